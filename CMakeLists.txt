@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.21)
+
+file(STRINGS include/isobit/core.h version_line REGEX "define ISOBIT_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(isobit VERSION ${version} LANGUAGES C
+        DESCRIPTION "Fast compute with the same bits on every machine")
+
+option(ISOBIT_WITH_SIMD "Compile the simd backend's kernels" ON)
+option(ISOBIT_SHARED "Build the shared libraries" ON)
+option(ISOBIT_TESTS "Build the tests, examples and benchmarks" OFF)
+option(ISOBIT_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/compiler.cmake)
+
+add_subdirectory(src)
+
+if(SKBUILD)
+  add_subdirectory(python)
+elseif(PROJECT_IS_TOP_LEVEL)
+  include(cmake/install.cmake)
+endif()
+
+if(ISOBIT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

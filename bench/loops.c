@@ -1,0 +1,44 @@
+/* Calls one routine many times over, the same way for isobit and for a peer. Both arrive as
+ * function pointers. The peer is a CBLAS with 64-bit integers, as NumPy ships. */
+#include <isobit/isobit.h>
+
+enum { ROW_MAJOR = 101, PLAIN = 111, TRANSPOSED = 112 };
+
+typedef struct product {
+    void (*function)(void);
+    int64_t m, n, k, a_transposed, b_transposed;
+    const void *a, *b;
+    void *c;
+} product;
+
+#define DEFINE_LOOPS(real, suffix)                                                                 \
+    ISOBIT_API void repeat_isobit_##suffix(const product *p, int64_t count);                       \
+    ISOBIT_API void repeat_gemm_##suffix(const product *p, int64_t count);                         \
+    ISOBIT_API void repeat_gemv_##suffix(const product *p, int64_t count);                         \
+    void repeat_isobit_##suffix(const product *p, int64_t count) {                                 \
+        __typeof__(&isobit_gemm_##suffix) gemm = (__typeof__(gemm))p->function;                    \
+        while (count--)                                                                            \
+            gemm(p->m, p->n, p->k, 1, p->a, p->a_transposed ? 1 : p->k,                            \
+                 p->a_transposed ? p->m : 1, p->b, p->b_transposed ? 1 : p->n,                     \
+                 p->b_transposed ? p->k : 1, 0, p->c, p->n, 1);                                    \
+    }                                                                                              \
+    void repeat_gemm_##suffix(const product *p, int64_t count) {                                   \
+        void (*gemm)(int, int, int, int64_t, int64_t, int64_t, real, const void *, int64_t,        \
+                     const void *, int64_t, real, void *, int64_t) = (__typeof__(gemm))p->function; \
+        while (count--)                                                                            \
+            gemm(ROW_MAJOR, p->a_transposed ? TRANSPOSED : PLAIN,                                  \
+                 p->b_transposed ? TRANSPOSED : PLAIN, p->m, p->n, p->k, 1, p->a,                  \
+                 p->a_transposed ? p->m : p->k, p->b, p->b_transposed ? p->k : p->n, 0, p->c,      \
+                 p->n);                                                                            \
+    }                                                                                              \
+    void repeat_gemv_##suffix(const product *p, int64_t count) {                                   \
+        void (*gemv)(int, int, int64_t, int64_t, real, const void *, int64_t, const void *,        \
+                     int64_t, real, void *, int64_t) = (__typeof__(gemv))p->function;              \
+        int64_t rows = p->b_transposed ? p->n : p->k, columns = p->b_transposed ? p->k : p->n;     \
+        while (count--)                                                                            \
+            gemv(ROW_MAJOR, p->b_transposed ? PLAIN : TRANSPOSED, rows, columns, 1, p->b, columns, \
+                 p->a, 1, 0, p->c, 1);                                                             \
+    }
+
+DEFINE_LOOPS(float, f32)
+DEFINE_LOOPS(double, f64)

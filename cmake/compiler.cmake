@@ -1,0 +1,50 @@
+# The flags that the bits depend on, and sources compiled per instruction set and precision.
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+find_package(Threads REQUIRED)
+
+# These follow CFLAGS on the command line, so a packager's -ffast-math cannot change a bit.
+add_compile_options(-fno-fast-math -ffp-contract=off -fno-math-errno)
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wvla
+                    $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes>
+                    $<$<BOOL:${ISOBIT_WERROR}>:-Werror>)
+add_compile_definitions(_GNU_SOURCE _DARWIN_C_SOURCE)
+include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+
+# Each set's flags also switch off the sets above it, whatever -march says.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  set(ISOBIT_VECTOR_ISAS avx512 avx2 avx)
+  set(ISOBIT_FLAGS_avx -mavx -mno-avx2 -mno-fma)
+  set(ISOBIT_FLAGS_avx2 -mavx2 -mfma -mf16c -mno-avx512f -mtune=haswell)
+  set(ISOBIT_FLAGS_avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c
+                          -mtune=skylake-avx512)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  set(ISOBIT_VECTOR_ISAS neon)
+endif()
+
+# Compiles SOURCES for f32 and f64 and each of ISAS (default: none), and appends the objects to the
+# list variable that `result` names.
+function(isobit_add_variants result name)
+  cmake_parse_arguments(ARG "" "" "ISAS;SOURCES" ${ARGN})
+  if(NOT ARG_ISAS)
+    set(ARG_ISAS scalar)
+  endif()
+  foreach(isa IN LISTS ARG_ISAS)
+    foreach(bits 32 64)
+      set(target isobit_${name}_${isa}_f${bits})
+      add_library(${target} OBJECT ${ARG_SOURCES})
+      target_compile_definitions(${target} PRIVATE ISOBIT_VECTOR=${isa} ISOBIT_REAL_BITS=${bits})
+      target_compile_options(${target} PRIVATE ${ISOBIT_FLAGS_${isa}})
+      list(APPEND ${result} $<TARGET_OBJECTS:${target}>)
+    endforeach()
+  endforeach()
+  set(${result} ${${result}} PARENT_SCOPE)
+endfunction()

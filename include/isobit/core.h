@@ -1,0 +1,90 @@
+/* Versions, statuses and the names that every subject shares.
+ *
+ * Rules for the whole API:
+ * - Every call is safe from many threads at once, and after fork.
+ * - A struct that starts with `struct_size` may gain fields at its end. Set it to sizeof the
+ *   struct and zero what you do not use: zero always keeps the earlier behaviour.
+ * - Enums only gain members. Strings that the library returns are never freed by the caller. */
+#ifndef ISOBIT_CORE_H
+#define ISOBIT_CORE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define ISOBIT_VERSION "0.1.0"
+
+#ifdef __cplusplus
+#define ISOBIT_API extern "C" __attribute__((visibility("default")))
+#else
+#define ISOBIT_API extern __attribute__((visibility("default")))
+#endif
+
+/* Every status but ISOBIT_OK and ISOBIT_CANCELLED is a refusal, which leaves outputs untouched. */
+typedef enum isobit_status {
+    ISOBIT_OK = 0,
+    ISOBIT_ERROR_ARGUMENT = 1,
+    ISOBIT_ERROR_LIMIT = 2, /* a size overflows or is past a stated limit */
+    ISOBIT_ERROR_MEMORY = 3,
+    ISOBIT_ERROR_BACKEND = 4, /* the backend that the caller named cannot take the call */
+    ISOBIT_ERROR_IO = 5,
+    ISOBIT_ERROR_FORMAT = 6, /* a file's content is damaged or unsupported */
+    ISOBIT_CANCELLED = 7     /* stopped by the progress callback; outputs are partly written */
+} isobit_status;
+
+typedef enum isobit_precision { ISOBIT_F32 = 1, ISOBIT_F64 = 2 } isobit_precision;
+
+typedef enum isobit_formula { ISOBIT_FORMULA_GEMM = 1 } isobit_formula;
+
+typedef enum isobit_backend {
+    ISOBIT_BACKEND_DEFAULT = 0,
+    ISOBIT_BACKEND_AUTO = 1, /* go down the formula's offer chain */
+    ISOBIT_BACKEND_REFERENCE = 2,
+    ISOBIT_BACKEND_SIMD = 3
+} isobit_backend;
+
+typedef enum isobit_isa {
+    ISOBIT_ISA_DEFAULT = 0,
+    ISOBIT_ISA_AUTO = 1, /* as a cap: none. On a path: a vendor library chooses. */
+    ISOBIT_ISA_SCALAR = 2,
+    ISOBIT_ISA_AVX = 3,
+    ISOBIT_ISA_AVX2 = 4,   /* with FMA and F16C */
+    ISOBIT_ISA_AVX512 = 5, /* F, DQ, BW and VL */
+    ISOBIT_ISA_NEON = 6
+} isobit_isa;
+
+typedef enum isobit_fidelity {
+    ISOBIT_FIDELITY_DEFAULT = 0,
+    ISOBIT_FIDELITY_IDENTICAL = 1, /* the reference's bits */
+    ISOBIT_FIDELITY_ENVELOPE = 2   /* within the formula's stated error bound */
+} isobit_fidelity;
+
+/* Selects an enum for isobit_name and isobit_parse_name. */
+typedef enum isobit_vocabulary {
+    ISOBIT_NAMES_PRECISION = 1,
+    ISOBIT_NAMES_FORMULA = 2,
+    ISOBIT_NAMES_BACKEND = 3,
+    ISOBIT_NAMES_ISA = 4,
+    ISOBIT_NAMES_FIDELITY = 5,
+    ISOBIT_NAMES_DISPATCH = 6,
+    ISOBIT_NAMES_EVIDENCE = 7,
+    ISOBIT_NAMES_GATE = 8,
+    ISOBIT_NAMES_VERDICT = 9
+} isobit_vocabulary;
+
+/* The version of the library that is loaded, which may be newer than ISOBIT_VERSION. */
+ISOBIT_API const char *isobit_version(void);
+
+/* The version of the bits: of every formula's order of operations, and of the pinned digests. */
+ISOBIT_API int32_t isobit_numerics_version(void);
+
+/* The cause of this thread's latest failure. Valid until its next failure. */
+ISOBIT_API const char *isobit_last_error(void);
+
+/* A member's name, such as "avx2". Members are numbered from 1 without gaps; others give NULL. */
+ISOBIT_API const char *isobit_name(isobit_vocabulary vocabulary, int32_t value);
+
+/* The member called `name`, in any letter case. The error lists the names that exist. */
+ISOBIT_API isobit_status isobit_parse_name(isobit_vocabulary vocabulary, const char *name,
+                                           int32_t *value);
+
+#endif

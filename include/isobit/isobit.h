@@ -1,0 +1,11 @@
+/* isobit: fast compute with the same bits on every machine. This header includes all others. */
+#ifndef ISOBIT_ISOBIT_H
+#define ISOBIT_ISOBIT_H
+
+#include <isobit/backends.h>
+#include <isobit/core.h>
+#include <isobit/gemm.h>
+#include <isobit/hardware.h>
+#include <isobit/settings.h>
+
+#endif

@@ -1,0 +1,10 @@
+# The wheel: the extension, with the libraries and the command inside the package.
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+
+add_library(_calls MODULE isobit/_calls.c)
+target_link_libraries(_calls PRIVATE Python::Module)
+set_target_properties(_calls PROPERTIES PREFIX "" SUFFIX ".abi3.so")
+
+install(TARGETS _calls LIBRARY DESTINATION isobit)
+install(TARGETS ${ISOBIT_SHARED_TARGETS} LIBRARY DESTINATION isobit/lib NAMELINK_SKIP)
+install(TARGETS isobit_command RUNTIME DESTINATION isobit/bin)

@@ -1,0 +1,56 @@
+"""Turns what users pass into arrays that the library can read in place."""
+
+import ctypes
+import functools
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from isobit.native import get_function
+
+if TYPE_CHECKING:
+    from isobit._calls import Calls
+
+F32, F64 = np.dtype(np.float32), np.dtype(np.float64)
+PRECISIONS: dict[np.dtype[Any], str] = {F32: "f32", F64: "f64"}
+
+
+@functools.cache
+def calls() -> "Calls":
+    """The extension, pointed at the library that `isobit.native` loaded."""
+    from isobit import _calls
+
+    names = ("isobit_gemm", "isobit_set_progress")
+    functions: list[Any] = [get_function(name) for name in names]
+    return _calls.bind(*(ctypes.cast(function, ctypes.c_void_p).value for function in functions))
+
+
+def as_array(value: Any, name: str) -> NDArray[Any]:
+    """A view of a NumPy array or DLPack tensor; anything else goes through `numpy.asarray`."""
+    if isinstance(value, np.ma.MaskedArray):
+        raise TypeError(f"{name} is a masked array: pass its .filled() values")
+    if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
+        return np.asarray(value)
+    try:
+        return np.from_dlpack(value)
+    except (BufferError, RuntimeError) as error:
+        raise TypeError(f"{name} cannot be read through DLPack as a CPU array: {error}") from error
+
+
+def common_dtype(**arrays: Any) -> np.dtype[Any]:
+    """NumPy's promotion of the arguments' dtypes, which must come to float32 or float64."""
+    if all(array.dtype.kind in "biuf" for array in arrays.values()):
+        dtype = np.result_type(*(array.dtype for array in arrays.values())).newbyteorder("=")
+        if dtype in PRECISIONS:
+            return dtype
+    found = " and ".join(f"{name} is {array.dtype}" for name, array in arrays.items())
+    raise TypeError(f"{found}, but isobit computes in float32 or float64: convert with .astype")
+
+
+def readable(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """The array itself if it is aligned and of this dtype, else a converted copy. NumPy's casts
+    obey the thread's rounding and flush modes, so they run in the standard one."""
+    if array.dtype == dtype and array.flags.aligned:
+        return array
+    return calls().in_standard_mode(lambda: array.astype(dtype))

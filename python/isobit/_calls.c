@@ -1,0 +1,118 @@
+/* The calls for which ctypes is too slow, and the watch for Ctrl-C. Built on the stable ABI, and
+ * not linked to the library: `bind` receives its functions from isobit.native. */
+#define Py_LIMITED_API 0x030B0000
+#include <Python.h>
+
+#include <isobit/isobit.h>
+#include <stdbool.h>
+
+#include "runtime/float_mode.h"
+
+/* Below this many multiply-adds, releasing the GIL costs more than it frees. */
+#define LONG_CALL 65536.0
+
+static isobit_status (*library_gemm)(const isobit_gemm_args *);
+static void (*library_set_progress)(isobit_progress_fn, void *);
+
+typedef struct watch {
+    PyThreadState *thread;
+    PyObject *callback;
+} watch;
+
+/* An exception, from a signal handler or the callback, stays set and cancels the call. */
+static int on_progress(double fraction, void *user) {
+    watch *watching = user;
+    PyEval_RestoreThread(watching->thread);
+    if (PyErr_CheckSignals() == 0 && watching->callback != Py_None)
+        Py_XDECREF(PyObject_CallFunction(watching->callback, "d", fraction));
+    bool failed = PyErr_Occurred() != NULL;
+    watching->thread = PyEval_SaveThread();
+    return failed;
+}
+
+static isobit_status run_gemm(const isobit_gemm_args *args, PyObject *callback) {
+    if ((double)args->batch * (double)args->m * (double)args->n * (double)(args->k + 1) < LONG_CALL)
+        return library_gemm(args);
+    watch watching = {PyEval_SaveThread(), callback};
+    library_set_progress(on_progress, &watching);
+    isobit_status status = library_gemm(args);
+    library_set_progress(NULL, NULL);
+    PyEval_RestoreThread(watching.thread);
+    return status;
+}
+
+/* A missing batch axis, or one of length 1, is broadcast. */
+static bool read_strides(const Py_buffer *view, isobit_strides *strides) {
+    int64_t elements[3] = {0, 0, 0};
+    for (int axis = 0; axis < view->ndim; axis++) {
+        if (view->shape[axis] <= 1) continue;
+        if (view->len && (view->strides[axis] & (view->itemsize - 1))) return false;
+        elements[3 - view->ndim + axis] = view->strides[axis] >> (view->itemsize == 4 ? 2 : 3);
+    }
+    *strides = (isobit_strides){elements[1], elements[2], elements[0]};
+    return true;
+}
+
+/* gemm(a, b, c, packed, progress): c = a @ b, for buffers of two or three dimensions whose shapes
+ * and types the caller has checked. Returns the status. */
+static PyObject *gemm(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    (void)module;
+    if (count != 5) return PyErr_Format(PyExc_TypeError, "gemm takes 5 arguments");
+    const isobit_packed *packed = PyLong_AsVoidPtr(arguments[3]);
+    if (!packed && PyErr_Occurred()) return NULL;
+    Py_buffer views[3];
+    int held = 0;
+    while (held < 3 && PyObject_GetBuffer(arguments[held], &views[held], PyBUF_STRIDES) == 0) held++;
+
+    isobit_status status = ISOBIT_ERROR_ARGUMENT;
+    if (held == 3) {
+        const Py_buffer *a = &views[0], *b = &views[1], *c = &views[2];
+        isobit_gemm_args args = {.struct_size = sizeof args,
+                                 .precision = c->itemsize == 4 ? ISOBIT_F32 : ISOBIT_F64,
+                                 .m = c->shape[c->ndim - 2],
+                                 .n = c->shape[c->ndim - 1],
+                                 .k = a->shape[a->ndim - 1],
+                                 .batch = c->ndim == 3 ? c->shape[0] : 1,
+                                 .alpha = 1,
+                                 .a = a->buf,
+                                 .b = b->buf,
+                                 .c = c->buf,
+                                 .packed = packed};
+        if (read_strides(a, &args.a_strides) && read_strides(b, &args.b_strides) &&
+            read_strides(c, &args.c_strides))
+            status = run_gemm(&args, arguments[4]);
+    }
+    while (held > 0) PyBuffer_Release(&views[--held]);
+    return PyErr_Occurred() ? NULL : PyLong_FromLong(status);
+}
+
+static PyObject *in_standard_mode(PyObject *module, PyObject *function) {
+    (void)module;
+    isobit_float_mode mode = isobit_enter_float_mode();
+    PyObject *result = PyObject_CallNoArgs(function);
+    isobit_leave_float_mode(mode);
+    return result;
+}
+
+static PyObject *bind(PyObject *module, PyObject *arguments) {
+    PyObject *gemm_address = NULL, *set_progress_address = NULL;
+    if (!PyArg_ParseTuple(arguments, "O!O!", &PyLong_Type, &gemm_address, &PyLong_Type,
+                          &set_progress_address))
+        return NULL;
+    *(void **)&library_gemm = PyLong_AsVoidPtr(gemm_address);
+    *(void **)&library_set_progress = PyLong_AsVoidPtr(set_progress_address);
+    return Py_NewRef(module);
+}
+
+static PyMethodDef methods[] = {
+    {"bind", bind, METH_VARARGS, NULL},
+    {"gemm", (PyCFunction)(void (*)(void))gemm, METH_FASTCALL, NULL},
+    {"in_standard_mode", in_standard_mode, METH_O, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "isobit._calls",
+                                 .m_methods = methods};
+
+PyMODINIT_FUNC PyInit__calls(void);
+PyMODINIT_FUNC PyInit__calls(void) { return PyModuleDef_Init(&definition); }

@@ -1,0 +1,18 @@
+from collections.abc import Callable
+from typing import Any, Protocol, TypeVar
+
+_T = TypeVar("_T")
+
+class Calls(Protocol):
+    def gemm(
+        self,
+        a: Any,
+        b: Any,
+        c: Any,
+        packed: int | None,
+        progress: Callable[[float], object] | None,
+        /,
+    ) -> int: ...
+    def in_standard_mode(self, function: Callable[[], _T], /) -> _T: ...
+
+def bind(gemm: int | None, set_progress: int | None, /) -> Calls: ...

@@ -1,0 +1,187 @@
+"""Questions about this machine, the backends, and who would take a call."""
+
+import ctypes
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from isobit import _abi
+from isobit._abi import Names
+from isobit.native import get_function, member, members, names_in
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """The profile. `cores` and `memory_bytes` respect affinity and cgroup limits; a cache size of
+    0 is unknown."""
+
+    architecture: str
+    cpu: str
+    isas: tuple[str, ...]
+    cores: int
+    online_cores: int
+    l1_bytes: int
+    l2_bytes: int
+    l3_bytes: int
+    memory_bytes: int
+
+
+def hardware() -> Hardware:
+    """This machine's profile, probed once."""
+    raw = _abi.Hardware()
+    get_function("isobit_get_hardware")(raw)
+    return Hardware(
+        architecture=raw.architecture.decode(),
+        cpu=raw.cpu.decode(errors="replace"),
+        isas=names_in(Names.ISA, raw.isas),
+        cores=raw.cores,
+        online_cores=raw.online_cores,
+        l1_bytes=raw.l1_bytes,
+        l2_bytes=raw.l2_bytes,
+        l3_bytes=raw.l3_bytes,
+        memory_bytes=raw.memory_bytes,
+    )
+
+
+@dataclass(frozen=True)
+class Path:
+    """One kernel of a backend."""
+
+    formula: str
+    precisions: tuple[str, ...]
+    isa: str
+    fidelity: str
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Backend:
+    """A backend's manifest, with its status on this thread. `gates` lists those that failed."""
+
+    name: str
+    summary: str
+    dispatch: str
+    compiled: bool
+    gates: tuple[str, ...]
+    detail: str
+    claim: str
+    paths: tuple[Path, ...]
+
+    @property
+    def status(self) -> str:
+        return ", ".join(self.gates) or "ready"
+
+    def coverage(self, formula: str) -> str | None:
+        """The best fidelity at which it implements the formula, or `None`."""
+        raw = _abi.Coverage()
+        get_function("isobit_backend_coverage")(
+            member(Names.BACKEND, self.name), member(Names.FORMULA, formula), raw
+        )
+        return members(Names.FIDELITY).get(raw.fidelity)
+
+    def serves(self, formula: str, precision: str) -> bool:
+        return bool(
+            get_function("isobit_backend_serves")(
+                member(Names.BACKEND, self.name),
+                member(Names.FORMULA, formula),
+                member(Names.PRECISION, precision),
+            )
+        )
+
+
+def _paths(backend: int) -> tuple[Path, ...]:
+    paths = []
+    for index in range(get_function("isobit_path_count")()):
+        raw = _abi.Path()
+        get_function("isobit_get_path")(index, raw)
+        if raw.backend == backend:
+            paths.append(
+                Path(
+                    formula=members(Names.FORMULA)[raw.formula],
+                    precisions=names_in(Names.PRECISION, raw.precisions),
+                    isa=members(Names.ISA)[raw.isa],
+                    fidelity=members(Names.FIDELITY)[raw.fidelity],
+                    evidence=members(Names.EVIDENCE)[raw.evidence],
+                )
+            )
+    return tuple(paths)
+
+
+def _backend(backend: int, name: str) -> Backend:
+    manifest, readiness = _abi.Manifest(), _abi.Readiness()
+    get_function("isobit_backend_manifest")(backend, manifest)
+    get_function("isobit_backend_status")(backend, readiness)
+    return Backend(
+        name=name,
+        summary=manifest.summary.decode(),
+        dispatch=members(Names.DISPATCH)[manifest.dispatch],
+        compiled=bool(manifest.compiled),
+        gates=names_in(Names.GATE, readiness.gates),
+        detail=readiness.detail.decode(errors="replace"),
+        claim=manifest.claim.decode(),
+        paths=_paths(backend),
+    )
+
+
+def backends() -> dict[str, Backend]:
+    """Every backend by name, compiled in or not. Runs each one's set-up, once."""
+    named = members(Names.BACKEND).items()
+    return {name: _backend(backend, name) for backend, name in named if name != "auto"}
+
+
+@dataclass(frozen=True)
+class Offer:
+    """One backend's answer: `verdict` is "takes", "declines" or "not reached"."""
+
+    backend: str
+    verdict: str
+    isa: str | None
+    fidelity: str | None
+    reason: str
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A call's way down its offer chain. Print it for a table."""
+
+    formula: str
+    precision: str
+    shape: tuple[int, ...]
+    offers: tuple[Offer, ...]
+
+    @property
+    def backend(self) -> str | None:
+        """Who takes the call; `None` if a named backend cannot."""
+        return next((offer.backend for offer in self.offers if offer.verdict == "takes"), None)
+
+    def __str__(self) -> str:
+        lines = [f"{self.formula} {self.precision} {'x'.join(map(str, self.shape))}"]
+        for offer in self.offers:
+            kernel = f" ({offer.isa}, {offer.fidelity})" if offer.isa else ""
+            lines.append(f"  {offer.backend:<10} {offer.verdict:<12} {offer.reason}{kernel}")
+        return "\n".join(lines)
+
+
+def explain(formula: str, precision: str, shape: Sequence[int]) -> Explanation:
+    """Who would take a call from this thread, and why each other backend would not."""
+    formula_id, precision_id = member(Names.FORMULA, formula), member(Names.PRECISION, precision)
+    sizes = tuple(map(operator.index, shape))
+    raw_sizes = (ctypes.c_int64 * len(sizes))(*sizes)
+    if tuple(raw_sizes) != sizes:
+        raise ValueError(f"the shape {sizes} does not fit in 64 bits")
+    offers: list[Offer] = []
+    while get_function("isobit_chain")(formula_id, len(offers)):
+        raw = _abi.Offer()
+        get_function("isobit_explain")(
+            formula_id, precision_id, raw_sizes, len(sizes), len(offers), raw
+        )
+        offers.append(
+            Offer(
+                backend=members(Names.BACKEND)[raw.backend],
+                verdict=members(Names.VERDICT)[raw.verdict],
+                isa=members(Names.ISA).get(raw.isa),
+                fidelity=members(Names.FIDELITY).get(raw.fidelity),
+                reason=raw.reason.decode(errors="replace"),
+            )
+        )
+    return Explanation(formula.lower(), precision.lower(), sizes, tuple(offers))

@@ -1,0 +1,93 @@
+"""Per-thread control over calls, and the record of the last one."""
+
+import contextlib
+import operator
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from isobit import _abi
+from isobit._abi import Names
+from isobit.native import get_function, member, members
+
+MAX_THREADS = 1024
+
+
+@contextlib.contextmanager
+def using(
+    backend: str | None = None,
+    isa: str | None = None,
+    threads: int | None = None,
+    fidelity: str | None = None,
+) -> Iterator[None]:
+    """Overrides settings for this thread, inside the block. `None` keeps a setting as it is.
+
+    A named `backend` takes each call or raises `BackendError`. `isa` and `threads` are caps.
+    `fidelity="envelope"` admits kernels that are within the error bound but differ in their bits.
+    """
+    saved = _abi.Settings()
+    get_function("isobit_get_overrides")(saved)
+    wanted = _abi.Settings.from_buffer_copy(saved)
+    if backend is not None:
+        wanted.backend = member(Names.BACKEND, backend)
+    if isa is not None:
+        wanted.isa = member(Names.ISA, isa)
+    if fidelity is not None:
+        wanted.fidelity = member(Names.FIDELITY, fidelity)
+    if threads is not None:
+        if not 1 <= operator.index(threads) <= MAX_THREADS:
+            raise ValueError(f"threads is {threads}, outside 1 to {MAX_THREADS}")
+        wanted.threads = threads
+    get_function("isobit_set_overrides")(wanted)
+    try:
+        yield
+    finally:
+        get_function("isobit_set_overrides")(saved)
+
+
+class _Watcher(threading.local):
+    callback: Callable[[float], object] | None = None
+
+
+watcher = _Watcher()
+
+
+@contextlib.contextmanager
+def progress(callback: Callable[[float], object]) -> Iterator[None]:
+    """Inside the block, this thread's long calls pass `callback` the share that is done, from 0 to
+    1, up to 20 times a second. An exception from it stops the call."""
+    if not callable(callback):
+        raise TypeError(f"callback must be callable, not {type(callback).__name__}")
+    saved, watcher.callback = watcher.callback, callback
+    try:
+        yield
+    finally:
+        watcher.callback = saved
+
+
+@dataclass(frozen=True)
+class Run:
+    """What took a call. `threads` is 0 where a vendor library decides."""
+
+    formula: str
+    precision: str
+    backend: str
+    isa: str
+    threads: int
+    fidelity: str
+
+
+def last_run() -> Run | None:
+    """This thread's latest completed call, or `None` before its first."""
+    run = _abi.Run()
+    get_function("isobit_last_run")(run)
+    if not run.formula:
+        return None
+    return Run(
+        formula=members(Names.FORMULA)[run.formula],
+        precision=members(Names.PRECISION)[run.precision],
+        backend=members(Names.BACKEND)[run.backend],
+        isa=members(Names.ISA)[run.isa],
+        threads=run.threads,
+        fidelity=members(Names.FIDELITY)[run.fidelity],
+    )

@@ -1,0 +1,51 @@
+file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c backends/*/manifest.c)
+add_library(isobit_core OBJECT ${runtime_sources}
+            dense/gemm.c dense/packed.c dense/view.c backends/reference/gemm.c)
+set(objects $<TARGET_OBJECTS:isobit_core>)
+isobit_add_variants(objects reference SOURCES dense/gemm_reference.c)
+
+if(NOT ISOBIT_VECTOR_ISAS)
+  set(ISOBIT_WITH_SIMD OFF)
+endif()
+target_compile_definitions(isobit_core PRIVATE ISOBIT_WITH_SIMD=$<BOOL:${ISOBIT_WITH_SIMD}>)
+
+if(ISOBIT_WITH_SIMD)
+  set(gemm backends/simd/gemm)
+  target_sources(isobit_core PRIVATE ${gemm}/plan.c ${gemm}/run.c)
+  isobit_add_variants(objects gemm ISAS ${ISOBIT_VECTOR_ISAS}
+                      SOURCES ${gemm}/variant.c ${gemm}/pack.c ${gemm}/tile.c ${gemm}/tiled.c
+                              ${gemm}/stream.c ${gemm}/across.c ${gemm}/dot.c)
+endif()
+
+function(isobit_add_library target kind scope)
+  add_library(${target} ${kind} ${objects})
+  add_library(isobit::${target} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME isobit LINKER_LANGUAGE C)
+  target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${target} ${scope} Threads::Threads m ${CMAKE_DL_LIBS})
+endfunction()
+
+isobit_add_library(isobit_static STATIC PUBLIC)
+
+if(ISOBIT_SHARED)
+  isobit_add_library(isobit SHARED PRIVATE)
+  set(ISOBIT_SHARED_TARGETS isobit PARENT_SCOPE)
+  # The ABI only grows, so the soname stays.
+  set_target_properties(isobit PROPERTIES SOVERSION 0)
+  if(NOT APPLE) # the pool's threads outlive a dlclose
+    target_link_options(isobit PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+  endif()
+endif()
+
+# The command, in two parts so that tests can call its readers and link in a planted fault.
+file(GLOB tool_sources CONFIGURE_DEPENDS io/*.c cli/*.c */*_trials.c)
+list(FILTER tool_sources EXCLUDE REGEX "cli/main.c$")
+add_library(isobit_tools STATIC ${tool_sources})
+target_link_libraries(isobit_tools PUBLIC isobit_static)
+target_compile_definitions(isobit_tools PRIVATE
+    ISOBIT_COMPILER="${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}"
+    ISOBIT_BUILD_TYPE="$<CONFIG>" ISOBIT_SYSTEM="${CMAKE_SYSTEM_NAME}")
+add_executable(isobit_command cli/main.c)
+target_link_libraries(isobit_command PRIVATE isobit_tools)
+set_target_properties(isobit_command PROPERTIES OUTPUT_NAME isobit)

@@ -1,0 +1,67 @@
+/* The tuned GEMM. plan.c chooses a route and cuts the work into tasks; run.c runs them; the routes
+ * are compiled once per instruction set and precision. */
+#ifndef ISOBIT_SIMD_GEMM_H
+#define ISOBIT_SIMD_GEMM_H
+
+#include "dense/product.h"
+
+#define TILE_ROWS 6
+#define ACROSS_MAX_ROWS 4
+
+typedef enum gemm_route {
+    ROUTE_TILED,  /* register tiles over packed blocks: any product */
+    ROUTE_STREAM, /* few rows; B's rows are contiguous, and read once in memory order */
+    ROUTE_ACROSS, /* very few rows; B's columns are contiguous, and transposed in registers */
+    ROUTE_DOT,    /* one element; its runs are summed side by side */
+    ROUTE_COUNT
+} gemm_route;
+
+/* How a route takes one block of C. Offsets are bytes into the worker's scratch. */
+typedef struct gemm_blocking {
+    gemm_route route;
+    int64_t width; /* columns of B in one pass */
+    int64_t depth; /* terms in one pass: whole runs */
+    bool pack_a, pack_b;
+    bool sums_apart; /* C cannot hold the sums between runs */
+    int64_t a_offset, b_offset, sums_offset;
+} gemm_blocking;
+
+/* Computes one product with 0 < k <= ISOBIT_GROUP. */
+typedef void gemm_route_fn(const isobit_product *p, const gemm_blocking *blocking,
+                           isobit_worker *worker);
+
+typedef struct gemm_variant {
+    int64_t lanes, tile_columns;
+    gemm_route_fn *routes[ROUTE_COUNT];
+    /* total[i] += terms[i], then the same for each later array of `length`. */
+    void (*add_in_order)(void *total, const void *terms, int64_t count, int64_t length);
+    /* Applies alpha and beta to m x n finished sums, and stores them in C. */
+    void (*finish)(const isobit_product *p, const void *sums);
+} gemm_variant;
+
+typedef struct gemm_plan {
+    isobit_product product; /* transposed where that suits */
+    const gemm_variant *variant;
+    gemm_blocking blocking;
+    int64_t threads, scratch_bytes;
+    /* Either a task is a block of C, for one or more members of the batch... */
+    int64_t block_rows, block_columns, row_blocks, column_blocks, task_members;
+    int64_t groups_offset; /* two arrays of sums in scratch, if k is past one group */
+    /* ...or, if `piece` is not zero, a range of runs or groups of that many terms. */
+    int64_t piece, round_pieces;
+} gemm_plan;
+
+/* A pure function of its arguments. Needs batch > 0 and k > 0. */
+void isobit_plan_gemm(const isobit_product *product, const gemm_variant *variant,
+                      const isobit_conditions *conditions, gemm_plan *plan);
+
+#define DECLARE_GEMM_VARIANTS(isa)                                                                 \
+    extern const gemm_variant isobit_gemm_variant_##isa##_f32, isobit_gemm_variant_##isa##_f64;    \
+    isobit_status isobit_simd_gemm_##isa(const void *call, isobit_context *context)
+
+DECLARE_GEMM_VARIANTS(avx512);
+DECLARE_GEMM_VARIANTS(avx2);
+DECLARE_GEMM_VARIANTS(avx);
+DECLARE_GEMM_VARIANTS(neon);
+
+#endif

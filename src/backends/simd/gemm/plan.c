@@ -1,0 +1,232 @@
+/* Chooses how to run a product. No choice here changes a bit: all routes follow the reference's
+ * order. The constants come from `make bench` on the hardware in docs/benchmarks.md. */
+#include "backends/simd/gemm/gemm.h"
+#include "runtime/check.h"
+
+#include <stdlib.h>
+static int64_t knob(const char *n, int64_t d) { const char *v = getenv(n); return v ? atol(v) : d; }
+#define KNOB(n, d) ({ static int64_t v = -1; if (v < 0) v = knob(n, d); v; })
+
+#define STREAM_MAX_ROWS KNOB("SMR", 16)
+#define TASK_SCRATCH_BYTES (6 * ISOBIT_MIB) /* for packed A and for sums, each */
+#define ROUND_BYTES (2 * ISOBIT_MIB)        /* for the pieces' sums between two folds */
+#define CYCLES_PER_THREAD KNOB("CPT", 6000) /* less work does not pay for handing it over */
+
+typedef struct machine {
+    int64_t size, lanes, tile_columns, l1, l2;
+} machine;
+
+static bool is_small(const isobit_product *p, const machine *on) {
+    return p->m <= 256 && p->k <= ISOBIT_RUN && p->n * p->k * on->size <= on->l1 / 2;
+}
+
+/* Cycles that the tiled route spends beyond its multiply-adds, with C's rows as the vectors. */
+static double tiled_overhead(int64_t m, int64_t n, int64_t k, isobit_strides b, isobit_strides c,
+                             const machine *on) {
+    double lanes = (double)on->lanes;
+    double idle_lanes = (double)(-n & (on->lanes - 1)) + (n <= on->lanes ? lanes / 2 : 0);
+    double packing = b.column == 1 ? 1.5 / lanes : b.row == 1 ? 2.5 / lanes : 1.5;
+    return (double)m * (double)k * idle_lanes / (2 * lanes) + (double)n * (double)k * packing +
+           (c.column == 1 ? 0 : (double)m * (double)n * KNOB("CT", 3));
+}
+
+static gemm_route thin_route(int64_t m, int64_t n, int64_t k, isobit_strides b, const machine *on) {
+    if (m > STREAM_MAX_ROWS) return ROUTE_TILED;
+    if (b.column == 1 && n >= 4 * on->lanes &&
+        (m <= 2 || (n >= 32 * on->lanes && k > on->l2 / (n * on->size))))
+        return ROUTE_STREAM;
+    if (b.row == 1 && m <= ACROSS_MAX_ROWS && n >= on->lanes && k >= 8) return ROUTE_ACROSS;
+    return ROUTE_TILED;
+}
+
+/* A batch that shares B, and whose As and Cs continue each other's rows, is one taller product. */
+static bool stack_rows(isobit_product *p) {
+    if (p->b_strides.batch != 0 || !isobit_product_is_whole(p)) return false;
+    if (p->m == 1) {
+        p->a_strides.row = p->a_strides.batch;
+        p->c_strides.row = p->c_strides.batch;
+    } else if (p->a_strides.batch != p->m * p->a_strides.row ||
+               p->c_strides.batch != p->m * p->c_strides.row) {
+        return false;
+    }
+    p->m *= p->batch;
+    p->batch = 1;
+    p->low = -ISOBIT_UNBOUNDED, p->high = ISOBIT_UNBOUNDED;
+    return true;
+}
+
+static void merge_batch(isobit_product *p) {
+    if (stack_rows(p) || p->packed_columns) return;
+    isobit_transpose_product(p);
+    stack_rows(p);
+    isobit_transpose_product(p);
+}
+
+/* Also transposes the product, if the route wants it so. */
+static gemm_route choose_route(isobit_product *p, const machine *on) {
+    if (p->packed_columns) return ROUTE_TILED;
+    if (p->m == 1 && p->n == 1) return ROUTE_DOT;
+    isobit_strides a_as_b = isobit_transposed(p->a_strides);
+    bool tall = p->n < p->m;
+    gemm_route route = tall ? thin_route(p->n, p->m, p->k, a_as_b, on)
+                            : thin_route(p->m, p->n, p->k, p->b_strides, on);
+    bool transpose = tall;
+    if (route == ROUTE_TILED && p->c_strides.column == 1 && p->m <= 2 * TILE_ROWS && is_small(p, on))
+        transpose = false;
+    else if (route == ROUTE_TILED)
+        transpose = tiled_overhead(p->n, p->m, p->k, a_as_b, isobit_transposed(p->c_strides), on) <
+                    tiled_overhead(p->m, p->n, p->k, p->b_strides, p->c_strides, on);
+    if (transpose) isobit_transpose_product(p);
+    return route;
+}
+
+/* A thread per CYCLES_PER_THREAD of multiply-adds and reads, thinning out as their number grows,
+ * since each is one more to post to and collect from. */
+static int64_t useful_threads(const isobit_product *p, const machine *on, int64_t limit) {
+    if (limit == 1 || (p->m | p->n | p->k | p->batch) < 16) return 1;
+    double m = (double)p->m, n = (double)p->n, k = (double)p->k;
+    double cycles = (double)p->batch * (m * n * k / 2 + (m + n) * k + m * n) / (double)on->lanes;
+    int64_t threads = 1;
+    while (threads < limit &&
+           cycles >= CYCLES_PER_THREAD * (double)(threads + 1) * (1 + (double)threads / 16))
+        threads++;
+    return threads;
+}
+
+/* The size of the parts when `total` is cut evenly into at least `parts`, none above `most`. */
+static int64_t even_part(int64_t total, int64_t parts, int64_t most, int64_t multiple) {
+    if (parts == 1 && total <= most) return total;
+    most = isobit_max(multiple, most / multiple * multiple);
+    parts = isobit_max(parts, isobit_divide_up(total, most));
+    return isobit_min(total, isobit_round_up(isobit_divide_up(total, parts), multiple));
+}
+
+/* Splitting k pays when C is small beside the operands: each thread then reads only its own terms. */
+static void split_terms(gemm_plan *plan, const machine *on) {
+    const isobit_product *p = &plan->product;
+    bool dot = plan->blocking.route == ROUTE_DOT;
+    if (p->batch >= plan->threads || p->m > 256 || p->n > 256 ||
+        p->k < 16 * isobit_max(p->m, p->n) || p->k < 2 * ISOBIT_RUN * plan->threads)
+        return;
+    int64_t pieces = ROUND_BYTES * isobit_min(plan->threads, 4) / (p->m * p->n * on->size);
+    if (pieces < 2 * plan->threads || (dot && p->k <= ISOBIT_GROUP)) return;
+    plan->piece = dot || p->k >= 8 * ISOBIT_GROUP * plan->threads ? ISOBIT_GROUP : ISOBIT_RUN;
+    plan->round_pieces = isobit_min(pieces, isobit_divide_up(p->k, plan->piece));
+}
+
+/* The grid of about `tasks` blocks in which the threads repeat the least reading and packing. */
+static void choose_grid(const isobit_product *p, const machine *on, int64_t tasks,
+                        int64_t *row_parts, int64_t *column_parts) {
+    int64_t most_rows = isobit_divide_up(p->m, TILE_ROWS);
+    int64_t most_columns = isobit_divide_up(p->n, on->tile_columns);
+    double best = 0;
+    for (int64_t rows = 1; rows <= isobit_min(tasks, most_rows); rows++) {
+        int64_t columns = isobit_min(tasks / rows, most_columns);
+        double height = (double)(isobit_divide_up(most_rows, rows) * TILE_ROWS);
+        double width = (double)(isobit_divide_up(most_columns, columns) * on->tile_columns);
+        double cycles = height * width + KNOB("GB", 4) * width + KNOB("GA", 4) * height;
+        if (rows == 1 || cycles < best) best = cycles, *row_parts = rows, *column_parts = columns;
+    }
+}
+
+static void choose_blocks(gemm_plan *plan, const machine *on) {
+    const isobit_product *p = &plan->product;
+    const gemm_blocking *blocking = &plan->blocking;
+    bool tiled = blocking->route == ROUTE_TILED;
+    int64_t row_parts = 1, column_parts = 1;
+    if (plan->threads > 1 && !plan->piece && p->batch < 4 * plan->threads) {
+        int64_t tasks = plan->threads * (isobit_product_is_whole(p) ? KNOB("TPT", 1) : 4);
+        if (tiled)
+            choose_grid(p, on, tasks, &row_parts, &column_parts);
+        else
+            column_parts = tasks;
+    }
+    int64_t most_rows = ISOBIT_MAX_SIZE, most_columns = ISOBIT_MAX_SIZE;
+    if (tiled && blocking->pack_a) most_rows = TASK_SCRATCH_BYTES / (blocking->depth * on->size);
+    if (p->k > ISOBIT_GROUP) {
+        most_rows = isobit_min(most_rows, 256), most_columns = 512;
+    } else if (tiled && blocking->sums_apart && p->k > blocking->depth) {
+        most_rows = isobit_min(most_rows, 2048);
+        most_columns = TASK_SCRATCH_BYTES / (isobit_min(p->m, most_rows) * on->size);
+    }
+    plan->block_rows = even_part(p->m, row_parts, most_rows, TILE_ROWS);
+    plan->block_columns = even_part(p->n, column_parts, most_columns, on->tile_columns);
+    plan->row_blocks = plan->block_rows == p->m ? 1 : isobit_divide_up(p->m, plan->block_rows);
+    plan->column_blocks =
+        plan->block_columns == p->n ? 1 : isobit_divide_up(p->n, plan->block_columns);
+    plan->task_members = plan->threads == 1 ? p->batch : isobit_divide_up(p->batch, 8 * plan->threads);
+}
+
+static void choose_tiled_passes(const isobit_product *p, const machine *on, int64_t k,
+                                gemm_blocking *blocking) {
+    blocking->sums_apart = k > ISOBIT_RUN && (p->beta != 0 || p->c_strides.column != 1);
+    if (is_small(p, on)) {
+        blocking->depth = ISOBIT_RUN, blocking->width = p->n;
+        blocking->pack_b = !p->packed_columns && p->b_strides.column != 1;
+        return;
+    }
+    int64_t budget = on->l2 * KNOB("L2", 50) / 100 / on->size; /* elements in a block of B */
+    int64_t a_step = isobit_abs(p->a_strides.column) * on->size;
+    int64_t b_step = isobit_abs(p->b_strides.row) * on->size;
+    blocking->pack_a = a_step > KNOB("PAS", 256) && isobit_abs(p->a_strides.row) * on->size < a_step;
+    blocking->pack_b = !p->packed_columns &&
+                       (p->b_strides.column != 1 || (b_step > KNOB("PBS", 256) && p->m > TILE_ROWS));
+    int64_t runs = isobit_max(KNOB("RUNS", 1), budget / (ISOBIT_RUN * isobit_round_up(p->n, on->tile_columns)));
+    if (p->packed_columns || a_step != on->size) runs = KNOB("RUNS", 1);
+    blocking->depth = isobit_min(runs * ISOBIT_RUN, isobit_round_up(k, ISOBIT_RUN));
+    blocking->width = budget / isobit_min(blocking->depth, isobit_max(k, 32));
+    if (p->packed_columns && p->m <= KNOB("PKM", 48)) blocking->width = on->tile_columns;
+}
+
+static int64_t reserve(gemm_plan *plan, int64_t elements, const machine *on) {
+    int64_t offset = plan->scratch_bytes; /* with a line to spare, for reads of whole vectors */
+    plan->scratch_bytes += isobit_round_up(elements * on->size + 1, ISOBIT_CACHE_LINE) + ISOBIT_CACHE_LINE;
+    return offset;
+}
+
+static void lay_out_scratch(gemm_plan *plan, const machine *on, int64_t k) {
+    gemm_blocking *blocking = &plan->blocking;
+    int64_t rows = plan->block_rows, columns = plan->block_columns;
+    int64_t depth = isobit_min(blocking->depth, k);
+    blocking->width = even_part(columns, 1, blocking->width, on->tile_columns);
+    int64_t padded_width = isobit_round_up(blocking->width, 64);
+    if (blocking->route == ROUTE_TILED) {
+        blocking->b_offset = reserve(plan, depth * (blocking->pack_b ? padded_width : on->tile_columns), on);
+        if (blocking->pack_a) blocking->a_offset = reserve(plan, rows * depth, on);
+        if (blocking->sums_apart)
+            blocking->sums_offset = reserve(plan, k > depth ? rows * columns : TILE_ROWS * columns, on);
+    } else if (blocking->route == ROUTE_STREAM) {
+        blocking->a_offset = reserve(plan, rows * 8, on);
+        blocking->sums_offset = reserve(plan, 2 * rows * padded_width, on);
+    } else if (blocking->pack_a) {
+        blocking->a_offset = reserve(plan, rows * k, on);
+    }
+    if (plan->product.k > ISOBIT_GROUP && !plan->piece)
+        plan->groups_offset = reserve(plan, rows * columns, on);
+}
+
+void isobit_plan_gemm(const isobit_product *product, const gemm_variant *variant,
+                      const isobit_conditions *conditions, gemm_plan *plan) {
+    const isobit_hardware *profile = conditions->profile;
+    machine on = {isobit_element_size(product->precision), variant->lanes, variant->tile_columns,
+                  isobit_clamp(profile->l1_bytes, 32 * ISOBIT_KIB, 128 * ISOBIT_KIB),
+                  isobit_clamp(profile->l2_bytes ? profile->l2_bytes : 512 * ISOBIT_KIB,
+                               256 * ISOBIT_KIB, 2 * ISOBIT_MIB)};
+    isobit_product *p = &plan->product;
+    gemm_blocking *blocking = &plan->blocking;
+    *p = *product;
+    if (p->batch > 1) merge_batch(p);
+    plan->variant = variant;
+    plan->scratch_bytes = plan->groups_offset = plan->piece = plan->round_pieces = 0;
+    *blocking = (gemm_blocking){.route = choose_route(p, &on), .width = p->n};
+    plan->threads = useful_threads(p, &on, conditions->settings.threads);
+    if (plan->threads > 1) split_terms(plan, &on);
+
+    int64_t k = isobit_min(p->k, plan->piece ? plan->piece : ISOBIT_GROUP); /* as a route sees it */
+    if (blocking->route == ROUTE_TILED) choose_tiled_passes(p, &on, k, blocking);
+    if (blocking->route == ROUTE_TILED && p->k > ISOBIT_GROUP) blocking->sums_apart = true;
+    if (blocking->route == ROUTE_STREAM) blocking->width = on.l1 * KNOB("SL1", 75) / 100 / (p->m * on.size);
+    if (blocking->route == ROUTE_ACROSS) blocking->pack_a = p->a_strides.column != 1;
+    choose_blocks(plan, &on);
+    lay_out_scratch(plan, &on, k);
+}

@@ -1,0 +1,78 @@
+/* What the routes of one variant share. */
+#ifndef ISOBIT_SIMD_GEMM_ROUTES_H
+#define ISOBIT_SIMD_GEMM_ROUTES_H
+
+#include "backends/simd/gemm/gemm.h"
+#include "backends/simd/vector/vector.h"
+
+/* Six rows of accumulators, one row of B and a broadcast fill the registers. */
+#define TILE_VECTORS (REGISTERS / 8)
+#define TILE_COLUMNS ((int64_t)TILE_VECTORS * LANES)
+#define PANEL LINE /* columns in a panel of the packed layout */
+
+#define route_tiled VARIANT(isobit_gemm_tiled)
+#define route_stream VARIANT(isobit_gemm_stream)
+#define route_across VARIANT(isobit_gemm_across)
+#define route_dot VARIANT(isobit_gemm_dot)
+#define emit_sums VARIANT(isobit_gemm_emit)
+#define pack_panels VARIANT(isobit_gemm_pack_panels)
+#define pack_strips VARIANT(isobit_gemm_pack_strips)
+#define multiply_strip VARIANT(isobit_gemm_strip)
+
+gemm_route_fn route_tiled, route_stream, route_across, route_dot;
+
+/* Where a run's sums go. They are added to `earlier`, if set. With `finish` they get alpha, beta
+ * and the canonical NaN; without, they are stored as they are. Only the band takes part. */
+typedef struct destination {
+    const real *earlier;
+    int64_t earlier_row;
+    real *out;
+    int64_t out_row, out_column;
+    int64_t low, high;
+    real alpha, beta;
+    bool finish;
+} destination;
+
+INLINE destination final_destination(const isobit_product *p) {
+    return (destination){NULL,   0,       (real *)p->c,   p->c_strides.row, p->c_strides.column,
+                         p->low, p->high, (real)p->alpha, (real)p->beta,    true};
+}
+
+/* Delivers rows x columns sums to the destination's columns from `first` on. Reads `sums` in whole
+ * vectors, so up to LANES - 1 elements past a row. */
+void emit_sums(const destination *to, int64_t first, const real *sums, int64_t sums_row,
+               int64_t rows, int64_t columns);
+
+/* Copies one run of B to the packed layout, padded with zeros to whole vectors. */
+void pack_panels(real *to, const real *b, int64_t b_row, int64_t b_column, int64_t depth,
+                 int64_t columns);
+
+/* Copies A, term by term within each strip of rows. Strip s starts at to + s's first row * depth,
+ * and its terms are as far apart as it has rows. */
+void pack_strips(real *to, const real *a, int64_t a_row, int64_t a_column, int64_t rows,
+                 int64_t depth);
+
+/* The height of the next strip when `rows` are left. The last two are evened out, because a tile
+ * of one or two rows has too few chains to hide the latency of a multiply-add. */
+INLINE int64_t strip_height(int64_t rows) {
+    if (rows > TILE_ROWS + 3) return TILE_ROWS;
+    return rows > TILE_ROWS ? (rows + 1) / 2 : rows;
+}
+
+/* One run of up to TILE_ROWS rows of A against columns [first, end) of B. */
+typedef struct strip {
+    int64_t rows, depth, first, end;
+    const real *a;
+    int64_t a_row, a_step;
+    const real *b; /* column `first`; whole vectors must be readable */
+    int64_t b_step, b_panel;
+    /* Memory that is needed soon, fetched while this strip computes: `ahead_rows` rows of
+     * `ahead_lines` cache lines. */
+    const char *ahead;
+    int64_t ahead_rows, ahead_lines, ahead_row_bytes;
+    destination to;
+} strip;
+
+void multiply_strip(const strip *s);
+
+#endif

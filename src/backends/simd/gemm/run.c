@@ -1,0 +1,147 @@
+/* Runs a plan's tasks. Tasks are independent, so there is no barrier inside a product. */
+#include <string.h>
+
+#include "backends/simd/gemm/gemm.h"
+#include "runtime/scratch.h"
+
+/* Makes the product store its plain sums in a compact array. */
+static void redirect(isobit_product *p, char *sums, double beta) {
+    p->c = sums;
+    p->c_strides = (isobit_strides){p->n, 1, 0};
+    p->alpha = 1;
+    p->beta = beta;
+}
+
+static void multiply_block(const gemm_plan *plan, const isobit_product *p,
+                           isobit_worker *worker) {
+    gemm_route_fn *route = plan->variant->routes[plan->blocking.route];
+    if (p->k <= ISOBIT_GROUP) {
+        route(p, &plan->blocking, worker);
+        return;
+    }
+    char *total = (char *)worker->scratch + plan->groups_offset;
+    for (int64_t start = 0; start < p->k; start += ISOBIT_GROUP) {
+        isobit_product group = *p;
+        isobit_select_terms(&group, start, ISOBIT_GROUP);
+        redirect(&group, total, start ? 1 : 0); /* fma(1, group, 1 * total) is their sum */
+        route(&group, &plan->blocking, worker);
+        if (!isobit_advance(worker, 0)) return;
+    }
+    plan->variant->finish(p, total);
+}
+
+static void run_whole(const void *job, int64_t task, isobit_worker *worker) {
+    const gemm_plan *plan = job;
+    (void)task;
+    multiply_block(plan, &plan->product, worker);
+}
+
+static void run_block(const void *job, int64_t task, isobit_worker *worker) {
+    const gemm_plan *plan = job;
+    int64_t column = task % plan->column_blocks * plan->block_columns;
+    int64_t row = task / plan->column_blocks % plan->row_blocks * plan->block_rows;
+    int64_t first = task / (plan->column_blocks * plan->row_blocks) * plan->task_members;
+    int64_t end = isobit_min(first + plan->task_members, plan->product.batch);
+    for (int64_t member = first; member < end && isobit_advance(worker, 0); member++) {
+        isobit_product p = plan->product;
+        isobit_select_member(&p, member);
+        isobit_select_block(&p, row, plan->block_rows, column, plan->block_columns);
+        multiply_block(plan, &p, worker);
+    }
+}
+
+/* Some consecutive pieces of one product's sum, each with a slot for its own sums. */
+typedef struct piece_round {
+    const gemm_plan *plan;
+    isobit_product product;
+    int64_t first, count, per_task, slot_bytes;
+    char *slots;
+} piece_round;
+
+static void run_pieces(const void *job, int64_t task, isobit_worker *worker) {
+    const piece_round *round = job;
+    const gemm_plan *plan = round->plan;
+    int64_t end = isobit_min((task + 1) * round->per_task, round->count);
+    for (int64_t i = task * round->per_task; i < end; i++) {
+        isobit_product p = round->product;
+        isobit_select_terms(&p, (round->first + i) * plan->piece, plan->piece);
+        redirect(&p, round->slots + i * round->slot_bytes, 0);
+        p.low = -ISOBIT_UNBOUNDED, p.high = ISOBIT_UNBOUNDED;
+        multiply_block(plan, &p, worker);
+    }
+}
+
+/* Starts `sum` from its first term, or adds a later one. */
+static void accumulate(const piece_round *round, char *sum, const char *term, bool first) {
+    if (first)
+        memcpy(sum, term, (size_t)round->slot_bytes);
+    else
+        round->plan->variant->add_in_order(sum, term, 1, round->product.m * round->product.n);
+}
+
+static void fold_round(const piece_round *round, char *group, char *total) {
+    int64_t piece = round->plan->piece;
+    for (int64_t i = 0; i < round->count; i++) {
+        int64_t start = (round->first + i) * piece, end = start + piece;
+        accumulate(round, group, round->slots + i * round->slot_bytes, start % ISOBIT_GROUP == 0);
+        if (end % ISOBIT_GROUP == 0 || end >= round->product.k)
+            accumulate(round, total, group, start < ISOBIT_GROUP);
+    }
+}
+
+static isobit_status run_split(const gemm_plan *plan, isobit_context *context) {
+    const isobit_product *whole = &plan->product;
+    int64_t slot_bytes = whole->m * whole->n * isobit_element_size(whole->precision);
+    int64_t pieces = isobit_divide_up(whole->k, plan->piece);
+    char *total = isobit_scratch_take((plan->round_pieces + 2) * slot_bytes);
+    if (!total) return ISOBIT_ERROR_MEMORY;
+    char *group = total + slot_bytes;
+    isobit_status status = ISOBIT_OK;
+    for (int64_t member = 0; member < whole->batch && !status; member++) {
+        piece_round round = {plan, *whole, 0, 0, 0, slot_bytes, group + slot_bytes};
+        isobit_select_member(&round.product, member);
+        for (; round.first < pieces && !status; round.first += round.count) {
+            round.count = isobit_min(plan->round_pieces, pieces - round.first);
+            round.per_task = isobit_divide_up(round.count, 16 * plan->threads);
+            status = isobit_run_tasks(context, run_pieces, &round,
+                                      isobit_divide_up(round.count, round.per_task), plan->threads,
+                                      plan->scratch_bytes);
+            if (!status) fold_round(&round, group, total);
+        }
+        if (!status) plan->variant->finish(&round.product, total);
+    }
+    isobit_scratch_give(total);
+    return status;
+}
+
+static isobit_status run_gemm(const isobit_product *p, const gemm_variant *variant,
+                              isobit_context *context) {
+    if (p->batch == 0 || p->k == 0) return isobit_reference_gemm(p, context); /* no sums */
+    gemm_plan plan;
+    isobit_plan_gemm(p, variant, context->conditions, &plan);
+    if (context->progress)
+        context->total_work = (double)p->batch * (double)p->m * (double)p->n * (double)p->k;
+    if (plan.piece) return run_split(&plan, context);
+    int64_t tasks = plan.row_blocks * plan.column_blocks;
+    if (tasks == 1 && plan.product.batch == 1)
+        return isobit_run_tasks(context, run_whole, &plan, 1, 1, plan.scratch_bytes);
+    tasks *= isobit_divide_up(plan.product.batch, plan.task_members);
+    return isobit_run_tasks(context, run_block, &plan, tasks, plan.threads, plan.scratch_bytes);
+}
+
+#define DEFINE_GEMM_KERNEL(isa)                                                                    \
+    isobit_status isobit_simd_gemm_##isa(const void *call, isobit_context *context) {              \
+        const isobit_product *p = call;                                                            \
+        return run_gemm(p,                                                                         \
+                        p->precision == ISOBIT_F32 ? &isobit_gemm_variant_##isa##_f32              \
+                                                   : &isobit_gemm_variant_##isa##_f64,             \
+                        context);                                                                  \
+    }
+
+#if defined(__x86_64__)
+DEFINE_GEMM_KERNEL(avx512)
+DEFINE_GEMM_KERNEL(avx2)
+DEFINE_GEMM_KERNEL(avx)
+#elif defined(__aarch64__)
+DEFINE_GEMM_KERNEL(neon)
+#endif

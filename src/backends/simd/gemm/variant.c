@@ -1,0 +1,67 @@
+/* One variant's table, and the steps that follow a run: adding sums and storing them. */
+#include "backends/simd/gemm/routes.h"
+
+INLINE void emit_vector(const destination *to, const real *sums, const real *earlier, real *out,
+                        int64_t count) {
+    vec v = vload(sums);
+    if (earlier) v = (count == LANES ? vload(earlier) : vload_part(earlier, count)) + v;
+    if (to->finish && to->beta == 0) {
+        v = vcanonical(vsplat(to->alpha) * v);
+    } else if (to->finish) {
+        vec c = count == LANES ? vload(out) : vload_part(out, count);
+        v = vcanonical(vfma(vsplat(to->alpha), v, vsplat(to->beta) * c));
+    }
+    if (count == LANES)
+        vstore(out, v);
+    else
+        vstore_part(out, v, count);
+}
+
+INLINE void emit_scalar(const destination *to, real sum, const real *earlier, real *out) {
+    if (earlier) sum = *earlier + sum;
+    if (to->finish)
+        sum = real_canonical(to->beta == 0 ? to->alpha * sum
+                                           : scalar_fma(to->alpha, sum, to->beta * *out));
+    *out = sum;
+}
+
+void emit_sums(const destination *to, int64_t first, const real *sums, int64_t sums_row,
+               int64_t rows, int64_t columns) {
+    const destination d = *to; /* a copy cannot alias the stores */
+    for (int64_t i = 0; i < rows; i++, sums += sums_row) {
+        int64_t j = isobit_max(0, i + d.low - first);
+        int64_t end = isobit_min(columns, i + d.high + 1 - first);
+        const real *earlier = d.earlier ? d.earlier + i * d.earlier_row + first : NULL;
+        real *out = d.out + i * d.out_row + first * d.out_column;
+        if (d.out_column != 1) {
+            for (; j < end; j++)
+                emit_scalar(&d, sums[j], earlier ? earlier + j : NULL, out + j * d.out_column);
+            continue;
+        }
+        for (; j + LANES <= end; j += LANES)
+            emit_vector(&d, sums + j, earlier ? earlier + j : NULL, out + j, LANES);
+        if (j < end) emit_vector(&d, sums + j, earlier ? earlier + j : NULL, out + j, end - j);
+    }
+}
+
+static void finish(const isobit_product *p, const void *sums) {
+    destination to = final_destination(p);
+    emit_sums(&to, 0, sums, p->n, p->m, p->n);
+}
+
+static void add_in_order(void *total, const void *terms, int64_t count, int64_t length) {
+    real *sum = total;
+    for (const real *term = terms; count > 0; count--, term += length) {
+        int64_t i = 0;
+        for (; i + LANES <= length; i += LANES) vstore(sum + i, vload(sum + i) + vload(term + i));
+        for (; i < length; i++) sum[i] += term[i];
+    }
+}
+
+const gemm_variant VARIANT(isobit_gemm_variant) = {
+    .lanes = LANES,
+    .tile_columns = TILE_COLUMNS,
+    .routes = {route_tiled, route_stream, route_across, route_dot},
+    .add_in_order = add_in_order,
+    .finish = finish,
+};

@@ -1,0 +1,47 @@
+#ifndef ISOBIT_SIMD_VECTOR_AVX512_H
+#define ISOBIT_SIMD_VECTOR_AVX512_H
+
+#include <immintrin.h>
+
+#define LANES (512 / ISOBIT_REAL_BITS)
+#define REGISTERS 32
+
+#if ISOBIT_REAL_BITS == 32
+typedef __m512 vec;
+typedef __mmask16 lane_mask;
+#define X86(name) _mm512_##name##_ps
+#define COMPARE _mm512_cmp_ps_mask
+#define FIRST_CHUNK(p) _mm512_castps128_ps512(_mm_loadu_ps(p))
+#define MERGE_CHUNK(v, index, p) _mm512_mask_broadcast_f32x4(v, 0xF << 4 * (index), _mm_loadu_ps(p))
+#else
+typedef __m512d vec;
+typedef __mmask8 lane_mask;
+#define X86(name) _mm512_##name##_pd
+#define COMPARE _mm512_cmp_pd_mask
+#define FIRST_CHUNK(p) _mm512_castpd128_pd512(_mm_loadu_pd(p))
+#define MERGE_CHUNK(v, index, p) _mm512_mask_broadcast_f64x2(v, 0x3 << 2 * (index), _mm_loadu_pd(p))
+#endif
+
+#include "backends/simd/vector/x86.h"
+
+INLINE lane_mask first_lanes(int64_t count) { return (lane_mask)((1U << count) - 1); }
+
+INLINE vec vload_part(const real *p, int64_t count) {
+    return X86(maskz_loadu)(first_lanes(count), p);
+}
+
+INLINE void vstore_part(real *p, vec v, int64_t count) {
+    X86(mask_storeu)(p, first_lanes(count), v);
+}
+
+INLINE vec vcanonical(vec v) {
+    return X86(mask_mov)(v, COMPARE(v, v, _CMP_UNORD_Q), vsplat(REAL_NAN));
+}
+
+INLINE vec vload_chunks(const real *p, int64_t stride) {
+    vec v = MERGE_CHUNK(FIRST_CHUNK(p), 1, p + stride);
+    v = MERGE_CHUNK(v, 2, p + 2 * stride);
+    return MERGE_CHUNK(v, 3, p + 3 * stride);
+}
+
+#endif

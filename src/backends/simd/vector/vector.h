@@ -1,0 +1,57 @@
+/* A thin vector layer, for files that the build compiles once per instruction set and precision.
+ * ISOBIT_VECTOR names the instruction set, whose header provides:
+ *
+ *   vec, LANES, REGISTERS      a vector of `real`, its length, and how many the CPU holds
+ *   vload, vstore              at any alignment
+ *   vload_part, vstore_part    the first 1 to LANES elements, touching no others; the rest load as 0
+ *   vsplat, vzero
+ *   vfma, scalar_fma           a * b + c; two roundings on AVX, which is why that one is envelope
+ *   vcanonical                 replaces each NaN by REAL_NAN
+ *   vload_chunks(p, stride)    16-byte chunk i comes from p + i * stride
+ *   vtranspose_chunks(v)       transposes each CHUNK x CHUNK square across v[0..CHUNK)
+ *
+ * Add and multiply with the operators. */
+#ifndef ISOBIT_SIMD_VECTOR_H
+#define ISOBIT_SIMD_VECTOR_H
+
+#include <stdint.h>
+
+#include "runtime/real.h"
+
+#define INLINE static inline __attribute__((always_inline))
+
+/* Loops with a constant count, unrolled so that arrays of vectors stay in registers. */
+#define UNROLL_BY(i, end, step) _Pragma("GCC unroll 32") for (int64_t i = 0; (i) < (end); (i) += (step))
+#define UNROLL(i, end) UNROLL_BY(i, end, 1)
+
+#define CHUNK (128 / ISOBIT_REAL_BITS)
+#define LINE (512 / ISOBIT_REAL_BITS) /* elements in a cache line */
+
+#define JOIN_EXPANDED(a, b, c) a##_##b##_f##c
+#define JOIN(a, b, c) JOIN_EXPANDED(a, b, c)
+/* name_avx2_f32, and so on. */
+#define VARIANT(name) JOIN(name, ISOBIT_VECTOR, ISOBIT_REAL_BITS)
+
+#if defined(__AVX512F__)
+#include "backends/simd/vector/avx512.h"
+#elif defined(__AVX__)
+#include "backends/simd/vector/avx.h"
+#elif defined(__aarch64__)
+#include "backends/simd/vector/neon.h"
+#endif
+
+/* Reads LANES rows of CHUNK elements as CHUNK vectors: lane i of columns[c] is p[i * stride + c]. */
+INLINE void vload_transposed(const real *p, int64_t stride, vec columns[CHUNK]) {
+    UNROLL(c, CHUNK) {
+        columns[c] = vload_chunks(p + c * stride, CHUNK * stride);
+    }
+    vtranspose_chunks(columns);
+}
+
+INLINE vec vgather(const real *p, int64_t stride) {
+    real lanes[LANES];
+    for (int i = 0; i < LANES; i++) lanes[i] = p[i * stride];
+    return vload(lanes);
+}
+
+#endif

@@ -1,0 +1,33 @@
+/* What AVX and AVX-512 spell alike, through X86(name): the intrinsic for this width and precision. */
+#ifndef ISOBIT_SIMD_VECTOR_X86_H
+#define ISOBIT_SIMD_VECTOR_X86_H
+
+INLINE vec vload(const real *p) { return X86(loadu)(p); }
+INLINE void vstore(real *p, vec v) { X86(storeu)(p, v); }
+INLINE vec vsplat(real x) { return X86(set1)(x); }
+INLINE vec vzero(void) { return X86(setzero)(); }
+
+#ifdef __FMA__
+INLINE vec vfma(vec a, vec b, vec c) { return X86(fmadd)(a, b, c); }
+INLINE real scalar_fma(real a, real b, real c) { return real_fma(a, b, c); }
+#else
+INLINE vec vfma(vec a, vec b, vec c) { return a * b + c; }
+INLINE real scalar_fma(real a, real b, real c) { return a * b + c; }
+#endif
+
+INLINE void vtranspose_chunks(vec v[CHUNK]) {
+#if CHUNK == 4
+    vec low01 = X86(shuffle)(v[0], v[1], 0x44), high01 = X86(shuffle)(v[0], v[1], 0xEE);
+    vec low23 = X86(shuffle)(v[2], v[3], 0x44), high23 = X86(shuffle)(v[2], v[3], 0xEE);
+    v[0] = X86(shuffle)(low01, low23, 0x88);
+    v[1] = X86(shuffle)(low01, low23, 0xDD);
+    v[2] = X86(shuffle)(high01, high23, 0x88);
+    v[3] = X86(shuffle)(high01, high23, 0xDD);
+#else
+    vec low = X86(unpacklo)(v[0], v[1]);
+    v[1] = X86(unpackhi)(v[0], v[1]);
+    v[0] = low;
+#endif
+}
+
+#endif

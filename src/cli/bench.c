@@ -1,0 +1,84 @@
+/* isobit bench: the speed and the digest of each usable path, on one seeded case per formula. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "cli/command.h"
+#include "cli/trials.h"
+#include "runtime/system.h"
+
+#define SECONDS_PER_ROW 0.25
+
+/* Prints the best rate, and returns false on an error or a wrong digest. */
+static bool time_path(const isobit_path *path, isobit_precision precision, void *trial) {
+    const trial_suite *suite = find_trials(path->formula);
+    trial_output output;
+    double best = 0, start = isobit_now();
+    for (double before = start; before - start < SECONDS_PER_ROW;) {
+        if (suite->run(trial, &output)) {
+            library_failure();
+            return false;
+        }
+        double after = isobit_now();
+        if (best == 0 || after - before < best) best = after - before;
+        before = after;
+    }
+    isobit_run ran = {.struct_size = sizeof ran};
+    isobit_last_run(&ran);
+    uint64_t digest = trial_digest(output);
+    bool pinned = digest == pinned_digest(&suite->timed, precision);
+    bool envelope = path->fidelity == ISOBIT_FIDELITY_ENVELOPE;
+    char threads[16] = "own";
+    if (ran.threads) snprintf(threads, sizeof threads, "%d", ran.threads);
+    printf("  %-10s %-7s %7s %10.1f  %016" PRIx64 "  %s\n", NAME(BACKEND, path->backend),
+           NAME(ISA, path->isa), threads, suite->work / best * 1e-9, digest,
+           envelope ? "envelope: other bits, off by default"
+           : pinned ? "the pinned digest"
+                    : "WRONG: not the pinned digest");
+    fflush(stdout);
+    return envelope || pinned;
+}
+
+static bool bench_formula(isobit_formula formula, isobit_precision precision, int64_t threads) {
+    const trial_suite *suite = find_trials(formula);
+    printf("%s %s %s\n  %-10s %-7s %7s %10s  %s\n", NAME(FORMULA, formula),
+           NAME(PRECISION, precision), suite->timed.name, "backend", "isa", "threads",
+           suite->rate_unit, "digest");
+    bool right = true;
+    for (int32_t i = 0; i < isobit_path_count(); i++) {
+        isobit_path path = path_at(i);
+        if (path.formula != formula || !(path.precisions & ISOBIT_BIT(precision))) continue;
+        bool threaded = path.backend == ISOBIT_BACKEND_SIMD && threads > 1;
+        for (int pass = 0; pass <= threaded; pass++) {
+            char reason[128] = "";
+            if (!select_path(&path, pass ? threads : 1, reason, sizeof reason)) break;
+            void *trial = suite->create(suite->timed.parameters, precision);
+            if (!trial) fputs("isobit: no memory for the case\n", stderr);
+            right &= trial && time_path(&path, precision, trial);
+            free(trial);
+        }
+    }
+    return right;
+}
+
+static int run(const invocation *call) {
+    int32_t chosen = 0;
+    if (call->operand_count && isobit_parse_name(ISOBIT_NAMES_FORMULA, call->operands[0], &chosen))
+        return usage_error(call->command, "%s", isobit_last_error());
+    int64_t threads = current_settings().threads;
+    bool right = true;
+    for (isobit_formula formula = 1; NAME(FORMULA, formula); formula++) {
+        if (chosen && (int32_t)formula != chosen) continue;
+        for (isobit_precision precision = ISOBIT_F32; precision <= ISOBIT_F64; precision++)
+            if (isobit_backend_serves(ISOBIT_BACKEND_REFERENCE, formula, precision))
+                right &= bench_formula(formula, precision, threads);
+    }
+    return right ? EXIT_DONE : EXIT_FAILED;
+}
+
+const command bench_command = {
+    .name = "bench",
+    .arguments = "[FORMULA]",
+    .summary = "Shows the speed and the digest of each usable path.",
+    .run = run,
+    .max_operands = 1,
+};

@@ -1,0 +1,70 @@
+#include "cli/command.h"
+
+#include <stdarg.h>
+
+#include "runtime/profile.h"
+
+int usage_error(const command *it, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("isobit: ", stderr);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "\nusage: isobit %s %s\n", it->name, it->arguments);
+    return EXIT_USAGE;
+}
+
+int library_failure(void) {
+    fprintf(stderr, "isobit: %s\n", isobit_last_error());
+    return EXIT_FAILED;
+}
+
+void json_set(json_writer *json, const char *key, isobit_vocabulary vocabulary, uint64_t set) {
+    json_open(json, key, '[');
+    for (int32_t member = 1; isobit_name(vocabulary, member); member++)
+        if (set >> member & 1) json_string(json, NULL, isobit_name(vocabulary, member));
+    json_close(json, ']');
+}
+
+void json_machine(json_writer *json) {
+    json_open(json, "build", '{');
+    json_string(json, "version", isobit_version());
+    json_integer(json, "numerics_version", isobit_numerics_version());
+    json_string(json, "compiler", ISOBIT_COMPILER);
+    json_string(json, "type", ISOBIT_BUILD_TYPE);
+    json_string(json, "system", ISOBIT_SYSTEM);
+    json_close(json, '}');
+
+    const isobit_hardware *profile = isobit_profile();
+    json_open(json, "profile", '{');
+    json_string(json, "architecture", profile->architecture);
+    json_string(json, "cpu", profile->cpu);
+    json_set(json, "isas", ISOBIT_NAMES_ISA, profile->isas);
+    json_integer(json, "cores", profile->cores);
+    json_integer(json, "online_cores", profile->online_cores);
+    json_integer(json, "l1_bytes", profile->l1_bytes);
+    json_integer(json, "l2_bytes", profile->l2_bytes);
+    json_integer(json, "l3_bytes", profile->l3_bytes);
+    json_integer(json, "memory_bytes", profile->memory_bytes);
+    json_close(json, '}');
+}
+
+void json_path(json_writer *json, const isobit_path *path) {
+    json_string(json, "formula", NAME(FORMULA, path->formula));
+    json_string(json, "backend", NAME(BACKEND, path->backend));
+    json_string(json, "isa", NAME(ISA, path->isa));
+    json_string(json, "fidelity", NAME(FIDELITY, path->fidelity));
+    json_string(json, "evidence", NAME(EVIDENCE, path->evidence));
+}
+
+isobit_path path_at(int32_t index) {
+    isobit_path path = {.struct_size = sizeof path};
+    isobit_get_path(index, &path);
+    return path;
+}
+
+isobit_settings current_settings(void) {
+    isobit_settings settings = {.struct_size = sizeof settings};
+    isobit_get_settings(&settings);
+    return settings;
+}

@@ -1,0 +1,136 @@
+/* isobit info: the profile, the settings and the backend table. */
+#include <inttypes.h>
+
+#include "cli/command.h"
+#include "runtime/profile.h"
+#include "runtime/sizes.h"
+
+enum { INFO_FORMAT_VERSION = 1, TEXT_BYTES = 256 };
+
+typedef struct backend_row {
+    isobit_manifest manifest;
+    isobit_readiness readiness;
+    char status[TEXT_BYTES];
+    const char *fallback; /* the next backend in the chains that it is in, or NULL */
+} backend_row;
+
+static backend_row describe(isobit_backend backend) {
+    backend_row row = {.manifest.struct_size = sizeof row.manifest,
+                       .readiness.struct_size = sizeof row.readiness};
+    isobit_backend_manifest(backend, &row.manifest);
+    isobit_backend_status(backend, &row.readiness);
+    if (!row.readiness.gates) isobit_append(row.status, sizeof row.status, "ready");
+    isobit_append_names(row.status, sizeof row.status, ISOBIT_NAMES_GATE, row.readiness.gates);
+    for (isobit_formula formula = 1; NAME(FORMULA, formula) && !row.fallback; formula++)
+        for (int32_t position = 0; isobit_chain(formula, position); position++)
+            if (isobit_chain(formula, position) == backend)
+                row.fallback = NAME(BACKEND, isobit_chain(formula, position + 1));
+    return row;
+}
+
+static void print_machine(void) {
+    const isobit_hardware *profile = isobit_profile();
+    isobit_settings settings = current_settings();
+    char isas[TEXT_BYTES] = "";
+    isobit_append_names(isas, sizeof isas, ISOBIT_NAMES_ISA, profile->isas);
+    printf("isobit %s, numerics version %d\n\n", isobit_version(), isobit_numerics_version());
+    printf("cpu       %s (%s)\n", *profile->cpu ? profile->cpu : "unnamed", profile->architecture);
+    printf("isas      %s\n", isas);
+    printf("cores     %d usable of %" PRId64 "\n", profile->cores, profile->online_cores);
+    printf("caches    L1 %" PRId64 " KiB, L2 %" PRId64 " KiB, L3 %" PRId64 " KiB\n",
+           profile->l1_bytes / ISOBIT_KIB, profile->l2_bytes / ISOBIT_KIB,
+           profile->l3_bytes / ISOBIT_KIB);
+    printf("memory    %" PRId64 " MiB\n", profile->memory_bytes / ISOBIT_MIB);
+    printf("settings  backend=%s isa=%s threads=%" PRId64 " fidelity=%s\n",
+           NAME(BACKEND, settings.backend), NAME(ISA, settings.isa), settings.threads,
+           NAME(FIDELITY, settings.fidelity));
+}
+
+static void print_backend(isobit_backend backend) {
+    backend_row row = describe(backend);
+    printf("\n%s: %s\n", NAME(BACKEND, backend), row.manifest.summary);
+    printf("  status    %s%s%s\n", row.status, *row.readiness.detail ? ": " : "",
+           row.readiness.detail);
+    printf("  dispatch  %s\n", NAME(DISPATCH, row.manifest.dispatch));
+    printf("  fallback  %s\n", row.fallback ? row.fallback : "none");
+    for (int32_t i = 0; i < isobit_path_count(); i++) {
+        isobit_path path = path_at(i);
+        if (path.backend != backend) continue;
+        char precisions[TEXT_BYTES] = "";
+        isobit_append_names(precisions, sizeof precisions, ISOBIT_NAMES_PRECISION, path.precisions);
+        printf("  path      %-6s %-9s %-7s %-10s evidence: %s\n", NAME(FORMULA, path.formula),
+               precisions, NAME(ISA, path.isa), NAME(FIDELITY, path.fidelity),
+               NAME(EVIDENCE, path.evidence));
+    }
+    printf("  claim     %s\n", row.manifest.claim);
+}
+
+static void json_backend(json_writer *json, isobit_backend backend) {
+    backend_row row = describe(backend);
+    json_open(json, NAME(BACKEND, backend), '{');
+    json_string(json, "summary", row.manifest.summary);
+    json_string(json, "dispatch", NAME(DISPATCH, row.manifest.dispatch));
+    json_bool(json, "compiled", row.manifest.compiled);
+    json_string(json, "status", row.status);
+    json_set(json, "gates", ISOBIT_NAMES_GATE, row.readiness.gates);
+    json_string(json, "detail", row.readiness.detail);
+    json_string(json, "fallback", row.fallback);
+    json_string(json, "claim", row.manifest.claim);
+    json_open(json, "paths", '[');
+    for (int32_t i = 0; i < isobit_path_count(); i++) {
+        isobit_path path = path_at(i);
+        if (path.backend != backend) continue;
+        json_open(json, NULL, '{');
+        json_path(json, &path);
+        json_set(json, "precisions", ISOBIT_NAMES_PRECISION, path.precisions);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
+static void print_json(void) {
+    json_writer json = {.file = stdout};
+    isobit_settings settings = current_settings();
+    json_open(&json, NULL, '{');
+    json_integer(&json, "format_version", INFO_FORMAT_VERSION);
+    json_machine(&json);
+    json_open(&json, "settings", '{');
+    json_string(&json, "backend", NAME(BACKEND, settings.backend));
+    json_string(&json, "isa", NAME(ISA, settings.isa));
+    json_integer(&json, "threads", settings.threads);
+    json_string(&json, "fidelity", NAME(FIDELITY, settings.fidelity));
+    json_close(&json, '}');
+    json_open(&json, "backends", '{');
+    for (isobit_backend backend = ISOBIT_BACKEND_REFERENCE; NAME(BACKEND, backend); backend++)
+        json_backend(&json, backend);
+    json_close(&json, '}');
+    json_open(&json, "chains", '{');
+    for (isobit_formula formula = 1; NAME(FORMULA, formula); formula++) {
+        json_open(&json, NAME(FORMULA, formula), '[');
+        for (int32_t position = 0; isobit_chain(formula, position); position++)
+            json_string(&json, NULL, NAME(BACKEND, isobit_chain(formula, position)));
+        json_close(&json, ']');
+    }
+    json_close(&json, '}');
+    json_close(&json, '}');
+}
+
+static int run(const invocation *call) {
+    if (call->options[0]) {
+        print_json();
+        return EXIT_DONE;
+    }
+    print_machine();
+    for (isobit_backend backend = ISOBIT_BACKEND_REFERENCE; NAME(BACKEND, backend); backend++)
+        print_backend(backend);
+    return EXIT_DONE;
+}
+
+const command info_command = {
+    .name = "info",
+    .arguments = "[--json]",
+    .summary = "Shows this machine's profile, and each backend's status and evidence.",
+    .run = run,
+    .options = {{"json", 0, false}},
+};

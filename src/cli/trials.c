@@ -1,0 +1,45 @@
+#include "cli/trials.h"
+
+#include "runtime/dispatch.h"
+
+const trial_suite *find_trials(isobit_formula formula) {
+    static const trial_suite *const suites[] = {[ISOBIT_FORMULA_GEMM] = &gemm_trials};
+    return suites[formula];
+}
+
+uint64_t trial_digest(trial_output output) {
+    const unsigned char *bytes = output.data;
+    uint64_t digest = 0xCBF29CE484222325U;
+    for (int64_t i = 0; i < output.bytes; i++) digest = (digest ^ bytes[i]) * 0x100000001B3U;
+    return digest;
+}
+
+uint64_t pinned_digest(const trial_case *it, isobit_precision precision) {
+    return it->pinned[precision == ISOBIT_F64];
+}
+
+uint64_t seeded_bits(uint64_t seed, int64_t index) {
+    uint64_t z = seed + ((uint64_t)index + 1) * 0x9E3779B97F4A7C15U;
+    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9U;
+    z = (z ^ z >> 27) * 0x94D049BB133111EBU;
+    return z ^ z >> 31;
+}
+
+bool select_path(const isobit_path *path, int64_t threads, char *reason,
+                 size_t capacity) {
+    isobit_set_overrides(NULL); /* the user's own cap still holds */
+    const isobit_conditions *conditions = &isobit_this_thread()->conditions;
+    uint64_t gates = isobit_check_gates(isobit_find_backend(path->backend), conditions).gates;
+    if (path->isa != ISOBIT_ISA_AUTO && !(conditions->profile->isas & ISOBIT_BIT(path->isa)))
+        gates |= ISOBIT_BIT(ISOBIT_GATE_PLATFORM);
+    else if (path->isa != ISOBIT_ISA_AUTO && !(conditions->isas & ISOBIT_BIT(path->isa)))
+        gates |= ISOBIT_BIT(ISOBIT_GATE_OVERRIDE);
+    if (gates) {
+        isobit_append_names(reason, capacity, ISOBIT_NAMES_GATE, gates);
+        return false;
+    }
+    isobit_settings overrides = {sizeof overrides, threads,        path->backend,
+                                 path->isa,        path->fidelity, ISOBIT_SWITCH_DEFAULT};
+    isobit_set_overrides(&overrides);
+    return true;
+}

@@ -1,0 +1,51 @@
+/* Seeded cases, through which `verify` and `bench` exercise a formula without knowing it. */
+#ifndef ISOBIT_CLI_TRIALS_H
+#define ISOBIT_CLI_TRIALS_H
+
+#include <isobit/isobit.h>
+#include <stdbool.h>
+
+typedef struct trial_case {
+    const char *name;
+    uint64_t pinned[2]; /* the digests of the reference's output in f32 and f64 */
+    const void *parameters;
+} trial_case;
+
+typedef struct trial_output {
+    const void *data;
+    int64_t bytes;
+} trial_output;
+
+typedef struct trial_suite {
+    const trial_case *cases; /* for verify */
+    int case_count;
+    trial_case timed;      /* for bench */
+    const char *rate_unit; /* of billions of `work` a second */
+    double work;
+
+    /* Makes a case's inputs. NULL if there is no memory; release it with free. */
+    void *(*create)(const void *parameters, isobit_precision precision);
+    /* Computes through the public API, under the thread's settings. It may be repeated. */
+    isobit_status (*run)(void *trial, trial_output *output);
+    /* Whether the latest output is within the formula's error bound. */
+    bool (*within_envelope)(const void *trial);
+} trial_suite;
+
+extern const trial_suite gemm_trials;
+
+const trial_suite *find_trials(isobit_formula formula);
+
+/* 64-bit FNV-1a. It guards against accidents, not attackers. */
+uint64_t trial_digest(trial_output output);
+
+uint64_t pinned_digest(const trial_case *it, isobit_precision precision);
+
+/* Output number `index` of the SplitMix64 generator. */
+uint64_t seeded_bits(uint64_t seed, int64_t index);
+
+/* Sets this thread's overrides so that calls take this very path. If they cannot, it returns false
+ * and appends why. */
+bool select_path(const isobit_path *path, int64_t threads, char *reason,
+                 size_t capacity);
+
+#endif

@@ -1,0 +1,148 @@
+/* isobit verify: every usable path against the pinned digests, which the reference is held to as
+ * one of the paths. An envelope path is held to the formula's error bound instead. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "cli/command.h"
+#include "cli/trials.h"
+#include "io/output.h"
+#include "runtime/profile.h"
+#include "runtime/sizes.h"
+
+enum { REPORT_FORMAT_VERSION = 1, MAX_CASES = 64 };
+
+typedef enum outcome { SKIPPED, PASSED, FAILED } outcome;
+static const char *const outcome_names[] = {"skipped", "passed", "failed"};
+
+typedef struct path_result {
+    isobit_path path;
+    isobit_precision precision;
+    outcome result;
+    char detail[512];
+    uint64_t digests[MAX_CASES];
+    outcome cases[MAX_CASES];
+} path_result;
+
+typedef struct report {
+    path_result *results;
+    int count, totals[3];
+} report;
+
+/* What went wrong with one run of a case, or NULL. */
+static const char *check_run(const path_result *it, const trial_case *test, void *trial,
+                             uint64_t *digest) {
+    const trial_suite *suite = find_trials(it->path.formula);
+    trial_output output;
+    if (suite->run(trial, &output)) return isobit_last_error();
+    *digest = trial_digest(output);
+    isobit_run ran = {.struct_size = sizeof ran};
+    isobit_last_run(&ran);
+    if (ran.backend != it->path.backend || ran.isa != it->path.isa) return "another path ran";
+    if (it->path.fidelity == ISOBIT_FIDELITY_ENVELOPE)
+        return suite->within_envelope(trial) ? NULL : "outside the error bound";
+    return *digest == pinned_digest(test, it->precision) ? NULL : "not the pinned digest";
+}
+
+/* The second pass uses at least three threads, so that even one core tests how work is split. */
+static void verify_path(path_result *it) {
+    const trial_suite *suite = find_trials(it->path.formula);
+    int64_t thread_counts[] = {1, isobit_max(3, isobit_profile()->cores)};
+    int passes = it->path.backend == ISOBIT_BACKEND_REFERENCE ? 1 : 2;
+    for (int pass = 0; pass < passes; pass++) {
+        if (!select_path(&it->path, thread_counts[pass], it->detail,
+                         sizeof it->detail))
+            return;
+        for (int i = 0; i < suite->case_count; i++) {
+            if (it->cases[i] == FAILED) continue;
+            const trial_case *test = &suite->cases[i];
+            void *trial = suite->create(test->parameters, it->precision);
+            const char *fault = trial ? check_run(it, test, trial, &it->digests[i]) : "no memory";
+            free(trial);
+            it->cases[i] = fault ? FAILED : PASSED;
+            if (it->result == FAILED) continue;
+            it->result = it->cases[i];
+            if (fault)
+                isobit_append(it->detail, sizeof it->detail, "case '%s' with threads=%" PRId64 ": %s",
+                              test->name, thread_counts[pass], fault);
+        }
+    }
+}
+
+static void json_digest(json_writer *json, const char *key, uint64_t digest) {
+    char text[17];
+    snprintf(text, sizeof text, "%016" PRIx64, digest);
+    json_string(json, key, text);
+}
+
+static void json_result(json_writer *json, const path_result *it) {
+    const trial_suite *suite = find_trials(it->path.formula);
+    json_open(json, NULL, '{');
+    json_path(json, &it->path);
+    json_string(json, "precision", NAME(PRECISION, it->precision));
+    json_string(json, "result", outcome_names[it->result]);
+    json_string(json, "detail", it->detail);
+    json_open(json, "cases", '[');
+    for (int i = 0; it->result != SKIPPED && i < suite->case_count; i++) {
+        json_open(json, NULL, '{');
+        json_string(json, "name", suite->cases[i].name);
+        json_string(json, "result", outcome_names[it->cases[i]]);
+        json_digest(json, "digest", it->digests[i]);
+        json_digest(json, "pinned", pinned_digest(&suite->cases[i], it->precision));
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
+static void write_report(FILE *file, const void *content) {
+    const report *all = content;
+    json_writer json = {.file = file};
+    json_open(&json, NULL, '{');
+    json_string(&json, "format", "isobit-verify");
+    json_integer(&json, "format_version", REPORT_FORMAT_VERSION);
+    json_string(&json, "result", outcome_names[all->totals[FAILED] ? FAILED : PASSED]);
+    json_machine(&json);
+    json_open(&json, "paths", '[');
+    for (int i = 0; i < all->count; i++) json_result(&json, &all->results[i]);
+    json_close(&json, ']');
+    json_close(&json, '}');
+}
+
+static int run(const invocation *call) {
+    report all = {.results = calloc(2 * (size_t)isobit_path_count(), sizeof *all.results)};
+    if (!all.results) {
+        isobit_set_error("no memory for the report");
+        return library_failure();
+    }
+    for (int32_t i = 0; i < isobit_path_count(); i++) {
+        isobit_path path = path_at(i);
+        for (isobit_precision precision = ISOBIT_F32; precision <= ISOBIT_F64; precision++) {
+            if (!(path.precisions & ISOBIT_BIT(precision))) continue;
+            path_result *it = &all.results[all.count++];
+            it->path = path;
+            it->precision = precision;
+            verify_path(it);
+            all.totals[it->result]++;
+            printf("%-6s %s  %-10s %-7s %-10s %s%s%s\n", NAME(FORMULA, path.formula),
+                   NAME(PRECISION, precision), NAME(BACKEND, path.backend), NAME(ISA, path.isa),
+                   NAME(FIDELITY, path.fidelity), outcome_names[it->result],
+                   *it->detail ? ": " : "", it->detail);
+        }
+    }
+    printf("%d paths passed, %d failed, %d skipped\n", all.totals[PASSED], all.totals[FAILED],
+           all.totals[SKIPPED]);
+    fflush(stdout);
+    isobit_status status =
+        call->options[0] ? isobit_write_file(call->options[0], write_report, &all) : ISOBIT_OK;
+    free(all.results);
+    if (status) return library_failure();
+    return all.totals[FAILED] ? EXIT_FAILED : EXIT_DONE;
+}
+
+const command verify_command = {
+    .name = "verify",
+    .arguments = "[--report FILE]",
+    .summary = "Checks every usable path against the pinned digests, and can write a JSON record.",
+    .run = run,
+    .options = {{"report", 0, true}},
+};

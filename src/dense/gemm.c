@@ -1,0 +1,151 @@
+/* GEMM's entry points: they check a call and bring it to the form of product.h. */
+#include <stdlib.h>
+
+#include "dense/packed.h"
+#include "dense/product.h"
+#include "dense/view.h"
+#include "runtime/check.h"
+#include "runtime/dispatch.h"
+#include "runtime/float_mode.h"
+
+/* Points an input at a copy if C may overlap it. */
+static isobit_status check_input(const char *name, const char **data, isobit_strides *strides,
+                                 int64_t rows, int64_t columns, const isobit_view *c, void **copy) {
+    isobit_view view = {*data, c->element_size, rows, columns, c->batch, *strides, 0, 0};
+    isobit_status status = isobit_measure_view(&view, name);
+    if (status || !isobit_views_may_overlap(&view, c)) return status;
+    *copy = isobit_copy_view(&view);
+    if (!*copy)
+        return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "C overlaps %s, and there is no memory for a copy",
+                           name);
+    *data = view.data;
+    *strides = view.strides;
+    return ISOBIT_OK;
+}
+
+/* `packed` is the operand that needs no check, or zero. */
+static isobit_status check_operands(isobit_product *p, isobit_operand packed, void *copies[2]) {
+    isobit_view c = {p->c, isobit_element_size(p->precision), p->m, p->n, p->batch, p->c_strides, 0,
+                     0};
+    isobit_status status = isobit_measure_view(&c, "C");
+    if (!status && isobit_view_may_repeat(&c))
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "the strides of C make it overlap itself");
+    if (!status && p->k && packed != ISOBIT_OPERAND_A)
+        status = check_input("A", &p->a, &p->a_strides, p->m, p->k, &c, &copies[0]);
+    if (!status && p->k && packed != ISOBIT_OPERAND_B)
+        status = check_input("B", &p->b, &p->b_strides, p->k, p->n, &c, &copies[1]);
+    return status;
+}
+
+static isobit_status check_packed(const isobit_product *p, const isobit_packed *packed) {
+    bool is_a = packed->operand == ISOBIT_OPERAND_A;
+    int64_t rows = is_a ? p->m : p->k, columns = is_a ? p->k : p->n;
+    if (packed->precision != p->precision)
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "the packed operand has another precision");
+    if (packed->rows == rows && packed->columns == columns) return ISOBIT_OK;
+    return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,
+                       "the packed %s is %" PRId64 " x %" PRId64 ", but the call needs %" PRId64
+                       " x %" PRId64,
+                       is_a ? "A" : "B", packed->rows, packed->columns, rows, columns);
+}
+
+static void substitute_packed(isobit_product *p, const isobit_packed *packed) {
+    if (packed->operand == ISOBIT_OPERAND_A) isobit_transpose_product(p);
+    p->b = packed->data;
+    p->b_strides = (isobit_strides){0};
+    p->packed_columns = packed->packed_columns;
+}
+
+/* The stride of an axis of length 1 is never used. Making it 1 shows backends a contiguous axis,
+ * and keeps their arithmetic clear of a wild value. */
+static inline void tidy(isobit_strides *strides, int64_t rows, int64_t columns, int64_t batch) {
+    if (rows == 1) strides->row = 1;
+    if (columns == 1) strides->column = 1;
+    if (batch == 1) strides->batch = 0;
+}
+
+/* The float mode is set: comparing a subnormal alpha with zero depends on it. */
+static isobit_status multiply(isobit_product *p, const isobit_packed *packed) {
+    isobit_status status = isobit_check_size("m", p->m);
+    if (!status) status = isobit_check_size("n", p->n);
+    if (!status) status = isobit_check_size("k", p->k);
+    if (!status) status = isobit_check_size("batch", p->batch);
+    if (!status && packed) status = check_packed(p, packed);
+    if (status) return status;
+
+    int64_t shape[] = {p->m, p->n, p->k};
+    isobit_request request = {ISOBIT_FORMULA_GEMM, p->precision, shape};
+    void *copies[2] = {NULL, NULL};
+    if (p->alpha == 0) p->k = 0;
+    tidy(&p->a_strides, p->m, p->k, p->batch);
+    tidy(&p->b_strides, p->k, p->n, p->batch);
+    tidy(&p->c_strides, p->m, p->n, p->batch);
+    if (p->m == 0 || p->n == 0) p->batch = 0;
+    if (p->batch) status = check_operands(p, packed ? packed->operand : 0, copies);
+    if (packed) substitute_packed(p, packed);
+    if (!status) status = isobit_dispatch_call(&request, p);
+    if (copies[0]) free(copies[0]);
+    if (copies[1]) free(copies[1]);
+    return status;
+}
+
+isobit_status isobit_gemm(const isobit_gemm_args *args) {
+    isobit_gemm_args own;
+    isobit_status status = isobit_import_struct(&own, sizeof own, args);
+    if (!status) status = isobit_check_precision(own.precision);
+    if (status) return status;
+    if ((unsigned)own.part > ISOBIT_PART_UPPER)
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "part %d is unknown", (int)own.part);
+
+    isobit_float_mode mode = isobit_enter_float_mode();
+    bool single = own.precision == ISOBIT_F32;
+    isobit_product p = {.m = own.m,
+                        .n = own.n,
+                        .k = own.k,
+                        .batch = own.batch,
+                        .precision = own.precision,
+                        .alpha = single ? (float)own.alpha : own.alpha,
+                        .beta = single ? (float)own.beta : own.beta,
+                        .a = own.a,
+                        .b = own.b,
+                        .c = own.c,
+                        .a_strides = own.a_strides,
+                        .b_strides = own.b_strides,
+                        .c_strides = own.c_strides,
+                        .low = own.part == ISOBIT_PART_UPPER ? 0 : -ISOBIT_UNBOUNDED,
+                        .high = own.part == ISOBIT_PART_LOWER ? 0 : ISOBIT_UNBOUNDED};
+    status = multiply(&p, own.packed);
+    isobit_leave_float_mode(mode);
+    return status;
+}
+
+/* alpha and beta pass through volatile, so that widening a subnormal one cannot be moved ahead of
+ * the change of mode. */
+#define DEFINE_ENTRY_POINTS(real, suffix, PRECISION)                                               \
+    isobit_status isobit_gemm_##suffix(int64_t m, int64_t n, int64_t k, real alpha,                \
+                                       const real a[], int64_t a_row, int64_t a_column,            \
+                                       const real b[], int64_t b_row, int64_t b_column, real beta, \
+                                       real c[], int64_t c_row, int64_t c_column) {                \
+        volatile real factors[] = {alpha, beta};                                                   \
+        isobit_float_mode mode = isobit_enter_float_mode();                                        \
+        isobit_product p = {m, n, k, 1, PRECISION, factors[0], factors[1], (const char *)a,        \
+                            (const char *)b, (char *)c, {a_row, a_column, 0},                      \
+                            {b_row, b_column, 0}, {c_row, c_column, 0}, -ISOBIT_UNBOUNDED,         \
+                            ISOBIT_UNBOUNDED, 0, 0};                                               \
+        isobit_status status = multiply(&p, NULL);                                                 \
+        isobit_leave_float_mode(mode);                                                             \
+        return status;                                                                             \
+    }                                                                                              \
+    isobit_status isobit_gemv_##suffix(int64_t m, int64_t k, real alpha, const real a[],           \
+                                       int64_t a_row, int64_t a_column, const real x[],            \
+                                       int64_t x_stride, real beta, real y[], int64_t y_stride) {  \
+        return isobit_gemm_##suffix(m, 1, k, alpha, a, a_row, a_column, x, x_stride, 1, beta, y,   \
+                                    y_stride, 1);                                                  \
+    }                                                                                              \
+    isobit_status isobit_dot_##suffix(int64_t k, const real x[], int64_t x_stride, const real y[], \
+                                      int64_t y_stride, real result[]) {                           \
+        return isobit_gemm_##suffix(1, 1, k, 1, x, 1, x_stride, y, y_stride, 1, 0, result, 1, 1);  \
+    }
+
+DEFINE_ENTRY_POINTS(float, f32, ISOBIT_F32)
+DEFINE_ENTRY_POINTS(double, f64, ISOBIT_F64)

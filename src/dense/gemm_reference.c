@@ -1,0 +1,52 @@
+/* The definition of GEMM, bit for bit. Compiled once per precision, without contraction: each
+ * operator and each fma rounds once, to nearest even. */
+#include "dense/product.h"
+#include "runtime/real.h"
+
+/* A run is one chain of fused multiply-adds that starts from +0. */
+static real run_sum(const isobit_product *p, int64_t i, int64_t j, int64_t start) {
+    int64_t length = isobit_min(ISOBIT_RUN, p->k - start);
+    int64_t a_step = p->a_strides.column, b_step = p->b_strides.row;
+    const real *a = (const real *)p->a + i * p->a_strides.row + start * a_step;
+    const real *b = (const real *)p->b + j * p->b_strides.column + start * b_step;
+    if (p->packed_columns) {
+        b_step = ISOBIT_PANEL_BYTES / (int64_t)sizeof(real);
+        b += isobit_packed_offset(start, length, p->packed_first + j, p->packed_columns, b_step);
+    }
+    real sum = 0;
+    for (int64_t l = 0; l < length; l++) sum = real_fma(a[l * a_step], b[l * b_step], sum);
+    return sum;
+}
+
+/* A group starts from its first run and adds the others in order. */
+static real group_sum(const isobit_product *p, int64_t i, int64_t j, int64_t start) {
+    int64_t end = isobit_min(start + ISOBIT_GROUP, p->k);
+    real sum = run_sum(p, i, j, start);
+    for (int64_t l = start + ISOBIT_RUN; l < end; l += ISOBIT_RUN) sum += run_sum(p, i, j, l);
+    return sum;
+}
+
+/* The total starts from its first group and adds the others in order. */
+static real total_sum(const isobit_product *p, int64_t i, int64_t j) {
+    real sum = group_sum(p, i, j, 0);
+    for (int64_t l = ISOBIT_GROUP; l < p->k; l += ISOBIT_GROUP) sum += group_sum(p, i, j, l);
+    return sum;
+}
+
+/* A zero factor drops its whole term, NaNs and all. (The entry point turns alpha = 0 to k = 0.) */
+static real element(const isobit_product *p, int64_t i, int64_t j, const real *c) {
+    real alpha = (real)p->alpha, beta = (real)p->beta;
+    if (p->k == 0) return beta == 0 ? 0 : beta * *c;
+    if (beta == 0) return alpha * total_sum(p, i, j);
+    return real_fma(alpha, total_sum(p, i, j), beta * *c);
+}
+
+void TYPED(isobit_reference_gemm)(const isobit_product *p, isobit_worker *worker) {
+    for (int64_t i = 0; i < p->m; i++) {
+        for (int64_t j = isobit_max(0, i + p->low); j < p->n && j <= i + p->high; j++) {
+            real *c = (real *)p->c + i * p->c_strides.row + j * p->c_strides.column;
+            *c = real_canonical(element(p, i, j, c));
+            if (!isobit_advance(worker, p->k + 1)) return;
+        }
+    }
+}

@@ -1,0 +1,15 @@
+/* An operand in the packed layout of product.h. */
+#ifndef ISOBIT_DENSE_PACKED_H
+#define ISOBIT_DENSE_PACKED_H
+
+#include <isobit/gemm.h>
+
+struct isobit_packed {
+    isobit_precision precision;
+    isobit_operand operand;
+    int64_t rows, columns;  /* as the caller sees it; an A is stored transposed */
+    int64_t packed_columns; /* never zero */
+    char *data;
+};
+
+#endif

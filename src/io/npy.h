@@ -1,0 +1,39 @@
+/* NumPy's .npy files, of f32 or f64. */
+#ifndef ISOBIT_IO_NPY_H
+#define ISOBIT_IO_NPY_H
+
+#include <isobit/core.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+#define ISOBIT_NPY_MAX_RANK 64 /* NumPy's own limit */
+
+typedef struct isobit_array {
+    isobit_precision precision;
+    int rank;
+    int64_t shape[ISOBIT_NPY_MAX_RANK];
+    bool fortran_order;
+    int64_t count;
+    void *data; /* in this machine's byte order; the caller frees it */
+} isobit_array;
+
+/* Reads header versions 1 to 3, either order of axes and of bytes, from a file or a pipe. */
+isobit_status isobit_read_npy(const char *path, isobit_array *array);
+isobit_status isobit_read_npy_stream(FILE *file, isobit_array *array);
+
+/* Replaces `path` atomically. */
+isobit_status isobit_write_npy(const char *path, const isobit_array *array);
+
+/* Sets `count` from the shape, and refuses a size that overflows. */
+isobit_status isobit_count_elements(isobit_array *array);
+
+/* The distance, in elements, between neighbours along an axis. */
+int64_t isobit_array_stride(const isobit_array *array, int axis);
+
+/* Appends the shape as Python prints it. */
+void isobit_describe_shape(const isobit_array *array, char *text, size_t capacity);
+
+/* Parses the header's dictionary into the array's description. */
+isobit_status isobit_parse_npy_header(const char *text, isobit_array *array, bool *big_endian);
+
+#endif

@@ -1,0 +1,42 @@
+/* How a call finds its kernel. */
+#ifndef ISOBIT_RUNTIME_DISPATCH_H
+#define ISOBIT_RUNTIME_DISPATCH_H
+
+#include "runtime/registry.h"
+
+/* Offers a checked call down its chain, and records and traces who took it. The caller has entered
+ * the float mode. */
+isobit_status isobit_dispatch_call(const isobit_request *request, const void *call);
+
+/* The kernel with which a backend would take a request, or NULL. */
+const isobit_kernel *isobit_choose_kernel(const isobit_backend_entry *backend,
+                                          const isobit_request *request,
+                                          const isobit_conditions *conditions);
+
+/* Appends why isobit_choose_kernel gave NULL. */
+void isobit_describe_refusal(const isobit_backend_entry *backend, const isobit_request *request,
+                             const isobit_conditions *conditions, char *text, size_t capacity);
+
+isobit_readiness isobit_check_gates(const isobit_backend_entry *backend,
+                                    const isobit_conditions *conditions);
+
+/* Look-ups that fail with a message. */
+isobit_status isobit_require_backend(isobit_backend backend, const isobit_backend_entry **entry);
+isobit_status isobit_require_formula(isobit_formula formula, const isobit_formula_entry **entry);
+
+static inline bool isobit_kernel_serves(const isobit_kernel *kernel, const isobit_request *request) {
+    return kernel->formula == request->formula &&
+           (kernel->precisions & ISOBIT_BIT(request->precision));
+}
+
+static inline bool isobit_kernel_runs_on(const isobit_kernel *kernel, uint32_t isas) {
+    return kernel->isa == ISOBIT_ISA_AUTO || (isas & ISOBIT_BIT(kernel->isa));
+}
+
+static inline bool isobit_kernel_is_allowed(const isobit_kernel *kernel,
+                                            const isobit_settings *settings) {
+    return kernel->fidelity == ISOBIT_FIDELITY_IDENTICAL ||
+           settings->fidelity == ISOBIT_FIDELITY_ENVELOPE;
+}
+
+#endif

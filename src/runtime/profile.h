@@ -1,0 +1,38 @@
+/* The hardware profile is a pure function of raw facts, so that tests can replay any machine. */
+#ifndef ISOBIT_RUNTIME_PROFILE_H
+#define ISOBIT_RUNTIME_PROFILE_H
+
+#include <isobit/hardware.h>
+
+typedef enum isobit_architecture {
+    ISOBIT_OTHER_ARCHITECTURE,
+    ISOBIT_X86_64,
+    ISOBIT_AARCH64
+} isobit_architecture;
+
+#define ISOBIT_HWCAP_ASIMD 2U /* AT_HWCAP bit 1 */
+
+/* A count or size that is not positive is unknown, or no limit. */
+typedef struct isobit_machine_facts {
+    isobit_architecture architecture;
+    char cpu[64];
+    uint32_t cpuid1_ecx, cpuid7_ebx, xcr0;
+    uint64_t hwcap;
+    int64_t online_cores, affinity_cores, quota_cores;
+    int64_t cache_bytes[3];
+    int64_t physical_bytes, memory_limit_bytes;
+} isobit_machine_facts;
+
+/* Adds the cache sizes and cgroup limits found in /proc and /sys under `root` ("" for this
+ * machine). */
+void isobit_read_linux_facts(const char *root, isobit_machine_facts *facts);
+
+isobit_hardware isobit_derive_profile(const isobit_machine_facts *facts);
+
+/* This machine's profile, probed at the first call. */
+const isobit_hardware *isobit_profile(void);
+
+/* The members of the set `isas` that the cap admits. */
+uint32_t isobit_capped_isas(uint32_t isas, isobit_isa cap);
+
+#endif

@@ -1,0 +1,61 @@
+/* The one list of formulas, backends and kernels. Coverage, chains, verify, bench and the docs'
+ * table all derive from it. */
+#ifndef ISOBIT_RUNTIME_REGISTRY_H
+#define ISOBIT_RUNTIME_REGISTRY_H
+
+#include <isobit/backends.h>
+
+#include "runtime/context.h"
+#include "runtime/error.h"
+
+#define ISOBIT_BOTH_PRECISIONS (ISOBIT_BIT(ISOBIT_F32) | ISOBIT_BIT(ISOBIT_F64))
+#define ISOBIT_MAX_SHAPE 8
+
+typedef struct isobit_formula_entry {
+    const char *name;
+    const char *shape_names; /* for messages, such as "M N K" */
+    int32_t shape_count;
+} isobit_formula_entry;
+
+/* What the runtime knows of a call. */
+typedef struct isobit_request {
+    isobit_formula formula;
+    isobit_precision precision;
+    const int64_t *shape;
+} isobit_request;
+
+/* `call` is the family's own checked description. The float mode is already set. A kernel may
+ * still decline, with its outputs untouched: by ISOBIT_ERROR_MEMORY, or by ISOBIT_ERROR_BACKEND
+ * and a reason in the context. */
+typedef isobit_status (*isobit_kernel_fn)(const void *call, isobit_context *context);
+
+typedef struct isobit_kernel {
+    isobit_formula formula;
+    uint32_t precisions;
+    isobit_isa isa;
+    isobit_fidelity fidelity;
+    isobit_evidence evidence;
+    isobit_kernel_fn run;                             /* NULL where the build leaves it out */
+    const char *(*refuses)(const isobit_request *it); /* optional: why not this size, or NULL */
+} isobit_kernel;
+
+typedef struct isobit_backend_entry {
+    isobit_backend id;
+    const char *name, *summary, *claim;
+    isobit_dispatch dispatch;
+    bool compiled;
+    const isobit_kernel *kernels; /* for each formula, the preferred kernel first */
+    int kernel_count;
+    /* Optional, for gates beyond the build and the instruction set: runs the set-up once, and
+     * returns the set of failed gates with a lasting description. */
+    uint32_t (*set_up)(const char **detail);
+} isobit_backend_entry;
+
+/* In the order in which they are offered a call; NULL ends the list. */
+extern const isobit_backend_entry *const isobit_backends[];
+
+/* NULL for an unknown member. */
+const isobit_backend_entry *isobit_find_backend(isobit_backend backend);
+const isobit_formula_entry *isobit_find_formula(isobit_formula formula);
+
+#endif

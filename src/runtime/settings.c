@@ -1,0 +1,107 @@
+#include "runtime/settings.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+
+#include "runtime/error.h"
+#include "runtime/profile.h"
+#include "runtime/variables.h"
+
+static isobit_settings process_variables;
+static _Thread_local isobit_thread_state state;
+
+static void read_variables(void) {
+    isobit_settings *read = &process_variables;
+    read->backend = (isobit_backend)isobit_name_variable("ISOBIT_BACKEND", ISOBIT_NAMES_BACKEND);
+    read->isa = (isobit_isa)isobit_name_variable("ISOBIT_ISA", ISOBIT_NAMES_ISA);
+    read->fidelity =
+        (isobit_fidelity)isobit_name_variable("ISOBIT_FIDELITY", ISOBIT_NAMES_FIDELITY);
+    read->trace = isobit_switch_variable("ISOBIT_TRACE");
+    read->threads = isobit_threads_variable("ISOBIT_THREADS");
+    if (!read->threads) read->threads = isobit_threads_variable("OMP_NUM_THREADS");
+}
+
+static void overlay(isobit_settings *settings, const isobit_settings *top) {
+    if (top->threads) settings->threads = top->threads;
+    if (top->backend) settings->backend = top->backend;
+    if (top->isa) settings->isa = top->isa;
+    if (top->fidelity) settings->fidelity = top->fidelity;
+    if (top->trace) settings->trace = top->trace;
+}
+
+isobit_conditions isobit_derive_conditions(const isobit_hardware *profile,
+                                           const isobit_settings *variables,
+                                           const isobit_settings *overrides) {
+    isobit_settings settings = {.struct_size = sizeof settings,
+                                .threads = profile->cores,
+                                .backend = ISOBIT_BACKEND_AUTO,
+                                .isa = ISOBIT_ISA_AUTO,
+                                .fidelity = ISOBIT_FIDELITY_IDENTICAL,
+                                .trace = ISOBIT_SWITCH_OFF};
+    overlay(&settings, variables);
+    overlay(&settings, overrides);
+    return (isobit_conditions){profile, settings, isobit_capped_isas(profile->isas, settings.isa)};
+}
+
+static void refresh(isobit_thread_state *thread) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_variables);
+    thread->conditions =
+        isobit_derive_conditions(isobit_profile(), &process_variables, &thread->overrides);
+}
+
+isobit_thread_state *isobit_this_thread(void) {
+    isobit_thread_state *thread = &state;
+    if (!thread->conditions.profile) refresh(thread);
+    return thread;
+}
+
+static isobit_status check_member(const char *field, isobit_vocabulary vocabulary, int32_t value) {
+    if (!value || isobit_name(vocabulary, value)) return ISOBIT_OK;
+    return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "%s %d is unknown to isobit %s", field, value,
+                       ISOBIT_VERSION);
+}
+
+static isobit_status check_overrides(const isobit_settings *overrides) {
+    if (overrides->threads < 0 || overrides->threads > ISOBIT_MAX_THREADS)
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "threads is %" PRId64 ", outside 1 to %d",
+                           overrides->threads, ISOBIT_MAX_THREADS);
+    if ((unsigned)overrides->trace > ISOBIT_SWITCH_ON)
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "trace is not an isobit_switch");
+    isobit_status status =
+        check_member("backend", ISOBIT_NAMES_BACKEND, (int32_t)overrides->backend);
+    if (!status) status = check_member("isa", ISOBIT_NAMES_ISA, (int32_t)overrides->isa);
+    if (!status)
+        status = check_member("fidelity", ISOBIT_NAMES_FIDELITY, (int32_t)overrides->fidelity);
+    return status;
+}
+
+isobit_status isobit_set_overrides(const isobit_settings *overrides) {
+    isobit_settings checked = {0};
+    if (overrides) {
+        isobit_status status = isobit_import_struct(&checked, sizeof checked, overrides);
+        if (!status) status = check_overrides(&checked);
+        if (status) return status;
+    }
+    state.overrides = checked;
+    refresh(&state);
+    return ISOBIT_OK;
+}
+
+isobit_status isobit_get_overrides(isobit_settings *overrides) {
+    return isobit_export_struct(overrides, &state.overrides, sizeof *overrides);
+}
+
+isobit_status isobit_get_settings(isobit_settings *settings) {
+    return isobit_export_struct(settings, &isobit_this_thread()->conditions.settings,
+                                sizeof *settings);
+}
+
+isobit_status isobit_last_run(isobit_run *run) {
+    return isobit_export_struct(run, &state.last_run, sizeof *run);
+}
+
+void isobit_set_progress(isobit_progress_fn callback, void *user) {
+    state.progress = callback;
+    state.progress_user = user;
+}

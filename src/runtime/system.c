@@ -1,0 +1,111 @@
+#include "runtime/system.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#elif defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
+#include "runtime/sizes.h"
+
+#define HUGE_PAGE (2 * ISOBIT_MIB)
+
+#ifndef __linux__
+extern char **environ;
+#endif
+
+double isobit_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+/* A huge page is physically contiguous, so a packed block in one spreads evenly over the L2 sets;
+ * that is worth rounding a block of an eighth of the size up to it. */
+void *isobit_allocate(int64_t bytes) {
+    if (bytes < 0 || bytes > INT64_MAX / 2) return NULL;
+    int64_t alignment = bytes >= HUGE_PAGE / 8 ? HUGE_PAGE : ISOBIT_CACHE_LINE;
+    size_t size = (size_t)isobit_round_up(isobit_max(bytes, 1), alignment);
+    void *memory = NULL;
+    if (posix_memalign(&memory, (size_t)alignment, size)) return NULL;
+#ifdef MADV_HUGEPAGE
+    if (alignment == HUGE_PAGE) madvise(memory, size, MADV_HUGEPAGE);
+#endif
+    return memory;
+}
+
+const char *isobit_variable(const char *name) {
+    const char *value = getenv(name);
+    size_t length = strlen(name);
+    for (char **entry = environ; !value && entry && *entry; entry++)
+        if (strncasecmp(*entry, name, length) == 0 && (*entry)[length] == '=')
+            value = *entry + length + 1;
+    return value && *value ? value : NULL;
+}
+
+bool isobit_read_text(const char *path, char *text, size_t capacity) {
+    FILE *file = fopen(path, "re");
+    if (!file) return false;
+    text[fread(text, 1, capacity - 1, file)] = '\0';
+    fclose(file);
+    return true;
+}
+
+#if defined(__x86_64__)
+static void probe_cpu(isobit_machine_facts *facts) {
+    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+    facts->architecture = ISOBIT_X86_64;
+    if (__get_cpuid(1, &eax, &ebx, &ecx, &edx)) facts->cpuid1_ecx = ecx;
+    if (__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx)) facts->cpuid7_ebx = ebx;
+    if (facts->cpuid1_ecx & bit_OSXSAVE) {
+        __asm__("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
+        facts->xcr0 = eax;
+    }
+    unsigned brand[3][4] = {{0}};
+    for (unsigned i = 0; i < 3; i++)
+        __get_cpuid(0x80000002 + i, &brand[i][0], &brand[i][1], &brand[i][2], &brand[i][3]);
+    memcpy(facts->cpu, brand, sizeof brand);
+}
+#elif defined(__aarch64__)
+static void probe_cpu(isobit_machine_facts *facts) {
+    facts->architecture = ISOBIT_AARCH64;
+#ifdef __linux__
+    facts->hwcap = getauxval(AT_HWCAP);
+#else
+    facts->hwcap = ISOBIT_HWCAP_ASIMD; /* part of the platform's ABI */
+#endif
+}
+#else
+static void probe_cpu(isobit_machine_facts *facts) {
+    facts->architecture = ISOBIT_OTHER_ARCHITECTURE;
+}
+#endif
+
+static int64_t affinity_cores(void) {
+#ifdef __linux__
+    cpu_set_t sets[16]; /* the kernel refuses a mask smaller than its own: room for 16,384 CPUs */
+    if (sched_getaffinity(0, sizeof sets, sets) == 0) return CPU_COUNT_S(sizeof sets, sets);
+#endif
+    return 0;
+}
+
+void isobit_probe_machine(isobit_machine_facts *facts) {
+    probe_cpu(facts);
+    facts->online_cores = sysconf(_SC_NPROCESSORS_ONLN);
+    facts->affinity_cores = affinity_cores();
+    facts->physical_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+#ifdef _SC_LEVEL1_DCACHE_SIZE
+    facts->cache_bytes[0] = sysconf(_SC_LEVEL1_DCACHE_SIZE);
+    facts->cache_bytes[1] = sysconf(_SC_LEVEL2_CACHE_SIZE);
+    facts->cache_bytes[2] = sysconf(_SC_LEVEL3_CACHE_SIZE);
+#endif
+}

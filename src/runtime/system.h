@@ -1,0 +1,25 @@
+/* Everything that the library asks of the operating system, other than pthreads. */
+#ifndef ISOBIT_RUNTIME_SYSTEM_H
+#define ISOBIT_RUNTIME_SYSTEM_H
+
+#include <stdbool.h>
+
+#include "runtime/profile.h"
+
+/* Seconds on a monotonic clock. */
+double isobit_now(void);
+
+/* Memory aligned to a cache line, in huge pages if it is large; NULL on failure. Release it with
+ * free. */
+void *isobit_allocate(int64_t bytes);
+
+/* The value of an environment variable whose name is in any letter case; NULL if unset or empty. */
+const char *isobit_variable(const char *name);
+
+/* Reads the start of a small file as a string. */
+bool isobit_read_text(const char *path, char *text, size_t capacity);
+
+/* Fills in what the CPU and system calls say, leaving the rest of `facts` as it is. */
+void isobit_probe_machine(isobit_machine_facts *facts);
+
+#endif
