@@ -146,7 +146,9 @@ def main() -> None:
         if not isa:
             parser.error("the simd backend cannot run here")
         print(f"isobit {isobit.__version__} ({isa}) on {isobit.hardware().cpu}, beside", end=" ")
-        print(f"OpenBLAS {OPENBLAS['version']} ({OPENBLAS['architecture']}, NumPy {np.__version__})")
+        print(
+            f"OpenBLAS {OPENBLAS['version']} ({OPENBLAS['architecture']}, NumPy {np.__version__})"
+        )
         if options.classes:
             summarize(run_classes(options, isa), options)
         if not options.no_extras:

@@ -24,7 +24,8 @@ typedef struct product {
     }                                                                                              \
     void repeat_gemm_##suffix(const product *p, int64_t count) {                                   \
         void (*gemm)(int, int, int, int64_t, int64_t, int64_t, real, const void *, int64_t,        \
-                     const void *, int64_t, real, void *, int64_t) = (__typeof__(gemm))p->function; \
+                     const void *, int64_t, real, void *, int64_t) =                               \
+            (__typeof__(gemm))p->function;                                                         \
         while (count--)                                                                            \
             gemm(ROW_MAJOR, p->a_transposed ? TRANSPOSED : PLAIN,                                  \
                  p->b_transposed ? TRANSPOSED : PLAIN, p->m, p->n, p->k, 1, p->a,                  \

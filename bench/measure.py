@@ -81,7 +81,9 @@ def compare_samples(ours: Callable[[], float], peer: Callable[[], float], pairs:
     for pair in range(pairs):
         times.append((ours(), peer()) if pair % 2 else (peer(), ours())[::-1])
     low, ratio, high = statistics.quantiles([p / o for o, p in times], n=4, method="inclusive")
-    return Comparison(ratio, low, high, *(statistics.median(side) for side in zip(*times, strict=True)))
+    return Comparison(
+        ratio, low, high, *(statistics.median(side) for side in zip(*times, strict=True))
+    )
 
 
 def compare(ours: Repeat, peer: Repeat, threads: int, pairs: int) -> Comparison:

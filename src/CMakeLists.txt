@@ -13,7 +13,7 @@ if(ISOBIT_WITH_SIMD)
   set(gemm backends/simd/gemm)
   target_sources(isobit_core PRIVATE ${gemm}/plan.c ${gemm}/run.c)
   isobit_add_variants(objects gemm ISAS ${ISOBIT_VECTOR_ISAS}
-                      SOURCES ${gemm}/variant.c ${gemm}/pack.c ${gemm}/tile.c ${gemm}/tiled.c
+                      SOURCES ${gemm}/variant.c ${gemm}/pack.c ${gemm}/small.c ${gemm}/strip.c ${gemm}/tiled.c
                               ${gemm}/stream.c ${gemm}/across.c ${gemm}/dot.c)
 endif()
 

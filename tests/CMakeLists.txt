@@ -1,0 +1,36 @@
+# Each tests/c/test_NAME.c is a program and a CTest test. They use no framework, so that they link
+# statically for any target and run under the emulators with nothing else installed.
+add_library(test_support STATIC c/check.c c/gemm_fixture.c)
+target_link_libraries(test_support PUBLIC isobit_tools)
+
+file(GLOB test_sources CONFIGURE_DEPENDS c/test_*.c)
+if(APPLE) # these replace functions through the GNU linker's --wrap
+  list(FILTER test_sources EXCLUDE REGEX test_failures)
+endif()
+if(NOT ISOBIT_WITH_SIMD OR NOT ISOBIT_VECTOR_ISAS)
+  list(FILTER test_sources EXCLUDE REGEX "test_plan|test_failures")
+endif()
+
+foreach(source IN LISTS test_sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  if(NOT name STREQUAL test_huge) # make test-long runs it
+    add_test(NAME ${name} COMMAND ${name})
+  endif()
+endforeach()
+
+add_test(NAME verify COMMAND isobit_command verify)
+
+add_executable(example_matmul ${PROJECT_SOURCE_DIR}/examples/matmul.c)
+target_link_libraries(example_matmul PRIVATE isobit_static)
+add_test(NAME example COMMAND example_matmul)
+
+if(TARGET test_failures)
+  target_link_options(test_failures PRIVATE
+                      LINKER:--wrap=posix_memalign,--wrap=malloc,--wrap=pthread_create)
+
+  add_executable(isobit_with_fault ${PROJECT_SOURCE_DIR}/src/cli/main.c c/planted_fault.c)
+  target_link_libraries(isobit_with_fault PRIVATE isobit_tools)
+  target_link_options(isobit_with_fault PRIVATE LINKER:--wrap=isobit_dispatch_call)
+endif()

@@ -62,7 +62,8 @@ static PyObject *gemm(PyObject *module, PyObject *const *arguments, Py_ssize_t c
     if (!packed && PyErr_Occurred()) return NULL;
     Py_buffer views[3];
     int held = 0;
-    while (held < 3 && PyObject_GetBuffer(arguments[held], &views[held], PyBUF_STRIDES) == 0) held++;
+    while (held < 3 && PyObject_GetBuffer(arguments[held], &views[held], PyBUF_STRIDES) == 0)
+        held++;
 
     isobit_status status = ISOBIT_ERROR_ARGUMENT;
     if (held == 3) {

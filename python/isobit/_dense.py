@@ -111,7 +111,9 @@ def _general_matmul(a: Any, b: Any, out: Any) -> Any:
         try:
             batch = np.broadcast_shapes(batch, right.shape[:-2])
         except ValueError:
-            raise ValueError(f"the shapes {left.shape} and {right.shape} do not broadcast") from None
+            raise ValueError(
+                f"the shapes {left.shape} and {right.shape} do not broadcast"
+            ) from None
     shape = batch + left.shape[-2:-1] + (right.shape[-1:] if right.ndim > 1 else ())
     target = np.empty(shape, dtype) if out is None else _output(out, shape, dtype)
     in_place = out is None or (

@@ -47,7 +47,9 @@ def get_dll() -> ctypes.CDLL:
     try:
         return ctypes.CDLL(str(path))
     except OSError as error:
-        raise LibraryError(f"isobit's native library did not load. Tried: {path}: {error}") from None
+        raise LibraryError(
+            f"isobit's native library did not load. Tried: {path}: {error}"
+        ) from None
 
 
 @functools.cache

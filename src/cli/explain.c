@@ -40,7 +40,8 @@ static int run(const invocation *call) {
 const command explain_command = {
     .name = "explain",
     .arguments = "FORMULA PRECISION SIZE...",
-    .summary = "Shows who would take a call, such as `gemm f32 M N K`, and why the others would not.",
+    .summary =
+        "Shows who would take a call, such as `gemm f32 M N K`, and why the others would not.",
     .run = run,
     .min_operands = 2,
     .max_operands = 2 + ISOBIT_MAX_SHAPE,

@@ -71,7 +71,9 @@ static isobit_status multiply_stacks(const isobit_array *a, const stack *left,
                              .m = left->rows,
                              .n = right->columns,
                              .k = left->columns,
-                             .batch = c->count == 0 ? 0 : batch_rank ? c->shape[inner] : 1,
+                             .batch = c->count == 0 ? 0
+                                      : batch_rank  ? c->shape[inner]
+                                                    : 1,
                              .alpha = 1,
                              .a_strides = left->strides,
                              .b_strides = right->strides,

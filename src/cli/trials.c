@@ -25,8 +25,7 @@ uint64_t seeded_bits(uint64_t seed, int64_t index) {
     return z ^ z >> 31;
 }
 
-bool select_path(const isobit_path *path, int64_t threads, char *reason,
-                 size_t capacity) {
+bool select_path(const isobit_path *path, int64_t threads, char *reason, size_t capacity) {
     isobit_set_overrides(NULL); /* the user's own cap still holds */
     const isobit_conditions *conditions = &isobit_this_thread()->conditions;
     uint64_t gates = isobit_check_gates(isobit_find_backend(path->backend), conditions).gates;

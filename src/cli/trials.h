@@ -45,7 +45,6 @@ uint64_t seeded_bits(uint64_t seed, int64_t index);
 
 /* Sets this thread's overrides so that calls take this very path. If they cannot, it returns false
  * and appends why. */
-bool select_path(const isobit_path *path, int64_t threads, char *reason,
-                 size_t capacity);
+bool select_path(const isobit_path *path, int64_t threads, char *reason, size_t capacity);
 
 #endif

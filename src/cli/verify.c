@@ -49,9 +49,7 @@ static void verify_path(path_result *it) {
     int64_t thread_counts[] = {1, isobit_max(3, isobit_profile()->cores)};
     int passes = it->path.backend == ISOBIT_BACKEND_REFERENCE ? 1 : 2;
     for (int pass = 0; pass < passes; pass++) {
-        if (!select_path(&it->path, thread_counts[pass], it->detail,
-                         sizeof it->detail))
-            return;
+        if (!select_path(&it->path, thread_counts[pass], it->detail, sizeof it->detail)) return;
         for (int i = 0; i < suite->case_count; i++) {
             if (it->cases[i] == FAILED) continue;
             const trial_case *test = &suite->cases[i];
@@ -62,8 +60,9 @@ static void verify_path(path_result *it) {
             if (it->result == FAILED) continue;
             it->result = it->cases[i];
             if (fault)
-                isobit_append(it->detail, sizeof it->detail, "case '%s' with threads=%" PRId64 ": %s",
-                              test->name, thread_counts[pass], fault);
+                isobit_append(it->detail, sizeof it->detail,
+                              "case '%s' with threads=%" PRId64 ": %s", test->name,
+                              thread_counts[pass], fault);
         }
     }
 }

@@ -64,8 +64,26 @@ static inline void tidy(isobit_strides *strides, int64_t rows, int64_t columns, 
     if (batch == 1) strides->batch = 0;
 }
 
-/* The float mode is set: comparing a subnormal alpha with zero depends on it. */
-static isobit_status multiply(isobit_product *p, const isobit_packed *packed) {
+/* Accepts most calls in a few instructions: one product, sizes and strides too small to overflow,
+ * a C with contiguous rows or columns, and operands that lie apart. */
+static inline bool is_plainly_valid(const isobit_product *p) {
+    isobit_strides as = p->a_strides, bs = p->b_strides, cs = p->c_strides;
+    uint64_t m = (uint64_t)p->m - 1, n = (uint64_t)p->n - 1, k = (uint64_t)p->k - 1;
+    uint64_t size = isobit_element_size(p->precision);
+    uintptr_t a = (uintptr_t)p->a, b = (uintptr_t)p->b, c = (uintptr_t)p->c;
+    if (p->batch != 1 || !a || !b || !c || ((a | b | c) & (size - 1)) ||
+        (m | n | k | as.row | as.column | bs.row | bs.column | cs.row | cs.column) >> 24)
+        return false;
+    uintptr_t a_last = a + size * (m * as.row + k * as.column);
+    uintptr_t b_last = b + size * (k * bs.row + n * bs.column);
+    uintptr_t c_last = c + size * (m * cs.row + n * cs.column);
+    return ((cs.column == 1 && (cs.row >= p->n || !m)) ||
+            (cs.row == 1 && (cs.column >= p->m || !n))) &&
+           (a_last < c || c_last < a) && (b_last < c || c_last < b);
+}
+
+static isobit_status check_and_dispatch(const isobit_request *request, isobit_product *p,
+                                        const isobit_packed *packed) {
     isobit_status status = isobit_check_size("m", p->m);
     if (!status) status = isobit_check_size("n", p->n);
     if (!status) status = isobit_check_size("k", p->k);
@@ -73,20 +91,28 @@ static isobit_status multiply(isobit_product *p, const isobit_packed *packed) {
     if (!status && packed) status = check_packed(p, packed);
     if (status) return status;
 
-    int64_t shape[] = {p->m, p->n, p->k};
-    isobit_request request = {ISOBIT_FORMULA_GEMM, p->precision, shape};
     void *copies[2] = {NULL, NULL};
     if (p->alpha == 0) p->k = 0;
+    if (p->m == 0 || p->n == 0) p->batch = 0;
+    if (p->k == 0 || p->batch == 0) p->a_strides = p->b_strides = (isobit_strides){0};
+    if (p->batch) status = check_operands(p, packed ? packed->operand : 0, copies);
+    if (packed) substitute_packed(p, packed);
+    if (!status) status = isobit_dispatch_call(request, p);
+    free(copies[0]);
+    free(copies[1]);
+    return status;
+}
+
+/* The float mode is set: comparing a subnormal alpha with zero depends on it. */
+static inline __attribute__((always_inline)) isobit_status multiply(isobit_product *p,
+                                                                    const isobit_packed *packed) {
+    int64_t shape[] = {p->m, p->n, p->k};
+    isobit_request request = {ISOBIT_FORMULA_GEMM, p->precision, shape};
     tidy(&p->a_strides, p->m, p->k, p->batch);
     tidy(&p->b_strides, p->k, p->n, p->batch);
     tidy(&p->c_strides, p->m, p->n, p->batch);
-    if (p->m == 0 || p->n == 0) p->batch = 0;
-    if (p->batch) status = check_operands(p, packed ? packed->operand : 0, copies);
-    if (packed) substitute_packed(p, packed);
-    if (!status) status = isobit_dispatch_call(&request, p);
-    if (copies[0]) free(copies[0]);
-    if (copies[1]) free(copies[1]);
-    return status;
+    if (!packed && p->alpha != 0 && is_plainly_valid(p)) return isobit_dispatch_call(&request, p);
+    return check_and_dispatch(&request, p, packed);
 }
 
 isobit_status isobit_gemm(const isobit_gemm_args *args) {
@@ -128,10 +154,23 @@ isobit_status isobit_gemm(const isobit_gemm_args *args) {
                                        real c[], int64_t c_row, int64_t c_column) {                \
         volatile real factors[] = {alpha, beta};                                                   \
         isobit_float_mode mode = isobit_enter_float_mode();                                        \
-        isobit_product p = {m, n, k, 1, PRECISION, factors[0], factors[1], (const char *)a,        \
-                            (const char *)b, (char *)c, {a_row, a_column, 0},                      \
-                            {b_row, b_column, 0}, {c_row, c_column, 0}, -ISOBIT_UNBOUNDED,         \
-                            ISOBIT_UNBOUNDED, 0, 0};                                               \
+        isobit_product p = {m,                                                                     \
+                            n,                                                                     \
+                            k,                                                                     \
+                            1,                                                                     \
+                            PRECISION,                                                             \
+                            factors[0],                                                            \
+                            factors[1],                                                            \
+                            (const char *)a,                                                       \
+                            (const char *)b,                                                       \
+                            (char *)c,                                                             \
+                            {a_row, a_column, 0},                                                  \
+                            {b_row, b_column, 0},                                                  \
+                            {c_row, c_column, 0},                                                  \
+                            -ISOBIT_UNBOUNDED,                                                     \
+                            ISOBIT_UNBOUNDED,                                                      \
+                            0,                                                                     \
+                            0};                                                                    \
         isobit_status status = multiply(&p, NULL);                                                 \
         isobit_leave_float_mode(mode);                                                             \
         return status;                                                                             \

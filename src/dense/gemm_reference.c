@@ -27,26 +27,29 @@ static real group_sum(const isobit_product *p, int64_t i, int64_t j, int64_t sta
 }
 
 /* The total starts from its first group and adds the others in order. */
-static real total_sum(const isobit_product *p, int64_t i, int64_t j) {
+static real total_sum(const isobit_product *p, int64_t i, int64_t j, isobit_worker *worker) {
     real sum = group_sum(p, i, j, 0);
-    for (int64_t l = ISOBIT_GROUP; l < p->k; l += ISOBIT_GROUP) sum += group_sum(p, i, j, l);
+    for (int64_t l = ISOBIT_GROUP; l < p->k && isobit_advance(worker, ISOBIT_GROUP);
+         l += ISOBIT_GROUP)
+        sum += group_sum(p, i, j, l);
     return sum;
 }
 
 /* A zero factor drops its whole term, NaNs and all. (The entry point turns alpha = 0 to k = 0.) */
-static real element(const isobit_product *p, int64_t i, int64_t j, const real *c) {
+static real element(const isobit_product *p, int64_t i, int64_t j, const real *c,
+                    isobit_worker *worker) {
     real alpha = (real)p->alpha, beta = (real)p->beta;
     if (p->k == 0) return beta == 0 ? 0 : beta * *c;
-    if (beta == 0) return alpha * total_sum(p, i, j);
-    return real_fma(alpha, total_sum(p, i, j), beta * *c);
+    if (beta == 0) return alpha * total_sum(p, i, j, worker);
+    return real_fma(alpha, total_sum(p, i, j, worker), beta * *c);
 }
 
 void TYPED(isobit_reference_gemm)(const isobit_product *p, isobit_worker *worker) {
     for (int64_t i = 0; i < p->m; i++) {
         for (int64_t j = isobit_max(0, i + p->low); j < p->n && j <= i + p->high; j++) {
             real *c = (real *)p->c + i * p->c_strides.row + j * p->c_strides.column;
-            *c = real_canonical(element(p, i, j, c));
-            if (!isobit_advance(worker, p->k + 1)) return;
+            *c = real_canonical(element(p, i, j, c, worker));
+            if (!isobit_advance(worker, isobit_min(p->k, ISOBIT_GROUP) + 1)) return;
         }
     }
 }

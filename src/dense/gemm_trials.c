@@ -25,20 +25,26 @@ typedef struct parameters {
     unsigned flags;
 } parameters;
 
-#define CASE(name, f32, f64, ...) {name, {f32, f64}, &(const parameters){__VA_ARGS__}}
+#define CASE(name, f32, f64, ...)                                                                  \
+    {                                                                                              \
+        name, {f32, f64}, &(const parameters) { __VA_ARGS__ }                                      \
+    }
 
 static const trial_case cases[] = {
     CASE("tiny", 0xd7a622be50f3b899U, 0xc3c2d9611e006812U, 3, 5, 7, 1, 1, 0, 0),
     CASE("ragged", 0x6acd2cc513d429ebU, 0x34e6b46d4eb99517U, 37, 83, 301, 1, 1, 0, 0),
-    CASE("scaled", 0xb325ae1820d18334U, 0x840d14e0feeb4b38U, 20, 70, 530, 1, -0.7, 1.3, A_TRANSPOSED),
-    CASE("transposed", 0xe2669eda5a177ac0U, 0x8fb69f5858f2fa1dU, 29, 45, 270, 1, 0.3, 1, B_TRANSPOSED | C_TRANSPOSED),
+    CASE("scaled", 0xb325ae1820d18334U, 0x840d14e0feeb4b38U, 20, 70, 530, 1, -0.7, 1.3,
+         A_TRANSPOSED),
+    CASE("transposed", 0xe2669eda5a177ac0U, 0x8fb69f5858f2fa1dU, 29, 45, 270, 1, 0.3, 1,
+         B_TRANSPOSED | C_TRANSPOSED),
     CASE("row", 0x9a06fcc2ed364a56U, 0x96f3735ed5470b86U, 1, 277, 777, 1, 1, 0, 0),
     CASE("column", 0xf9950f39a87c6586U, 0x43522b51fc1a7fc9U, 150, 1, 777, 1, 2, -1, 0),
     CASE("dot", 0xabc0ea9fa0bec759U, 0xf58a76b43d68fc60U, 1, 1, 140001, 1, 1, 0, 0),
     CASE("groups", 0x2170663cbec2917dU, 0x8452e3de3c37f154U, 3, 5, 66000, 1, 1.5, 0.5, 0),
     CASE("batch", 0x2fc00c24ae37e5dfU, 0x3306ffe8c34fa987U, 9, 17, 33, 11, 1, 0.25, 0),
     CASE("packed", 0x6bbb4248cc31bf43U, 0x2cdecb1c02c2760dU, 16, 100, 600, 1, 1, 0, B_PACKED),
-    CASE("triangle", 0xce1e3c1c8da793e2U, 0x72763c2f4d1e554cU, 50, 50, 260, 1, 1, 1, B_TRANSPOSED | LOWER),
+    CASE("triangle", 0xce1e3c1c8da793e2U, 0x72763c2f4d1e554cU, 50, 50, 260, 1, 1, 1,
+         B_TRANSPOSED | LOWER),
     CASE("subnormal", 0x4ead462398018289U, 0x4a64225c305da43aU, 7, 19, 300, 1, 1, 0, TINY),
     CASE("special", 0x6e26a49290ca6adaU, 0x9e535d4a78d73450U, 23, 35, 9, 1, 1, 1, SPECIAL),
     CASE("no terms", 0x0157ccf455e97021U, 0x56b355e9129bdc26U, 5, 9, 0, 1, 1, -2, SPECIAL),
@@ -163,7 +169,8 @@ static bool within_envelope(const void *state) {
 const trial_suite gemm_trials = {
     .cases = cases,
     .case_count = ISOBIT_COUNT(cases),
-    .timed = CASE("512x512x512", 0xf3a6ab6f4fc06cfdU, 0x0873c9c9d57b404eU, 512, 512, 512, 1, 1, 0, 0),
+    .timed =
+        CASE("512x512x512", 0xf3a6ab6f4fc06cfdU, 0x0873c9c9d57b404eU, 512, 512, 512, 1, 1, 0, 0),
     .rate_unit = "GFLOP/s",
     .work = 2.0 * 512 * 512 * 512,
     .create = create,

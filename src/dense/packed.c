@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-
 #include "dense/product.h"
 #include "dense/view.h"
 #include "runtime/check.h"

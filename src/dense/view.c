@@ -12,7 +12,8 @@
 
 static inline bool extend(int64_t count, int64_t stride, int64_t *below, int64_t *above) {
     int64_t reach = 0;
-    if (__builtin_mul_overflow(count - 1, stride, &reach) || reach > MAX_REACH || reach < -MAX_REACH)
+    if (__builtin_mul_overflow(count - 1, stride, &reach) || reach > MAX_REACH ||
+        reach < -MAX_REACH)
         return false;
     *below += isobit_min(reach, 0);
     *above += isobit_max(reach, 0);

@@ -14,7 +14,8 @@ static void write_quoted(FILE *file, const char *text) {
 }
 
 static void begin_item(json_writer *json, const char *key) {
-    if (json->depth) fprintf(json->file, "%s\n%*s", json->has_items ? "," : "", 2 * json->depth, "");
+    if (json->depth)
+        fprintf(json->file, "%s\n%*s", json->has_items ? "," : "", 2 * json->depth, "");
     json->has_items = true;
     if (!key) return;
     write_quoted(json->file, key);

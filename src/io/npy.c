@@ -74,7 +74,8 @@ static isobit_status read_header(FILE *file, isobit_array *array, bool *big_endi
     return status;
 }
 
-/* The buffer grows with what arrives, so a header cannot claim memory that the data does not back. */
+/* The buffer grows with what arrives, so a header cannot claim memory that the data does not back.
+ */
 static isobit_status read_data(FILE *file, int64_t bytes, void **data) {
     for (int64_t have = 0; !*data || have < bytes;) {
         int64_t want = isobit_min(bytes, isobit_max(2 * have, ISOBIT_MIB));
@@ -132,7 +133,8 @@ static void write_array(FILE *file, const void *content) {
     isobit_describe_shape(array, text, sizeof text);
     isobit_append(text, sizeof text, ", }");
     int prefix = MAGIC_BYTES + 4; /* with the version and the length */
-    int length = (int)isobit_round_up(prefix + (int64_t)strlen(text) + 1, HEADER_ALIGNMENT) - prefix;
+    int length =
+        (int)isobit_round_up(prefix + (int64_t)strlen(text) + 1, HEADER_ALIGNMENT) - prefix;
     fprintf(file, MAGIC "%c%c%c%c%-*s\n", 1, 0, length & 0xFF, length >> 8, length - 1, text);
     fwrite(array->data, (size_t)size, (size_t)array->count, file);
 }

@@ -38,9 +38,9 @@ static isobit_status refuse_dtype(const char *descr, const char *code) {
         char letter;
         bool sized;
         const char *name;
-    } kinds[] = {{'f', true, "float"},       {'i', true, "int"},           {'u', true, "uint"},
-                 {'c', true, "complex"},     {'b', false, "bool"},         {'O', false, "object"},
-                 {'U', false, "str"},        {'S', false, "bytes"},        {'V', false, "void"},
+    } kinds[] = {{'f', true, "float"},       {'i', true, "int"},         {'u', true, "uint"},
+                 {'c', true, "complex"},     {'b', false, "bool"},       {'O', false, "object"},
+                 {'U', false, "str"},        {'S', false, "bytes"},      {'V', false, "void"},
                  {'M', false, "datetime64"}, {'m', false, "timedelta64"}};
     char name[WORD_BYTES] = "";
     for (int i = 0; i < ISOBIT_COUNT(kinds); i++) {
@@ -103,7 +103,8 @@ isobit_status isobit_parse_npy_header(const char *text, isobit_array *array, boo
         else if (strcmp(key, "shape") == 0)
             seen |= SHAPE, status = parse_shape(&text, array);
         else
-            status = ISOBIT_FAIL(ISOBIT_ERROR_FORMAT, "the .npy header has the unknown key '%s'", key);
+            status =
+                ISOBIT_FAIL(ISOBIT_ERROR_FORMAT, "the .npy header has the unknown key '%s'", key);
         if (status) return status;
     }
     if (seen != (DESCR | ORDER | SHAPE)) return malformed("descr, fortran_order and shape");

@@ -24,7 +24,8 @@ isobit_readiness isobit_check_gates(const isobit_backend_entry *backend,
 isobit_status isobit_require_backend(isobit_backend backend, const isobit_backend_entry **entry);
 isobit_status isobit_require_formula(isobit_formula formula, const isobit_formula_entry **entry);
 
-static inline bool isobit_kernel_serves(const isobit_kernel *kernel, const isobit_request *request) {
+static inline bool isobit_kernel_serves(const isobit_kernel *kernel,
+                                        const isobit_request *request) {
     return kernel->formula == request->formula &&
            (kernel->precisions & ISOBIT_BIT(request->precision));
 }

@@ -30,6 +30,7 @@ enum { IDLE, POSTED, WORKING };
 typedef struct mailbox {
     _Alignas(ISOBIT_CACHE_LINE) atomic_int state;
     atomic_bool asleep;
+    atomic_int owner_cpu;
     task_list *tasks;
     pthread_mutex_t lock;
     pthread_cond_t posted;
@@ -85,10 +86,13 @@ static void *helper_main(void *argument) {
     isobit_enter_float_mode();
     for (;;) {
         if (!spin_until(box, POSTED)) sleep_until_posted(box);
+        /* Linux in a virtual machine often wakes a thread on its waker's CPU, and leaves it. */
+        isobit_leave_cpu(atomic_load_explicit(&box->owner_cpu, memory_order_relaxed));
         int expected = POSTED;
         if (!atomic_compare_exchange_strong(&box->state, &expected, WORKING)) continue;
         task_list *tasks = box->tasks;
-        isobit_worker worker = {tasks->context, isobit_scratch_take(tasks->scratch_bytes), false, 0};
+        isobit_worker worker = {tasks->context, isobit_scratch_take(tasks->scratch_bytes), false,
+                                0};
         if (worker.scratch) { /* without it, leave the tasks to the others */
             take_tasks(tasks, &worker);
             isobit_scratch_give(worker.scratch);
@@ -129,11 +133,12 @@ static bool take_pool(void) {
 
 static void post(mailbox *box, task_list *tasks) {
     box->tasks = tasks;
+    atomic_store_explicit(&box->owner_cpu, isobit_current_cpu(), memory_order_relaxed);
     atomic_store(&box->state, POSTED);
     if (!atomic_load(&box->asleep)) return;
     pthread_mutex_lock(&box->lock);
+    pthread_mutex_unlock(&box->lock); /* now it is waiting, or has seen the post */
     pthread_cond_signal(&box->posted);
-    pthread_mutex_unlock(&box->lock);
 }
 
 /* After the spin it naps instead of blocking, so that progress and cancellation go on. */

@@ -16,7 +16,8 @@ void isobit_report(isobit_worker *worker) {
 
     double fraction = (double)done < context->total_work ? (double)done / context->total_work : 1;
     isobit_float_mode ours = isobit_enter_float_mode(); /* the callback may change the mode */
-    if (context->progress(fraction, context->progress_user)) atomic_store(&context->cancelled, true);
+    if (context->progress(fraction, context->progress_user))
+        atomic_store(&context->cancelled, true);
     isobit_leave_float_mode(ours);
     context->next_report = isobit_now() + REPORT_SECONDS;
 }

@@ -90,13 +90,29 @@ static void probe_cpu(isobit_machine_facts *facts) {
 }
 #endif
 
-static int64_t affinity_cores(void) {
 #ifdef __linux__
-    cpu_set_t sets[16]; /* the kernel refuses a mask smaller than its own: room for 16,384 CPUs */
-    if (sched_getaffinity(0, sizeof sets, sets) == 0) return CPU_COUNT_S(sizeof sets, sets);
-#endif
-    return 0;
+typedef cpu_set_t cpu_mask[16]; /* the kernel refuses a mask smaller than its own: 16,384 CPUs */
+
+static int64_t affinity_cores(void) {
+    cpu_mask mask;
+    return sched_getaffinity(0, sizeof mask, mask) == 0 ? CPU_COUNT_S(sizeof mask, mask) : 0;
 }
+
+int isobit_current_cpu(void) { return sched_getcpu(); }
+
+void isobit_leave_cpu(int cpu) {
+    cpu_mask mask;
+    if (cpu < 0 || sched_getcpu() != cpu || sched_getaffinity(0, sizeof mask, mask) != 0) return;
+    CPU_CLR_S((size_t)cpu, sizeof mask, mask);
+    if (sched_setaffinity(0, sizeof mask, mask) != 0) return;
+    CPU_SET_S((size_t)cpu, sizeof mask, mask);
+    sched_setaffinity(0, sizeof mask, mask);
+}
+#else
+static int64_t affinity_cores(void) { return 0; }
+int isobit_current_cpu(void) { return -1; }
+void isobit_leave_cpu(int cpu) { (void)cpu; }
+#endif
 
 void isobit_probe_machine(isobit_machine_facts *facts) {
     probe_cpu(facts);

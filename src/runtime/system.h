@@ -19,6 +19,12 @@ const char *isobit_variable(const char *name);
 /* Reads the start of a small file as a string. */
 bool isobit_read_text(const char *path, char *text, size_t capacity);
 
+/* The CPU that this thread is on, or -1. */
+int isobit_current_cpu(void);
+
+/* If this thread is on `cpu` and may run elsewhere, moves it. Its affinity ends up as it was. */
+void isobit_leave_cpu(int cpu);
+
 /* Fills in what the CPU and system calls say, leaving the rest of `facts` as it is. */
 void isobit_probe_machine(isobit_machine_facts *facts);
 

@@ -4,7 +4,8 @@
 isobit_status isobit_reference_gemm(const void *call, isobit_context *context) {
     const isobit_product *whole = call;
     isobit_worker worker = {context, NULL, true, 0};
-    context->total_work = (double)whole->batch * (double)whole->m * (double)whole->n * (double)(whole->k + 1);
+    context->total_work =
+        (double)whole->batch * (double)whole->m * (double)whole->n * (double)(whole->k + 1);
     for (int64_t member = 0; member < whole->batch; member++) {
         isobit_product p = *whole;
         isobit_select_member(&p, member);

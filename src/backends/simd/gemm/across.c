@@ -1,109 +1,195 @@
 /* Very few rows against a B whose columns are contiguous: a matrix-vector product, row by row. The
- * order forbids vectors along a sum, so a vector's lanes go across LANES sums instead, and B is
- * transposed in registers. */
+ * order forbids vectors along a sum, so a vector's lanes go across a bundle of LANES columns
+ * instead, and B is transposed in registers. A bundle has only one chain to a row, so with few rows
+ * two bundles go side by side, to hide the latency of a multiply-add. */
 #include "backends/simd/gemm/routes.h"
 
-#define MAX_BUNDLES 2
+#define PAIR 2
 
-typedef vec bundle_sums[ACROSS_MAX_ROWS][MAX_BUNDLES];
+typedef struct operands {
+    const real *a, *b;
+    int64_t k, a_row, b_column;
+} operands;
 
-INLINE void add_chunk(int rows, int64_t bundle, bundle_sums chains, const real *a, int64_t a_row,
-                      const real *b, int64_t b_column) {
-    vec terms[CHUNK];
-    vload_transposed(b, b_column, terms);
-    UNROLL(l, CHUNK) {
-        UNROLL(r, rows) {
-            chains[r][bundle] = vfma(vsplat(a[r * a_row + l]), terms[l], chains[r][bundle]);
-        }
+typedef vec bundle_sums[PAIR][ACROSS_MAX_ROWS];
+
+INLINE void add_chunk(int rows, int bundles, bundle_sums chains, const operands *at, const real *a,
+                      const real *const b[PAIR], int64_t l) {
+    UNROLL(u, bundles) {
+        vec terms[CHUNK];
+        vload_transposed(b[u] + l, at->b_column, terms);
+        UNROLL(c, CHUNK)
+            UNROLL(r, rows) {
+                chains[u][r] = vfma(vsplat(a[r * at->a_row + l + c]), terms[c], chains[u][r]);
+            }
     }
 }
 
-/* A bundle is LANES columns. Each finishes a cache line before the next bundle starts, since
- * columns a power of two apart evict each other. */
-INLINE void sum_run(int rows, int bundles, bundle_sums chains, const real *a, int64_t a_row,
-                    const real *b, int64_t b_column, int64_t length) {
-    UNROLL(r, rows) {
-        UNROLL(u, bundles) { chains[r][u] = vzero(); }
+INLINE void add_run(int rows, int bundles, bundle_sums sums, const operands *at, int64_t column,
+                    int64_t start) {
+    enum { STEP = 2 * CHUNK };
+    bundle_sums chains;
+    const real *a = at->a + start, *b[PAIR];
+    UNROLL(u, bundles) {
+        b[u] = at->b + (column + u * LANES) * at->b_column + start;
+        UNROLL(r, rows) {
+            chains[u][r] = vzero();
+        }
+    }
+    int64_t left = isobit_min(ISOBIT_RUN, at->k - start);
+    KEEP_ROLLED
+    for (; left >= STEP; left -= STEP, a += STEP) {
+        UNROLL_BY(l, STEP, CHUNK) {
+            add_chunk(rows, bundles, chains, at, a, b, l);
+        }
+        UNROLL(u, bundles) {
+            ADVANCE(b[u], STEP);
+        }
     }
     int64_t l = 0;
-    for (; l + LINE <= length; l += LINE) {
+    if (left >= CHUNK) add_chunk(rows, bundles, chains, at, a, b, 0), l = CHUNK;
+    KEEP_ROLLED
+    for (; l < left; l++)
         UNROLL(u, bundles) {
-            const real *from = b + u * LANES * b_column + l;
-            UNROLL_BY(c, LINE, CHUNK) {
-                add_chunk(rows, u, chains, a + l + c, a_row, from + c, b_column);
-            }
-        }
-    }
-    UNROLL(u, bundles) {
-        const real *from = b + u * LANES * b_column;
-        int64_t rest = l;
-        for (; rest + CHUNK <= length; rest += CHUNK)
-            add_chunk(rows, u, chains, a + rest, a_row, from + rest, b_column);
-        for (; rest < length; rest++) {
-            vec term = vgather(from + rest, b_column);
+            vec term = vgather(b[u] + l, at->b_column);
             UNROLL(r, rows) {
-                chains[r][u] = vfma(vsplat(a[r * a_row + rest]), term, chains[r][u]);
+                chains[u][r] = vfma(vsplat(a[r * at->a_row + l]), term, chains[u][r]);
             }
         }
-    }
-}
-
-/* Computes bundles * LANES columns from `column` on, and delivers all but the first `skip`. */
-INLINE void sum_columns(int rows, int bundles, const isobit_product *p, const real *a,
-                        int64_t a_row, int64_t column, int64_t skip) {
-    real sums[ACROSS_MAX_ROWS + 1][MAX_BUNDLES * LANES];
-    const real *b = (const real *)p->b + column * p->b_strides.column;
-    for (int64_t start = 0; start < p->k; start += ISOBIT_RUN) {
-        bundle_sums chains;
-        sum_run(rows, bundles, chains, a + start, a_row, b + start, p->b_strides.column,
-                isobit_min(ISOBIT_RUN, p->k - start));
+    UNROLL(u, bundles)
         UNROLL(r, rows) {
-            UNROLL(u, bundles) {
-                real *sum = &sums[r][u * LANES];
-                if (start) chains[r][u] = vload(sum) + chains[r][u];
-                vstore(sum, chains[r][u]);
+            sums[u][r] += chains[u][r];
+        }
+}
+
+/* Adds one row's first `runs` runs to a pair of bundles whose columns share L1 sets, and so would
+ * evict each other if read in step. Here each chunk of lanes starts at a different run and wraps
+ * around; the run sums wait in `waiting` to be added in order. */
+static void add_staggered_runs(bundle_sums sums, const operands *at, int64_t column, int64_t runs,
+                               real *waiting) {
+    const int64_t b_column = at->b_column;
+    const bool far = CHUNK == 4 && runs >= 8; /* prefetching paid only for long f32 columns */
+    int64_t run[PAIR][CHUNKS];
+    UNROLL(u, PAIR)
+        UNROLL(h, CHUNKS) {
+            run[u][h] = (u * CHUNKS + h) % runs;
+        }
+    for (int64_t turn = 0; turn < runs; turn++) {
+        const real *a[PAIR][CHUNKS], *b[PAIR][CHUNKS];
+        vec chains[PAIR] = {0};
+        UNROLL(u, PAIR)
+            UNROLL(h, CHUNKS) {
+                a[u][h] = at->a + run[u][h] * ISOBIT_RUN;
+                b[u][h] =
+                    at->b + (column + u * LANES + h * CHUNK) * b_column + run[u][h] * ISOBIT_RUN;
+            }
+        KEEP_ROLLED
+        for (int64_t start = 0; start < ISOBIT_RUN; start += LINE) {
+            UNROLL_BY(l, LINE, CHUNK)
+                UNROLL(u, PAIR) {
+                    vec terms[CHUNK], factors[CHUNK];
+                    UNROLL(c, CHUNK) {
+                        terms[c] = vload_chunks(b[u], c * b_column + l);
+                    }
+                    vtranspose_chunks(terms);
+                    vspread_chunks(vload_chunks(a[u], start + l), factors);
+                    UNROLL(c, CHUNK) {
+                        chains[u] = vfma(factors[c], terms[c], chains[u]);
+                    }
+                }
+            if (far)
+                UNROLL(u, PAIR)
+                    UNROLL(h, CHUNKS)
+                        UNROLL(c, CHUNK) {
+                            __builtin_prefetch(b[u][h] + c * b_column + 5 * LINE, 0, 2);
+                        }
+            UNROLL(u, PAIR)
+                UNROLL(h, CHUNKS) {
+                    ADVANCE(b[u][h], LINE);
+                }
+        }
+        UNROLL(u, PAIR) {
+            real lanes[LANES];
+            vstore(lanes, chains[u]);
+            UNROLL(h, CHUNKS) {
+                __builtin_memcpy(waiting + (run[u][h] * PAIR + u) * LANES + h * CHUNK,
+                                 lanes + h * CHUNK, CHUNK * sizeof(real));
+                if (++run[u][h] == runs) run[u][h] = 0;
             }
         }
     }
+    for (int64_t i = 0; i < runs; i++)
+        UNROLL(u, PAIR) {
+            sums[u][0] += vload(waiting + (i * PAIR + u) * LANES);
+        }
+}
+
+/* Computes `bundles` from `column` on, and delivers all but the first `skip` columns. */
+INLINE void sum_bundles(int rows, int bundles, const operands *at, const destination *to,
+                        int64_t column, int64_t skip, real *waiting) {
+    bundle_sums sums; /* -0 plus the first run is that run */
+    UNROLL(u, bundles)
+        UNROLL(r, rows) {
+            sums[u][r] = vsplat((real)-0.0);
+        }
+    int64_t start = 0;
+    if (rows == 1 && bundles == PAIR && waiting) {
+        add_staggered_runs(sums, at, column, at->k / ISOBIT_RUN, waiting);
+        start = at->k / ISOBIT_RUN * ISOBIT_RUN;
+    }
+    for (; start < at->k; start += ISOBIT_RUN) add_run(rows, bundles, sums, at, column, start);
+
+    if (rows == 1 && !skip && to->out_column == 1 && to->beta == 0 && to->low <= column &&
+        column + bundles * LANES - 1 <= to->high) {
+        UNROLL(u, bundles) {
+            vstore(to->out + column + u * LANES, vcanonical(vsplat(to->alpha) * sums[u][0]));
+        }
+        return;
+    }
+    real spilled[ACROSS_MAX_ROWS + 1][PAIR * LANES];
+    UNROLL(u, bundles)
+        UNROLL(r, rows) {
+            vstore(&spilled[r][u * LANES], sums[u][r]);
+        }
+    emit_sums(to, column + skip, &spilled[0][skip], PAIR * LANES, rows, bundles * LANES - skip);
+}
+
+/* The last bundle moves back to end at the last column. */
+INLINE void sum_rows(int rows, const isobit_product *p, const gemm_blocking *blocking,
+                     const operands *at, isobit_worker *worker) {
     destination to = final_destination(p);
-    emit_sums(&to, column + skip, &sums[0][skip], MAX_BUNDLES * LANES, rows,
-              bundles * LANES - skip);
-}
-
-/* The last bundle moves back to end at the last column, so n must be at least LANES. */
-INLINE void sum_rows(int rows, const isobit_product *p, const real *a, int64_t a_row,
-                     isobit_worker *worker) {
-    const int bundles = rows <= 2 ? MAX_BUNDLES : 1;
+    bool crowded = blocking->crowded && p->k >= 2 * ISOBIT_RUN;
+    real *waiting = crowded ? (real *)((char *)worker->scratch + blocking->sums_offset) : NULL;
+    bool paired = rows == 1 || (rows == 2 && !crowded);
     int64_t j = 0;
-    for (; j + bundles * LANES <= p->n; j += bundles * LANES) {
-        sum_columns(rows, bundles, p, a, a_row, j, 0);
-        if (!isobit_advance(worker, rows * bundles * LANES * p->k)) return;
+    for (; paired && j + PAIR * LANES <= p->n; j += PAIR * LANES) {
+        sum_bundles(rows, PAIR, at, &to, j, 0, waiting);
+        if (!isobit_advance(worker, rows * PAIR * LANES * p->k)) return;
     }
-    for (; j < p->n; j += LANES) {
+    for (; j < p->n && isobit_advance(worker, rows * LANES * p->k); j += LANES) {
         int64_t column = isobit_min(j, p->n - LANES);
-        sum_columns(rows, 1, p, a, a_row, column, j - column);
+        sum_bundles(rows, 1, at, &to, column, j - column, NULL);
     }
 }
 
-void route_across(const isobit_product *p, const gemm_blocking *blocking,
-                  isobit_worker *worker) {
-    const real *a = (const real *)p->a;
-    int64_t a_row = p->a_strides.row;
-    if (blocking->pack_a) {
-        real *copy = (real *)((char *)worker->scratch + blocking->a_offset);
-        for (int64_t i = 0; i < p->m; i++)
-            for (int64_t l = 0; l < p->k; l++)
-                copy[i * p->k + l] = a[i * a_row + l * p->a_strides.column];
-        a = copy, a_row = p->k;
-    }
+void route_across(const isobit_product *p, const gemm_blocking *blocking, isobit_worker *worker) {
     if (p->n < LANES) {
         route_dot(p, blocking, worker);
         return;
     }
+    operands at = {(const real *)p->a, (const real *)p->b, p->k, p->a_strides.row,
+                   p->b_strides.column};
+    if (blocking->pack_a) {
+        real *copy = (real *)((char *)worker->scratch + blocking->a_offset);
+        for (int64_t i = 0; i < p->m; i++)
+            for (int64_t l = 0; l < p->k; l++)
+                copy[i * p->k + l] = at.a[i * at.a_row + l * p->a_strides.column];
+        at.a = copy, at.a_row = p->k;
+    }
     switch (p->m) {
-    case 1: sum_rows(1, p, a, a_row, worker); break;
-    case 2: sum_rows(2, p, a, a_row, worker); break;
-    case 3: sum_rows(3, p, a, a_row, worker); break;
-    default: sum_rows(4, p, a, a_row, worker); break;
+    case 1: sum_rows(1, p, blocking, &at, worker); break;
+    case 2: sum_rows(2, p, blocking, &at, worker); break;
+    case 3: sum_rows(3, p, blocking, &at, worker); break;
+    default: sum_rows(4, p, blocking, &at, worker); break;
     }
 }

@@ -1,4 +1,5 @@
-/* Dot products, one at a time. A run is one chain, so speed comes from summing runs side by side. */
+/* Dot products, one at a time. A run is one chain, so speed comes from summing runs side by side.
+ */
 #include "backends/simd/gemm/routes.h"
 
 #define SCALAR_CHAINS 4
@@ -12,7 +13,9 @@ static void sum_runs_in_lanes(const real *x, const real *y, real *sums) {
             vec xs[CHUNK], ys[CHUNK];
             vload_transposed(x + l + c, ISOBIT_RUN, xs);
             vload_transposed(y + l + c, ISOBIT_RUN, ys);
-            UNROLL(i, CHUNK) { chains = vfma(xs[i], ys[i], chains); }
+            UNROLL(i, CHUNK) {
+                chains = vfma(xs[i], ys[i], chains);
+            }
         }
         UNROLL(i, LANES) {
             __builtin_prefetch(x + (ISOBIT_RUN + l) * LANES + i * LINE, 0, 2);
@@ -27,10 +30,13 @@ INLINE void sum_runs(int runs, const real *x, int64_t x_step, const real *y, int
     real chains[SCALAR_CHAINS] = {0};
     for (int64_t l = 0; l < length; l++, x += x_step, y += y_step) {
         UNROLL(r, runs) {
-            chains[r] = scalar_fma(x[r * ISOBIT_RUN * x_step], y[r * ISOBIT_RUN * y_step], chains[r]);
+            chains[r] =
+                scalar_fma(x[r * ISOBIT_RUN * x_step], y[r * ISOBIT_RUN * y_step], chains[r]);
         }
     }
-    UNROLL(r, runs) { sums[r] = chains[r]; }
+    UNROLL(r, runs) {
+        sums[r] = chains[r];
+    }
 }
 
 static real group_sum(const real *x, int64_t x_step, const real *y, int64_t y_step, int64_t k) {
@@ -52,8 +58,7 @@ static real group_sum(const real *x, int64_t x_step, const real *y, int64_t y_st
     return total;
 }
 
-void route_dot(const isobit_product *p, const gemm_blocking *blocking,
-               isobit_worker *worker) {
+void route_dot(const isobit_product *p, const gemm_blocking *blocking, isobit_worker *worker) {
     (void)blocking;
     for (int64_t i = 0; i < p->m; i++) {
         for (int64_t j = 0; j < p->n; j++) {

@@ -22,6 +22,8 @@ typedef struct gemm_blocking {
     int64_t width; /* columns of B in one pass */
     int64_t depth; /* terms in one pass: whole runs */
     bool pack_a, pack_b;
+    bool crowded;    /* B's columns fall in the same L1 sets */
+    bool a_stays;    /* A stays in L2 across passes, so it is B that must be fetched ahead */
     bool sums_apart; /* C cannot hold the sums between runs */
     int64_t a_offset, b_offset, sums_offset;
 } gemm_blocking;
@@ -33,6 +35,8 @@ typedef void gemm_route_fn(const isobit_product *p, const gemm_blocking *blockin
 typedef struct gemm_variant {
     int64_t lanes, tile_columns;
     gemm_route_fn *routes[ROUTE_COUNT];
+    /* A product that gemm_is_small accepts, with no plan and no scratch. */
+    void (*small)(const isobit_product *p);
     /* total[i] += terms[i], then the same for each later array of `length`. */
     void (*add_in_order)(void *total, const void *terms, int64_t count, int64_t length);
     /* Applies alpha and beta to m x n finished sums, and stores them in C. */
@@ -50,6 +54,16 @@ typedef struct gemm_plan {
     /* ...or, if `piece` is not zero, a range of runs or groups of that many terms. */
     int64_t piece, round_pieces;
 } gemm_plan;
+
+#define SMALL_STACK_BYTES (16 * ISOBIT_KIB)
+
+/* Whether a product is over before planning it would pay, and a tile of B fits on the stack. */
+static inline bool gemm_is_small(const isobit_product *p, const gemm_variant *variant) {
+    return (p->m | p->n | p->k) < 128 && p->m * p->n * p->k <= 16384 * variant->lanes &&
+           p->k * variant->tile_columns * isobit_element_size(p->precision) <= SMALL_STACK_BYTES &&
+           p->c_strides.column == 1 && !p->packed_columns && isobit_product_is_whole(p) &&
+           (p->n > 1 || p->m * p->k < 64) && (p->m > 1 || p->n * p->k < 512);
+}
 
 /* A pure function of its arguments. Needs batch > 0 and k > 0. */
 void isobit_plan_gemm(const isobit_product *product, const gemm_variant *variant,

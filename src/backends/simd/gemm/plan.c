@@ -3,20 +3,21 @@
 #include "backends/simd/gemm/gemm.h"
 #include "runtime/check.h"
 
-#include <stdlib.h>
-static int64_t knob(const char *n, int64_t d) { const char *v = getenv(n); return v ? atol(v) : d; }
-#define KNOB(n, d) ({ static int64_t v = -1; if (v < 0) v = knob(n, d); v; })
-
-#define STREAM_MAX_ROWS KNOB("SMR", 16)
+#define STREAM_MAX_ROWS 16
+#define NEAR_BYTES 256 /* the stride up to which the CPU prefetches well by itself */
 #define TASK_SCRATCH_BYTES (6 * ISOBIT_MIB) /* for packed A and for sums, each */
 #define ROUND_BYTES (2 * ISOBIT_MIB)        /* for the pieces' sums between two folds */
-#define CYCLES_PER_THREAD KNOB("CPT", 6000) /* less work does not pay for handing it over */
+#define CYCLES_PER_THREAD 6000              /* less work does not pay for handing it over */
 
 typedef struct machine {
     int64_t size, lanes, tile_columns, l1, l2;
 } machine;
 
-static bool is_small(const isobit_product *p, const machine *on) {
+static bool shares_cache_sets(int64_t stride_bytes) {
+    return (stride_bytes + ISOBIT_CACHE_LINE / 2) % 2048 <= ISOBIT_CACHE_LINE;
+}
+
+static bool b_fits_l1(const isobit_product *p, const machine *on) {
     return p->m <= 256 && p->k <= ISOBIT_RUN && p->n * p->k * on->size <= on->l1 / 2;
 }
 
@@ -27,7 +28,7 @@ static double tiled_overhead(int64_t m, int64_t n, int64_t k, isobit_strides b, 
     double idle_lanes = (double)(-n & (on->lanes - 1)) + (n <= on->lanes ? lanes / 2 : 0);
     double packing = b.column == 1 ? 1.5 / lanes : b.row == 1 ? 2.5 / lanes : 1.5;
     return (double)m * (double)k * idle_lanes / (2 * lanes) + (double)n * (double)k * packing +
-           (c.column == 1 ? 0 : (double)m * (double)n * KNOB("CT", 3));
+           (c.column == 1 ? 0 : (double)m * (double)n * 3);
 }
 
 static gemm_route thin_route(int64_t m, int64_t n, int64_t k, isobit_strides b, const machine *on) {
@@ -71,7 +72,8 @@ static gemm_route choose_route(isobit_product *p, const machine *on) {
     gemm_route route = tall ? thin_route(p->n, p->m, p->k, a_as_b, on)
                             : thin_route(p->m, p->n, p->k, p->b_strides, on);
     bool transpose = tall;
-    if (route == ROUTE_TILED && p->c_strides.column == 1 && p->m <= 2 * TILE_ROWS && is_small(p, on))
+    if (route == ROUTE_TILED && p->c_strides.column == 1 && p->m <= 2 * TILE_ROWS &&
+        b_fits_l1(p, on))
         transpose = false;
     else if (route == ROUTE_TILED)
         transpose = tiled_overhead(p->n, p->m, p->k, a_as_b, isobit_transposed(p->c_strides), on) <
@@ -101,31 +103,45 @@ static int64_t even_part(int64_t total, int64_t parts, int64_t most, int64_t mul
     return isobit_min(total, isobit_round_up(isobit_divide_up(total, parts), multiple));
 }
 
-/* Splitting k pays when C is small beside the operands: each thread then reads only its own terms. */
+/* Splitting k pays when C is small beside the operands: each thread then reads only its own terms,
+ * in long stretches of memory. */
 static void split_terms(gemm_plan *plan, const machine *on) {
     const isobit_product *p = &plan->product;
-    bool dot = plan->blocking.route == ROUTE_DOT;
-    if (p->batch >= plan->threads || p->m > 256 || p->n > 256 ||
-        p->k < 16 * isobit_max(p->m, p->n) || p->k < 2 * ISOBIT_RUN * plan->threads)
-        return;
+    gemm_route route = plan->blocking.route;
+    bool small_c = route == ROUTE_STREAM
+                       ? p->m <= 4 && p->n <= 16384
+                       : p->m <= 256 && p->n <= 256 && p->k >= 16 * isobit_max(p->m, p->n);
+    if (!small_c || p->batch >= plan->threads || p->k < 2 * ISOBIT_RUN * plan->threads) return;
     int64_t pieces = ROUND_BYTES * isobit_min(plan->threads, 4) / (p->m * p->n * on->size);
-    if (pieces < 2 * plan->threads || (dot && p->k <= ISOBIT_GROUP)) return;
-    plan->piece = dot || p->k >= 8 * ISOBIT_GROUP * plan->threads ? ISOBIT_GROUP : ISOBIT_RUN;
+    if (pieces < 2 * plan->threads || (route == ROUTE_DOT && p->k <= ISOBIT_GROUP)) return;
+    bool by_groups = route == ROUTE_DOT || p->k >= 8 * ISOBIT_GROUP * plan->threads;
+    plan->piece = by_groups ? ISOBIT_GROUP : ISOBIT_RUN;
     plan->round_pieces = isobit_min(pieces, isobit_divide_up(p->k, plan->piece));
 }
 
-/* The grid of about `tasks` blocks in which the threads repeat the least reading and packing. */
-static void choose_grid(const isobit_product *p, const machine *on, int64_t tasks,
-                        int64_t *row_parts, int64_t *column_parts) {
-    int64_t most_rows = isobit_divide_up(p->m, TILE_ROWS);
-    int64_t most_columns = isobit_divide_up(p->n, on->tile_columns);
+/* Cuts C into the grid that should finish soonest. Each block repeats some reading and packing, but
+ * more blocks than threads let a fast core make up for a slow one. Times are in multiply-adds for
+ * each term. */
+static void choose_grid(const gemm_plan *plan, const machine *on, int64_t *row_parts,
+                        int64_t *column_parts) {
+    const isobit_product *p = &plan->product;
+    const gemm_blocking *blocking = &plan->blocking;
+    int64_t strips = blocking->route == ROUTE_TILED ? isobit_divide_up(p->m, TILE_ROWS) : 1;
+    int64_t tiles = isobit_divide_up(p->n, on->tile_columns);
+    double a_cost = blocking->pack_a ? 16 : 6, b_cost = blocking->pack_b ? 8 : 4;
+    if (blocking->route == ROUTE_STREAM) a_cost = 200; /* for its shorter stretches of memory */
+    double task_cost = 2e4 / (double)p->k, unevenness = isobit_product_is_whole(p) ? 0.2 : 1;
     double best = 0;
-    for (int64_t rows = 1; rows <= isobit_min(tasks, most_rows); rows++) {
-        int64_t columns = isobit_min(tasks / rows, most_columns);
-        double height = (double)(isobit_divide_up(most_rows, rows) * TILE_ROWS);
-        double width = (double)(isobit_divide_up(most_columns, columns) * on->tile_columns);
-        double cycles = height * width + KNOB("GB", 4) * width + KNOB("GA", 4) * height;
-        if (rows == 1 || cycles < best) best = cycles, *row_parts = rows, *column_parts = columns;
+    for (int64_t share = 1; share <= 8; share *= 2) {
+        int64_t tasks = share * plan->threads;
+        for (int64_t rows = 1; rows <= isobit_min(tasks, strips); rows += 1 + rows / 8) {
+            int64_t columns = isobit_min(tasks / rows, tiles);
+            double height = (double)isobit_min(p->m, isobit_divide_up(strips, rows) * TILE_ROWS);
+            double width = (double)(isobit_divide_up(tiles, columns) * on->tile_columns);
+            double time = (height * width + a_cost * height + b_cost * width + task_cost) *
+                          ((double)share + unevenness);
+            if (best == 0 || time < best) best = time, *row_parts = rows, *column_parts = columns;
+        }
     }
 }
 
@@ -134,13 +150,8 @@ static void choose_blocks(gemm_plan *plan, const machine *on) {
     const gemm_blocking *blocking = &plan->blocking;
     bool tiled = blocking->route == ROUTE_TILED;
     int64_t row_parts = 1, column_parts = 1;
-    if (plan->threads > 1 && !plan->piece && p->batch < 4 * plan->threads) {
-        int64_t tasks = plan->threads * (isobit_product_is_whole(p) ? KNOB("TPT", 1) : 4);
-        if (tiled)
-            choose_grid(p, on, tasks, &row_parts, &column_parts);
-        else
-            column_parts = tasks;
-    }
+    if (plan->threads > 1 && !plan->piece && p->batch < 4 * plan->threads)
+        choose_grid(plan, on, &row_parts, &column_parts);
     int64_t most_rows = ISOBIT_MAX_SIZE, most_columns = ISOBIT_MAX_SIZE;
     if (tiled && blocking->pack_a) most_rows = TASK_SCRATCH_BYTES / (blocking->depth * on->size);
     if (p->k > ISOBIT_GROUP) {
@@ -154,33 +165,45 @@ static void choose_blocks(gemm_plan *plan, const machine *on) {
     plan->row_blocks = plan->block_rows == p->m ? 1 : isobit_divide_up(p->m, plan->block_rows);
     plan->column_blocks =
         plan->block_columns == p->n ? 1 : isobit_divide_up(p->n, plan->block_columns);
-    plan->task_members = plan->threads == 1 ? p->batch : isobit_divide_up(p->batch, 8 * plan->threads);
+    plan->task_members =
+        plan->threads == 1 ? p->batch : isobit_divide_up(p->batch, 8 * plan->threads);
 }
 
 static void choose_tiled_passes(const isobit_product *p, const machine *on, int64_t k,
                                 gemm_blocking *blocking) {
-    blocking->sums_apart = k > ISOBIT_RUN && (p->beta != 0 || p->c_strides.column != 1);
-    if (is_small(p, on)) {
-        blocking->depth = ISOBIT_RUN, blocking->width = p->n;
-        blocking->pack_b = !p->packed_columns && p->b_strides.column != 1;
+    /* Past one group, the route's C is the running total, with beta = 1. */
+    blocking->sums_apart =
+        k > ISOBIT_RUN && (p->beta != 0 || p->c_strides.column != 1 || p->k > ISOBIT_GROUP);
+    blocking->depth = ISOBIT_RUN;
+    blocking->pack_b = !p->packed_columns && p->b_strides.column != 1;
+    if (b_fits_l1(p, on)) return;
+
+    /* An operand is packed if its terms lie far apart, or its rows would share cache sets. */
+    int64_t a_step = isobit_abs(p->a_strides.column) * on->size;
+    int64_t a_row = isobit_abs(p->a_strides.row) * on->size;
+    int64_t b_step = isobit_abs(p->b_strides.row) * on->size;
+    blocking->pack_a = p->a_strides.column == 1 ? p->n >= 1024 && shares_cache_sets(a_row)
+                                                : a_step > NEAR_BYTES && a_row < a_step;
+    blocking->pack_b |= b_step > NEAR_BYTES && p->m > TILE_ROWS;
+
+    blocking->a_stays = p->m <= on->l2 / 2 / (ISOBIT_RUN * on->size) && p->n > 32;
+    if (blocking->a_stays) {
+        blocking->width = isobit_max(NEAR_BYTES / on->size, on->tile_columns);
         return;
     }
-    int64_t budget = on->l2 * KNOB("L2", 50) / 100 / on->size; /* elements in a block of B */
-    int64_t a_step = isobit_abs(p->a_strides.column) * on->size;
-    int64_t b_step = isobit_abs(p->b_strides.row) * on->size;
-    blocking->pack_a = a_step > KNOB("PAS", 256) && isobit_abs(p->a_strides.row) * on->size < a_step;
-    blocking->pack_b = !p->packed_columns &&
-                       (p->b_strides.column != 1 || (b_step > KNOB("PBS", 256) && p->m > TILE_ROWS));
-    int64_t runs = isobit_max(KNOB("RUNS", 1), budget / (ISOBIT_RUN * isobit_round_up(p->n, on->tile_columns)));
-    if (p->packed_columns || a_step != on->size) runs = KNOB("RUNS", 1);
-    blocking->depth = isobit_min(runs * ISOBIT_RUN, isobit_round_up(k, ISOBIT_RUN));
+    /* A narrow B takes several runs at a pass, so that A is read in long stretches. */
+    int64_t budget = on->l2 * 3 / 8 / on->size; /* elements in a block of B */
+    if (a_step == on->size && !p->packed_columns) {
+        int64_t runs = budget / (ISOBIT_RUN * isobit_round_up(p->n, on->tile_columns));
+        blocking->depth *= isobit_max(runs, 1);
+    }
     blocking->width = budget / isobit_min(blocking->depth, isobit_max(k, 32));
-    if (p->packed_columns && p->m <= KNOB("PKM", 48)) blocking->width = on->tile_columns;
 }
 
 static int64_t reserve(gemm_plan *plan, int64_t elements, const machine *on) {
     int64_t offset = plan->scratch_bytes; /* with a line to spare, for reads of whole vectors */
-    plan->scratch_bytes += isobit_round_up(elements * on->size + 1, ISOBIT_CACHE_LINE) + ISOBIT_CACHE_LINE;
+    plan->scratch_bytes +=
+        isobit_round_up(elements * on->size + 1, ISOBIT_CACHE_LINE) + ISOBIT_CACHE_LINE;
     return offset;
 }
 
@@ -191,15 +214,19 @@ static void lay_out_scratch(gemm_plan *plan, const machine *on, int64_t k) {
     blocking->width = even_part(columns, 1, blocking->width, on->tile_columns);
     int64_t padded_width = isobit_round_up(blocking->width, 64);
     if (blocking->route == ROUTE_TILED) {
-        blocking->b_offset = reserve(plan, depth * (blocking->pack_b ? padded_width : on->tile_columns), on);
-        if (blocking->pack_a) blocking->a_offset = reserve(plan, rows * depth, on);
+        blocking->b_offset =
+            reserve(plan, depth * (blocking->pack_b ? padded_width : on->tile_columns), on);
+        if (blocking->pack_a) blocking->a_offset = reserve(plan, rows * (depth + 16), on);
         if (blocking->sums_apart)
-            blocking->sums_offset = reserve(plan, k > depth ? rows * columns : TILE_ROWS * columns, on);
+            blocking->sums_offset =
+                reserve(plan, k > depth ? rows * columns : TILE_ROWS * columns, on);
     } else if (blocking->route == ROUTE_STREAM) {
         blocking->a_offset = reserve(plan, rows * 8, on);
-        blocking->sums_offset = reserve(plan, 2 * rows * padded_width, on);
-    } else if (blocking->pack_a) {
-        blocking->a_offset = reserve(plan, rows * k, on);
+        blocking->sums_offset = reserve(plan, 2 * rows * (padded_width + 16), on);
+    } else if (blocking->route == ROUTE_ACROSS) {
+        if (blocking->pack_a) blocking->a_offset = reserve(plan, rows * k, on);
+        if (blocking->crowded)
+            blocking->sums_offset = reserve(plan, k / ISOBIT_RUN * 2 * on->lanes, on);
     }
     if (plan->product.k > ISOBIT_GROUP && !plan->piece)
         plan->groups_offset = reserve(plan, rows * columns, on);
@@ -224,9 +251,9 @@ void isobit_plan_gemm(const isobit_product *product, const gemm_variant *variant
 
     int64_t k = isobit_min(p->k, plan->piece ? plan->piece : ISOBIT_GROUP); /* as a route sees it */
     if (blocking->route == ROUTE_TILED) choose_tiled_passes(p, &on, k, blocking);
-    if (blocking->route == ROUTE_TILED && p->k > ISOBIT_GROUP) blocking->sums_apart = true;
-    if (blocking->route == ROUTE_STREAM) blocking->width = on.l1 * KNOB("SL1", 75) / 100 / (p->m * on.size);
+    if (blocking->route == ROUTE_STREAM) blocking->width = 2 * on.l1 / (p->m * on.size);
     if (blocking->route == ROUTE_ACROSS) blocking->pack_a = p->a_strides.column != 1;
+    blocking->crowded = shares_cache_sets(isobit_abs(p->b_strides.column) * on.size);
     choose_blocks(plan, &on);
     lay_out_scratch(plan, &on, k);
 }

@@ -3,6 +3,7 @@
 #define ISOBIT_SIMD_GEMM_ROUTES_H
 
 #include "backends/simd/gemm/gemm.h"
+#include "backends/simd/lookahead.h"
 #include "backends/simd/vector/vector.h"
 
 /* Six rows of accumulators, one row of B and a broadcast fill the registers. */
@@ -14,12 +15,14 @@
 #define route_stream VARIANT(isobit_gemm_stream)
 #define route_across VARIANT(isobit_gemm_across)
 #define route_dot VARIANT(isobit_gemm_dot)
+#define multiply_small VARIANT(isobit_gemm_small)
 #define emit_sums VARIANT(isobit_gemm_emit)
 #define pack_panels VARIANT(isobit_gemm_pack_panels)
 #define pack_strips VARIANT(isobit_gemm_pack_strips)
 #define multiply_strip VARIANT(isobit_gemm_strip)
 
 gemm_route_fn route_tiled, route_stream, route_across, route_dot;
+void multiply_small(const isobit_product *p);
 
 /* Where a run's sums go. They are added to `earlier`, if set. With `finish` they get alpha, beta
  * and the canonical NaN; without, they are stored as they are. Only the band takes part. */
@@ -47,8 +50,8 @@ void emit_sums(const destination *to, int64_t first, const real *sums, int64_t s
 void pack_panels(real *to, const real *b, int64_t b_row, int64_t b_column, int64_t depth,
                  int64_t columns);
 
-/* Copies A, term by term within each strip of rows. Strip s starts at to + s's first row * depth,
- * and its terms are as far apart as it has rows. */
+/* Copies A so that the strip at row i starts at to + i * (depth + LINE). If A's terms are adjacent
+ * they stay so, in rows of that pitch; otherwise a strip goes term by term, its rows adjacent. */
 void pack_strips(real *to, const real *a, int64_t a_row, int64_t a_column, int64_t rows,
                  int64_t depth);
 
@@ -59,6 +62,8 @@ INLINE int64_t strip_height(int64_t rows) {
     return rows > TILE_ROWS ? (rows + 1) / 2 : rows;
 }
 
+#define TURN_TERMS 32
+
 /* One run of up to TILE_ROWS rows of A against columns [first, end) of B. */
 typedef struct strip {
     int64_t rows, depth, first, end;
@@ -66,10 +71,7 @@ typedef struct strip {
     int64_t a_row, a_step;
     const real *b; /* column `first`; whole vectors must be readable */
     int64_t b_step, b_panel;
-    /* Memory that is needed soon, fetched while this strip computes: `ahead_rows` rows of
-     * `ahead_lines` cache lines. */
-    const char *ahead;
-    int64_t ahead_rows, ahead_lines, ahead_row_bytes;
+    lookahead *ahead; /* takes a turn every TURN_TERMS terms of a tile */
     destination to;
 } strip;
 

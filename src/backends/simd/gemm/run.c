@@ -12,9 +12,13 @@ static void redirect(isobit_product *p, char *sums, double beta) {
     p->beta = beta;
 }
 
-static void multiply_block(const gemm_plan *plan, const isobit_product *p,
-                           isobit_worker *worker) {
+static void multiply_block(const gemm_plan *plan, const isobit_product *p, isobit_worker *worker) {
     gemm_route_fn *route = plan->variant->routes[plan->blocking.route];
+    if (gemm_is_small(p, plan->variant)) {
+        plan->variant->small(p);
+        isobit_advance(worker, p->m * p->n * p->k);
+        return;
+    }
     if (p->k <= ISOBIT_GROUP) {
         route(p, &plan->blocking, worker);
         return;
@@ -62,7 +66,7 @@ static void run_pieces(const void *job, int64_t task, isobit_worker *worker) {
     const piece_round *round = job;
     const gemm_plan *plan = round->plan;
     int64_t end = isobit_min((task + 1) * round->per_task, round->count);
-    for (int64_t i = task * round->per_task; i < end; i++) {
+    for (int64_t i = task * round->per_task; i < end && isobit_advance(worker, 0); i++) {
         isobit_product p = round->product;
         isobit_select_terms(&p, (round->first + i) * plan->piece, plan->piece);
         redirect(&p, round->slots + i * round->slot_bytes, 0);
@@ -117,6 +121,10 @@ static isobit_status run_split(const gemm_plan *plan, isobit_context *context) {
 static isobit_status run_gemm(const isobit_product *p, const gemm_variant *variant,
                               isobit_context *context) {
     if (p->batch == 0 || p->k == 0) return isobit_reference_gemm(p, context); /* no sums */
+    if (p->batch == 1 && gemm_is_small(p, variant)) {
+        variant->small(p);
+        return ISOBIT_OK;
+    }
     gemm_plan plan;
     isobit_plan_gemm(p, variant, context->conditions, &plan);
     if (context->progress)

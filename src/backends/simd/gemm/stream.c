@@ -7,29 +7,34 @@
 
 #define PATCH_TERMS 4
 #define PATCH_VECTORS (REGISTERS == 32 ? 4 : 3)
+#define LONE_ROW_TERMS 8
 
 /* `factors` holds A's `terms` values for each row; `count` is the length of a last, partial vector,
  * or LANES. */
 INLINE void add_patch(int terms, int vectors, int64_t count, int64_t rows, real *chains,
                       int64_t chains_row, const real *factors, const real *b, int64_t b_row) {
     vec patch[PATCH_TERMS][PATCH_VECTORS];
-    UNROLL(l, terms) {
+    UNROLL(l, terms)
         UNROLL(v, vectors) {
             const real *from = b + l * b_row + v * LANES;
             patch[l][v] = count == LANES ? vload(from) : vload_part(from, count);
-            if (v * LANES % LINE == 0) __builtin_prefetch(from + PATCH_TERMS * b_row, 0, 2);
+            if (v * LANES % LINE == 0) __builtin_prefetch(from + 2 * terms * b_row, 0, 2);
         }
-    }
+    KEEP_ROLLED
     for (int64_t i = 0; i < rows; i++, chains += chains_row, factors += terms) {
         vec sums[PATCH_VECTORS];
-        UNROLL(v, vectors) { sums[v] = vload(chains + v * LANES); }
+        UNROLL(v, vectors) {
+            sums[v] = vload(chains + v * LANES);
+        }
         UNROLL(l, terms) {
             vec factor = vsplat(factors[l]);
             UNROLL(v, vectors) {
                 sums[v] = vfma(factor, patch[l][v], sums[v]);
             }
         }
-        UNROLL(v, vectors) { vstore(chains + v * LANES, sums[v]); }
+        UNROLL(v, vectors) {
+            vstore(chains + v * LANES, sums[v]);
+        }
     }
 }
 
@@ -38,11 +43,10 @@ INLINE void add_terms(int terms, const isobit_product *p, int64_t term, real *fa
     const int64_t m = p->m, n = p->n, b_row = p->b_strides.row;
     const real *a = (const real *)p->a + term * p->a_strides.column;
     const real *b = (const real *)p->b + term * b_row;
-    for (int64_t i = 0; i < m; i++) {
+    for (int64_t i = 0; i < m; i++)
         UNROLL(l, terms) {
             factors[i * terms + l] = a[i * p->a_strides.row + l * p->a_strides.column];
         }
-    }
     int64_t j = 0;
     for (; j + PATCH_VECTORS * LANES <= n; j += PATCH_VECTORS * LANES)
         add_patch(terms, PATCH_VECTORS, LANES, m, chains + j, chains_row, factors, b + j, b_row);
@@ -51,13 +55,48 @@ INLINE void add_terms(int terms, const isobit_product *p, int64_t term, real *fa
     if (j < n) add_patch(terms, 1, n - j, m, chains + j, chains_row, factors, b + j, b_row);
 }
 
+/* With one row it is the factors that stay in registers. */
+static void add_terms_to_lone_row(const isobit_product *p, int64_t term, real *chains) {
+    const int64_t n = p->n, b_row = p->b_strides.row;
+    const real *b = (const real *)p->b + term * b_row;
+    vec factors[LONE_ROW_TERMS];
+    UNROLL(l, LONE_ROW_TERMS) {
+        factors[l] = vsplat(((const real *)p->a)[(term + l) * p->a_strides.column]);
+    }
+    int64_t j = 0;
+    KEEP_ROLLED
+    for (; j + 4 * LANES <= n; j += 4 * LANES) {
+        vec sums[4];
+        UNROLL(v, 4) {
+            sums[v] = vload(chains + j + v * LANES);
+        }
+        UNROLL(l, LONE_ROW_TERMS)
+            UNROLL(v, 4) {
+                sums[v] = vfma(factors[l], vload(b + l * b_row + j + v * LANES), sums[v]);
+            }
+        UNROLL(v, 4) {
+            vstore(chains + j + v * LANES, sums[v]);
+        }
+    }
+    for (; j < n; j += LANES) {
+        vec sum = vload(chains + j);
+        UNROLL(l, LONE_ROW_TERMS) {
+            sum = vfma(factors[l], vload_part(b + l * b_row + j, isobit_min(LANES, n - j)), sum);
+        }
+        vstore(chains + j, sum);
+    }
+}
+
 /* The first run's chains become the sums; each later run's are added to them. */
 static void stream_columns(const isobit_product *p, real *factors, real *sums) {
-    int64_t chains_row = isobit_round_up(p->n, LINE), length = p->m * chains_row;
+    /* An odd number of lines, so that the rows fall in different cache sets. */
+    int64_t chains_row = (isobit_divide_up(p->n, LINE) | 1) * LINE, length = p->m * chains_row;
     for (int64_t start = 0; start < p->k; start += ISOBIT_RUN) {
         real *chains = start ? sums + length : sums;
         memset(chains, 0, (size_t)length * sizeof(real));
         int64_t l = start, end = isobit_min(start + ISOBIT_RUN, p->k);
+        for (; p->m == 1 && l + LONE_ROW_TERMS <= end; l += LONE_ROW_TERMS)
+            add_terms_to_lone_row(p, l, chains);
         for (; l + PATCH_TERMS <= end; l += PATCH_TERMS)
             add_terms(PATCH_TERMS, p, l, factors, chains, chains_row);
         for (; l < end; l++) add_terms(1, p, l, factors, chains, chains_row);
@@ -67,8 +106,7 @@ static void stream_columns(const isobit_product *p, real *factors, real *sums) {
     emit_sums(&to, 0, sums, chains_row, p->m, p->n);
 }
 
-void route_stream(const isobit_product *p, const gemm_blocking *blocking,
-                  isobit_worker *worker) {
+void route_stream(const isobit_product *p, const gemm_blocking *blocking, isobit_worker *worker) {
     char *scratch = worker->scratch;
     for (int64_t j = 0; j < p->n; j += blocking->width) {
         isobit_product part = *p;

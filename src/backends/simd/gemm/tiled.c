@@ -57,8 +57,9 @@ INLINE void aim(destination *to, const pass *at, int64_t row, int64_t term, int6
 INLINE void point_at_a(strip *s, const pass *at, int64_t row, int64_t run) {
     const isobit_product *p = at->p;
     if (at->blocking->pack_a) {
-        s->a = at->packed_a + row * at->depth + run * s->rows;
-        s->a_row = 1, s->a_step = s->rows;
+        bool adjacent = p->a_strides.column == 1;
+        s->a_row = adjacent ? at->depth + LINE : 1, s->a_step = adjacent ? 1 : s->rows;
+        s->a = at->packed_a + row * (at->depth + LINE) + run * s->a_step;
     } else {
         s->a_row = p->a_strides.row, s->a_step = p->a_strides.column;
         s->a = (const real *)p->a + row * s->a_row + (at->start + run) * s->a_step;
@@ -78,35 +79,50 @@ INLINE void point_at_direct_b(strip *s, const pass *at, int64_t run) {
     }
 }
 
-INLINE void look_ahead(strip *s, const pass *at, int64_t row, int64_t run) {
-    const isobit_product *p = at->p;
-    enum { RUN_LINES = ISOBIT_RUN / LINE };
-    s->ahead_rows = 0;
-    if (p->packed_columns && at->columns <= TILE_COLUMNS && s->depth == ISOBIT_RUN) {
-        int64_t strips = isobit_divide_up(p->m, TILE_ROWS);
-        s->ahead_lines = isobit_divide_up(ISOBIT_RUN * TILE_COLUMNS / LINE, strips);
-        s->ahead = (const char *)(s->b + ISOBIT_RUN * TILE_COLUMNS +
-                                  isobit_divide_up(row, TILE_ROWS) * s->ahead_lines * LINE);
-        s->ahead_rows = 1, s->ahead_row_bytes = 0;
-        return;
-    }
+/* The A of the strip's next run, or of the next strip. */
+INLINE void look_at_next_a(const strip *s, const pass *at, int64_t row, int64_t run) {
+    const int64_t size = sizeof(real);
     bool last_run = run + ISOBIT_RUN >= at->depth;
-    if (s->depth < ISOBIT_RUN / 2 || (last_run && row + s->rows == p->m)) return;
-    s->ahead_rows = TILE_ROWS, s->ahead_lines = RUN_LINES + 2;
-    if (at->blocking->pack_a) {
-        s->ahead = (const char *)(s->a + s->depth * s->rows);
-        s->ahead_row_bytes = RUN_LINES * ISOBIT_CACHE_LINE;
-    } else if (s->a_step == 1) {
-        s->ahead = (const char *)(last_run ? s->a - run + s->rows * s->a_row : s->a + ISOBIT_RUN);
-        s->ahead_row_bytes = s->a_row * (int64_t)sizeof(real);
-    } else {
-        s->ahead_rows = 0;
-    }
+    int64_t turns = isobit_divide_up(s->end - s->first, TILE_COLUMNS) * (s->depth / TURN_TERMS);
+    if (at->blocking->a_stays || !turns || (last_run && row + s->rows == at->p->m)) return;
+    if (s->a_step == 1)
+        look_at(s->ahead, last_run ? s->a - run + s->rows * s->a_row : s->a + ISOBIT_RUN, TILE_ROWS,
+                s->depth * size, s->a_row * size, turns);
+    else if (at->blocking->pack_a)
+        look_at(s->ahead, s->a + s->depth * s->rows, 1, TILE_ROWS * (s->depth + LINE) * size, 0,
+                turns);
+}
+
+static void look_at_next_b(lookahead *ahead, const pass *at) {
+    const isobit_product *p = at->p;
+    const int64_t size = sizeof(real);
+    int64_t turns = isobit_divide_up(p->m, TILE_ROWS) *
+                    isobit_divide_up(at->columns, TILE_COLUMNS) * (at->depth / TURN_TERMS);
+    int64_t start = at->start, column = at->column + at->columns;
+    if (column >= p->n) start += at->depth, column = 0;
+    if (start >= p->k || !turns) return;
+    int64_t depth = isobit_min(at->depth, p->k - start);
+    int64_t columns = isobit_min(at->blocking->width, p->n - column);
+    const real *b = (const real *)p->b + start * p->b_strides.row + column * p->b_strides.column;
+    if (p->packed_columns)
+        look_at(ahead,
+                b + isobit_packed_offset(start, depth, p->packed_first + column, p->packed_columns,
+                                         PANEL),
+                1, depth * columns * size, 0, turns);
+    else if (p->b_strides.column == 1 && p->b_strides.row == columns)
+        look_at(ahead, b, 1, depth * columns * size, 0, turns);
+    else if (p->b_strides.column == 1)
+        look_at(ahead, b, depth, columns * size, p->b_strides.row * size, turns);
+    else if (p->b_strides.row == 1)
+        look_at(ahead, b, columns, depth * size, p->b_strides.column * size, turns);
 }
 
 static void multiply_pass(const pass *at) {
     const isobit_product *p = at->p;
+    lookahead ahead = {0};
+    if (at->blocking->a_stays) look_at_next_b(&ahead, at);
     strip s;
+    s.ahead = &ahead;
     for (int64_t row = 0; row < p->m; row += s.rows) {
         s.rows = strip_height(p->m - row);
         int64_t first = isobit_max(0, row + p->low - at->column) / TILE_COLUMNS * TILE_COLUMNS;
@@ -118,7 +134,7 @@ static void multiply_pass(const pass *at) {
             if (first < at->direct_columns) {
                 s.first = first, s.end = isobit_min(end, at->direct_columns);
                 point_at_direct_b(&s, at, run);
-                look_ahead(&s, at, row, run);
+                look_at_next_a(&s, at, row, run);
                 multiply_strip(&s);
             }
             if (end > at->direct_columns) {
@@ -126,15 +142,14 @@ static void multiply_pass(const pass *at) {
                 s.b = at->packed_b + run * at->packed_b_columns +
                       (s.first - at->direct_columns) * s.depth;
                 s.b_step = PANEL, s.b_panel = s.depth * PANEL;
-                look_ahead(&s, at, row, run);
+                look_at_next_a(&s, at, row, run);
                 multiply_strip(&s);
             }
         }
     }
 }
 
-void route_tiled(const isobit_product *p, const gemm_blocking *blocking,
-                 isobit_worker *worker) {
+void route_tiled(const isobit_product *p, const gemm_blocking *blocking, isobit_worker *worker) {
     char *scratch = worker->scratch;
     pass at;
     at.p = p, at.blocking = blocking;

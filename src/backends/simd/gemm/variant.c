@@ -62,6 +62,7 @@ const gemm_variant VARIANT(isobit_gemm_variant) = {
     .lanes = LANES,
     .tile_columns = TILE_COLUMNS,
     .routes = {route_tiled, route_stream, route_across, route_dot},
+    .small = multiply_small,
     .add_in_order = add_in_order,
     .finish = finish,
 };

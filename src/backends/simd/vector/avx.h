@@ -67,8 +67,8 @@ INLINE vec vcanonical(vec v) {
     return X86(blendv)(v, vsplat(REAL_NAN), X86(cmp)(v, v, _CMP_UNORD_Q));
 }
 
-INLINE vec vload_chunks(const real *p, int64_t stride) {
-    return vjoin(SSE(loadu)(p), SSE(loadu)(p + stride));
+INLINE vec vload_chunks(const real *const from[], int64_t at) {
+    return vjoin(SSE(loadu)(from[0] + at), SSE(loadu)(from[1] + at));
 }
 
 #endif

@@ -38,10 +38,10 @@ INLINE vec vcanonical(vec v) {
     return X86(mask_mov)(v, COMPARE(v, v, _CMP_UNORD_Q), vsplat(REAL_NAN));
 }
 
-INLINE vec vload_chunks(const real *p, int64_t stride) {
-    vec v = MERGE_CHUNK(FIRST_CHUNK(p), 1, p + stride);
-    v = MERGE_CHUNK(v, 2, p + 2 * stride);
-    return MERGE_CHUNK(v, 3, p + 3 * stride);
+INLINE vec vload_chunks(const real *const from[], int64_t at) {
+    vec v = MERGE_CHUNK(FIRST_CHUNK(from[0] + at), 1, from[1] + at);
+    v = MERGE_CHUNK(v, 2, from[2] + at);
+    return MERGE_CHUNK(v, 3, from[3] + at);
 }
 
 #endif

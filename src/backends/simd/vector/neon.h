@@ -34,9 +34,12 @@ INLINE void vstore_part(real *p, vec v, int64_t count) {
     }
 }
 
-INLINE vec vload_chunks(const real *p, int64_t stride) {
-    (void)stride;
-    return vload(p);
+INLINE vec vload_chunks(const real *const from[], int64_t at) { return vload(from[0] + at); }
+
+INLINE void vspread_chunks(vec v, vec out[CHUNK]) {
+    UNROLL(c, CHUNK) {
+        out[c] = vsplat(v[c]);
+    }
 }
 
 INLINE void vtranspose_chunks(vec v[CHUNK]) {

@@ -3,12 +3,12 @@
  *
  *   vec, LANES, REGISTERS      a vector of `real`, its length, and how many the CPU holds
  *   vload, vstore              at any alignment
- *   vload_part, vstore_part    the first 1 to LANES elements, touching no others; the rest load as 0
- *   vsplat, vzero
- *   vfma, scalar_fma           a * b + c; two roundings on AVX, which is why that one is envelope
- *   vcanonical                 replaces each NaN by REAL_NAN
- *   vload_chunks(p, stride)    16-byte chunk i comes from p + i * stride
- *   vtranspose_chunks(v)       transposes each CHUNK x CHUNK square across v[0..CHUNK)
+ *   vload_part, vstore_part    the first 1 to LANES elements, touching no others; the rest load as
+ * 0 vsplat, vzero vfma, scalar_fma           a * b + c; two roundings on AVX, which is why that one
+ * is envelope vcanonical                 replaces each NaN by REAL_NAN vload_chunks(from, at)
+ * 16-byte chunk i, of CHUNK elements, comes from from[i] + at vspread_chunks(v, out)     out[c]
+ * fills each chunk with its element c vtranspose_chunks(v)       transposes each CHUNK x CHUNK
+ * square across v[0..CHUNK)
  *
  * Add and multiply with the operators. */
 #ifndef ISOBIT_SIMD_VECTOR_H
@@ -21,10 +21,21 @@
 #define INLINE static inline __attribute__((always_inline))
 
 /* Loops with a constant count, unrolled so that arrays of vectors stay in registers. */
-#define UNROLL_BY(i, end, step) _Pragma("GCC unroll 32") for (int64_t i = 0; (i) < (end); (i) += (step))
+#ifdef __clang__
+#define FULL_UNROLL _Pragma("clang loop unroll(full)")
+#else
+#define FULL_UNROLL _Pragma("GCC unroll 32")
+#endif
+#define UNROLL_BY(i, end, step) FULL_UNROLL for (int64_t i = 0; (i) < (end); (i) += (step))
 #define UNROLL(i, end) UNROLL_BY(i, end, 1)
+#define KEEP_ROLLED _Pragma("GCC unroll 1")
+
+/* Moves a pointer on, and hides where it came from. Otherwise a compiler gives each address derived
+ * from it in a loop a register of its own, and runs out. */
+#define ADVANCE(pointer, count) __asm__("" : "=r"(pointer) : "0"((pointer) + (count)))
 
 #define CHUNK (128 / ISOBIT_REAL_BITS)
+#define CHUNKS (LANES / CHUNK)
 #define LINE (512 / ISOBIT_REAL_BITS) /* elements in a cache line */
 
 #define JOIN_EXPANDED(a, b, c) a##_##b##_f##c
@@ -40,10 +51,15 @@
 #include "backends/simd/vector/neon.h"
 #endif
 
-/* Reads LANES rows of CHUNK elements as CHUNK vectors: lane i of columns[c] is p[i * stride + c]. */
+/* Reads LANES rows of CHUNK elements as CHUNK vectors: lane i of columns[c] is p[i * stride + c].
+ */
 INLINE void vload_transposed(const real *p, int64_t stride, vec columns[CHUNK]) {
+    const real *from[CHUNKS];
+    UNROLL(h, CHUNKS) {
+        from[h] = p + h * CHUNK * stride;
+    }
     UNROLL(c, CHUNK) {
-        columns[c] = vload_chunks(p + c * stride, CHUNK * stride);
+        columns[c] = vload_chunks(from, c * stride);
     }
     vtranspose_chunks(columns);
 }

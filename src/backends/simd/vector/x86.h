@@ -1,4 +1,5 @@
-/* What AVX and AVX-512 spell alike, through X86(name): the intrinsic for this width and precision. */
+/* What AVX and AVX-512 spell alike, through X86(name): the intrinsic for this width and precision.
+ */
 #ifndef ISOBIT_SIMD_VECTOR_X86_H
 #define ISOBIT_SIMD_VECTOR_X86_H
 
@@ -8,12 +9,33 @@ INLINE vec vsplat(real x) { return X86(set1)(x); }
 INLINE vec vzero(void) { return X86(setzero)(); }
 
 #ifdef __FMA__
-INLINE vec vfma(vec a, vec b, vec c) { return X86(fmadd)(a, b, c); }
+/* In the form that overwrites c. Left to choose, GCC rotates a tile's accumulators through the
+ * registers, and pays for it in moves. */
+INLINE vec vfma(vec a, vec b, vec c) {
+#if ISOBIT_REAL_BITS == 32
+    __asm__("vfmadd231ps %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
+#else
+    __asm__("vfmadd231pd %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
+#endif
+    return c;
+}
 INLINE real scalar_fma(real a, real b, real c) { return real_fma(a, b, c); }
 #else
 INLINE vec vfma(vec a, vec b, vec c) { return a * b + c; }
 INLINE real scalar_fma(real a, real b, real c) { return a * b + c; }
 #endif
+
+INLINE void vspread_chunks(vec v, vec out[CHUNK]) {
+#if CHUNK == 4
+    out[0] = X86(shuffle)(v, v, 0x00);
+    out[1] = X86(shuffle)(v, v, 0x55);
+    out[2] = X86(shuffle)(v, v, 0xAA);
+    out[3] = X86(shuffle)(v, v, 0xFF);
+#else
+    out[0] = X86(unpacklo)(v, v);
+    out[1] = X86(unpackhi)(v, v);
+#endif
+}
 
 INLINE void vtranspose_chunks(vec v[CHUNK]) {
 #if CHUNK == 4

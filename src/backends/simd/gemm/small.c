@@ -1,0 +1,62 @@
+/* Products that fit in L1, where every instruction outside the tiles shows in the time. */
+#include "backends/simd/gemm/tile.h"
+
+typedef void tile_fn(const isobit_product *p, const real *a, const real *b, int64_t b_step,
+                     int64_t b_panel, real *c, int64_t last);
+
+INLINE void multiply_tile(int rows, int vectors, const isobit_product *p, const real *a,
+                          const real *b, int64_t b_step, int64_t b_panel, real *c, int64_t last) {
+    tile sums;
+    term_cursor at = start_tile(rows, vectors, sums, a, p->a_strides.row, p->a_strides.column, b,
+                                b_step, b_panel);
+    KEEP_ROLLED
+    for (int64_t left = p->k; left > 0; left--) add_term(rows, vectors, sums, &at);
+    int64_t c_row = p->c_strides.row;
+    real alpha = (real)p->alpha, beta = (real)p->beta;
+    if (last == LANES) {
+        finish_tile(rows, vectors, LANES, sums, alpha, beta, c, c_row);
+        store_tile(rows, vectors, LANES, sums, c, c_row);
+    } else {
+        finish_tile(rows, vectors, last, sums, alpha, beta, c, c_row);
+        store_tile(rows, vectors, last, sums, c, c_row);
+    }
+}
+
+#define DEFINE_TILE(rows, vectors)                                                                 \
+    static void tile_##rows##x##vectors(const isobit_product *p, const real *a, const real *b,     \
+                                        int64_t b_step, int64_t b_panel, real *c, int64_t last) {  \
+        multiply_tile(rows, vectors, p, a, b, b_step, b_panel, c, last);                           \
+    }
+#define NAME_TILE(rows, vectors) tile_##rows##x##vectors,
+#define HEIGHTS(X, vectors)                                                                        \
+    X(1, vectors) X(2, vectors) X(3, vectors) X(4, vectors) X(5, vectors) X(6, vectors)
+#if TILE_VECTORS == 2
+#define SHAPES(X) HEIGHTS(X, 1) HEIGHTS(X, 2)
+#else
+#define SHAPES(X) HEIGHTS(X, 1) HEIGHTS(X, 2) HEIGHTS(X, 3) HEIGHTS(X, 4)
+#endif
+
+SHAPES(DEFINE_TILE)
+
+static tile_fn *const tiles[TILE_VECTORS * TILE_ROWS] = {SHAPES(NAME_TILE)};
+
+void multiply_small(const isobit_product *p) {
+    _Alignas(ISOBIT_CACHE_LINE) real panels[SMALL_STACK_BYTES / sizeof(real)];
+    for (int64_t j = 0; j < p->n; j += TILE_COLUMNS) {
+        int64_t columns = isobit_min(TILE_COLUMNS, p->n - j);
+        int64_t whole_vectors = (uint64_t)(columns - 1) / LANES,
+                last = columns - whole_vectors * LANES;
+        const real *b = (const real *)p->b + j * p->b_strides.column;
+        int64_t b_step = p->b_strides.row, b_panel = PANEL;
+        if (p->b_strides.column != 1 || last != LANES) {
+            pack_panels(panels, b, b_step, p->b_strides.column, p->k, columns);
+            b = panels, b_step = PANEL, b_panel = p->k * PANEL;
+        }
+        for (int64_t i = 0, rows = 0; i < p->m; i += rows) {
+            rows = strip_height(p->m - i);
+            tiles[whole_vectors * TILE_ROWS + rows - 1](
+                p, (const real *)p->a + i * p->a_strides.row, b, b_step, b_panel,
+                (real *)p->c + i * p->c_strides.row + j, last);
+        }
+    }
+}

@@ -1,0 +1,75 @@
+/* The register tile. Each accumulator lane is one chain of the reference, so the bits follow. These
+ * functions take their shape as constants, and are instantiated for each. */
+#ifndef ISOBIT_SIMD_GEMM_TILE_H
+#define ISOBIT_SIMD_GEMM_TILE_H
+
+#include "backends/simd/gemm/routes.h"
+
+typedef vec tile[TILE_ROWS][TILE_VECTORS];
+
+#define FOR_TILE(r, v, rows, vectors)                                                              \
+    UNROLL(r, rows)                                                                                \
+        UNROLL(v, vectors)
+
+/* Where a tile reads its next term. `a3` is row 3, so that each address is a base plus a scaled
+ * index. */
+typedef struct term_cursor {
+    const real *a, *a3, *b;
+    int64_t a_row, a_step, b_step, b_panel;
+} term_cursor;
+
+INLINE term_cursor start_tile(int rows, int vectors, tile sums, const real *a, int64_t a_row,
+                              int64_t a_step, const real *b, int64_t b_step, int64_t b_panel) {
+    FOR_TILE(r, v, rows, vectors) {
+        sums[r][v] = vzero();
+    }
+    return (term_cursor){a, rows > 3 ? a + 3 * a_row : a, b, a_row, a_step, b_step, b_panel};
+}
+
+INLINE void add_term(int rows, int vectors, tile sums, term_cursor *at) {
+    vec row[TILE_VECTORS];
+    UNROLL(v, vectors) {
+        row[v] = vload(at->b + v * LANES / PANEL * at->b_panel + v * LANES % PANEL);
+    }
+    UNROLL(r, rows) {
+        vec factor = vsplat((r < 3 ? at->a : at->a3)[r % 3 * at->a_row]);
+        UNROLL(v, vectors) {
+            sums[r][v] = vfma(factor, row[v], sums[r][v]);
+        }
+    }
+    at->a += at->a_step, at->a3 += at->a_step, at->b += at->b_step;
+}
+
+/* In these, the last vector of each row has `last` elements. */
+INLINE vec load_tile_vector(const real *row, int64_t v, int vectors, int64_t last) {
+    if (v + 1 < vectors || last == LANES) return vload(row + v * LANES);
+    return vload_part(row + v * LANES, last);
+}
+
+INLINE void store_tile(int rows, int vectors, int64_t last, tile sums, real *out, int64_t out_row) {
+    FOR_TILE(r, v, rows, vectors) {
+        if (v + 1 < vectors || last == LANES)
+            vstore(out + r * out_row + v * LANES, sums[r][v]);
+        else
+            vstore_part(out + r * out_row + v * LANES, sums[r][v], last);
+    }
+}
+
+INLINE void finish_tile(int rows, int vectors, int64_t last, tile sums, real alpha, real beta,
+                        const real *c, int64_t c_row) {
+    if (beta != 0) {
+        FOR_TILE(r, v, rows, vectors) {
+            vec scaled = vsplat(beta) * load_tile_vector(c + r * c_row, v, vectors, last);
+            sums[r][v] = vfma(vsplat(alpha), sums[r][v], scaled);
+        }
+    } else if (alpha != 1) {
+        FOR_TILE(r, v, rows, vectors) {
+            sums[r][v] = vsplat(alpha) * sums[r][v];
+        }
+    }
+    FOR_TILE(r, v, rows, vectors) {
+        sums[r][v] = vcanonical(sums[r][v]);
+    }
+}
+
+#endif

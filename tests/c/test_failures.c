@@ -1,0 +1,107 @@
+/* Failed allocations and threads that cannot start. The linker routes those calls through here. */
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "gemm_fixture.h"
+
+static atomic_int allocations_left = INT32_MAX, threads_left = INT32_MAX, threads_started;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+void *__real_malloc(size_t bytes);
+void *__wrap_malloc(size_t bytes);
+int __real_posix_memalign(void **memory, size_t alignment, size_t bytes);
+int __wrap_posix_memalign(void **memory, size_t alignment, size_t bytes);
+int __real_pthread_create(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
+int __wrap_pthread_create(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
+
+void *__wrap_malloc(size_t bytes) { return allocations_left-- > 0 ? __real_malloc(bytes) : NULL; }
+
+int __wrap_posix_memalign(void **memory, size_t alignment, size_t bytes) {
+    return allocations_left-- > 0 ? __real_posix_memalign(memory, alignment, bytes) : ENOMEM;
+}
+
+int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                          void *(*start)(void *), void *argument) {
+    if (threads_left-- <= 0) return EAGAIN;
+    threads_started++;
+    return __real_pthread_create(thread, attributes, start, argument);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static fixture product;
+static int allowance;
+
+/* A new process has no cached workspace, and no pool. */
+static void in_fresh_process(int64_t m, int64_t n, int64_t k, void (*body)(void)) {
+    if (!*identical_isas()) return; /* the reference uses neither */
+    product = random_product(ISOBIT_F32, m, n, k, 1, ROWS, COLUMNS, ROWS);
+    product.args.beta = 2;
+    compute_expected(&product);
+    for (allowance = 0; allowance < 4; allowance++) check_in_child(body);
+    free_fixture(&product);
+}
+
+static void multiply_with_few_threads(void) {
+    threads_left = allowance;
+    use(ISOBIT_BACKEND_AUTO, ISOBIT_ISA_AUTO, 1);
+    check_product(&product);
+    CHECK(threads_started == 0);
+    use(ISOBIT_BACKEND_AUTO, ISOBIT_ISA_AUTO, 6);
+    check_product(&product);
+    CHECK(last_run().threads == allowance + 1);
+    threads_left = 10;
+    check_product(&product);
+    CHECK(last_run().threads == 6);
+}
+
+static void the_pool_starts_lazily_with_the_threads_it_can_get(void) {
+    in_fresh_process(100, 200, 300, multiply_with_few_threads);
+}
+
+static void multiply_with_little_memory(void) {
+    use(ISOBIT_BACKEND_AUTO, ISOBIT_ISA_AUTO, 3);
+    allocations_left = allowance;
+    check_product(&product);
+    if (allowance == 0) CHECK(last_run().backend == ISOBIT_BACKEND_REFERENCE);
+    if (allowance >= 2) CHECK(last_run().backend == ISOBIT_BACKEND_SIMD);
+}
+
+static void without_workspace_a_call_goes_down_the_chain(void) {
+    in_fresh_process(60, 90, 300, multiply_with_little_memory);
+    in_fresh_process(9, 20, 9000, multiply_with_little_memory); /* splits the terms */
+}
+
+static void name_simd_with_no_memory(void) {
+    use(ISOBIT_BACKEND_SIMD, ISOBIT_ISA_AUTO, 3);
+    allocations_left = 0;
+    CHECK_FAILS(isobit_gemm(&product.args), ISOBIT_ERROR_MEMORY, "no memory for its workspace");
+    CHECK(memcmp(product.c.first, product.before, product.c.bytes) == 0);
+    allocations_left = 100;
+    check_product(&product);
+    allocations_left = 0; /* the workspace is kept */
+    check_product(&product);
+}
+
+static void a_named_backend_without_workspace_leaves_c(void) {
+    in_fresh_process(60, 90, 300, name_simd_with_no_memory);
+}
+
+static void copies_that_fail_are_refusals(void) {
+    float square[4] = {1, 2, 3, 4};
+    isobit_packed *packed = NULL;
+    for (int allowed = 0; allowed < 2; allowed++) {
+        allocations_left = allowed;
+        CHECK_FAILS(isobit_pack(ISOBIT_F32, ISOBIT_OPERAND_B, 2, 2, square, 2, 1, &packed),
+                    ISOBIT_ERROR_MEMORY, "no memory");
+        allocations_left = allowed;
+        CHECK_FAILS(isobit_gemm_f32(2, 2, 2, 1, square, 2, 1, square, 2, 1, 0, square, 2, 1),
+                    ISOBIT_ERROR_MEMORY, "overlaps");
+        CHECK(!packed && square[0] == 1 && square[3] == 4);
+    }
+    allocations_left = INT32_MAX;
+}
+
+TEST_MAIN(TEST(the_pool_starts_lazily_with_the_threads_it_can_get),
+          TEST(without_workspace_a_call_goes_down_the_chain),
+          TEST(a_named_backend_without_workspace_leaves_c), TEST(copies_that_fail_are_refusals))

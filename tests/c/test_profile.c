@@ -1,0 +1,132 @@
+/* Replays machines through the profile. */
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "check.h"
+#include "runtime/profile.h"
+#include "runtime/settings.h"
+#include "runtime/sizes.h"
+
+#define SCALAR ISOBIT_BIT(ISOBIT_ISA_SCALAR)
+#define UP_TO_AVX (SCALAR | ISOBIT_BIT(ISOBIT_ISA_AVX))
+#define UP_TO_AVX2 (UP_TO_AVX | ISOBIT_BIT(ISOBIT_ISA_AVX2))
+#define UP_TO_AVX512 (UP_TO_AVX2 | ISOBIT_BIT(ISOBIT_ISA_AVX512))
+#define WITH_NEON (SCALAR | ISOBIT_BIT(ISOBIT_ISA_NEON))
+
+static uint32_t x86(uint32_t leaf1_ecx, uint32_t leaf7_ebx, uint32_t xcr0) {
+    isobit_machine_facts facts = {ISOBIT_X86_64, "", leaf1_ecx, leaf7_ebx, xcr0, .hwcap = ~0U};
+    return isobit_derive_profile(&facts).isas;
+}
+
+static void instruction_sets_need_the_cpu_and_the_os(void) {
+    const uint32_t modern = 0x7FFEFBFF, avx512 = 0xD39FFFFB, only_avx512f = 0x1C0D23AB;
+    CHECK(x86(modern, avx512, 0xE7) == UP_TO_AVX512);
+    CHECK(x86(modern, avx512, 0x07) == UP_TO_AVX2); /* in CPUID, but the OS does not save ZMM */
+    CHECK(x86(modern, avx512, 0x67) == UP_TO_AVX2);
+    CHECK(x86(modern, avx512, 0x03) == SCALAR);
+    CHECK(x86(modern & ~(1U << 27), avx512, 0xE7) == SCALAR); /* no OSXSAVE */
+    CHECK(x86(modern, only_avx512f, 0xE7) == UP_TO_AVX2);
+    CHECK(x86(modern & ~(1U << 12), avx512, 0xE7) == UP_TO_AVX); /* FMA masked by a hypervisor */
+    CHECK(x86(modern, 0, 0x07) == UP_TO_AVX);                    /* FMA without AVX2 */
+
+    isobit_machine_facts arm = {.architecture = ISOBIT_AARCH64, .hwcap = 0x3};
+    CHECK(isobit_derive_profile(&arm).isas == WITH_NEON);
+    arm.hwcap = 0x1;
+    CHECK(isobit_derive_profile(&arm).isas == SCALAR);
+}
+
+static void a_cap_only_lowers(void) {
+    CHECK(isobit_capped_isas(UP_TO_AVX512, ISOBIT_ISA_AVX2) == UP_TO_AVX2);
+    CHECK(isobit_capped_isas(UP_TO_AVX512, ISOBIT_ISA_AVX) == UP_TO_AVX);
+    CHECK(isobit_capped_isas(UP_TO_AVX, ISOBIT_ISA_AVX512) == UP_TO_AVX);
+    CHECK(isobit_capped_isas(UP_TO_AVX2, ISOBIT_ISA_NEON) == UP_TO_AVX2);
+    CHECK(isobit_capped_isas(WITH_NEON, ISOBIT_ISA_AVX2) == WITH_NEON);
+    CHECK(isobit_capped_isas(WITH_NEON, ISOBIT_ISA_SCALAR) == SCALAR);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+    (void)status, (void)kind, (void)walk;
+    return remove(path);
+}
+
+/* A machine of 64 cores and 256 GiB with these files: pairs of path and content, then NULL. */
+static isobit_hardware replay(int64_t affinity_cores, const char *const *files) {
+    char root[] = "/tmp/isobit-profile-XXXXXX";
+    CHECK(mkdtemp(root));
+    for (; *files; files += 2) {
+        char path[256];
+        snprintf(path, sizeof path, "%s/%s", root, files[0]);
+        for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+            *slash = '\0';
+            mkdir(path, 0700);
+            *slash = '/';
+        }
+        FILE *file = fopen(path, "w");
+        CHECK(file && fputs(files[1], file) >= 0 && fclose(file) == 0);
+    }
+    isobit_machine_facts facts = {
+        .online_cores = 64, .affinity_cores = affinity_cores, .physical_bytes = INT64_C(256) << 30};
+    isobit_read_linux_facts(root, &facts);
+    CHECK(nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0);
+    return isobit_derive_profile(&facts);
+}
+
+#define REPLAY(affinity, ...) replay(affinity, (const char *const[]){__VA_ARGS__, NULL})
+
+static void a_quota_of_two_on_64_cores_gives_two_threads(void) {
+    isobit_hardware profile = REPLAY(64, "proc/self/cgroup", "0::/\n", "sys/fs/cgroup/cpu.max",
+                                     "200000 100000\n", "sys/fs/cgroup/memory.max", "1073741824\n");
+    CHECK(profile.cores == 2 && profile.online_cores == 64 && profile.memory_bytes == 1 << 30);
+    isobit_settings none = {0};
+    CHECK(isobit_derive_conditions(&profile, &none, &none).settings.threads == 2);
+}
+
+static void the_tightest_limit_wins(void) {
+    CHECK(REPLAY(64, "proc/self/cgroup", "0::/a/b\n", "sys/fs/cgroup/a/b/cpu.max", "max 100000\n",
+                 "sys/fs/cgroup/a/cpu.max", "250000 100000\n", "sys/fs/cgroup/cpu.max",
+                 "800000 100000\n")
+              .cores == 3);
+    CHECK(
+        REPLAY(4, "proc/self/cgroup", "0::/\n", "sys/fs/cgroup/cpu.max", "800000 100000\n").cores ==
+        4);
+    CHECK(
+        REPLAY(64, "proc/self/cgroup", "0::/\n", "sys/fs/cgroup/cpu.max", "1000 100000\n").cores ==
+        1);
+}
+
+static void version_one_cgroups_are_read_in_a_container(void) {
+    isobit_hardware profile =
+        REPLAY(64, "proc/self/cgroup", "5:memory:/docker/f00\n4:cpu,cpuacct:/docker/f00\n0::/\n",
+               "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "200000\n",
+               "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n",
+               "sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712\n");
+    CHECK(profile.cores == 2 && profile.memory_bytes == INT64_C(256) << 30);
+}
+
+static void absent_or_odd_limits_are_no_limits(void) {
+    CHECK(REPLAY(0, "proc/version", "").cores == 64);
+    CHECK(REPLAY(64, "proc/self/cgroup", "junk\n1:cpu:/\n", "sys/fs/cgroup/cpu/cpu.cfs_quota_us",
+                 "-1\n", "sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n")
+              .cores == 64);
+    CHECK(REPLAY(64, "proc/self/cgroup", "0::/\n", "sys/fs/cgroup/cpu.max", "5 0").cores == 64);
+}
+
+#define CACHE(index, type, level, size)                                                            \
+    "sys/devices/system/cpu/cpu0/cache/index" index "/type", type,                                 \
+        "sys/devices/system/cpu/cpu0/cache/index" index "/level", level,                           \
+        "sys/devices/system/cpu/cpu0/cache/index" index "/size", size
+
+static void caches_are_the_data_caches(void) {
+    isobit_hardware profile = REPLAY(64, CACHE("0", "Data\n", "1\n", "48K\n"),
+                                     CACHE("1", "Instruction\n", "1\n", "32K\n"),
+                                     CACHE("2", "Unified\n", "2\n", "2048K\n"));
+    CHECK(profile.l1_bytes == 48 * ISOBIT_KIB && profile.l2_bytes == 2 * ISOBIT_MIB);
+    CHECK(profile.l3_bytes == 0);
+}
+
+TEST_MAIN(TEST(instruction_sets_need_the_cpu_and_the_os), TEST(a_cap_only_lowers),
+          TEST(a_quota_of_two_on_64_cores_gives_two_threads), TEST(the_tightest_limit_wins),
+          TEST(version_one_cgroups_are_read_in_a_container),
+          TEST(absent_or_odd_limits_are_no_limits), TEST(caches_are_the_data_caches))

@@ -1,0 +1,29 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+for name in [name for name in os.environ if name.upper().startswith("ISOBIT_")]:
+    if name not in ("ISOBIT_BUILD", "ISOBIT_TEST_DATA"):
+        del os.environ[name]
+
+
+@pytest.fixture
+def need():
+    """need(found, what): skips without it, except in CI, which installs everything."""
+
+    def check(found, what):
+        if not found:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+        return found
+
+    return check
+
+
+@pytest.fixture
+def need_program(need):
+    return lambda name: need(shutil.which(name), name)

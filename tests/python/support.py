@@ -1,0 +1,47 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import isobit
+
+ROOT = Path(__file__).parents[2]
+BUILD = Path(os.environ.get("ISOBIT_BUILD", ROOT / "build" / "release"))
+COMMAND = BUILD / "bin" / "isobit"
+DTYPES = [np.float32, np.float64]
+
+
+def run(*words, status=0, env=None, **options):
+    """Runs a program with extra variables, and checks its exit status."""
+    options = {"capture_output": True, "text": True, "timeout": 900, **options}
+    result = subprocess.run([str(w) for w in words], env={**os.environ, **(env or {})}, **options)
+    assert result.returncode == status, f"{result.stdout}\n{result.stderr}"
+    return result
+
+
+def command(*words, **options):
+    return run(COMMAND, *words, **options)
+
+
+def python(code, **options):
+    return run(sys.executable, "-c", code, **options)
+
+
+def uniform(shape, dtype=np.float64, seed=0):
+    return (np.random.default_rng(seed).random(shape) - 0.5).astype(dtype)
+
+
+def reference(a, b):
+    with isobit.using(backend="reference"):
+        return isobit.matmul(a, b)
+
+
+def assert_same_bits(got, expected):
+    assert (got.shape, got.dtype) == (expected.shape, expected.dtype)
+    assert got.tobytes() == expected.tobytes()
+
+
+def has_simd():
+    return isobit.explain("gemm", "f32", (9, 9, 9)).backend == "simd"
