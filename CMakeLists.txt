@@ -6,6 +6,7 @@ project(isobit VERSION ${version} LANGUAGES C
         DESCRIPTION "Fast compute with the same bits on every machine")
 
 option(ISOBIT_WITH_SIMD "Compile the simd backend's kernels" ON)
+option(ISOBIT_WITH_BLAS "Compile the blas backend, which opens a system CBLAS at run time" ON)
 option(ISOBIT_SHARED "Build the shared libraries" ON)
 option(ISOBIT_TESTS "Build the tests, examples and benchmarks" OFF)
 option(ISOBIT_WERROR "Treat warnings as errors" OFF)

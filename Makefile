@@ -4,6 +4,7 @@ PYTHON ?= python3
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
+BENCH ?= gemm dropin
 BENCH_FLAGS ?=
 
 BUILD := build/release
@@ -41,11 +42,12 @@ test-long: test
 
 bench: EXTRAS := bench
 bench: all package
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python bench/gemm.py $(BENCH_FLAGS)
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE sh -c \
+	    'for name in $(BENCH); do python bench/$$name.py $(BENCH_FLAGS) || exit; done'
 
 lint: EXTRAS := test,lint
 lint: all package
-	clang-format --dry-run --Werror $(C_FILES)
+	@clang-format --dry-run --Werror $(C_FILES)
 	$(RUN) ruff format --check
 	$(RUN) ruff check
 	$(RUN) mypy
@@ -53,7 +55,7 @@ lint: all package
 
 format: EXTRAS := test,lint
 format: package
-	clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES)
 	$(RUN) ruff format
 
 clean:

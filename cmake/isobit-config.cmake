@@ -1,4 +1,4 @@
-# Defines isobit::isobit (shared) and isobit::isobit_static.
+# Defines isobit::isobit (shared), isobit::isobit_static and, on Linux, isobit::isobit_blas.
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 include(${CMAKE_CURRENT_LIST_DIR}/isobit-targets.cmake)

@@ -7,7 +7,8 @@ isobit_add_variants(objects reference SOURCES dense/gemm_reference.c)
 if(NOT ISOBIT_VECTOR_ISAS)
   set(ISOBIT_WITH_SIMD OFF)
 endif()
-target_compile_definitions(isobit_core PRIVATE ISOBIT_WITH_SIMD=$<BOOL:${ISOBIT_WITH_SIMD}>)
+target_compile_definitions(isobit_core PRIVATE ISOBIT_WITH_SIMD=$<BOOL:${ISOBIT_WITH_SIMD}>
+                                               ISOBIT_WITH_BLAS=$<BOOL:${ISOBIT_WITH_BLAS}>)
 
 if(ISOBIT_WITH_SIMD)
   set(gemm backends/simd/gemm)
@@ -15,6 +16,11 @@ if(ISOBIT_WITH_SIMD)
   isobit_add_variants(objects gemm ISAS ${ISOBIT_VECTOR_ISAS}
                       SOURCES ${gemm}/variant.c ${gemm}/pack.c ${gemm}/small.c ${gemm}/strip.c ${gemm}/tiled.c
                               ${gemm}/stream.c ${gemm}/across.c ${gemm}/dot.c)
+endif()
+
+if(ISOBIT_WITH_BLAS)
+  target_sources(isobit_core PRIVATE
+                 backends/blas/cblas_gemm.c backends/blas/cblas_open.c backends/blas/gemm.c)
 endif()
 
 function(isobit_add_library target kind scope)
@@ -30,7 +36,7 @@ isobit_add_library(isobit_static STATIC PUBLIC)
 
 if(ISOBIT_SHARED)
   isobit_add_library(isobit SHARED PRIVATE)
-  set(ISOBIT_SHARED_TARGETS isobit PARENT_SCOPE)
+  set(shared_targets isobit)
   # The ABI only grows, so the soname stays.
   set_target_properties(isobit PROPERTIES SOVERSION 0)
   if(NOT APPLE) # the pool's threads outlive a dlclose
@@ -38,12 +44,27 @@ if(ISOBIT_SHARED)
   endif()
 endif()
 
+# The drop-in uses the shared library's public API, and its own copy of the variable readers.
+if(ISOBIT_SHARED AND CMAKE_SYSTEM_NAME STREQUAL Linux)
+  set(dropin_objects)
+  isobit_add_variants(dropin_objects dropin SOURCES dropin/symbols.c)
+  add_library(isobit_blas SHARED ${dropin_objects} dropin/openmp.c dropin/routines.c dropin/serve.c
+              runtime/system.c runtime/variables.c)
+  add_library(isobit::isobit_blas ALIAS isobit_blas)
+  target_link_libraries(isobit_blas PRIVATE isobit Threads::Threads ${CMAKE_DL_LIBS})
+  set_target_properties(isobit_blas PROPERTIES SOVERSION 0 INSTALL_RPATH $ORIGIN
+                        BUILD_RPATH_USE_ORIGIN ON)
+  list(APPEND shared_targets isobit_blas)
+endif()
+set(ISOBIT_SHARED_TARGETS ${shared_targets} PARENT_SCOPE)
+
 # The command, in two parts so that tests can call its readers and link in a planted fault.
 file(GLOB tool_sources CONFIGURE_DEPENDS io/*.c cli/*.c */*_trials.c)
 list(FILTER tool_sources EXCLUDE REGEX "cli/main.c$")
 add_library(isobit_tools STATIC ${tool_sources})
 target_link_libraries(isobit_tools PUBLIC isobit_static)
-target_compile_definitions(isobit_tools PRIVATE
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+target_compile_definitions(isobit_tools PRIVATE ISOBIT_BIN_TO_LIB="${bin_to_lib}"
     ISOBIT_COMPILER="${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}"
     ISOBIT_BUILD_TYPE="$<CONFIG>" ISOBIT_SYSTEM="${CMAKE_SYSTEM_NAME}")
 add_executable(isobit_command cli/main.c)

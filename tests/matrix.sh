@@ -16,7 +16,7 @@ build() {
     cmake --build "$folder" -j "$(nproc)" >/dev/null
 }
 
-build_static() { build "$@" -DISOBIT_SHARED=OFF -DCMAKE_EXE_LINKER_FLAGS=-static; }
+build_static() { build "$@" -DISOBIT_SHARED=OFF -DISOBIT_WITH_BLAS=OFF -DCMAKE_EXE_LINKER_FLAGS=-static; }
 
 build_sanitized() {
     build "$1" -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=None -DISOBIT_SHARED=OFF \
@@ -29,7 +29,7 @@ run_native() { ctest --test-dir "$folder" -j "$(nproc)" --output-on-failure | ta
 run_under() {
     local paths=$1 share=$2 && shift 2
     echo "-- $*"
-    "$@" "$folder/bin/isobit" verify | grep -v ' blas ' | grep -c 'passed$' | grep -qx "$paths"
+    "$@" "$folder/bin/isobit" verify | grep -c 'passed$' | grep -qx "$paths"
     printf '%s\n' "${programs[@]}" |
         xargs -P "$(nproc)" -I NAME "$@" "$folder/bin/NAME" "$share" | grep passed
 }

@@ -39,7 +39,8 @@ typedef enum isobit_backend {
     ISOBIT_BACKEND_DEFAULT = 0,
     ISOBIT_BACKEND_AUTO = 1, /* go down the formula's offer chain */
     ISOBIT_BACKEND_REFERENCE = 2,
-    ISOBIT_BACKEND_SIMD = 3
+    ISOBIT_BACKEND_SIMD = 3,
+    ISOBIT_BACKEND_BLAS = 4
 } isobit_backend;
 
 typedef enum isobit_isa {

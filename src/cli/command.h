@@ -28,9 +28,11 @@ typedef struct command {
     int (*run)(const invocation *call);
     int min_operands, max_operands;
     option_spec options[MAX_OPTIONS];
+    bool ends_options_at_operand;
 } command;
 
-extern const command info_command, explain_command, verify_command, bench_command, matmul_command;
+extern const command info_command, explain_command, verify_command, bench_command, matmul_command,
+    exec_command;
 
 /* Print a message, and return the exit status. */
 __attribute__((format(printf, 2, 3))) int usage_error(const command *it, const char *format, ...);

@@ -4,8 +4,8 @@
 
 #include "cli/command.h"
 
-static const command *const commands[] = {&info_command, &explain_command, &verify_command,
-                                          &bench_command, &matmul_command};
+static const command *const commands[] = {&info_command,  &explain_command, &verify_command,
+                                          &bench_command, &matmul_command,  &exec_command};
 
 static void print_help(FILE *file) {
     fputs("isobit: fast compute with the same bits on every machine\n\n", file);
@@ -23,7 +23,8 @@ enum { FIRST_CODE = 256 };
 
 static int run_command(const command *it, int count, char **words) {
     struct option options[MAX_OPTIONS + 2] = {{"help", no_argument, NULL, 'h'}};
-    char letters[2 * MAX_OPTIONS + 4] = ":h";
+    char letters[2 * MAX_OPTIONS + 4] = "";
+    isobit_append(letters, sizeof letters, "%s:h", it->ends_options_at_operand ? "+" : "");
     for (int i = 0; i < MAX_OPTIONS && it->options[i].name; i++) {
         option_spec spec = it->options[i];
         options[i + 1] = (struct option){spec.name, spec.has_value, NULL,

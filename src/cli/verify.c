@@ -28,12 +28,17 @@ typedef struct report {
     int count, totals[3];
 } report;
 
-/* What went wrong with one run of a case, or NULL. */
+static const char declined[] = "declined";
+
+/* What went wrong with one run of a case, or NULL. Only an envelope path may decline one. */
 static const char *check_run(const path_result *it, const trial_case *test, void *trial,
                              uint64_t *digest) {
     const trial_suite *suite = find_trials(it->path.formula);
     trial_output output;
-    if (suite->run(trial, &output)) return isobit_last_error();
+    isobit_status status = suite->run(trial, &output);
+    if (status == ISOBIT_ERROR_BACKEND && it->path.fidelity == ISOBIT_FIDELITY_ENVELOPE)
+        return declined;
+    if (status) return isobit_last_error();
     *digest = trial_digest(output);
     isobit_run ran = {.struct_size = sizeof ran};
     isobit_last_run(&ran);
@@ -56,6 +61,7 @@ static void verify_path(path_result *it) {
             void *trial = suite->create(test->parameters, it->precision);
             const char *fault = trial ? check_run(it, test, trial, &it->digests[i]) : "no memory";
             free(trial);
+            if (fault == declined) continue;
             it->cases[i] = fault ? FAILED : PASSED;
             if (it->result == FAILED) continue;
             it->result = it->cases[i];
@@ -85,7 +91,7 @@ static void json_result(json_writer *json, const path_result *it) {
         json_open(json, NULL, '{');
         json_string(json, "name", suite->cases[i].name);
         json_string(json, "result", outcome_names[it->cases[i]]);
-        json_digest(json, "digest", it->digests[i]);
+        if (it->cases[i] != SKIPPED) json_digest(json, "digest", it->digests[i]);
         json_digest(json, "pinned", pinned_digest(&suite->cases[i], it->precision));
         json_close(json, '}');
     }

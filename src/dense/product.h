@@ -37,6 +37,11 @@ static inline int64_t isobit_packed_offset(int64_t start, int64_t length, int64_
     return start * packed_columns + column / width * width * length + column % width;
 }
 
+/* Multiply-adds, as if all of C took part. */
+static inline double isobit_product_work(const isobit_product *p) {
+    return (double)p->batch * (double)p->m * (double)p->n * (double)p->k;
+}
+
 static inline bool isobit_product_is_whole(const isobit_product *p) {
     return p->low <= 1 - p->m && p->high >= p->n - 1;
 }

@@ -1,9 +1,11 @@
 #include "runtime/registry.h"
 
-extern const isobit_backend_entry isobit_simd_backend, isobit_reference_backend;
+extern const isobit_backend_entry isobit_simd_backend, isobit_blas_backend,
+    isobit_reference_backend;
 
 const isobit_backend_entry *const isobit_backends[] = {
     &isobit_simd_backend,
+    &isobit_blas_backend, /* after simd, which is faster than OpenBLAS: docs/benchmarks.md */
     &isobit_reference_backend,
     NULL,
 };

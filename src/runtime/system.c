@@ -1,5 +1,6 @@
 #include "runtime/system.h"
 
+#include <dlfcn.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -58,6 +59,22 @@ bool isobit_read_text(const char *path, char *text, size_t capacity) {
     text[fread(text, 1, capacity - 1, file)] = '\0';
     fclose(file);
     return true;
+}
+
+void *isobit_open_library(const char *name, bool self_first, const char **problem) {
+    int flags = RTLD_NOW | RTLD_LOCAL;
+#ifdef RTLD_DEEPBIND
+    if (self_first) flags |= RTLD_DEEPBIND;
+#else
+    (void)self_first;
+#endif
+    void *library = dlopen(name, flags);
+    if (!library) *problem = dlerror();
+    return library;
+}
+
+void *isobit_find_symbol(void *library, const char *name) {
+    return dlsym(library ? library : RTLD_DEFAULT, name);
 }
 
 #if defined(__x86_64__)

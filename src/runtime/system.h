@@ -19,6 +19,13 @@ const char *isobit_variable(const char *name);
 /* Reads the start of a small file as a string. */
 bool isobit_read_text(const char *path, char *text, size_t capacity);
 
+/* Opens a shared library for good, or gives NULL and a `problem` that lasts until the next call.
+ * With `self_first`, its own symbols come before the program's, where the system can do that. */
+void *isobit_open_library(const char *name, bool self_first, const char **problem);
+
+/* Looks in a library and its dependencies; for NULL, in the program's global symbols. */
+void *isobit_find_symbol(void *library, const char *name);
+
 /* The CPU that this thread is on, or -1. */
 int isobit_current_cpu(void);
 

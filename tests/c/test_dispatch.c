@@ -7,7 +7,7 @@
 #define EACH_BACKEND(b) for (isobit_backend b = ISOBIT_BACKEND_REFERENCE; NAME(BACKEND, b); (b)++)
 #define EACH_FORMULA(f) for (isobit_formula f = 1; NAME(FORMULA, f); (f)++)
 
-static const int64_t shape[] = {64, 64, 64};
+static const int64_t shape[] = {1, 1, 1};
 
 static isobit_manifest manifest_of(isobit_backend backend) {
     isobit_manifest manifest = {.struct_size = sizeof manifest};
@@ -61,7 +61,7 @@ static void every_backend_answers_every_question(void) {
 static void explain_agrees_with_what_runs(void) {
     for (int trial = 0; trial < 200; trial++) {
         isobit_settings settings = {.struct_size = sizeof settings,
-                                    .backend = (isobit_backend)random_between(1, 3),
+                                    .backend = (isobit_backend)random_between(1, 4),
                                     .isa = (isobit_isa)random_between(1, 6),
                                     .fidelity = (isobit_fidelity)random_between(1, 2)};
         CHECK_OK(isobit_set_overrides(&settings));

@@ -12,7 +12,7 @@ for name in [name for name in os.environ if name.upper().startswith("ISOBIT_")]:
         del os.environ[name]
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def need():
     """need(found, what): skips without it, except in CI, which installs everything."""
 
@@ -24,6 +24,6 @@ def need():
     return check
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def need_program(need):
     return lambda name: need(shutil.which(name), name)

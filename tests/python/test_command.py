@@ -23,6 +23,7 @@ import isobit
         ("explain gemm f32 1 1", "takes 3 sizes (M N K), not 2"),
         ("explain gemm f32 1 1 1e3", "'1e3' is not a size"),
         ("explain gemm f32 1 1 99999999999999999999", "past the limit"),
+        ("exec --", "missing"),
         ("bench fft", "unknown formula 'fft'"),
         ("matmul a.npy b.npy", "output file is missing"),
     ],

@@ -63,4 +63,8 @@ def test_pip_install(distributions, tmp_path, source):
     run(scripts / "pip", "install", requirement, cwd=tmp_path)
     code = "import isobit; print(isobit.matmul([1., 2], [3., 4]), isobit.native.get_library_path())"
     assert run(scripts / "python", "-c", code, cwd=tmp_path).stdout.startswith(f"11.0 {tmp_path}")
+    env = {"ISOBIT_TRACE": "1", "PATH": str(scripts)}
+    code = "import numpy as np; np.eye(9) @ np.ones((9, 9))"
+    traced = run(scripts / "isobit", "exec", "python", "-c", code, env=env, cwd=tmp_path)
+    assert "serving scipy_cblas_dgemm64_" in traced.stderr
     assert " 0 failed" in run(scripts / "isobit", "verify", cwd=tmp_path).stdout

@@ -127,8 +127,7 @@ static isobit_status run_gemm(const isobit_product *p, const gemm_variant *varia
     }
     gemm_plan plan;
     isobit_plan_gemm(p, variant, context->conditions, &plan);
-    if (context->progress)
-        context->total_work = (double)p->batch * (double)p->m * (double)p->n * (double)p->k;
+    context->total_work = isobit_product_work(p);
     if (plan.piece) return run_split(&plan, context);
     int64_t tasks = plan.row_blocks * plan.column_blocks;
     if (tasks == 1 && plan.product.batch == 1)

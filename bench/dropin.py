@@ -1,0 +1,123 @@
+"""An unchanged NumPy program under `isobit exec`, beside itself without. See docs/benchmarks.md."""
+
+import argparse
+import functools
+import itertools
+import json
+import os
+import statistics
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import threadpoolctl
+from measure import compare_samples, repeating, report_target, sampler, settle, thread_counts
+from shapes import CLASSES, DTYPES, LAYOUTS, Shape, operands, pairs_for
+
+SYRK = [Shape(n, n, k) for n, k in [(128, 128), (512, 512), (2048, 2048), (64, 10**5), (2000, 64)]]
+DOT = [Shape(1, 1, 2**26)]
+GEMV = [Shape(1, 10_000, 10_000), Shape(1, 8192, 8192)]
+KMEANS = [Shape(200_000, 32, 16), Shape(50_000, 256, 128)]  # samples, clusters, features
+TARGETS = {"syrk": 0.9, "dot": 0.9, "gemv": 0.9, "kmeans": 1.0}
+
+
+def make_call(routine: str, precision: str, layout: str, shape: Shape) -> Callable[[], object]:
+    a, b, _ = operands(shape, precision, layout)
+    if routine == "kmeans":
+        from sklearn.cluster import KMeans
+
+        return functools.partial(KMeans(shape.n, n_init=1, max_iter=10, random_state=0).fit, a)
+    if routine == "syrk":
+        b = a.T
+    elif routine != "gemm":
+        a, b = a[0], b[:, 0] if routine == "dot" else b
+    return lambda: a @ b
+
+
+def serve() -> None:
+    """The child: each line is a new case, or empty to ask for a sample of the current one."""
+    threaded = os.environ["OPENBLAS_NUM_THREADS"] != "1"
+    sample: Callable[[], float] = float
+    for line in sys.stdin:
+        if line.strip():
+            routine, precision, layout, shape = json.loads(line)
+            sample = float  # lets go of the previous operands
+            sample = sampler(repeating(make_call(routine, precision, layout, Shape(*shape))), False)
+        seconds = 0 if line.strip() else sample()
+        if threaded:
+            settle()
+        print(seconds, flush=True)
+
+
+class Child:
+    def __init__(self, prefix: list[str], threads: int) -> None:
+        limits = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"], str(threads))
+        self.process = subprocess.Popen(
+            [*prefix, sys.executable, __file__, "--child"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env={**os.environ, **limits},
+        )
+
+    def ask(self, line: str = "") -> float:
+        assert self.process.stdin and self.process.stdout
+        print(line, file=self.process.stdin, flush=True)
+        return float(self.process.stdout.readline())
+
+
+def cases(groups: list[str]) -> Iterator[tuple[str, str, str, Shape]]:
+    """Group, routine, layout and shape."""
+    table = {name: ("gemm", LAYOUTS, shapes) for name, shapes in CLASSES.items()} | {
+        "syrk": ("syrk", ("NN", "TN"), SYRK),
+        "dot": ("dot", ("NN",), DOT),
+        "gemv": ("gemv", ("NN", "NT"), GEMV),
+        "kmeans": ("kmeans", ("NN",), KMEANS),
+    }
+    for group in groups:
+        routine, layouts, shapes = table[group]
+        for shape, layout in itertools.product(shapes, layouts):
+            yield group, routine, layout, shape
+
+
+def main() -> None:
+    groups = [*CLASSES, *TARGETS]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--groups", nargs="+", choices=groups, default=groups)
+    parser.add_argument("--threads", nargs="+", type=int, default=thread_counts())
+    parser.add_argument("--pairs", type=int, default=11)
+    options = parser.parse_args()
+    for library in threadpoolctl.threadpool_info():
+        print(f"NumPy {np.__version__}, {library['internal_api']} {library['version']}", end=" ")
+        print(f"({library.get('architecture')})")
+
+    ratios: dict[str, list[float]] = {group: [] for group in options.groups}
+    for threads in options.threads:
+        ours = Child([sys.executable, "-m", "isobit", "exec", "--"], threads)
+        peer = Child([], threads)
+        for precision, case in itertools.product(DTYPES, cases(options.groups)):
+            group, routine, layout, shape = case
+            for child in (ours, peer):
+                child.ask(json.dumps([routine, precision, layout, list(vars(shape).values())]))
+            result = compare_samples(ours.ask, peer.ask, pairs_for(shape, options.pairs))
+            ratios[group].append(result.ratio)
+            times = f"{result.ours * 1e3:10.4f} ms against {result.peer * 1e3:10.4f} ms"
+            label = f"{group:7}{shape!s:>18} {precision} {layout} threads={threads}"
+            print(f"{label} {times}  {result}", flush=True)
+        for child in (ours, peer):
+            child.process.communicate()
+
+    print()
+    means = {group: statistics.geometric_mean(values) for group, values in ratios.items()}
+    for group, values in ratios.items():
+        print(f"{group:7} geometric mean {means[group]:.2f}, lowest {min(values):.2f}")
+    if products := [mean for group, mean in means.items() if group in CLASSES]:
+        report_target("NumPy's @, geometric mean", statistics.geometric_mean(products), 1.05)
+    for group in options.groups:
+        if group in TARGETS:
+            report_target(f"{group}, lowest", min(ratios[group]), TARGETS[group])
+
+
+if __name__ == "__main__":
+    serve() if sys.argv[1:] == ["--child"] else main()

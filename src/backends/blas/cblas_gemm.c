@@ -1,0 +1,68 @@
+/* An isobit product as a call to cblas_?gemm. */
+#include <math.h>
+
+#include "backends/blas/cblas.h"
+
+enum { ROW_MAJOR = 101, PLAIN = 111, TRANSPOSED = 112 };
+
+typedef struct operand {
+    int trans; /* 0 if CBLAS cannot express the strides */
+    int64_t leading;
+} operand;
+
+/* One axis must be contiguous, and the other's stride at least as long as it. The stride of an axis
+ * of length 1 is free. */
+static operand as_operand(isobit_strides strides, int64_t rows, int64_t columns, int64_t limit) {
+    operand it = {0, 0};
+    if (strides.column == 1 && (rows == 1 || strides.row >= columns))
+        it = (operand){PLAIN, rows == 1 ? columns : strides.row};
+    else if (strides.row == 1 && (columns == 1 || strides.column >= rows))
+        it = (operand){TRANSPOSED, columns == 1 ? rows : strides.column};
+    return it.leading <= limit ? it : (operand){0, 0};
+}
+
+/* Transposes the product if C is stored by columns. */
+static bool translate(const cblas_library *library, isobit_product *p, operand operands[3]) {
+    int64_t limit = library->max_size;
+    if (as_operand(p->c_strides, p->m, p->n, limit).trans != PLAIN) isobit_transpose_product(p);
+    operands[0] = as_operand(p->a_strides, p->m, p->k, limit);
+    operands[1] = as_operand(p->b_strides, p->k, p->n, limit);
+    operands[2] = as_operand(p->c_strides, p->m, p->n, limit);
+    return operands[0].trans && operands[1].trans && operands[2].trans == PLAIN;
+}
+
+const char *isobit_cblas_refusal(const cblas_library *library, const isobit_product *p) {
+    if (p->packed_columns) return "CBLAS cannot read a packed operand";
+    if (!isobit_product_is_whole(p)) return "CBLAS has no product for one triangle";
+    isobit_product copy = *p;
+    operand operands[3];
+    return translate(library, &copy, operands) ? NULL : "CBLAS cannot express these strides";
+}
+
+static void make_nans_canonical(const isobit_product *p) {
+    for (int64_t i = 0; i < p->m; i++) {
+        if (p->precision == ISOBIT_F32) {
+            float *row = (float *)p->c + i * p->c_strides.row;
+            for (int64_t j = 0; j < p->n; j++) row[j] = isnan(row[j]) ? __builtin_nanf("") : row[j];
+        } else {
+            double *row = (double *)p->c + i * p->c_strides.row;
+            for (int64_t j = 0; j < p->n; j++) row[j] = isnan(row[j]) ? __builtin_nan("") : row[j];
+        }
+    }
+}
+
+void isobit_cblas_multiply(const cblas_library *library, const isobit_product *product) {
+    isobit_product p = *product;
+    operand it[3];
+    translate(library, &p, it);
+    cblas_int m = (cblas_int)p.m, n = (cblas_int)p.n, k = (cblas_int)p.k;
+    cblas_int lda = (cblas_int)it[0].leading, ldb = (cblas_int)it[1].leading;
+    cblas_int ldc = (cblas_int)it[2].leading;
+    if (p.precision == ISOBIT_F32)
+        library->sgemm(ROW_MAJOR, it[0].trans, it[1].trans, m, n, k, (float)p.alpha, p.a, lda, p.b,
+                       ldb, (float)p.beta, p.c, ldc);
+    else
+        library->dgemm(ROW_MAJOR, it[0].trans, it[1].trans, m, n, k, p.alpha, p.a, lda, p.b, ldb,
+                       p.beta, p.c, ldc);
+    make_nans_canonical(&p);
+}

@@ -1,0 +1,82 @@
+/* Runs a product for a caller who cannot be told of a failure. */
+#include <pthread.h>
+#include <stdio.h>
+
+#include "dropin/dropin.h"
+#include "runtime/sizes.h"
+#include "runtime/system.h"
+#include "runtime/variables.h"
+
+/* Multiply-adds below which no product is threaded, so that the thread count needs no thought. */
+#define ALWAYS_ONE_THREAD 8192.0
+
+static _Thread_local int64_t served;
+static int64_t openblas_threads;
+
+int64_t isobit_blas_served(void) { return served; }
+
+static void read_variables(void) {
+    if (!isobit_variable("ISOBIT_THREADS"))
+        openblas_threads = isobit_threads_variable("OPENBLAS_NUM_THREADS");
+}
+
+/* Zero keeps the library's own count. */
+static int64_t thread_limit(const isobit_settings *overrides) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_variables);
+    if (blas_in_openmp_region()) return 1;
+    return overrides->threads ? overrides->threads : openblas_threads;
+}
+
+/* The library copies an input that C may overlap, and refuses the call if it cannot. No valid BLAS
+ * call has such an overlap, and for a single element the library can tell so. */
+static isobit_status multiply_by_elements(const isobit_gemm_args *args) {
+    int64_t size = isobit_element_size(args->precision);
+    isobit_gemm_args one = *args;
+    one.m = one.n = 1;
+    one.part = ISOBIT_PART_ALL;
+    isobit_status status = ISOBIT_OK;
+    for (int64_t i = 0; i < args->m; i++) {
+        int64_t end = args->part == ISOBIT_PART_LOWER ? i + 1 : args->n;
+        for (int64_t j = args->part == ISOBIT_PART_UPPER ? i : 0; j < end && !status; j++) {
+            one.a = (const char *)args->a + size * i * args->a_strides.row;
+            one.b = (const char *)args->b + size * j * args->b_strides.column;
+            one.c = (char *)args->c + size * (i * args->c_strides.row + j * args->c_strides.column);
+            status = isobit_gemm(&one);
+        }
+    }
+    return status;
+}
+
+static void multiply(const blas_caller *caller, const isobit_gemm_args *args) {
+    isobit_status status = isobit_gemm(args);
+    if (status == ISOBIT_ERROR_MEMORY) status = multiply_by_elements(args);
+    if (status) fprintf(stderr, "isobit: %s failed: %s\n", caller->symbol, isobit_last_error());
+}
+
+void blas_serve(const blas_caller *caller, isobit_gemm_args *args) {
+    args->struct_size = sizeof *args;
+    args->precision = caller->precision;
+    args->batch = 1;
+    served++;
+    isobit_settings settings = {.struct_size = sizeof settings};
+    isobit_get_settings(&settings);
+    if (settings.trace == ISOBIT_SWITCH_ON) fprintf(stderr, "isobit: serving %s\n", caller->symbol);
+
+    if ((double)args->m * (double)args->n * (double)args->k < ALWAYS_ONE_THREAD &&
+        settings.backend == ISOBIT_BACKEND_AUTO && settings.fidelity == ISOBIT_FIDELITY_IDENTICAL) {
+        multiply(caller, args);
+        return;
+    }
+    /* Identical fidelity keeps the call from a vendor BLAS, which could call back in here. A named
+     * backend could refuse, so only the reference stays named. */
+    isobit_settings saved = {.struct_size = sizeof saved};
+    isobit_get_overrides(&saved);
+    isobit_settings own = saved;
+    own.threads = thread_limit(&saved);
+    own.fidelity = ISOBIT_FIDELITY_IDENTICAL;
+    if (settings.backend != ISOBIT_BACKEND_REFERENCE) own.backend = ISOBIT_BACKEND_AUTO;
+    isobit_set_overrides(&own);
+    multiply(caller, args);
+    isobit_set_overrides(&saved);
+}
