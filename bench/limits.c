@@ -20,7 +20,8 @@ double VARIANT(fma_peak)(int64_t rounds) {
     UNROLL(i, CHAINS) {
         seed += sums[i][0];
     }
-    return 2.0 * CHAINS * LANES * (double)rounds;
+    int64_t operations = 2 * CHAINS * LANES * rounds;
+    return (double)operations;
 }
 
 /* Reads four streams at once, which draws more from memory than one does. */

@@ -34,7 +34,7 @@ class Packed:
         )
         self._handle = handle.value
         # Not at exit, when a daemon thread may still be reading it.
-        weakref.finalize(self, get_function("isobit_packed_free"), handle).atexit = False
+        weakref.finalize(self, get_function("isobit_packed_free"), handle).atexit = False  # type: ignore[misc]
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a packed matrix cannot be pickled or copied: pack the original again")

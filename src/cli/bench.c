@@ -11,7 +11,7 @@
 /* Prints the best rate, and returns false on an error or a wrong digest. */
 static bool time_path(const isobit_path *path, isobit_precision precision, void *trial) {
     const trial_suite *suite = find_trials(path->formula);
-    trial_output output;
+    trial_output output = {0};
     double best = 0, start = isobit_now();
     for (double before = start; before - start < SECONDS_PER_ROW;) {
         if (suite->run(trial, &output)) {

@@ -56,7 +56,7 @@ static isobit_status refuse_dtype(const char *descr, const char *code) {
 }
 
 static isobit_status parse_descr(const char **at, isobit_array *array, bool *big_endian) {
-    char descr[WORD_BYTES];
+    char descr[WORD_BYTES] = "";
     if (accept(at, "["))
         return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT,
                            "the dtype is structured, but only float32 and float64 are supported");

@@ -18,11 +18,11 @@
 #define SPIN_SECONDS 500e-6
 
 typedef struct task_list {
+    _Alignas(ISOBIT_CACHE_LINE) _Atomic int64_t next;
     isobit_context *context;
     isobit_task_fn function;
     const void *job;
     int64_t count, scratch_bytes;
-    _Alignas(ISOBIT_CACHE_LINE) _Atomic int64_t next;
 } task_list;
 
 enum { IDLE, POSTED, WORKING };
@@ -168,7 +168,7 @@ isobit_status isobit_run_tasks(isobit_context *context, isobit_task_fn function,
     if (!caller.scratch) return ISOBIT_ERROR_MEMORY;
     threads = isobit_min(threads, count);
     if (threads > 1 && take_pool()) {
-        task_list tasks = {context, function, job, count, scratch_bytes, 0};
+        task_list tasks = {0, context, function, job, count, scratch_bytes};
         share_tasks(&tasks, threads - 1, &caller);
         atomic_store_explicit(&pool_taken, false, memory_order_release);
     } else {

@@ -61,7 +61,7 @@ static void an_overlapping_c_gets_the_product_of_the_old_values(void) {
         memcpy(old, data, all.bytes);
         memcpy(want, data, all.bytes);
         int64_t at[3];
-        for (int i = 0; i < 3; i++) at[i] = random_bits() % 2 * n * big + random_between(0, n);
+        for (int i = 0; i < 3; i++) at[i] = random_between(0, 1) * n * big + random_between(0, n);
         if (trial % 3 == 0) at[2] = at[trial % 2];
         CHECK_OK(isobit_gemm_f64(n, n, n, 1, old + at[0], big, 1, old + at[1], 1, big, 2,
                                  want + at[2], big, 1));

@@ -32,7 +32,7 @@ static __attribute__((noinline)) void transpose_columns(real *to, const real *b,
         UNROLL(c, CHUNK) {
             vstore(to + (l + c) * PANEL, rows[c]);
         }
-        const real *next = b + (LANES + (uint64_t)l % LINE / CHUNK * FETCHES) * b_column + l;
+        const real *next = b + (LANES + (l & (LINE - 1)) / CHUNK * FETCHES) * b_column + l;
         UNROLL(c, FETCHES) {
             __builtin_prefetch(next + c * b_column);
         }

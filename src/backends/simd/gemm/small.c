@@ -44,8 +44,7 @@ void multiply_small(const isobit_product *p) {
     _Alignas(ISOBIT_CACHE_LINE) real panels[SMALL_STACK_BYTES / sizeof(real)];
     for (int64_t j = 0; j < p->n; j += TILE_COLUMNS) {
         int64_t columns = isobit_min(TILE_COLUMNS, p->n - j);
-        int64_t whole_vectors = (uint64_t)(columns - 1) / LANES,
-                last = columns - whole_vectors * LANES;
+        int64_t whole_vectors = (columns - 1) / LANES, last = columns - whole_vectors * LANES;
         const real *b = (const real *)p->b + j * p->b_strides.column;
         int64_t b_step = p->b_strides.row, b_panel = PANEL;
         if (p->b_strides.column != 1 || last != LANES) {
