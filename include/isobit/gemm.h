@@ -1,7 +1,8 @@
 /* The matrix product C = alpha A B + beta C, with A m x k, B k x n and C m x n.
  *
  * Strides count elements and may be negative, or zero for an input: element (i, j) is at
- * data[i * row + j * column]. To transpose an operand, swap its two strides.
+ * data[i * row + j * column]. To transpose an operand, swap its two strides. Data may lie at
+ * any address.
  *
  * With beta = 0, C is not read. With alpha = 0 or k = 0, A and B are not read. C may overlap A or
  * B, and then gets the result of their values at entry; it must not overlap itself. */
@@ -63,7 +64,7 @@ typedef struct isobit_gemm_args {
     isobit_precision precision;
     isobit_part part;
     int64_t m, n, k;
-    int64_t batch;      /* the number of products: 1 for a single one */
+    int64_t batch;      /* the number of products: at least 1 */
     double alpha, beta; /* rounded to `precision` first */
     const void *a;
     isobit_strides a_strides;

@@ -46,7 +46,8 @@ ISOBIT_API isobit_status isobit_last_run(isobit_run *run);
 typedef int (*isobit_progress_fn)(double fraction, void *user);
 
 /* Long calls from this thread will run `callback` on this thread, at most 20 times a second.
- * NULL removes it. */
+ * Calls
+ * that it makes itself do not report. NULL removes it. */
 ISOBIT_API void isobit_set_progress(isobit_progress_fn callback, void *user);
 
 #endif

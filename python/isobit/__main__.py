@@ -11,7 +11,11 @@ def main() -> None:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     command = Path(__file__).parent / "bin" / "isobit"
-    os.execv(command, [str(command), *sys.argv[1:]])
+    environment = dict(os.environb)
+    if sys.platform == "linux":  # as it was before Python set LC_CTYPE
+        entries = (x.partition(b"=") for x in Path("/proc/self/environ").read_bytes().split(b"\0"))
+        environment = {name: value for name, _, value in entries if name}
+    os.execve(command, [str(command), *sys.argv[1:]], environment)
 
 
 if __name__ == "__main__":

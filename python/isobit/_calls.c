@@ -30,11 +30,13 @@ static int on_progress(double fraction, void *user) {
     return failed;
 }
 
+/* `callback` is False where there is nothing to watch for, and None if only for signals. */
 static isobit_status run_gemm(const isobit_gemm_args *args, PyObject *callback) {
+    if (args->batch == 0) return ISOBIT_OK;
     if ((double)args->batch * (double)args->m * (double)args->n * (double)(args->k + 1) < LONG_CALL)
         return library_gemm(args);
     watch watching = {PyEval_SaveThread(), callback};
-    library_set_progress(on_progress, &watching);
+    library_set_progress(callback == Py_False ? NULL : on_progress, &watching);
     isobit_status status = library_gemm(args);
     library_set_progress(NULL, NULL);
     PyEval_RestoreThread(watching.thread);

@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 _T = TypeVar("_T")
 
@@ -10,7 +10,7 @@ class Calls(Protocol):
         b: Any,
         c: Any,
         packed: int | None,
-        progress: Callable[[float], object] | None,
+        progress: Callable[[float], object] | Literal[False] | None,
         /,
     ) -> int: ...
     def in_standard_mode(self, function: Callable[[], _T], /) -> _T: ...

@@ -57,7 +57,7 @@ def matmul(a: Any, b: Any, out: Any = None) -> Any:
     """The product `a @ b`, by NumPy's rules for shapes and broadcasting, in float32 or float64.
 
     Takes NumPy arrays, CPU DLPack tensors, nested lists or one `Packed` matrix, and copies an input
-    only to convert it. `out` must have the result's shape and dtype, and may overlap an input.
+    only to convert it. `out` must have the result's dtype, and may overlap an input.
     """
     if type(a) is type(b) is np.ndarray and out is None and a.ndim == b.ndim == 2:
         dtype = a.dtype
@@ -82,12 +82,20 @@ def _operand(value: Any, place: Operand) -> NDArray[Any]:
     return array
 
 
-def _output(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+def _output(
+    out: Any, batch: tuple[int, ...], core: tuple[int, ...], dtype: np.dtype[Any]
+) -> NDArray[Any]:
     if not isinstance(out, np.ndarray) and not hasattr(out, "__dlpack__"):
         raise TypeError(f"out must be an array, not {type(out).__name__}")
     array = as_array(out, "out")
-    if array.shape != shape:
-        raise ValueError(f"out has the shape {array.shape}, but the result has {shape}")
+    split = array.ndim - len(core)  # the batch axes may broadcast further, to out's
+    stretches = zip(batch[::-1], array.shape[:split][::-1], strict=False)
+    if (
+        split < len(batch)
+        or array.shape[split:] != core
+        or any(x not in (1, y) for x, y in stretches)
+    ):
+        raise ValueError(f"out has the shape {array.shape}, but the result has {batch + core}")
     if array.dtype.newbyteorder("=") != dtype:
         raise TypeError(f"out is {array.dtype}, but the result is {dtype}")
     if not array.flags.writeable:
@@ -114,15 +122,18 @@ def _general_matmul(a: Any, b: Any, out: Any) -> Any:
             raise ValueError(
                 f"the shapes {left.shape} and {right.shape} do not broadcast"
             ) from None
-    shape = batch + left.shape[-2:-1] + (right.shape[-1:] if right.ndim > 1 else ())
-    target = np.empty(shape, dtype) if out is None else _output(out, shape, dtype)
+    core = left.shape[-2:-1] + (right.shape[-1:] if right.ndim > 1 else ())
+    target = np.empty(batch + core, dtype) if out is None else _output(out, batch, core, dtype)
     in_place = out is None or (
         target.dtype == dtype
         and target.flags.aligned
         # The library guards one call against overlap, but a deeper batch takes several.
-        and not (len(batch) > 1 and any(np.may_share_memory(target, x) for x in (left, right)))
+        and not (
+            target.ndim - len(core) > 1
+            and any(np.may_share_memory(target, x) for x in (left, right))
+        )
     )
-    result = stack = target if in_place else np.empty(shape, dtype)
+    result = stack = target if in_place else np.empty(target.shape, dtype)
 
     left, right = readable(left, dtype), readable(right, dtype)
     if right.ndim == 1:

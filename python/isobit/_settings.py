@@ -5,6 +5,7 @@ import operator
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from isobit import _abi
 from isobit._abi import Names
@@ -46,7 +47,13 @@ def using(
 
 
 class _Watcher(threading.local):
-    callback: Callable[[float], object] | None = None
+    """What a long call reports to. Without a callback, only the main thread has signals to check."""
+
+    def __init__(self) -> None:
+        on_main = threading.current_thread() is threading.main_thread()
+        self.callback: Callable[[float], object] | Literal[False] | None = (
+            None if on_main else False
+        )
 
 
 watcher = _Watcher()

@@ -28,10 +28,12 @@ static isobit_status find_dropin_folder(char folder[PATH_MAX]) {
     return ISOBIT_FAIL(ISOBIT_ERROR_IO, "cannot find %s", path);
 }
 
-static isobit_status prepend(const char *variable, const char *entry) {
-    const char *old = getenv(variable);
+/* In front, but for ASan, which refuses to run unless it is the first library. */
+static isobit_status add_to_list(const char *variable, const char *entry) {
+    const char *old = getenv(variable) ? getenv(variable) : "";
+    bool behind = strstr(old, "libasan") || strstr(old, "libclang_rt.asan");
     char *value = NULL;
-    if (asprintf(&value, "%s%s%s", entry, old && *old ? ":" : "", old ? old : "") < 0)
+    if (asprintf(&value, "%s%s%s", behind ? old : entry, *old ? ":" : "", behind ? entry : old) < 0)
         return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for %s", variable);
     int failed = setenv(variable, value, 1);
     free(value);
@@ -45,13 +47,13 @@ static isobit_status preload_dropin(void) {
     isobit_status status = find_dropin_folder(folder);
     if (status) return status;
     snprintf(path, sizeof path, "%s/" DROPIN, folder);
-    if (!strpbrk(folder, " :$")) return prepend("LD_PRELOAD", path);
+    if (!strpbrk(folder, " :$")) return add_to_list("LD_PRELOAD", path);
     if (strpbrk(folder, ":;$"))
         return ISOBIT_FAIL(ISOBIT_ERROR_IO,
                            "cannot preload from %s: install isobit where the path has no : ; or $",
                            folder);
-    status = prepend("LD_LIBRARY_PATH", folder);
-    return status ? status : prepend("LD_PRELOAD", DROPIN);
+    status = add_to_list("LD_LIBRARY_PATH", folder);
+    return status ? status : add_to_list("LD_PRELOAD", DROPIN);
 }
 
 #else

@@ -68,12 +68,10 @@ static isobit_status multiply_stacks(const isobit_array *a, const stack *left,
     int64_t size = isobit_element_size(c->precision);
     isobit_gemm_args args = {.struct_size = sizeof args,
                              .precision = c->precision,
-                             .m = left->rows,
+                             .m = c->count ? left->rows : 0,
                              .n = right->columns,
                              .k = left->columns,
-                             .batch = c->count == 0 ? 0
-                                      : batch_rank  ? c->shape[inner]
-                                                    : 1,
+                             .batch = c->count && batch_rank ? c->shape[inner] : 1,
                              .alpha = 1,
                              .a_strides = left->strides,
                              .b_strides = right->strides,

@@ -71,15 +71,15 @@ static inline bool is_plainly_valid(const isobit_product *p) {
     uint64_t m = (uint64_t)p->m - 1, n = (uint64_t)p->n - 1, k = (uint64_t)p->k - 1;
     uint64_t size = isobit_element_size(p->precision);
     uintptr_t a = (uintptr_t)p->a, b = (uintptr_t)p->b, c = (uintptr_t)p->c;
-    if (p->batch != 1 || !a || !b || !c || ((a | b | c) & (size - 1)) ||
+    if (p->batch != 1 || !a || !b || !c ||
         (m | n | k | as.row | as.column | bs.row | bs.column | cs.row | cs.column) >> 24)
         return false;
-    uintptr_t a_last = a + size * (m * as.row + k * as.column);
-    uintptr_t b_last = b + size * (k * bs.row + n * bs.column);
-    uintptr_t c_last = c + size * (m * cs.row + n * cs.column);
+    uintptr_t a_end = a + size * (m * as.row + k * as.column + 1);
+    uintptr_t b_end = b + size * (k * bs.row + n * bs.column + 1);
+    uintptr_t c_end = c + size * (m * cs.row + n * cs.column + 1);
     return ((cs.column == 1 && (cs.row >= p->n || !m)) ||
             (cs.row == 1 && (cs.column >= p->m || !n))) &&
-           (a_last < c || c_last < a) && (b_last < c || c_last < b);
+           (a_end <= c || c_end <= a) && (b_end <= c || c_end <= b);
 }
 
 static isobit_status check_and_dispatch(const isobit_request *request, isobit_product *p,
@@ -122,6 +122,9 @@ isobit_status isobit_gemm(const isobit_gemm_args *args) {
     if (status) return status;
     if ((unsigned)own.part > ISOBIT_PART_UPPER)
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "part %d is unknown", (int)own.part);
+
+    if (own.batch == 0) /* an unset field must not pass for an empty batch */
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "batch is 0: set it to 1 for a single product");
 
     isobit_float_mode mode = isobit_enter_float_mode();
     bool single = own.precision == ISOBIT_F32;

@@ -23,8 +23,6 @@ static inline bool extend(int64_t count, int64_t stride, int64_t *below, int64_t
 isobit_status isobit_measure_view(isobit_view *view, const char *name) {
     uintptr_t address = (uintptr_t)view->data;
     if (!address) return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "%s is a null pointer", name);
-    if (address & (uintptr_t)(view->element_size - 1))
-        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "%s is not aligned to its element size", name);
     int64_t below = 0, above = 1;
     if (!extend(view->rows, view->strides.row, &below, &above) ||
         !extend(view->columns, view->strides.column, &below, &above) ||
@@ -84,6 +82,7 @@ static int64_t window(const axis axes[3], int64_t period) {
 /* Blocks of one matrix interleave, but lie in different windows modulo its leading dimension. */
 bool isobit_views_may_overlap(const isobit_view *x, const isobit_view *y) {
     if (x->end <= y->begin || y->end <= x->begin) return false;
+    if ((y->begin - x->begin) % (uintptr_t)x->element_size) return true;
     axis axes[2][3];
     sort_axes(x, axes[0]);
     sort_axes(y, axes[1]);

@@ -13,7 +13,7 @@ typedef struct isobit_view {
     uintptr_t begin, end; /* the bytes that it spans, set by isobit_measure_view */
 } isobit_view;
 
-/* Refuses a null or misaligned pointer, and a span past the address space. */
+/* Refuses a null pointer, and a span past the address space. */
 isobit_status isobit_measure_view(isobit_view *view, const char *name);
 
 /* False only if no two elements share an address. */

@@ -13,43 +13,52 @@ enum { MAX_RUNTIMES = 16 };
 
 typedef int (*in_parallel_fn)(void);
 
-static _Atomic(in_parallel_fn) runtimes[MAX_RUNTIMES];
+/* The runtime that the program itself links, if any. */
+extern int omp_in_parallel(void) __attribute__((weak, visibility("default")));
 
-static void remember(void *library) {
-    in_parallel_fn function = (in_parallel_fn)dlsym(library, "omp_in_parallel");
-    for (int i = 0; function && i < MAX_RUNTIMES; i++) {
-        in_parallel_fn held = NULL;
-        if (atomic_compare_exchange_strong(&runtimes[i], &held, function) || held == function)
-            return;
+static _Atomic(in_parallel_fn) functions[MAX_RUNTIMES];
+static atomic_uintptr_t addresses[MAX_RUNTIMES]; /* where each of those was loaded */
+
+static bool holds(const struct dl_phdr_info *library, uintptr_t address) {
+    for (int i = 0; i < library->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+        if (address - library->dlpi_addr - segment->p_vaddr < segment->p_memsz) return true;
     }
+    return false;
 }
 
-typedef struct search {
-    int skip;
+typedef struct discovery {
+    int slot;
     char path[PATH_MAX];
-} search;
+} discovery;
 
-static int find_runtime(struct dl_phdr_info *library, size_t size, void *state) {
+/* Stops at a runtime that no thread has found yet, and claims a slot for it. */
+static int find_new_runtime(struct dl_phdr_info *library, size_t size, void *result) {
     (void)size;
-    search *it = state;
     const char *slash = strrchr(library->dlpi_name, '/');
     const char *name = slash ? slash + 1 : library->dlpi_name;
-    bool matches =
-        !strncmp(name, "libgomp", 7) || !strncmp(name, "libomp", 6) || !strncmp(name, "libiomp", 7);
-    if (!matches || it->skip-- > 0) return 0;
-    snprintf(it->path, sizeof it->path, "%s", library->dlpi_name);
-    return 1;
+    bool is_runtime = strncmp(name, "libgomp", 7) == 0 || strncmp(name, "libomp", 6) == 0 ||
+                      strncmp(name, "libiomp", 7) == 0;
+    if (!is_runtime || holds(library, (uintptr_t)omp_in_parallel)) return 0;
+    discovery *found = result;
+    for (found->slot = 0; found->slot < MAX_RUNTIMES; found->slot++) {
+        uintptr_t held = 0;
+        if (atomic_compare_exchange_strong(&addresses[found->slot], &held, library->dlpi_addr)) {
+            snprintf(found->path, sizeof found->path, "%s", library->dlpi_name);
+            return 1;
+        }
+        if (held == library->dlpi_addr) break;
+    }
+    return 0;
 }
 
-/* dlopen waits until the walk has let go of the loader's lock. The handles stay open, so that the
- * functions stay valid. */
+/* dlopen and dlsym wait while any library's constructor runs, so they are called once for each
+ * runtime, and never during the walk. The handles stay open, so that the functions stay valid. */
 static void find_runtimes(void) {
-    remember(RTLD_DEFAULT);
-    search it;
-    for (int found = 0; (it.skip = found) < MAX_RUNTIMES && dl_iterate_phdr(find_runtime, &it);
-         found++) {
-        void *library = dlopen(it.path, RTLD_LAZY | RTLD_NOLOAD);
-        if (library) remember(library);
+    discovery found;
+    while (dl_iterate_phdr(find_new_runtime, &found)) {
+        void *library = dlopen(found.path, RTLD_LAZY | RTLD_NOLOAD);
+        if (library) functions[found.slot] = (in_parallel_fn)dlsym(library, "omp_in_parallel");
     }
 }
 
@@ -58,10 +67,9 @@ bool blas_in_openmp_region(void) {
     static _Thread_local bool has_looked;
     if (!has_looked) find_runtimes();
     has_looked = true;
-    for (int i = 0; i < MAX_RUNTIMES; i++) {
-        in_parallel_fn in_parallel = atomic_load(&runtimes[i]);
-        if (!in_parallel) break;
-        if (in_parallel()) return true;
+    for (int i = 0; i < MAX_RUNTIMES && addresses[i]; i++) {
+        in_parallel_fn in_parallel = functions[i];
+        if (in_parallel && in_parallel()) return true;
     }
-    return false;
+    return omp_in_parallel && omp_in_parallel();
 }

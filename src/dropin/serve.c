@@ -15,9 +15,12 @@ static int64_t openblas_threads;
 
 int64_t isobit_blas_served(void) { return served; }
 
+/* Like OpenBLAS, it takes no more threads from that variable than there are cores. */
 static void read_variables(void) {
-    if (!isobit_variable("ISOBIT_THREADS"))
-        openblas_threads = isobit_threads_variable("OPENBLAS_NUM_THREADS");
+    if (isobit_parse_threads(isobit_variable("ISOBIT_THREADS"))) return;
+    isobit_hardware hardware = {.struct_size = sizeof hardware};
+    isobit_get_hardware(&hardware);
+    openblas_threads = isobit_min(isobit_threads_variable("OPENBLAS_NUM_THREADS"), hardware.cores);
 }
 
 /* Zero keeps the library's own count. */

@@ -84,6 +84,7 @@ static void sleep_until_posted(mailbox *box) {
 static void *helper_main(void *argument) {
     mailbox *box = argument;
     isobit_enter_float_mode();
+    isobit_adopt_process_affinity();
     for (;;) {
         if (!spin_until(box, POSTED)) sleep_until_posted(box);
         /* Linux in a virtual machine often wakes a thread on its waker's CPU, and leaves it. */
@@ -118,8 +119,9 @@ static bool start_helper(mailbox *box) {
     return started;
 }
 
+/* The forking thread may be the owner, in a progress callback: it must not wait for them. */
 static void forget_helpers(void) {
-    helper_count = 0;
+    while (helper_count > 0) atomic_store(&mailboxes[--helper_count].state, IDLE);
     atomic_store(&pool_taken, false);
 }
 

@@ -1,8 +1,22 @@
+#include <unistd.h>
+
 #include "runtime/context.h"
 #include "runtime/float_mode.h"
 #include "runtime/system.h"
 
 #define REPORT_SECONDS 0.05
+
+/* True to cancel. The callback may call the library, change the float mode, or fork; a child has
+ * lost the other threads' share of the work. */
+static bool run_callback(const isobit_context *context, double fraction) {
+    pid_t process = getpid();
+    isobit_float_mode ours = isobit_enter_float_mode();
+    isobit_set_progress(NULL, NULL);
+    int stop = context->progress(fraction, context->progress_user);
+    isobit_set_progress(context->progress, context->progress_user);
+    isobit_leave_float_mode(ours);
+    return stop || getpid() != process;
+}
 
 void isobit_report(isobit_worker *worker) {
     isobit_context *context = worker->context;
@@ -15,9 +29,6 @@ void isobit_report(isobit_worker *worker) {
     if (now < context->next_report) return;
 
     double fraction = (double)done < context->total_work ? (double)done / context->total_work : 1;
-    isobit_float_mode ours = isobit_enter_float_mode(); /* the callback may change the mode */
-    if (context->progress(fraction, context->progress_user))
-        atomic_store(&context->cancelled, true);
-    isobit_leave_float_mode(ours);
+    if (run_callback(context, fraction)) atomic_store(&context->cancelled, true);
     context->next_report = isobit_now() + REPORT_SECONDS;
 }

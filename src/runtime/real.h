@@ -4,14 +4,15 @@
 
 #include <math.h>
 
-/* REAL_NAN is the one NaN that is ever stored: positive, quiet, with no payload. */
+/* A `real` may lie at any address, as some BLAS callers' do. REAL_NAN is the one NaN that is ever
+ * stored: positive, quiet, with no payload. */
 #if ISOBIT_REAL_BITS == 32
-typedef float real;
+typedef float real __attribute__((aligned(1)));
 #define TYPED(name) name##_f32
 #define REAL_NAN __builtin_nanf("")
 #define real_fma fmaf
 #elif ISOBIT_REAL_BITS == 64
-typedef double real;
+typedef double real __attribute__((aligned(1)));
 #define TYPED(name) name##_f64
 #define REAL_NAN __builtin_nan("")
 #define real_fma fma

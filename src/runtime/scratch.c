@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
+#include "runtime/sizes.h"
 #include "runtime/system.h"
 
 typedef struct scratch_stack {
@@ -28,6 +29,8 @@ static bool grow(scratch_stack *stack, int64_t bytes) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, create_exit_key);
     if (have_exit_key) pthread_setspecific(exit_key, stack);
+    /* A huge page is physically contiguous, so a packed block in one spreads evenly over L2. */
+    if (bytes >= 128 * ISOBIT_KIB) bytes = isobit_round_up(bytes, ISOBIT_HUGE_PAGE);
     void *memory = isobit_allocate(bytes);
     if (!memory) return false;
     free(stack->memory[stack->depth]);

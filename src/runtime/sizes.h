@@ -6,6 +6,7 @@
 
 #define ISOBIT_KIB INT64_C(1024)
 #define ISOBIT_MIB (1024 * ISOBIT_KIB)
+#define ISOBIT_HUGE_PAGE (2 * ISOBIT_MIB)
 #define ISOBIT_CACHE_LINE INT64_C(64)
 
 static inline int64_t isobit_min(int64_t a, int64_t b) { return a < b ? a : b; }

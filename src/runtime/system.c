@@ -18,8 +18,6 @@
 
 #include "runtime/sizes.h"
 
-#define HUGE_PAGE (2 * ISOBIT_MIB)
-
 #ifndef __linux__
 extern char **environ;
 #endif
@@ -30,16 +28,14 @@ double isobit_now(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-/* A huge page is physically contiguous, so a packed block in one spreads evenly over the L2 sets;
- * that is worth rounding a block of an eighth of the size up to it. */
 void *isobit_allocate(int64_t bytes) {
     if (bytes < 0 || bytes > INT64_MAX / 2) return NULL;
-    int64_t alignment = bytes >= HUGE_PAGE / 8 ? HUGE_PAGE : ISOBIT_CACHE_LINE;
-    size_t size = (size_t)isobit_round_up(isobit_max(bytes, 1), alignment);
+    int64_t alignment = bytes >= ISOBIT_HUGE_PAGE ? ISOBIT_HUGE_PAGE : ISOBIT_CACHE_LINE;
+    size_t size = (size_t)isobit_round_up(isobit_max(bytes, 1), ISOBIT_CACHE_LINE);
     void *memory = NULL;
     if (posix_memalign(&memory, (size_t)alignment, size)) return NULL;
 #ifdef MADV_HUGEPAGE
-    if (alignment == HUGE_PAGE) madvise(memory, size, MADV_HUGEPAGE);
+    if (alignment == ISOBIT_HUGE_PAGE) madvise(memory, size, MADV_HUGEPAGE);
 #endif
     return memory;
 }
@@ -110,9 +106,16 @@ static void probe_cpu(isobit_machine_facts *facts) {
 #ifdef __linux__
 typedef cpu_set_t cpu_mask[16]; /* the kernel refuses a mask smaller than its own: 16,384 CPUs */
 
+/* The main thread's mask stands for the process's, since the calling thread may be pinned. */
 static int64_t affinity_cores(void) {
     cpu_mask mask;
-    return sched_getaffinity(0, sizeof mask, mask) == 0 ? CPU_COUNT_S(sizeof mask, mask) : 0;
+    return sched_getaffinity(getpid(), sizeof mask, mask) == 0 ? CPU_COUNT_S(sizeof mask, mask) : 0;
+}
+
+void isobit_adopt_process_affinity(void) {
+    cpu_mask mask;
+    if (sched_getaffinity(getpid(), sizeof mask, mask) == 0)
+        sched_setaffinity(0, sizeof mask, mask);
 }
 
 int isobit_current_cpu(void) { return sched_getcpu(); }
@@ -127,6 +130,7 @@ void isobit_leave_cpu(int cpu) {
 }
 #else
 static int64_t affinity_cores(void) { return 0; }
+void isobit_adopt_process_affinity(void) {}
 int isobit_current_cpu(void) { return -1; }
 void isobit_leave_cpu(int cpu) { (void)cpu; }
 #endif

@@ -26,6 +26,9 @@ void *isobit_open_library(const char *name, bool self_first, const char **proble
 /* Looks in a library and its dependencies; for NULL, in the program's global symbols. */
 void *isobit_find_symbol(void *library, const char *name);
 
+/* Lets this thread run wherever the main thread may, whoever created it. */
+void isobit_adopt_process_affinity(void);
+
 /* The CPU that this thread is on, or -1. */
 int isobit_current_cpu(void);
 

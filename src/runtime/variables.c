@@ -30,13 +30,18 @@ isobit_switch isobit_switch_variable(const char *name) {
     return ISOBIT_SWITCH_DEFAULT;
 }
 
-int64_t isobit_threads_variable(const char *name) {
-    const char *value = isobit_variable(name);
-    if (!value || strcasecmp(value, "auto") == 0) return 0;
+int64_t isobit_parse_threads(const char *value) {
+    if (!value) return 0;
     char *end = NULL;
     int64_t count = strtoll(value, &end, 10);
     end += strspn(end, " ");
-    if ((!*end || *end == ',') && count >= 1 && count <= ISOBIT_MAX_THREADS) return count;
-    warn(name, value, "expected a whole number from 1 to 1024");
-    return 0;
+    return (!*end || *end == ',') && count >= 1 && count <= ISOBIT_MAX_THREADS ? count : 0;
+}
+
+int64_t isobit_threads_variable(const char *name) {
+    const char *value = isobit_variable(name);
+    int64_t count = isobit_parse_threads(value);
+    if (value && !count && strcasecmp(value, "auto") != 0)
+        warn(name, value, "expected a whole number from 1 to 1024");
+    return count;
 }

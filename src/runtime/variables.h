@@ -11,4 +11,7 @@ isobit_switch isobit_switch_variable(const char *name);
 /* A thread count. Of a list such as OpenMP's "4,2" it takes the first. */
 int64_t isobit_threads_variable(const char *name);
 
+/* The same for a value, which may be NULL, with no warning. */
+int64_t isobit_parse_threads(const char *value);
+
 #endif

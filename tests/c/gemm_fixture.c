@@ -9,6 +9,9 @@
 #include "cli/trials.h"
 #include "runtime/sizes.h"
 
+typedef float loose_f32 __attribute__((aligned(1)));
+typedef double loose_f64 __attribute__((aligned(1)));
+
 static isobit_strides random_strides(int64_t rows, int64_t columns, layout order) {
     bool any = order == ANY_LAYOUT;
     bool by_rows = any ? random_bits() % 2 : order == ROWS;
@@ -29,6 +32,7 @@ static isobit_strides random_strides(int64_t rows, int64_t columns, layout order
  * TEST_GUARD_SLACK. */
 static void map_between_guards(matrix *it) {
     size_t slack = getenv("TEST_GUARD_SLACK") ? 32 : 0;
+    if (random_bits() % 8 == 0) slack += (size_t)random_between(1, 7); /* misaligns it */
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     size_t usable = (it->bytes + slack + page - 1) / page * page;
     it->mapped_bytes = usable + 2 * page;
@@ -65,14 +69,14 @@ static int64_t place(const matrix *it, int64_t member, int64_t i, int64_t j) {
 
 double get(const matrix *it, int64_t member, int64_t i, int64_t j) {
     int64_t at = place(it, member, i, j);
-    return it->precision == ISOBIT_F32 ? ((float *)it->data)[at] : ((double *)it->data)[at];
+    return it->precision == ISOBIT_F32 ? ((loose_f32 *)it->data)[at] : ((loose_f64 *)it->data)[at];
 }
 
 void set(const matrix *it, int64_t member, int64_t i, int64_t j, double value) {
     if (it->precision == ISOBIT_F32)
-        ((float *)it->data)[place(it, member, i, j)] = (float)value;
+        ((loose_f32 *)it->data)[place(it, member, i, j)] = (float)value;
     else
-        ((double *)it->data)[place(it, member, i, j)] = value;
+        ((loose_f64 *)it->data)[place(it, member, i, j)] = value;
 }
 
 void fill_matrix(const matrix *it, double value) {

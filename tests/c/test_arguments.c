@@ -24,7 +24,7 @@ static void a_refusal_names_its_cause_and_leaves_c(void) {
     REFUSED(args.c_strides.row = -(INT64_C(1) << 54), ISOBIT_ERROR_LIMIT, "strides of C overflow");
     REFUSED(args.a = NULL, ISOBIT_ERROR_ARGUMENT, "A is a null pointer");
     REFUSED(args.c = NULL, ISOBIT_ERROR_ARGUMENT, "C is a null pointer");
-    REFUSED(args.b = it.b.data + 1, ISOBIT_ERROR_ARGUMENT, "B is not aligned");
+    REFUSED(args.batch = 0, ISOBIT_ERROR_ARGUMENT, "set it to 1");
     REFUSED(args.c_strides.row = 4, ISOBIT_ERROR_ARGUMENT, "overlap itself");
     REFUSED(args.c_strides.column = 0, ISOBIT_ERROR_ARGUMENT, "overlap itself");
     REFUSED(args.precision = 0, ISOBIT_ERROR_ARGUMENT, "precision");
@@ -56,8 +56,9 @@ static void an_overlapping_c_gets_the_product_of_the_old_values(void) {
     for (int trial = 0; trial < scaled(60); trial++) {
         int64_t n = random_between(2, 70), big = 2 * n;
         matrix all = random_matrix(ISOBIT_F64, big, big, 1, ROWS);
-        double *data = (double *)all.data, *old = malloc(all.bytes), *want = malloc(all.bytes);
-        CHECK(old && want);
+        double *data = malloc(all.bytes), *old = malloc(all.bytes), *want = malloc(all.bytes);
+        CHECK(data && old && want);
+        memcpy(data, all.data, all.bytes);
         memcpy(old, data, all.bytes);
         memcpy(want, data, all.bytes);
         int64_t at[3];
@@ -67,7 +68,8 @@ static void an_overlapping_c_gets_the_product_of_the_old_values(void) {
                                  want + at[2], big, 1));
         CHECK_OK(isobit_gemm_f64(n, n, n, 1, data + at[0], big, 1, data + at[1], 1, big, 2,
                                  data + at[2], big, 1));
-        CHECK(memcmp(all.data, (char *)want, all.bytes) == 0);
+        CHECK(memcmp((char *)data, (char *)want, all.bytes) == 0);
+        free(data);
         free(old);
         free(want);
         free_matrix(&all);

@@ -38,7 +38,9 @@ static void workspace_stays_under_16_mib_a_thread(void) {
         gemm_plan plan = plan_for(&p, threads, 16 << random_between(0, 2));
         int64_t slots = plan.piece ? (plan.round_pieces + 2) * p.m * p.n : 0;
         note("%ld x %ld x %ld", (long)p.m, (long)p.n, (long)p.k);
-        CHECK(plan.scratch_bytes + slots * isobit_element_size(p.precision) <= 14 * ISOBIT_MIB);
+        CHECK(isobit_round_up(plan.scratch_bytes, ISOBIT_HUGE_PAGE) +
+                  isobit_round_up(slots * isobit_element_size(p.precision), ISOBIT_HUGE_PAGE) <
+              16 * ISOBIT_MIB);
         CHECK(plan.threads >= 1 && plan.threads <= threads);
         CHECK(plan.block_rows * plan.row_blocks >= plan.product.m);
         CHECK(plan.block_columns * plan.column_blocks >= plan.product.n);

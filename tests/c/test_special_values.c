@@ -72,9 +72,9 @@ SHAPE_TEST(no_terms_scale_c_whatever_alpha_is) {
 }
 
 SHAPE_TEST(an_empty_c_needs_no_pointers) {
-    int64_t *sizes[] = {&it->args.m, &it->args.n, &it->args.batch};
+    int64_t *sizes[] = {&it->args.m, &it->args.n};
     it->args.a = it->args.b = it->args.c = NULL;
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < 2; i++) {
         int64_t size = *sizes[i];
         *sizes[i] = 0;
         CHECK_OK(isobit_gemm(&it->args));

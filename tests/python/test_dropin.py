@@ -3,6 +3,7 @@
 import ctypes
 import glob
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -143,6 +144,31 @@ def test_quick_returns_touch_nothing(blas):
     assert c.tolist() == [0, 0, 0, 0]
 
 
+def test_misaligned_operands_are_served():
+    storage = np.zeros(44, np.uint8)[4:].view(np.float64)
+    storage[:] = 1, 2, 3, 4, 5
+    assert Blas(SCHEMES[0], np.float64, "C")("dot", 5, storage, 1, storage, 1) == 55
+
+
+def test_a_constructor_may_wait_for_a_thread_that_multiplies(tmp_path):
+    source = """#include <pthread.h>
+    void cblas_dgemm(int, int, int, int, int, int, double, void *, int, void *, int, double,
+                     void *, int);
+    static double a[4096], c[4096];
+    static void *work(void *x) {
+        cblas_dgemm(101, 111, 111, 64, 64, 64, 1, a, 64, a, 64, 0, c, 64);
+        return x;
+    }
+    __attribute__((constructor)) static void start(void) {
+        pthread_t thread;
+        pthread_create(&thread, 0, work, 0);
+        pthread_join(thread, 0);
+    }"""
+    run("cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "plugin.so", input=source)
+    code = f"import ctypes; ctypes.CDLL({str(tmp_path / 'plugin.so')!r})"
+    run(COMMAND, "exec", sys.executable, "-c", code, timeout=60)
+
+
 def test_it_exports_these_routines_and_no_others(need_program):
     names = {
         pattern.format(letter + routine)
@@ -196,7 +222,8 @@ def linked(tmp_path_factory):
     ("variables", "threads"),
     [
         ({"OMP_NUM_THREADS": "5"}, 5),
-        ({"OMP_NUM_THREADS": "5", "OPENBLAS_NUM_THREADS": "3"}, 3),
+        ({"OMP_NUM_THREADS": "5", "OPENBLAS_NUM_THREADS": "1", "ISOBIT_THREADS": "bad"}, 1),
+        ({"OMP_NUM_THREADS": "5", "OPENBLAS_NUM_THREADS": "2"}, min(isobit.hardware().cores, 2)),
         ({"ISOBIT_THREADS": "4", "OPENBLAS_NUM_THREADS": "3"}, 4),
         ({"ISOBIT_THREADS": "2", "ISOBIT_BACKEND": "blas", "ISOBIT_FIDELITY": "envelope"}, 2),
     ],

@@ -94,6 +94,17 @@ def test_an_existing_preload_is_kept():
     assert shown == f"{BUILD.resolve()}/lib/libisobit_blas.so.0:libm.so.6\n"
 
 
+def test_asan_stays_first():
+    shown = command("exec", "printenv", "LD_PRELOAD", env={"LD_PRELOAD": "libasan.so.0"}).stdout
+    assert shown.startswith("libasan.so.0:/")
+
+
+@COMMANDS
+def test_nothing_else_in_the_environment_changes(start):
+    shown = subprocess.check_output([start, "exec", shutil.which("env")], env={"A": "b=c"})
+    assert [line for line in shown.split() if not line.startswith(b"LD_")] == [b"A=b=c"]
+
+
 def test_a_missing_program_is_named():
     assert "cannot run nonesuch: No such" in command("exec", "nonesuch", status=1).stderr
 

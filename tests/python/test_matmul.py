@@ -102,6 +102,12 @@ def test_bad_arguments_are_named(a, b, out, error, words):
         isobit.matmul(a, b, out=out)
 
 
+def test_batch_axes_broadcast_to_out():
+    a, out = uniform((1, 3, 3)), np.empty((2, 4, 3))
+    isobit.matmul(a, a[0, 0], out=out)
+    assert (out == isobit.matmul(a, a[0, 0])).all()
+
+
 def test_a_result_past_memory_is_refused():
     column = np.broadcast_to(1.0, (2**26, 1))
     with pytest.raises((MemoryError, ValueError)):
@@ -189,6 +195,21 @@ with isobit.using(threads=3):
     if os.fork() == 0:
         os._exit((isobit.matmul(a, a) != expected).any() or isobit.last_run().threads != threads)
 assert os.wait()[1] == 0
+""")
+
+
+def test_a_child_forked_by_the_callback_is_cancelled():
+    python("""
+import os, numpy as np, isobit
+endless, parent = np.broadcast_to(1.0, (16, 2**44)), os.getpid()
+def fork_then_stop(fraction):
+    if os.fork():
+        os._exit(os.wait()[1] != 0)
+try:
+    with isobit.using(threads=3), isobit.progress(fork_then_stop):
+        isobit.matmul(endless, endless.T)
+except RuntimeError as error:
+    os._exit(os.getpid() == parent or "cancelled" not in str(error))
 """)
 
 

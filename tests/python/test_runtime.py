@@ -144,6 +144,25 @@ assert isobit.hardware().cores == 1
 """)
 
 
+def test_a_pinned_first_caller_does_not_confine_the_pool(need):
+    need(hasattr(os, "sched_setaffinity") and isobit.hardware().cores > 1, "two cores")
+    python("""
+import os, threading, numpy as np, isobit
+everywhere, before = os.sched_getaffinity(0), set(os.listdir("/proc/self/task"))
+def pinned():
+    before.add(str(threading.get_native_id()))
+    os.sched_setaffinity(0, [min(everywhere)])
+    isobit.matmul(np.ones((300, 300)), np.ones((300, 300)))
+thread = threading.Thread(target=pinned)
+thread.start()
+thread.join()
+assert isobit.hardware().cores > 1
+for helper in set(os.listdir("/proc/self/task")) - before:
+    while os.sched_getaffinity(int(helper)) != everywhere:
+        pass
+""")
+
+
 def test_idle_threads_go_to_sleep(need):
     need(os.path.isdir("/proc/self/task") and has_simd(), "/proc, and a CPU with FMA")
     python("""

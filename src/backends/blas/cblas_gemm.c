@@ -34,6 +34,8 @@ static bool translate(const cblas_library *library, isobit_product *p, operand o
 const char *isobit_cblas_refusal(const cblas_library *library, const isobit_product *p) {
     if (p->packed_columns) return "CBLAS cannot read a packed operand";
     if (!isobit_product_is_whole(p)) return "CBLAS has no product for one triangle";
+    if (((uintptr_t)p->a | (uintptr_t)p->b | (uintptr_t)p->c) % isobit_element_size(p->precision))
+        return "CBLAS needs aligned elements";
     isobit_product copy = *p;
     operand operands[3];
     return translate(library, &copy, operands) ? NULL : "CBLAS cannot express these strides";

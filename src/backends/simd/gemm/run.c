@@ -70,7 +70,7 @@ static void run_pieces(const void *job, int64_t task, isobit_worker *worker) {
         isobit_product p = round->product;
         isobit_select_terms(&p, (round->first + i) * plan->piece, plan->piece);
         redirect(&p, round->slots + i * round->slot_bytes, 0);
-        p.low = -ISOBIT_UNBOUNDED, p.high = ISOBIT_UNBOUNDED;
+
         multiply_block(plan, &p, worker);
     }
 }
@@ -100,6 +100,8 @@ static isobit_status run_split(const gemm_plan *plan, isobit_context *context) {
     char *total = isobit_scratch_take((plan->round_pieces + 2) * slot_bytes);
     if (!total) return ISOBIT_ERROR_MEMORY;
     char *group = total + slot_bytes;
+    if (!isobit_product_is_whole(whole)) /* the fold also adds what no piece writes */
+        memset(group + slot_bytes, 0, (size_t)(plan->round_pieces * slot_bytes));
     isobit_status status = ISOBIT_OK;
     for (int64_t member = 0; member < whole->batch && !status; member++) {
         piece_round round = {plan, *whole, 0, 0, 0, slot_bytes, group + slot_bytes};
