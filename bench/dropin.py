@@ -86,7 +86,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--groups", nargs="+", choices=groups, default=groups)
     parser.add_argument("--threads", nargs="+", type=int, default=thread_counts())
-    parser.add_argument("--pairs", type=int, default=11)
+    parser.add_argument("--pairs", type=int, default=5)
     options = parser.parse_args()
     for library in threadpoolctl.threadpool_info():
         print(f"NumPy {np.__version__}, {library['internal_api']} {library['version']}", end=" ")

@@ -136,7 +136,7 @@ def main() -> None:
     parser.add_argument("--precisions", nargs="+", choices=DTYPES, default=list(DTYPES))
     parser.add_argument("--layouts", nargs="+", choices=[*LAYOUTS, "TT"], default=LAYOUTS)
     parser.add_argument("--threads", nargs="+", type=int, default=thread_counts())
-    parser.add_argument("--pairs", type=int, default=11)
+    parser.add_argument("--pairs", type=int, default=9)
     parser.add_argument("--isa", help="a cap for isobit; set OPENBLAS_CORETYPE to match it")
     parser.add_argument("--no-extras", action="store_true", help="only the classes")
     options = parser.parse_args()

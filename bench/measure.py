@@ -60,10 +60,10 @@ def seconds_per_call(repeat: Repeat, count: int) -> float:
 
 def sampler(repeat: Repeat, threaded: bool) -> Callable[[], float]:
     """A function that takes one sample, after a warm-up that wakes threads and fills caches."""
-    repeat(1)
-    count = 1
-    while (took := seconds_per_call(repeat, count) * count) < SAMPLE_SECONDS / 2:
-        count *= 4
+    count, took = 1, seconds_per_call(repeat, 1)
+    if took < 25 * SAMPLE_SECONDS:  # else the cold start is lost in the call
+        while (took := seconds_per_call(repeat, count) * count) < SAMPLE_SECONDS / 2:
+            count *= 4
 
     def sample() -> float:
         if threaded:

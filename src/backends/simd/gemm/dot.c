@@ -4,29 +4,38 @@
 
 #define SCALAR_CHAINS 4
 
-/* LANES whole runs, one to a lane. Their reads are far apart, which defeats the CPU's prefetcher,
- * so this fetches the next LANES runs in memory order. */
-static void sum_runs_in_lanes(const real *x, const real *y, real *sums) {
-    vec chains = vzero();
-    for (int64_t l = 0; l < ISOBIT_RUN; l += LINE) {
-        UNROLL_BY(c, LINE, CHUNK) {
-            vec xs[CHUNK], ys[CHUNK];
-            vload_transposed(x + l + c, ISOBIT_RUN, xs);
-            vload_transposed(y + l + c, ISOBIT_RUN, ys);
-            UNROLL(i, CHUNK) {
-                chains = vfma(xs[i], ys[i], chains);
+/* Adds LANES * `each` whole runs to `total`. A lane takes `each` consecutive ones, so that it reads
+ * along memory, as the CPU's prefetcher expects. */
+static real add_runs_in_lanes(real total, const real *x, const real *y, int64_t each) {
+    vec sums[ISOBIT_RUN / LANES];
+    for (int64_t run = 0; run < each; run++) {
+        vec chains = vzero();
+        KEEP_ROLLED
+        for (int64_t l = 0; l < ISOBIT_RUN; l += LINE) {
+            UNROLL_BY(c, LINE, CHUNK) {
+                vec xs[CHUNK], ys[CHUNK];
+                vload_transposed(x + c, each * ISOBIT_RUN, xs);
+                vload_transposed(y + c, each * ISOBIT_RUN, ys);
+                UNROLL(i, CHUNK) {
+                    chains = vfma(xs[i], ys[i], chains);
+                }
             }
+            UNROLL(i, LANES) {
+                __builtin_prefetch(x + i * each * ISOBIT_RUN + 6 * LINE, 0, 2);
+                __builtin_prefetch(y + i * each * ISOBIT_RUN + 6 * LINE, 0, 2);
+            }
+            ADVANCE(x, LINE);
+            ADVANCE(y, LINE);
         }
-        UNROLL(i, LANES) {
-            __builtin_prefetch(x + (ISOBIT_RUN + l) * LANES + i * LINE, 0, 2);
-            __builtin_prefetch(y + (ISOBIT_RUN + l) * LANES + i * LINE, 0, 2);
-        }
+        sums[run] = chains;
     }
-    vstore(sums, chains);
+    for (int i = 0; i < LANES; i++)
+        for (int64_t run = 0; run < each; run++) total += sums[run][i];
+    return total;
 }
 
-INLINE void sum_runs(int runs, const real *x, int64_t x_step, const real *y, int64_t y_step,
-                     int64_t length, real *sums) {
+INLINE real add_runs(int runs, real total, const real *x, int64_t x_step, const real *y,
+                     int64_t y_step, int64_t length) {
     real chains[SCALAR_CHAINS] = {0};
     for (int64_t l = 0; l < length; l++, x += x_step, y += y_step) {
         UNROLL(r, runs) {
@@ -35,25 +44,29 @@ INLINE void sum_runs(int runs, const real *x, int64_t x_step, const real *y, int
         }
     }
     UNROLL(r, runs) {
-        sums[r] = chains[r];
+        total += chains[r];
     }
+    return total;
 }
 
 static real group_sum(const real *x, int64_t x_step, const real *y, int64_t y_step, int64_t k) {
     real total = (real)-0.0; /* adding the first run to -0 gives that run exactly */
     for (int64_t l = 0, runs = 0; l < k; l += runs * ISOBIT_RUN) {
-        real sums[LANES > SCALAR_CHAINS ? LANES : SCALAR_CHAINS];
         const real *xs = x + l * x_step, *ys = y + l * y_step;
         int64_t whole = (k - l) / ISOBIT_RUN;
-        if (whole >= LANES && LANES >= SCALAR_CHAINS && x_step == 1 && y_step == 1)
-            runs = LANES, sum_runs_in_lanes(xs, ys, sums);
-        else if (whole >= SCALAR_CHAINS)
-            runs = SCALAR_CHAINS, sum_runs(SCALAR_CHAINS, xs, x_step, ys, y_step, ISOBIT_RUN, sums);
-        else if (whole >= 2)
-            runs = 2, sum_runs(2, xs, x_step, ys, y_step, ISOBIT_RUN, sums);
-        else
-            runs = 1, sum_runs(1, xs, x_step, ys, y_step, isobit_min(ISOBIT_RUN, k - l), sums);
-        for (int64_t r = 0; r < runs; r++) total += sums[r];
+        if (whole >= LANES && LANES >= SCALAR_CHAINS && x_step == 1 && y_step == 1) {
+            runs = ((whole / LANES - 1) | 1) * LANES; /* odd, so that lanes use different sets */
+            total = add_runs_in_lanes(total, xs, ys, runs / LANES);
+        } else if (whole >= SCALAR_CHAINS) {
+            runs = SCALAR_CHAINS;
+            total = add_runs(SCALAR_CHAINS, total, xs, x_step, ys, y_step, ISOBIT_RUN);
+        } else if (whole >= 2) {
+            runs = 2;
+            total = add_runs(2, total, xs, x_step, ys, y_step, ISOBIT_RUN);
+        } else {
+            runs = 1;
+            total = add_runs(1, total, xs, x_step, ys, y_step, isobit_min(ISOBIT_RUN, k - l));
+        }
     }
     return total;
 }
