@@ -106,11 +106,11 @@ def loops() -> ctypes.CDLL:
     return ctypes.CDLL(str(build / "lib" / "libisobit_bench_loops.so"))
 
 
-def best_rate(work: Callable[[int], float], threads: int) -> float:
-    """The best of a few runs of `work(thread)` on all threads at once, in its unit per second."""
+def best_rate(work: Callable[[int], float], threads: int, tries: int) -> float:
+    """The best of several runs of `work(thread)` on all threads at once, in its unit per second."""
     rates = []
     with ThreadPoolExecutor(threads) as pool:
-        for _ in range(5):
+        for _ in range(tries):
             start = time.perf_counter()
             rates.append(sum(pool.map(work, range(threads))) / (time.perf_counter() - start))
     return max(rates)
@@ -120,7 +120,7 @@ def fma_peak(isa: str, precision: str, threads: int) -> float:
     """Floating-point operations a second."""
     function = loops()[f"fma_peak_{isa}_{precision}"]
     function.restype = ctypes.c_double
-    return best_rate(lambda _: float(function(ctypes.c_int64(30_000_000))), threads)
+    return best_rate(lambda _: float(function(ctypes.c_int64(5_000_000))), threads, 200)
 
 
 def read_bandwidth(isa: str, threads: int) -> float:
@@ -132,4 +132,4 @@ def read_bandwidth(isa: str, threads: int) -> float:
         function(ctypes.c_void_p(parts[thread].ctypes.data), ctypes.c_int64(parts[thread].size))
         return parts[thread].nbytes
 
-    return best_rate(work, threads)
+    return best_rate(work, threads, 5)

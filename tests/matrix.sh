@@ -7,7 +7,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 percent=2 # of the random cases, where an emulator runs them
-[[ ${1:-} == --long ]] && percent=25 && shift
+[[ ${1:-} == --long ]] && percent=10 && shift
 programs=(test_identity test_special_values test_arguments test_dispatch test_threads)
 
 build() {

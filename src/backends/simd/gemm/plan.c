@@ -128,9 +128,10 @@ static void choose_grid(const gemm_plan *plan, const machine *on, int64_t *row_p
     const gemm_blocking *blocking = &plan->blocking;
     int64_t strips = blocking->route == ROUTE_TILED ? isobit_divide_up(p->m, TILE_ROWS) : 1;
     int64_t tiles = isobit_divide_up(p->n, on->tile_columns);
-    double a_cost = blocking->pack_a ? 16 : 6, b_cost = blocking->pack_b ? 8 : 4;
+    /* Cutting between columns costs most: neighbours then also contend for cache lines of C. */
+    double a_cost = blocking->route == ROUTE_TILED ? 32 : 6, b_cost = 10;
     if (blocking->route == ROUTE_STREAM) a_cost = 200; /* for its shorter stretches of memory */
-    double task_cost = 2e4 / (double)p->k, unevenness = isobit_product_is_whole(p) ? 0.2 : 1;
+    double task_cost = 2e4 / (double)p->k, unevenness = isobit_product_is_whole(p) ? 0.08 : 1;
     double best = 0;
     for (int64_t share = 1; share <= 8; share *= 2) {
         int64_t tasks = share * plan->threads;
@@ -182,7 +183,7 @@ static void choose_tiled_passes(const isobit_product *p, const machine *on, int6
     int64_t a_step = isobit_abs(p->a_strides.column) * on->size;
     int64_t a_row = isobit_abs(p->a_strides.row) * on->size;
     int64_t b_step = isobit_abs(p->b_strides.row) * on->size;
-    blocking->pack_a = p->a_strides.column == 1 ? p->n >= 1024 && shares_cache_sets(a_row)
+    blocking->pack_a = p->a_strides.column == 1 ? shares_cache_sets(a_row) && p->n >= 256
                                                 : a_step > NEAR_BYTES && a_row < a_step;
     blocking->pack_b |= b_step > NEAR_BYTES && p->m > TILE_ROWS;
 
