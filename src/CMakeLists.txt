@@ -1,5 +1,5 @@
-file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c backends/*/manifest.c)
-add_library(isobit_core OBJECT ${runtime_sources}
+file(GLOB core_sources CONFIGURE_DEPENDS runtime/*.c backends/*/manifest.c quant/*.c io/gguf*.c)
+add_library(isobit_core OBJECT ${core_sources}
             dense/gemm.c dense/packed.c dense/view.c backends/reference/gemm.c)
 set(objects $<TARGET_OBJECTS:isobit_core>)
 isobit_add_variants(objects reference SOURCES dense/gemm_reference.c)
@@ -60,7 +60,7 @@ set(ISOBIT_SHARED_TARGETS ${shared_targets} PARENT_SCOPE)
 
 # The command, in two parts so that tests can call its readers and link in a planted fault.
 file(GLOB tool_sources CONFIGURE_DEPENDS io/*.c cli/*.c */*_trials.c)
-list(FILTER tool_sources EXCLUDE REGEX "cli/main.c$")
+list(FILTER tool_sources EXCLUDE REGEX "cli/main.c$|io/gguf")
 add_library(isobit_tools STATIC ${tool_sources})
 target_link_libraries(isobit_tools PUBLIC isobit_static)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

@@ -34,3 +34,6 @@ if(TARGET test_failures)
   target_link_libraries(isobit_with_fault PRIVATE isobit_tools)
   target_link_options(isobit_with_fault PRIVATE LINKER:--wrap=isobit_dispatch_call)
 endif()
+
+# test_fuzz.py links this with libFuzzer; here it only meets the warnings and the linter.
+add_library(fuzz_readers OBJECT fuzz/fuzz_readers.c)

@@ -5,7 +5,9 @@
 #include <isobit/backends.h>
 #include <isobit/core.h>
 #include <isobit/gemm.h>
+#include <isobit/gguf.h>
 #include <isobit/hardware.h>
+#include <isobit/quant.h>
 #include <isobit/settings.h>
 
 #endif

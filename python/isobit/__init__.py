@@ -3,7 +3,7 @@
 Importing this package loads no native library: the first call that needs one does.
 """
 
-from isobit import native
+from isobit import gguf, native, quant
 from isobit._dense import Packed, matmul, pack
 from isobit._errors import BackendError, LibraryError
 from isobit._inspect import (
@@ -30,12 +30,14 @@ __all__ = [
     "Run",
     "backends",
     "explain",
+    "gguf",
     "hardware",
     "last_run",
     "matmul",
     "native",
     "pack",
     "progress",
+    "quant",
     "using",
 ]
 

@@ -2,7 +2,6 @@
 
 import ctypes
 import math
-import weakref
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from isobit._abi import Names, Operand
 from isobit._arrays import F32, F64, PRECISIONS, as_array, calls, common_dtype, readable
 from isobit._settings import watcher
-from isobit.native import check, get_function, member
+from isobit.native import check, get_function, member, release_with
 
 
 class Packed:
@@ -33,8 +32,7 @@ class Packed:
             handle,
         )
         self._handle = handle.value
-        # Not at exit, when a daemon thread may still be reading it.
-        weakref.finalize(self, get_function("isobit_packed_free"), handle).atexit = False  # type: ignore[misc]
+        release_with(self, "isobit_packed_free", handle)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a packed matrix cannot be pickled or copied: pack the original again")

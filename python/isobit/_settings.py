@@ -47,7 +47,7 @@ def using(
 
 
 class _Watcher(threading.local):
-    """What a long call reports to. Without a callback, only the main thread has signals to check."""
+    """What a long call reports to. Without a callback, only the main thread checks signals."""
 
     def __init__(self) -> None:
         on_main = threading.current_thread() is threading.main_thread()

@@ -4,6 +4,7 @@ import ctypes
 import functools
 import os
 import sys
+import weakref
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -81,6 +82,11 @@ def check(status: int) -> None:
     if status:
         message = get_function("isobit_last_error")().decode(errors="replace")
         raise _EXCEPTIONS.get(status, RuntimeError)(message)
+
+
+def release_with(owner: object, function: str, handle: ctypes.c_void_p) -> None:
+    """Frees a handle when its owner is dropped, but not at exit: a daemon thread may need it."""
+    weakref.finalize(owner, get_function(function), handle).atexit = False  # type: ignore[misc]
 
 
 def member(names: Names, name: str) -> int:

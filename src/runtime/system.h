@@ -19,6 +19,10 @@ const char *isobit_variable(const char *name);
 /* Reads the start of a small file as a string. */
 bool isobit_read_text(const char *path, char *text, size_t capacity);
 
+/* Maps a regular file for reading. An empty one gives NULL and 0. The message omits the path. */
+isobit_status isobit_map_file(const char *path, const uint8_t **bytes, int64_t *size);
+void isobit_unmap_file(const uint8_t *bytes, int64_t size);
+
 /* Opens a shared library for good, or gives NULL and a `problem` that lasts until the next call.
  * With `self_first`, its own symbols come before the program's, where the system can do that. */
 void *isobit_open_library(const char *name, bool self_first, const char **problem);

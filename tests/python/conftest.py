@@ -1,5 +1,6 @@
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -27,3 +28,11 @@ def need():
 @pytest.fixture(scope="session")
 def need_program(need):
     return lambda name: need(shutil.which(name), name)
+
+
+@pytest.fixture(scope="session")
+def shared(need):
+    default = Path(__file__).parents[3] / "shared" / "data"
+    folder = Path(os.environ.get("ISOBIT_TEST_DATA", default))
+    need(folder.is_dir(), f"the test data: set ISOBIT_TEST_DATA, or put it in {default}")
+    return folder

@@ -16,6 +16,9 @@ HEADERS = re.sub(
     "".join(path.read_text() for path in sorted((ROOT / "include" / "isobit").glob("*.h"))),
     flags=re.S,
 )
+HEADERS = HEADERS.replace(
+    "[ISOBIT_GGUF_MAX_RANK]", re.sub(r"(?s).*MAX_RANK (\d+).*", r"[\1]", HEADERS)
+)
 ENUMS = re.findall(r"typedef enum (\w+)", HEADERS)
 STRUCTS = dict(re.findall(r"typedef struct (\w+) \{(.*?)\}", HEADERS, flags=re.S))
 FUNCTIONS = re.findall(r"^ISOBIT_API ([\w *]+?)(isobit_\w+)\((.*?)\);", HEADERS, flags=re.S | re.M)
@@ -40,7 +43,7 @@ def ctype(declaration):
     value = mirror(base) if base in STRUCTS else SCALARS.get(base)
     if stars and base == "char":
         return ctypes.c_char_p
-    if stars and base in ("void", "float", "double", "isobit_packed"):
+    if stars and base in ("void", "float", "double", "isobit_packed", "isobit_gguf"):
         value, stars = ctypes.c_void_p, stars - 1
     length = re.search(r"\[(\d+)\]", declaration)
     return ctypes.POINTER(value) if stars else value * int(length[1]) if length else value
@@ -77,7 +80,8 @@ def test_enums_have_the_headers_values():
     values = {name: int(value) for name, value in re.findall(r"ISOBIT_(\w+) = (\d+)", HEADERS)}
     for enum in IntEnum.__subclasses__():
         if enum.__module__ == _abi.__name__:
-            prefix = "" if enum is _abi.Status else f"{enum.__name__.upper()}_"
+            special = {_abi.Status: "", _abi.GgufType: "GGUF_"}
+            prefix = special.get(enum, f"{enum.__name__.upper()}_")
             assert all(values[prefix + member.name] == member for member in enum)
     for names in _abi.Names:
         prefix = "" if names is _abi.Names.PRECISION else f"{names.name}_"

@@ -1,0 +1,94 @@
+/* The checked entry points that decode and encode rows. */
+#include <math.h>
+#include <string.h>
+
+#include "quant/kinds.h"
+#include "runtime/check.h"
+#include "runtime/float_mode.h"
+
+static isobit_status check_buffers(const void *blocks, int64_t bytes, const float *values,
+                                   int64_t count) {
+    uintptr_t x = (uintptr_t)blocks, y = (uintptr_t)values;
+    if (count == 0) return ISOBIT_OK;
+    if (!x || !y) return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "blocks or values is a null pointer");
+    if (y % sizeof *values) return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "values is not aligned");
+    if (x < y + (uintptr_t)count * sizeof *values && y < x + (uintptr_t)bytes)
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "the values overlap the blocks");
+    return ISOBIT_OK;
+}
+
+/* Without `indices`, the first `count` rows. */
+static isobit_status decode(isobit_kind kind, const uint8_t *blocks, int64_t rows, int64_t columns,
+                            const int64_t *indices, int64_t count, float *values) {
+    int64_t row_bytes = 0;
+    isobit_status status = isobit_measure_rows(kind, rows, columns, &row_bytes);
+    if (!status) status = isobit_measure_rows(kind, count, columns, &row_bytes);
+    if (!status) status = check_buffers(blocks, rows * row_bytes, values, count * columns);
+    for (int64_t i = 0; !status && indices && i < count; i++)
+        if (indices[i] < 0 || indices[i] >= rows)
+            status = ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,
+                                 "there is no row %" PRId64 " among %" PRId64, indices[i], rows);
+    if (status || columns == 0) return status;
+
+    const isobit_kind_entry *entry = isobit_find_kind(kind);
+    isobit_float_mode mode = isobit_enter_float_mode();
+    for (int64_t i = 0; i < count; i++)
+        entry->decode(blocks + (indices ? indices[i] : i) * row_bytes,
+                      columns / entry->block_values, values + i * columns);
+    isobit_leave_float_mode(mode);
+    return ISOBIT_OK;
+}
+
+isobit_status isobit_dequantize(isobit_kind kind, const void *blocks, int64_t rows, int64_t columns,
+                                float *values) {
+    return decode(kind, blocks, rows, columns, NULL, rows, values);
+}
+
+isobit_status isobit_dequantize_rows(isobit_kind kind, const void *blocks, int64_t rows,
+                                     int64_t columns, const int64_t *indices, int64_t count,
+                                     float *values) {
+    if (!indices && count) return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "indices is a null pointer");
+    return decode(kind, blocks, rows, columns, indices, count, values);
+}
+
+#define HALF_OVERFLOW 65520.0F /* from here on, a number rounds to an infinite f16 */
+
+/* For 0 <= value < HALF_OVERFLOW. Counting in units of the f16's last place leaves one rounding, to
+ * nearest even, and a carry out of the fraction lands in the exponent. */
+static uint16_t half_bits(float value) {
+    int exponent = value < 0x1p-14F ? -14 : ilogbf(value);
+    return (uint16_t)(((exponent + 14) << 10) + (int)rintf(ldexpf(value, 10 - exponent)));
+}
+
+/* As ggml's own definition: multiply by the reciprocal, and round halves away from zero. */
+static void encode_q8_0(const float *values, uint8_t *block) {
+    float largest = 0;
+    for (int i = 0; i < Q8_0_VALUES; i++) largest = fmaxf(largest, fabsf(values[i]));
+    float scale = largest / 127, reciprocal = isinf(1 / scale) ? 0 : 1 / scale;
+    uint16_t half = half_bits(scale);
+    memcpy(block, &half, sizeof half);
+    for (int i = 0; i < Q8_0_VALUES; i++)
+        block[2 + i] = (uint8_t)(int)roundf(values[i] * reciprocal);
+}
+
+isobit_status isobit_quantize(isobit_kind kind, const float *values, int64_t rows, int64_t columns,
+                              void *blocks) {
+    int64_t row_bytes = 0;
+    isobit_status status = isobit_measure_rows(kind, rows, columns, &row_bytes);
+    if (!status && kind != ISOBIT_KIND_Q8_0)
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "only Q8_0 can be written, not %s",
+                           isobit_find_kind(kind)->name);
+    if (!status) status = check_buffers(blocks, rows * row_bytes, values, rows * columns);
+    if (status) return status;
+
+    isobit_float_mode mode = isobit_enter_float_mode();
+    for (int64_t i = 0; !status && i < rows * columns; i++)
+        if (!(fabsf(values[i]) / 127 < HALF_OVERFLOW))
+            status = ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,
+                                 "Q8_0 cannot hold %g, at row %" PRId64 ", column %" PRId64,
+                                 values[i], i / columns, i % columns);
+    for (int64_t i = 0; !status && i < rows * columns / Q8_0_VALUES; i++)
+        encode_q8_0(values + i * Q8_0_VALUES, (uint8_t *)blocks + i * Q8_0_BYTES);
+    isobit_leave_float_mode(mode);
+    return status;
+}

@@ -1,0 +1,53 @@
+#include "quant/kinds.h"
+
+#include <strings.h>
+
+#include "runtime/check.h"
+
+#define KIND_ROW(kind, values, bytes)                                                              \
+    [ISOBIT_KIND_##kind] = {#kind, values, bytes, isobit_decode_##kind},
+
+static const isobit_kind_entry kinds[] = {ISOBIT_KINDS(KIND_ROW)};
+
+const isobit_kind_entry *isobit_find_kind(isobit_kind kind) {
+    return (uint32_t)kind < ISOBIT_COUNT(kinds) && kinds[kind].name ? &kinds[kind] : NULL;
+}
+
+static isobit_status unknown_kind(isobit_kind kind) {
+    return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT, "the kind with type id %u is unknown to isobit %s",
+                       (unsigned)kind, ISOBIT_VERSION);
+}
+
+isobit_status isobit_get_kind(isobit_kind kind, isobit_kind_info *info) {
+    const isobit_kind_entry *entry = isobit_find_kind(kind);
+    if (!entry) return unknown_kind(kind);
+    isobit_kind_info answer = {0, entry->name, entry->block_values, entry->block_bytes};
+    return isobit_export_struct(info, &answer, sizeof answer);
+}
+
+isobit_status isobit_parse_kind(const char *name, isobit_kind *kind) {
+    if (!name || !kind) return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "a pointer is null");
+    for (int id = 0; id < ISOBIT_COUNT(kinds); id++) {
+        if (!kinds[id].name || strcasecmp(name, kinds[id].name) != 0) continue;
+        *kind = (isobit_kind)id;
+        return ISOBIT_OK;
+    }
+    return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "unknown kind '%.64s'", name);
+}
+
+isobit_status isobit_measure_rows(isobit_kind kind, int64_t rows, int64_t columns,
+                                  int64_t *row_bytes) {
+    const isobit_kind_entry *entry = isobit_find_kind(kind);
+    if (!entry) return unknown_kind(kind);
+    isobit_status status = isobit_check_size("rows", rows);
+    if (!status) status = isobit_check_size("columns", columns);
+    if (status) return status;
+    if (columns && rows > ISOBIT_MAX_SIZE / columns)
+        return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT, "the shape is past the limit of 2^48 values");
+    if (columns % entry->block_values)
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,
+                           "a row of %" PRId64 " values is not a whole number of %s blocks of %d",
+                           columns, entry->name, (int)entry->block_values);
+    *row_bytes = columns / entry->block_values * entry->block_bytes;
+    return ISOBIT_OK;
+}

@@ -1,0 +1,32 @@
+"""The file readers under libFuzzer, ASan and UBSan. Its findings belong in the readers' tests."""
+
+import re
+from pathlib import Path
+
+import gguf_writer as w
+import numpy as np
+import pytest
+from support import ROOT, run
+
+SOURCES = ["src/io/*.c", "src/quant/*.c", "src/runtime/error.c", "src/runtime/system_file.c"]
+
+
+@pytest.mark.parametrize("runs", [300_000, pytest.param(20_000_000, marks=pytest.mark.long)])
+def test_fuzzing_finds_nothing(tmp_path, need, need_program, runs):
+    clang = need_program("clang")
+    need([*Path(run(clang, "-print-resource-dir").stdout.strip()).rglob("*fuzzer*")], "libFuzzer")
+    flags = "-O1 -g -D_GNU_SOURCE -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all"
+    sources = [path for pattern in [*SOURCES, "tests/fuzz/*.c"] for path in ROOT.glob(pattern)]
+    run(clang, *flags.split(), "-Iinclude", "-Isrc", *sources, "-o", tmp_path / "fuzz", cwd=ROOT)
+
+    corpus = tmp_path / "corpus"
+    corpus.mkdir()
+    entries = [w.entry("a", w.ARRAY, (w.ARRAY, [(w.STRING, ["x"]), (6, [1.5])]))]
+    for kind in range(43):
+        tensor = "t", kind, (1, 256), bytes(300)
+        (corpus / f"{kind}.gguf").write_bytes(w.build(entries, [tensor], alignment=8))
+    for dtype in ("f4", ">f8", "i2"):
+        np.save(corpus / dtype.strip(">"), np.ones((2, 3), dtype).T)
+    options = f"-runs={runs} -seed=1 -max_len=1024 -malloc_limit_mb=64 -timeout=60"
+    log = run(tmp_path / "fuzz", corpus, *options.split(), cwd=tmp_path, timeout=7200).stderr
+    assert re.search(rf"Done {runs} runs", log)
