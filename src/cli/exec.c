@@ -30,7 +30,8 @@ static isobit_status find_dropin_folder(char folder[PATH_MAX]) {
 
 /* In front, but for ASan, which refuses to run unless it is the first library. */
 static isobit_status add_to_list(const char *variable, const char *entry) {
-    const char *old = getenv(variable) ? getenv(variable) : "";
+    const char *old = getenv(variable);
+    if (!old) old = "";
     bool behind = strstr(old, "libasan") || strstr(old, "libclang_rt.asan");
     char *value = NULL;
     if (asprintf(&value, "%s%s%s", behind ? old : entry, *old ? ":" : "", behind ? entry : old) < 0)

@@ -1,5 +1,5 @@
 /* Few rows against a B whose rows are contiguous. B is read once, along its rows, which is what
- * memory delivers fastest. A patch of it sits in registers while the chains, which wait in L1
+ * memory delivers fastest. A patch of it sits in registers while the chains, which wait in cache
  * between patches, pass through. Storing a chain and going on from it changes no bit. */
 #include <string.h>
 

@@ -18,6 +18,11 @@
 
 #include "runtime/real.h"
 
+#ifdef __clang__ /* the unaligned intrinsics are declared with pointers to aligned types */
+#pragma clang diagnostic ignored "-Wunknown-warning-option"
+#pragma clang diagnostic ignored "-Walign-mismatch"
+#endif
+
 #define INLINE static inline __attribute__((always_inline))
 
 /* Loops with a constant count, unrolled so that arrays of vectors stay in registers. */
