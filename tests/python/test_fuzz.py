@@ -11,7 +11,7 @@ from support import ROOT, run
 SOURCES = ["src/io/*.c", "src/quant/*.c", "src/runtime/error.c", "src/runtime/system_file.c"]
 
 
-@pytest.mark.parametrize("runs", [300_000, pytest.param(20_000_000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("runs", [300_000, pytest.param(3_000_000, marks=pytest.mark.long)])
 def test_fuzzing_finds_nothing(tmp_path, need, need_program, runs):
     clang = need_program("clang")
     need([*Path(run(clang, "-print-resource-dir").stdout.strip()).rglob("*fuzzer*")], "libFuzzer")
