@@ -37,8 +37,8 @@ typedef struct gemm_variant {
     gemm_route_fn *routes[ROUTE_COUNT];
     /* A product that gemm_is_small accepts, with no plan and no scratch. */
     void (*small)(const isobit_product *p);
-    /* total[i] += terms[i], then the same for each later array of `length`. */
-    void (*add_in_order)(void *total, const void *terms, int64_t count, int64_t length);
+    /* total[i] += terms[i] */
+    void (*add)(void *total, const void *terms, int64_t length);
     /* Applies alpha and beta to m x n finished sums, and stores them in C. */
     void (*finish)(const isobit_product *p, const void *sums);
 } gemm_variant;

@@ -80,7 +80,7 @@ static void accumulate(const piece_round *round, char *sum, const char *term, bo
     if (first)
         memcpy(sum, term, (size_t)round->slot_bytes);
     else
-        round->plan->variant->add_in_order(sum, term, 1, round->product.m * round->product.n);
+        round->plan->variant->add(sum, term, round->product.m * round->product.n);
 }
 
 static void fold_round(const piece_round *round, char *group, char *total) {

@@ -100,7 +100,7 @@ static void stream_columns(const isobit_product *p, real *factors, real *sums) {
         for (; l + PATCH_TERMS <= end; l += PATCH_TERMS)
             add_terms(PATCH_TERMS, p, l, factors, chains, chains_row);
         for (; l < end; l++) add_terms(1, p, l, factors, chains, chains_row);
-        if (start) VARIANT(isobit_gemm_variant).add_in_order(sums, chains, 1, length);
+        if (start) VARIANT(isobit_gemm_variant).add(sums, chains, length);
     }
     destination to = final_destination(p);
     emit_sums(&to, 0, sums, chains_row, p->m, p->n);

@@ -49,13 +49,12 @@ static void finish(const isobit_product *p, const void *sums) {
     emit_sums(&to, 0, sums, p->n, p->m, p->n);
 }
 
-static void add_in_order(void *total, const void *terms, int64_t count, int64_t length) {
+static void add(void *total, const void *terms, int64_t length) {
     real *sum = total;
-    for (const real *term = terms; count > 0; count--, term += length) {
-        int64_t i = 0;
-        for (; i + LANES <= length; i += LANES) vstore(sum + i, vload(sum + i) + vload(term + i));
-        for (; i < length; i++) sum[i] += term[i];
-    }
+    const real *term = terms;
+    int64_t i = 0;
+    for (; i + LANES <= length; i += LANES) vstore(sum + i, vload(sum + i) + vload(term + i));
+    for (; i < length; i++) sum[i] += term[i];
 }
 
 const gemm_variant VARIANT(isobit_gemm_variant) = {
@@ -63,6 +62,6 @@ const gemm_variant VARIANT(isobit_gemm_variant) = {
     .tile_columns = TILE_COLUMNS,
     .routes = {route_tiled, route_stream, route_across, route_dot},
     .small = multiply_small,
-    .add_in_order = add_in_order,
+    .add = add,
     .finish = finish,
 };
