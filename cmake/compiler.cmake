@@ -30,15 +30,21 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   set(ISOBIT_VECTOR_ISAS neon)
 endif()
 
-# Compiles SOURCES for f32 and f64 and each of ISAS (default: none), and appends the objects to the
-# list variable that `result` names.
+set(ISOBIT_FMA_ISAS ${ISOBIT_VECTOR_ISAS}) # those whose kernels can be identical
+list(REMOVE_ITEM ISOBIT_FMA_ISAS avx)
+
+# Compiles SOURCES for each of BITS (default: 32 and 64) and ISAS (default: none), and appends the
+# objects to the list variable that `result` names.
 function(isobit_add_variants result name)
-  cmake_parse_arguments(ARG "" "" "ISAS;SOURCES" ${ARGN})
+  cmake_parse_arguments(ARG "" "" "BITS;ISAS;SOURCES" ${ARGN})
+  if(NOT ARG_BITS)
+    set(ARG_BITS 32 64)
+  endif()
   if(NOT ARG_ISAS)
     set(ARG_ISAS scalar)
   endif()
   foreach(isa IN LISTS ARG_ISAS)
-    foreach(bits 32 64)
+    foreach(bits IN LISTS ARG_BITS)
       set(target isobit_${name}_${isa}_f${bits})
       add_library(${target} OBJECT ${ARG_SOURCES})
       target_compile_definitions(${target} PRIVATE ISOBIT_VECTOR=${isa} ISOBIT_REAL_BITS=${bits})

@@ -1,8 +1,6 @@
-file(GLOB core_sources CONFIGURE_DEPENDS runtime/*.c backends/*/manifest.c quant/*.c io/gguf*.c)
-add_library(isobit_core OBJECT ${core_sources}
-            dense/gemm.c dense/packed.c dense/view.c backends/reference/gemm.c)
+file(GLOB core_sources CONFIGURE_DEPENDS runtime/*.c backends/*/manifest.c)
+add_library(isobit_core OBJECT ${core_sources})
 set(objects $<TARGET_OBJECTS:isobit_core>)
-isobit_add_variants(objects reference SOURCES dense/gemm_reference.c)
 
 if(NOT ISOBIT_VECTOR_ISAS)
   set(ISOBIT_WITH_SIMD OFF)
@@ -10,18 +8,12 @@ endif()
 target_compile_definitions(isobit_core PRIVATE ISOBIT_WITH_SIMD=$<BOOL:${ISOBIT_WITH_SIMD}>
                                                ISOBIT_WITH_BLAS=$<BOOL:${ISOBIT_WITH_BLAS}>)
 
-if(ISOBIT_WITH_SIMD)
-  set(gemm backends/simd/gemm)
-  target_sources(isobit_core PRIVATE ${gemm}/plan.c ${gemm}/run.c)
-  isobit_add_variants(objects gemm ISAS ${ISOBIT_VECTOR_ISAS}
-                      SOURCES ${gemm}/variant.c ${gemm}/pack.c ${gemm}/small.c ${gemm}/strip.c ${gemm}/tiled.c
-                              ${gemm}/stream.c ${gemm}/across.c ${gemm}/dot.c)
-endif()
-
-if(ISOBIT_WITH_BLAS)
-  target_sources(isobit_core PRIVATE
-                 backends/blas/cblas_gemm.c backends/blas/cblas_open.c backends/blas/gemm.c)
-endif()
+# A family adds to isobit_core and `objects`, and its part of the command to `tool_sources`.
+file(GLOB tool_sources CONFIGURE_DEPENDS cli/*.c)
+list(FILTER tool_sources EXCLUDE REGEX "cli/main.c$")
+list(APPEND tool_sources io/json.c io/npy.c io/npy_header.c io/output.c)
+include(dense/sources.cmake)
+include(quant/sources.cmake)
 
 function(isobit_add_library target kind scope)
   add_library(${target} ${kind} ${objects})
@@ -59,8 +51,6 @@ endif()
 set(ISOBIT_SHARED_TARGETS ${shared_targets} PARENT_SCOPE)
 
 # The command, in two parts so that tests can call its readers and link in a planted fault.
-file(GLOB tool_sources CONFIGURE_DEPENDS io/*.c cli/*.c */*_trials.c)
-list(FILTER tool_sources EXCLUDE REGEX "cli/main.c$|io/gguf")
 add_library(isobit_tools STATIC ${tool_sources})
 target_link_libraries(isobit_tools PUBLIC isobit_static)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

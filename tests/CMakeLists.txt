@@ -1,6 +1,7 @@
 # Each tests/c/test_NAME.c is a program and a CTest test. They use no framework, so that they link
 # statically for any target and run under the emulators with nothing else installed.
-add_library(test_support STATIC c/check.c c/gemm_fixture.c)
+file(GLOB fixtures CONFIGURE_DEPENDS c/*_fixture.c)
+add_library(test_support STATIC c/check.c ${fixtures})
 target_link_libraries(test_support PUBLIC isobit_tools)
 
 file(GLOB test_sources CONFIGURE_DEPENDS c/test_*.c)

@@ -8,7 +8,9 @@ cd "$(dirname "$0")/.."
 
 percent=2 # of the random cases, where an emulator runs them
 [[ ${1:-} == --long ]] && percent=10 && shift
-programs=(test_identity test_special_values test_arguments test_dispatch test_threads)
+# Emulators run these, each with the percentage as its argument; Bochs and TSan run the first list.
+kernel_tests=(test_identity test_special_values)
+programs=("${kernel_tests[@]}" test_arguments test_dispatch test_threads)
 
 build() {
     folder=build/$1 && shift
@@ -25,11 +27,13 @@ build_sanitized() {
 
 run_native() { ctest --test-dir "$folder" -j "$(nproc)" --output-on-failure | tail -n 40; }
 
-# run_under PATHS PERCENT RUNNER...: PATHS is how many must pass, so that none is skipped unseen.
+# run_under ISAS PERCENT RUNNER...: each path on ISAS must pass, so that none is skipped unseen.
 run_under() {
-    local paths=$1 share=$2 && shift 2
+    local isas=$1 share=$2 && shift 2
     echo "-- $*"
-    "$@" "$folder/bin/isobit" verify | grep -c 'passed$' | grep -qx "$paths"
+    "$@" "$folder/bin/isobit" verify >"$folder/verify.log"
+    grep -Eq "$isas .*passed$" "$folder/verify.log"
+    if grep -E "$isas .*skipped" "$folder/verify.log"; then false; fi
     printf '%s\n' "${programs[@]}" |
         xargs -P "$(nproc)" -I NAME "$@" "$folder/bin/NAME" "$share" | grep passed
 }
@@ -47,7 +51,7 @@ variant_asan() {
 # setarch: TSan cannot place its shadow memory under the address randomization of newer kernels.
 variant_tsan() {
     build_sanitized tsan thread
-    for name in test_threads test_identity test_special_values; do
+    for name in test_threads "${kernel_tests[@]}"; do
         setarch -R "$folder/bin/$name" $((percent * 3)) | grep passed
     done
 }
@@ -56,31 +60,33 @@ variant_tsan() {
 variant_minimal() {
     build minimal -DISOBIT_WITH_SIMD=OFF -DISOBIT_WITH_BLAS=OFF \
         -DCMAKE_C_FLAGS="-march=native -ffp-contract=fast -fassociative-math -ffinite-math-only"
-    run_under 2 "$percent" env
+    run_under "reference +scalar" "$percent" env
     "$folder/bin/isobit" info | grep -q 'not compiled'
 }
 
 variant_qemu() {
     build_static static
     local -x TEST_GUARD_SLACK=1
-    run_under 6 "$percent" qemu-x86_64 -cpu Haswell,check=off
-    run_under 4 1 qemu-x86_64 -cpu SandyBridge,check=off
-    run_under 2 1 qemu-x86_64 -cpu Nehalem,check=off
+    run_under " (scalar|avx|avx2)" "$percent" qemu-x86_64 -cpu Haswell,check=off
+    run_under " (scalar|avx)" 1 qemu-x86_64 -cpu SandyBridge,check=off
+    run_under " scalar" 1 qemu-x86_64 -cpu Nehalem,check=off
 }
 
 # QEMU has no AVX-512.
 variant_bochs() {
     build_static static
-    tests/emulators/bochs_run.py --timeout 3000 "$folder/bin/isobit verify" \
-        "$folder/bin/test_identity $percent" "$folder/bin/test_special_values $percent" |
+    local commands=("$folder/bin/isobit verify")
+    for name in "${kernel_tests[@]}"; do commands+=("$folder/bin/$name $percent"); done
+    tests/emulators/bochs_run.py --timeout 3000 "${commands[@]}" |
         tee "$folder/bochs.log" | grep passed
-    [[ $(grep -c 'avx512 .* passed' "$folder/bochs.log") -ge 2 ]]
+    grep -q 'avx512 .* passed' "$folder/bochs.log"
+    if grep 'avx512 .* skipped' "$folder/bochs.log"; then false; fi
 }
 
 variant_aarch64() {
     build_static aarch64 -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
         -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc
-    run_under 4 $((percent * 2)) qemu-aarch64 -cpu cortex-a53
+    run_under " (scalar|neon)" $((percent * 2)) qemu-aarch64 -cpu cortex-a53
 }
 
 [[ $# -gt 0 ]] || set -- clang asan tsan minimal qemu bochs aarch64

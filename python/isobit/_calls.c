@@ -14,32 +14,57 @@
 static isobit_status (*library_gemm)(const isobit_gemm_args *);
 static void (*library_set_progress)(isobit_progress_fn, void *);
 
+/* An exception, from a signal handler or the callback, cancels the call and waits here. */
 typedef struct watch {
-    PyThreadState *thread;
-    PyObject *callback;
+    PyObject *callback, *type, *value, *traceback;
 } watch;
 
-/* An exception, from a signal handler or the callback, stays set and cancels the call. */
 static int on_progress(double fraction, void *user) {
     watch *watching = user;
-    PyEval_RestoreThread(watching->thread);
-    if (PyErr_CheckSignals() == 0 && watching->callback != Py_None)
-        Py_XDECREF(PyObject_CallFunction(watching->callback, "d", fraction));
-    bool failed = PyErr_Occurred() != NULL;
-    watching->thread = PyEval_SaveThread();
-    return failed;
+    PyGILState_STATE state = PyGILState_Ensure();
+    if (!watching->type) {
+        if (PyErr_CheckSignals() == 0 && watching->callback != Py_None)
+            Py_XDECREF(PyObject_CallFunction(watching->callback, "d", fraction));
+        PyErr_Fetch(&watching->type, &watching->value, &watching->traceback);
+    }
+    PyGILState_Release(state);
+    return watching->type != NULL;
 }
 
 /* `callback` is False where there is nothing to watch for, and None if only for signals. */
+static void start_watch(watch *watching, PyObject *callback) {
+    *watching = (watch){.callback = callback};
+    library_set_progress(callback == Py_False ? NULL : on_progress, watching);
+}
+
+/* The exception that cancelled the call replaces any other. */
+static void end_watch(watch *watching) {
+    library_set_progress(NULL, NULL);
+    if (watching->type) PyErr_Restore(watching->type, watching->value, watching->traceback);
+}
+
+/* watched(progress, function, arguments): calls a ctypes function of the library. */
+static PyObject *watched(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    (void)module;
+    if (count != 3) return PyErr_Format(PyExc_TypeError, "watched takes 3 arguments");
+    watch watching;
+    start_watch(&watching, arguments[0]);
+    PyObject *result = PyObject_CallObject(arguments[1], arguments[2]);
+    if (watching.type) Py_CLEAR(result);
+    end_watch(&watching);
+    return result;
+}
+
 static isobit_status run_gemm(const isobit_gemm_args *args, PyObject *callback) {
     if (args->batch == 0) return ISOBIT_OK;
     if ((double)args->batch * (double)args->m * (double)args->n * (double)(args->k + 1) < LONG_CALL)
         return library_gemm(args);
-    watch watching = {PyEval_SaveThread(), callback};
-    library_set_progress(callback == Py_False ? NULL : on_progress, &watching);
+    watch watching;
+    start_watch(&watching, callback);
+    PyThreadState *thread = PyEval_SaveThread();
     isobit_status status = library_gemm(args);
-    library_set_progress(NULL, NULL);
-    PyEval_RestoreThread(watching.thread);
+    PyEval_RestoreThread(thread);
+    end_watch(&watching);
     return status;
 }
 
@@ -111,6 +136,7 @@ static PyMethodDef methods[] = {
     {"bind", bind, METH_VARARGS, NULL},
     {"gemm", (PyCFunction)(void (*)(void))gemm, METH_FASTCALL, NULL},
     {"in_standard_mode", in_standard_mode, METH_O, NULL},
+    {"watched", (PyCFunction)(void (*)(void))watched, METH_FASTCALL, NULL},
     {NULL, NULL, 0, NULL},
 };
 

@@ -13,6 +13,13 @@ class Calls(Protocol):
         progress: Callable[[float], object] | Literal[False] | None,
         /,
     ) -> int: ...
+    def watched(
+        self,
+        progress: Callable[[float], object] | Literal[False] | None,
+        function: Callable[..., _T],
+        arguments: tuple[Any, ...],
+        /,
+    ) -> _T: ...
     def in_standard_mode(self, function: Callable[[], _T], /) -> _T: ...
 
 def bind(gemm: int | None, set_progress: int | None, /) -> Calls: ...

@@ -7,7 +7,8 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from isobit._abi import Names, Operand
+from isobit._abi.core import Names
+from isobit._abi.dense import Operand
 from isobit._arrays import F32, F64, PRECISIONS, as_array, calls, common_dtype, readable
 from isobit._settings import watcher
 from isobit.native import check, get_function, member, release_with

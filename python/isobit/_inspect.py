@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from isobit import _abi
-from isobit._abi import Names
+from isobit._abi.core import Names
 from isobit.native import get_function, member, members, names_in
 
 
@@ -28,7 +28,7 @@ class Hardware:
 
 def hardware() -> Hardware:
     """This machine's profile, probed once."""
-    raw = _abi.Hardware()
+    raw = _abi.core.Hardware()
     get_function("isobit_get_hardware")(raw)
     return Hardware(
         architecture=raw.architecture.decode(),
@@ -73,7 +73,7 @@ class Backend:
 
     def coverage(self, formula: str) -> str | None:
         """The best fidelity at which it implements the formula, or `None`."""
-        raw = _abi.Coverage()
+        raw = _abi.core.Coverage()
         get_function("isobit_backend_coverage")(
             member(Names.BACKEND, self.name), member(Names.FORMULA, formula), raw
         )
@@ -92,7 +92,7 @@ class Backend:
 def _paths(backend: int) -> tuple[Path, ...]:
     paths = []
     for index in range(get_function("isobit_path_count")()):
-        raw = _abi.Path()
+        raw = _abi.core.Path()
         get_function("isobit_get_path")(index, raw)
         if raw.backend == backend:
             paths.append(
@@ -108,7 +108,7 @@ def _paths(backend: int) -> tuple[Path, ...]:
 
 
 def _backend(backend: int, name: str) -> Backend:
-    manifest, readiness = _abi.Manifest(), _abi.Readiness()
+    manifest, readiness = _abi.core.Manifest(), _abi.core.Readiness()
     get_function("isobit_backend_manifest")(backend, manifest)
     get_function("isobit_backend_status")(backend, readiness)
     return Backend(
@@ -171,7 +171,7 @@ def explain(formula: str, precision: str, shape: Sequence[int]) -> Explanation:
         raise ValueError(f"the shape {sizes} does not fit in 64 bits")
     offers: list[Offer] = []
     while get_function("isobit_chain")(formula_id, len(offers)):
-        raw = _abi.Offer()
+        raw = _abi.core.Offer()
         get_function("isobit_explain")(
             formula_id, precision_id, raw_sizes, len(sizes), len(offers), raw
         )

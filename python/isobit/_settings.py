@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from isobit import _abi
-from isobit._abi import Names
+from isobit._abi.core import Names
+from isobit._arrays import calls
 from isobit.native import get_function, member, members
 
 MAX_THREADS = 1024
@@ -26,9 +27,9 @@ def using(
     A named `backend` takes each call or raises `BackendError`. `isa` and `threads` are caps.
     `fidelity="envelope"` admits kernels that are within the error bound but differ in their bits.
     """
-    saved = _abi.Settings()
+    saved = _abi.core.Settings()
     get_function("isobit_get_overrides")(saved)
-    wanted = _abi.Settings.from_buffer_copy(saved)
+    wanted = _abi.core.Settings.from_buffer_copy(saved)
     if backend is not None:
         wanted.backend = member(Names.BACKEND, backend)
     if isa is not None:
@@ -59,6 +60,11 @@ class _Watcher(threading.local):
 watcher = _Watcher()
 
 
+def long_call(function: str, *arguments: object) -> None:
+    """Calls the library without the GIL, with progress and a watch for Ctrl-C."""
+    calls().watched(watcher.callback, get_function(function), arguments)
+
+
 @contextlib.contextmanager
 def progress(callback: Callable[[float], object]) -> Iterator[None]:
     """Inside the block, this thread's long calls pass `callback` the share that is done, from 0 to
@@ -86,7 +92,7 @@ class Run:
 
 def last_run() -> Run | None:
     """This thread's latest completed call, or `None` before its first."""
-    run = _abi.Run()
+    run = _abi.core.Run()
     get_function("isobit_last_run")(run)
     if not run.formula:
         return None

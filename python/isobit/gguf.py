@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isobit import _abi
-from isobit._abi import GgufType
+from isobit._abi.quant import GgufType
 from isobit.native import get_function, release_with
 from isobit.quant import Tensor
 
@@ -57,11 +57,11 @@ def _text(raw: bytes) -> str:
     return raw.decode(errors="surrogateescape")
 
 
-def _tensor(mapping: _Mapping, raw: _abi.GgufTensor) -> Tensor:
+def _tensor(mapping: _Mapping, raw: _abi.quant.GgufTensor) -> Tensor:
     shape = tuple(raw.shape[: raw.rank])
     if not raw.data:
         return _UnknownTensor(_text(raw.name), raw.kind, shape)
-    info = _abi.KindInfo()
+    info = _abi.quant.KindInfo()
     get_function("isobit_get_kind")(raw.kind, info)
     row_bytes = raw.columns // info.block_values * info.block_bytes
     tensor = Tensor(
@@ -71,7 +71,7 @@ def _tensor(mapping: _Mapping, raw: _abi.GgufTensor) -> Tensor:
     return tensor
 
 
-def _value(raw: _abi.GgufValue) -> Any:
+def _value(raw: _abi.quant.GgufValue) -> Any:
     if raw.type == GgufType.STRING:
         return _text(ctypes.string_at(raw.data, raw.count))
     if raw.type == GgufType.ARRAY:
@@ -83,8 +83,8 @@ def _value(raw: _abi.GgufValue) -> Any:
     return raw.integer % 2**64 if raw.type == GgufType.U64 else raw.integer
 
 
-def _elements(array: _abi.GgufValue) -> list[Any]:
-    take, element, elements = get_function("isobit_gguf_next_element"), _abi.GgufValue(), []
+def _elements(array: _abi.quant.GgufValue) -> list[Any]:
+    take, element, elements = get_function("isobit_gguf_next_element"), _abi.quant.GgufValue(), []
     while array.count:
         take(array, element)
         elements.append(_value(element))
@@ -99,14 +99,14 @@ class File:
         if b"\0" in encoded:
             raise ValueError("the path holds a null character")
         self._mapping = _Mapping(encoded)
-        info = _abi.GgufInfo()
+        info = _abi.quant.GgufInfo()
         get_function("isobit_gguf_get_info")(self._mapping.handle, info)
         self._metadata_count = info.metadata_count
         self.version: int = info.version
         self.alignment: int = info.alignment
         self.parts: int = info.part_count
         self.tensors: dict[str, Tensor] = {}
-        raw = _abi.GgufTensor()
+        raw = _abi.quant.GgufTensor()
         for index in range(info.tensor_count):
             get_function("isobit_gguf_get_tensor")(self._mapping.handle, index, raw)
             self.tensors[_text(raw.name)] = _tensor(self._mapping, raw)
@@ -114,7 +114,7 @@ class File:
     @functools.cached_property
     def metadata(self) -> dict[str, Any]:
         """Numbers, strings and lists of them. Converted at first use, as vocabularies are long."""
-        raw, found = _abi.GgufValue(), {}
+        raw, found = _abi.quant.GgufValue(), {}
         for index in range(self._metadata_count):
             get_function("isobit_gguf_get_metadata")(self._mapping.handle, index, raw)
             found[_text(raw.key)] = _value(raw)

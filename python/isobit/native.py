@@ -9,7 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from isobit._abi import SIGNATURES, Names, Readiness, Status
+from isobit._abi import SIGNATURES
+from isobit._abi.core import Names, Readiness, Status
 from isobit._errors import BackendError, LibraryError
 
 __all__ = ["SIGNATURES", "get_dll", "get_function", "get_library_path", "is_backend_available"]

@@ -14,10 +14,10 @@ from isobit.native import get_function
 __all__ = ["Tensor", "quantize"]
 
 
-def _kind(name: str) -> tuple[int, _abi.KindInfo]:
+def _kind(name: str) -> tuple[int, _abi.quant.KindInfo]:
     if not isinstance(name, str):
         raise TypeError(f"kind must be a string, not {type(name).__name__}")
-    type_id, info = ctypes.c_int32(), _abi.KindInfo()
+    type_id, info = ctypes.c_int32(), _abi.quant.KindInfo()
     get_function("isobit_parse_kind")(name.encode("unicode_escape"), type_id)
     get_function("isobit_get_kind")(type_id, info)
     return type_id.value, info

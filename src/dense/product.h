@@ -96,9 +96,6 @@ static inline void isobit_select_terms(isobit_product *p, int64_t start, int64_t
     p->b += size * start * (p->packed_columns ? p->packed_columns : p->b_strides.row);
 }
 
-/* The definition, as a kernel: `call` is an isobit_product. It allocates nothing. */
-isobit_status isobit_reference_gemm(const void *call, isobit_context *context);
-
 void isobit_reference_gemm_f32(const isobit_product *p, isobit_worker *worker);
 void isobit_reference_gemm_f64(const isobit_product *p, isobit_worker *worker);
 

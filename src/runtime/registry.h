@@ -27,7 +27,7 @@ typedef struct isobit_request {
 /* `call` is the family's own checked description. The float mode is already set. A kernel may
  * still decline, with its outputs untouched: by ISOBIT_ERROR_MEMORY, or by ISOBIT_ERROR_BACKEND
  * and a reason in the context. */
-typedef isobit_status (*isobit_kernel_fn)(const void *call, isobit_context *context);
+typedef isobit_status isobit_kernel_fn(const void *call, isobit_context *context);
 
 typedef struct isobit_kernel {
     isobit_formula formula;
@@ -35,7 +35,7 @@ typedef struct isobit_kernel {
     isobit_isa isa;
     isobit_fidelity fidelity;
     isobit_evidence evidence;
-    isobit_kernel_fn run;                             /* NULL where the build leaves it out */
+    isobit_kernel_fn *run;                            /* NULL where the build leaves it out */
     const char *(*refuses)(const isobit_request *it); /* optional: why not this size, or NULL */
 } isobit_kernel;
 

@@ -51,7 +51,9 @@ def test_the_verify_report(tmp_path):
     assert (report["format"], report["format_version"]) == ("isobit-verify", 1)
     assert report["result"] == "passed" and report["build"]["numerics_version"] == 1
     assert report["profile"]["isas"] == list(isobit.hardware().isas)
-    listed = [(b.name, p.isa) for b in isobit.backends().values() for p in b.paths] * 2
+    listed = [
+        (b.name, p.isa) for b in isobit.backends().values() for p in b.paths for _ in p.precisions
+    ]
     assert sorted((p["backend"], p["isa"]) for p in report["paths"]) == sorted(listed)
     for path in report["paths"]:
         if path["isa"] != "auto":
@@ -78,12 +80,14 @@ def test_a_planted_fault_fails_verify(tmp_path, need, backend, mask, fidelities)
     report = json.loads((tmp_path / "report.json").read_text())
     assert report["result"] == "failed"
     for path in report["paths"]:
-        hit = (path["backend"], path["precision"]) == (backend, "f32")
+        hit = (path["formula"], path["backend"], path["precision"]) == ("gemm", backend, "f32")
         if path["result"] != "skipped":
             assert (path["result"] == "failed") == (hit and path["fidelity"] in fidelities)
 
 
-def test_bench_shows_one_digest_for_each_precision():
-    rows = re.findall(r"(\w+) +\w+ +\d+ +[\d.]+ +(\w{16})  the pinned", command("bench").stdout)
-    assert len({digest for _, digest in rows}) == 2
+def test_bench_shows_one_digest_for_each_formula_and_precision():
+    output = command("bench").stdout
+    rows = re.findall(r"(\w+) +\w+ +\d+ +[\d.]+ +(\w{16})  the pinned", output)
+    served = sum(len(path.precisions) for path in isobit.backends()["reference"].paths)
+    assert len({digest for _, digest in rows}) == served
     assert {backend for backend, _ in rows} == {"reference", "simd" if has_simd() else "reference"}

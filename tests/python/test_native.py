@@ -22,6 +22,8 @@ HEADERS = HEADERS.replace(
 ENUMS = re.findall(r"typedef enum (\w+)", HEADERS)
 STRUCTS = dict(re.findall(r"typedef struct (\w+) \{(.*?)\}", HEADERS, flags=re.S))
 FUNCTIONS = re.findall(r"^ISOBIT_API ([\w *]+?)(isobit_\w+)\((.*?)\);", HEADERS, flags=re.S | re.M)
+HANDLES = re.findall(r"typedef struct (\w+) \1;", HEADERS)
+MIRRORS = {name: value for part in _abi.SUBJECTS for name, value in vars(part).items()}
 SCALARS = {
     "void": None,
     "char": ctypes.c_char,
@@ -35,7 +37,7 @@ SCALARS = {
 
 
 def mirror(struct):
-    return getattr(_abi, struct.removeprefix("isobit_").title().replace("_", ""))
+    return MIRRORS[struct.removeprefix("isobit_").title().replace("_", "")]
 
 
 def ctype(declaration):
@@ -43,7 +45,7 @@ def ctype(declaration):
     value = mirror(base) if base in STRUCTS else SCALARS.get(base)
     if stars and base == "char":
         return ctypes.c_char_p
-    if stars and base in ("void", "float", "double", "isobit_packed", "isobit_gguf"):
+    if stars and base in ("void", "float", "double", *HANDLES):
         value, stars = ctypes.c_void_p, stars - 1
     length = re.search(r"\[(\d+)\]", declaration)
     return ctypes.POINTER(value) if stars else value * int(length[1]) if length else value
@@ -53,7 +55,7 @@ def test_the_table_has_every_function_with_its_types():
     assert len(FUNCTIONS) == HEADERS.count("\nISOBIT_API ")
     declared = {
         name: (
-            _abi.Status if result.strip() == "isobit_status" else ctype(result),
+            _abi.core.Status if result.strip() == "isobit_status" else ctype(result),
             *(ctype(p) for p in parameters.split(",") if p != "void"),
         )
         for result, name, parameters in FUNCTIONS
@@ -79,12 +81,13 @@ def test_structs_have_the_headers_fields_and_no_tail_padding(struct):
 def test_enums_have_the_headers_values():
     values = {name: int(value) for name, value in re.findall(r"ISOBIT_(\w+) = (\d+)", HEADERS)}
     for enum in IntEnum.__subclasses__():
-        if enum.__module__ == _abi.__name__:
-            special = {_abi.Status: "", _abi.GgufType: "GGUF_"}
-            prefix = special.get(enum, f"{enum.__name__.upper()}_")
+        if enum.__module__.startswith(_abi.__name__):
+            special = {"Status": "", "GgufType": "GGUF_"}
+            words = re.sub("(?<=.)(?=[A-Z])", "_", enum.__name__).upper()
+            prefix = special.get(enum.__name__, f"{words}_")
             assert all(values[prefix + member.name] == member for member in enum)
-    for names in _abi.Names:
-        prefix = "" if names is _abi.Names.PRECISION else f"{names.name}_"
+    for names in _abi.core.Names:
+        prefix = "" if names is _abi.core.Names.PRECISION else f"{names.name}_"
         for value, name in native.members(names).items():
             assert values[prefix + re.sub("[ -]", "_", name.upper())] == value
 

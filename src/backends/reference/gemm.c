@@ -1,4 +1,5 @@
 /* Runs the definition over a batch. */
+#include "backends/reference/kernels.h"
 #include "dense/product.h"
 
 isobit_status isobit_reference_gemm(const void *call, isobit_context *context) {

@@ -1,9 +1,13 @@
-#include "dense/product.h"
-#include "runtime/registry.h"
+#include "backends/reference/kernels.h"
+
+#define ROW(formula, precisions, kernel)                                                           \
+    {                                                                                              \
+        ISOBIT_FORMULA_##formula, precisions, ISOBIT_ISA_SCALAR, ISOBIT_FIDELITY_IDENTICAL,        \
+            ISOBIT_EVIDENCE_HARDWARE, kernel, NULL                                                 \
+    }
 
 static const isobit_kernel kernels[] = {
-    {ISOBIT_FORMULA_GEMM, ISOBIT_BOTH_PRECISIONS, ISOBIT_ISA_SCALAR, ISOBIT_FIDELITY_IDENTICAL,
-     ISOBIT_EVIDENCE_HARDWARE, isobit_reference_gemm, NULL},
+    ROW(GEMM, ISOBIT_BOTH_PRECISIONS, isobit_reference_gemm),
 };
 
 const isobit_backend_entry isobit_reference_backend = {

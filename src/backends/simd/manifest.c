@@ -1,5 +1,4 @@
-#include "backends/simd/gemm/gemm.h"
-#include "runtime/registry.h"
+#include "backends/simd/kernels.h"
 
 #if ISOBIT_WITH_SIMD && defined(__x86_64__)
 #define ON_X86(kernel) kernel
@@ -13,15 +12,20 @@
 #define ON_ARM(kernel) NULL
 #endif
 
+#define ROW(formula, precisions, isa, fidelity, evidence, kernel)                                  \
+    {                                                                                              \
+        ISOBIT_FORMULA_##formula, precisions, ISOBIT_ISA_##isa, ISOBIT_FIDELITY_##fidelity,        \
+            ISOBIT_EVIDENCE_##evidence, kernel, NULL                                               \
+    }
+
+#define ON_EACH_ISA(formula, precisions, name)                                                     \
+    ROW(formula, precisions, AVX512, IDENTICAL, EMULATED, ON_X86(isobit_simd_##name##_avx512)),    \
+        ROW(formula, precisions, AVX2, IDENTICAL, HARDWARE, ON_X86(isobit_simd_##name##_avx2)),    \
+        ROW(formula, precisions, NEON, IDENTICAL, EMULATED, ON_ARM(isobit_simd_##name##_neon))
+
 static const isobit_kernel kernels[] = {
-    {ISOBIT_FORMULA_GEMM, ISOBIT_BOTH_PRECISIONS, ISOBIT_ISA_AVX512, ISOBIT_FIDELITY_IDENTICAL,
-     ISOBIT_EVIDENCE_EMULATED, ON_X86(isobit_simd_gemm_avx512), NULL},
-    {ISOBIT_FORMULA_GEMM, ISOBIT_BOTH_PRECISIONS, ISOBIT_ISA_AVX2, ISOBIT_FIDELITY_IDENTICAL,
-     ISOBIT_EVIDENCE_HARDWARE, ON_X86(isobit_simd_gemm_avx2), NULL},
-    {ISOBIT_FORMULA_GEMM, ISOBIT_BOTH_PRECISIONS, ISOBIT_ISA_AVX, ISOBIT_FIDELITY_ENVELOPE,
-     ISOBIT_EVIDENCE_HARDWARE, ON_X86(isobit_simd_gemm_avx), NULL},
-    {ISOBIT_FORMULA_GEMM, ISOBIT_BOTH_PRECISIONS, ISOBIT_ISA_NEON, ISOBIT_FIDELITY_IDENTICAL,
-     ISOBIT_EVIDENCE_EMULATED, ON_ARM(isobit_simd_gemm_neon), NULL},
+    ON_EACH_ISA(GEMM, ISOBIT_BOTH_PRECISIONS, gemm),
+    ROW(GEMM, ISOBIT_BOTH_PRECISIONS, AVX, ENVELOPE, HARDWARE, ON_X86(isobit_simd_gemm_avx)),
 };
 
 const isobit_backend_entry isobit_simd_backend = {

@@ -70,8 +70,7 @@ void isobit_plan_gemm(const isobit_product *product, const gemm_variant *variant
                       const isobit_conditions *conditions, gemm_plan *plan);
 
 #define DECLARE_GEMM_VARIANTS(isa)                                                                 \
-    extern const gemm_variant isobit_gemm_variant_##isa##_f32, isobit_gemm_variant_##isa##_f64;    \
-    isobit_status isobit_simd_gemm_##isa(const void *call, isobit_context *context)
+    extern const gemm_variant isobit_gemm_variant_##isa##_f32, isobit_gemm_variant_##isa##_f64
 
 DECLARE_GEMM_VARIANTS(avx512);
 DECLARE_GEMM_VARIANTS(avx2);

@@ -1,7 +1,9 @@
 /* Runs a plan's tasks. Tasks are independent, so there is no barrier inside a product. */
 #include <string.h>
 
+#include "backends/reference/kernels.h"
 #include "backends/simd/gemm/gemm.h"
+#include "backends/simd/kernels.h"
 #include "runtime/scratch.h"
 
 /* Makes the product store its plain sums in a compact array. */

@@ -15,6 +15,7 @@ typedef float64x2_t vec;
 INLINE vec vload(const real *p) { return TYPED(vld1q)(p); }
 INLINE void vstore(real *p, vec v) { TYPED(vst1q)(p, v); }
 INLINE vec vsplat(real x) { return TYPED(vdupq_n)(x); }
+INLINE vec vsqrt(vec v) { return TYPED(vsqrtq)(v); }
 INLINE vec vzero(void) { return vsplat(0); }
 INLINE vec vfma(vec a, vec b, vec c) { return TYPED(vfmaq)(c, b, a); }
 INLINE real scalar_fma(real a, real b, real c) { return real_fma(a, b, c); }

@@ -1,14 +1,15 @@
 /* A thin vector layer, for files that the build compiles once per instruction set and precision.
  * ISOBIT_VECTOR names the instruction set, whose header provides:
  *
- *   vec, LANES, REGISTERS      a vector of `real`, its length, and how many the CPU holds
- *   vload, vstore              at any alignment
- *   vload_part, vstore_part    the first 1 to LANES elements, touching no others; the rest load as
- * 0 vsplat, vzero vfma, scalar_fma           a * b + c; two roundings on AVX, which is why that one
- * is envelope vcanonical                 replaces each NaN by REAL_NAN vload_chunks(from, at)
- * 16-byte chunk i, of CHUNK elements, comes from from[i] + at vspread_chunks(v, out)     out[c]
- * fills each chunk with its element c vtranspose_chunks(v)       transposes each CHUNK x CHUNK
- * square across v[0..CHUNK)
+ *   - vec, LANES, REGISTERS: a vector of `real`, its length, and how many the CPU holds
+ *   - vload, vstore: at any alignment
+ *   - vload_part, vstore_part: the first 1 to LANES elements and no others; the rest load as 0
+ *   - vsplat, vzero, vsqrt
+ *   - vfma, scalar_fma: a * b + c; two roundings on AVX, which is why that one is envelope
+ *   - vcanonical: replaces each NaN by REAL_NAN
+ *   - vload_chunks(from, at): 16-byte chunk i, of CHUNK elements, comes from from[i] + at
+ *   - vspread_chunks(v, out): out[c] fills each chunk with its element c
+ *   - vtranspose_chunks(v): transposes each CHUNK x CHUNK square across v[0..CHUNK)
  *
  * Add and multiply with the operators. */
 #ifndef ISOBIT_SIMD_VECTOR_H
@@ -67,6 +68,15 @@ INLINE void vload_transposed(const real *p, int64_t stride, vec columns[CHUNK]) 
         columns[c] = vload_chunks(from, c * stride);
     }
     vtranspose_chunks(columns);
+}
+
+/* What comparing two vectors with an operator gives: all bits of a lane set, or none. */
+typedef __typeof__(vzero() < vzero()) vmask;
+
+INLINE vec vabs(vec v) { return (vec)((vmask)v & ~(vmask)vsplat((real)-0.0)); }
+
+INLINE vec vselect(vmask where, vec chosen, vec otherwise) {
+    return (vec)((where & (vmask)chosen) | (~where & (vmask)otherwise));
 }
 
 INLINE vec vgather(const real *p, int64_t stride) {

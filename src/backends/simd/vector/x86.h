@@ -6,6 +6,7 @@
 INLINE vec vload(const real *p) { return X86(loadu)(p); }
 INLINE void vstore(real *p, vec v) { X86(storeu)(p, v); }
 INLINE vec vsplat(real x) { return X86(set1)(x); }
+INLINE vec vsqrt(vec v) { return X86(sqrt)(v); }
 INLINE vec vzero(void) { return X86(setzero)(); }
 
 #ifdef __FMA__

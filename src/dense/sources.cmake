@@ -1,0 +1,17 @@
+target_sources(isobit_core PRIVATE
+               dense/gemm.c dense/packed.c dense/view.c backends/reference/gemm.c)
+isobit_add_variants(objects reference SOURCES dense/gemm_reference.c)
+list(APPEND tool_sources dense/gemm_trials.c)
+
+if(ISOBIT_WITH_SIMD)
+  set(gemm backends/simd/gemm)
+  target_sources(isobit_core PRIVATE ${gemm}/plan.c ${gemm}/run.c)
+  isobit_add_variants(objects gemm ISAS ${ISOBIT_VECTOR_ISAS}
+                      SOURCES ${gemm}/variant.c ${gemm}/pack.c ${gemm}/small.c ${gemm}/strip.c
+                              ${gemm}/tiled.c ${gemm}/stream.c ${gemm}/across.c ${gemm}/dot.c)
+endif()
+
+if(ISOBIT_WITH_BLAS)
+  target_sources(isobit_core PRIVATE
+                 backends/blas/cblas_gemm.c backends/blas/cblas_open.c backends/blas/gemm.c)
+endif()
