@@ -43,3 +43,14 @@ typedef struct product {
 
 DEFINE_LOOPS(float, f32)
 DEFINE_LOOPS(double, f64)
+
+/* `linear` is isobit_linear. Goes `count` times through the layers. */
+ISOBIT_API int repeat_linear(isobit_status (*linear)(const isobit_linear_args *),
+                             const isobit_linear_args *layers, int64_t layer_count, int64_t count);
+int repeat_linear(isobit_status (*linear)(const isobit_linear_args *),
+                  const isobit_linear_args *layers, int64_t layer_count, int64_t count) {
+    int failed = 0;
+    for (int64_t i = 0; i < count * layer_count; i++)
+        failed |= (int)linear(&layers[i % layer_count]);
+    return failed;
+}

@@ -26,8 +26,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(ISOBIT_FLAGS_avx2 -mavx2 -mfma -mf16c -mno-avx512f -mtune=haswell)
   set(ISOBIT_FLAGS_avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c
                           -mtune=skylake-avx512)
+  set(ISOBIT_BYTE_DOT_ISAS avx512_dot)
+  set(ISOBIT_FLAGS_avx512_dot ${ISOBIT_FLAGS_avx512} -mavx512vnni)
+  list(APPEND ISOBIT_FLAGS_avx512 -mno-avx512vnni)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   set(ISOBIT_VECTOR_ISAS neon)
+  set(ISOBIT_BYTE_DOT_ISAS neon_dot)
+  set(ISOBIT_FLAGS_neon_dot -march=armv8.2-a+dotprod)
 endif()
 
 set(ISOBIT_FMA_ISAS ${ISOBIT_VECTOR_ISAS}) # those whose kernels can be identical

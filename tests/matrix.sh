@@ -9,7 +9,7 @@ cd "$(dirname "$0")/.."
 percent=2 # of the random cases, where an emulator runs them
 [[ ${1:-} == --long ]] && percent=10 && shift
 # Emulators run these, each with the percentage as its argument; Bochs and TSan run the first list.
-kernel_tests=(test_identity test_special_values)
+kernel_tests=(test_identity test_special_values test_linear)
 programs=("${kernel_tests[@]}" test_arguments test_dispatch test_threads)
 
 build() {
@@ -87,6 +87,7 @@ variant_aarch64() {
     build_static aarch64 -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
         -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc
     run_under " (scalar|neon)" $((percent * 2)) qemu-aarch64 -cpu cortex-a53
+    qemu-aarch64 -cpu cortex-a76 "$folder/bin/test_linear" $((percent * 2)) | grep passed # with SDOT
 }
 
 [[ $# -gt 0 ]] || set -- clang asan tsan minimal qemu bochs aarch64

@@ -13,6 +13,7 @@ typedef struct isobit_hardware {
     int64_t online_cores;
     int64_t l1_bytes, l2_bytes, l3_bytes; /* data caches that one core sees; 0 if unknown */
     int64_t memory_bytes;                 /* physical memory as limited by cgroups */
+    int64_t byte_dot; /* 1 with an instruction for 8-bit dot products: AVX-512 VNNI, or NEON's */
 } isobit_hardware;
 
 ISOBIT_API isobit_status isobit_get_hardware(isobit_hardware *hardware);

@@ -7,6 +7,7 @@
 #include <isobit/gemm.h>
 #include <isobit/gguf.h>
 #include <isobit/hardware.h>
+#include <isobit/linear.h>
 #include <isobit/quant.h>
 #include <isobit/settings.h>
 

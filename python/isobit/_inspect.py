@@ -24,6 +24,7 @@ class Hardware:
     l2_bytes: int
     l3_bytes: int
     memory_bytes: int
+    byte_dot: bool
 
 
 def hardware() -> Hardware:
@@ -40,6 +41,7 @@ def hardware() -> Hardware:
         l2_bytes=raw.l2_bytes,
         l3_bytes=raw.l3_bytes,
         memory_bytes=raw.memory_bytes,
+        byte_dot=bool(raw.byte_dot),
     )
 
 

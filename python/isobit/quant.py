@@ -1,17 +1,22 @@
-"""Tensors in ggml's storage kinds, such as Q4_K."""
+"""Tensors in ggml's storage kinds, such as Q4_K, and products with them."""
 
+import copy
 import ctypes
+import math
 import operator
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
 from isobit import _abi
-from isobit._arrays import F32, as_array, common_dtype, readable
-from isobit.native import get_function
+from isobit._arrays import F32, as_array, readable
+from isobit._settings import long_call
+from isobit.native import get_function, release_with
 
-__all__ = ["Tensor", "quantize"]
+__all__ = ["PackedTensor", "Tensor", "linear", "quantize"]
+
+_ACTIVATIONS = {mode.name.lower(): mode.value for mode in _abi.quant.Activations}
 
 
 def _kind(name: str) -> tuple[int, _abi.quant.KindInfo]:
@@ -67,32 +72,143 @@ class Tensor:
 
     def dequantize(self, rows: Any = None) -> NDArray[np.float32]:
         """All values as float32; or, as for an embedding, those at `rows` along the first axis."""
-        blocks = self.blocks
-        if rows is not None:
-            indices = as_array(rows, "rows")
-            if indices.dtype.kind not in "iu" and indices.size:
-                raise TypeError(f"rows must be integers, not {indices.dtype}")
-            if len(self.shape) < 2 or ((indices < 0) | (indices >= self.shape[0])).any():
-                raise IndexError(f"rows are outside a tensor of the shape {self.shape}")
-            blocks = np.ascontiguousarray(blocks[indices.astype(np.intp)])
         columns = self.shape[-1] if self.shape else 1
-        values = np.empty(blocks.shape[:-1] + self.shape[-1:], np.float32)
-        get_function("isobit_dequantize")(
-            self._type_id,
-            blocks.ctypes.data,
-            values.size // max(columns, 1),
-            columns,
+        matrix = self._type_id, self._blocks.ctypes.data, math.prod(self.shape[:-1]), columns
+        if rows is None:
+            values = np.empty(self.shape, np.float32)
+            get_function("isobit_dequantize")(*matrix, values.ctypes.data)
+            return values
+        indices = as_array(rows, "rows")
+        if indices.dtype.kind not in "iu" and indices.size:
+            raise TypeError(f"rows must be integers, not {indices.dtype}")
+        if len(self.shape) < 2 or ((indices < 0) | (indices >= self.shape[0])).any():
+            raise IndexError(f"rows are outside a tensor of the shape {self.shape}")
+        values = np.empty(indices.shape + self.shape[1:], np.float32)
+        chosen = np.ascontiguousarray(indices, np.int64)
+        get_function("isobit_dequantize_rows")(
+            *matrix[:2],
+            self.shape[0],
+            math.prod(self.shape[1:]),
+            chosen.ctypes.data_as(ctypes.POINTER(ctypes.c_int64)),
+            indices.size,
             values.ctypes.data,
         )
         return values
+
+    def pack(self) -> "PackedTensor":
+        """A copy of the same size, which `linear` reads faster."""
+        return PackedTensor(self)
+
+
+class _Handle:
+    def __init__(self, tensor: Tensor, experts: int) -> None:
+        handle = ctypes.c_void_p()
+        get_function("isobit_pack_weights")(
+            tensor._type_id, tensor._blocks.ctypes.data, experts, *tensor.shape[-2:], handle
+        )
+        release_with(self, "isobit_packed_weights_free", handle)
+        self.address = handle.value
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a PackedTensor cannot be pickled or deep-copied: keep its Tensor instead")
+
+
+class PackedTensor:
+    """A matrix or a rank-3 tensor of experts, laid out for `linear`. It gives the same bits."""
+
+    def __init__(self, tensor: Tensor) -> None:
+        if not isinstance(tensor, Tensor):
+            raise TypeError(f"only a quant.Tensor can be packed, not {type(tensor).__name__}")
+        if len(tensor.shape) not in (2, 3):
+            raise ValueError(f"only 2 or 3 dimensions can be packed, not the shape {tensor.shape}")
+        self._type_id, self._kind, self._shape = tensor._type_id, tensor.kind, tensor.shape
+        self._experts, self._expert = math.prod(tensor.shape[:-2]), 0
+        self._handle = _Handle(tensor, self._experts)
+
+    @property
+    def kind(self) -> str:
+        return self._kind
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._shape
+
+    def __repr__(self) -> str:
+        return f"<isobit.quant.PackedTensor {self.kind} {self.shape}>"
+
+    def __getitem__(self, index: int) -> "PackedTensor":
+        """One expert of a rank-3 tensor, not copied."""
+        if len(self.shape) != 3:
+            raise IndexError("a packed matrix cannot be divided")
+        expert = copy.copy(self)
+        expert._expert, expert._shape = range(self._experts)[operator.index(index)], self.shape[1:]
+        return expert
+
+
+def _as_float32(value: Any, name: str) -> NDArray[np.float32]:
+    array = as_array(value, name)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} is {array.dtype}, but must hold real numbers")
+    if array.ndim == 0:
+        raise ValueError(f"{name} is a scalar, but needs at least one dimension")
+    return np.ascontiguousarray(readable(array, F32))
+
+
+def linear(
+    x: Any,
+    w: Tensor | PackedTensor,
+    activations: str = "int8",
+    *,
+    out: NDArray[np.float32] | None = None,
+) -> NDArray[np.float32]:
+    """`x @ w.T`, with `x` first rounded to float32. A row has the same bits in any batch.
+
+    `activations="int8"` quantizes `x`, 32 values at a time, and is the fast mode. "f32" gives the
+    bits of `matmul` on the decoded weights, and is what kinds of plain numbers always use.
+    """
+    if not isinstance(w, Tensor | PackedTensor):
+        raise TypeError(f"w must be a quant.Tensor or PackedTensor, not {type(w).__name__}")
+    mode = _ACTIVATIONS.get(activations.lower()) if isinstance(activations, str) else None
+    if mode is None:
+        raise ValueError(f"activations is {activations!r}: choose from {', '.join(_ACTIVATIONS)}")
+    if len(w.shape) != 2:
+        advice = ": choose an expert with w[i]" if len(w.shape) == 3 else ""
+        raise ValueError(f"w must be a matrix, but has the shape {w.shape}{advice}")
+    rows = _as_float32(x, "x")
+    n, k = w.shape
+    if rows.shape[-1] != k:
+        raise ValueError(f"x has rows of {rows.shape[-1]} values, but w has rows of {k}")
+    shape = (*rows.shape[:-1], n)
+    if out is not None:
+        if not isinstance(out, np.ndarray) or out.dtype != F32:
+            raise TypeError("out must be a NumPy array of float32")
+        if out.shape != shape or not out.flags.writeable:
+            raise ValueError(f"out must be writable and have the shape {shape}")
+
+    args = _abi.quant.LinearArgs(
+        kind=w._type_id, activations=mode, m=math.prod(shape[:-1]), n=n, k=k
+    )
+    inputs: list[NDArray[Any]] = [rows]
+    if isinstance(w, Tensor):
+        args.blocks = w._blocks.ctypes.data
+        inputs.append(w._blocks)
+    else:
+        args.packed, args.experts, args.expert = w._handle.address, w._experts, w._expert
+    y = out
+    if y is None or not y.flags.c_contiguous or any(np.may_share_memory(y, a) for a in inputs):
+        y = np.empty(shape, F32)
+    args.x, args.y = rows.ctypes.data, y.ctypes.data
+    long_call("isobit_linear", args)
+    if out is None or out is y:
+        return y
+    out[...] = y
+    return out
 
 
 def quantize(values: Any, kind: str = "Q8_0") -> Tensor:
     """Encodes values, first rounded to float32, along their last axis. Only Q8_0 can be written."""
     type_id, info = _kind(kind)
-    array = as_array(values, "values")
-    common_dtype(values=array, float32=np.empty(0, F32))
-    array = np.ascontiguousarray(readable(array, F32))
+    array = _as_float32(values, "values")
     columns = array.shape[-1]
     blocks = np.empty(
         (*array.shape[:-1], columns // info.block_values * info.block_bytes), np.uint8

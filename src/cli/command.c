@@ -46,6 +46,7 @@ void json_machine(json_writer *json) {
     json_integer(json, "l2_bytes", profile->l2_bytes);
     json_integer(json, "l3_bytes", profile->l3_bytes);
     json_integer(json, "memory_bytes", profile->memory_bytes);
+    json_bool(json, "byte_dot", profile->byte_dot);
     json_close(json, '}');
 }
 

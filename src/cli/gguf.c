@@ -70,6 +70,20 @@ static void print_metadata(const isobit_gguf_value *value) {
     putchar('\n');
 }
 
+/* Who would multiply by this kind, under the current settings. */
+static const char *server(const isobit_kind_entry *kind, char *text, size_t capacity) {
+    const int64_t shape[] = {1, 1, kind->block_values};
+    isobit_offer offer = {.struct_size = sizeof offer};
+    for (int32_t position = 0; offer.verdict != ISOBIT_VERDICT_TAKES; position++)
+        if (isobit_explain(ISOBIT_FORMULA_LINEAR, ISOBIT_F32, shape, ISOBIT_COUNT(shape), position,
+                           &offer))
+            return "no backend";
+    if (offer.backend != ISOBIT_BACKEND_SIMD) return NAME(BACKEND, offer.backend);
+    isobit_append(text, capacity, "%s %s, %s", NAME(BACKEND, offer.backend), NAME(ISA, offer.isa),
+                  kind->words_end ? "tuned" : "generic");
+    return text;
+}
+
 static void print_tensor(const isobit_gguf_tensor *tensor) {
     const isobit_kind_entry *kind = isobit_find_kind(tensor->kind);
     char shape[256] = "";
@@ -78,7 +92,7 @@ static void print_tensor(const isobit_gguf_tensor *tensor) {
     print_name(tensor->name);
     printf("%-8s %-24s ", kind ? kind->name : "unknown", *shape ? shape : "scalar");
     if (kind)
-        printf("%12" PRId64 " bytes\n", tensor->bytes);
+        printf("%12" PRId64 " bytes  %s\n", tensor->bytes, server(kind, (char[64]){0}, 64));
     else
         printf("type id %u\n", (unsigned)tensor->kind);
 }

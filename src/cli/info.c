@@ -35,7 +35,7 @@ static void print_machine(void) {
     isobit_append_names(isas, sizeof isas, ISOBIT_NAMES_ISA, profile->isas);
     printf("isobit %s, numerics version %d\n\n", isobit_version(), isobit_numerics_version());
     printf("cpu       %s (%s)\n", *profile->cpu ? profile->cpu : "unnamed", profile->architecture);
-    printf("isas      %s\n", isas);
+    printf("isas      %s%s\n", isas, profile->byte_dot ? ", with 8-bit dot products" : "");
     printf("cores     %d usable of %" PRId64 "\n", profile->cores, profile->online_cores);
     printf("caches    L1 %" PRId64 " KiB, L2 %" PRId64 " KiB, L3 %" PRId64 " KiB\n",
            profile->l1_bytes / ISOBIT_KIB, profile->l2_bytes / ISOBIT_KIB,

@@ -3,7 +3,10 @@
 #include "runtime/dispatch.h"
 
 const trial_suite *find_trials(isobit_formula formula) {
-    static const trial_suite *const suites[] = {[ISOBIT_FORMULA_GEMM] = &gemm_trials};
+    static const trial_suite *const suites[] = {
+        [ISOBIT_FORMULA_GEMM] = &gemm_trials,
+        [ISOBIT_FORMULA_LINEAR] = &linear_trials,
+    };
     return suites[formula];
 }
 

@@ -31,7 +31,7 @@ typedef struct trial_suite {
     bool (*within_envelope)(const void *trial);
 } trial_suite;
 
-extern const trial_suite gemm_trials;
+extern const trial_suite gemm_trials, linear_trials;
 
 const trial_suite *find_trials(isobit_formula formula);
 

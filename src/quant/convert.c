@@ -33,8 +33,8 @@ static isobit_status decode(isobit_kind kind, const uint8_t *blocks, int64_t row
     const isobit_kind_entry *entry = isobit_find_kind(kind);
     isobit_float_mode mode = isobit_enter_float_mode();
     for (int64_t i = 0; i < count; i++)
-        entry->decode(blocks + (indices ? indices[i] : i) * row_bytes,
-                      columns / entry->block_values, values + i * columns);
+        isobit_decode(entry, blocks + (indices ? indices[i] : i) * row_bytes, columns,
+                      values + i * columns);
     isobit_leave_float_mode(mode);
     return ISOBIT_OK;
 }

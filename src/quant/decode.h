@@ -1,10 +1,8 @@
-/* What the decoders are written with. A kind is defined by a function that gives value i of a
- * block. Each integer factor is worked out as an integer and then multiplied in f32, from the left,
- * which fixes the sign of a zero. */
+/* What the kinds are defined with: a function that gives the parts of value i of a block. Integer
+ * factors of a scale are worked out as integers first, which fixes the sign of a zero. */
 #ifndef ISOBIT_QUANT_DECODE_H
 #define ISOBIT_QUANT_DECODE_H
 
-#include <math.h>
 #include <string.h>
 
 #include "quant/kinds.h"
@@ -42,18 +40,35 @@ static inline float half_at(const uint8_t *field) {
     return half_from_bits((uint32_t)(field[0] | field[1] << 8));
 }
 
-/* Follow it with the body of `float (const uint8_t *block, int i)`. */
+typedef struct weight {
+    float scale;
+    int code;
+    float offset;
+} weight;
+
+static inline weight scaled(float scale, int code) { return (weight){scale, code, 0}; }
+
+/* Follow it with the body of `weight (const uint8_t *block, int i)`. Eight codes at a time, so that
+ * a compiler sees their shifts as constants. */
 #define DEFINE_KIND(kind)                                                                          \
-    static inline float value_##kind(const uint8_t *block, int i);                                 \
-    void isobit_decode_##kind(const uint8_t *restrict blocks, int64_t count,                       \
-                              float *restrict values) {                                            \
+    static inline __attribute__((always_inline))                                                   \
+    weight weight_##kind(const uint8_t *block, int i);                                             \
+    void isobit_split_##kind(const uint8_t *restrict blocks, int64_t count,                        \
+                             isobit_segment *restrict to) {                                        \
         for (; count > 0; count--, blocks += kind##_BYTES) {                                       \
-            for (int i = 0; i < kind##_VALUES; i++) {                                              \
-                float value = value_##kind(blocks, i);                                             \
-                *values++ = isnan(value) ? __builtin_nanf("") : value;                             \
+            for (int first = 0; first < kind##_VALUES; first += SEGMENT, to++) {                   \
+                for (int g = 0; g < SEGMENT / kind##_GROUP; g++) {                                 \
+                    weight shared = weight_##kind(blocks, first + g * kind##_GROUP);               \
+                    to->scale[g] = shared.scale, to->offset[g] = shared.offset;                    \
+                }                                                                                  \
+                for (int eighth = first / 8; eighth < (first + SEGMENT) / 8; eighth++) {           \
+                    _Pragma("GCC unroll 8") for (int i = 0; i < 8; i++)                            \
+                        to->codes[eighth % 4 * 8 + i] =                                            \
+                        (int8_t)weight_##kind(blocks, (eighth & 31) << 3 | i).code;                \
+                }                                                                                  \
             }                                                                                      \
         }                                                                                          \
     }                                                                                              \
-    static inline float value_##kind(const uint8_t *block, __attribute__((unused)) int i)
+    static inline weight weight_##kind(const uint8_t *block, int i)
 
 #endif

@@ -5,10 +5,10 @@
 /* Seven stored signs get an eighth that makes the number of minus signs even. */
 static inline int with_parity(int signs) { return signs | __builtin_parity((unsigned)signs) << 7; }
 
-static inline float signed_value(const uint8_t *block, int scale, float unit, int level, int signs,
-                                 int i) {
-    float value = half_at(block) * (float)(2 * scale + 1) * unit * (float)level;
-    return signs >> i % 8 & 1 ? -value : value;
+static inline weight signed_value(const uint8_t *block, int scale, float unit, int level, int signs,
+                                  int i) {
+    return scaled(half_at(block) * (float)(2 * scale + 1) * unit,
+                  (1 - 2 * (signs >> i % 8 & 1)) * level);
 }
 
 /* Each 32 values have four row bytes, then a word of four sign fields and the scale. */
@@ -46,10 +46,10 @@ DEFINE_KIND(IQ3_S) {
     return signed_value(block, bits(block + 106, i / 32 * 4, 4), 1, level, block[74 + i / 8], i);
 }
 
-/* The IQ1 kinds have signed levels, and shift them by an eighth, up or down. */
-static inline float shifted_value(float unit, int scale, int row, int down, int i) {
-    float level = (float)grid_value(&isobit_iq1_grid, row, i % 8) + (down ? -0.125F : 0.125F);
-    return unit * (float)(2 * scale + 1) * level;
+/* The IQ1 kinds shift their levels by an eighth, up or down, so their codes count eighths. */
+static inline weight shifted_value(float unit, int scale, int row, int down, int i) {
+    return scaled(unit * (float)(2 * scale + 1) * 0.125F,
+                  8 * grid_value(&isobit_iq1_grid, row, i % 8) + 1 - 2 * down);
 }
 
 DEFINE_KIND(IQ1_S) {

@@ -1,20 +1,23 @@
 /* Kinds that store one number each. Wider ones round to nearest. */
 #include "quant/decode.h"
 
-#define DEFINE_NUMBER(kind, type)                                                                  \
-    DEFINE_KIND(kind) {                                                                            \
-        type number;                                                                               \
-        memcpy(&number, block, sizeof number);                                                     \
-        return (float)number;                                                                      \
+#define DEFINE_PLAIN(kind, type, widen)                                                            \
+    void isobit_widen_##kind(const uint8_t *restrict blocks, int64_t count,                        \
+                             float *restrict values) {                                             \
+        for (int64_t i = 0; i < count; i++) {                                                      \
+            type number;                                                                           \
+            memcpy(&number, blocks + i * kind##_BYTES, sizeof number);                             \
+            values[i] = widen(number);                                                             \
+        }                                                                                          \
     }
 
-DEFINE_NUMBER(F32, float)
-DEFINE_NUMBER(F64, double)
-DEFINE_NUMBER(I8, int8_t)
-DEFINE_NUMBER(I16, int16_t)
-DEFINE_NUMBER(I32, int32_t)
-DEFINE_NUMBER(I64, int64_t)
+static inline float upper_half_from_bits(uint32_t half) { return float_from_bits(half << 16); }
 
-DEFINE_KIND(F16) { return half_at(block); }
-
-DEFINE_KIND(BF16) { return float_from_bits((uint32_t)(block[0] | block[1] << 8) << 16); }
+DEFINE_PLAIN(F32, float, (float))
+DEFINE_PLAIN(F64, double, (float))
+DEFINE_PLAIN(I8, int8_t, (float))
+DEFINE_PLAIN(I16, int16_t, (float))
+DEFINE_PLAIN(I32, int32_t, (float))
+DEFINE_PLAIN(I64, int64_t, (float))
+DEFINE_PLAIN(F16, uint16_t, half_from_bits)
+DEFINE_PLAIN(BF16, uint16_t, upper_half_from_bits)

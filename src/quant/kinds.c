@@ -4,10 +4,15 @@
 
 #include "runtime/check.h"
 
-#define KIND_ROW(kind, values, bytes)                                                              \
-    [ISOBIT_KIND_##kind] = {#kind, values, bytes, isobit_decode_##kind},
+#define PLAIN_ROW(kind, bytes, begin, end)                                                         \
+    [ISOBIT_KIND_##kind] = {                                                                       \
+        ISOBIT_KIND_##kind, #kind, 1, bytes, isobit_widen_##kind, NULL, 0, false, begin, end},
+#define CODED_ROW(kind, values, bytes, group, offset, begin, end)                                  \
+    [ISOBIT_KIND_##kind] = {ISOBIT_KIND_##kind,  #kind, values, bytes, NULL,                       \
+                            isobit_split_##kind, group, offset, begin, end},
 
-static const isobit_kind_entry kinds[] = {ISOBIT_KINDS(KIND_ROW)};
+static const isobit_kind_entry kinds[] = {ISOBIT_PLAIN_KINDS(PLAIN_ROW)
+                                              ISOBIT_CODED_KINDS(CODED_ROW)};
 
 const isobit_kind_entry *isobit_find_kind(isobit_kind kind) {
     return (uint32_t)kind < ISOBIT_COUNT(kinds) && kinds[kind].name ? &kinds[kind] : NULL;
@@ -50,4 +55,14 @@ isobit_status isobit_measure_rows(isobit_kind kind, int64_t rows, int64_t column
                            columns, entry->name, (int)entry->block_values);
     *row_bytes = columns / entry->block_values * entry->block_bytes;
     return ISOBIT_OK;
+}
+
+isobit_status isobit_measure_matrices(isobit_kind kind, int64_t count, int64_t rows,
+                                      int64_t columns, int64_t *row_bytes) {
+    isobit_status status = isobit_check_size("experts", count);
+    if (!status) status = isobit_check_size("rows", rows);
+    if (status) return status;
+    if (count > 1 && rows > ISOBIT_MAX_SIZE / count)
+        return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT, "the shape is past the limit of 2^48 rows");
+    return isobit_measure_rows(kind, count * rows, columns, row_bytes);
 }

@@ -1,2 +1,14 @@
-file(GLOB quant_sources CONFIGURE_DEPENDS quant/*.c io/gguf*.c)
-target_sources(isobit_core PRIVATE ${quant_sources})
+file(GLOB decoders CONFIGURE_DEPENDS quant/decode_*.c io/gguf*.c)
+target_sources(isobit_core PRIVATE ${decoders} quant/codebooks.c quant/convert.c quant/kinds.c
+                                   quant/linear.c quant/packed.c)
+isobit_add_variants(objects quant BITS 32 SOURCES quant/decode.c quant/linear_reference.c)
+list(APPEND tool_sources quant/linear_trials.c quant/seeded.c)
+
+if(ISOBIT_WITH_SIMD)
+  set(linear backends/simd/linear)
+  file(GLOB kind_families CONFIGURE_DEPENDS ${linear}/kinds_*.c)
+  target_sources(isobit_core PRIVATE ${linear}/run.c)
+  isobit_add_variants(objects linear BITS 32 ISAS ${ISOBIT_FMA_ISAS} ${ISOBIT_BYTE_DOT_ISAS}
+                      SOURCES ${kind_families} ${linear}/floats.c ${linear}/gather.c
+                              ${linear}/panels.c ${linear}/quantize.c ${linear}/task.c ${linear}/tiles.c)
+endif()

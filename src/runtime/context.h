@@ -10,6 +10,7 @@
 typedef struct isobit_context {
     const isobit_conditions *conditions;
     int32_t threads_used;
+    void *scratch;       /* if a kernel sets it, the calling thread's for every task */
     const char *refusal; /* set by a kernel that declines after all */
 
     isobit_progress_fn progress;

@@ -166,7 +166,8 @@ static void share_tasks(task_list *tasks, int64_t wanted_helpers, isobit_worker 
 
 isobit_status isobit_run_tasks(isobit_context *context, isobit_task_fn function, const void *job,
                                int64_t count, int64_t threads, int64_t scratch_bytes) {
-    isobit_worker caller = {context, isobit_scratch_take(scratch_bytes), true, 0};
+    void *scratch = context->scratch ? context->scratch : isobit_scratch_take(scratch_bytes);
+    isobit_worker caller = {context, scratch, true, 0};
     if (!caller.scratch) return ISOBIT_ERROR_MEMORY;
     threads = isobit_min(threads, count);
     if (threads > 1 && take_pool()) {
@@ -178,6 +179,6 @@ isobit_status isobit_run_tasks(isobit_context *context, isobit_task_fn function,
             function(job, task, &caller);
     }
     if (context->progress) isobit_report(&caller);
-    isobit_scratch_give(caller.scratch);
+    if (!context->scratch) isobit_scratch_give(scratch);
     return atomic_load(&context->cancelled) ? ISOBIT_CANCELLED : ISOBIT_OK;
 }

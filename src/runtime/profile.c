@@ -12,6 +12,7 @@
 #define LEAF1_FMA (1U << 12 | 1U << 29)                          /* ECX: FMA, F16C */
 #define LEAF7_AVX2 (1U << 5)                                     /* EBX */
 #define LEAF7_AVX512 (1U << 16 | 1U << 17 | 1U << 30 | 1U << 31) /* EBX: F, DQ, BW, VL */
+#define LEAF7_VNNI (1U << 11)                                    /* ECX: AVX512_VNNI */
 #define XCR0_AVX 0x06U                                           /* the OS saves XMM and YMM */
 #define XCR0_AVX512 0xE0U                                        /* and opmasks and all of ZMM */
 
@@ -47,6 +48,11 @@ isobit_hardware isobit_derive_profile(const isobit_machine_facts *facts) {
     if (facts->architecture == ISOBIT_X86_64) profile.isas |= x86_isas(facts);
     if (facts->architecture == ISOBIT_AARCH64 && (facts->hwcap & ISOBIT_HWCAP_ASIMD))
         profile.isas |= ISOBIT_BIT(ISOBIT_ISA_NEON);
+
+    if (profile.isas & ISOBIT_BIT(ISOBIT_ISA_AVX512))
+        profile.byte_dot = has_all(facts->cpuid7_ecx, LEAF7_VNNI);
+    if (profile.isas & ISOBIT_BIT(ISOBIT_ISA_NEON))
+        profile.byte_dot = (facts->hwcap & ISOBIT_HWCAP_ASIMDDP) != 0;
 
     int64_t cores = limited(profile.online_cores, facts->affinity_cores);
     profile.cores = (int32_t)limited(limited(cores, facts->quota_cores), ISOBIT_MAX_THREADS);

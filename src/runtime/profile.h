@@ -11,12 +11,13 @@ typedef enum isobit_architecture {
 } isobit_architecture;
 
 #define ISOBIT_HWCAP_ASIMD 2U /* AT_HWCAP bit 1 */
+#define ISOBIT_HWCAP_ASIMDDP (1U << 20)
 
 /* A count or size that is not positive is unknown, or no limit. */
 typedef struct isobit_machine_facts {
     isobit_architecture architecture;
     char cpu[64];
-    uint32_t cpuid1_ecx, cpuid7_ebx, xcr0;
+    uint32_t cpuid1_ecx, cpuid7_ebx, xcr0, cpuid7_ecx;
     uint64_t hwcap;
     int64_t online_cores, affinity_cores, quota_cores;
     int64_t cache_bytes[3];

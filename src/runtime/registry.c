@@ -12,6 +12,7 @@ const isobit_backend_entry *const isobit_backends[] = {
 
 static const isobit_formula_entry formulas[] = {
     [ISOBIT_FORMULA_GEMM] = {"gemm", "M N K", 3},
+    [ISOBIT_FORMULA_LINEAR] = {"linear", "M N K", 3},
 };
 
 const isobit_backend_entry *isobit_find_backend(isobit_backend backend) {

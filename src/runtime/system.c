@@ -78,7 +78,8 @@ static void probe_cpu(isobit_machine_facts *facts) {
     unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
     facts->architecture = ISOBIT_X86_64;
     if (__get_cpuid(1, &eax, &ebx, &ecx, &edx)) facts->cpuid1_ecx = ecx;
-    if (__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx)) facts->cpuid7_ebx = ebx;
+    if (__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx))
+        facts->cpuid7_ebx = ebx, facts->cpuid7_ecx = ecx;
     if (facts->cpuid1_ecx & bit_OSXSAVE) {
         __asm__("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
         facts->xcr0 = eax;
@@ -94,7 +95,7 @@ static void probe_cpu(isobit_machine_facts *facts) {
 #ifdef __linux__
     facts->hwcap = getauxval(AT_HWCAP);
 #else
-    facts->hwcap = ISOBIT_HWCAP_ASIMD; /* part of the platform's ABI */
+    facts->hwcap = ISOBIT_HWCAP_ASIMD | ISOBIT_HWCAP_ASIMDDP; /* every Mac from the M1 on */
 #endif
 }
 #else

@@ -8,7 +8,11 @@ import numpy as np
 import pytest
 from support import ROOT, run
 
-SOURCES = ["src/io/*.c", "src/quant/*.c", "src/runtime/error.c", "src/runtime/system_file.c"]
+SOURCES = [
+    *(f"src/io/{name}*.c" for name in ("gguf", "npy", "output")),
+    *(f"src/quant/{name}*.c" for name in ("codebooks", "convert", "decode", "kinds")),
+    *(f"src/runtime/{name}.c" for name in ("error", "system_file")),
+]
 
 
 @pytest.mark.parametrize("runs", [300_000, pytest.param(3_000_000, marks=pytest.mark.long)])
@@ -17,6 +21,7 @@ def test_fuzzing_finds_nothing(tmp_path, need, need_program, runs):
     need([*Path(run(clang, "-print-resource-dir").stdout.strip()).rglob("*fuzzer*")], "libFuzzer")
     flags = "-O1 -g -D_GNU_SOURCE -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all"
     sources = [path for pattern in [*SOURCES, "tests/fuzz/*.c"] for path in ROOT.glob(pattern)]
+    flags += " -DISOBIT_REAL_BITS=32"
     run(clang, *flags.split(), "-Iinclude", "-Isrc", *sources, "-o", tmp_path / "fuzz", cwd=ROOT)
 
     corpus = tmp_path / "corpus"

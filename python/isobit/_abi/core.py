@@ -63,6 +63,7 @@ class Hardware(Growable):
         l2_bytes=c_int64,
         l3_bytes=c_int64,
         memory_bytes=c_int64,
+        byte_dot=c_int64,
     )
 
 

@@ -1,6 +1,7 @@
 #include <pthread.h>
 
 #include "backends/blas/cblas.h"
+#include "backends/reference/kernels.h"
 #include "runtime/system.h"
 
 static cblas_library library;

@@ -8,6 +8,7 @@
 
 static const isobit_kernel kernels[] = {
     ROW(GEMM, ISOBIT_BOTH_PRECISIONS, isobit_reference_gemm),
+    ROW(LINEAR, ISOBIT_BIT(ISOBIT_F32), isobit_reference_linear),
 };
 
 const isobit_backend_entry isobit_reference_backend = {

@@ -10,5 +10,6 @@
 
 DECLARE_SIMD_KERNELS(gemm);
 isobit_kernel_fn isobit_simd_gemm_avx;
+DECLARE_SIMD_KERNELS(linear);
 
 #endif

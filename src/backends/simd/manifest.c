@@ -26,6 +26,7 @@
 static const isobit_kernel kernels[] = {
     ON_EACH_ISA(GEMM, ISOBIT_BOTH_PRECISIONS, gemm),
     ROW(GEMM, ISOBIT_BOTH_PRECISIONS, AVX, ENVELOPE, HARDWARE, ON_X86(isobit_simd_gemm_avx)),
+    ON_EACH_ISA(LINEAR, ISOBIT_BIT(ISOBIT_F32), linear),
 };
 
 const isobit_backend_entry isobit_simd_backend = {

@@ -1,0 +1,37 @@
+/* The tuned quantized product. run.c shares the work among threads; the rest is compiled once per
+ * instruction set, with and without its 8-bit dot product. */
+#ifndef ISOBIT_SIMD_LINEAR_H
+#define ISOBIT_SIMD_LINEAR_H
+
+#include "backends/simd/gemm/gemm.h"
+#include "quant/linear.h"
+
+/* The rows of x that are quantized together, and how they are cut into tasks. */
+typedef struct linear_round {
+    const isobit_linear_call *call;
+    const struct linear_variant *variant;
+    int64_t first_row, rows;
+    isobit_activation *quantize_to;
+    const isobit_activation *quantized;
+    int64_t task_rows, task_columns, column_tasks;
+} linear_round;
+
+/* The most rows of x, and of W, that a task takes through the weights at once. */
+#define INT8_PASS_ROWS 256
+#define INT8_PASS_COLUMNS 64
+#define F32_PASS_ROWS 512
+#define F32_PASS_COLUMNS 192
+
+typedef struct linear_variant {
+    /* One row's segments, from term 0 on. `to` is its first; `m` sets the distance between runs. */
+    void (*quantize)(const char *x, int64_t k, int64_t m, isobit_activation *to);
+    /* A block of y. `row` counts from the round's first, and `column` starts a panel. */
+    void (*multiply)(const linear_round *round, int64_t row, int64_t rows, int64_t column,
+                     int64_t end, isobit_worker *worker);
+} linear_variant;
+
+extern const linear_variant isobit_linear_variant_avx2_f32, isobit_linear_variant_avx512_f32,
+    isobit_linear_variant_avx512_dot_f32, isobit_linear_variant_neon_f32,
+    isobit_linear_variant_neon_dot_f32;
+
+#endif

@@ -1,0 +1,68 @@
+#include "backends/simd/linear/panels.h"
+
+#define PACKED_AHEAD_BYTES (4 * ISOBIT_KIB)
+
+panel_reader start_reader(const isobit_linear_call *call, uint8_t *scratch) {
+#define KERNELS_ROW(kind) [ISOBIT_KIND_##kind] = &KERNELS_OF(kind),
+    static const kind_kernels *const tuned[] = {TUNED_KINDS(KERNELS_ROW)};
+    const isobit_kind_entry *kind = call->kind;
+    panel_reader reader = {call,       NULL, ISOBIT_KIND_F32, gather_singles,
+                           ISOBIT_RUN, 1,    scratch,         scratch + RUN_PANEL_BYTES};
+    if (kind->split) {
+        reader.kernels = kind->words_end          ? tuned[kind->id]
+                         : kind->group == SEGMENT ? &KERNELS_OF(SPLIT)
+                                                  : &KERNELS_OF(SPLIT_HALVES);
+        reader.gather = reader.kernels->gather;
+        reader.most_terms = 2 * ISOBIT_RUN;
+    } else if (kind->words_end && kind->block_bytes == 2) {
+        reader.floats = kind->id;
+        reader.gather = gather_halves;
+        reader.most_terms = 2 * ISOBIT_RUN;
+    }
+    return reader;
+}
+
+/* Brings stored rows to what `gather` takes, in the reader's own memory, with zeros for the rest.
+ */
+static void convert_rows(const panel_reader *reader, const uint8_t *stored, int64_t rows,
+                         int64_t terms, int64_t pitch) {
+    const isobit_kind_entry *kind = reader->call->kind;
+    for (int64_t i = 0; i < rows; i++, stored += reader->call->row_bytes) {
+        void *to = reader->rows + i * pitch;
+        if (kind->words_end)
+            memcpy(to, stored, (size_t)pitch);
+        else if (kind->split)
+            kind->split(stored, terms / kind->block_values, to);
+        else
+            kind->widen(stored, terms, to);
+    }
+    memset(reader->rows + rows * pitch, 0, (size_t)((PANEL_ROWS - rows) * pitch));
+}
+
+span read_panel(const panel_reader *reader, int64_t column, int64_t start, int64_t terms) {
+    const isobit_linear_call *call = reader->call;
+    const isobit_kind_entry *kind = call->kind;
+    const uint8_t *first = call->weights + column * call->row_bytes;
+    int64_t offset = isobit_kind_bytes(kind, start);
+    if (column < call->rows_in_panels) {
+        const uint8_t *bytes = first + PANEL_ROWS * offset;
+        return (span){bytes, bytes + PACKED_AHEAD_BYTES, terms};
+    }
+    /* Stored rows are read side by side, so the panel that comes next is fetched in memory order.
+     */
+    const uint8_t *ahead = first + PANEL_ROWS * (reader->panels_ahead * call->row_bytes + offset);
+    terms = isobit_min(terms, reader->most_terms);
+    int64_t rows = isobit_min(PANEL_ROWS, call->end - column);
+    int64_t blocks = terms >> __builtin_ctzll((uint64_t)kind->block_values);
+    if (kind->words_end && rows == PANEL_ROWS) {
+        reader->gather(first + offset, call->row_bytes, blocks, reader->panel);
+    } else {
+        if (!kind->words_end && kind->split) blocks = terms / SEGMENT;
+        int64_t block_bytes = kind->words_end ? kind->block_bytes
+                              : kind->split   ? (int64_t)sizeof(isobit_segment)
+                                              : F32_BYTES;
+        convert_rows(reader, first + offset, rows, terms, blocks * block_bytes);
+        reader->gather(reader->rows, blocks * block_bytes, blocks, reader->panel);
+    }
+    return (span){reader->panel, ahead, terms};
+}

@@ -1,0 +1,88 @@
+/* What the files of one variant share. All of them read weights in the panels of quant/packed.h, so
+ * that a lane follows one sum; stored weights are gathered to that form first, a run at a time. */
+#ifndef ISOBIT_SIMD_LINEAR_STEPS_H
+#define ISOBIT_SIMD_LINEAR_STEPS_H
+
+#include "backends/simd/linear/dot.h"
+#include "backends/simd/linear/linear.h"
+
+#define PANEL_VECTORS (PANEL_ROWS / LANES)
+
+/* The integer register tile. */
+#define DOT_VECTORS (PANEL_VECTORS > 2 ? PANEL_VECTORS : 2)
+#define DOT_COLUMNS (DOT_VECTORS * LANES)
+#define DOT_ROWS (REGISTERS / 2 / DOT_VECTORS)
+
+/* Whole runs of a panel, or what is left of its last. While they are read, as many bytes from
+ * `ahead` on are fetched. */
+typedef struct span {
+    const uint8_t *bytes, *ahead;
+    int64_t terms;
+} span;
+
+INLINE void fetch(const uint8_t *ahead, int64_t bytes) {
+    UNROLL_BY(i, bytes, ISOBIT_CACHE_LINE) {
+        __builtin_prefetch(ahead + i, 0, 3);
+    }
+}
+
+/* A segment of DOT_COLUMNS rows of W, unpacked for the tiles. */
+typedef struct staged_segment {
+    vword codes[SEGMENT_WORDS][DOT_VECTORS];
+    vec scale[2][DOT_VECTORS], offset[2][DOT_VECTORS];
+    vword operands[SEGMENT_WORDS][DOT_VECTORS]; /* if the form needs them */
+} staged_segment;
+
+/* Adds a run to `totals`, which has DOT_COLUMNS for each row of x. */
+typedef void tiles_fn(const staged_segment *w, int64_t segments, const isobit_activation *x,
+                      int64_t rows, float *totals);
+
+#define DECLARE_TILES(name, ...) tiles_fn VARIANT(isobit_linear_tiles_##name);
+FORMS(DECLARE_TILES)
+#undef DECLARE_TILES
+
+/* Brings `blocks` of 16 stored rows to the form of a panel. */
+typedef void gather_fn(const uint8_t *rows, int64_t row_bytes, int64_t blocks, uint8_t *panel);
+
+typedef struct kind_kernels {
+    form (*form)(void);
+    gather_fn *gather;
+    /* Adds the span's runs to a panel's `totals`, for the only row of x. */
+    void (*one_row)(const span *w, const isobit_activation *x, float *totals);
+    /* Unpacks a run into the vectors from `first` on. */
+    void (*stage)(const span *w, int64_t first, staged_segment *to);
+    tiles_fn *tiles;
+} kind_kernels;
+
+/* The tuned kinds, and last the two through which all others go, split into isobit_segment. */
+#define TUNED_KINDS(X)                                                                             \
+    X(Q4_0)                                                                                        \
+    X(Q4_1) X(Q5_0) X(Q5_1) X(Q8_0) X(Q2_K) X(Q3_K) X(Q4_K) X(Q5_K) X(Q6_K) X(IQ4_NL) X(IQ4_XS)    \
+        X(MXFP4)
+#define KERNELS_OF(kind) VARIANT(isobit_linear_##kind)
+#define DECLARE_KERNELS(kind) extern const kind_kernels KERNELS_OF(kind);
+TUNED_KINDS(DECLARE_KERNELS)
+DECLARE_KERNELS(SPLIT)
+DECLARE_KERNELS(SPLIT_HALVES)
+#undef DECLARE_KERNELS
+
+#define gather_singles VARIANT(isobit_linear_gather_singles)
+#define gather_halves VARIANT(isobit_linear_gather_halves)
+#define expand_staged VARIANT(isobit_linear_expand)
+#define widen_span VARIANT(isobit_linear_widen)
+#define multiply_floats VARIANT(isobit_linear_floats)
+#define quantize_row VARIANT(isobit_linear_quantize)
+
+gather_fn gather_singles, gather_halves; /* for blocks of one number, of 4 or 2 bytes */
+
+/* These write an F32 panel, which is also one of GEMM's. `kind` is F32, F16 or BF16. */
+void expand_staged(form it, const staged_segment *w, int64_t segments, float *panel);
+void widen_span(isobit_kind kind, const span *w, float *panel);
+
+/* Adds the span's runs to `totals`, which has PANEL_ROWS for each row of x. */
+void multiply_floats(isobit_kind kind, const span *w, const real *x, int64_t x_row, int64_t rows,
+                     float *totals);
+
+void quantize_row(const char *x, int64_t k, int64_t m, isobit_activation *to);
+
+#endif

@@ -1,0 +1,115 @@
+/* The quantized product's seeded cases and their pinned digests. The digests are public API, under
+ * numerics version 1: add cases, never change one. tests/python/test_linear_definition.py derives
+ * the same order from exact arithmetic. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "cli/trials.h"
+#include "quant/seeded.h"
+#include "runtime/error.h"
+
+enum { F32_MODE = 1, PACKED = 2, SPECIAL = 4 /* with a NaN, an infinity, zeros and tiny values */ };
+
+typedef struct parameters {
+    isobit_kind kind;
+    int64_t m, n, k;
+    unsigned flags;
+} parameters;
+
+#define CASE(name, digest, kind, ...)                                                              \
+    {                                                                                              \
+        name, {digest, 0}, &(const parameters) { ISOBIT_KIND_##kind, __VA_ARGS__ }                 \
+    }
+
+static const trial_case cases[] = {
+    CASE("Q4_0 row", 0x0U, Q4_0, 1, 19, 800, 0),
+    CASE("Q4_0", 0x0U, Q4_0, 5, 17, 288, PACKED),
+    CASE("Q4_1", 0x0U, Q4_1, 2, 17, 288, 0),
+    CASE("Q5_0", 0x0U, Q5_0, 3, 16, 96, PACKED),
+    CASE("Q5_1", 0x0U, Q5_1, 1, 17, 288, 0),
+    CASE("Q8_0", 0x0U, Q8_0, 9, 17, 96, 0),
+    CASE("Q2_K", 0x0U, Q2_K, 2, 9, 512, 0),
+    CASE("Q3_K", 0x0U, Q3_K, 1, 17, 256, PACKED),
+    CASE("Q4_K row", 0x0U, Q4_K, 1, 17, 768, PACKED),
+    CASE("Q4_K", 0x0U, Q4_K, 4, 17, 256, 0),
+    CASE("Q5_K", 0x0U, Q5_K, 2, 17, 256, 0),
+    CASE("Q6_K", 0x0U, Q6_K, 2, 16, 512, PACKED),
+    CASE("IQ4_NL", 0x0U, IQ4_NL, 1, 17, 288, 0),
+    CASE("IQ4_XS", 0x0U, IQ4_XS, 2, 17, 256, PACKED),
+    CASE("MXFP4", 0x0U, MXFP4, 3, 17, 64, PACKED),
+    CASE("NVFP4", 0x0U, NVFP4, 2, 5, 320, 0),
+    CASE("IQ1_M", 0x0U, IQ1_M, 1, 3, 512, 0),
+    CASE("IQ3_S", 0x0U, IQ3_S, 2, 3, 256, 0),
+    CASE("TQ1_0", 0x0U, TQ1_0, 1, 3, 256, 0),
+    CASE("F16", 0x0U, F16, 1, 17, 601, 0),
+    CASE("BF16", 0x0U, BF16, 5, 17, 77, PACKED),
+    CASE("Q4_K f32", 0x0U, Q4_K, 2, 7, 512, F32_MODE),
+    CASE("Q8_0 f32", 0x0U, Q8_0, 26, 17, 32, F32_MODE),
+    CASE("groups", 0x0U, Q8_0, 1, 1, 66080, 0),
+    CASE("special", 0x0U, Q4_1, 8, 5, 96, SPECIAL),
+};
+
+typedef struct trial {
+    isobit_linear_args args;
+    unsigned flags;
+    float storage[];
+} trial;
+
+enum { SEED_X = 1, SEED_W = 2 };
+
+/* Uniform in [-1, 1). In a special case, each of the first rows has one peculiarity. */
+static float seeded_activation(const parameters *p, int64_t index) {
+    float value = (float)(seeded_bits(SEED_X, index) >> 40) * 0x1p-23F - 1;
+    if (!(p->flags & SPECIAL)) return value;
+    int64_t row = index / p->k, column = index % p->k;
+    if (row < 2 && column == 40) return row ? INFINITY : NAN;
+    static const float factors[] = {1, 1, 0, 0x1p-121F, 0x1p-119F, 0x1p100F};
+    return row < ISOBIT_COUNT(factors) ? value * factors[row] : value;
+}
+
+static void *create(const void *given, isobit_precision precision) {
+    (void)precision;
+    const parameters *p = given;
+    int64_t floats = p->m * (p->k + p->n);
+    int64_t bytes = isobit_kind_bytes(isobit_find_kind(p->kind), p->n * p->k);
+    trial *it = malloc(sizeof *it + (size_t)floats * sizeof(float) + (size_t)bytes);
+    if (!it) return NULL;
+    it->flags = p->flags;
+    it->args = (isobit_linear_args){.struct_size = sizeof it->args,
+                                    .kind = p->kind,
+                                    .activations = p->flags & F32_MODE ? ISOBIT_ACTIVATIONS_F32
+                                                                       : ISOBIT_ACTIVATIONS_INT8,
+                                    .m = p->m,
+                                    .n = p->n,
+                                    .k = p->k,
+                                    .blocks = it->storage + floats,
+                                    .x = it->storage,
+                                    .y = it->storage + p->m * p->k};
+    for (int64_t i = 0; i < p->m * p->k; i++) it->storage[i] = seeded_activation(p, i);
+    seeded_weights(p->kind, SEED_W, p->n * p->k, (uint8_t *)(it->storage + floats));
+    return it;
+}
+
+static isobit_status run(void *state, trial_output *output) {
+    const trial *it = state;
+    isobit_linear_args args = it->args;
+    *output = (trial_output){args.y, args.m * args.n * (int64_t)sizeof(float)};
+    isobit_packed_weights *packed = NULL;
+    isobit_status status = ISOBIT_OK;
+    if (it->flags & PACKED)
+        status = isobit_pack_weights(args.kind, args.blocks, 1, args.n, args.k, &packed);
+    args.packed = packed;
+    if (!status) status = isobit_linear(&args);
+    isobit_packed_weights_free(packed);
+    return status;
+}
+
+const trial_suite linear_trials = {
+    .cases = cases,
+    .case_count = ISOBIT_COUNT(cases),
+    .timed = CASE("Q4_K 64x1024x1024", 0x0U, Q4_K, 64, 1024, 1024, 0),
+    .rate_unit = "GFLOP/s",
+    .work = 2.0 * 64 * 1024 * 1024,
+    .create = create,
+    .run = run,
+};

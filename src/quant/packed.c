@@ -1,0 +1,81 @@
+#include "quant/packed.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/check.h"
+#include "runtime/system.h"
+
+static inline int unit_bytes(const isobit_kind_entry *kind, int64_t offset) {
+    if (offset >= kind->words_begin && offset < kind->words_end) return 4;
+    return offset + 1 == kind->words_begin ? 1 : 2;
+}
+
+void isobit_unpack_row(const isobit_kind_entry *kind, const uint8_t *panel, int64_t row,
+                       int64_t blocks, uint8_t *stored) {
+    for (; blocks > 0; blocks--) {
+        for (int64_t offset = 0, size = 0; offset < kind->block_bytes; offset += size) {
+            size = unit_bytes(kind, offset);
+            memcpy(stored, panel + row * size, (size_t)size);
+            stored += size, panel += PANEL_ROWS * size;
+        }
+    }
+}
+
+static inline void deal_unit(uint8_t *panel, const uint8_t *stored, int64_t row_bytes,
+                             size_t size) {
+    for (int64_t row = 0; row < PANEL_ROWS; row++)
+        memcpy(panel + row * size, stored + row * row_bytes, size);
+}
+
+static void pack_panel(const isobit_kind_entry *kind, const uint8_t *stored, int64_t row_bytes,
+                       uint8_t *panel) {
+    for (int64_t block = 0; block < row_bytes; block += kind->block_bytes) {
+        for (int64_t offset = 0, size = 0; offset < kind->block_bytes; offset += size) {
+            size = unit_bytes(kind, offset);
+            if (size == 4) /* each copy has a constant size */
+                deal_unit(panel, stored, row_bytes, 4);
+            else if (size == 2)
+                deal_unit(panel, stored, row_bytes, 2);
+            else
+                deal_unit(panel, stored, row_bytes, 1);
+            stored += size, panel += PANEL_ROWS * size;
+        }
+    }
+}
+
+static void pack_matrix(const isobit_kind_entry *kind, const uint8_t *stored, int64_t n,
+                        int64_t row_bytes, uint8_t *packed) {
+    int64_t in_panels = isobit_rows_in_panels(kind, n) * row_bytes;
+    for (int64_t at = 0; at < in_panels; at += PANEL_ROWS * row_bytes)
+        pack_panel(kind, stored + at, row_bytes, packed + at);
+    memcpy(packed + in_panels, stored + in_panels, (size_t)(n * row_bytes - in_panels));
+}
+
+isobit_status isobit_pack_weights(isobit_kind kind, const void *blocks, int64_t experts, int64_t n,
+                                  int64_t k, isobit_packed_weights **packed) {
+    int64_t row_bytes = 0;
+    isobit_status status = isobit_measure_matrices(kind, experts, n, k, &row_bytes);
+    if (status) return status;
+    int64_t bytes = experts * n * row_bytes;
+    if (!packed || (bytes && !blocks))
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "blocks or packed is a null pointer");
+
+    isobit_packed_weights *handle = malloc(sizeof *handle);
+    uint8_t *copy = handle ? isobit_allocate(bytes) : NULL;
+    if (!copy) {
+        free(handle);
+        return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for %" PRId64 " bytes of packed weights",
+                           bytes);
+    }
+    for (int64_t at = 0; at < bytes; at += n * row_bytes)
+        pack_matrix(isobit_find_kind(kind), (const uint8_t *)blocks + at, n, row_bytes, copy + at);
+    *handle = (isobit_packed_weights){kind, experts, n, k, copy};
+    *packed = handle;
+    return ISOBIT_OK;
+}
+
+void isobit_packed_weights_free(isobit_packed_weights *packed) {
+    if (packed) free(packed->bytes);
+    free(packed);
+}
