@@ -25,6 +25,7 @@ class Feature(ctypes.Structure):
 _POINTER, _SIZE = c_void_p, c_size_t
 SIGNATURES: dict[str, tuple[Any, ...]] = {
     "version": (c_char_p,),
+    "log_set": (None, _POINTER, _POINTER),
     "init": (_POINTER, InitParams),
     "free": (None, _POINTER),
     "new_tensor_2d": (_POINTER, _POINTER, c_int, c_int64, c_int64),
@@ -62,6 +63,8 @@ class Ggml:
             function = library[f"ggml_{name}"]
             function.restype, function.argtypes = result, arguments
             setattr(self, name, function)
+        self.silence = ctypes.CFUNCTYPE(None, c_int, c_char_p, c_void_p)(lambda *_: None)
+        self.log_set(self.silence, None)
         self.backend = self.backend_cpu_init()
         self.device = self.backend_get_device(self.backend)
 

@@ -6,6 +6,7 @@ import functools
 import itertools
 import statistics
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import ggml
@@ -39,8 +40,12 @@ def gaussian(*shape: int) -> NDArray[np.float32]:
     return np.random.default_rng(0).standard_normal(shape, np.float32)
 
 
+def label(w: Tensor, m: int, threads: int) -> str:
+    return f"{w.kind:7}{m:4} x{w.shape[0]:6} x{w.shape[1]:5} threads {threads}"
+
+
 def ours(
-    weights: list[Tensor] | list[PackedTensor],
+    weights: Sequence[Tensor | PackedTensor],
     x: NDArray[np.float32],
     count: int,
     mode: Activations,
@@ -101,7 +106,7 @@ class Bench:
                 count * (w.blocks.nbytes if copies > 1 else 2 * m * w.shape[0] * w.shape[1]) / 1e9
             )
             print(
-                f"{w.kind:7}{m:4} x{w.shape[0]:6} x{w.shape[1]:5} threads {threads}  packed {first}"
+                f"{label(w, m, threads)}  packed {first}"
                 f"  stored {second}  {work / first.ours:6.1f} against {work / first.peer:6.1f} "
                 f"{'GB/s' if copies > 1 else 'GFLOP/s'}  {weights.buffer_name}",
                 flush=True,
@@ -133,19 +138,14 @@ class Bench:
             with isobit.using(threads=threads):
                 result = compare(product, gemm, threads, self.pairs)
             name = f"{mode.name.lower()} against GEMM"
-            print(
-                f"{w.kind:7} 512 x{w.shape[0]:6} x{w.shape[1]:5} threads {threads}  {name} {result}",
-                flush=True,
-            )
+            print(f"{label(w, 512, threads)}  {name} {result}", flush=True)
             self.results[name].append(result.ratio)
 
 
 def summarize(results: dict[str, list[float]]) -> None:
-    for name, ratios in results.items():
-        print(
-            f"{name}: mean {statistics.geometric_mean(ratios):.2f}, {min(ratios):.2f} to {max(ratios):.2f}"
-        )
     mean = statistics.geometric_mean
+    for name, ratios in results.items():
+        print(f"{name}: mean {mean(ratios):.2f}, {min(ratios):.2f} to {max(ratios):.2f}")
     for name, statistic, target in [
         ("1 row, best of its two targets", min, 1.0),
         ("8 rows", mean, 1.6),
@@ -157,8 +157,9 @@ def summarize(results: dict[str, list[float]]) -> None:
         ("small", min, 1.0),
     ]:
         if results.get(name):
-            label = f"{name}, {'lowest' if statistic is min else 'mean'}"
-            report_target(label, statistic(results[name]), target)  # type: ignore[operator]
+            lowest = statistic is min
+            value = min(results[name]) if lowest else mean(results[name])
+            report_target(f"{name}, {'lowest' if lowest else 'mean'}", value, target)
 
 
 def main() -> None:

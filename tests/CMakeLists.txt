@@ -23,9 +23,13 @@ endforeach()
 
 add_test(NAME verify COMMAND isobit_command verify)
 
-add_executable(example_matmul ${PROJECT_SOURCE_DIR}/examples/matmul.c)
-target_link_libraries(example_matmul PRIVATE isobit_static)
-add_test(NAME example COMMAND example_matmul)
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.c)
+foreach(source IN LISTS examples)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(example_${name} ${source})
+  target_link_libraries(example_${name} PRIVATE isobit_static)
+  add_test(NAME example_${name} COMMAND example_${name})
+endforeach()
 
 if(TARGET test_failures)
   target_link_options(test_failures PRIVATE

@@ -12,6 +12,9 @@ percent=2 # of the random cases, where an emulator runs them
 kernel_tests=(test_identity test_special_values test_linear)
 programs=("${kernel_tests[@]}" test_arguments test_dispatch test_threads)
 
+# Kernels that this CPU cannot run are not worth optimizing or instrumenting.
+idle=-DISOBIT_IDLE_ISAS=$(grep -qw avx512vl /proc/cpuinfo || echo avx512)
+
 build() {
     folder=build/$1 && shift
     cmake -B "$folder" -DISOBIT_TESTS=ON -DISOBIT_WERROR=ON --log-level=WARNING "$@" >/dev/null
@@ -21,7 +24,7 @@ build() {
 build_static() { build "$@" -DISOBIT_SHARED=OFF -DISOBIT_WITH_BLAS=OFF -DCMAKE_EXE_LINKER_FLAGS=-static; }
 
 build_sanitized() {
-    build "$1" -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=None -DISOBIT_SHARED=OFF \
+    build "$1" "$idle" -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=None -DISOBIT_SHARED=OFF \
         -DCMAKE_C_FLAGS="-O1 -gline-tables-only -fsanitize=$2 -fno-sanitize-recover=all"
 }
 
@@ -39,7 +42,7 @@ run_under() {
 }
 
 variant_clang() {
-    build clang -DCMAKE_C_COMPILER=clang
+    build clang "$idle" -DCMAKE_C_COMPILER=clang
     run_native
 }
 

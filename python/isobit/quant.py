@@ -73,7 +73,7 @@ class Tensor:
     def dequantize(self, rows: Any = None) -> NDArray[np.float32]:
         """All values as float32; or, as for an embedding, those at `rows` along the first axis."""
         columns = self.shape[-1] if self.shape else 1
-        matrix = self._type_id, self._blocks.ctypes.data, math.prod(self.shape[:-1]), columns
+        matrix = self._type_id, self.blocks.ctypes.data, math.prod(self.shape[:-1]), columns
         if rows is None:
             values = np.empty(self.shape, np.float32)
             get_function("isobit_dequantize")(*matrix, values.ctypes.data)
@@ -104,7 +104,7 @@ class _Handle:
     def __init__(self, tensor: Tensor, experts: int) -> None:
         handle = ctypes.c_void_p()
         get_function("isobit_pack_weights")(
-            tensor._type_id, tensor._blocks.ctypes.data, experts, *tensor.shape[-2:], handle
+            tensor._type_id, tensor.blocks.ctypes.data, experts, *tensor.shape[-2:], handle
         )
         release_with(self, "isobit_packed_weights_free", handle)
         self.address = handle.value
@@ -190,8 +190,8 @@ def linear(
     )
     inputs: list[NDArray[Any]] = [rows]
     if isinstance(w, Tensor):
-        args.blocks = w._blocks.ctypes.data
-        inputs.append(w._blocks)
+        inputs.append(w.blocks)
+        args.blocks = inputs[-1].ctypes.data
     else:
         args.packed, args.experts, args.expert = w._handle.address, w._experts, w._expert
     y = out

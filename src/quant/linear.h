@@ -36,7 +36,7 @@ static inline int64_t isobit_round_bytes(int64_t m, int64_t k) {
                       isobit_max(15 * ISOBIT_MIB, isobit_activation_bytes(1, k)));
 }
 
-#define LINEAR_SCRATCH_BYTES (768 * ISOBIT_KIB) /* a thread's, beside the quantized activations */
+#define LINEAR_SCRATCH_BYTES (ISOBIT_MIB) /* a thread's, beside the quantized activations */
 
 static inline int64_t isobit_linear_bytes(int64_t m, int64_t k) {
     return LINEAR_SCRATCH_BYTES + isobit_round_bytes(m, k);

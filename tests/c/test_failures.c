@@ -102,6 +102,39 @@ static void copies_that_fail_are_refusals(void) {
     allocations_left = INT32_MAX;
 }
 
-TEST_MAIN(TEST(the_pool_starts_lazily_with_the_threads_it_can_get),
+static void multiply_in_the_callers_workspace(void) {
+    static const uint8_t blocks[40 * 34];
+    static float x[30 * 32], y[30 * 40];
+    static char workspace[2 << 20];
+    isobit_linear_args args = {.struct_size = sizeof args,
+                               .kind = ISOBIT_KIND_Q8_0,
+                               .m = 30,
+                               .n = 40,
+                               .k = 32,
+                               .blocks = blocks,
+                               .x = x,
+                               .y = y,
+                               .workspace_bytes = sizeof workspace};
+    use(ISOBIT_BACKEND_SIMD, ISOBIT_ISA_AUTO, 1);
+    allocations_left = 0;
+    args.activations = allowance % 2 ? ISOBIT_ACTIVATIONS_INT8 : ISOBIT_ACTIVATIONS_F32;
+    CHECK_FAILS(isobit_linear(&args), ISOBIT_ERROR_MEMORY, "no memory for its workspace");
+    isobit_packed_weights *packed = NULL;
+    CHECK_FAILS(isobit_pack_weights(args.kind, blocks, 1, 40, 32, &packed), ISOBIT_ERROR_MEMORY,
+                "no memory");
+    allocations_left = 0;
+    CHECK_OK(
+        isobit_quantize_activations(30, 32, x, 0, workspace + -(uintptr_t)workspace % 8, 1 << 20));
+    args.workspace = workspace;
+    CHECK_OK(isobit_linear(&args));
+    CHECK(allocations_left == 0);
+}
+
+static void a_call_with_a_workspace_allocates_nothing(void) {
+    in_fresh_process(1, 1, 1, multiply_in_the_callers_workspace);
+}
+
+TEST_MAIN(TEST(a_call_with_a_workspace_allocates_nothing),
+          TEST(the_pool_starts_lazily_with_the_threads_it_can_get),
           TEST(without_workspace_a_call_goes_down_the_chain),
           TEST(a_named_backend_without_workspace_leaves_c), TEST(copies_that_fail_are_refusals))

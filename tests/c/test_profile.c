@@ -126,7 +126,21 @@ static void caches_are_the_data_caches(void) {
     CHECK(profile.l3_bytes == 0);
 }
 
-TEST_MAIN(TEST(instruction_sets_need_the_cpu_and_the_os), TEST(a_cap_only_lowers),
+static void the_byte_dot_product_needs_its_vector_set(void) {
+    isobit_machine_facts x86 = {ISOBIT_X86_64, "", ~0U, ~0U, 0xE7, .cpuid7_ecx = 1U << 11};
+    CHECK(isobit_derive_profile(&x86).byte_dot == 1);
+    x86.xcr0 = 0x07;
+    CHECK(isobit_derive_profile(&x86).byte_dot == 0);
+    x86.xcr0 = 0xE7, x86.cpuid7_ecx = ~x86.cpuid7_ecx;
+    CHECK(isobit_derive_profile(&x86).byte_dot == 0);
+    isobit_machine_facts arm = {.architecture = ISOBIT_AARCH64, .hwcap = 0x100003};
+    CHECK(isobit_derive_profile(&arm).byte_dot == 1);
+    arm.hwcap = 0xFFFFF;
+    CHECK(isobit_derive_profile(&arm).byte_dot == 0);
+}
+
+TEST_MAIN(TEST(the_byte_dot_product_needs_its_vector_set),
+          TEST(instruction_sets_need_the_cpu_and_the_os), TEST(a_cap_only_lowers),
           TEST(a_quota_of_two_on_64_cores_gives_two_threads), TEST(the_tightest_limit_wins),
           TEST(version_one_cgroups_are_read_in_a_container),
           TEST(absent_or_odd_limits_are_no_limits), TEST(caches_are_the_data_caches))

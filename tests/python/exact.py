@@ -21,6 +21,12 @@ def fractions(vector):
     return [Fraction(float(x)) for x in vector]
 
 
+def fma(a, b, c):
+    """For NumPy scalars of one type."""
+    x, y, z = fractions([a, b, c])
+    return c.dtype.type(float(rounded(x * y + z, c.dtype)))
+
+
 def ordered_sum(x, y, dtype):
     def add_in_order(first, *others):
         for other in others:

@@ -120,6 +120,9 @@ def test_an_unknown_kind_is_listed_and_refused_when_used(saved):
     assert tensors["v"].dequantize().tolist() == [1, 2, 3]
     with pytest.raises(ValueError, match="type id 200"):
         tensors["new"].dequantize()
+    for use in (isobit.quant.Tensor.pack, lambda w: isobit.quant.linear(np.ones(w.shape[1]), w)):
+        with pytest.raises(ValueError, match="type id"):
+            use(tensors["new"])
     assert "type id 200" in command("gguf", path).stdout
 
 
@@ -214,4 +217,4 @@ def test_the_listing_is_short_and_text_stays_text(saved):
     rows = [" ".join(line.split()) for line in lines.splitlines()]
     assert rows[3].startswith(r'template string "%s \"é\"\n\x1b[2J\u009bxxx') and len(rows[3]) < 140
     assert rows[4] == "ids i32[100] [-1, 0, 1, 2, 3, 4, ...]"
-    assert rows[-1] == "w Q8_0 2 x 32 68 bytes"
+    assert rows[-1].startswith("w Q8_0 2 x 32 68 bytes ")

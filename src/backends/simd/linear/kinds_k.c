@@ -31,7 +31,7 @@ INLINE vec six_bits(blocks b, int64_t segment, int64_t is_minimum) {
 
 INLINE void unpack_scale_and_minimum(blocks b, int64_t segment, unpacked *w) {
     w->scale[0] = f16_at(b, 0) * six_bits(b, segment, 0);
-    w->offset[0] = -(f16_at(b, 2) * six_bits(b, segment, 1));
+    w->offset[0] = -f16_at(b, 2) * six_bits(b, segment, 1);
 }
 
 TUNE_KIND(Q4_K, offset_4) {

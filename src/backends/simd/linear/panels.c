@@ -1,24 +1,28 @@
 #include "backends/simd/linear/panels.h"
 
-#define PACKED_AHEAD_BYTES (4 * ISOBIT_KIB)
+#define PACKED_AHEAD_BYTES 2304 /* a block of Q4_K; four streams of more would crowd L1 */
+
+/* A kind without kernels is split or widened before it is gathered. */
+static int64_t gathered_bytes(const isobit_kind_entry *kind, int64_t terms) {
+    if (kind->words_end) return isobit_kind_bytes(kind, terms);
+    return kind->split ? terms / SEGMENT * (int64_t)sizeof(isobit_segment) : terms * F32_BYTES;
+}
 
 panel_reader start_reader(const isobit_linear_call *call, uint8_t *scratch) {
 #define KERNELS_ROW(kind) [ISOBIT_KIND_##kind] = &KERNELS_OF(kind),
     static const kind_kernels *const tuned[] = {TUNED_KINDS(KERNELS_ROW)};
     const isobit_kind_entry *kind = call->kind;
-    panel_reader reader = {call,       NULL, ISOBIT_KIND_F32, gather_singles,
-                           ISOBIT_RUN, 1,    scratch,         scratch + RUN_PANEL_BYTES};
+    panel_reader reader = {call, NULL, ISOBIT_KIND_F32, gather_singles, 0, 1, scratch};
     if (kind->split) {
         reader.kernels = kind->words_end          ? tuned[kind->id]
                          : kind->group == SEGMENT ? &KERNELS_OF(SPLIT)
                                                   : &KERNELS_OF(SPLIT_HALVES);
         reader.gather = reader.kernels->gather;
-        reader.most_terms = 2 * ISOBIT_RUN;
     } else if (kind->words_end && kind->block_bytes == 2) {
         reader.floats = kind->id;
         reader.gather = gather_halves;
-        reader.most_terms = 2 * ISOBIT_RUN;
     }
+    reader.run_bytes = PANEL_ROWS * gathered_bytes(kind, ISOBIT_RUN);
     return reader;
 }
 
@@ -39,7 +43,8 @@ static void convert_rows(const panel_reader *reader, const uint8_t *stored, int6
     memset(reader->rows + rows * pitch, 0, (size_t)((PANEL_ROWS - rows) * pitch));
 }
 
-span read_panel(const panel_reader *reader, int64_t column, int64_t start, int64_t terms) {
+span read_panel(const panel_reader *reader, int64_t column, int64_t start, int64_t terms,
+                uint8_t *panel) {
     const isobit_linear_call *call = reader->call;
     const isobit_kind_entry *kind = call->kind;
     const uint8_t *first = call->weights + column * call->row_bytes;
@@ -48,21 +53,15 @@ span read_panel(const panel_reader *reader, int64_t column, int64_t start, int64
         const uint8_t *bytes = first + PANEL_ROWS * offset;
         return (span){bytes, bytes + PACKED_AHEAD_BYTES, terms};
     }
-    /* Stored rows are read side by side, so the panel that comes next is fetched in memory order.
-     */
-    const uint8_t *ahead = first + PANEL_ROWS * (reader->panels_ahead * call->row_bytes + offset);
-    terms = isobit_min(terms, reader->most_terms);
     int64_t rows = isobit_min(PANEL_ROWS, call->end - column);
     int64_t blocks = terms >> __builtin_ctzll((uint64_t)kind->block_values);
     if (kind->words_end && rows == PANEL_ROWS) {
-        reader->gather(first + offset, call->row_bytes, blocks, reader->panel);
+        reader->gather(first + offset, call->row_bytes, blocks, panel);
     } else {
         if (!kind->words_end && kind->split) blocks = terms / SEGMENT;
-        int64_t block_bytes = kind->words_end ? kind->block_bytes
-                              : kind->split   ? (int64_t)sizeof(isobit_segment)
-                                              : F32_BYTES;
-        convert_rows(reader, first + offset, rows, terms, blocks * block_bytes);
-        reader->gather(reader->rows, blocks * block_bytes, blocks, reader->panel);
+        int64_t pitch = gathered_bytes(kind, terms);
+        convert_rows(reader, first + offset, rows, terms, pitch);
+        reader->gather(reader->rows, pitch, blocks, panel);
     }
-    return (span){reader->panel, ahead, terms};
+    return (span){panel, stored_ahead(reader, column, start), terms};
 }

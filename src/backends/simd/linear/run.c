@@ -48,7 +48,7 @@ static isobit_status multiply_round(linear_round *round, isobit_context *context
         threads == 1 ? 1 : threads * (work > (double)threads * 32 * WORK_PER_THREAD ? 16 : 4);
 
     int64_t most_rows = call->int8 ? INT8_PASS_ROWS : F32_PASS_ROWS;
-    int64_t unit = round->rows > 16 ? INT8_PASS_COLUMNS : 2 * PANEL_ROWS;
+    int64_t unit = round->rows > 16 || round->rows == 1 ? INT8_PASS_COLUMNS : 2 * PANEL_ROWS;
     int64_t units = isobit_divide_up(columns, unit);
     int64_t row_tasks =
         isobit_max(isobit_divide_up(round->rows, most_rows),

@@ -20,6 +20,25 @@ typedef struct span {
     int64_t terms;
 } span;
 
+#define STREAMS 4 /* draw a third more from memory than one does */
+
+/* Spans of one length that the only row of x meets side by side: the same terms of several panels,
+ * or `successive` runs of one. */
+typedef struct bundle {
+    span spans[STREAMS];
+    int64_t count;
+    bool successive;
+} bundle;
+
+/* Adds a run's sums, a panel's worth for each span, to the totals of their panels. */
+INLINE void add_bundle_sums(const bundle *w, const vec *sums, float *totals) {
+    for (int64_t u = 0; u < w->count; u++, totals += w->successive ? 0 : PANEL_ROWS) {
+        UNROLL(v, PANEL_VECTORS) {
+            vstore(totals + v * LANES, vload(totals + v * LANES) + sums[u * PANEL_VECTORS + v]);
+        }
+    }
+}
+
 INLINE void fetch(const uint8_t *ahead, int64_t bytes) {
     UNROLL_BY(i, bytes, ISOBIT_CACHE_LINE) {
         __builtin_prefetch(ahead + i, 0, 3);
@@ -47,8 +66,7 @@ typedef void gather_fn(const uint8_t *rows, int64_t row_bytes, int64_t blocks, u
 typedef struct kind_kernels {
     form (*form)(void);
     gather_fn *gather;
-    /* Adds the span's runs to a panel's `totals`, for the only row of x. */
-    void (*one_row)(const span *w, const isobit_activation *x, float *totals);
+    void (*one_row)(const bundle *w, const isobit_activation *x, float *totals);
     /* Unpacks a run into the vectors from `first` on. */
     void (*stage)(const span *w, int64_t first, staged_segment *to);
     tiles_fn *tiles;
@@ -57,8 +75,8 @@ typedef struct kind_kernels {
 /* The tuned kinds, and last the two through which all others go, split into isobit_segment. */
 #define TUNED_KINDS(X)                                                                             \
     X(Q4_0)                                                                                        \
-    X(Q4_1) X(Q5_0) X(Q5_1) X(Q8_0) X(Q2_K) X(Q3_K) X(Q4_K) X(Q5_K) X(Q6_K) X(IQ4_NL) X(IQ4_XS)    \
-        X(MXFP4)
+    X(Q4_1)                                                                                        \
+    X(Q5_0) X(Q5_1) X(Q8_0) X(Q2_K) X(Q3_K) X(Q4_K) X(Q5_K) X(Q6_K) X(IQ4_NL) X(IQ4_XS) X(MXFP4)
 #define KERNELS_OF(kind) VARIANT(isobit_linear_##kind)
 #define DECLARE_KERNELS(kind) extern const kind_kernels KERNELS_OF(kind);
 TUNED_KINDS(DECLARE_KERNELS)
@@ -71,6 +89,7 @@ DECLARE_KERNELS(SPLIT_HALVES)
 #define expand_staged VARIANT(isobit_linear_expand)
 #define widen_span VARIANT(isobit_linear_widen)
 #define multiply_floats VARIANT(isobit_linear_floats)
+#define one_row_floats VARIANT(isobit_linear_one_row_floats)
 #define quantize_row VARIANT(isobit_linear_quantize)
 
 gather_fn gather_singles, gather_halves; /* for blocks of one number, of 4 or 2 bytes */
@@ -82,6 +101,8 @@ void widen_span(isobit_kind kind, const span *w, float *panel);
 /* Adds the span's runs to `totals`, which has PANEL_ROWS for each row of x. */
 void multiply_floats(isobit_kind kind, const span *w, const real *x, int64_t x_row, int64_t rows,
                      float *totals);
+
+void one_row_floats(isobit_kind kind, const bundle *w, const real *x, float *totals);
 
 void quantize_row(const char *x, int64_t k, int64_t m, isobit_activation *to);
 

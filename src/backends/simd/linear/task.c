@@ -12,21 +12,21 @@
 #define GEMM_VARIANT isobit_gemm_variant_neon_f32
 #endif
 
-typedef struct pass {
-    const linear_round *round;
-    panel_reader reader;
-    int64_t row, rows, column, columns;
-    int64_t width; /* `totals` holds strips of this many columns, each row after row */
-    staged_segment *staged;
-    float *decoded, *totals;
-} pass;
-
 typedef struct scratch {
-    uint8_t reader[2 * RUN_PANEL_BYTES];
+    uint8_t rows[STORED_SPAN_BYTES], panels[STORED_SPAN_BYTES];
     staged_segment staged[RUN_SEGMENTS];
     float decoded[ISOBIT_RUN * F32_PASS_COLUMNS];
     float totals[F32_PASS_ROWS * F32_PASS_COLUMNS];
 } scratch;
+
+/* A pass takes `strips` of `width` columns, `stride` apart, and cut off at `end`. The totals go
+ * strip after strip, and in a strip row after row. */
+typedef struct pass {
+    const linear_round *round;
+    panel_reader reader;
+    scratch *own;
+    int64_t row, rows, column, end, strips, width, stride;
+} pass;
 
 _Static_assert(sizeof(scratch) <= LINEAR_SCRATCH_BYTES, "the workspace is part of the API");
 
@@ -42,57 +42,82 @@ static const real *x_at(const pass *at, int64_t start) {
     return (const real *)call->x + (at->round->first_row + at->row) * call->x_row + start;
 }
 
-static int64_t int8_one_row(const pass *at, int64_t start, int64_t terms) {
-    span w = read_panel(&at->reader, at->column, start, terms);
-    at->reader.kernels->one_row(&w, activations_at(at, start), at->totals);
-    return w.terms;
-}
-
-static int64_t int8_tiles(const pass *at, int64_t start, int64_t terms) {
-    terms = isobit_min(terms, ISOBIT_RUN);
-    for (int64_t j = 0; j < at->columns; j += DOT_COLUMNS) {
-        for (int64_t lane = 0; lane < DOT_COLUMNS;
-             lane += PANEL_ROWS) { /* a missing panel repeats */
-            span w = read_panel(&at->reader, at->column + j + (j + lane < at->columns ? lane : 0),
-                                start, terms);
-            at->reader.kernels->stage(&w, lane / LANES, at->staged);
-        }
-        at->reader.kernels->tiles(at->staged, terms / SEGMENT, activations_at(at, start), at->rows,
-                                  at->totals + j * at->rows);
-    }
-    return terms;
+static span read_run(const pass *at, int64_t column, int64_t start, int64_t terms) {
+    return read_panel(&at->reader, column, start, isobit_min(terms, ISOBIT_RUN), at->own->panels);
 }
 
 static void decode_run(const pass *at, const span *w, float *panel) {
     const kind_kernels *kernels = at->reader.kernels;
     if (kernels) {
-        kernels->stage(w, 0, at->staged);
-        expand_staged(kernels->form(), at->staged, w->terms / SEGMENT, panel);
+        kernels->stage(w, 0, at->own->staged);
+        expand_staged(kernels->form(), at->own->staged, w->terms / SEGMENT, panel);
     } else {
         widen_span(at->reader.floats, w, panel);
     }
 }
 
+static void multiply_bundle(const pass *at, const bundle *w, int64_t start) {
+    if (at->round->call->int8)
+        at->reader.kernels->one_row(w, activations_at(at, start), at->own->totals);
+    else
+        one_row_floats(at->reader.floats, w, x_at(at, start), at->own->totals);
+}
+
+static int64_t one_row_packed(const pass *at, int64_t start, int64_t terms) {
+    bundle w = {.count = at->strips};
+    for (int64_t i = 0; i < w.count; i++)
+        w.spans[i] = read_panel(&at->reader, at->column + i * at->stride, start, terms, NULL);
+    multiply_bundle(at, &w, start);
+    return terms;
+}
+
+static int64_t one_row_stored(const pass *at, int64_t start, int64_t terms) {
+    bundle w = {.count = isobit_clamp(terms / ISOBIT_RUN, 1, STREAMS), .successive = true};
+    span all = read_panel(&at->reader, at->column, start, isobit_min(terms, w.count * ISOBIT_RUN),
+                          at->own->panels);
+    for (int64_t i = 0; i < w.count; i++)
+        w.spans[i] = (span){all.bytes + i * at->reader.run_bytes,
+                            stored_ahead(&at->reader, at->column, start + i * ISOBIT_RUN),
+                            isobit_min(terms, ISOBIT_RUN)};
+    multiply_bundle(at, &w, start);
+    return all.terms;
+}
+
+static int64_t int8_tiles(const pass *at, int64_t start, int64_t terms) {
+    terms = isobit_min(terms, ISOBIT_RUN);
+    for (int64_t i = 0; i < at->strips; i++) {
+        int64_t column = at->column + i * DOT_COLUMNS;
+        for (int64_t lane = 0; lane < DOT_COLUMNS;
+             lane += PANEL_ROWS) { /* a missing panel repeats */
+            span w = read_run(at, column + lane < at->end ? column + lane : column, start, terms);
+            at->reader.kernels->stage(&w, lane / LANES, at->own->staged);
+        }
+        at->reader.kernels->tiles(at->own->staged, terms / SEGMENT, activations_at(at, start),
+                                  at->rows, at->own->totals + i * DOT_COLUMNS * at->rows);
+    }
+    return terms;
+}
+
 static int64_t f32_few_rows(const pass *at, int64_t start, int64_t terms) {
-    span w = read_panel(&at->reader, at->column, start,
-                        at->reader.kernels ? isobit_min(terms, ISOBIT_RUN) : terms);
+    span w = read_run(at, at->column, start, terms);
     if (at->reader.kernels) {
-        decode_run(at, &w, at->decoded);
-        w.bytes = w.ahead = (const uint8_t *)at->decoded;
+        decode_run(at, &w, at->own->decoded);
+        w.bytes = w.ahead = (const uint8_t *)at->own->decoded;
     }
     multiply_floats(at->reader.floats, &w, x_at(at, start), at->round->call->x_row, at->rows,
-                    at->totals);
+                    at->own->totals);
     return w.terms;
 }
 
 /* With beta = 1, GEMM adds the run's sum to the total: fma(1, sum, 1 * total). */
 static int64_t f32_gemm(const pass *at, int64_t start, int64_t terms) {
     terms = isobit_min(terms, ISOBIT_RUN);
-    for (int64_t j = 0; j < at->columns; j += PANEL_ROWS) {
-        span w = read_panel(&at->reader, at->column + j, start, terms);
-        decode_run(at, &w, at->decoded + j * terms);
+    int64_t columns = isobit_min(at->width, isobit_round_up(at->end - at->column, PANEL_ROWS));
+    for (int64_t j = 0; j < columns; j += PANEL_ROWS) {
+        span w = read_run(at, at->column + j, start, terms);
+        decode_run(at, &w, at->own->decoded + j * terms);
     }
-    int64_t columns = isobit_round_up(at->columns, PANEL_ROWS);
+
     isobit_product p = {.m = at->rows,
                         .n = columns,
                         .k = terms,
@@ -101,15 +126,16 @@ static int64_t f32_gemm(const pass *at, int64_t start, int64_t terms) {
                         .alpha = 1,
                         .beta = 1,
                         .a = (const char *)x_at(at, start),
-                        .b = (const char *)at->decoded,
-                        .c = (char *)at->totals,
+                        .b = (const char *)at->own->decoded,
+                        .c = (char *)at->own->totals,
                         .a_strides = {at->round->call->x_row, 1, 0},
                         .c_strides = {at->width, 1, 0},
                         .low = -ISOBIT_UNBOUNDED,
                         .high = ISOBIT_UNBOUNDED,
                         .packed_columns = columns};
     gemm_blocking blocking = {.route = ROUTE_TILED, .width = columns, .depth = ISOBIT_RUN};
-    isobit_worker quiet = {&(isobit_context){0}, at->decoded, false, 0}; /* it needs no scratch */
+    isobit_worker quiet = {&(isobit_context){0}, at->own->decoded, false,
+                           0}; /* it needs no scratch */
     GEMM_VARIANT.routes[ROUTE_TILED](&p, &blocking, &quiet);
     return terms;
 }
@@ -117,12 +143,13 @@ static int64_t f32_gemm(const pass *at, int64_t start, int64_t terms) {
 /* Stores a group's sums in y, or adds them to the earlier groups'. */
 static void deliver(const pass *at, bool first_group) {
     const isobit_linear_call *call = at->round->call;
-    real *y = (real *)call->y + (at->round->first_row + at->row) * call->y_row + at->column;
-    for (int64_t i = 0; i < at->rows; i++, y += call->y_row) {
-        for (int64_t strip = 0; strip < at->columns; strip += at->width) {
-            const float *totals = at->totals + strip * at->rows + i * at->width - strip;
-            int64_t end = isobit_min(strip + at->width, at->columns);
-            int64_t j = isobit_max(strip, call->begin - at->column);
+    for (int64_t i = 0; i < at->rows; i++) {
+        for (int64_t strip = 0; strip < at->strips; strip++) {
+            int64_t column = at->column + strip * at->stride;
+            const float *totals = at->own->totals + (strip * at->rows + i) * at->width;
+            real *y = (real *)call->y + (at->round->first_row + at->row + i) * call->y_row + column;
+            int64_t j = isobit_max(0, call->begin - column),
+                    end = isobit_min(at->width, at->end - column);
             for (; first_group && j + LANES <= end; j += LANES)
                 vstore(y + j, vcanonical(vload(totals + j)));
             for (; j < end; j++) y[j] = real_canonical(first_group ? totals[j] : y[j] + totals[j]);
@@ -133,41 +160,54 @@ static void deliver(const pass *at, bool first_group) {
 /* -0 plus the first run is that run. */
 static bool run_pass(const pass *at, route_fn *route, isobit_worker *worker) {
     const isobit_linear_call *call = at->round->call;
-    int64_t count = at->rows * isobit_round_up(at->columns, at->width);
+    int64_t count = at->rows * at->strips * at->width;
     for (int64_t group = 0; group < call->k; group += ISOBIT_GROUP) {
-        for (int64_t i = 0; i < count; i += LANES) vstore(at->totals + i, vsplat(-0.0F));
+        for (int64_t i = 0; i < count; i += LANES) vstore(at->own->totals + i, vsplat(-0.0F));
         int64_t end = isobit_min(group + ISOBIT_GROUP, call->k);
         for (int64_t start = group, terms = 0; start < end; start += terms) {
             terms = route(at, start, end - start);
-            if (!isobit_advance(worker, at->rows * at->columns * terms)) return false;
+            if (!isobit_advance(worker, count * terms)) return false;
         }
         deliver(at, group == 0);
     }
     return true;
 }
 
-static void multiply(const linear_round *round, int64_t row, int64_t rows, int64_t column,
-                     int64_t end, isobit_worker *worker) {
+static void multiply_block(const linear_round *round, int64_t row, int64_t rows, int64_t column,
+                           int64_t end, isobit_worker *worker) {
+    const isobit_linear_call *call = round->call;
     scratch *own = worker->scratch;
-    pass at = {round,        start_reader(round->call, own->reader),
-               row,          rows,
-               column,       0,
-               PANEL_ROWS,   own->staged,
-               own->decoded, own->totals};
-    route_fn *route = round->call->int8 ? int8_one_row : f32_few_rows;
-    int64_t step = PANEL_ROWS;
-    if (round->call->int8 && round->rows > 1) {
-        route = int8_tiles, at.width = DOT_COLUMNS;
-        step = rows > 32 ? INT8_PASS_COLUMNS : DOT_COLUMNS;
+    pass at = {round,     start_reader(call, own->rows), own, row, rows, column, end, 1, PANEL_ROWS,
+               PANEL_ROWS};
+    route_fn *route = f32_few_rows;
+    int64_t most_strips = 1, step = PANEL_ROWS, stop = end;
+    if (round->rows == 1 && column < call->rows_in_panels && (call->int8 || !call->kind->split)) {
+        route = one_row_packed, most_strips = STREAMS; /* each stream has a quarter of the task */
+        at.stride = isobit_divide_up(end - column, STREAMS * PANEL_ROWS) * PANEL_ROWS;
+        stop = column + at.stride;
+    } else if (round->rows == 1 && (call->int8 || !call->kind->split)) {
+        route = one_row_stored;
+    } else if (call->int8) {
+        route = int8_tiles, at.stride = at.width = DOT_COLUMNS;
+        most_strips = rows > 32 ? INT8_PASS_COLUMNS / DOT_COLUMNS : 1;
+        step = most_strips * DOT_COLUMNS;
     } else if (rows > MOST_FEW_ROWS) {
-        route = f32_gemm,
-        step = at.width = isobit_min(F32_PASS_COLUMNS, isobit_round_up(end - column, PANEL_ROWS));
+        route = f32_gemm;
+        step = at.stride = at.width =
+            isobit_min(F32_PASS_COLUMNS, isobit_round_up(end - column, PANEL_ROWS));
     }
     at.reader.panels_ahead = step / PANEL_ROWS;
-    for (; at.column < end; at.column += step) {
-        at.columns = isobit_min(step, end - at.column);
+    for (; at.column < stop; at.column += step) {
+        at.strips = isobit_min(most_strips, isobit_divide_up(end - at.column, at.stride));
         if (!run_pass(&at, route, worker)) return;
     }
+}
+
+static void multiply(const linear_round *round, int64_t row, int64_t rows, int64_t column,
+                     int64_t end, isobit_worker *worker) {
+    int64_t first_stored = isobit_clamp(round->call->rows_in_panels, column, end);
+    if (column < first_stored) multiply_block(round, row, rows, column, first_stored, worker);
+    if (first_stored < end) multiply_block(round, row, rows, first_stored, end, worker);
 }
 
 const linear_variant VARIANT(isobit_linear_variant) = {quantize_row, multiply};

@@ -40,6 +40,9 @@ INLINE void add_tile(form it, int rows, const staged_segment *w, int64_t segment
     KEEP_ROLLED
     for (; segments > 0; segments--, w++, x++) {
         __asm__ volatile("" : : "r"(chains) : "memory");
+        UNROLL(r, rows) { /* the tile after next: worth up to 9% on the K kinds */
+            __builtin_prefetch(x + (2 * rows + r) * RUN_SEGMENTS);
+        }
         UNROLL(g, SEGMENT / it.group) {
             vword sums[DOT_ROWS][DOT_VECTORS];
             sum_group(it, rows, g, w, x, sums);

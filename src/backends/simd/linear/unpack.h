@@ -30,10 +30,11 @@ INLINE vword vbits(vword v, int64_t first, int count) {
     return first + count == 32 ? v >> (int)first : v >> (int)first & ((1U << count) - 1);
 }
 
-/* The `count` bits from bit `from` of each byte, moved to bit `to`. */
+/* The `count` bits from bit `from` of each byte, moved to bit `to`. The mask comes first, since x86
+ * can apply it as it loads. */
 INLINE vword byte_bits(vword v, int64_t from, int count, int to) {
-    vword moved = from >= to ? v >> (int)(from - to) : v << (int)(to - from);
-    return moved & BYTES_OF(((1U << count) - 1) << to);
+    vword kept = v & BYTES_OF(((1U << count) - 1) << from);
+    return from >= to ? kept >> (int)(from - to) : kept << (int)(to - from);
 }
 
 /* Codes i to i + 3 of a field that is dealt as in quant/decode.h, each moved to bit `to`. */
@@ -46,20 +47,30 @@ INLINE vword vdealt(blocks b, int64_t field, int width, int64_t run, int64_t i, 
 #define EACH_WORD(w, i, segment)                                                                   \
     FULL_UNROLL for (int64_t w = 0, i = SEGMENT * (segment); (w) < SEGMENT_WORDS; (w)++, (i) += 4)
 
-INLINE vec add_segment(form it, const unpacked *w, const isobit_activation *x, vec chain) {
-    vec sum = vzero();
+/* The vectors of a panel go word by word, so that they share each broadcast of x. */
+INLINE void add_segment(form it, const unpacked w[PANEL_VECTORS], const isobit_activation *x,
+                        vec *chains) {
+    vec sum[PANEL_VECTORS] = {0};
     int64_t words = it.group / 4;
     UNROLL(g, SEGMENT / it.group) {
-        vword sums = dot_start(it, x, g);
+        vword sums[PANEL_VECTORS];
         UNROLL(i, words) {
-            vword codes = w->codes[g * words + i];
-            sums = dot_add(it, sums, codes, operand_of(it, codes),
-                           vsplat_word(x->codes + 4 * (g * words + i)), i == 0);
-            PIN(sums);
+            vword factor = vsplat_word(x->codes + 4 * (g * words + i));
+            UNROLL(v, PANEL_VECTORS) {
+                vword codes = w[v].codes[g * words + i];
+                sums[v] = dot_add(it, i ? sums[v] : dot_start(it, x, g), codes,
+                                  operand_of(it, codes), factor, i == 0);
+                PIN(sums[v]);
+            }
         }
-        sum = add_group(it, g, sum, sums, w->scale[g], w->offset[g], x);
+        UNROLL(v, PANEL_VECTORS) {
+            sum[v] = add_group(it, g, sum[v], sums[v], w[v].scale[g], w[v].offset[g], x);
+        }
     }
-    return vfma(sum, vsplat(x->scale), chain);
+    vec scale = vsplat(x->scale);
+    UNROLL(v, PANEL_VECTORS) {
+        chains[v] = vfma(sum[v], scale, chains[v]);
+    }
 }
 
 INLINE void stage_segment(form it, const unpacked *w, int64_t v, staged_segment *to) {
@@ -75,27 +86,38 @@ INLINE void stage_segment(form it, const unpacked *w, int64_t v, staged_segment 
 
 typedef void unpack_fn(blocks b, int64_t segment, unpacked *w);
 
-INLINE void one_row(form it, int64_t segments, int64_t bytes, unpack_fn *unpack, span at,
+INLINE void one_row(form it, int64_t segments, int64_t bytes, unpack_fn *unpack, const bundle *all,
                     const isobit_activation *x, float *totals) {
-    for (; at.terms > 0; at.terms -= ISOBIT_RUN) {
-        vec chains[PANEL_VECTORS] = {0};
-        const isobit_activation *end = x + isobit_min(at.terms, ISOBIT_RUN) / SEGMENT;
+    const int64_t share = PANEL_ROWS * bytes / segments;
+    const span *spans = all->spans, *last = spans + all->count;
+    const int64_t x_step = all->successive ? RUN_SEGMENTS : 0;
+    int64_t at = 0;
+    for (int64_t left = spans->terms; left > 0; left -= ISOBIT_RUN) {
+        vec chains[STREAMS * PANEL_VECTORS];
+        UNROLL(v, STREAMS * PANEL_VECTORS) {
+            chains[v] = vzero();
+        }
+        const isobit_activation *end = x + isobit_min(left, ISOBIT_RUN) / SEGMENT;
         KEEP_ROLLED
-        for (; x < end;
-             x += segments, at.bytes += PANEL_ROWS * bytes, at.ahead += PANEL_ROWS * bytes) {
+        for (; x < end; x += segments, at += PANEL_ROWS * bytes) {
             UNROLL(s, segments) {
-                fetch(at.ahead + s * PANEL_ROWS * bytes / segments, PANEL_ROWS * bytes / segments);
-                UNROLL(v, PANEL_VECTORS) {
-                    unpacked w = {0};
-                    unpack((blocks){at.bytes, v * LANES}, s, &w);
-                    chains[v] = add_segment(it, &w, x + s, chains[v]);
-                }
-                ADVANCE(at.bytes, 0); /* reloading is cheaper than the spills that reuse brings */
+                const span *panel = spans;
+                const isobit_activation *own = x + s;
+                vec *chain = chains;
+                KEEP_ROLLED
+                do {
+                    fetch(panel->ahead + at + s * share, share);
+                    unpacked w[PANEL_VECTORS] = {0};
+                    UNROLL(v, PANEL_VECTORS) {
+                        unpack((blocks){panel->bytes + at, v * LANES}, s, &w[v]);
+                    }
+                    add_segment(it, w, own, chain);
+                    ADVANCE(chain, PANEL_VECTORS);
+                    own += x_step;
+                } while (++panel < last);
             }
         }
-        UNROLL(v, PANEL_VECTORS) {
-            vstore(totals + v * LANES, vload(totals + v * LANES) + chains[v]);
-        }
+        add_bundle_sums(all, chains, totals);
     }
 }
 
@@ -123,8 +145,8 @@ INLINE void stage(form it, int64_t segments, int64_t bytes, unpack_fn *unpack, s
                               uint8_t *panel) {                                                    \
         gather_blocks(kind##_BYTES, kind##_BEGIN, kind##_END, rows, row_bytes, count, panel);      \
     }                                                                                              \
-    static void one_row_##kind(const span *w, const isobit_activation *x, float *totals) {         \
-        one_row(form_##name(), kind##_VALUES / SEGMENT, kind##_BYTES, unpack_##kind, *w, x,        \
+    static void one_row_##kind(const bundle *w, const isobit_activation *x, float *totals) {       \
+        one_row(form_##name(), kind##_VALUES / SEGMENT, kind##_BYTES, unpack_##kind, w, x,         \
                 totals);                                                                           \
     }                                                                                              \
     static void stage_##kind(const span *w, int64_t first, staged_segment *to) {                   \
