@@ -7,6 +7,8 @@ project(isobit VERSION ${version} LANGUAGES C
 
 option(ISOBIT_WITH_SIMD "Compile the simd backend's kernels" ON)
 option(ISOBIT_WITH_BLAS "Compile the blas backend, which opens a system CBLAS at run time" ON)
+option(ISOBIT_WITH_FUSED "Compile the fused backend, for groups of graph nodes" ON)
+option(ISOBIT_WITH_STABLEHLO "Compile the stablehlo backend, which emits plans for XLA" ON)
 option(ISOBIT_SHARED "Build the shared libraries" ON)
 option(ISOBIT_TESTS "Build the tests, examples and benchmarks" OFF)
 option(ISOBIT_WERROR "Treat warnings as errors" OFF)

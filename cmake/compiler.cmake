@@ -52,7 +52,8 @@ function(isobit_add_variants result name)
     foreach(bits IN LISTS ARG_BITS)
       set(target isobit_${name}_${isa}_f${bits})
       add_library(${target} OBJECT ${ARG_SOURCES})
-      target_compile_definitions(${target} PRIVATE ISOBIT_VECTOR=${isa} ISOBIT_REAL_BITS=${bits})
+      target_compile_definitions(${target} PRIVATE ISOBIT_VECTOR=${isa} ISOBIT_REAL_BITS=${bits}
+                                                   ISOBIT_IS_SCALAR=$<STREQUAL:${isa},scalar>)
       target_compile_options(${target} PRIVATE ${ISOBIT_FLAGS_${isa}})
       if(ISOBIT_IDLE_ISAS AND isa MATCHES "${ISOBIT_IDLE_ISAS}") # test builds that never run them
         target_compile_options(${target} PRIVATE -O0 -g0 -fno-sanitize=all)

@@ -6,7 +6,9 @@ if(NOT ISOBIT_VECTOR_ISAS)
   set(ISOBIT_WITH_SIMD OFF)
 endif()
 target_compile_definitions(isobit_core PRIVATE ISOBIT_WITH_SIMD=$<BOOL:${ISOBIT_WITH_SIMD}>
-                                               ISOBIT_WITH_BLAS=$<BOOL:${ISOBIT_WITH_BLAS}>)
+                                               ISOBIT_WITH_BLAS=$<BOOL:${ISOBIT_WITH_BLAS}>
+                                               ISOBIT_WITH_FUSED=$<BOOL:${ISOBIT_WITH_FUSED}>
+                                               ISOBIT_WITH_STABLEHLO=$<BOOL:${ISOBIT_WITH_STABLEHLO}>)
 
 # A family adds to isobit_core and `objects`, and its part of the command to `tool_sources`.
 file(GLOB tool_sources CONFIGURE_DEPENDS cli/*.c)
@@ -14,6 +16,9 @@ list(FILTER tool_sources EXCLUDE REGEX "cli/main.c$")
 list(APPEND tool_sources io/json.c io/npy.c io/npy_header.c io/output.c)
 include(dense/sources.cmake)
 include(quant/sources.cmake)
+include(maps/sources.cmake)
+include(window/sources.cmake)
+include(graph/sources.cmake)
 
 function(isobit_add_library target kind scope)
   add_library(${target} ${kind} ${objects})

@@ -9,7 +9,7 @@ cd "$(dirname "$0")/.."
 percent=2 # of the random cases, where an emulator runs them
 [[ ${1:-} == --long ]] && percent=10 && shift
 # Emulators run these, each with the percentage as its argument; Bochs and TSan run the first list.
-kernel_tests=(test_identity test_special_values test_linear)
+kernel_tests=(test_identity test_special_values test_linear test_arrays)
 programs=("${kernel_tests[@]}" test_arguments test_dispatch test_threads)
 
 # Kernels that this CPU cannot run are not worth optimizing or instrumenting.
@@ -61,7 +61,8 @@ variant_tsan() {
 
 # No optional backend, and flags that would change the bits if they took effect.
 variant_minimal() {
-    build minimal -DISOBIT_WITH_SIMD=OFF -DISOBIT_WITH_BLAS=OFF \
+    build minimal -DISOBIT_WITH_SIMD=OFF -DISOBIT_WITH_BLAS=OFF -DISOBIT_WITH_FUSED=OFF \
+        -DISOBIT_WITH_STABLEHLO=OFF \
         -DCMAKE_C_FLAGS="-march=native -ffp-contract=fast -fassociative-math -ffinite-math-only"
     run_under "reference +scalar" "$percent" env
     "$folder/bin/isobit" info | grep -q 'not compiled'

@@ -33,14 +33,37 @@ typedef enum isobit_status {
 
 typedef enum isobit_precision { ISOBIT_F32 = 1, ISOBIT_F64 = 2 } isobit_precision;
 
-typedef enum isobit_formula { ISOBIT_FORMULA_GEMM = 1, ISOBIT_FORMULA_LINEAR = 2 } isobit_formula;
+typedef enum isobit_formula {
+    ISOBIT_FORMULA_GEMM = 1,
+    ISOBIT_FORMULA_LINEAR = 2,
+    ISOBIT_FORMULA_EXP = 3,
+    ISOBIT_FORMULA_LOG = 4,
+    ISOBIT_FORMULA_LOG1P = 5,
+    ISOBIT_FORMULA_EXPM1 = 6,
+    ISOBIT_FORMULA_SQRT = 7,
+    ISOBIT_FORMULA_TANH = 8,
+    ISOBIT_FORMULA_SIN = 9,
+    ISOBIT_FORMULA_COS = 10,
+    ISOBIT_FORMULA_ERF = 11,
+    ISOBIT_FORMULA_POW = 12,
+    ISOBIT_FORMULA_SUM = 13,
+    ISOBIT_FORMULA_MAX = 14,
+    ISOBIT_FORMULA_LOGSUMEXP = 15,
+    ISOBIT_FORMULA_SOFTMAX = 16,
+    ISOBIT_FORMULA_WINDOW_PRODUCT = 17,
+    ISOBIT_FORMULA_WINDOW_REDUCE = 18,
+    ISOBIT_FORMULA_BATCH_NORM = 19,
+    ISOBIT_FORMULA_GRAPH = 20
+} isobit_formula;
 
 typedef enum isobit_backend {
     ISOBIT_BACKEND_DEFAULT = 0,
     ISOBIT_BACKEND_AUTO = 1, /* go down the formula's offer chain */
     ISOBIT_BACKEND_REFERENCE = 2,
     ISOBIT_BACKEND_SIMD = 3,
-    ISOBIT_BACKEND_BLAS = 4
+    ISOBIT_BACKEND_BLAS = 4,
+    ISOBIT_BACKEND_FUSED = 5,
+    ISOBIT_BACKEND_STABLEHLO = 6
 } isobit_backend;
 
 typedef enum isobit_isa {

@@ -6,9 +6,12 @@
 #include <isobit/core.h>
 #include <isobit/gemm.h>
 #include <isobit/gguf.h>
+#include <isobit/graph.h>
 #include <isobit/hardware.h>
 #include <isobit/linear.h>
+#include <isobit/maps.h>
 #include <isobit/quant.h>
 #include <isobit/settings.h>
+#include <isobit/window.h>
 
 #endif

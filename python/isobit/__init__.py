@@ -3,9 +3,10 @@
 Importing this package loads no native library: the first call that needs one does.
 """
 
-from isobit import gguf, native, quant
+from isobit import gguf, graph, native, quant
 from isobit._dense import Packed, matmul, pack
 from isobit._errors import BackendError, LibraryError
+from isobit._images import batch_norm, batch_norm_training, conv2d, max_pool2d, mean_pool2d
 from isobit._inspect import (
     Backend,
     Explanation,
@@ -16,7 +17,25 @@ from isobit._inspect import (
     explain,
     hardware,
 )
+from isobit._maps import (
+    cos,
+    erf,
+    exp,
+    expm1,
+    log,
+    log1p,
+    logsumexp,
+    max,
+    pow,
+    sin,
+    softmax,
+    sqrt,
+    sum,
+    tanh,
+)
 from isobit._settings import Run, last_run, progress, using
+
+power = pow
 
 __all__ = [
     "Backend",
@@ -29,15 +48,36 @@ __all__ = [
     "Path",
     "Run",
     "backends",
+    "batch_norm",
+    "batch_norm_training",
+    "conv2d",
+    "cos",
+    "erf",
+    "exp",
     "explain",
+    "expm1",
     "gguf",
+    "graph",
     "hardware",
     "last_run",
+    "log",
+    "log1p",
+    "logsumexp",
     "matmul",
+    "max",
+    "max_pool2d",
+    "mean_pool2d",
     "native",
     "pack",
+    "pow",
+    "power",
     "progress",
     "quant",
+    "sin",
+    "softmax",
+    "sqrt",
+    "sum",
+    "tanh",
     "using",
 ]
 

@@ -2,12 +2,15 @@
 
 import ctypes
 import functools
+import operator
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from isobit.native import get_function
+from isobit._abi.core import Names
+from isobit.native import get_function, member
 
 if TYPE_CHECKING:
     from isobit._calls import Calls
@@ -54,3 +57,45 @@ def readable(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     if array.dtype == dtype and array.flags.aligned:
         return array
     return calls().in_standard_mode(lambda: array.astype(dtype))
+
+
+def contiguous(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """As `readable`, and in C order."""
+    return np.asarray(readable(array, dtype), order="C")
+
+
+@functools.cache
+def precision_of(dtype: np.dtype[Any]) -> int:
+    return member(Names.PRECISION, PRECISIONS[dtype])
+
+
+def whole_numbers(values: Any, name: str) -> tuple[int, ...]:
+    """One integer or several, which ctypes would otherwise cut to 64 bits in silence."""
+    numbers = tuple(map(operator.index, values if isinstance(values, Iterable) else [values]))
+    if any(abs(number) >= 2**63 for number in numbers):
+        raise ValueError(f"{name} is {values}, past the limit of 64 bits")
+    return numbers
+
+
+def result_for(
+    out: Any, shape: tuple[int, ...], dtype: np.dtype[Any], *apart: NDArray[Any]
+) -> NDArray[Any]:
+    """Where a call writes: `out` if it is contiguous and clear of `apart`, else a new array."""
+    if out is None:
+        return np.empty(shape, dtype)
+    if not isinstance(out, np.ndarray) or out.dtype != dtype:
+        raise TypeError(f"out must be a NumPy array of {dtype}")
+    if out.shape != shape or not out.flags.writeable:
+        raise ValueError(f"out must be writable and have the shape {shape}")
+    if out.flags.c_contiguous and not any(np.may_share_memory(out, array) for array in apart):
+        return out
+    return np.empty(shape, dtype)
+
+
+def delivered(result: NDArray[Any], out: Any) -> Any:
+    """What the call returns. As in NumPy, a new result with no axes is a scalar."""
+    if out is None:
+        return result[()]
+    if out is not result:
+        out[...] = result
+    return out

@@ -7,11 +7,10 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from isobit._abi.core import Names
 from isobit._abi.dense import Operand
-from isobit._arrays import F32, F64, PRECISIONS, as_array, calls, common_dtype, readable
+from isobit._arrays import F32, F64, as_array, calls, common_dtype, precision_of, readable
 from isobit._settings import watcher
-from isobit.native import check, get_function, member, release_with
+from isobit.native import check, get_function, release_with
 
 
 class Packed:
@@ -25,7 +24,7 @@ class Packed:
         self._operand = operand
         handle = ctypes.c_void_p()
         get_function("isobit_pack")(
-            member(Names.PRECISION, PRECISIONS[matrix.dtype]),
+            precision_of(matrix.dtype),
             operand,
             *matrix.shape,
             matrix.ctypes.data,

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isobit import _abi
-from isobit._arrays import F32, as_array, readable
+from isobit._arrays import F32, as_array, contiguous, delivered, result_for
 from isobit._settings import long_call
 from isobit.native import get_function, release_with
 
@@ -151,7 +151,7 @@ def _as_float32(value: Any, name: str) -> NDArray[np.float32]:
         raise TypeError(f"{name} is {array.dtype}, but must hold real numbers")
     if array.ndim == 0:
         raise ValueError(f"{name} is a scalar, but needs at least one dimension")
-    return np.ascontiguousarray(readable(array, F32))
+    return contiguous(array, F32)
 
 
 def linear(
@@ -179,12 +179,6 @@ def linear(
     if rows.shape[-1] != k:
         raise ValueError(f"x has rows of {rows.shape[-1]} values, but w has rows of {k}")
     shape = (*rows.shape[:-1], n)
-    if out is not None:
-        if not isinstance(out, np.ndarray) or out.dtype != F32:
-            raise TypeError("out must be a NumPy array of float32")
-        if out.shape != shape or not out.flags.writeable:
-            raise ValueError(f"out must be writable and have the shape {shape}")
-
     args = _abi.quant.LinearArgs(
         kind=w._type_id, activations=mode, m=math.prod(shape[:-1]), n=n, k=k
     )
@@ -194,15 +188,10 @@ def linear(
         args.blocks = inputs[-1].ctypes.data
     else:
         args.packed, args.experts, args.expert = w._handle.address, w._experts, w._expert
-    y = out
-    if y is None or not y.flags.c_contiguous or any(np.may_share_memory(y, a) for a in inputs):
-        y = np.empty(shape, F32)
+    y = result_for(out, shape, F32, *inputs)
     args.x, args.y = rows.ctypes.data, y.ctypes.data
     long_call("isobit_linear", args)
-    if out is None or out is y:
-        return y
-    out[...] = y
-    return out
+    return delivered(y, out)  # type: ignore[no-any-return]
 
 
 def quantize(values: Any, kind: str = "Q8_0") -> Tensor:

@@ -6,7 +6,7 @@
 #include "cli/trials.h"
 #include "runtime/system.h"
 
-#define SECONDS_PER_ROW 0.25
+#define SECONDS_PER_ROW 0.1
 
 /* Prints the best rate, and returns false on an error or a wrong digest. */
 static bool time_path(const isobit_path *path, isobit_precision precision, void *trial) {
@@ -47,7 +47,9 @@ static bool bench_formula(isobit_formula formula, isobit_precision precision, in
     for (int32_t i = 0; i < isobit_path_count(); i++) {
         isobit_path path = path_at(i);
         if (path.formula != formula || !(path.precisions & ISOBIT_BIT(precision))) continue;
-        bool threaded = path.backend == ISOBIT_BACKEND_SIMD && threads > 1;
+        bool threaded =
+            (path.backend == ISOBIT_BACKEND_SIMD || path.backend == ISOBIT_BACKEND_FUSED) &&
+            threads > 1;
         for (int pass = 0; pass <= threaded; pass++) {
             char reason[128] = "";
             if (!select_path(&path, pass ? threads : 1, reason, sizeof reason)) break;

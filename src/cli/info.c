@@ -58,7 +58,7 @@ static void print_backend(isobit_backend backend) {
         if (path.backend != backend) continue;
         char precisions[TEXT_BYTES] = "";
         isobit_append_names(precisions, sizeof precisions, ISOBIT_NAMES_PRECISION, path.precisions);
-        printf("  path      %-10s %-9s %-7s %-10s evidence: %s\n", NAME(FORMULA, path.formula),
+        printf("  path      %-14s %-9s %-7s %-10s evidence: %s\n", NAME(FORMULA, path.formula),
                precisions, NAME(ISA, path.isa), NAME(FIDELITY, path.fidelity),
                NAME(EVIDENCE, path.evidence));
     }

@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "io/npy.h"
+#include "runtime/check.h"
 #include "runtime/profile.h"
 #include "runtime/sizes.h"
 
@@ -41,7 +42,8 @@ static isobit_status mismatch(const isobit_array *a, const isobit_array *b, cons
 }
 
 static isobit_status allocate(isobit_array *array) {
-    isobit_status status = isobit_count_elements(array);
+    isobit_status status =
+        isobit_count_elements("the shape", array->shape, array->rank, &array->count);
     if (status) return status;
     int64_t bytes = array->count * isobit_element_size(array->precision);
     int64_t memory = isobit_profile()->memory_bytes;

@@ -6,6 +6,24 @@ const trial_suite *find_trials(isobit_formula formula) {
     static const trial_suite *const suites[] = {
         [ISOBIT_FORMULA_GEMM] = &gemm_trials,
         [ISOBIT_FORMULA_LINEAR] = &linear_trials,
+        [ISOBIT_FORMULA_EXP] = &exp_trials,
+        [ISOBIT_FORMULA_LOG] = &log_trials,
+        [ISOBIT_FORMULA_LOG1P] = &log1p_trials,
+        [ISOBIT_FORMULA_EXPM1] = &expm1_trials,
+        [ISOBIT_FORMULA_SQRT] = &sqrt_trials,
+        [ISOBIT_FORMULA_TANH] = &tanh_trials,
+        [ISOBIT_FORMULA_SIN] = &sin_trials,
+        [ISOBIT_FORMULA_COS] = &cos_trials,
+        [ISOBIT_FORMULA_ERF] = &erf_trials,
+        [ISOBIT_FORMULA_POW] = &pow_trials,
+        [ISOBIT_FORMULA_SUM] = &sum_trials,
+        [ISOBIT_FORMULA_MAX] = &max_trials,
+        [ISOBIT_FORMULA_LOGSUMEXP] = &logsumexp_trials,
+        [ISOBIT_FORMULA_SOFTMAX] = &softmax_trials,
+        [ISOBIT_FORMULA_WINDOW_PRODUCT] = &window_product_trials,
+        [ISOBIT_FORMULA_WINDOW_REDUCE] = &window_reduce_trials,
+        [ISOBIT_FORMULA_BATCH_NORM] = &batch_norm_trials,
+        [ISOBIT_FORMULA_GRAPH] = &graph_trials,
     };
     return suites[formula];
 }
@@ -28,10 +46,32 @@ uint64_t seeded_bits(uint64_t seed, int64_t index) {
     return z ^ z >> 31;
 }
 
+void set_element(isobit_precision precision, void *array, int64_t index, double value) {
+    if (precision == ISOBIT_F32)
+        ((float *)array)[index] = (float)value;
+    else
+        ((double *)array)[index] = value;
+}
+
+void fill_seeded(isobit_precision precision, void *array, int64_t count, uint64_t seed, double low,
+                 double span) {
+    for (int64_t i = 0; i < count; i++)
+        set_element(precision, array, i,
+                    low + span * ((double)(seeded_bits(seed, i) >> 11) * 0x1p-53));
+}
+
 bool select_path(const isobit_path *path, int64_t threads, char *reason, size_t capacity) {
+    const isobit_backend_entry *backend = isobit_find_backend(path->backend);
+    if (backend->dispatch != ISOBIT_DISPATCH_OFFERED && path->isa == ISOBIT_ISA_AUTO) {
+        isobit_append(reason, capacity, "%s",
+                      backend->dispatch == ISOBIT_DISPATCH_ELECTED
+                          ? "it runs within the graph paths"
+                          : "another runtime runs it");
+        return false;
+    }
     isobit_set_overrides(NULL); /* the user's own cap still holds */
     const isobit_conditions *conditions = &isobit_this_thread()->conditions;
-    uint64_t gates = isobit_check_gates(isobit_find_backend(path->backend), conditions).gates;
+    uint64_t gates = isobit_check_gates(backend, conditions).gates;
     if (path->isa != ISOBIT_ISA_AUTO && !(conditions->profile->isas & ISOBIT_BIT(path->isa)))
         gates |= ISOBIT_BIT(ISOBIT_GATE_PLATFORM);
     else if (path->isa != ISOBIT_ISA_AUTO && !(conditions->isas & ISOBIT_BIT(path->isa)))

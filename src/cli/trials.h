@@ -32,6 +32,10 @@ typedef struct trial_suite {
 } trial_suite;
 
 extern const trial_suite gemm_trials, linear_trials;
+extern const trial_suite exp_trials, log_trials, log1p_trials, expm1_trials, sqrt_trials,
+    tanh_trials, sin_trials, cos_trials, erf_trials, pow_trials, sum_trials, max_trials,
+    logsumexp_trials, softmax_trials, window_product_trials, window_reduce_trials,
+    batch_norm_trials, graph_trials;
 
 const trial_suite *find_trials(isobit_formula formula);
 
@@ -42,6 +46,14 @@ uint64_t pinned_digest(const trial_case *it, isobit_precision precision);
 
 /* Output number `index` of the SplitMix64 generator. */
 uint64_t seeded_bits(uint64_t seed, int64_t index);
+
+/* Element `index` of an array in either precision. */
+void set_element(isobit_precision precision, void *array, int64_t index, double value);
+
+/* Fills an array with numbers in [low, low + span) that use every bit of the precision. `low` and
+ * `span` are small integers or powers of two. */
+void fill_seeded(isobit_precision precision, void *array, int64_t count, uint64_t seed, double low,
+                 double span);
 
 /* Sets this thread's overrides so that calls take this very path. If they cannot, it returns false
  * and appends why. */

@@ -128,7 +128,7 @@ static int run(const invocation *call) {
             it->precision = precision;
             verify_path(it);
             all.totals[it->result]++;
-            printf("%-10s %s  %-10s %-7s %-10s %s%s%s\n", NAME(FORMULA, path.formula),
+            printf("%-14s %s  %-10s %-7s %-10s %s%s%s\n", NAME(FORMULA, path.formula),
                    NAME(PRECISION, precision), NAME(BACKEND, path.backend), NAME(ISA, path.isa),
                    NAME(FIDELITY, path.fidelity), outcome_names[it->result],
                    *it->detail ? ": " : "", it->detail);

@@ -8,7 +8,7 @@
 #include "runtime/check.h"
 #include "runtime/system.h"
 
-static void fill_panels(const isobit_view *b, char *to) {
+void isobit_fill_panels(const isobit_view *b, char *to) {
     int64_t size = b->element_size, width = ISOBIT_PANEL_BYTES / size;
     for (int64_t start = 0; start < b->rows; start += ISOBIT_RUN) {
         int64_t end = isobit_min(start + ISOBIT_RUN, b->rows);
@@ -51,7 +51,7 @@ isobit_status isobit_pack(isobit_precision precision, isobit_operand operand, in
         return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY,
                            "no memory for a packed operand of %" PRId64 " bytes", bytes);
     }
-    fill_panels(&b, panels);
+    isobit_fill_panels(&b, panels);
     *handle = (isobit_packed){precision, operand, rows, columns, packed_columns, panels};
     *packed = handle;
     return ISOBIT_OK;

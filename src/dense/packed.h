@@ -4,6 +4,8 @@
 
 #include <isobit/gemm.h>
 
+#include "dense/view.h"
+
 struct isobit_packed {
     isobit_precision precision;
     isobit_operand operand;
@@ -11,5 +13,8 @@ struct isobit_packed {
     int64_t packed_columns; /* never zero */
     char *data;
 };
+
+/* Writes a matrix in the packed layout of product.h. */
+void isobit_fill_panels(const isobit_view *b, char *to);
 
 #endif

@@ -15,19 +15,6 @@
 #define MAGIC "\x93NUMPY"
 enum { MAGIC_BYTES = 6, MAX_HEADER_BYTES = 1 << 20, HEADER_ALIGNMENT = 64 };
 
-isobit_status isobit_count_elements(isobit_array *array) {
-    int64_t room = 1; /* counts an empty axis as 1, so that the strides fit too */
-    bool empty = false;
-    for (int axis = 0; axis < array->rank; axis++) {
-        empty |= array->shape[axis] == 0;
-        if (__builtin_mul_overflow(room, isobit_max(array->shape[axis], 1), &room) ||
-            room > ISOBIT_MAX_SIZE)
-            return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT, "the shape is past the limit of 2^48 elements");
-    }
-    array->count = empty ? 0 : room;
-    return ISOBIT_OK;
-}
-
 int64_t isobit_array_stride(const isobit_array *array, int axis) {
     int64_t stride = 1;
     for (int other = 0; other < array->rank; other++)

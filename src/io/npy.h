@@ -24,9 +24,6 @@ isobit_status isobit_read_npy_stream(FILE *file, isobit_array *array);
 /* Replaces `path` atomically. */
 isobit_status isobit_write_npy(const char *path, const isobit_array *array);
 
-/* Sets `count` from the shape, and refuses a size that overflows. */
-isobit_status isobit_count_elements(isobit_array *array);
-
 /* The distance, in elements, between neighbours along an axis. */
 int64_t isobit_array_stride(const isobit_array *array, int axis);
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "io/npy.h"
+#include "runtime/check.h"
 #include "runtime/error.h"
 
 enum { WORD_BYTES = 32 };
@@ -108,5 +109,5 @@ isobit_status isobit_parse_npy_header(const char *text, isobit_array *array, boo
         if (status) return status;
     }
     if (seen != (DESCR | ORDER | SHAPE)) return malformed("descr, fortran_order and shape");
-    return isobit_count_elements(array);
+    return isobit_count_elements("the shape", array->shape, array->rank, &array->count);
 }

@@ -5,7 +5,6 @@
 
 #include "runtime/check.h"
 #include "runtime/dispatch.h"
-#include "runtime/float_mode.h"
 
 /* The start of a buffer of quantized activations, through which a call checks what it was given. */
 typedef struct quantized_header {
@@ -15,19 +14,14 @@ typedef struct quantized_header {
 
 #define QUANTIZED_MARK UINT64_C(0x38692D7469626F69)
 
-typedef struct extent {
-    const char *name;
-    const void *first;
-    int64_t bytes;
-} extent;
-
 static isobit_status check_activation_shape(int64_t m, int64_t k) {
     int64_t row_bytes = 0;
     return isobit_measure_rows(ISOBIT_KIND_F32, m, k, &row_bytes);
 }
 
 /* Turns a step of 0 into the length of a row. */
-static isobit_status measure_floats(extent *it, int64_t rows, int64_t columns, int64_t *step) {
+static isobit_status measure_floats(isobit_extent *it, int64_t rows, int64_t columns,
+                                    int64_t *step) {
     if (*step == 0 || rows <= 1) *step = columns;
     if (*step < columns)
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,
@@ -36,22 +30,6 @@ static isobit_status measure_floats(extent *it, int64_t rows, int64_t columns, i
     if (rows > 1 && *step > ISOBIT_MAX_SIZE / rows)
         return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT, "%s is past the limit of 2^48 elements", it->name);
     it->bytes = rows && columns ? ((rows - 1) * *step + columns) * (int64_t)sizeof(float) : 0;
-    return ISOBIT_OK;
-}
-
-/* The first `outputs` must lie apart from all the others. */
-static isobit_status check_extents(const extent *all, int count, int outputs) {
-    for (int i = 0; i < count; i++) {
-        if (!all[i].bytes) continue;
-        if (!all[i].first)
-            return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "%s is a null pointer", all[i].name);
-        for (int j = 0; j < i && j < outputs; j++) {
-            uintptr_t a = (uintptr_t)all[i].first, b = (uintptr_t)all[j].first;
-            if (all[j].bytes && a < b + (uintptr_t)all[j].bytes && b < a + (uintptr_t)all[i].bytes)
-                return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "%s overlaps %s", all[j].name,
-                                   all[i].name);
-        }
-    }
     return ISOBIT_OK;
 }
 
@@ -64,11 +42,7 @@ static isobit_status check_room(const char *name, int64_t bytes, int64_t needed)
 
 static isobit_status dispatch(const isobit_linear_call *call) {
     int64_t shape[] = {call->m, call->end - call->begin, call->k};
-    isobit_request request = {ISOBIT_FORMULA_LINEAR, ISOBIT_F32, shape};
-    isobit_float_mode mode = isobit_enter_float_mode();
-    isobit_status status = isobit_dispatch_call(&request, call);
-    isobit_leave_float_mode(mode);
-    return status;
+    return isobit_dispatch_checked(ISOBIT_FORMULA_LINEAR, ISOBIT_F32, shape, call);
 }
 
 isobit_status isobit_quantized_activations_bytes(int64_t m, int64_t k, int64_t *bytes) {
@@ -83,11 +57,11 @@ isobit_status isobit_quantized_activations_bytes(int64_t m, int64_t k, int64_t *
 
 isobit_status isobit_quantize_activations(int64_t m, int64_t k, const float *x, int64_t x_row,
                                           void *buffer, int64_t bytes) {
-    extent extents[] = {{"the buffer", buffer, 0}, {"x", x, 0}};
+    isobit_extent extents[] = {{"the buffer", buffer, 0}, {"x", x, 0}};
     isobit_status status = isobit_quantized_activations_bytes(m, k, &extents[0].bytes);
     if (!status) status = check_room("the buffer", bytes, extents[0].bytes);
     if (!status) status = measure_floats(&extents[1], m, k, &x_row);
-    if (!status) status = check_extents(extents, ISOBIT_COUNT(extents), 1);
+    if (!status) status = isobit_check_extents(extents, ISOBIT_COUNT(extents), 1);
     if (status) return status;
     if ((uintptr_t)buffer % _Alignof(quantized_header))
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "the buffer is not aligned to 8 bytes");
@@ -124,7 +98,7 @@ static isobit_status check_packed(const isobit_linear_args *args, int64_t expert
 }
 
 static isobit_status take_weights(const isobit_linear_args *args, isobit_linear_call *call,
-                                  extent *weights) {
+                                  isobit_extent *weights) {
     int64_t experts = args->experts ? args->experts : 1;
     isobit_status status =
         isobit_measure_matrices(args->kind, experts, args->n, args->k, &call->row_bytes);
@@ -150,7 +124,7 @@ static isobit_status take_weights(const isobit_linear_args *args, isobit_linear_
 }
 
 static isobit_status take_activations(const isobit_linear_args *args, isobit_linear_call *call,
-                                      extent *x) {
+                                      isobit_extent *x) {
     if (args->activations != ISOBIT_ACTIVATIONS_INT8 && args->activations != ISOBIT_ACTIVATIONS_F32)
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "activations is %d, neither int8 nor f32",
                            (int)args->activations);
@@ -167,12 +141,12 @@ static isobit_status take_activations(const isobit_linear_args *args, isobit_lin
                            ", but the call needs %" PRId64 " x %" PRId64,
                            header->m, header->k, args->m, args->k);
     call->quantized = (const isobit_activation *)(header + 1);
-    *x = (extent){"quantized", call->quantized, isobit_activation_bytes(args->m, args->k)};
+    *x = (isobit_extent){"quantized", call->quantized, isobit_activation_bytes(args->m, args->k)};
     return ISOBIT_OK;
 }
 
 static isobit_status take_workspace(const isobit_linear_args *args, isobit_linear_call *call,
-                                    extent *workspace) {
+                                    isobit_extent *workspace) {
     if (!args->workspace) return ISOBIT_OK;
     workspace->bytes = isobit_linear_bytes(args->m, args->k) + ISOBIT_CACHE_LINE;
     call->workspace = (char *)args->workspace + -(uintptr_t)args->workspace % ISOBIT_CACHE_LINE;
@@ -189,13 +163,13 @@ isobit_status isobit_linear(const isobit_linear_args *args) {
                                .y = (char *)own.y,
                                .x_row = own.x_row,
                                .y_row = own.y_row};
-    extent extents[] = {
+    isobit_extent extents[] = {
         {"y", own.y, 0}, {"the workspace", own.workspace, 0}, {"x", own.x, 0}, {"blocks", NULL, 0}};
     status = check_activation_shape(own.m, own.k);
     if (!status) status = take_weights(&own, &call, &extents[3]);
     if (!status) status = take_activations(&own, &call, &extents[2]);
     if (!status) status = take_workspace(&own, &call, &extents[1]);
     if (!status) status = measure_floats(&extents[0], own.m, own.n, &call.y_row);
-    if (!status) status = check_extents(extents, ISOBIT_COUNT(extents), 2);
+    if (!status) status = isobit_check_extents(extents, ISOBIT_COUNT(extents), 2);
     return status ? status : dispatch(&call);
 }

@@ -3,6 +3,7 @@
 #define ISOBIT_RUNTIME_CHECK_H
 
 #include <inttypes.h>
+#include <stdbool.h>
 
 #include "runtime/error.h"
 
@@ -20,5 +21,23 @@ static inline isobit_status isobit_check_size(const char *name, int64_t size) {
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "%s is negative (%" PRId64 ")", name, size);
     return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT, "%s is %" PRId64 ", past the limit of 2^48", name, size);
 }
+
+/* The product of the sizes. Those that are not zero must be within the limit by themselves. */
+isobit_status isobit_count_elements(const char *name, const int64_t *sizes, int64_t rank,
+                                    int64_t *count);
+
+typedef struct isobit_extent {
+    const char *name;
+    const void *first;
+    int64_t bytes;
+} isobit_extent;
+
+static inline bool isobit_extents_overlap(const isobit_extent *a, const isobit_extent *b) {
+    uintptr_t x = (uintptr_t)a->first, y = (uintptr_t)b->first;
+    return a->bytes && b->bytes && x < y + (uintptr_t)b->bytes && y < x + (uintptr_t)a->bytes;
+}
+
+/* Each must have an address unless it is empty, and the first `outputs` must overlap no other. */
+isobit_status isobit_check_extents(const isobit_extent *all, int count, int outputs);
 
 #endif

@@ -39,6 +39,13 @@ static inline bool isobit_advance(isobit_worker *worker, int64_t work) {
     return !atomic_load_explicit(&worker->context->cancelled, memory_order_relaxed);
 }
 
+/* The threads that a call may use, if each must have `least` of its `work` to pay for itself. */
+static inline int64_t isobit_useful_threads(const isobit_context *context, double work,
+                                            double least) {
+    int64_t threads = context->conditions->settings.threads;
+    return work >= least * (double)threads ? threads : work < least ? 1 : (int64_t)(work / least);
+}
+
 typedef void (*isobit_task_fn)(const void *job, int64_t task, isobit_worker *worker);
 
 /* Runs tasks 0 to count - 1, in any order, on at most `threads` threads including this one, each

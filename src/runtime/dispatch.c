@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "runtime/float_mode.h"
+
 enum { LINE_BYTES = 768 };
 
 const isobit_kernel *isobit_choose_kernel(const isobit_backend_entry *backend,
@@ -50,35 +52,69 @@ static isobit_status fail_named(const isobit_request *request, const isobit_cond
                        isobit_find_formula(request->formula)->name, refusal ? refusal : reason);
 }
 
+static inline isobit_status run_kernel(isobit_thread_state *thread,
+                                       const isobit_backend_entry *backend,
+                                       const isobit_kernel *kernel, const isobit_request *request,
+                                       const void *call, const char **refusal) {
+    isobit_context context = {.conditions = &thread->conditions,
+                              .threads_used = 1,
+                              .refusal = "no memory for its workspace",
+                              .progress = thread->progress,
+                              .progress_user = thread->progress_user};
+    isobit_status status = kernel->run(call, &context);
+    if (status == ISOBIT_CANCELLED) return ISOBIT_FAIL(status, "the call was cancelled");
+    *refusal = context.refusal;
+    if (status == ISOBIT_OK)
+        thread->last_run = (isobit_run){.formula = request->formula,
+                                        .precision = request->precision,
+                                        .backend = backend->id,
+                                        .isa = kernel->isa,
+                                        .fidelity = kernel->fidelity,
+                                        .threads = context.threads_used};
+    if (thread->conditions.settings.trace == ISOBIT_SWITCH_ON)
+        trace(request, backend, status ? NULL : &thread->last_run, *refusal);
+    return status;
+}
+
 isobit_status isobit_dispatch_call(const isobit_request *request, const void *call) {
     isobit_thread_state *thread = isobit_this_thread();
-    const isobit_conditions *conditions = &thread->conditions;
-    bool tracing = conditions->settings.trace == ISOBIT_SWITCH_ON;
     isobit_status status = ISOBIT_ERROR_BACKEND;
     const char *refusal = NULL;
-
     for (const isobit_backend_entry *const *entry = isobit_backends; *entry; entry++) {
-        const isobit_kernel *kernel = isobit_choose_kernel(*entry, request, conditions);
+        const isobit_kernel *kernel = isobit_choose_kernel(*entry, request, &thread->conditions);
         if (!kernel) continue;
-        isobit_context context = {.conditions = conditions,
-                                  .threads_used = 1,
-                                  .refusal = "no memory for its workspace",
-                                  .progress = thread->progress,
-                                  .progress_user = thread->progress_user};
-        status = kernel->run(call, &context);
-        if (status == ISOBIT_CANCELLED) return ISOBIT_FAIL(status, "the call was cancelled");
-        if (status == ISOBIT_OK) {
-            thread->last_run = (isobit_run){.formula = request->formula,
-                                            .precision = request->precision,
-                                            .backend = (*entry)->id,
-                                            .isa = kernel->isa,
-                                            .fidelity = kernel->fidelity,
-                                            .threads = context.threads_used};
-            if (tracing) trace(request, *entry, &thread->last_run, NULL);
-            return ISOBIT_OK;
-        }
-        refusal = context.refusal;
-        if (tracing) trace(request, *entry, NULL, refusal);
+        status = run_kernel(thread, *entry, kernel, request, call, &refusal);
+        if (status == ISOBIT_OK || status == ISOBIT_CANCELLED) return status;
     }
-    return fail_named(request, conditions, status, refusal);
+    return fail_named(request, &thread->conditions, status, refusal);
+}
+
+isobit_status isobit_dispatch_checked(isobit_formula formula, isobit_precision precision,
+                                      const int64_t *shape, const void *call) {
+    isobit_request request = {formula, precision, shape};
+    isobit_float_mode mode = isobit_enter_float_mode();
+    isobit_status status = isobit_dispatch_call(&request, call);
+    isobit_leave_float_mode(mode);
+    return status;
+}
+
+isobit_status isobit_dispatch_to(isobit_backend backend, const isobit_request *request,
+                                 const void *call) {
+    isobit_thread_state *thread = isobit_this_thread();
+    const isobit_backend_entry *entry = isobit_find_backend(backend);
+    const isobit_kernel *kernel = entry->kernels; /* such a backend ends with a scalar kernel */
+    while (!kernel->run || !isobit_kernel_serves(kernel, request) ||
+           !isobit_kernel_runs_on(kernel, thread->conditions.isas))
+        kernel++;
+
+    isobit_backend *named = &thread->conditions.settings.backend, saved = *named;
+    if (saved == backend && entry->dispatch == ISOBIT_DISPATCH_ELECTED)
+        *named = ISOBIT_BACKEND_AUTO;
+    const char *refusal = "it failed";
+    isobit_run before = thread->last_run;
+    thread->last_run = (isobit_run){0}; /* so that the kernel sees only its own calls there */
+    isobit_status status = run_kernel(thread, entry, kernel, request, call, &refusal);
+    if (status) thread->last_run = before;
+    *named = saved;
+    return status;
 }

@@ -8,6 +8,15 @@
  * the float mode. */
 isobit_status isobit_dispatch_call(const isobit_request *request, const void *call);
 
+/* The same, for an entry point that has not entered the float mode. */
+isobit_status isobit_dispatch_checked(isobit_formula formula, isobit_precision precision,
+                                      const int64_t *shape, const void *call);
+
+/* Runs a call on a backend that was chosen beforehand, with its best kernel for this thread. Calls
+ * that the kernel makes go down their own chains, and it passes on their errors. */
+isobit_status isobit_dispatch_to(isobit_backend backend, const isobit_request *request,
+                                 const void *call);
+
 /* The kernel with which a backend would take a request, or NULL. */
 const isobit_kernel *isobit_choose_kernel(const isobit_backend_entry *backend,
                                           const isobit_request *request,

@@ -21,6 +21,10 @@ void isobit_describe_refusal(const isobit_backend_entry *backend, const isobit_r
                       isobit_name(ISOBIT_NAMES_BACKEND, (int32_t)named));
         return;
     }
+    if (backend->dispatch != ISOBIT_DISPATCH_OFFERED) {
+        isobit_append(text, capacity, "dispatch: it serves plans, not single calls");
+        return;
+    }
     if (!first_kernel(backend, request, UINT32_MAX)) {
         isobit_append(text, capacity, "precision: it has no kernel for this formula in %s",
                       isobit_name(ISOBIT_NAMES_PRECISION, (int32_t)request->precision));

@@ -1,18 +1,35 @@
 #include "runtime/registry.h"
 
 extern const isobit_backend_entry isobit_simd_backend, isobit_blas_backend,
-    isobit_reference_backend;
+    isobit_reference_backend, isobit_fused_backend, isobit_stablehlo_backend;
 
 const isobit_backend_entry *const isobit_backends[] = {
-    &isobit_simd_backend,
-    &isobit_blas_backend, /* after simd, which is faster than OpenBLAS: docs/benchmarks.md */
-    &isobit_reference_backend,
-    NULL,
+    &isobit_simd_backend,      &isobit_blas_backend, /* after simd, which is faster than OpenBLAS:
+                                                        docs/benchmarks.md */
+    &isobit_reference_backend, &isobit_fused_backend, &isobit_stablehlo_backend, NULL,
 };
 
 static const isobit_formula_entry formulas[] = {
     [ISOBIT_FORMULA_GEMM] = {"gemm", "M N K", 3},
     [ISOBIT_FORMULA_LINEAR] = {"linear", "M N K", 3},
+    [ISOBIT_FORMULA_EXP] = {"exp", "N", 1},
+    [ISOBIT_FORMULA_LOG] = {"log", "N", 1},
+    [ISOBIT_FORMULA_LOG1P] = {"log1p", "N", 1},
+    [ISOBIT_FORMULA_EXPM1] = {"expm1", "N", 1},
+    [ISOBIT_FORMULA_SQRT] = {"sqrt", "N", 1},
+    [ISOBIT_FORMULA_TANH] = {"tanh", "N", 1},
+    [ISOBIT_FORMULA_SIN] = {"sin", "N", 1},
+    [ISOBIT_FORMULA_COS] = {"cos", "N", 1},
+    [ISOBIT_FORMULA_ERF] = {"erf", "N", 1},
+    [ISOBIT_FORMULA_POW] = {"pow", "N", 1},
+    [ISOBIT_FORMULA_SUM] = {"sum", "OUTER LENGTH INNER", 3},
+    [ISOBIT_FORMULA_MAX] = {"max", "OUTER LENGTH INNER", 3},
+    [ISOBIT_FORMULA_LOGSUMEXP] = {"logsumexp", "OUTER LENGTH INNER", 3},
+    [ISOBIT_FORMULA_SOFTMAX] = {"softmax", "OUTER LENGTH INNER", 3},
+    [ISOBIT_FORMULA_WINDOW_PRODUCT] = {"window_product", "IMAGES OUTPUTS PIXELS TERMS", 4},
+    [ISOBIT_FORMULA_WINDOW_REDUCE] = {"window_reduce", "PLANES PIXELS TAPS", 3},
+    [ISOBIT_FORMULA_BATCH_NORM] = {"batch_norm", "IMAGES CHANNELS PIXELS", 3},
+    [ISOBIT_FORMULA_GRAPH] = {"graph", "NODES", 1},
 };
 
 const isobit_backend_entry *isobit_find_backend(isobit_backend backend) {

@@ -11,7 +11,7 @@ from support import ROOT, run
 SOURCES = [
     *(f"src/io/{name}*.c" for name in ("gguf", "npy", "output")),
     *(f"src/quant/{name}*.c" for name in ("codebooks", "convert", "decode", "kinds")),
-    *(f"src/runtime/{name}.c" for name in ("error", "system_file")),
+    *(f"src/runtime/{name}.c" for name in ("check", "error", "system_file")),
 ]
 
 

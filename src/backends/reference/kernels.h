@@ -6,5 +6,7 @@
 
 isobit_kernel_fn isobit_reference_gemm; /* allocates nothing */
 isobit_kernel_fn isobit_reference_linear;
+isobit_kernel_fn isobit_reference_map, isobit_reference_reduce, isobit_reference_window_product,
+    isobit_reference_window_reduce, isobit_reference_batch_norm, isobit_reference_graph;
 
 #endif

@@ -9,6 +9,24 @@
 static const isobit_kernel kernels[] = {
     ROW(GEMM, ISOBIT_BOTH_PRECISIONS, isobit_reference_gemm),
     ROW(LINEAR, ISOBIT_BIT(ISOBIT_F32), isobit_reference_linear),
+    ROW(EXP, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
+    ROW(LOG, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
+    ROW(LOG1P, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
+    ROW(EXPM1, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
+    ROW(SQRT, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
+    ROW(TANH, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
+    ROW(SIN, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
+    ROW(COS, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
+    ROW(ERF, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
+    ROW(POW, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
+    ROW(SUM, ISOBIT_BOTH_PRECISIONS, isobit_reference_reduce),
+    ROW(MAX, ISOBIT_BOTH_PRECISIONS, isobit_reference_reduce),
+    ROW(LOGSUMEXP, ISOBIT_BOTH_PRECISIONS, isobit_reference_reduce),
+    ROW(SOFTMAX, ISOBIT_BOTH_PRECISIONS, isobit_reference_reduce),
+    ROW(WINDOW_PRODUCT, ISOBIT_BOTH_PRECISIONS, isobit_reference_window_product),
+    ROW(WINDOW_REDUCE, ISOBIT_BOTH_PRECISIONS, isobit_reference_window_reduce),
+    ROW(BATCH_NORM, ISOBIT_BOTH_PRECISIONS, isobit_reference_batch_norm),
+    ROW(GRAPH, ISOBIT_BOTH_PRECISIONS, isobit_reference_graph),
 };
 
 const isobit_backend_entry isobit_reference_backend = {

@@ -11,5 +11,16 @@
 DECLARE_SIMD_KERNELS(gemm);
 isobit_kernel_fn isobit_simd_gemm_avx;
 DECLARE_SIMD_KERNELS(linear);
+DECLARE_SIMD_KERNELS(map);
+DECLARE_SIMD_KERNELS(reduce);
+DECLARE_SIMD_KERNELS(window_product);
+DECLARE_SIMD_KERNELS(window_reduce);
+DECLARE_SIMD_KERNELS(batch_norm);
+
+/* In a file that is compiled for each precision, defines the kernel of its instruction set once.
+ * It passes the call to VARIANT(isobit_simd_NAME); `type` is the call's, and has a `precision`. */
+#define DEFINE_SIMD_KERNEL(name, type) DEFINE_KERNEL_FOR(isobit_simd_##name, type, ISOBIT_VECTOR)
+#define DEFINE_KERNEL_FOR(stem, type, isa) DEFINE_KERNEL_EXPANDED(stem, type, isa)
+#define DEFINE_KERNEL_EXPANDED(stem, type, isa) ISOBIT_DEFINE_TYPED_KERNEL(stem##_##isa, type)
 
 #endif

@@ -1,22 +1,5 @@
+#include "backends/rows.h"
 #include "backends/simd/kernels.h"
-
-#if ISOBIT_WITH_SIMD && defined(__x86_64__)
-#define ON_X86(kernel) kernel
-#else
-#define ON_X86(kernel) NULL
-#endif
-
-#if ISOBIT_WITH_SIMD && defined(__aarch64__)
-#define ON_ARM(kernel) kernel
-#else
-#define ON_ARM(kernel) NULL
-#endif
-
-#define ROW(formula, precisions, isa, fidelity, evidence, kernel)                                  \
-    {                                                                                              \
-        ISOBIT_FORMULA_##formula, precisions, ISOBIT_ISA_##isa, ISOBIT_FIDELITY_##fidelity,        \
-            ISOBIT_EVIDENCE_##evidence, kernel, NULL                                               \
-    }
 
 #define ON_EACH_ISA(formula, precisions, name)                                                     \
     ROW(formula, precisions, AVX512, IDENTICAL, EMULATED, ON_X86(isobit_simd_##name##_avx512)),    \
@@ -27,6 +10,23 @@ static const isobit_kernel kernels[] = {
     ON_EACH_ISA(GEMM, ISOBIT_BOTH_PRECISIONS, gemm),
     ROW(GEMM, ISOBIT_BOTH_PRECISIONS, AVX, ENVELOPE, HARDWARE, ON_X86(isobit_simd_gemm_avx)),
     ON_EACH_ISA(LINEAR, ISOBIT_BIT(ISOBIT_F32), linear),
+    ON_EACH_ISA(EXP, ISOBIT_BOTH_PRECISIONS, map),
+    ON_EACH_ISA(LOG, ISOBIT_BOTH_PRECISIONS, map),
+    ON_EACH_ISA(LOG1P, ISOBIT_BOTH_PRECISIONS, map),
+    ON_EACH_ISA(EXPM1, ISOBIT_BOTH_PRECISIONS, map),
+    ON_EACH_ISA(SQRT, ISOBIT_BOTH_PRECISIONS, map),
+    ON_EACH_ISA(TANH, ISOBIT_BOTH_PRECISIONS, map),
+    ON_EACH_ISA(SIN, ISOBIT_BOTH_PRECISIONS, map),
+    ON_EACH_ISA(COS, ISOBIT_BOTH_PRECISIONS, map),
+    ON_EACH_ISA(ERF, ISOBIT_BOTH_PRECISIONS, map),
+    ON_EACH_ISA(POW, ISOBIT_BOTH_PRECISIONS, map),
+    ON_EACH_ISA(SUM, ISOBIT_BOTH_PRECISIONS, reduce),
+    ON_EACH_ISA(MAX, ISOBIT_BOTH_PRECISIONS, reduce),
+    ON_EACH_ISA(LOGSUMEXP, ISOBIT_BOTH_PRECISIONS, reduce),
+    ON_EACH_ISA(SOFTMAX, ISOBIT_BOTH_PRECISIONS, reduce),
+    ON_EACH_ISA(WINDOW_PRODUCT, ISOBIT_BOTH_PRECISIONS, window_product),
+    ON_EACH_ISA(WINDOW_REDUCE, ISOBIT_BOTH_PRECISIONS, window_reduce),
+    ON_EACH_ISA(BATCH_NORM, ISOBIT_BOTH_PRECISIONS, batch_norm),
 };
 
 const isobit_backend_entry isobit_simd_backend = {

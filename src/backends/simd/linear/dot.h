@@ -41,10 +41,8 @@ FORMS(DEFINE_FORM)
  *     and a start of zero, it may ignore `sums`
  *   - dot_start(form, x, g), dot_end(form, sums): around the words of group g
  *   - excess(form): by how much the codes that it multiplied were too large
- *   - NEEDS_OPERAND(form), PIN(v): which keeps a compiler from reordering sums into more registers
- */
+ *   - NEEDS_OPERAND(form): whether that differs from the codes */
 #if defined(__aarch64__)
-#define PIN(v) __asm__ volatile("" : "+w"(v))
 #define NEEDS_OPERAND(it) false
 INLINE vword operand_of(form it, vword codes) { return (void)it, codes; }
 INLINE vword dot_start(form it, const isobit_activation *x, int64_t g) {
@@ -64,7 +62,6 @@ INLINE vword dot_add(form it, vword sums, vword codes, vword operand, vword x, b
 #endif
 }
 #elif defined(__AVX512VNNI__)
-#define PIN(v) __asm__ volatile("" : "+v"(v))
 #define NEEDS_OPERAND(it) (it).wide
 INLINE vword operand_of(form it, vword codes) { return it.wide ? codes ^ BYTES_OF(0x80) : codes; }
 INLINE vword dot_start(form it, const isobit_activation *x, int64_t g) {
@@ -79,7 +76,6 @@ INLINE vword dot_add(form it, vword sums, vword codes, vword operand, vword x, b
     return sums;
 }
 #else
-#define PIN(v) __asm__ volatile("" : "+v"(v))
 #define NEEDS_OPERAND(it) (it).wide
 
 /* The multiplication takes one unsigned factor and saturates each pair. So a wide code gives its

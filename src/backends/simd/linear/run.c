@@ -41,9 +41,7 @@ static isobit_status multiply_round(linear_round *round, isobit_context *context
     const isobit_linear_call *call = round->call;
     int64_t columns = call->end - call->begin / PANEL_ROWS * PANEL_ROWS;
     double work = (double)(round->rows + UNPACKING_ROWS) * (double)columns * (double)call->k;
-    int64_t threads = context->conditions->settings.threads;
-    if (work < (double)threads * WORK_PER_THREAD)
-        threads = isobit_max(1, (int64_t)work / WORK_PER_THREAD);
+    int64_t threads = isobit_useful_threads(context, work, WORK_PER_THREAD);
     int64_t tasks =
         threads == 1 ? 1 : threads * (work > (double)threads * 32 * WORK_PER_THREAD ? 16 : 4);
 

@@ -18,36 +18,28 @@
 #include <stdint.h>
 
 #include "runtime/real.h"
+#include "runtime/unroll.h"
 
 #ifdef __clang__ /* the unaligned intrinsics are declared with pointers to aligned types */
 #pragma clang diagnostic ignored "-Wunknown-warning-option"
 #pragma clang diagnostic ignored "-Walign-mismatch"
 #endif
 
-#define INLINE static inline __attribute__((always_inline))
-
-/* Loops with a constant count, unrolled so that arrays of vectors stay in registers. */
-#ifdef __clang__
-#define FULL_UNROLL _Pragma("clang loop unroll(full)")
-#else
-#define FULL_UNROLL _Pragma("GCC unroll 32")
-#endif
-#define UNROLL_BY(i, end, step) FULL_UNROLL for (int64_t i = 0; (i) < (end); (i) += (step))
-#define UNROLL(i, end) UNROLL_BY(i, end, 1)
-#define KEEP_ROLLED _Pragma("GCC unroll 1")
-
 /* Moves a pointer on, and hides where it came from. Otherwise a compiler gives each address derived
  * from it in a loop a register of its own, and runs out. */
 #define ADVANCE(pointer, count) __asm__("" : "=r"(pointer) : "0"((pointer) + (count)))
 
+/* Fixes a step of a sum in its place, which keeps a compiler from reordering the sums of a tile
+ * into more registers than there are. */
+#ifdef __aarch64__
+#define PIN(v) __asm__ volatile("" : "+w"(v))
+#else
+#define PIN(v) __asm__ volatile("" : "+v"(v))
+#endif
+
 #define CHUNK (128 / ISOBIT_REAL_BITS)
 #define CHUNKS (LANES / CHUNK)
 #define LINE (512 / ISOBIT_REAL_BITS) /* elements in a cache line */
-
-#define JOIN_EXPANDED(a, b, c) a##_##b##_f##c
-#define JOIN(a, b, c) JOIN_EXPANDED(a, b, c)
-/* name_avx2_f32, and so on. */
-#define VARIANT(name) JOIN(name, ISOBIT_VECTOR, ISOBIT_REAL_BITS)
 
 #if defined(__AVX512F__)
 #include "backends/simd/vector/avx512.h"

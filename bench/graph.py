@@ -1,0 +1,149 @@
+"""Maps beside NumPy and SciPy, and the examples' plans beside PyTorch and ONNX Runtime."""
+
+import argparse
+import functools
+import io
+import statistics
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.special
+from measure import compare, repeating, report_target, thread_counts
+
+import isobit
+
+sys.path.append(str(Path(__file__).parents[1] / "examples"))
+
+RANGES = {
+    "exp": (-10, 10),
+    "log": (1e-3, 1e3),
+    "log1p": (-0.9, 10),
+    "expm1": (-5, 5),
+    "sqrt": (0, 1e3),
+    "tanh": (-5, 5),
+    "sin": (-100, 100),
+    "cos": (-100, 100),
+    "erf": (-4, 4),
+    "power": (0.01, 10),
+}
+COUNTS = [100_000, 4_000_000]
+
+
+def maps(options: argparse.Namespace) -> None:
+    rng, ratios = np.random.default_rng(0), []
+    print(f"NumPy {np.__version__}, SciPy {scipy.__version__}; {COUNTS} elements, into `out`")
+    for name, (low, high) in RANGES.items():
+        for dtype in (np.float32, np.float64):
+            line = f"{name:6} {dtype.__name__}"
+            for count in COUNTS:
+                operands = [rng.uniform(low, high, count).astype(dtype)]
+                operands += [rng.uniform(-4, 4, count).astype(dtype)] * (name == "power")
+                out = np.empty(count, dtype)
+                ours, peer = (
+                    repeating(functools.partial(getattr(it, name), *operands, out=out))
+                    for it in (isobit, scipy.special if name == "erf" else np)
+                )
+                for threads in options.threads:
+                    with isobit.using(threads=threads):
+                        result = compare(ours, peer, threads, options.pairs)
+                    ratios.append(result.ratio)
+                    line += f"  threads {threads} {result}"
+            print(line, flush=True)
+    report_target("maps, mean", statistics.geometric_mean(ratios), 1.2)
+    report_target("maps, lowest", min(ratios), 0.7)
+
+
+def onnx_session(model: Any, images: Any, threads: int) -> Any:
+    import onnxruntime
+    import torch
+
+    exported, settings = io.BytesIO(), onnxruntime.SessionOptions()
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(model, (images,), exported, input_names=["images"], dynamo=False)
+    settings.intra_op_num_threads = threads
+    return onnxruntime.InferenceSession(exported.getvalue(), settings)
+
+
+def resnet(options: argparse.Namespace) -> None:
+    import onnxruntime
+    import torch
+    import torch_models
+    from resnet18 import compile_resnet, load_weights
+
+    print(f"PyTorch {torch.__version__}, ONNX Runtime {onnxruntime.__version__}")
+    weights, ratios = load_weights(), []
+    model, last = (
+        torch_models.resnet18(weights),
+        torch_models.resnet18(weights).to(memory_format=torch.channels_last),
+    )
+    for batch in (1, 8):
+        images = np.random.default_rng(0).standard_normal((batch, 3, 224, 224), np.float32)
+        tensor = torch.from_numpy(images)
+        ours = repeating(functools.partial(compile_resnet(weights, batch), images=images))
+        for threads in options.threads:
+            torch.set_num_threads(threads)
+            peers = {
+                "PyTorch": functools.partial(model, tensor),
+                "channels last": functools.partial(
+                    last, tensor.contiguous(memory_format=torch.channels_last)
+                ),
+                "ONNX Runtime": functools.partial(
+                    onnx_session(model, tensor, threads).run, None, {"images": images}
+                ),
+            }
+            with isobit.using(threads=threads), torch.inference_mode():
+                results = {
+                    name: compare(ours, repeating(peer), threads, options.pairs)
+                    for name, peer in peers.items()
+                }
+            ratios.append(results["PyTorch"].ratio)
+            line = "  ".join(f"{name} {result}" for name, result in results.items())
+            took = results["PyTorch"].ours * 1e3
+            print(f"ResNet-18 batch {batch} threads {threads} {took:6.1f} ms  {line}", flush=True)
+    report_target("ResNet-18 against PyTorch, lowest", min(ratios), 1.1)
+
+
+def training(options: argparse.Namespace) -> None:
+    import digits
+    import torch
+    import torch_models
+
+    rng, ratios = np.random.default_rng(0), []
+    images, labels = (
+        rng.random((digits.BATCH, 1, 8, 8), np.float32),
+        rng.integers(0, 10, digits.BATCH),
+    )
+    for threads in options.threads:
+        torch.set_num_threads(threads)
+        # A rate of 0 keeps both from fitting the one batch until their gradients are subnormal.
+        ours = functools.partial(
+            digits.Network().training_step(), images=images, labels=labels, rate=0
+        )
+        peer = functools.partial(
+            torch_models.digits_step(digits.FILTERS, 0, digits.MOMENTUM),
+            torch.from_numpy(images),
+            torch.from_numpy(labels),
+        )
+        with isobit.using(threads=threads):
+            result = compare(repeating(ours), repeating(peer), threads, 3 * options.pairs)
+        ratios.append(result.ratio)
+        print(f"training step threads {threads} {result.ours * 1e3:6.2f} ms  PyTorch {result}")
+    report_target("training step, lowest", min(ratios), 1.5)
+
+
+def main() -> None:
+    groups = {group.__name__: group for group in (maps, resnet, training)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--groups", nargs="+", choices=groups, default=list(groups))
+    parser.add_argument("--threads", nargs="+", type=int, default=thread_counts())
+    parser.add_argument("--pairs", type=int, default=5)
+    options = parser.parse_args()
+    for name in options.groups:
+        groups[name](options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,152 @@
+"""Convolution, pooling and batch normalization, on arrays of images x channels x height x width."""
+
+import ctypes
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from isobit._abi.graph import BatchNormArgs, Pooling, Window, WindowArgs
+from isobit._arrays import as_array, common_dtype, contiguous, precision_of, whole_numbers
+from isobit._settings import long_call
+from isobit.native import get_function
+
+Pair = int | tuple[int, int]
+
+
+def window_of(size: Pair, stride: Pair, padding: Pair, dilation: Pair) -> Window:
+    pairs = {}
+    for name, given in zip(
+        ("size", "stride", "padding", "dilation"), (size, stride, padding, dilation), strict=True
+    ):
+        numbers = whole_numbers(given, name)
+        least = int(name != "padding")
+        if len(numbers) not in (1, 2) or min(numbers) < least:
+            raise ValueError(f"{name} is {given}, but takes one or two integers from {least}")
+        pairs[name] = (numbers[0], numbers[-1])
+    return Window(**pairs)
+
+
+def group_count(groups: int) -> int:
+    (count,) = whole_numbers(groups, "groups")
+    if count < 1:
+        raise ValueError(f"groups is {groups}, but must be positive")
+    return count
+
+
+def _arrays(**given: Any) -> dict[str, NDArray[Any]]:
+    arrays = {name: as_array(value, name) for name, value in given.items() if value is not None}
+    dtype = common_dtype(**arrays)
+    return {name: contiguous(array, dtype) for name, array in arrays.items()}
+
+
+def _expect(arrays: dict[str, NDArray[Any]], **shapes: tuple[int, ...]) -> None:
+    for name, shape in shapes.items():
+        if name in arrays and arrays[name].shape != shape:
+            raise ValueError(f"{name} needs the shape {shape}, not {arrays[name].shape}")
+
+
+def _slide(
+    function: str, arrays: dict[str, NDArray[Any]], window: Window, **fields: int
+) -> NDArray[Any]:
+    x, rows, columns = arrays["x"], ctypes.c_int64(), ctypes.c_int64()
+    images, channels, height, width = x.shape
+    get_function("isobit_window_places")(window, height, width, rows, columns)
+    y = np.empty((images, fields.get("outputs", channels), rows.value, columns.value), x.dtype)
+    addresses = {name: array.ctypes.data for name, array in {**arrays, "y": y}.items()}
+    args = WindowArgs(
+        precision=precision_of(x.dtype),
+        images=images,
+        channels=channels,
+        height=height,
+        width=width,
+        window=window,
+        **addresses,
+        **fields,
+    )
+    long_call(function, args)
+    return y
+
+
+def _images(**given: Any) -> dict[str, NDArray[Any]]:
+    arrays = _arrays(**given)
+    for name in ("x", "weights"):
+        if name in given and np.ndim(arrays.get(name, 0)) != 4:
+            raise ValueError(f"{name} needs four axes, not the shape {np.shape(given[name])}")
+    return arrays
+
+
+def conv2d(
+    x: Any,
+    weights: Any,
+    bias: Any = None,
+    stride: Pair = 1,
+    padding: Pair = 0,
+    dilation: Pair = 1,
+    groups: int = 1,
+) -> NDArray[Any]:
+    """As PyTorch's. `weights` is outputs x (channels / groups) x the window's size."""
+    arrays, groups = _images(x=x, weights=weights, bias=bias), group_count(groups)
+    outputs, _, height, width = arrays["weights"].shape
+    _expect(
+        arrays, weights=(outputs, arrays["x"].shape[1] // groups, height, width), bias=(outputs,)
+    )
+    window = window_of((height, width), stride, padding, dilation)
+    return _slide("isobit_window_product", arrays, window, outputs=outputs, groups=groups)
+
+
+def max_pool2d(
+    x: Any, size: Pair, stride: Pair | None = None, padding: Pair = 0, dilation: Pair = 1
+) -> NDArray[Any]:
+    """Each window's maximum. The stride is the size unless it is given."""
+    window = window_of(size, size if stride is None else stride, padding, dilation)
+    return _slide("isobit_window_reduce", _images(x=x), window, pooling=Pooling.MAX)
+
+
+def mean_pool2d(
+    x: Any, size: Pair, stride: Pair | None = None, padding: Pair = 0, dilation: Pair = 1
+) -> NDArray[Any]:
+    """Each window's mean, in which padding counts as zeros."""
+    window = window_of(size, size if stride is None else stride, padding, dilation)
+    return _slide("isobit_window_reduce", _images(x=x), window, pooling=Pooling.MEAN)
+
+
+def _normalize(
+    arrays: dict[str, NDArray[Any]], epsilon: float, training: bool
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    x = arrays["x"]
+    if x.ndim < 2:
+        raise ValueError(f"x needs an axis of channels, not the shape {x.shape}")
+    _expect(arrays, **dict.fromkeys(("scale", "bias", "mean", "variance"), x.shape[1:2]))
+    arrays |= {"y": np.empty_like(x)}
+    for name in ("mean", "variance") * training:
+        arrays[name] = np.empty(x.shape[1], x.dtype)
+    addresses = {name: array.ctypes.data for name, array in arrays.items()}
+    args = BatchNormArgs(
+        precision=precision_of(x.dtype),
+        training=training,
+        images=x.shape[0],
+        channels=x.shape[1],
+        pixels=math.prod(x.shape[2:]),
+        epsilon=epsilon,
+        **addresses,
+    )
+    long_call("isobit_batch_norm", args)
+    return arrays["y"], arrays["mean"], arrays["variance"]
+
+
+def batch_norm(
+    x: Any, scale: Any, bias: Any, mean: Any, variance: Any, epsilon: float = 1e-5
+) -> NDArray[Any]:
+    """(x - mean) * (scale / sqrt(variance + epsilon)) + bias, along axis 1."""
+    return _normalize(
+        _arrays(x=x, scale=scale, bias=bias, mean=mean, variance=variance), epsilon, False
+    )[0]
+
+
+def batch_norm_training(
+    x: Any, scale: Any, bias: Any, epsilon: float = 1e-5
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """`batch_norm` with the batch's own mean and (biased) variance, which follow the result."""
+    return _normalize(_arrays(x=x, scale=scale, bias=bias), epsilon, True)

@@ -1,0 +1,62 @@
+/* The fused backend. It is elected onto groups of nodes when a plan is compiled, from its manifest
+ * alone. A fusion is a head, a chain of elementwise nodes, or a head with a chain as its epilogue.
+ */
+#ifndef ISOBIT_FUSED_FUSED_H
+#define ISOBIT_FUSED_FUSED_H
+
+#include "graph/plan.h"
+#include "graph/strided.h"
+#include "graph/text.h"
+#include "runtime/registry.h"
+
+#define MOST_LINKS 15
+#define MOST_LEAVES (MOST_LINKS + 1)
+
+typedef struct leaf {
+    int64_t value;
+    strided layout; /* against the chain's result */
+} leaf;
+
+/* Operands count the leaves from 0, and then the links from MOST_LEAVES. */
+typedef struct chain_link {
+    isobit_op op;
+    int operands[2];
+} chain_link;
+
+typedef struct chain {
+    int leaf_count, link_count;
+    leaf leaves[MOST_LEAVES];
+    chain_link links[MOST_LINKS];
+} chain;
+
+/* One allocation, with packed weights after it. */
+typedef struct fusion {
+    int64_t head;        /* the last node of a product or a group, or 0 */
+    group group;         /* with no formula, the head is a plain product */
+    bool has_batch_norm; /* among the links */
+    int64_t link_values[MOST_LINKS];
+    chain chain;
+} fusion;
+
+/* Sets the plan's `member_of` and `home` for the nodes that it takes, and a fusion for each last
+ * one. */
+isobit_status isobit_fused_elect(isobit_plan *plan, fusion **fusions);
+
+/* Fills in what the step reads, writes and costs. Returns its plain product, or 0. */
+int64_t isobit_fused_describe_step(const program *it, plan_step *own);
+
+void isobit_fused_write_election(text *to, const plan_step *own);
+
+/* Elements `begin` to `end` of the chain's result, which may be one of the leaves itself. */
+typedef void chain_fn(const chain *it, void *const *at, void *result, int64_t begin, int64_t end);
+
+#define DECLARE_FUSED(isa)                                                                         \
+    chain_fn isobit_chain_##isa##_f32, isobit_chain_##isa##_f64;                                   \
+    isobit_kernel_fn isobit_fused_##isa
+
+DECLARE_FUSED(scalar);
+DECLARE_FUSED(avx2);
+DECLARE_FUSED(avx512);
+DECLARE_FUSED(neon);
+
+#endif

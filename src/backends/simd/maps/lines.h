@@ -1,0 +1,38 @@
+/* Reduces the lines along the middle axis of an array, for the formulas that are built on that. */
+#ifndef ISOBIT_SIMD_MAPS_LINES_H
+#define ISOBIT_SIMD_MAPS_LINES_H
+
+#include "maps/range.h"
+
+typedef enum line_op {
+    LINE_SUM,
+    LINE_MAX,
+    LINE_SUM_OF_EXPS,   /* of x less its line's shift */
+    LINE_SUM_OF_SQUARES /* likewise, each rounded before it is added */
+} line_op;
+
+/* No size is zero. */
+typedef struct lines {
+    int64_t outer, length, inner;
+    const real *x;
+    real *runs; /* run_elements of workspace */
+} lines;
+
+INLINE int64_t run_elements(const lines *it) {
+    return it->length > ISOBIT_RUN
+               ? it->outer * isobit_divide_up(it->length, ISOBIT_RUN) * it->inner
+               : 0;
+}
+
+/* The threads that pay for a pass over so many elements. */
+INLINE int64_t threads_for_pass(const isobit_context *context, int64_t elements) {
+    return isobit_useful_threads(context, (double)elements, 32768);
+}
+
+/* `shifts` and `y` have an element for each line. It needs no scratch, and reports one unit of work
+ * for each element. */
+#define reduce_lines VARIANT(isobit_reduce_lines)
+isobit_status reduce_lines(const lines *it, line_op op, const real *shifts, real *y,
+                           isobit_context *context);
+
+#endif

@@ -1,0 +1,262 @@
+/* The windowed product in GEMM's register tiles: six pixels by a few vectors of outputs. A pixel's
+ * terms are broadcast straight from the staged image, and the weights are GEMM's packed B. */
+#include "backends/reference/kernels.h"
+#include "backends/simd/gemm/tile.h"
+#include "backends/simd/kernels.h"
+#include "backends/simd/window/stage.h"
+
+#define BLOCK_OUTPUTS                                                                              \
+    (512 / (int64_t)sizeof(real)) /* a run of them is 128 KiB, and stays in L2                     \
+                                   */
+#define TASK_PIXELS 224
+
+typedef struct job {
+    const isobit_window_call *call;
+    staging layout;
+    int64_t terms, group_outputs, block_outputs, blocks;
+    int64_t task_rows, row_tasks; /* rows of y, counted through all images */
+} job;
+
+typedef struct workspace {
+    real *weights, *totals; /* totals: block_outputs for each pixel */
+    int64_t *offsets;
+    const char **corners;
+    real *staged;
+    int64_t bytes;
+} workspace;
+
+static void *reserve(workspace *it, char *scratch, int64_t count, size_t size) {
+    int64_t at = it->bytes;
+    it->bytes += isobit_round_up(count * (int64_t)size, ISOBIT_CACHE_LINE);
+    return scratch ? scratch + at : NULL;
+}
+
+static workspace lay_out(const job *it, char *scratch) {
+    int64_t pixels = it->task_rows * it->call->columns + LANES + TILE_ROWS;
+    workspace space = {0};
+    space.weights = reserve(&space, scratch, it->call->packed ? 0 : ISOBIT_RUN * it->block_outputs,
+                            sizeof(real));
+    space.totals = reserve(&space, scratch, pixels * it->block_outputs, sizeof(real));
+    space.offsets = reserve(&space, scratch, ISOBIT_RUN, sizeof *space.offsets);
+    space.corners = reserve(&space, scratch, pixels, sizeof *space.corners);
+    space.staged =
+        reserve(&space, scratch, it->call->channels / it->call->groups * it->layout.channel_length,
+                sizeof(real));
+    return space;
+}
+
+/* One run of some pixels against a block of outputs. */
+typedef struct run {
+    const int64_t *offsets;
+    const real *weights;
+    int64_t length, outputs, pitch;
+    bool is_first;
+    const char *ahead; /* the next run's weights, fetched at `pace` bytes for every four terms */
+    int64_t pace;
+} run;
+
+INLINE void add_tap(int rows, int vectors, tile sums, const char *const corners[TILE_ROWS],
+                    int64_t offset, const real *weights, int64_t panel) {
+    vec row[TILE_VECTORS];
+    UNROLL(v, vectors) {
+        row[v] = vload(weights + v * LANES / PANEL * panel + v * LANES % PANEL);
+    }
+    UNROLL(r, rows) {
+        vec factor = vsplat(*(const real *)(corners[r] + offset));
+        UNROLL(v, vectors) {
+            sums[r][v] = vfma(factor, row[v], sums[r][v]);
+            PIN(sums[r][v]);
+        }
+    }
+}
+
+INLINE void add_tile(int rows, int vectors, run *at, const char *const *given, int64_t output,
+                     real *totals) {
+    tile sums;
+    const char *corners[TILE_ROWS], *ahead = at->ahead;
+    FOR_TILE(r, v, rows, vectors) {
+        sums[r][v] = vzero(), corners[r] = given[r];
+    }
+    const int64_t panel = at->length * PANEL, *offset = at->offsets,
+                  *end = offset + at->length / 4 * 4;
+    const real *weights = at->weights + output / PANEL * panel + output % PANEL;
+    KEEP_ROLLED
+    for (; offset < end; offset += 4, ahead += at->pace) {
+        __builtin_prefetch(ahead, 0, 2);
+        UNROLL(l, 4) {
+            add_tap(rows, vectors, sums, corners, offset[l], weights + l * PANEL, panel);
+        }
+        ADVANCE(weights, 4 * PANEL);
+    }
+    KEEP_ROLLED
+    for (; offset < at->offsets + at->length; offset++, weights += PANEL)
+        add_tap(rows, vectors, sums, corners, *offset, weights, panel);
+    at->ahead = ahead;
+    if (!at->is_first)
+        FOR_TILE(r, v, rows, vectors) {
+            sums[r][v] = vload(totals + output + r * at->pitch + v * LANES) + sums[r][v];
+        }
+    store_tile(rows, vectors, LANES, sums, totals + output, at->pitch);
+}
+
+INLINE void add_strip(int rows, run *at, const char *const *corners, real *totals) {
+    int64_t output = 0;
+    for (; output + TILE_COLUMNS - LANES < at->outputs; output += TILE_COLUMNS)
+        add_tile(rows, TILE_VECTORS, at, corners, output, totals);
+    for (; output < at->outputs; output += LANES) add_tile(rows, 1, at, corners, output, totals);
+}
+
+/* A strip of fewer than five pixels also computes some that do not exist. */
+static void add_run(run at, const workspace *space, int64_t pixels) {
+    int64_t strips = isobit_divide_up(pixels, TILE_ROWS), tall = pixels - strips * (TILE_ROWS - 1);
+    at.pace = isobit_min(isobit_divide_up(4 * ISOBIT_PANEL_BYTES * TILE_COLUMNS / PANEL, strips),
+                         ISOBIT_CACHE_LINE);
+    for (int64_t i = 0; i < pixels; i += TILE_ROWS - (tall-- <= 0)) {
+        if (tall > 0)
+            add_strip(TILE_ROWS, &at, space->corners + i, space->totals + i * at.pitch);
+        else
+            add_strip(TILE_ROWS - 1, &at, space->corners + i, space->totals + i * at.pitch);
+    }
+}
+
+/* The rows of y from `row` that belong to one image, and to the task that ends at `end`. */
+static int64_t rows_in_image(const isobit_window_call *call, int64_t row, int64_t end) {
+    return isobit_min(end - row, call->rows - row % call->rows);
+}
+
+static void stage_pixels(const job *it, const workspace *space, int64_t group, int64_t first,
+                         int64_t end) {
+    const isobit_window_call *call = it->call;
+    const char **corner = space->corners;
+    real *staged = space->staged;
+    for (int64_t row = first, count = 0; row < end; row += count) {
+        count = rows_in_image(call, row, end);
+        stage_rows(call, &it->layout,
+                   row / call->rows * call->channels + group * (call->channels / call->groups),
+                   row % call->rows, count, staged);
+        for (int64_t i = 0; i < count; i++)
+            for (int64_t j = 0; j < call->columns; j++)
+                *corner++ =
+                    (const char *)(staged + i * call->window.stride[0] * it->layout.row_length +
+                                   j * call->window.stride[1]);
+        staged += rows_under(&call->window, count) * it->layout.row_length;
+    }
+    for (int i = 0; i < TILE_ROWS; i++) corner[i] = corner[-1];
+}
+
+/* Turns `pixels` of totals into `outputs` stretches of y, from element `at` on. */
+static void deliver(const job *it, const real *totals, int64_t pixels, int64_t outputs,
+                    const real *bias, int64_t at) {
+    const isobit_window_call *call = it->call;
+    const int64_t plane = call->rows * call->columns, pitch = it->block_outputs;
+    for (int64_t output = 0; output < outputs; output += CHUNK) {
+        int64_t count = isobit_min(CHUNK, outputs - output), first = at + output * plane;
+        vec biases[CHUNK];
+        UNROLL(c, CHUNK) {
+            biases[c] = vsplat(bias && c < count ? bias[output + c] : (real)-0.0);
+        }
+        for (int64_t i = 0; i < pixels; i += LANES) {
+            vec sums[CHUNK];
+            vload_transposed(totals + i * pitch + output, pitch, sums);
+            UNROLL(c, CHUNK) {
+                if (c < count)
+                    store_some((real *)call->y + first + c * plane + i,
+                               vcanonical(sums[c] + biases[c]), pixels - i);
+            }
+        }
+        for (int64_t c = 0; c < count && call->epilogue.run && pixels < plane; c++)
+            call->epilogue.run(call->epilogue.user, first + c * plane, first + c * plane + pixels);
+    }
+    if (call->epilogue.run && pixels == plane)
+        call->epilogue.run(call->epilogue.user, at, at + outputs * plane);
+}
+
+static const real *packed_run(const job *it, int64_t group, int64_t output, int64_t start) {
+    int64_t columns = isobit_round_up(it->group_outputs, PANEL),
+            length = isobit_min(ISOBIT_RUN, it->terms - start);
+    return (const real *)it->call->packed + group * columns * it->terms +
+           isobit_packed_offset(start, length, output, columns, PANEL);
+}
+
+/* Neighbouring tasks share a block of outputs, and so its weights. */
+static void run_task(const void *given, int64_t task, isobit_worker *worker) {
+    const job *it = given;
+    const isobit_window_call *call = it->call;
+    workspace space = lay_out(it, worker->scratch);
+    int64_t first = task % it->row_tasks * it->task_rows,
+            end = isobit_min(first + it->task_rows, call->images * call->rows);
+    int64_t group = task / it->row_tasks / it->blocks,
+            own = task / it->row_tasks % it->blocks * it->block_outputs;
+    int64_t output = group * it->group_outputs + own, pixels = (end - first) * call->columns;
+    run at = {space.offsets, space.weights,
+              .outputs = isobit_min(it->block_outputs, it->group_outputs - own),
+              .pitch = it->block_outputs};
+    stage_pixels(it, &space, group, first, end);
+
+    for (int64_t start = 0; start < it->terms; start += ISOBIT_RUN) {
+        at.length = isobit_min(ISOBIT_RUN, it->terms - start), at.is_first = start == 0;
+        list_offsets(call, &it->layout, start, at.length, space.offsets);
+        if (call->packed)
+            at.weights = packed_run(it, group, own, start);
+        else
+            pack_panels(space.weights, (const real *)call->weights + output * it->terms + start, 1,
+                        it->terms, at.length, at.outputs);
+        at.ahead = (const char *)(call->packed && start + at.length < it->terms
+                                      ? packed_run(it, group, own, start + at.length)
+                                      : at.weights);
+        add_run(at, &space, pixels);
+        if (!isobit_advance(worker, pixels * at.outputs * at.length)) return;
+    }
+    for (int64_t row = first, count = 0; row < end; row += count) {
+        count = rows_in_image(call, row, end);
+        deliver(it, space.totals + (row - first) * call->columns * at.pitch, count * call->columns,
+                at.outputs, call->bias ? (const real *)call->bias + output : NULL,
+                ((row / call->rows * call->outputs + output) * call->rows + row % call->rows) *
+                    call->columns);
+    }
+}
+
+/* Tasks take whole images, or even parts of one. With few of them, the outputs are cut finer. */
+static void cut_tasks(job *it, int64_t threads) {
+    const isobit_window_call *call = it->call;
+    int64_t plane = call->rows * call->columns, rows = call->images * call->rows,
+            wanted = threads == 1 ? 1 : 4 * threads;
+    if (plane >= TASK_PIXELS)
+        it->task_rows = isobit_divide_up(call->rows, isobit_min(plane / TASK_PIXELS, call->rows));
+    else
+        it->task_rows =
+            call->rows *
+            isobit_divide_up(call->images, isobit_divide_up(call->images, TASK_PIXELS / plane));
+    it->row_tasks = isobit_divide_up(rows, it->task_rows);
+    int64_t blocks = isobit_max(isobit_divide_up(it->group_outputs, BLOCK_OUTPUTS),
+                                isobit_divide_up(wanted, it->row_tasks * call->groups));
+    it->block_outputs = isobit_round_up(isobit_max(isobit_divide_up(it->group_outputs, blocks),
+                                                   isobit_min(it->group_outputs, 2 * PANEL)),
+                                        isobit_max(PANEL, TILE_COLUMNS));
+    it->blocks = isobit_divide_up(it->group_outputs, it->block_outputs);
+    int64_t pieces = it->task_rows % call->rows ? 2 : it->task_rows / call->rows; /* of images */
+    int64_t staged_rows =
+        (it->task_rows - pieces) * call->window.stride[0] + pieces * rows_under(&call->window, 1);
+    it->layout = plan_staging(
+        call, 1,
+        isobit_max(staged_rows, rows_under(&call->window, isobit_min(it->task_rows, call->rows))),
+        0);
+    it->layout.channel_length |= LINE; /* so that channels spread over the cache's sets */
+}
+
+DEFINE_SIMD_KERNEL(window_product, isobit_window_call)
+isobit_status VARIANT(isobit_simd_window_product)(const isobit_window_call *call,
+                                                  isobit_context *context) {
+    job it = {.call = call,
+              .terms = isobit_window_terms(call),
+              .group_outputs = call->outputs / call->groups};
+    if (!isobit_window_results(call) || !it.terms || is_mostly_padding(call))
+        return isobit_reference_window_product(call, context);
+    if (it.group_outputs < FEWEST_TILE_OUTPUTS || it.terms > ISOBIT_GROUP)
+        return run_by_planes(call, context);
+    context->total_work = (double)isobit_window_results(call) * (double)it.terms;
+    int64_t threads = isobit_useful_threads(context, context->total_work, 150000);
+    cut_tasks(&it, threads);
+    return isobit_run_tasks(context, run_task, &it, call->groups * it.blocks * it.row_tasks,
+                            threads, lay_out(&it, NULL).bytes);
+}

@@ -1,0 +1,21 @@
+#include "backends/rows.h"
+
+/* The rows after the first are the groups that it emits as one operation. */
+static const isobit_kernel kernels[] = {
+    ROW(GRAPH, ISOBIT_BOTH_PRECISIONS, AUTO, ENVELOPE, HARDWARE, NULL),
+    ROW(WINDOW_PRODUCT, ISOBIT_BOTH_PRECISIONS, AUTO, ENVELOPE, HARDWARE, NULL),
+    ROW(WINDOW_REDUCE, ISOBIT_BOTH_PRECISIONS, AUTO, ENVELOPE, HARDWARE, NULL),
+    ROW(BATCH_NORM, ISOBIT_BOTH_PRECISIONS, AUTO, ENVELOPE, HARDWARE, NULL),
+};
+
+const isobit_backend_entry isobit_stablehlo_backend = {
+    .id = ISOBIT_BACKEND_STABLEHLO,
+    .name = "stablehlo",
+    .summary = "a plan as a module for XLA",
+    .claim = "Its modules are compiled and run by XLA's CPU backend in the tests. They are not "
+             "timed, nor tried on an accelerator.",
+    .dispatch = ISOBIT_DISPATCH_TRANSLATED,
+    .compiled = ISOBIT_WITH_STABLEHLO,
+    .kernels = kernels,
+    .kernel_count = ISOBIT_COUNT(kernels),
+};

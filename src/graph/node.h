@@ -1,0 +1,105 @@
+/* A graph's nodes. Once recorded, a node never changes or moves. */
+#ifndef ISOBIT_GRAPH_NODE_H
+#define ISOBIT_GRAPH_NODE_H
+
+#include <isobit/graph.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "runtime/sizes.h"
+
+#define MAX_RANK 8
+#define MAX_ARGUMENTS 5
+
+typedef struct shape {
+    int64_t rank, sizes[MAX_RANK];
+} shape;
+
+#define SHAPE(...) ((shape){sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), {__VA_ARGS__}})
+
+typedef struct node {
+    isobit_op op;
+    int64_t operands[2]; /* 0 for none */
+    shape shape;
+    int64_t count; /* of elements */
+    union {
+        struct {
+            int64_t first,
+                end; /* reductions, which keep these axes; gather and scatter use `first` */
+        } axes;
+        int64_t order[MAX_RANK]; /* permute */
+        struct {
+            int64_t begin[MAX_RANK], step[MAX_RANK];
+        } range;              /* slice and pad */
+        isobit_window window; /* unfold and fold */
+        bool transposed[2];   /* matmul: whether each operand's last two axes are swapped */
+    };
+    double number;
+    const void *data; /* a constant owns it */
+    char *name;
+    /* The last node of an operation that was recorded as the nodes from `first` on. */
+    struct {
+        isobit_op op;
+        int64_t first, arguments[MAX_ARGUMENTS];
+    } whole;
+} node;
+
+struct isobit_graph {
+    isobit_precision precision;
+    pthread_mutex_t lock;
+    atomic_int owners;       /* the caller, and each plan or running interpreter */
+    node **nodes;            /* element 0 is unused */
+    int64_t count, capacity; /* with that element */
+};
+
+static inline bool is_leaf(isobit_op op) { return op <= ISOBIT_OP_INDEX_CONSTANT; }
+static inline bool is_input(isobit_op op) { return op <= ISOBIT_OP_INDEX_INPUT; }
+static inline bool is_constant(isobit_op op) {
+    return op == ISOBIT_OP_CONSTANT || op == ISOBIT_OP_INDEX_CONSTANT;
+}
+static inline bool is_index(isobit_op op) {
+    return op == ISOBIT_OP_INDEX_INPUT || op == ISOBIT_OP_INDEX_CONSTANT;
+}
+static inline bool is_binary(isobit_op op) { return op >= ISOBIT_OP_ADD && op <= ISOBIT_OP_STEP; }
+static inline bool is_map(isobit_op op) { return op >= ISOBIT_OP_EXP && op <= ISOBIT_OP_ERF; }
+static inline bool is_elementwise(isobit_op op) {
+    return op >= ISOBIT_OP_ADD && op <= ISOBIT_OP_BROADCAST;
+}
+static inline bool is_reduction(isobit_op op) {
+    return op >= ISOBIT_OP_SUM && op <= ISOBIT_OP_SOFTMAX;
+}
+
+/* Its elements are its operand's, in the same order. */
+static inline bool is_view(isobit_op op) {
+    return op == ISOBIT_OP_RESHAPE || op == ISOBIT_OP_STOP_GRADIENT;
+}
+
+/* For a map or a reduction: both enums list them in the same order. */
+static inline isobit_formula formula_of(isobit_op op) {
+    return (isobit_formula)(is_map(op) ? ISOBIT_FORMULA_EXP + (op - ISOBIT_OP_EXP)
+                                       : ISOBIT_FORMULA_SUM + (op - ISOBIT_OP_SUM));
+}
+
+static inline int64_t product_of(const shape *it, int64_t first, int64_t end) {
+    int64_t count = 1;
+    for (int64_t axis = first; axis < end; axis++) count *= it->sizes[axis];
+    return count;
+}
+
+static inline bool same_shape(const shape *a, const shape *b) {
+    return a->rank == b->rank &&
+           memcmp(a->sizes, b->sizes, (size_t)a->rank * sizeof *a->sizes) == 0;
+}
+
+/* The size of the axis that broadcasting lines up with `axis` of a shape of that rank. */
+static inline int64_t aligned_size(const shape *it, int64_t rank, int64_t axis) {
+    return axis < rank - it->rank ? 1 : it->sizes[axis - (rank - it->rank)];
+}
+
+static inline int64_t node_bytes(const node *it, isobit_precision precision) {
+    return it->count * (is_index(it->op) ? 8 : isobit_element_size(precision));
+}
+
+#endif

@@ -1,0 +1,112 @@
+/* The seeded cases of graphs, and their pinned digests: a small network, or its gradient. The
+ * reference's path is the interpreter, and the others are a plan. The digests are public API, under
+ * numerics version 1: add cases, never change one. */
+#include <stdlib.h>
+
+#include "cli/trials.h"
+#include "runtime/error.h"
+#include "runtime/sizes.h"
+
+typedef struct parameters {
+    int64_t images, channels, side;
+    bool differentiates;
+} parameters;
+
+typedef struct trial {
+    parameters of;
+    isobit_precision precision;
+    double *numbers, *output; /* every operand is a stretch of the same numbers */
+    double storage[];
+} trial;
+
+enum { CLASSES = 5 };
+
+static int64_t most_elements(const parameters *p) {
+    return p->channels * isobit_max(p->images * p->side * p->side, 9 * p->channels) + 16;
+}
+
+static void *create(const void *given, isobit_precision precision) {
+    const parameters *p = given;
+    int64_t count = most_elements(p);
+    trial *it = malloc(sizeof *it + 2 * (size_t)count * sizeof(double));
+    if (!it) return NULL;
+    *it = (trial){*p, precision, it->storage, it->storage + count};
+    fill_seeded(precision, it->numbers, count, 1, -1, 2);
+    return it;
+}
+
+/* A failure gives 0, which each later node refuses. */
+static int64_t add(isobit_graph *graph, isobit_node_args args) {
+    int64_t value = 0;
+    args.struct_size = sizeof args;
+    isobit_graph_add(graph, &args, &value);
+    return value;
+}
+
+#define ADD(OP, ...) add(graph, (isobit_node_args){.op = ISOBIT_OP_##OP, __VA_ARGS__})
+
+static int64_t record_network(const trial *it, isobit_graph *graph, int64_t x) {
+    int64_t c = it->of.channels;
+    int64_t weights = ADD(CONSTANT, .rank = 4, .shape = {c, c, 3, 3}, .data = it->numbers + 1);
+    int64_t scale = ADD(PARAMETER, .rank = 1, .shape = {c}, .data = it->numbers + 2);
+    int64_t last = ADD(CONSTANT, .rank = 2, .shape = {c, CLASSES}, .data = it->numbers + 3);
+    int64_t y = ADD(CONVOLUTION, .operands = {x, weights, scale}, .window.padding = {1, 1});
+    int64_t mean = ADD(BATCH_MEAN, .operands = {y});
+    y = ADD(BATCH_NORM,
+            .operands = {y, scale, scale, mean, ADD(BATCH_VARIANCE, .operands = {y, mean})},
+            .number = 1e-5);
+    y = ADD(TANH, .operands = {ADD(MAXIMUM, .operands = {y, x})});
+    y = ADD(POOL, .operands = {y}, .pooling = ISOBIT_POOLING_MAX, .window = {{2, 2}, {2, 2}});
+    y = ADD(SUM, .operands = {y}, .axis_count = 2, .axes = {2, 3});
+    y = ADD(ERF, .operands = {ADD(MATMUL, .operands = {y, last})});
+    return ADD(LOG_SOFTMAX, .operands = {y}, .axis_count = 1, .axes = {1});
+}
+
+static isobit_status run(void *state, trial_output *result) {
+    const trial *it = state;
+    const parameters *p = &it->of;
+    isobit_graph *graph = NULL;
+    isobit_plan *plan = NULL;
+    isobit_status status = isobit_graph_create(it->precision, &graph);
+    if (status) return status;
+    isobit_binding input = {
+        ADD(INPUT, .rank = 4, .shape = {p->images, p->channels, p->side, p->side}), it->numbers};
+    isobit_binding output = {record_network(it, graph, input.value), it->output};
+    if (p->differentiates)
+        status = isobit_graph_gradients(graph, output.value, output.value, &input.value, 1,
+                                        &output.value);
+    *result = (trial_output){
+        it->output, p->images * (p->differentiates ? p->channels * p->side * p->side : CLASSES) *
+                        isobit_element_size(it->precision)};
+
+    isobit_settings settings = {.struct_size = sizeof settings};
+    isobit_get_settings(&settings);
+    bool interprets = settings.backend == ISOBIT_BACKEND_REFERENCE;
+    if (!status)
+        status = interprets ? isobit_graph_evaluate(graph, &input, 1, &output, 1)
+                            : isobit_plan_create(graph, &output.value, 1, &plan);
+    if (plan) status = isobit_plan_run(plan, &input, 1, &output, 1);
+    isobit_plan_free(plan);
+    isobit_graph_free(graph);
+    return status;
+}
+
+#define CASE(name, f32, f64, ...)                                                                  \
+    {                                                                                              \
+        name, {f32, f64}, &(const parameters) { __VA_ARGS__ }                                      \
+    }
+
+static const trial_case cases[] = {
+    CASE("network", 0xe7a3f1bb7d5b5f3cU, 0x7bd327184fb8f9a5U, 2, 4, 4, false),
+    CASE("gradient", 0xf4ed3ad2cc112981U, 0xa3a42c5190f346c1U, 2, 4, 4, true),
+};
+
+const trial_suite graph_trials = {cases,
+                                  ISOBIT_COUNT(cases),
+                                  CASE("network 8x32x16x16, with compiling", 0xdd77a823ec6fef45U,
+                                       0x58e336f7d3154e55U, 8, 32, 16, false),
+                                  "GFLOP/s",
+                                  2.0 * 8 * 32 * 16 * 16 * 32 * 9,
+                                  create,
+                                  run,
+                                  NULL};

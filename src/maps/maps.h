@@ -1,0 +1,34 @@
+/* Checked maps and reductions, as backends receive them. */
+#ifndef ISOBIT_MAPS_MAPS_H
+#define ISOBIT_MAPS_MAPS_H
+
+#include <isobit/maps.h>
+
+#include "dense/product.h"
+
+#define UNARY_MAPS(X)                                                                              \
+    X(EXP, exp)                                                                                    \
+    X(LOG, log)                                                                                    \
+    X(LOG1P, log1p) X(EXPM1, expm1) X(SQRT, sqrt) X(TANH, tanh) X(SIN, sin) X(COS, cos) X(ERF, erf)
+
+typedef struct isobit_map_call {
+    isobit_formula formula;
+    isobit_precision precision;
+    int64_t count;
+    const void *x, *exponent;
+    int64_t x_step, exponent_step; /* for pow, 0 or 1 */
+    void *y;
+} isobit_map_call;
+
+/* Elements `begin` to `end` of a map, on this thread: isobit_map_range_ISA_PRECISION. */
+typedef void isobit_map_range_fn(const isobit_map_call *call, int64_t begin, int64_t end);
+
+typedef struct isobit_reduce_call {
+    isobit_formula formula;
+    isobit_precision precision;
+    int64_t outer, length, inner;
+    const void *x;
+    void *y;
+} isobit_reduce_call;
+
+#endif

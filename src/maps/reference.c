@@ -1,0 +1,66 @@
+/* The definitions of the maps and reductions, bit for bit. The functions are in functions.h. */
+
+#include "backends/reference/kernels.h"
+#include "maps/ordered_sum.h"
+#include "maps/range.h"
+
+enum { PIECE = 4096, MAP_WORK = 32 };
+
+DEFINE_MAP_RANGE(TYPED(isobit_map_range_scalar))
+
+ISOBIT_DEFINE_TYPED_KERNEL(isobit_reference_map, isobit_map_call)
+isobit_status TYPED(isobit_reference_map)(const isobit_map_call *call, isobit_context *context) {
+    isobit_worker worker = {context, NULL, true, 0};
+    context->total_work = (double)call->count * MAP_WORK;
+    for (int64_t i = 0; i < call->count; i += PIECE) {
+        int64_t count = isobit_min(PIECE, call->count - i);
+        TYPED(isobit_map_range_scalar)(call, i, i + count);
+        if (!isobit_advance(&worker, count * MAP_WORK)) return ISOBIT_CANCELLED;
+    }
+    return ISOBIT_OK;
+}
+
+/* Element l of the line is x[l * step]. Only softmax writes more than y[0]. */
+static void reduce_line(isobit_formula formula, const real *x, int64_t length, int64_t step,
+                        real *y, isobit_worker *worker) {
+    real peak = -INFINITY;
+    ordered_sum sum = start_sum();
+    for (int64_t l = 0; l < length && isobit_advance(worker, 1); l++) {
+        peak = maximum(peak, x[l * step]);
+        add_term(&sum, x[l * step]);
+    }
+    if (formula == ISOBIT_FORMULA_SUM || formula == ISOBIT_FORMULA_MAX) {
+        *y = real_canonical(formula == ISOBIT_FORMULA_SUM ? end_sum(&sum) : peak);
+        return;
+    }
+    real shift = shift_for(peak);
+    sum = start_sum();
+    for (int64_t l = 0; l < length && isobit_advance(worker, 1); l++)
+        add_term(&sum, map_exp(x[l * step] - shift));
+    if (formula == ISOBIT_FORMULA_LOGSUMEXP) {
+        *y = real_canonical(map_log(end_sum(&sum)) + shift);
+        return;
+    }
+    for (int64_t l = 0; l < length && isobit_advance(worker, 1); l++)
+        y[l * step] = real_canonical(map_exp(x[l * step] - shift) / end_sum(&sum));
+}
+
+ISOBIT_DEFINE_TYPED_KERNEL(isobit_reference_reduce, isobit_reduce_call)
+isobit_status TYPED(isobit_reference_reduce)(const isobit_reduce_call *call,
+                                             isobit_context *context) {
+    isobit_worker worker = {context, NULL, true, 0};
+    bool softmax = call->formula == ISOBIT_FORMULA_SOFTMAX;
+    int64_t slab = call->length * call->inner,
+            lines = softmax && !slab ? 0 : call->outer * call->inner;
+    context->total_work = (double)call->outer * (double)slab *
+                          (softmax                                     ? 3
+                           : call->formula == ISOBIT_FORMULA_LOGSUMEXP ? 2
+                                                                       : 1);
+    for (int64_t line = 0; line < lines; line++) {
+        int64_t first = line / call->inner * slab + line % call->inner;
+        reduce_line(call->formula, slab ? (const real *)call->x + first : NULL, call->length,
+                    call->inner, (real *)call->y + (softmax ? first : line), &worker);
+        if (atomic_load(&context->cancelled)) return ISOBIT_CANCELLED;
+    }
+    return ISOBIT_OK;
+}

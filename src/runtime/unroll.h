@@ -1,0 +1,19 @@
+/* Control over inlining and unrolling. */
+#ifndef ISOBIT_RUNTIME_UNROLL_H
+#define ISOBIT_RUNTIME_UNROLL_H
+
+#include <stdint.h>
+
+#define INLINE static inline __attribute__((always_inline))
+
+/* Loops with a constant count, unrolled so that arrays of vectors stay in registers. */
+#ifdef __clang__
+#define FULL_UNROLL _Pragma("clang loop unroll(full)")
+#else
+#define FULL_UNROLL _Pragma("GCC unroll 32")
+#endif
+#define UNROLL_BY(i, end, step) FULL_UNROLL for (int64_t i = 0; (i) < (end); (i) += (step))
+#define UNROLL(i, end) UNROLL_BY(i, end, 1)
+#define KEEP_ROLLED _Pragma("GCC unroll 1")
+
+#endif

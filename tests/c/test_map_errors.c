@@ -1,0 +1,61 @@
+/* The maps' errors in f32, against libm in f64. At 100 percent it takes every 1009th input; from
+ * 100,900 percent, which is for make test-long, every one. */
+#include <math.h>
+#include <stdio.h>
+
+#include "check.h"
+#include "runtime/sizes.h"
+
+enum { PIECE = 4096 };
+
+typedef struct sweep {
+    isobit_formula formula;
+    double (*exact)(double);
+    double bound;
+} sweep;
+
+/* In units of the last place of the exact value. Infinity counts as 2^128. */
+static double error_of(float got, double exact) {
+    if (isnan(exact) || isnan(got)) return isnan(exact) && isnan(got) ? 0 : INFINITY;
+    if (!signbit(got) != !signbit(exact) || (isinf(exact) && !isinf(got))) return INFINITY;
+    double have = isinf(got) ? 0x1p128 : fabsf(got),
+           want = fabs(exact) > 0x1p128 ? 0x1p128 : fabs(exact);
+    uint64_t bits = 0;
+    double binade = want < 0x1p-126 ? 0x1p-126 : want > 0x1p127 ? 0x1p127 : want;
+    memcpy(&bits, &binade, sizeof bits);
+    bits &= UINT64_C(0x7FF) << 52;
+    memcpy(&binade, &bits, sizeof bits);
+    return fabs(have - want) * 0x1p23 / binade;
+}
+
+static void check_sweep(sweep it) {
+    int64_t stride = isobit_max(1, INT64_C(1009) * 100 / scaled(100));
+    double worst = 0;
+    float worst_at = 0;
+    for (int64_t first = 0; first < INT64_C(1) << 32; first += PIECE * stride) {
+        uint32_t inputs[PIECE];
+        float x[PIECE], y[PIECE];
+        for (int64_t i = 0; i < PIECE; i++) inputs[i] = (uint32_t)(first + i * stride);
+        memcpy(x, inputs, sizeof x);
+        CHECK_OK(isobit_map(it.formula, ISOBIT_F32, PIECE, x, y));
+        for (int i = 0; i < PIECE; i++) {
+            double error = error_of(y[i], it.exact(x[i]));
+            if (error > worst) worst = error, worst_at = x[i];
+        }
+    }
+    printf("  %s: %.3f ulp at %a\n", isobit_name(ISOBIT_NAMES_FORMULA, (int32_t)it.formula), worst,
+           worst_at);
+    CHECK(worst > 0.4 && worst <= it.bound);
+}
+
+static void each_is_within_its_bound(void) {
+    static const sweep sweeps[] = {
+        {ISOBIT_FORMULA_EXP, exp, 1},     {ISOBIT_FORMULA_LOG, log, 1},
+        {ISOBIT_FORMULA_LOG1P, log1p, 2}, {ISOBIT_FORMULA_EXPM1, expm1, 2},
+        {ISOBIT_FORMULA_SQRT, sqrt, 0.5}, {ISOBIT_FORMULA_TANH, tanh, 2},
+        {ISOBIT_FORMULA_SIN, sin, 2},     {ISOBIT_FORMULA_COS, cos, 2},
+        {ISOBIT_FORMULA_ERF, erf, 2}};
+    for (int i = 0; i < ISOBIT_COUNT(sweeps); i++) check_sweep(sweeps[i]);
+}
+
+TEST_MAIN(TEST(each_is_within_its_bound))

@@ -1,0 +1,224 @@
+"""Recording, the interpreter and plans."""
+
+import gc
+import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from random_graphs import RandomGraph
+from support import DTYPES, assert_same_bits, python, uniform
+
+import isobit
+from isobit import graph as G
+
+
+@pytest.mark.parametrize(
+    "seeds", [range(150), pytest.param(range(150, 5000), marks=pytest.mark.long)], ids=str
+)
+def test_random_plans_have_the_interpreters_bits(seeds):
+    elected = set()
+    for seed in seeds:
+        it = RandomGraph(seed, DTYPES[seed % 2])
+        outputs = it.with_gradients() if seed % 3 == 0 else it.outputs
+        if seed % 10 == 0:
+            it.inputs["v0"].flat[:3] = -np.nan, np.inf, -0.0
+        with isobit.using(backend="reference"):
+            expected = it.graph.evaluate(outputs, **it.inputs)
+        plan = it.graph.compile(outputs)
+        elected |= set(re.findall(r"fused (\w+(?: with an)?)", str(plan)))
+        for isa in isobit.hardware().isas:
+            with isobit.using(isa=isa, threads=1 + seed % 3):
+                for got, wanted in zip(plan(**it.inputs), expected, strict=True):
+                    assert_same_bits(got, wanted)
+    heads = {"window_product", "window_reduce", "window_product with an", "window_reduce with an"}
+    assert elected >= {"chain", "gemm with an", "batch_norm", *heads}
+
+
+def test_the_interpreter_agrees_with_numpy_and_the_formulas():
+    g, a = G.Graph(np.float64), uniform((2, 4, 5, 6))
+    x, w, v = g.input("x", a.shape), uniform((6, 2, 3, 2), seed=1), uniform(4, seed=2) + 1
+    indices = np.array([[4, 0], [4, 2]])
+    scattered = np.zeros_like(a)
+    np.add.at(scattered, (slice(None), slice(None), indices), a.take(indices, 2))
+    pairs = [
+        (1 - 2 * x / (x + 3), 1 - 2 * a / (a + 3)),
+        (a[0] * -x, a[0] * -a),
+        (2**x, isobit.pow(2, a)),
+        (
+            G.maximum(x, a[0]) + G.equal(x, a[0]) + G.step(x, a[0]),
+            np.maximum(a, a[0]) + (a == a[0]) + np.heaviside(a - a[0], 0.5),
+        ),
+        (x.T, a.T),
+        (x.permute(0, 2, 3, 1).reshape(-1, 4), a.transpose(0, 2, 3, 1).reshape(-1, 4)),
+        (x[1, ::-2, None, ..., 4:1:-1], a[1, ::-2, None, ..., 4:1:-1]),
+        (x[:, 3:3], a[:, 3:3]),
+        (G.pad(x[0, 0], [(1, 0), (2, 3)], 7), np.pad(a[0, 0], [(1, 0), (2, 3)], constant_values=7)),
+        (x[0, 0, 0].broadcast_to((3, 6)), np.broadcast_to(a[0, 0, 0], (3, 6))),
+        (x[:, :1] @ x[0].permute(0, 2, 1), isobit.matmul(a[:, :1], a[0].transpose(0, 2, 1))),
+        (x[0, 0, 0] @ x[0, 0, 1], isobit.matmul(a[0, 0, 0], a[0, 0, 1])),
+        (x.sum((0, 2, 3)), isobit.sum(a, (0, 2, 3))),
+        (x.max(1, keepdims=True), a.max(1, keepdims=True)),
+        (G.logsumexp(x), isobit.logsumexp(a)),
+        (G.softmax(x, 1), isobit.softmax(a, 1)),
+        (G.gather(x, indices, 2), a.take(indices, 2)),
+        (G.scatter(a.take(indices, 2), g.constant(indices, indices=True), a.shape, 2), scattered),
+        (
+            G.conv2d(x, w, w[:, 0, 0, 0], (2, 1), 1, (1, 2), 2),
+            isobit.conv2d(a, w, w[:, 0, 0, 0], (2, 1), 1, (1, 2), 2),
+        ),
+        (G.max_pool2d(x, 3, 2, 1), isobit.max_pool2d(a, 3, 2, 1)),
+        (G.mean_pool2d(x, 2), isobit.mean_pool2d(a, 2)),
+        (G.batch_norm(x, v, -v, v, v), isobit.batch_norm(a, v, -v, v, v)),
+        *zip(G.batch_norm_training(x, v, -v), isobit.batch_norm_training(a, v, -v), strict=True),
+        *(
+            (getattr(G, name)(x + 1), getattr(isobit, name)(a + 1))
+            for name in ("exp", "log", "log1p", "expm1", "sqrt", "tanh", "sin", "cos", "erf")
+        ),
+    ]
+    for value, expected in pairs:
+        assert_same_bits(g.evaluate(value, x=a), np.asarray(expected, order="C"))
+        assert_same_bits(g.compile(value)(x=a), np.asarray(expected, order="C"))
+    far = g.evaluate(G.log_softmax(x[0, 0, 0, :2] * 0 + 1e15), x=a)
+    assert far.tolist() == [-np.log(2)] * 2
+
+
+def test_a_graph_prints_and_a_plan_says_what_was_elected_and_why():
+    g = G.Graph()
+    x, w = g.input("x", (1, 2, 4, 4)), g.constant(np.ones((4, 2, 3, 3)), "filters")
+    unfolded = G.unfold(x, 3)
+    y = G.relu(w.reshape(4, 18) @ unfolded)
+    G.exp(x)
+    lines = str(g).splitlines()
+    assert lines[:2] == ["graph f32", '  %1 = input : [1, 2, 4, 4] "x"']
+    assert lines[5:8] == [
+        "  %5 = matmul %4, %3 : [1, 4, 4]",
+        "  %6 = constant 0 : []",
+        "  %7 = maximum %5, %6 : [1, 4, 4]",
+    ]
+
+    plan = g.compile(y)
+    assert (plan.node_count, plan.step_count, plan.buffer_bytes) == (7, 1, 0)
+    assert str(plan).splitlines()[1] == (
+        "step 1: fused window_product with an epilogue: it is compiled and covers "
+        "window_product; its weights are packed"
+    )
+    with isobit.using(isa="scalar", backend="reference"):
+        assert str(g.compile(y)) == str(plan)
+    observed = str(g.compile([y, unfolded]))
+    assert "window_product" not in observed and "%3 is observed or used elsewhere" in observed
+    plan(x=np.ones(x.shape))
+    assert (isobit.last_run().formula, isobit.last_run().backend) == ("graph", "fused")
+
+
+def test_a_chain_of_100000_nodes_on_a_small_stack():
+    def work():
+        g = G.Graph(np.float64)
+        y = x = g.input("x", 8)
+        for _ in range(50_000):
+            y = -y + x
+        outputs = [y, *g.gradients((y + x).sum(), [x])]
+        plan = g.compile(y)
+        assert plan.buffer_bytes <= 128 and len(str(g).splitlines()) > 200_000
+        assert plan.stablehlo().count("negate") == 50_000 and str(plan).count("\n") > 100_000
+        return g.evaluate(outputs, x=np.arange(8)), g.compile(outputs)(x=np.arange(8))
+
+    saved = threading.stack_size(512 * 1024)
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            results = pool.submit(work).result()
+    finally:
+        threading.stack_size(saved)
+    for y, gradient in results:
+        assert y.tolist() == list(range(8)) and gradient.tolist() == [2] * 8
+
+
+def test_updates_happen_at_once_and_plans_share_parameters():
+    g = G.Graph()
+    a, b = g.parameter("a", [1, 2]), g.parameter("b", [3, 4])
+    swap, read = g.compile([a, a * b, a * b], {a: b, b: a}), g.compile(a - b)
+    assert [it.tolist() for it in swap()] == [[1, 2], [3, 8], [3, 8]]
+    a.array = [9, 9]
+    del g, a, b, swap
+    gc.collect()
+    assert read().tolist() == [8, 7]
+
+
+def test_one_plan_from_several_threads():
+    it = RandomGraph(1, np.float32, 30)
+    plan = it.graph.compile(it.with_gradients())
+    cases = [it.inputs | {"v0": it.inputs["v0"] * i} for i in range(40)]
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda inputs: plan(**inputs), cases))
+    for inputs, result in zip(cases, results, strict=True):
+        assert_same_bits(result[-1], plan(**inputs)[-1])
+
+
+@pytest.mark.parametrize(
+    ("record", "words"),
+    [
+        (lambda x: x + x.T, r"node %3 \(add\): the shapes \[2, 3\] and \[3, 2\] do not broadcast"),
+        (lambda x: x @ x, r"node %2 \(matmul\): .* differ in their inner size"),
+        (lambda x: x.reshape(4, -1), r"\[2, 3\] cannot become \[4, 1\]"),
+        (lambda x: x.reshape(-2, -3), "negative size"),
+        (lambda x: x.permute(0, 0), "axis 0 is given twice"),
+        (lambda x: x.sum(2), "has no axis 2"),
+        (lambda x: x.broadcast_to((2, 1)), "does not broadcast"),
+        (lambda x: x.broadcast_to((2**40, 2**40, 2, 3)), "limit of 2.48"),
+        (lambda x: G.max_pool2d(x, 2), r"\(pool\): images need four axes"),
+        (lambda x: G.conv2d(x[None, None], x[None, :, None]), "do not suit weights"),
+        (lambda x: G.batch_norm_training(x, [1, 2], [1, 2, 3]), r"the scale needs the shape \[3\]"),
+        (lambda x: G.gather(x, x), "holds numbers, not indices"),
+        (lambda x: G.scatter(x, [0], (4, 3)), r"the updates need the shape \[1, 3\]"),
+        (lambda x: x + G.Graph().input("y", ()), "belongs to another graph"),
+        (lambda x: x.graph.input("y", (1,) * 9), "at most 8 axes"),
+        (lambda x: x.graph.input("y", -1), r"node %2 \(input y\)"),
+        (lambda x: x.graph.input("x", 1), "a name of its own"),
+        (lambda x: x.graph.input("y\x1b[2J", 1), "no control character"),
+        (lambda x: x.graph.gradients(x, [x]), "sum it, or give a seed"),
+        (lambda x: x.graph.evaluate(-x), r"input %1 \(x\) was not given"),
+        (lambda x: x.graph.compile(-x)(x=np.ones(6)), r"x needs the shape \(2, 3\)"),
+        (
+            lambda x: x.graph.compile(G.gather(x, [2]))(x=np.ones((2, 3))),
+            "index 2 is outside an axis of 2",
+        ),
+    ],
+)
+def test_errors_name_the_node_and_the_cause(record, words):
+    with pytest.raises(ValueError, match=words):
+        record(G.Graph().input("x", (2, 3)))
+
+
+def test_a_refusal_leaves_the_graph_and_the_parameters():
+    g = G.Graph()
+    w, i = g.parameter("w", np.ones((1, 1, 2, 2))), g.input("i", 1, indices=True)
+    before = str(g)
+    with pytest.raises(ValueError, match="bias"):
+        G.conv2d(w, w, w)
+    assert str(g) == before
+    with pytest.raises(ValueError, match="index -1"):
+        g.compile(G.gather(w, i), {w: w + 1})(i=[-1])
+    assert (w.array == 1).all()
+
+
+@pytest.mark.parametrize("run", ["g.compile(y)", "functools.partial(g.evaluate, y)"])
+def test_progress_rises_through_a_run_and_can_stop_it(run):
+    python(f"""
+import functools, numpy as np, isobit
+g = isobit.graph.Graph()
+y = x = g.input("x", (700, 700))
+for _ in range(2000):
+    y = isobit.graph.tanh(y @ x)
+seen = []
+def watch(share):
+    seen.append(share)
+    if len(seen) == 3:
+        raise KeyboardInterrupt
+try:
+    with isobit.progress(watch):
+        {run}(x=np.ones(x.shape))
+except KeyboardInterrupt:
+    pass
+assert len(seen) == 3 and 0 < seen[0] < seen[1] < seen[2] < 0.9, seen
+""")
