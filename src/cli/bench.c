@@ -29,7 +29,7 @@ static bool time_path(const isobit_path *path, isobit_precision precision, void 
     bool envelope = path->fidelity == ISOBIT_FIDELITY_ENVELOPE;
     char threads[16] = "own";
     if (ran.threads) snprintf(threads, sizeof threads, "%d", ran.threads);
-    printf("  %-10s %-7s %7s %10.1f  %016" PRIx64 "  %s\n", NAME(BACKEND, path->backend),
+    printf("  %-10s %-7s %7s %10.2f  %016" PRIx64 "  %s\n", NAME(BACKEND, path->backend),
            NAME(ISA, path->isa), threads, suite->work / best * 1e-9, digest,
            envelope ? "envelope: other bits, off by default"
            : pinned ? "the pinned digest"
