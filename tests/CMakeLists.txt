@@ -33,7 +33,7 @@ endforeach()
 
 if(TARGET test_failures)
   target_link_options(test_failures PRIVATE
-                      LINKER:--wrap=posix_memalign,--wrap=malloc,--wrap=pthread_create)
+                      LINKER:--wrap=posix_memalign,--wrap=malloc,--wrap=calloc,--wrap=pthread_create)
 
   add_executable(isobit_with_fault ${PROJECT_SOURCE_DIR}/src/cli/main.c c/planted_fault.c)
   target_link_libraries(isobit_with_fault PRIVATE isobit_tools)

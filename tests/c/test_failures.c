@@ -10,12 +10,18 @@ static atomic_int allocations_left = INT32_MAX, threads_left = INT32_MAX, thread
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 void *__real_malloc(size_t bytes);
 void *__wrap_malloc(size_t bytes);
+void *__real_calloc(size_t count, size_t size);
+void *__wrap_calloc(size_t count, size_t size);
 int __real_posix_memalign(void **memory, size_t alignment, size_t bytes);
 int __wrap_posix_memalign(void **memory, size_t alignment, size_t bytes);
 int __real_pthread_create(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
 int __wrap_pthread_create(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
 
 void *__wrap_malloc(size_t bytes) { return allocations_left-- > 0 ? __real_malloc(bytes) : NULL; }
+
+void *__wrap_calloc(size_t count, size_t size) {
+    return allocations_left-- > 0 ? __real_calloc(count, size) : NULL;
+}
 
 int __wrap_posix_memalign(void **memory, size_t alignment, size_t bytes) {
     return allocations_left-- > 0 ? __real_posix_memalign(memory, alignment, bytes) : ENOMEM;
@@ -134,7 +140,46 @@ static void a_call_with_a_workspace_allocates_nothing(void) {
     in_fresh_process(1, 1, 1, multiply_in_the_callers_workspace);
 }
 
+/* Fails each allocation in turn, from recording to the first run. Later runs need none. */
+static void plans_survive_each_failure_and_then_allocate_nothing(void) {
+    static float x[2 * 4 * 6 * 6], y[2 * 4 * 6 * 6];
+    isobit_status status = ISOBIT_ERROR_MEMORY;
+    for (int allowed = 0; status; allowed++) {
+        isobit_graph *graph = NULL;
+        isobit_plan *plan = NULL;
+        isobit_binding input = {0, x}, output = {0, y};
+        int64_t weights = 0;
+        allocations_left = allowed;
+        status = isobit_graph_create(ISOBIT_F32, &graph);
+        isobit_node_args args = {sizeof args, ISOBIT_OP_INPUT, .rank = 4, .shape = {2, 4, 6, 6}};
+        if (!status) status = isobit_graph_add(graph, &args, &input.value);
+        args = (isobit_node_args){sizeof args, ISOBIT_OP_CONSTANT, .rank = 4, .shape = {4, 4, 1, 1},
+                                  .data = x};
+        if (!status) status = isobit_graph_add(graph, &args, &weights);
+        if (!status)
+            status = isobit_graph_apply(graph, ISOBIT_OP_CONVOLUTION, input.value, weights,
+                                        &output.value);
+        if (!status)
+            status = isobit_graph_apply(graph, ISOBIT_OP_TANH, output.value, 0, &output.value);
+        if (!status)
+            status = isobit_graph_gradients(graph, output.value, output.value, &input.value, 1,
+                                            &output.value);
+        if (!status) status = isobit_graph_evaluate(graph, &input, 1, &output, 1);
+        if (!status) status = isobit_plan_create(graph, &output.value, 1, &plan);
+        isobit_graph_free(graph);
+        CHECK(status == ISOBIT_OK || status == ISOBIT_ERROR_MEMORY);
+        for (int run = 0; plan && run < 2; run++) {
+            allocations_left = 1000;
+            CHECK_OK(isobit_plan_run(plan, &input, 1, &output, 1));
+            CHECK(allowed > 10 && (run == 0 || allocations_left == 1000));
+        }
+        isobit_plan_free(plan);
+    }
+    allocations_left = INT32_MAX;
+}
+
 TEST_MAIN(TEST(a_call_with_a_workspace_allocates_nothing),
           TEST(the_pool_starts_lazily_with_the_threads_it_can_get),
           TEST(without_workspace_a_call_goes_down_the_chain),
-          TEST(a_named_backend_without_workspace_leaves_c), TEST(copies_that_fail_are_refusals))
+          TEST(a_named_backend_without_workspace_leaves_c), TEST(copies_that_fail_are_refusals),
+          TEST(plans_survive_each_failure_and_then_allocate_nothing))

@@ -1,6 +1,7 @@
 /* The maps' errors in f32, against libm in f64. At 100 percent it takes every 1009th input; from
  * 100,900 percent, which is for make test-long, every one. */
 #include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 
 #include "check.h"
@@ -12,6 +13,8 @@ typedef struct sweep {
     isobit_formula formula;
     double (*exact)(double);
     double bound;
+    int parity;   /* f(-x) / f(x) where that is constant, else 0 */
+    double least; /* of its domain */
 } sweep;
 
 /* In units of the last place of the exact value. Infinity counts as 2^128. */
@@ -28,34 +31,45 @@ static double error_of(float got, double exact) {
     return fabs(have - want) * 0x1p23 / binade;
 }
 
-static void check_sweep(sweep it) {
+/* Takes each input with its negative, which saves half of the calls to libm. */
+static void *check_sweep(void *given) {
+    const sweep *it = given;
     int64_t stride = isobit_max(1, INT64_C(1009) * 100 / scaled(100));
     double worst = 0;
     float worst_at = 0;
-    for (int64_t first = 0; first < INT64_C(1) << 32; first += PIECE * stride) {
-        uint32_t inputs[PIECE];
-        float x[PIECE], y[PIECE];
-        for (int64_t i = 0; i < PIECE; i++) inputs[i] = (uint32_t)(first + i * stride);
+    for (int64_t first = 0; first < INT64_C(1) << 31; first += PIECE * stride) {
+        uint32_t inputs[2 * PIECE];
+        float x[2 * PIECE], y[2 * PIECE];
+        for (int64_t i = 0; i < 2 * PIECE; i++)
+            inputs[i] = (uint32_t)(first + i / 2 * stride) ^ (uint32_t)i << 31;
         memcpy(x, inputs, sizeof x);
-        CHECK_OK(isobit_map(it.formula, ISOBIT_F32, PIECE, x, y));
-        for (int i = 0; i < PIECE; i++) {
-            double error = error_of(y[i], it.exact(x[i]));
+        CHECK_OK(isobit_map(it->formula, ISOBIT_F32, 2 * PIECE, x, y));
+        double exact = 0;
+        for (int i = 0; i < 2 * PIECE; i++) {
+            exact = i % 2 && it->parity ? it->parity * exact
+                    : x[i] < it->least  ? NAN
+                                        : it->exact(x[i]);
+            double error = error_of(y[i], exact);
             if (error > worst) worst = error, worst_at = x[i];
         }
     }
-    printf("  %s: %.3f ulp at %a\n", isobit_name(ISOBIT_NAMES_FORMULA, (int32_t)it.formula), worst,
+    printf("  %s: %.3f ulp at %a\n", isobit_name(ISOBIT_NAMES_FORMULA, (int32_t)it->formula), worst,
            worst_at);
-    CHECK(worst > 0.4 && worst <= it.bound);
+    CHECK(worst > 0.4 && worst <= it->bound);
+    return NULL;
 }
 
 static void each_is_within_its_bound(void) {
-    static const sweep sweeps[] = {
-        {ISOBIT_FORMULA_EXP, exp, 1},     {ISOBIT_FORMULA_LOG, log, 1},
-        {ISOBIT_FORMULA_LOG1P, log1p, 2}, {ISOBIT_FORMULA_EXPM1, expm1, 2},
-        {ISOBIT_FORMULA_SQRT, sqrt, 0.5}, {ISOBIT_FORMULA_TANH, tanh, 2},
-        {ISOBIT_FORMULA_SIN, sin, 2},     {ISOBIT_FORMULA_COS, cos, 2},
-        {ISOBIT_FORMULA_ERF, erf, 2}};
-    for (int i = 0; i < ISOBIT_COUNT(sweeps); i++) check_sweep(sweeps[i]);
+    static sweep sweeps[] = {
+        {ISOBIT_FORMULA_EXP, exp, 1, 0, -INFINITY},  {ISOBIT_FORMULA_LOG, log, 1, 0, 0},
+        {ISOBIT_FORMULA_LOG1P, log1p, 2, 0, -1},     {ISOBIT_FORMULA_EXPM1, expm1, 2, 0, -INFINITY},
+        {ISOBIT_FORMULA_SQRT, sqrt, 0.5, 0, 0},      {ISOBIT_FORMULA_TANH, tanh, 2, -1, -INFINITY},
+        {ISOBIT_FORMULA_SIN, sin, 2, -1, -INFINITY}, {ISOBIT_FORMULA_COS, cos, 2, 1, -INFINITY},
+        {ISOBIT_FORMULA_ERF, erf, 2, -1, -INFINITY}};
+    pthread_t threads[ISOBIT_COUNT(sweeps)];
+    for (int i = 0; i < ISOBIT_COUNT(sweeps); i++)
+        CHECK(pthread_create(&threads[i], NULL, check_sweep, &sweeps[i]) == 0);
+    for (int i = 0; i < ISOBIT_COUNT(sweeps); i++) pthread_join(threads[i], NULL);
 }
 
 TEST_MAIN(TEST(each_is_within_its_bound))
