@@ -1,6 +1,7 @@
 """Trains a small CNN on scikit-learn's digits. Its weights have one digest on every machine."""
 
 import hashlib
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,8 +25,8 @@ def seeded(count: int, seed: int) -> NDArray[np.float64]:
 
 
 def initial(shape: tuple[int, ...], seed: int) -> NDArray[np.float64]:
-    count = int(np.prod(shape))
-    return (seeded(count, seed).reshape(shape) - 0.5) * 2 / np.sqrt(count / shape[0])
+    count = math.prod(shape)
+    return (seeded(count, seed).reshape(shape) - 0.5) * 2 / math.sqrt(count / shape[0])
 
 
 @dataclass

@@ -53,7 +53,8 @@ def _slide(
     x, rows, columns = arrays["x"], ctypes.c_int64(), ctypes.c_int64()
     images, channels, height, width = x.shape
     get_function("isobit_window_places")(window, height, width, rows, columns)
-    y = np.empty((images, fields.get("outputs", channels), rows.value, columns.value), x.dtype)
+    outputs = fields.get("outputs", int(channels))
+    y = np.empty((images, outputs, rows.value, columns.value), x.dtype)
     addresses = {name: array.ctypes.data for name, array in {**arrays, "y": y}.items()}
     args = WindowArgs(
         precision=precision_of(x.dtype),
