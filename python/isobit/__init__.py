@@ -3,7 +3,7 @@
 Importing this package loads no native library: the first call that needs one does.
 """
 
-from isobit import gguf, native, quant
+from isobit import gguf, native, quant, topology
 from isobit._dense import Packed, matmul, pack
 from isobit._errors import BackendError, LibraryError
 from isobit._inspect import (
@@ -38,6 +38,7 @@ __all__ = [
     "pack",
     "progress",
     "quant",
+    "topology",
     "using",
 ]
 

@@ -32,7 +32,7 @@ typedef struct command {
 } command;
 
 extern const command info_command, explain_command, verify_command, bench_command, matmul_command,
-    gguf_command, exec_command;
+    gguf_command, rips_command, exec_command;
 
 /* Print a message, and return the exit status. */
 __attribute__((format(printf, 2, 3))) int usage_error(const command *it, const char *format, ...);

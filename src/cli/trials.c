@@ -3,7 +3,11 @@
 #include "runtime/dispatch.h"
 
 const trial_suite *find_trials(isobit_formula formula) {
-    static const trial_suite *const suites[] = {[ISOBIT_FORMULA_GEMM] = &gemm_trials};
+    static const trial_suite *const suites[] = {
+        [ISOBIT_FORMULA_GEMM] = &gemm_trials,   [ISOBIT_FORMULA_DISTANCES] = &distances_trials,
+        [ISOBIT_FORMULA_EDGES] = &edges_trials, [ISOBIT_FORMULA_H0] = &h0_trials,
+        [ISOBIT_FORMULA_RIPS] = &rips_trials,
+    };
     return suites[formula];
 }
 

@@ -12,6 +12,10 @@ const isobit_backend_entry *const isobit_backends[] = {
 
 static const isobit_formula_entry formulas[] = {
     [ISOBIT_FORMULA_GEMM] = {"gemm", "M N K", 3},
+    [ISOBIT_FORMULA_DISTANCES] = {"distances", "N M D", 3},
+    [ISOBIT_FORMULA_EDGES] = {"edges", "N D", 2},
+    [ISOBIT_FORMULA_H0] = {"h0", "N D", 2},
+    [ISOBIT_FORMULA_RIPS] = {"rips", "N DIM", 2},
 };
 
 const isobit_backend_entry *isobit_find_backend(isobit_backend backend) {

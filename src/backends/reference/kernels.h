@@ -5,5 +5,7 @@
 #include "runtime/registry.h"
 
 isobit_kernel_fn isobit_reference_gemm; /* allocates nothing */
+isobit_kernel_fn isobit_reference_distances, isobit_reference_edges, isobit_reference_h0,
+    isobit_reference_rips;
 
 #endif

@@ -8,6 +8,10 @@
 
 static const isobit_kernel kernels[] = {
     ROW(GEMM, ISOBIT_BOTH_PRECISIONS, isobit_reference_gemm),
+    ROW(DISTANCES, ISOBIT_BOTH_PRECISIONS, isobit_reference_distances),
+    ROW(EDGES, ISOBIT_BOTH_PRECISIONS, isobit_reference_edges),
+    ROW(H0, ISOBIT_BOTH_PRECISIONS, isobit_reference_h0),
+    ROW(RIPS, ISOBIT_BOTH_PRECISIONS, isobit_reference_rips),
 };
 
 const isobit_backend_entry isobit_reference_backend = {

@@ -10,5 +10,10 @@
 
 DECLARE_SIMD_KERNELS(gemm);
 isobit_kernel_fn isobit_simd_gemm_avx;
+DECLARE_SIMD_KERNELS(distances);
+DECLARE_SIMD_KERNELS(edges);
+DECLARE_SIMD_KERNELS(h0);
+DECLARE_SIMD_KERNELS(rips);
+isobit_kernel_fn isobit_simd_rips_scalar;
 
 #endif

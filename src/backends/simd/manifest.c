@@ -1,5 +1,11 @@
 #include "backends/simd/kernels.h"
 
+#if ISOBIT_WITH_SIMD
+#define IF_COMPILED(kernel) kernel
+#else
+#define IF_COMPILED(kernel) NULL
+#endif
+
 #if ISOBIT_WITH_SIMD && defined(__x86_64__)
 #define ON_X86(kernel) kernel
 #else
@@ -26,6 +32,12 @@
 static const isobit_kernel kernels[] = {
     ON_EACH_ISA(GEMM, ISOBIT_BOTH_PRECISIONS, gemm),
     ROW(GEMM, ISOBIT_BOTH_PRECISIONS, AVX, ENVELOPE, HARDWARE, ON_X86(isobit_simd_gemm_avx)),
+    ON_EACH_ISA(DISTANCES, ISOBIT_BOTH_PRECISIONS, distances),
+    ON_EACH_ISA(EDGES, ISOBIT_BOTH_PRECISIONS, edges),
+    ON_EACH_ISA(H0, ISOBIT_BOTH_PRECISIONS, h0),
+    ON_EACH_ISA(RIPS, ISOBIT_BOTH_PRECISIONS, rips),
+    ROW(RIPS, ISOBIT_BOTH_PRECISIONS, SCALAR, IDENTICAL, HARDWARE,
+        IF_COMPILED(isobit_simd_rips_scalar)),
 };
 
 const isobit_backend_entry isobit_simd_backend = {
