@@ -1,0 +1,247 @@
+"""Distances, threshold edges and Rips persistence, beside their peers."""
+
+import argparse
+import importlib.metadata
+import multiprocessing
+import os
+import re
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gph import ripser_parallel
+from gudhi.sklearn.rips_persistence import RipsPersistence
+from measure import compare, repeating, report_target, seconds_per_call, thread_counts
+from ripser import ripser
+from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
+from sklearn.metrics import pairwise_distances
+from threadpoolctl import threadpool_limits
+
+import isobit
+from isobit import topology
+
+DATA = Path(os.environ.get("ISOBIT_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+Call = Callable[[], Any]
+
+
+@dataclass(frozen=True)
+class Case:
+    load: Call
+    dim: int
+    threshold: float = np.inf
+    metric: str = "euclidean"
+
+
+def table(name: str, **options: Any) -> Call:
+    return lambda: np.loadtxt(DATA / "rips" / name, np.float32, **options)
+
+
+def lower(name: str, count: int) -> Any:
+    matrix = np.zeros((count, count), np.float32)
+    matrix[np.tril_indices(count, -1)] = re.findall(r"[^,\s]+", (DATA / "rips" / name).read_text())
+    return matrix + matrix.T
+
+
+def seeded(shape: str, count: int) -> Any:
+    random = np.random.default_rng(0)
+    u, v = random.random((2, count)) * 2 * np.pi
+    u, ring = np.sort(u), 2 + np.cos(v)  # in order, as a time series would be
+    return {
+        "circle": np.c_[np.cos(u), np.sin(u)] + random.normal(0, 0.05, (count, 2)),
+        "torus": np.c_[ring * np.cos(u), ring * np.sin(u), np.sin(v)],
+        "cube": random.random((count, 3)),
+        "normal": random.normal(size=(count, 10)),
+    }[shape].astype(np.float32)
+
+
+SHARED = {
+    "sphere_3_192": Case(
+        partial(lower, "sphere_3_192.lower_distance_matrix", 192), 2, metric="precomputed"
+    ),
+    "dragon1000": Case(table("dragon1000.txt"), 1),
+    "dragon2000": Case(table("dragon2000.txt"), 1),
+    "digits": Case(table("digits.csv", delimiter=",", skiprows=1), 1),
+    "o3_1024": Case(table("o3_1024.txt"), 3, 1.8),
+    "o3_4096": Case(table("o3_4096.txt"), 3, 1.4),
+    "celegans": Case(table("celegans.txt"), 2, metric="precomputed"),
+    "fractal-r": Case(table("fractal-r.txt"), 2, metric="precomputed"),
+    "random16": Case(table("random16.txt"), 7),
+}
+OTHERS = {
+    "circle": Case(partial(seeded, "circle", 600), 1),
+    "torus": Case(partial(seeded, "torus", 300), 2),
+    "normal": Case(partial(seeded, "normal", 200), 3),
+    "cube": Case(partial(seeded, "cube", 20_000), 2, 0.06),
+}
+CASES = SHARED | OTHERS
+PEERS = ("GUDHI", "GUDHI, other collapse", "giotto-ph, collapse", "giotto-ph", "ripser.py")
+
+
+def rips_call(who: str, case: Case, x: Any, threads: int) -> Call:
+    """A call that gives the diagrams. Only isobit and giotto-ph use threads on one cloud."""
+    options = {"maxdim": case.dim, "thresh": case.threshold}
+    given = case.metric == "precomputed"
+    if who == "ripser.py":
+        return lambda: ripser(x, distance_matrix=given, **options)["dgms"]
+    if who.startswith("giotto-ph"):
+        options |= {"n_threads": threads, "collapse_edges": "collapse" in who}
+        return lambda: ripser_parallel(x, metric=case.metric, **options)["dgms"]
+    if who.startswith("GUDHI"):  # its default is to collapse above dimension 1
+        kind = "full distance matrix" if given else "point cloud"
+        collapses = "auto" if who == "GUDHI" else int(case.dim == 1)
+        peer = RipsPersistence(range(case.dim + 1), case.threshold, kind, collapses, 2)
+        return lambda: peer.fit_transform([x])[0]
+
+    def ours() -> Any:
+        with isobit.using(threads=threads):
+            return topology.rips(x, case.dim, case.threshold, metric=case.metric).diagrams
+
+    return ours
+
+
+def resident(field: str) -> float:
+    status = Path("/proc/self/status").read_text()
+    return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) / 1024
+
+
+def run_alone(who: str, case: Case, x: Any, threads: int, pipe: Any) -> None:
+    """Sends the seconds, the MiB by which the call raised the peak, and the total persistence."""
+    rips_call(who, case, x[:12, :12], 1)()  # loads the code, so that its pages do not count
+    before, start = resident("VmRSS"), time.perf_counter()
+    diagrams = rips_call(who, case, x, threads)()
+    seconds, peak = time.perf_counter() - start, resident("VmHWM") - before
+    lengths = np.concatenate([np.diff(bars).ravel() for bars in diagrams])
+    pipe.send((seconds, peak, float(lengths[np.isfinite(lengths)].sum(dtype=np.float64))))
+
+
+def heat(who: str, case: Case, x: Any, threads: int, limit: float) -> tuple[float, float, float]:
+    """One call in a fresh process, which is stopped after `limit` seconds."""
+    context = multiprocessing.get_context("forkserver")
+    ours, theirs = context.Pipe()
+    bare = Case(int, case.dim, case.threshold, case.metric)  # which can be pickled
+    process = context.Process(target=run_alone, args=(who, bare, x, threads, theirs))
+    process.start()
+    theirs.close()
+    try:
+        result: tuple[float, float, float] = ours.recv() if ours.poll(limit) else (np.inf,) * 3
+    finally:
+        process.kill()
+        process.join()
+    return result
+
+
+def run_rips(options: argparse.Namespace) -> None:
+    """Each peer has a heat, which ends once it has lost. The winner is then timed in pairs."""
+    multiprocessing.set_forkserver_preload(["__main__"])
+    results: dict[tuple[str, int], tuple[float, float]] = {}
+    for name in options.cases:
+        case, x = CASES[name], CASES[name].load()
+        heats: dict[str, tuple[float, float, float]] = {}
+        for threads in options.threads:
+            for who in PEERS:
+                if who not in heats or who.startswith("giotto-ph"):
+                    best = min((seconds for seconds, _, _ in heats.values()), default=600)
+                    heats[who] = heat(who, case, x, threads, 1.1 * best + 0.3)
+            winner = min(heats, key=heats.__getitem__)
+            _, peak, persistence = heat("isobit", case, x, threads, 600)
+            if not np.isclose(persistence, heats[winner][2], rtol=1e-4):
+                raise SystemExit(f"{name}: isobit and {winner} give different bars")
+            ours, peer = (repeating(rips_call(who, case, x, threads)) for who in ("isobit", winner))
+            with threadpool_limits(threads):
+                result = compare(ours, peer, threads, options.pairs)
+            print(
+                f"{name:13} threads={threads}: {result}, {result.ours * 1e3:.1f} ms and "
+                f"{peak:.1f} MiB against {result.peer * 1e3:.0f} ms and {heats[winner][1]:.1f} MiB "
+                f"({winner})",
+                flush=True,
+            )
+            results[name, threads] = result.ratio, peak / max(heats[winner][1], 0.1)
+    for title, names in (("shared cases", SHARED), ("other clouds", OTHERS)):
+        for threads in options.threads:
+            if rows := [results[name, threads] for name in names if name in options.cases]:
+                ratios, memory = zip(*rows, strict=True)
+                label = f"rips, {len(rows)} {title}, threads={threads}"
+                report_target(f"{label}, geometric mean", statistics.geometric_mean(ratios), 2)
+                report_target(f"{label}, lowest", min(ratios), 1)
+                report_target(f"{label}, highest memory ratio", max(memory), 1, at_most=True)
+
+
+def run_distances(options: argparse.Namespace) -> None:
+    for dtype in (np.float32, np.float64):
+        for width, target in ((3, 4.0), (64, 4.0), (768, 1.5)):
+            x, y = np.random.default_rng(0).random((2, 4000, width)).astype(dtype)
+            for threads in options.threads:
+                with isobit.using(threads=threads), threadpool_limits(threads):
+                    peers = {"SciPy": cdist, "scikit-learn": pairwise_distances}
+                    times = {
+                        who: seconds_per_call(repeating(partial(peer, x[:500], y)), 2)
+                        for who, peer in peers.items()
+                    }
+                    winner = min(times, key=times.__getitem__)
+                    calls = (repeating(partial(f, x, y)) for f in (topology.distances, peers[winner]))
+                    result = compare(next(calls), next(calls), threads, options.pairs)
+                label = f"distances {x.dtype} d={width} threads={threads}"
+                timing = f"{result.ours * 1e3:.0f} ms against {result.peer * 1e3:.0f} ms"
+                print(f"{label}: {result}, {timing} ({winner})", flush=True)
+                if dtype is np.float32:
+                    report_target(label, result.ratio, target)
+
+
+def tree_pairs(x: Any, radius: float) -> Any:
+    return cKDTree(x).query_pairs(radius, output_type="ndarray")
+
+
+def edges_alone(x: Any, radius: float) -> float:
+    """The bytes for each edge by which a call raises the peak, its result included."""
+    topology.edges(x[:99], radius)
+    before = resident("VmRSS")
+    count = len(topology.edges(x, radius).pairs)
+    return (resident("VmHWM") - before) * 2**20 / count
+
+
+def run_edges(options: argparse.Namespace) -> None:
+    """Both sides build their tree in the time, but only isobit sorts the pairs and gives lengths."""
+    count = 200_000
+    radius = (20 / count / (4 / 3 * np.pi)) ** (1 / 3)
+    for dtype in (np.float32, np.float64):
+        x = np.random.default_rng(0).random((count, 3)).astype(dtype)
+        for threads in options.threads:
+            ours, peer = (repeating(partial(f, x, radius)) for f in (topology.edges, tree_pairs))
+            with isobit.using(threads=threads):
+                result = compare(ours, peer, threads, options.pairs)
+            label = f"edges {x.dtype} threads={threads}"
+            print(f"{label}: {result}, {result.ours * 1e3:.0f} against {result.peer * 1e3:.0f} ms")
+            report_target(label, result.ratio, 1)
+        with multiprocessing.get_context("forkserver").Pool(1, maxtasksperchild=1) as pool:
+            sizes = [pool.apply(edges_alone, (x, radius * scale)) for scale in (1, 1.5)]
+        print(f"bytes an edge: {sizes[0]:.0f}, and {sizes[1]:.0f} with 3.4 times the edges")
+
+
+PARTS = {"distances": run_distances, "edges": run_edges, "rips": run_rips}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--threads", nargs="+", type=int, default=thread_counts())
+    parser.add_argument("--pairs", type=int, default=5)
+    options = parser.parse_args()
+    if not (DATA / "rips").is_dir():
+        print(f"The shared cases are left out: set ISOBIT_TEST_DATA, or put them in {DATA}")
+        options.cases = [name for name in options.cases if name in OTHERS]
+    names = ("isobit", "scipy", "scikit-learn", "ripser", "giotto-ph", "gudhi")
+    print(*(f"{name} {importlib.metadata.version(name)}" for name in names), sep=", ", end=" ")
+    print(f"on {isobit.hardware().cpu}")
+    for part in options.parts:
+        PARTS[part](options)
+
+
+if __name__ == "__main__":
+    main()

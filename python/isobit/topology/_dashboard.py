@@ -1,0 +1,171 @@
+"""A barcode and its cloud as one HTML page that needs nothing else."""
+
+import html
+import json
+import os
+import string
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from isobit.topology._diagnostics import diagnose
+from isobit.topology._inputs import Array, as_cloud
+from isobit.topology._plots import INFINITY_AT, colour_of, longest_bars
+from isobit.topology._rips import diagrams_of, last_event
+
+# What a browser draws smoothly. The Betti numbers count every bar.
+MAX_DOTS, MAX_BARS, MAX_POINTS = 2000, 40, 5000
+_LEFT, _SIDE = 52, 330  # of a plot's area, in a view of 400 by 400
+
+
+def _svg(name: str, parts: Iterable[str]) -> str:
+    return f'<svg viewBox="0 0 400 400" role="img" aria-label="{name}">{"".join(parts)}</svg>'
+
+
+def _line(x1: float, y1: float, x2: float, y2: float, extra: str, inside: str = "") -> str:
+    return f'<line x1="{x1:.1f}" y1="{y1:.1f}" x2="{x2:.1f}" y2="{y2:.1f}" {extra}>{inside}</line>'
+
+
+def _dot(x: float, y: float, extra: str, inside: str) -> str:
+    return f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3" {extra}>{inside}</circle>'
+
+
+def _text(x: float, y: float, anchor: str, words: str) -> str:
+    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{words}</text>'
+
+
+class _Scale:
+    """Places the values from 0 to `top`, which stands for infinity."""
+
+    def __init__(self, diagrams: list[Array]) -> None:
+        self.last = last_event(diagrams)
+        self.top = INFINITY_AT * self.last
+        self.ticks = [self.last * k / 4 for k in range(5)]
+
+    def x(self, value: float) -> float:
+        return _LEFT + _SIDE * min(value / self.top, 1)
+
+    def y(self, value: float) -> float:
+        return 400 - self.x(value) + 10
+
+    def axis(self, name: str) -> list[str]:
+        floor = self.y(0)
+        parts = [_line(_LEFT, floor, self.x(self.top), floor, 'class="rule"')]
+        parts += [_text(self.x(tick), floor + 16, "middle", f"{tick:.3g}") for tick in self.ticks]
+        cursor = _line(_LEFT, self.y(self.top), _LEFT, floor, 'class="cursor"')
+        return [*parts, _text(_LEFT + _SIDE / 2, floor + 34, "middle", name), cursor]
+
+
+def _marks(dim: int, birth: float, death: float, paint: str) -> tuple[str, str]:
+    """A bar's attributes, and its tooltip."""
+    end = "Infinity" if np.isinf(death) else repr(death)
+    attributes = f'{paint}="{colour_of(dim)}" data-dim="{dim}" data-bar="{birth!r} {end}"'
+    return attributes, f"<title>H{dim}: [{birth:.6g}, {death:.6g})</title>"
+
+
+def _diagram(diagrams: list[Array], scale: _Scale) -> str:
+    corner = scale.x(scale.top), scale.y(scale.top)
+    parts = [*scale.axis("birth"), _line(_LEFT, scale.y(0), *corner, 'class="rule"')]
+    parts.append(_line(_LEFT, corner[1], *corner, 'class="rule" stroke-dasharray="4"'))
+    parts += [_text(_LEFT - 8, scale.y(tick) + 4, "end", f"{tick:.3g}") for tick in scale.ticks]
+    parts += [_text(_LEFT - 8, corner[1] + 4, "end", "∞"), _text(_LEFT, 14, "middle", "death")]
+    for dim, bars in enumerate(diagrams):
+        for birth, death in longest_bars(bars, MAX_DOTS).tolist():
+            parts.append(_dot(scale.x(birth), scale.y(death), *_marks(dim, birth, death, "fill")))
+    return _svg("Persistence diagram", parts)
+
+
+def _barcode(diagrams: list[Array], scale: _Scale) -> str:
+    shown = [
+        (dim, *bar) for dim, d in enumerate(diagrams) for bar in longest_bars(d, MAX_BARS).tolist()
+    ]
+    parts, step = scale.axis("scale"), _SIDE / (len(shown) + 1)
+    for row, (dim, birth, death) in enumerate(shown):
+        y = scale.y(scale.top) + (row + 0.5) * step
+        attributes, tooltip = _marks(dim, birth, death, "stroke")
+        width = f'stroke-width="{min(0.7 * step, 6):.1f}"'
+        parts.append(_line(scale.x(birth), y, scale.x(death), y, f"{attributes} {width}", tooltip))
+    return _svg("Barcode", parts)
+
+
+def _cloud(points: Array, labels: list[str]) -> str:
+    """On its first two principal axes. A few distinct labels get a colour each."""
+    count = min(len(points), MAX_POINTS)
+    rows = np.arange(count) * len(points) // count
+    sample = points[rows].astype(np.float64)
+    sample /= np.abs(sample).max(initial=0) or 1
+    left, sizes, _ = np.linalg.svd(sample - sample.mean(axis=0), full_matrices=False)
+    flat = np.pad(left * sizes, ((0, 0), (0, 2)))[:, :2]
+    flat = 200 + 185 * flat / (np.abs(flat).max() or 1)
+    kinds = list(dict.fromkeys(labels))
+    parts = []
+    for row, (x, y) in zip(rows.tolist(), flat.tolist(), strict=True):
+        colour = colour_of(kinds.index(labels[row]) if len(kinds) <= 6 else 0)
+        tooltip = f"<title>{html.escape(labels[row])}</title>"
+        parts.append(_dot(x, y, f'class="point" fill="{colour}"', tooltip))
+    return _svg("The points", parts)
+
+
+def _section(heading: str, body: str, note: str) -> str:
+    return f"<section><h2>{heading}</h2>{body}<p>{note}</p></section>"
+
+
+def _cloud_sections(points: Any, labels: Any, metric: str) -> list[str]:
+    x = as_cloud(points, "points")
+    names = [f"point {i}" for i in range(len(x))] if labels is None else list(map(str, labels))
+    if len(names) != len(x):
+        raise ValueError(f"there are {len(names)} labels for {len(x)} points")
+    facts = diagnose(x, metric=metric).facts().items()
+    table = "".join(f"<tr><th>{name}</th><td>{value}</td></tr>" for name, value in facts)
+    note = f"Up to {MAX_POINTS:,} points, on their first two principal axes."
+    return [
+        _section("Points", _cloud(x, names) if len(x) else "", note),
+        _section("Diagnostics", f"<table>{table}</table>", f"Metric: {html.escape(metric)}."),
+    ]
+
+
+def dashboard(
+    barcode: Any,
+    path: str | os.PathLike[str] | None = None,
+    *,
+    title: str = "Persistent homology",
+    points: Any = None,
+    labels: Any = None,
+    metric: str = "euclidean",
+) -> str:
+    """A page with the diagram, the barcode, and a slider for the Betti numbers at each scale.
+
+    With `points` it also shows the cloud, a tooltip from `labels` on each point, and the cloud's
+    diagnostics under `metric`. Returns the HTML, and writes it to `path` if there is one.
+    """
+    if labels is not None and points is None:
+        raise ValueError("labels belong to points: pass those too")
+    diagrams = diagrams_of(barcode)
+    scale = _Scale(diagrams)
+    note = "Up to {:,} of each dimension's longest bars. Faded ones are not alive at the scale."
+    sections = [
+        _section("Diagram", _diagram(diagrams, scale), note.format(MAX_DOTS)),
+        _section("Barcode", _barcode(diagrams, scale), note.format(MAX_BARS)),
+        *([] if points is None else _cloud_sections(points, labels, metric)),
+    ]
+    switches = [
+        f'<label><input type="checkbox" checked style="accent-color: {colour_of(dim)}"> H{dim}: '
+        f'<output id="betti-{dim}"></output> of {len(bars):,} alive</label>'
+        for dim, bars in enumerate(diagrams)
+    ]
+    template = Path(__file__).with_name("dashboard.html").read_text(encoding="utf-8")
+    page = string.Template(template).substitute(
+        title=html.escape(str(title)),
+        switches="".join(switches),
+        sections="\n".join(sections),
+        last=repr(scale.last),
+        start=repr(scale.last / 2),
+        left=_LEFT,
+        width=_SIDE / INFINITY_AT,
+        bars=json.dumps([bars.tolist() for bars in diagrams]),
+    )
+    if path is not None:
+        Path(path).write_bytes(page.encode())  # encoded first, so that a failure loses no file
+    return page

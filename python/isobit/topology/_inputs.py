@@ -1,0 +1,80 @@
+"""Turns what users pass into the library's arguments."""
+
+import importlib
+import math
+import numbers
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from isobit._abi.core import Names
+from isobit._abi.topology import Metric, Points
+from isobit._arrays import F32, F64, PRECISIONS, as_array, readable
+from isobit.native import member
+
+Array = NDArray[Any]
+Integers = NDArray[np.int64]
+
+_METRICS = {metric.name.lower(): metric for metric in Metric} | {"cityblock": Metric.MANHATTAN}
+
+
+def optional(module: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise ImportError(f"this needs {error.name}: pip install 'isobit[topology]'") from error
+
+
+def reals(value: Any, name: str) -> Array:
+    """float32 and float64 stay, float16 becomes float32, and integers become float64."""
+    if hasattr(value, "tocoo"):
+        raise TypeError(f"{name} is sparse, which only rips takes, with metric='precomputed'")
+    array = as_array(value, name)
+    if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
+        raise TypeError(f"{name} is {array.dtype}, but isobit computes in float32 or float64")
+    return readable(array, F32 if array.dtype.kind == "f" and array.dtype.itemsize < 8 else F64)
+
+
+def as_cloud(value: Any, name: str = "x") -> Array:
+    """A row for each point. A single axis holds points on a line."""
+    array = reals(value, name)
+    if array.ndim not in (1, 2):
+        raise ValueError(f"{name} has the shape {array.shape}, not (points, coordinates)")
+    return array[:, None] if array.ndim == 1 else array
+
+
+def points_of(array: Array) -> Points:
+    row, column = (stride // array.itemsize for stride in array.strides)
+    return Points(array.ctypes.data, len(array), row, column)
+
+
+def precision_of(array: Array) -> int:
+    return member(Names.PRECISION, PRECISIONS[array.dtype])
+
+
+def metric_called(name: str) -> Metric:
+    if not isinstance(name, str):
+        raise TypeError(f"metric must be a string, not {type(name).__name__}")
+    if name.lower() not in _METRICS:
+        raise ValueError(f"unknown metric {name!r} (choose from {', '.join(_METRICS)})")
+    return _METRICS[name.lower()]
+
+
+def integer(value: Any, name: str, low: int, high: int = 2**31 - 1) -> int:
+    """ctypes would silently drop the high bits of one that is out of range."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__}") from None
+    if not low <= number <= high:
+        raise ValueError(f"{name} is {number}, outside {low} to {high}")
+    return number
+
+
+def limits(threshold: float | None, memory_limit: int | None) -> dict[str, float]:
+    if not (threshold is None or isinstance(threshold, numbers.Real)):
+        raise TypeError(f"the threshold must be a number, not {type(threshold).__name__}")
+    limit = 0 if memory_limit is None else integer(memory_limit, "memory_limit", 1, 2**62)
+    return {"threshold": math.inf if threshold is None else threshold, "memory_limit": limit}

@@ -1,0 +1,123 @@
+"""Distances, threshold edges and the H0 barcode."""
+
+import ctypes
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from isobit._abi.topology import DistancesArgs, EdgesArgs, Pairs
+from isobit._arrays import F64, readable
+from isobit._settings import long_call
+from isobit.native import get_function
+from isobit.topology._inputs import (
+    Array,
+    Integers,
+    as_cloud,
+    limits,
+    metric_called,
+    points_of,
+    precision_of,
+)
+
+_BLOCK_ELEMENTS = 2**22
+
+
+class Edges(NamedTuple):
+    """`pairs` has a row (i, j) for each edge."""
+
+    pairs: Integers
+    lengths: Array
+
+
+def _clouds(x: Any, y: Any) -> tuple[Array, Array]:
+    first = as_cloud(x)
+    second = first if y is None else as_cloud(y, "y")
+    if first.shape[1] != second.shape[1]:
+        raise ValueError(f"x has {first.shape[1]} coordinates, but y has {second.shape[1]}")
+    if first.dtype == second.dtype:
+        return first, second
+    return readable(first, F64), readable(second, F64)
+
+
+def _pairing(x: Array, y: Array, metric: str, within: bool) -> dict[str, Any]:
+    return {
+        "precision": precision_of(x),
+        "metric": metric_called(metric),
+        "coordinates": x.shape[1],
+        "x": points_of(x),
+        "y": points_of(y),
+        "pairs": Pairs.WITHIN if within else Pairs.ACROSS,
+    }
+
+
+def distances(
+    x: Any, y: Any = None, metric: str = "euclidean", *, condensed: bool = False
+) -> Array:
+    """The distance from each row of `x` to each row of `y`, or of `x` itself.
+
+    `metric` is euclidean, sqeuclidean, manhattan or cosine. With `condensed`, the result has the
+    pairs i < j of `x` alone, as SciPy's `pdist` does.
+    """
+    if condensed and y is not None:
+        raise ValueError("the condensed form is of one cloud: leave out y")
+    x, y = _clouds(x, y)
+    pairing = _pairing(x, y, metric, condensed)
+    out = np.empty(len(x) * (len(x) - 1) // 2 if condensed else (len(x), len(y)), x.dtype)
+    long_call("isobit_distances", DistancesArgs(**pairing, out=out.ctypes.data, out_row=len(y)))
+    return out
+
+
+def distance_blocks(x: Array, rows: Integers, metric: str) -> Iterator[tuple[Integers, Array]]:
+    """Some points' distances to all, a few rows at a time."""
+    step = max(1, _BLOCK_ELEMENTS // max(1, len(x)))
+    for start in range(0, len(rows), step):
+        block = rows[start : start + step]
+        yield block, distances(x[block], x, metric)
+
+
+def _edge_list(function: str, args: EdgesArgs, dtype: np.dtype[Any]) -> Edges:
+    handle = ctypes.c_void_p()
+    try:
+        long_call(function, args, handle)
+        count = get_function("isobit_edge_list_count")(handle)
+        found = Edges(np.empty((count, 2), np.int64), np.empty(count, dtype))
+        ends = found.pairs.ctypes.data_as(ctypes.POINTER(ctypes.c_int64))
+        get_function("isobit_edge_list_copy")(handle, ends, found.lengths.ctypes.data)
+    finally:
+        get_function("isobit_edge_list_free")(handle)
+    return found
+
+
+def edges(
+    x: Any,
+    radius: float,
+    metric: str = "euclidean",
+    *,
+    y: Any = None,
+    memory_limit: int | None = None,
+) -> Edges:
+    """The pairs i < j within `radius`, ordered by i and then j, with their lengths.
+
+    With `y`, i counts in `x` and j in `y`. No matrix of all distances is held. `memory_limit` is
+    in bytes, and is half of the machine's memory by default.
+    """
+    first, second = _clouds(x, y)
+    args = EdgesArgs(**_pairing(first, second, metric, y is None), **limits(radius, memory_limit))
+    return _edge_list("isobit_edges", args, first.dtype)
+
+
+def h0(
+    x: Any,
+    threshold: float | None = None,
+    metric: str = "euclidean",
+    *,
+    memory_limit: int | None = None,
+) -> Edges:
+    """The edges that merge components, shortest first: the minimum spanning forest.
+
+    Each ends a bar [0, length), and the other bars never end. No matrix of all distances is held.
+    """
+    x = as_cloud(x)
+    args = EdgesArgs(**_pairing(x, x, metric, True), **limits(threshold, memory_limit))
+    return _edge_list("isobit_h0", args, x.dtype)

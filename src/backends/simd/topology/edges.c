@@ -1,0 +1,99 @@
+/* Threshold edges: each party of neighbouring points visits the leaves within its reach. */
+#include "backends/simd/topology/pile.h"
+#include "backends/simd/topology/tree.h"
+
+enum { TASK_POINTS = 16 * TILE_ROWS, BATCH_EDGES = 2048 };
+
+typedef struct search {
+    const team *crew;
+    const isobit_edges_call *call;
+    const tree *x, *y;
+    pthread_mutex_t lock;
+} search;
+
+typedef struct batch {
+    int64_t count;
+    isobit_edge edges[BATCH_EDGES + TILE_ROWS * MAX_PANEL_POINTS];
+} batch;
+
+static void hand_in(search *it, batch *found) {
+    pile_up(it->crew, &it->lock, it->call->edges, found->edges, found->count, sizeof(isobit_edge));
+    found->count = 0;
+}
+
+/* Within one cloud, a pair is found from its earlier place. */
+static void collect_hits(search *it, const party *from, int64_t leaf, batch *found) {
+    bool within = it->call->points.within;
+    int64_t first = leaf * it->y->panel_points;
+    isobit_edge *next = found->edges + found->count;
+    for (int64_t r = 0; r < from->count; r++) {
+        int64_t skipped = within ? isobit_clamp(from->places[r] + 1 - first, 0, 32) : 0;
+        int32_t i = it->x->order[from->places[r]];
+        for (uint64_t hits = (uint64_t)from->hits[r] >> skipped << skipped; hits;
+             hits &= hits - 1) {
+            int lane = __builtin_ctzll(hits);
+            int32_t j = it->y->order[first + lane];
+            double length = hit_length(it->y, from, r, lane);
+            *next++ = within ? make_ascending_edge(i, j, length) : make_edge(i, j, length);
+        }
+    }
+    found->count = next - found->edges;
+    if (found->count >= BATCH_EDGES) hand_in(it, found);
+}
+
+static bool search_party(search *it, party *from, batch *found, isobit_worker *worker) {
+    const isobit_pairing *p = &it->call->points;
+    double reach = widest_gap(p, it->call->threshold);
+    int64_t first_leaf = p->within ? from->places[0] / it->y->panel_points : 0;
+    node waiting[MAX_TREE_DEPTH] = {tree_root(it->y)};
+    for (int count = 1; count;) {
+        node at = waiting[--count];
+        if (at.end <= first_leaf || gap_to(it->y, from, at) > reach) continue;
+        if (!is_leaf(at)) {
+            waiting[count++] = right_of(at);
+            waiting[count++] = left_of(at);
+            continue;
+        }
+        visit_leaf(it->crew, it->y, from, at.first);
+        collect_hits(it, from, at.first, found);
+        if (!carry_on(it->crew, worker, it->y->panel_bytes + 64)) return false;
+    }
+    return true;
+}
+
+static void search_points(void *step, int64_t task, int64_t seat, isobit_worker *worker) {
+    search *it = step;
+    (void)seat;
+    batch found;
+    found.count = 0;
+    int64_t end = isobit_min((task + 1) * TASK_POINTS, it->x->cloud->count);
+    for (int64_t place = task * TASK_POINTS; place < end;) {
+        party from;
+        for (from.count = 0; from.count < TILE_ROWS && place < end; from.count++) {
+            from.places[from.count] = place++;
+            from.bounds[from.count] = it->call->threshold;
+        }
+        isobit_gather_party(it->x, &from);
+        if (!search_party(it, &from, &found, worker)) return;
+    }
+    hand_in(it, &found);
+}
+
+bool isobit_find_edges(const team *crew, const isobit_edges_call *call, int64_t share) {
+    const isobit_pairing *p = &call->points;
+    int64_t n = p->x.count, pairs = p->within ? n * (n - 1) / 2 : n * p->y.count;
+    if (!pairs) return true;
+    /* With no threshold the size is known, so too large a call is refused at once. */
+    if (call->threshold == (p->precision == ISOBIT_F32 ? FLT_MAX : DBL_MAX) &&
+        !isobit_resize(crew->budget, call->edges, pairs, sizeof(isobit_edge)))
+        return false;
+    tree x = {0}, y = {0};
+    search it = {crew, call, &x, p->within ? &x : &y, PTHREAD_MUTEX_INITIALIZER};
+    bool done = isobit_plant_tree(crew, p, &p->x, &x) &&
+                (p->within || isobit_plant_tree(crew, p, &p->y, &y)) &&
+                isobit_run_step(crew, search_points, &it, isobit_divide_up(n, TASK_POINTS),
+                                (double)pairs * (double)(p->coordinates + 16) / 8, share);
+    isobit_release_tree(crew, &x);
+    isobit_release_tree(crew, &y);
+    return done;
+}

@@ -1,0 +1,152 @@
+#include "backends/simd/topology/graph.h"
+
+/* A matrix serves a graph that has at least this share of all pairs. */
+enum { DENSE_ONE_IN = 8, ALWAYS_DENSE = 256, BAND_ROWS = 64 };
+
+bool isobit_trim_to_cone(const team *crew, isobit_list *edges, int64_t vertices) {
+    struct reach {
+        int64_t degree;
+        uint64_t longest;
+    } *of = isobit_take(crew->budget, vertices, sizeof *of);
+    if (!of) return false;
+    isobit_edge *all = edges->items;
+    for (int64_t k = 0; k < edges->count; k++) {
+        struct reach *i = &of[edge_i(all[k])], *j = &of[edge_j(all[k])];
+        uint64_t length = all[k].word[BY_LENGTH];
+        *i = (struct reach){i->degree + 1, length > i->longest ? length : i->longest};
+        *j = (struct reach){j->degree + 1, length > j->longest ? length : j->longest};
+    }
+    uint64_t radius = UINT64_MAX;
+    for (int64_t v = 0; v < vertices; v++)
+        if (of[v].degree == vertices - 1 && of[v].longest < radius) radius = of[v].longest;
+    isobit_give(crew->budget, of);
+    int64_t kept = 0;
+    for (int64_t k = 0; k < edges->count; k++) {
+        isobit_edge edge = all[k];
+        all[kept] = edge;
+        kept += edge.word[BY_LENGTH] <= radius;
+    }
+    edges->count = kept;
+    return isobit_resize(crew->budget, edges, kept, sizeof *all);
+}
+
+static void clear_band(void *step, int64_t task, int64_t seat, isobit_worker *worker) {
+    const graph *it = step;
+    (void)seat, (void)worker;
+    int32_t *ranks = matrix_row(&it->matrix, task * BAND_ROWS);
+    int64_t count = isobit_min(BAND_ROWS, it->vertices - task * BAND_ROWS) * it->matrix.stride;
+    for (int64_t k = 0; k < count; k++) ranks[k] = NO_EDGE;
+}
+
+enum { TASK_EDGES = 1 << 16 };
+
+static void enter_ranks(void *step, int64_t task, int64_t seat, isobit_worker *worker) {
+    const graph *it = step;
+    (void)seat, (void)worker;
+    int64_t end = isobit_min((task + 1) * TASK_EDGES, it->edge_count);
+    for (int64_t rank = task * TASK_EDGES; rank < end; rank++)
+        matrix_row(&it->matrix, edge_i(it->edges[rank]))[edge_j(it->edges[rank])] = (int32_t)rank;
+}
+
+/* Copying blocks across the diagonal is cheaper than a second scattered store for each edge. */
+static void mirror_band(void *step, int64_t task, int64_t seat, isobit_worker *worker) {
+    const graph *it = step;
+    (void)seat, (void)worker;
+    int64_t top = task * BAND_ROWS, bottom = isobit_min(top + BAND_ROWS, it->vertices);
+    for (int64_t left = 0; left < bottom; left += 16)
+        for (int64_t i = top; i < bottom; i++)
+            for (int64_t j = left; j < isobit_min(left + 16, i); j++)
+                matrix_row(&it->matrix, i)[j] = matrix_row(&it->matrix, j)[i];
+}
+
+static bool build_matrix(const team *crew, graph *it) {
+    it->matrix = shape_matrix(it->vertices);
+    it->matrix.ranks = isobit_take(crew->budget, it->vertices * it->matrix.stride, sizeof(int32_t));
+    it->max_degree = it->vertices - 1;
+    int64_t bands = isobit_divide_up(it->vertices, BAND_ROWS);
+    double size = (double)it->edge_count;
+    return it->matrix.ranks && isobit_run_step(crew, clear_band, it, bands, size, 0) &&
+           isobit_run_step(crew, enter_ranks, it, isobit_divide_up(it->edge_count, TASK_EDGES),
+                           size, 0) &&
+           isobit_run_step(crew, mirror_band, it, bands, size, 0);
+}
+
+static bool build_lists(const team *crew, graph *it) {
+    int64_t *starts = it->starts = isobit_take(crew->budget, it->vertices + 1, sizeof *starts);
+    it->neighbours = isobit_take(crew->budget, 2 * it->edge_count, sizeof *it->neighbours);
+    if (!starts || !it->neighbours) return false;
+    for (int64_t rank = 0; rank < it->edge_count; rank++) {
+        starts[edge_i(it->edges[rank])]++;
+        starts[edge_j(it->edges[rank])]++;
+    }
+    for (int64_t v = 0; v < it->vertices; v++)
+        it->max_degree = isobit_max(it->max_degree, starts[v]);
+    for (int64_t v = 0; v < it->vertices; v++) starts[v + 1] += starts[v];
+    for (int32_t rank = (int32_t)it->edge_count - 1; rank >= 0; rank--) {
+        int32_t i = edge_i(it->edges[rank]), j = edge_j(it->edges[rank]);
+        it->neighbours[--starts[i]] = (neighbour){j, rank};
+        it->neighbours[--starts[j]] = (neighbour){i, rank};
+    }
+    return true;
+}
+
+bool isobit_build_graph(const team *crew, const isobit_list *edges, int64_t vertices, graph *it) {
+    *it = (graph){.vertices = vertices, .edge_count = edges->count, .edges = edges->items};
+    bool dense = vertices <= ALWAYS_DENSE || edges->count >= vertices * vertices / 2 / DENSE_ONE_IN;
+    return (dense ? build_matrix : build_lists)(crew, it);
+}
+
+void isobit_release_graph(const team *crew, graph *it) {
+    isobit_give(crew->budget, it->matrix.ranks);
+    isobit_give(crew->budget, it->starts);
+    isobit_give(crew->budget, it->neighbours);
+}
+
+bool isobit_equip_finder(const team *crew, const graph *g, finder *it) {
+    if (!it->found) it->found = isobit_take(crew->budget, g->max_degree + 1, sizeof *it->found);
+    if (!it->marks && g->starts)
+        it->marks = isobit_take(crew->budget, g->vertices, sizeof *it->marks);
+    return it->found && (it->marks || !g->starts);
+}
+
+void isobit_release_finder(const team *crew, finder *it) {
+    isobit_give(crew->budget, it->found);
+    isobit_give(crew->budget, it->marks);
+}
+
+/* Starts from the shortest list. A stale mark does no harm: what it says is still true. */
+static int64_t intersect_lists(const graph *g, finder *it, const int32_t *simplex, int32_t size,
+                               int32_t high) {
+    int32_t shortest = 0;
+    for (int32_t k = 1; k < size; k++)
+        if (degree(g, simplex[k]) < degree(g, simplex[shortest])) shortest = k;
+    const neighbour *from = g->neighbours + g->starts[simplex[shortest]];
+    int64_t count = degree(g, simplex[shortest]);
+    neighbour *found = it->found, *marks = it->marks;
+    for (int32_t k = 0; k < size && count; k++) {
+        if (k == shortest) continue;
+        int32_t tag = simplex[k] + 1;
+        const neighbour *next = g->neighbours + g->starts[simplex[k]];
+        for (const neighbour *end = next + degree(g, simplex[k]); next < end && next->rank <= high;
+             next++)
+            marks[next->vertex] = (neighbour){tag, next->rank};
+        int64_t kept = 0;
+        for (int64_t i = 0; i < count && from[i].rank <= high; i++) {
+            neighbour mark = marks[from[i].vertex];
+            int32_t rank = mark.rank > from[i].rank ? mark.rank : from[i].rank;
+            found[kept] = (neighbour){from[i].vertex, rank};
+            kept += (mark.vertex == tag) & (rank <= high);
+        }
+        from = found;
+        count = kept;
+    }
+    return count;
+}
+
+int64_t isobit_find_common(const team *crew, const graph *g, finder *it, const int32_t *simplex,
+                           int32_t size, int32_t high) {
+    if (g->starts) return intersect_lists(g, it, simplex, size, high);
+    const int32_t *rows[ISOBIT_MAX_DIM + 1];
+    for (int32_t k = 0; k < size; k++) rows[k] = matrix_row(&g->matrix, simplex[k]);
+    return crew->scans->common(rows, size, g->matrix.words, high, it->found);
+}

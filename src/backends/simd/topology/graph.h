@@ -1,0 +1,66 @@
+/* The filtered graph, from which every simplex and cofacet is derived when it is needed.
+ *
+ * No two edges share a rank. So a simplex is its last edge and some "other" vertices, which lie in
+ * that edge's lune: the vertices that earlier edges join to both of its ends. */
+#ifndef ISOBIT_SIMD_TOPOLOGY_GRAPH_H
+#define ISOBIT_SIMD_TOPOLOGY_GRAPH_H
+
+#include "backends/simd/topology/team.h"
+
+/* A square of ranks, for the scans. */
+typedef struct rank_matrix {
+    int32_t *ranks;
+    int64_t words, stride;
+} rank_matrix;
+
+/* The extra line keeps the starts of the rows out of each other's cache sets. */
+static inline rank_matrix shape_matrix(int64_t vertices) {
+    int64_t words = isobit_divide_up(vertices, 64);
+    return (rank_matrix){NULL, words, 64 * words + (words > 2 ? 16 : 0)};
+}
+
+static inline int32_t *matrix_row(const rank_matrix *it, int64_t row) {
+    return it->ranks + row * it->stride;
+}
+
+/* A dense graph has the matrix. A sparse one has each vertex's neighbours, by rank. */
+typedef struct graph {
+    int64_t vertices, edge_count, max_degree;
+    const isobit_edge *edges; /* by rank */
+    rank_matrix matrix;
+    int64_t *starts;
+    neighbour *neighbours;
+} graph;
+
+static inline int64_t degree(const graph *it, int64_t vertex) {
+    return it->starts[vertex + 1] - it->starts[vertex];
+}
+
+/* Drops the edges past the enclosing radius: the least length at which some vertex is joined to
+ * all others. From there on the complex is a cone, so nothing is born and nothing lives. */
+bool isobit_trim_to_cone(const team *crew, isobit_list *edges, int64_t vertices);
+
+/* Removes or delays dominated edges of a sorted list, which keeps the bars but not their
+ * simplices. It stops once it has spent more than `worth` operations for each edge removed. */
+bool isobit_collapse_edges(const team *crew, isobit_list *edges, int64_t vertices, double worth);
+
+/* The edges are sorted. Release the graph also after a failure. */
+bool isobit_build_graph(const team *crew, const isobit_list *edges, int64_t vertices, graph *it);
+void isobit_release_graph(const team *crew, graph *it);
+
+/* One thread's means to find common neighbours. */
+typedef struct finder {
+    neighbour *found;
+    neighbour
+        *marks; /* in a sparse graph: for each vertex, some vertex plus 1 that it is joined to */
+} finder;
+
+bool isobit_equip_finder(const team *crew, const graph *g, finder *it);
+void isobit_release_finder(const team *crew, finder *it);
+
+/* Lists in `found` the vertices joined to all of a simplex, by ranks up to `high`, each with the
+ * highest of them. In a dense graph they ascend. Returns their number. */
+int64_t isobit_find_common(const team *crew, const graph *g, finder *it, const int32_t *simplex,
+                           int32_t size, int32_t high);
+
+#endif

@@ -1,0 +1,134 @@
+#include "backends/simd/topology/tree.h"
+
+/* The top of the tree is split a level at a time, so that threads can take the subtrees. */
+enum { TOP_LEVELS = 6 };
+
+typedef struct planting {
+    tree *tree;
+    isobit_edge
+        *keyed; /* for each place, a coordinate and the point, which order as an edge does */
+    int level;
+} planting;
+
+static double coordinate(const tree *it, int64_t place, int64_t axis) {
+    return load_real(point_at(it->cloud, it->order[place]), axis, it->pairing->precision);
+}
+
+static void enclose(const tree *it, int64_t place, bool first, double *box) {
+    for (int64_t c = 0; c < it->axes; c++) {
+        double value = coordinate(it, place, c), *high = box + it->axes;
+        box[c] = first || value < box[c] ? value : box[c];
+        high[c] = first || value > high[c] ? value : high[c];
+    }
+}
+
+/* Moves the `wanted` lowest keys to the front. After too many poor pivots it sorts instead. */
+static void select_lowest(isobit_edge *keyed, int64_t count, int64_t wanted) {
+    for (int tries = 0; count > 1; tries++) {
+        if (tries == 64) {
+            isobit_sort_edges(keyed, count, BY_LENGTH, NULL);
+            return;
+        }
+        isobit_edge *middle = &keyed[count / 2], pivot = *middle;
+        *middle = keyed[--count];
+        int64_t lower = 0;
+        for (int64_t i = 0; i < count; i++) {
+            isobit_edge moved = keyed[i];
+            keyed[i] = keyed[lower];
+            keyed[lower] = moved;
+            lower += (moved.word[0] < pivot.word[0]) |
+                     ((moved.word[0] == pivot.word[0]) & (moved.word[1] < pivot.word[1]));
+        }
+        keyed[count] = keyed[lower];
+        keyed[lower] = pivot;
+        if (wanted == lower || wanted == lower + 1) return;
+        if (wanted < lower) {
+            count = lower;
+        } else {
+            keyed += lower + 1;
+            wanted -= lower + 1;
+            count -= lower;
+        }
+    }
+}
+
+/* Sets a node's box, and parts its points along the widest axis. A leaf's points are parted too, so
+ * that parties are compact. */
+static void split(const planting *job, node at) {
+    tree *it = job->tree;
+    int64_t first = at.first * it->panel_points, axis = 0;
+    int64_t end = isobit_min(at.end * it->panel_points, it->cloud->count);
+    double box[2 * MAX_AXES] = {0};
+    for (int64_t place = first; place < end; place++) enclose(it, place, place == first, box);
+    memcpy(it->boxes + 2 * it->axes * at.index, box, 2 * (size_t)it->axes * sizeof *box);
+    for (int64_t c = 1; c < it->axes; c++)
+        if (box[it->axes + c] - box[c] > box[it->axes + axis] - box[axis]) axis = c;
+    for (int64_t place = first; place < end; place++)
+        job->keyed[place] =
+            make_edge(0, it->order[place], fabs(coordinate(it, place, axis) - box[axis]));
+    int64_t middle = is_leaf(at) ? (first + end) / 2 : left_of(at).end * it->panel_points;
+    select_lowest(job->keyed + first, end - first, middle - first);
+    for (int64_t place = first; place < end; place++) it->order[place] = edge_j(job->keyed[place]);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): the tree is balanced */
+static void split_all(const planting *job, node at) {
+    split(job, at);
+    if (is_leaf(at)) return;
+    split_all(job, left_of(at));
+    split_all(job, right_of(at));
+}
+
+/* The bits of `task` are the path from the root. */
+static void split_level(void *step, int64_t task, int64_t seat, isobit_worker *worker) {
+    const planting *job = step;
+    (void)seat, (void)worker;
+    node at = tree_root(job->tree);
+    for (int level = 0; level < job->level; level++) {
+        if (is_leaf(at)) return;
+        at = task >> level & 1 ? right_of(at) : left_of(at);
+    }
+    (job->level == TOP_LEVELS ? split_all : split)(job, at);
+}
+
+bool isobit_plant_tree(const team *crew, const isobit_pairing *pairing, const isobit_cloud *cloud,
+                       tree *it) {
+    int64_t width = crew->tiles->panel_points, n = cloud->count;
+    *it = (tree){.pairing = pairing,
+                 .cloud = cloud,
+                 .axes = pairing->coordinates <= MAX_AXES ? pairing->coordinates : 0,
+                 .panel_points = width,
+                 .panel_bytes =
+                     width * pairing->coordinates * isobit_element_size(pairing->precision),
+                 .leaves = isobit_divide_up(n, width)};
+    it->order = isobit_take(crew->budget, n, sizeof *it->order);
+    it->boxes = isobit_take(crew->budget, 4 * it->leaves * it->axes, sizeof *it->boxes);
+    it->panels = isobit_take(crew->budget, it->leaves, it->panel_bytes);
+    planting job = {it, isobit_take(crew->budget, it->axes ? n : 0, sizeof *job.keyed), 0};
+    bool going = !team_status(crew);
+    for (int32_t place = 0; going && place < n; place++) it->order[place] = place;
+    for (; going && it->axes && job.level <= TOP_LEVELS; job.level++)
+        going = isobit_run_step(crew, split_level, &job, 1 << job.level, 8 * (double)n, 0);
+    isobit_give(crew->budget, job.keyed);
+    if (going) isobit_pack_panels(pairing, cloud, it->order, 0, n, width, it->panels);
+    return going;
+}
+
+void isobit_release_tree(const team *crew, tree *it) {
+    isobit_give(crew->budget, it->order);
+    isobit_give(crew->budget, it->boxes);
+    isobit_give(crew->budget, it->panels);
+}
+
+void isobit_gather_party(const tree *home, party *it) {
+    it->work.metric = home->pairing->metric;
+    it->work.coordinates = home->pairing->coordinates;
+    for (int64_t r = 0; r < TILE_ROWS; r++) {
+        bool present = r < it->count;
+        it->work.rows[r] = point_at(home->cloud, home->order[it->places[present ? r : 0]]);
+        if (present)
+            enclose(home, it->places[r], r == 0, it->box);
+        else
+            it->bounds[r] = -1;
+    }
+}

@@ -1,0 +1,90 @@
+/* A k-d tree whose leaves are panels. With many coordinates, boxes exclude too little to pay: the
+ * points then keep their order, the boxes have no axes, and a search visits every leaf. */
+#ifndef ISOBIT_SIMD_TOPOLOGY_TREE_H
+#define ISOBIT_SIMD_TOPOLOGY_TREE_H
+
+#include <float.h>
+#include <math.h>
+
+#include "backends/simd/topology/team.h"
+
+enum { MAX_AXES = 12, MAX_TREE_DEPTH = 32 };
+
+/* A "place" is a position in `order`. */
+typedef struct tree {
+    const isobit_pairing *pairing;
+    const isobit_cloud *cloud;
+    int64_t axes, panel_points, panel_bytes, leaves;
+    int32_t *order;
+    double *boxes; /* for each node, its low corner and then its high one */
+    char *panels;
+} tree;
+
+/* The leaves from `first` up to `end`. Nodes are numbered in preorder. */
+typedef struct node {
+    int64_t index, first, end;
+} node;
+
+static inline node tree_root(const tree *it) { return (node){0, 0, it->leaves}; }
+static inline bool is_leaf(node it) { return it.end - it.first == 1; }
+static inline node left_of(node it) {
+    return (node){it.index + 1, it.first, (it.first + it.end) / 2};
+}
+static inline node right_of(node it) {
+    int64_t middle = (it.first + it.end) / 2;
+    return (node){it.index + 2 * (middle - it.first), middle, it.end};
+}
+
+/* The cloud is not empty. Release the tree also after a failure. */
+bool isobit_plant_tree(const team *crew, const isobit_pairing *pairing, const isobit_cloud *cloud,
+                       tree *it);
+void isobit_release_tree(const team *crew, tree *it);
+
+/* Up to TILE_ROWS points that search together. */
+typedef struct party {
+    int64_t count, places[TILE_ROWS];
+    double bounds[TILE_ROWS], box[2 * MAX_AXES];
+    tile work;
+    uint32_t hits[TILE_ROWS];
+    char lengths[TILE_ROWS * MAX_PANEL_POINTS * sizeof(float)];
+} party;
+
+/* Completes a party that has its count, places and bounds. */
+void isobit_gather_party(const tree *home, party *it);
+
+/* The sum of terms across the gap between a party and a node. */
+static inline double gap_to(const tree *it, const party *from, node to) {
+    const double *box = it->boxes + 2 * it->axes * to.index;
+    bool manhattan = it->pairing->metric == ISOBIT_METRIC_MANHATTAN;
+    double sum = 0;
+    for (int64_t c = 0; c < it->axes; c++) {
+        double above = box[c] - from->box[it->axes + c], below = from->box[c] - box[it->axes + c];
+        double gap = above > below ? above : below;
+        gap = 0.5 * (gap + fabs(gap)); /* or zero, without a branch */
+        sum += manhattan ? gap : gap * gap;
+    }
+    return sum;
+}
+
+/* No pair within `length` lies across a larger gap. The margins cover the rounding and underflow of
+ * MAX_AXES terms, in f32. */
+static inline double widest_gap(const isobit_pairing *p, double length) {
+    if (p->metric == ISOBIT_METRIC_EUCLIDEAN) length *= length;
+    if (p->metric == ISOBIT_METRIC_COSINE) length *= 2;
+    return length * (1 + 0x1p-16) + (p->precision == ISOBIT_F32 ? FLT_MIN : DBL_MIN);
+}
+
+/* Sets the party's lengths and hits. */
+static inline void visit_leaf(const team *crew, const tree *it, party *from, int64_t leaf) {
+    from->work.panel = it->panels + leaf * it->panel_bytes;
+    crew->tiles->select(&from->work, from->bounds, from->lengths, from->hits);
+    int64_t present = it->cloud->count - leaf * it->panel_points;
+    for (int r = 0; present < it->panel_points && r < TILE_ROWS; r++)
+        from->hits[r] &= (1U << present) - 1;
+}
+
+static inline double hit_length(const tree *it, const party *from, int64_t row, int lane) {
+    return load_real(from->lengths, row * it->panel_points + lane, it->pairing->precision);
+}
+
+#endif

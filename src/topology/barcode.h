@@ -1,0 +1,22 @@
+/* Kernels add bars in any order, and the entry point arranges them for the caller. A function that
+ * returns false has exhausted the budget. */
+#ifndef ISOBIT_TOPOLOGY_BARCODE_H
+#define ISOBIT_TOPOLOGY_BARCODE_H
+
+#include "topology/calls.h"
+
+/* With room for a bar for each point, so that too many points are refused at once. */
+isobit_barcode *isobit_new_barcode(const isobit_rips_call *call);
+
+/* `death_simplex` is NULL for a bar that never ends. */
+bool isobit_add_bar(const isobit_rips_call *call, int32_t dim, double birth, double death,
+                    const int32_t *birth_simplex, const int32_t *death_simplex);
+
+/* Adds to the cocycle of the latest bar. */
+bool isobit_add_term(const isobit_rips_call *call, const int32_t *simplex, uint64_t coefficient);
+
+void isobit_forget_bars(const isobit_rips_call *call);
+
+bool isobit_arrange_bars(const isobit_rips_call *call);
+
+#endif

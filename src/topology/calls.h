@@ -1,0 +1,113 @@
+/* Checked topology calls, as backends receive them. */
+#ifndef ISOBIT_TOPOLOGY_CALLS_H
+#define ISOBIT_TOPOLOGY_CALLS_H
+
+#include <isobit/topology.h>
+
+#include "runtime/sizes.h"
+#include "topology/edge.h"
+
+/* The highest dimension of homology, where the graph has the degrees to reach it. */
+#define ISOBIT_MAX_DIM 62
+
+/* Points whose coordinates are adjacent, `step` bytes from one point to the next. */
+typedef struct isobit_cloud {
+    const char *data;
+    int64_t count, step;
+} isobit_cloud;
+
+/* With `within`, y is x and only the pairs i < j count. For the cosine, the points have been
+ * scaled to unit length. */
+typedef struct isobit_pairing {
+    isobit_precision precision;
+    isobit_metric metric;
+    int64_t coordinates;
+    isobit_cloud x, y;
+    bool within;
+} isobit_pairing;
+
+typedef struct isobit_distances_call {
+    isobit_pairing points;
+    char *out;
+    int64_t out_row;
+} isobit_distances_call;
+
+/* For edges and h0. The points are finite, and the threshold is finite and exact in the precision.
+ * `edges` starts empty. */
+typedef struct isobit_edges_call {
+    isobit_pairing points;
+    double threshold;
+    isobit_budget *budget;
+    isobit_list *edges;
+} isobit_edges_call;
+
+/* Without `from_points`, graph.edges holds the given pairs that the threshold joins, each once,
+ * with i < j, and graph.points has only its precision and counts. A kernel may change the list. */
+typedef struct isobit_rips_call {
+    isobit_edges_call graph;
+    bool from_points;
+    int32_t max_dim;
+    uint32_t modulus;
+    bool simplices, cocycles;
+    isobit_barcode *barcode;
+} isobit_rips_call;
+
+static inline const char *point_at(const isobit_cloud *cloud, int64_t i) {
+    return cloud->data + i * cloud->step;
+}
+
+/* The place of (i, j) in the output, in elements. */
+static inline int64_t distance_place(const isobit_distances_call *call, int64_t i, int64_t j) {
+    if (!call->points.within) return i * call->out_row + j;
+    return i * (2 * call->points.x.count - i - 1) / 2 + j - i - 1;
+}
+
+/* A double holds every value of either precision. */
+static inline double load_real(const void *data, int64_t index, isobit_precision precision) {
+    float narrow;
+    double wide;
+    if (precision == ISOBIT_F32) {
+        memcpy(&narrow, (const char *)data + index * 4, sizeof narrow);
+        return narrow;
+    }
+    memcpy(&wide, (const char *)data + index * 8, sizeof wide);
+    return wide;
+}
+
+static inline void store_real(void *data, int64_t index, isobit_precision precision, double value) {
+    float narrow = (float)value;
+    if (precision == ISOBIT_F32)
+        memcpy((char *)data + index * 4, &narrow, sizeof narrow);
+    else
+        memcpy((char *)data + index * 8, &value, sizeof value);
+}
+
+static inline bool is_prime(int64_t number) {
+    for (int64_t divisor = 2; divisor * divisor <= number; divisor++)
+        if (number % divisor == 0) return false;
+    return number >= 2;
+}
+
+/* The inverse of a non-zero value modulo a prime, by Fermat's little theorem. */
+static inline uint64_t modular_inverse(uint64_t value, uint64_t prime) {
+    uint64_t result = 1;
+    for (uint64_t power = prime - 2; power; power /= 2, value = value * value % prime)
+        if (power & 1) result = result * value % prime;
+    return result;
+}
+
+/* The definitions. The coordinates of y are `y_step` elements apart. */
+typedef double isobit_distance_fn(isobit_metric metric, const void *x, const void *y,
+                                  int64_t y_step, int64_t coordinates);
+isobit_distance_fn isobit_distance_f32, isobit_distance_f64;
+void isobit_scale_to_unit_f32(void *point, int64_t coordinates);
+void isobit_scale_to_unit_f64(void *point, int64_t coordinates);
+
+static inline isobit_distance_fn *distance_in(isobit_precision precision) {
+    return precision == ISOBIT_F32 ? isobit_distance_f32 : isobit_distance_f64;
+}
+
+/* Refuses a dimension past ISOBIT_MAX_DIM. */
+isobit_status isobit_refuse_dimension(void);
+
+#endif

@@ -1,0 +1,168 @@
+#include "topology/input.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "runtime/check.h"
+#include "runtime/system.h"
+
+/* How far apart the two entries of a sparse pair may be, as a share of the larger. */
+#define ROUNDING_SLACK 0x1p-10
+
+isobit_status isobit_view_points(const char *name, isobit_points points, int64_t columns,
+                                 isobit_precision precision, isobit_view *view) {
+    if (points.count < 0 || points.count > ISOBIT_MAX_POINTS)
+        return ISOBIT_FAIL(points.count < 0 ? ISOBIT_ERROR_ARGUMENT : ISOBIT_ERROR_LIMIT,
+                           "%s has %" PRId64 " points, outside 0 to 2^31 - 1", name, points.count);
+    isobit_strides strides = {points.count > 1 ? points.row : 0, columns > 1 ? points.column : 1,
+                              0};
+    *view = (isobit_view){
+        points.data, isobit_element_size(precision), points.count, columns, 1, strides, 0, 0};
+    return points.count && columns ? isobit_measure_view(view, name) : ISOBIT_OK;
+}
+
+static isobit_status make_cloud(const isobit_pairing *p, const char *name, isobit_points points,
+                                isobit_cloud *cloud, void **copy) {
+    isobit_view view;
+    isobit_status status = isobit_view_points(name, points, p->coordinates, p->precision, &view);
+    if (status) return status;
+    *cloud = (isobit_cloud){"", points.count, 0};
+    if (!points.count || !p->coordinates) return ISOBIT_OK;
+    int64_t size = view.element_size;
+    *cloud = (isobit_cloud){points.data, points.count, view.strides.row * size};
+    if (view.strides.column == 1 && p->metric != ISOBIT_METRIC_COSINE) return ISOBIT_OK;
+
+    int64_t step = p->coordinates * size, bytes = 0;
+    char *rows = __builtin_mul_overflow(step, points.count, &bytes) ? NULL : isobit_allocate(bytes);
+    if (!rows) return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for a copy of %s", name);
+    for (int64_t i = 0; i < points.count; i++) {
+        isobit_gather(rows + i * step, point_at(cloud, i), view.strides.column, p->coordinates,
+                      size);
+        if (p->metric == ISOBIT_METRIC_COSINE)
+            (size == 4 ? isobit_scale_to_unit_f32 : isobit_scale_to_unit_f64)(rows + i * step,
+                                                                              p->coordinates);
+    }
+    *copy = rows;
+    *cloud = (isobit_cloud){rows, points.count, step};
+    return ISOBIT_OK;
+}
+
+isobit_status isobit_pair_points(isobit_pairing *p, isobit_points x, isobit_points y,
+                                 isobit_pairs pairs, void *copies[2]) {
+    if (p->metric < ISOBIT_METRIC_EUCLIDEAN || p->metric > ISOBIT_METRIC_COSINE)
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "metric %d is unknown", (int)p->metric);
+    if (pairs != ISOBIT_PAIRS_ACROSS && pairs != ISOBIT_PAIRS_WITHIN)
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "pairs is %d, neither ACROSS nor WITHIN",
+                           (int)pairs);
+    isobit_status status = isobit_check_size("coordinates", p->coordinates);
+    if (!status) status = make_cloud(p, "x", x, &p->x, &copies[0]);
+    p->within = pairs == ISOBIT_PAIRS_WITHIN;
+    p->y = p->x;
+    if (status || p->within || memcmp(&x, &y, sizeof x) == 0) return status;
+    return make_cloud(p, "y", y, &p->y, &copies[1]);
+}
+
+static isobit_status require_finite(const isobit_pairing *p, const char *name,
+                                    const isobit_cloud *cloud) {
+    for (int64_t i = 0; p->coordinates && i < cloud->count; i++)
+        for (int64_t c = 0; c < p->coordinates; c++)
+            if (!isfinite(load_real(point_at(cloud, i), c, p->precision)))
+                return ISOBIT_FAIL(
+                    ISOBIT_ERROR_ARGUMENT, "point %" PRId64 " of %s has a NaN or an infinity%s", i,
+                    name,
+                    p->metric == ISOBIT_METRIC_COSINE ? ", or is zero and has no direction" : "");
+    return ISOBIT_OK;
+}
+
+isobit_status isobit_require_finite(const isobit_pairing *p) {
+    isobit_status status = require_finite(p, "x", &p->x);
+    return status || p->within ? status : require_finite(p, "y", &p->y);
+}
+
+isobit_status isobit_round_threshold(double given, isobit_precision precision, double *threshold) {
+    if (!(given >= 0))
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "the threshold is %g: it must be 0 or more",
+                           given);
+    double largest = precision == ISOBIT_F32 ? FLT_MAX : DBL_MAX;
+    given = given < largest ? fabs(given) : largest;
+    *threshold = precision == ISOBIT_F32 ? (float)given : given;
+    return ISOBIT_OK;
+}
+
+static isobit_status refuse_distance(int64_t i, int64_t j, double length, const char *rule) {
+    return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,
+                       "the distance of (%" PRId64 ", %" PRId64 ") is %.9g: %s", i, j, length,
+                       rule);
+}
+
+static inline isobit_status admit(const isobit_edges_call *graph, int64_t i, int64_t j,
+                                  double length, double threshold) {
+    if (!(length >= 0)) return refuse_distance(i, j, length, "it must be 0 or more");
+    if (length > threshold) return ISOBIT_OK;
+    return append_edge(graph->budget, graph->edges, make_ascending_edge(i, j, fabs(length)))
+               ? ISOBIT_OK
+               : ISOBIT_ERROR_LIMIT;
+}
+
+static isobit_status list_dense(const isobit_rips_args *args, const isobit_edges_call *graph) {
+    int64_t n = args->x.count, next = 0;
+    bool square = args->input == ISOBIT_RIPS_INPUT_MATRIX;
+    bool upper = args->input == ISOBIT_RIPS_INPUT_UPPER;
+    isobit_points flat = {args->x.data, 1, 0, 1};
+    isobit_view view;
+    isobit_status status = isobit_view_points("x", square ? args->x : flat,
+                                              square ? n : n * (n - 1) / 2, args->precision, &view);
+    for (int64_t i = 0; i < n && !status; i++) {
+        for (int64_t j = upper ? i + 1 : 0; j < (upper ? n : i) && !status; j++) {
+            int64_t place = square ? i * args->x.row + j * args->x.column : next++;
+            status = admit(graph, i, j, load_real(args->x.data, place, args->precision),
+                           graph->threshold);
+        }
+    }
+    return status;
+}
+
+/* A pair may be listed in both directions, as in a symmetric matrix. The shorter entry counts. */
+static isobit_status merge_repeats(const isobit_edges_call *graph) {
+    isobit_edge *edges = graph->edges->items, first = {0};
+    isobit_sort_edges(edges, graph->edges->count, BY_ENDS, NULL);
+    int64_t kept = 0;
+    for (int64_t k = 0; k < graph->edges->count; k++) {
+        if (edges[k].word[BY_ENDS] != first.word[BY_ENDS]) {
+            first = edges[k];
+            if (edge_length(first) <= graph->threshold) edges[kept++] = first;
+        } else if (edge_length(first) < edge_length(edges[k]) * (1 - ROUNDING_SLACK)) {
+            return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,
+                               "the pair (%d, %d) is listed with two distances, %.9g and %.9g",
+                               edge_i(first), edge_j(first), edge_length(first),
+                               edge_length(edges[k]));
+        }
+    }
+    graph->edges->count = kept;
+    return ISOBIT_OK;
+}
+
+static isobit_status list_sparse(const isobit_rips_args *args, const isobit_edges_call *graph) {
+    isobit_status status = isobit_check_size("entries", args->entries);
+    if (!status && args->entries && (!args->ends || !args->x.data))
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "ends or x is a null pointer");
+    for (int64_t k = 0; k < args->entries && !status; k++) {
+        int64_t i = args->ends[2 * k], j = args->ends[2 * k + 1];
+        double length = load_real(args->x.data, k, args->precision);
+        if (isobit_min(i, j) < 0 || isobit_max(i, j) >= args->x.count)
+            return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,
+                               "the pair (%" PRId64 ", %" PRId64 ") is outside the %" PRId64
+                               " points",
+                               i, j, args->x.count);
+        if (i != j)
+            status = admit(graph, i, j, length, INFINITY);
+        else if (length != 0)
+            status = refuse_distance(i, j, length, "a point must be at 0 from itself");
+    }
+    return status ? status : merge_repeats(graph);
+}
+
+isobit_status isobit_list_given_edges(const isobit_rips_args *args,
+                                      const isobit_edges_call *graph) {
+    return (args->input == ISOBIT_RIPS_INPUT_SPARSE ? list_sparse : list_dense)(args, graph);
+}

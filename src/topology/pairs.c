@@ -1,0 +1,126 @@
+/* The entry points of distances, edges and h0. */
+#include <stdlib.h>
+
+#include "runtime/check.h"
+#include "runtime/dispatch.h"
+#include "runtime/float_mode.h"
+#include "topology/input.h"
+
+struct isobit_edge_list {
+    isobit_precision precision;
+    isobit_list edges;
+};
+
+static isobit_status check_output(const isobit_distances_args *args, const isobit_pairing *p) {
+    int64_t n = p->x.count, columns = p->within ? n * (n - 1) / 2 : p->y.count;
+    isobit_points rows = {args->out, p->within ? 1 : n, args->out_row, 1};
+    isobit_view out, input;
+    isobit_status status = isobit_view_points("out", rows, columns, p->precision, &out);
+    if (status || !n || !columns) return status;
+    if (isobit_view_may_repeat(&out))
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "out_row makes the output overlap itself");
+    for (int side = 0; p->coordinates && side < (p->within ? 1 : 2); side++) {
+        isobit_view_points("x", side ? args->y : args->x, p->coordinates, p->precision, &input);
+        if (isobit_views_may_overlap(&input, &out))
+            return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "the output overlaps the points");
+    }
+    return ISOBIT_OK;
+}
+
+isobit_status isobit_distances(const isobit_distances_args *args) {
+    isobit_distances_args own;
+    isobit_status status = isobit_import_struct(&own, sizeof own, args);
+    if (!status) status = isobit_check_precision(own.precision);
+    if (status) return status;
+
+    isobit_float_mode mode = isobit_enter_float_mode();
+    isobit_distances_call call = {
+        {.precision = own.precision, .metric = own.metric, .coordinates = own.coordinates},
+        own.out,
+        own.out_row};
+    void *copies[2] = {NULL, NULL};
+    status = isobit_pair_points(&call.points, own.x, own.y, own.pairs, copies);
+    if (!status) status = check_output(&own, &call.points);
+    int64_t shape[] = {call.points.x.count, call.points.y.count, own.coordinates};
+    isobit_request request = {ISOBIT_FORMULA_DISTANCES, own.precision, shape};
+    if (!status) status = isobit_dispatch_call(&request, &call);
+    free(copies[0]);
+    free(copies[1]);
+    isobit_leave_float_mode(mode);
+    return status;
+}
+
+static isobit_status list_edges(isobit_formula formula, const isobit_edges_args *args,
+                                isobit_budget *budget, isobit_list *edges) {
+    isobit_edges_call call = {
+        {.precision = args->precision, .metric = args->metric, .coordinates = args->coordinates},
+        0,
+        budget,
+        edges};
+    void *copies[2] = {NULL, NULL};
+    isobit_status status =
+        isobit_round_threshold(args->threshold, args->precision, &call.threshold);
+    if (!status) status = isobit_pair_points(&call.points, args->x, args->y, args->pairs, copies);
+    if (!status) status = isobit_require_finite(&call.points);
+    int64_t shape[] = {args->x.count, args->coordinates};
+    isobit_request request = {formula, args->precision, shape};
+    if (!status) status = isobit_dispatch_call(&request, &call);
+    free(copies[0]);
+    free(copies[1]);
+    return status;
+}
+
+static isobit_status make_edge_list(isobit_formula formula, const isobit_edges_args *args,
+                                    isobit_edge_list **result) {
+    isobit_edges_args own;
+    isobit_budget budget;
+    isobit_status status = isobit_import_struct(&own, sizeof own, args);
+    if (!status) status = isobit_check_precision(own.precision);
+    if (!status) status = isobit_open_budget(&budget, own.memory_limit);
+    if (status) return status;
+    if (!result) return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "the result is a null pointer");
+    if (formula == ISOBIT_FORMULA_H0 && own.pairs != ISOBIT_PAIRS_WITHIN)
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "h0 takes one cloud: set pairs to WITHIN");
+
+    isobit_float_mode mode = isobit_enter_float_mode();
+    isobit_edge_list *list = isobit_take(&budget, 1, sizeof *list);
+    if (list) {
+        list->precision = own.precision;
+        status = list_edges(formula, &own, &budget, &list->edges);
+    }
+    status = isobit_close_budget(
+        &budget, status, formula == ISOBIT_FORMULA_H0 ? "use fewer points" : "lower the threshold");
+    isobit_leave_float_mode(mode);
+    if (status)
+        isobit_edge_list_free(list);
+    else
+        *result = list;
+    return status;
+}
+
+isobit_status isobit_edges(const isobit_edges_args *args, isobit_edge_list **edges) {
+    return make_edge_list(ISOBIT_FORMULA_EDGES, args, edges);
+}
+
+isobit_status isobit_h0(const isobit_edges_args *args, isobit_edge_list **merges) {
+    return make_edge_list(ISOBIT_FORMULA_H0, args, merges);
+}
+
+int64_t isobit_edge_list_count(const isobit_edge_list *edges) {
+    return edges ? edges->edges.count : 0;
+}
+
+void isobit_edge_list_copy(const isobit_edge_list *edges, int64_t *ends, void *lengths) {
+    isobit_float_mode mode = isobit_enter_float_mode(); /* a length may be subnormal */
+    for (int64_t k = 0, count = isobit_edge_list_count(edges); k < count; k++) {
+        isobit_edge edge = ((const isobit_edge *)edges->edges.items)[k];
+        if (ends) ends[2 * k] = edge_i(edge), ends[2 * k + 1] = edge_j(edge);
+        if (lengths) store_real(lengths, k, edges->precision, edge_length(edge));
+    }
+    isobit_leave_float_mode(mode);
+}
+
+void isobit_edge_list_free(isobit_edge_list *edges) {
+    if (edges) isobit_release(NULL, &edges->edges);
+    isobit_give(NULL, edges);
+}

@@ -1,0 +1,83 @@
+/* The definitions of the distance table, the threshold edges and the H0 barcode. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "backends/reference/kernels.h"
+#include "topology/calls.h"
+
+static double distance(const isobit_pairing *p, int64_t i, int64_t j) {
+    return distance_in(p->precision)(p->metric, point_at(&p->x, i), point_at(&p->y, j), 1,
+                                     p->coordinates);
+}
+
+static isobit_worker begin(const isobit_pairing *p, isobit_context *context) {
+    context->total_work = (double)p->x.count * (double)p->y.count * (double)(p->coordinates + 1) /
+                          (p->within ? 2 : 1);
+    return (isobit_worker){context, NULL, true, 0};
+}
+
+isobit_status isobit_reference_distances(const void *given, isobit_context *context) {
+    const isobit_distances_call *call = given;
+    const isobit_pairing *p = &call->points;
+    isobit_worker worker = begin(p, context);
+    for (int64_t i = 0; i < p->x.count; i++) {
+        for (int64_t j = p->within ? i + 1 : 0; j < p->y.count; j++) {
+            store_real(call->out, distance_place(call, i, j), p->precision, distance(p, i, j));
+            if (!isobit_advance(&worker, p->coordinates + 1)) return ISOBIT_CANCELLED;
+        }
+    }
+    return ISOBIT_OK;
+}
+
+isobit_status isobit_reference_edges(const void *given, isobit_context *context) {
+    const isobit_edges_call *call = given;
+    const isobit_pairing *p = &call->points;
+    isobit_worker worker = begin(p, context);
+    for (int64_t i = 0; i < p->x.count; i++) {
+        for (int64_t j = p->within ? i + 1 : 0; j < p->y.count; j++) {
+            isobit_edge edge = make_edge(i, j, distance(p, i, j));
+            if (edge_length(edge) <= call->threshold &&
+                !append_edge(call->budget, call->edges, edge))
+                return ISOBIT_ERROR_LIMIT;
+            if (!isobit_advance(&worker, p->coordinates + 1)) return ISOBIT_CANCELLED;
+        }
+    }
+    return ISOBIT_OK;
+}
+
+/* Prim's algorithm. No two edges tie in the order of the filtration, so the minimum spanning forest
+ * is unique. */
+isobit_status isobit_reference_h0(const void *given, isobit_context *context) {
+    const isobit_edges_call *call = given;
+    const isobit_pairing *p = &call->points;
+    isobit_worker worker = begin(p, context);
+    struct outsider {
+        int64_t vertex;
+        isobit_edge link; /* its first edge to the vertices that were taken */
+    } *rest = isobit_take(call->budget, p->x.count, sizeof *rest);
+    if (!rest) return ISOBIT_ERROR_LIMIT;
+    for (int64_t i = 0; i < p->x.count; i++)
+        rest[i] = (struct outsider){i, make_edge(0, 0, INFINITY)};
+
+    isobit_status status = ISOBIT_OK;
+    for (int64_t left = p->x.count, next = 0; left > 0 && !status;) {
+        struct outsider taken = rest[next];
+        rest[next] = rest[--left];
+        if (edge_length(taken.link) <= call->threshold &&
+            !append_edge(call->budget, call->edges, taken.link))
+            status = ISOBIT_ERROR_LIMIT;
+        next = 0;
+        for (int64_t i = 0; i < left; i++) {
+            int64_t a = taken.vertex, b = rest[i].vertex;
+            isobit_edge edge = make_ascending_edge(a, b, distance(p, a, b));
+            if (edge_precedes(&edge, &rest[i].link, BY_LENGTH)) rest[i].link = edge;
+            if (edge_precedes(&rest[i].link, &rest[next].link, BY_LENGTH)) next = i;
+        }
+        if (!isobit_advance(&worker, left * (p->coordinates + 1))) status = ISOBIT_CANCELLED;
+    }
+    isobit_give(call->budget, rest);
+    if (call->edges->count)
+        qsort(call->edges->items, (size_t)call->edges->count, sizeof(isobit_edge),
+              isobit_compare_edges);
+    return status;
+}
