@@ -1,6 +1,7 @@
 """Distances, threshold edges and Rips persistence, beside their peers."""
 
 import argparse
+import ctypes
 import importlib.metadata
 import multiprocessing
 import os
@@ -110,10 +111,18 @@ def resident(field: str) -> float:
     return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) / 1024
 
 
+def reset_peak() -> float:
+    """Gives free memory back first, so that a call cannot hide in it. For Linux with glibc."""
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    return resident("VmRSS")
+
+
 def run_alone(who: str, case: Case, x: Any, threads: int, pipe: Any) -> None:
     """Sends the seconds, the MiB by which the call raised the peak, and the total persistence."""
     rips_call(who, case, x[:12, :12], 1)()  # loads the code, so that its pages do not count
-    before, start = resident("VmRSS"), time.perf_counter()
+    pipe.send("ready")
+    before, start = reset_peak(), time.perf_counter()
     diagrams = rips_call(who, case, x, threads)()
     seconds, peak = time.perf_counter() - start, resident("VmHWM") - before
     lengths = np.concatenate([np.diff(bars).ravel() for bars in diagrams])
@@ -129,6 +138,7 @@ def heat(who: str, case: Case, x: Any, threads: int, limit: float) -> tuple[floa
     process.start()
     theirs.close()
     try:
+        ours.recv()
         result: tuple[float, float, float] = ours.recv() if ours.poll(limit) else (np.inf,) * 3
     finally:
         process.kill()
@@ -138,7 +148,6 @@ def heat(who: str, case: Case, x: Any, threads: int, limit: float) -> tuple[floa
 
 def run_rips(options: argparse.Namespace) -> None:
     """Each peer has a heat, which ends once it has lost. The winner is then timed in pairs."""
-    multiprocessing.set_forkserver_preload(["__main__"])
     results: dict[tuple[str, int], tuple[float, float]] = {}
     for name in options.cases:
         case, x = CASES[name], CASES[name].load()
@@ -147,7 +156,7 @@ def run_rips(options: argparse.Namespace) -> None:
             for who in PEERS:
                 if who not in heats or who.startswith("giotto-ph"):
                     best = min((seconds for seconds, _, _ in heats.values()), default=600)
-                    heats[who] = heat(who, case, x, threads, 1.1 * best + 0.3)
+                    heats[who] = heat(who, case, x, threads, 1.1 * best + 0.05)
             winner = min(heats, key=heats.__getitem__)
             _, peak, persistence = heat("isobit", case, x, threads, 600)
             if not np.isclose(persistence, heats[winner][2], rtol=1e-4):
@@ -200,7 +209,7 @@ def tree_pairs(x: Any, radius: float) -> Any:
 def edges_alone(x: Any, radius: float) -> float:
     """The bytes for each edge by which a call raises the peak, its result included."""
     topology.edges(x[:99], radius)
-    before = resident("VmRSS")
+    before = reset_peak()
     count = len(topology.edges(x, radius).pairs)
     return (resident("VmHWM") - before) * 2**20 / count
 
@@ -236,6 +245,7 @@ def main() -> None:
     if not (DATA / "rips").is_dir():
         print(f"The shared cases are left out: set ISOBIT_TEST_DATA, or put them in {DATA}")
         options.cases = [name for name in options.cases if name in OTHERS]
+    multiprocessing.set_forkserver_preload(["gph", "gudhi.sklearn.rips_persistence", "ripser"])
     names = ("isobit", "scipy", "scikit-learn", "ripser", "giotto-ph", "gudhi")
     print(*(f"{name} {importlib.metadata.version(name)}" for name in names), sep=", ", end=" ")
     print(f"on {isobit.hardware().cpu}")

@@ -27,13 +27,20 @@ typedef struct dialect {
     bool decimal_comma;
 } dialect;
 
+/* Such as #N/A or #DIV/0!, which is no comment. */
+static bool is_spreadsheet_error(const char *word) {
+    if (*word != '#') return false;
+    size_t length = strspn(word + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+    return length > 2 && (word[length + 1] == '!' || word[length + 1] == '?' || word[2] == '/');
+}
+
 /* The CR of a CRLF becomes a blank, and a comment becomes blanks. */
 static void split_lines(char *text, int64_t size) {
     bool in_comment = false;
     for (int64_t i = 0; i < size; i++) {
         if (text[i] == '\r' && text[i + 1] == '\n') text[i] = ' ';
         if (text[i] == '\r' || text[i] == '\n') text[i] = '\0';
-        in_comment = text[i] && (in_comment || (text[i] == '#' && (!i || !text[i - 1])));
+        in_comment = text[i] && (in_comment || (text[i] == '#' && (!i || !text[i - 1]) && !is_spreadsheet_error(text + i)));
         if (in_comment) text[i] = ' ';
     }
 }
@@ -50,12 +57,12 @@ static bool next_line(cursor *at) {
 
 /* A mark for a missing value stands where a number would. */
 static bool is_value(const char *word, size_t length) {
-    static const char *const missing[] = {"na", "n/a", "#n/a", "null", "none", "-", "?"};
+    static const char *const missing[] = {"na", "n/a", "null", "none", "-", "?"};
     for (int i = 0; i < ISOBIT_COUNT(missing); i++)
         if (strlen(missing[i]) == length && !strncasecmp(word, missing[i], length)) return true;
     char *end = NULL;
     (void)strtod(word, &end);
-    return end == word + length;
+    return end == word + length || is_spreadsheet_error(word);
 }
 
 typedef struct census {
@@ -69,6 +76,13 @@ static census count_cells(const char *line) {
     return it;
 }
 
+/* Whether each cell starts as a number does, as in "1.5mm,2mm". */
+static bool has_only_numerals(const char *line) {
+    for (; *(line += strspn(line, GAPS)); line += strcspn(line, GAPS))
+        if (!isdigit((unsigned char)line[strspn(line, "+-.")])) return false;
+    return true;
+}
+
 /* Lines with words, above the first of numbers alone, are a title or a header. But one that looks
  * like the data with a fault in it must not be dropped. */
 static isobit_status skip_heading(cursor *at, bool is_stream, census *header, bool *found) {
@@ -78,10 +92,12 @@ static isobit_status skip_heading(cursor *at, bool is_stream, census *header, bo
     while (next_line(&start) && start.number <= last.number) {
         *header = count_cells(start.line);
         bool opens_with_number = strchr(DIGITS "-+.", start.line[strspn(start.line, GAPS)]);
-        if (!*found || header->values > header->words ||
+        if (!*found || header->values > header->words || has_only_numerals(start.line) ||
             (header->values &&
              (is_stream ? opens_with_number : header->values + header->words == width))) {
             if (!*found && !header->values && start.number < last.number) continue;
+            if (!*found && !header->values)
+                return REFUSE(start.number, "no row of numbers follows '%.60s'", start.line);
             return REFUSE(start.number,
                           "'%.60s' is not a row of numbers (if it is a title, start it with #)",
                           start.line);
@@ -109,6 +125,7 @@ static bool could_group(const char *comma, size_t before) {
 static void weigh_line(const cursor *at, evidence *it) {
     bool quoted = false;
     size_t digits = 0;
+    if (at->line[strspn(at->line, GAPS DIGITS "+-.eEinfatyINFATY")]) return; /* a faulty line */
     it->point |= strchr(at->line, '.') != NULL;
     it->semicolon |= strchr(at->line, ';') != NULL;
     for (const char *c = at->line; *c;) {

@@ -3,26 +3,48 @@
 #include "backends/simd/topology/variant.h"
 #include "dense/product.h"
 
-enum { VECTORS = 2, PANEL_POINTS = VECTORS * LANES, SUMS = TILE_ROWS * VECTORS };
+enum { STEPS = 4, VECTORS = 2, PANEL_POINTS = VECTORS * LANES, SUMS = TILE_ROWS * VECTORS };
 
-INLINE void sum_run(const tile *it, bool manhattan, int64_t start, int64_t end, vec sums[SUMS]) {
-    const real *rows[TILE_ROWS], *panel = (const real *)it->panel + start * PANEL_POINTS;
+/* Keeps a row's steps together, and its sums in registers. */
+#ifdef __x86_64__
+#define HOLD(a, b) __asm__ volatile("" : "+v"(a), "+v"(b))
+#else
+#define HOLD(a, b) (void)0
+#endif
+
+INLINE void add_terms(const real *const rows[TILE_ROWS], const real *panel, int64_t c,
+                      bool manhattan, vec sums[SUMS]) {
+    vec y[VECTORS] = {vload(panel), vload(panel + LANES)};
+    UNROLL(r, TILE_ROWS) {
+        vec x = vsplat(rows[r][c]);
+        UNROLL(v, VECTORS) {
+            vec difference = x - y[v], *sum = &sums[VECTORS * r + v];
+            if (manhattan)
+                *sum += vabs(difference);
+            else
+                *sum = vfma(difference, difference, *sum);
+        }
+        HOLD(sums[2 * r], sums[2 * r + 1]);
+    }
+}
+
+/* The loop is as wide as a core can issue, so its own counting matters. */
+INLINE void sum_run(const tile *it, bool manhattan, int64_t c, int64_t end, vec sums[SUMS]) {
+    const real *rows[TILE_ROWS], *panel = (const real *)it->panel + c * PANEL_POINTS;
     UNROLL(r, TILE_ROWS) {
         rows[r] = (const real *)it->rows[r];
         sums[2 * r] = sums[2 * r + 1] = vzero();
     }
-    KEEP_ROLLED for (int64_t c = start; c < end; c++, panel += PANEL_POINTS) {
-        vec y[VECTORS] = {vload(panel), vload(panel + LANES)};
-        UNROLL(r, TILE_ROWS) {
-            vec x = vsplat(rows[r][c]);
-            UNROLL(v, VECTORS) {
-                vec difference = x - y[v], *sum = &sums[VECTORS * r + v];
-                if (manhattan)
-                    *sum += vabs(difference);
-                else
-                    *sum = vfma(difference, difference, *sum);
+    if (!manhattan) {
+        KEEP_ROLLED for (; c + STEPS <= end; c += STEPS) {
+            UNROLL(step, STEPS) {
+                add_terms(rows, panel + step * PANEL_POINTS, c + step, false, sums);
             }
+            ADVANCE(panel, STEPS * PANEL_POINTS);
         }
+    }
+    KEEP_ROLLED for (; c < end; c++, panel += PANEL_POINTS) {
+        add_terms(rows, panel, c, manhattan, sums);
     }
 }
 
@@ -66,12 +88,26 @@ INLINE vec finish(isobit_metric metric, vec sum) {
     return sum;
 }
 
-static void measure(const tile *it, char *const out[TILE_ROWS]) {
-    vec sums[SUMS];
-    isobit_metric metric = it->metric;
-    sum_all(it, sums);
-    for (int s = 0; s < SUMS; s++)
+INLINE void store_lengths(isobit_metric metric, const vec sums[SUMS], char *const out[TILE_ROWS]) {
+    UNROLL(s, SUMS) {
         vstore((real *)out[s / VECTORS] + s % VECTORS * LANES, vcanonical(finish(metric, sums[s])));
+    }
+}
+
+/* The commonest case stays in registers. A later tile's lines arrive during the sums. */
+static void measure(const tile *it, char *const out[TILE_ROWS]) {
+    UNROLL(r, TILE_ROWS) {
+        __builtin_prefetch(out[r] + 2 * sizeof(vec) * VECTORS, 1);
+    }
+    if (it->metric == ISOBIT_METRIC_EUCLIDEAN && it->coordinates <= ISOBIT_RUN) {
+        vec run[SUMS];
+        sum_run(it, false, 0, it->coordinates, run);
+        store_lengths(ISOBIT_METRIC_EUCLIDEAN, run, out);
+        return;
+    }
+    vec sums[SUMS];
+    sum_all(it, sums);
+    store_lengths(it->metric, sums, out);
 }
 
 static void select_near(const tile *it, const double bounds[TILE_ROWS], void *lengths,

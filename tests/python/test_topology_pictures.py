@@ -1,0 +1,87 @@
+"""The plots, the dashboard in a real browser, and the worked example."""
+
+import html
+import json
+import re
+import sys
+
+import numpy as np
+import pytest
+from support import ROOT, run
+
+from isobit import topology
+
+SQUARE = [[0, 0], [0, 1], [1, 0], [1, 1]]
+
+
+@pytest.fixture
+def axes(need_module):
+    return need_module("matplotlib.figure").Figure().subplots()
+
+
+def test_the_diagram_shows_every_bar(axes):
+    topology.plot_diagram(topology.rips(SQUARE), axes)
+    h0, h1 = (dots.get_offsets().tolist() for dots in axes.collections)
+    assert h0[:3] == [[0, 1]] * 3 and np.sqrt(2) < h0[3][1] < axes.get_ylim()[1]
+    assert h1 == [[1, np.sqrt(2)]]
+
+
+def test_the_barcode_keeps_the_longest_bars(axes):
+    topology.plot_barcode([[[0, 1], [0, 3], [1, 3]], []], axes, max_bars=2)
+    assert [line[:, 0].tolist() for line in axes.collections[0].get_segments()] == [[0, 3], [1, 3]]
+    assert axes.get_legend().get_texts()[0].get_text() == "H0: 2 longest of 3"
+
+
+@pytest.mark.parametrize("count", [0, 1, 3])
+def test_a_cloud_with_nothing_to_show(axes, count):
+    x = np.zeros((count, 2))
+    barcode = topology.rips(x)
+    assert topology.plot_barcode(barcode, topology.plot_diagram(barcode, axes)) is axes
+    assert not re.search(r"\bnan\b", topology.dashboard(barcode, points=x))
+
+
+# Added to the page: works its controls as a user would, and leaves what it saw in the document.
+PROBE = """<script>
+const all = selector => [...document.querySelectorAll(selector)];
+const seen = {betti: [], title: document.querySelector("h1").textContent, ran: "ran" in window};
+for (const scale of [0.5, 1.2]) {
+  slider.value = scale;
+  slider.dispatchEvent(new Event("input", {bubbles: true}));
+  seen.betti.push(all("[id^=betti]").map(output => Number(output.value)));
+}
+seen.alive = all("circle[data-bar]:not(.faded)").length;
+switches[0].click();
+seen.drawn = all("circle[data-bar]").filter(dot => dot.getBoundingClientRect().width).length;
+seen.labels = all(".point title").map(title => title.textContent);
+seen.outside = all("[src], [href]").length + performance.getEntriesByType("resource").length;
+document.body.textContent = "SEEN" + JSON.stringify(seen);
+</script>"""
+
+
+def test_the_dashboard_works_in_a_browser_and_labels_stay_text(need_program, tmp_path):
+    title = "</title><script>ran = 1</script> $bars"
+    labels = ["</title></svg><img src=x onerror='ran = 1'>", '"&amp;', "ångström", "<!--"]
+    page = tmp_path / "page.html"
+    text = topology.dashboard(topology.rips(SQUARE), page, title=title, points=SQUARE, labels=labels)
+    assert page.read_text(encoding="utf-8") == text
+    page.write_text(text + PROBE, encoding="utf-8")
+    flags = "--headless --no-sandbox --disable-gpu --disable-dev-shm-usage --dump-dom".split()
+    flags += ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
+    dom = run(need_program("chromium"), *flags, f"--user-data-dir={tmp_path}", page.as_uri()).stdout
+    assert json.loads(html.unescape(re.search(r"SEEN(.*)</body>", dom)[1])) == {
+        "betti": [[4, 0], [1, 1]],
+        "title": title,
+        "ran": False,
+        "alive": 2,
+        "drawn": 1,
+        "labels": labels,
+        "outside": 0,
+    }
+
+
+def test_the_worked_example_finds_one_loop(need_module, tmp_path):
+    need_module("matplotlib")
+    output = run(sys.executable, ROOT / "examples" / "patches.py", cwd=tmp_path).stdout
+    longest, second = map(float, re.search(r"loops live for (\S+) and (\S+)", output).groups())
+    assert longest > 4 * second
+    assert {path.name for path in tmp_path.iterdir()} == {"patches.png", "patches.html"}
