@@ -79,6 +79,7 @@ OTHERS = {
     "torus": Case(partial(seeded, "torus", 300), 2),
     "normal": Case(partial(seeded, "normal", 200), 3),
     "cube": Case(partial(seeded, "cube", 20_000), 2, 0.06),
+    "wider_cube": Case(partial(seeded, "cube", 20_000), 3, 0.08),
 }
 CASES = SHARED | OTHERS
 PEERS = ("GUDHI", "GUDHI, other collapse", "giotto-ph, collapse", "giotto-ph", "ripser.py")
@@ -120,7 +121,7 @@ def reset_peak() -> float:
 
 def run_alone(who: str, case: Case, x: Any, threads: int, pipe: Any) -> None:
     """Sends the seconds, the MiB by which the call raised the peak, and the total persistence."""
-    rips_call(who, case, x[:12, :12], 1)()  # loads the code, so that its pages do not count
+    rips_call(who, case, x[:24, :24].copy(), 1)()  # loads the code, whose pages do not count
     pipe.send("ready")
     before, start = reset_peak(), time.perf_counter()
     diagrams = rips_call(who, case, x, threads)()
@@ -140,6 +141,9 @@ def heat(who: str, case: Case, x: Any, threads: int, limit: float) -> tuple[floa
     try:
         ours.recv()
         result: tuple[float, float, float] = ours.recv() if ours.poll(limit) else (np.inf,) * 3
+    except EOFError:
+        print(f"{who} failed")
+        result = (np.inf,) * 3
     finally:
         process.kill()
         process.join()
@@ -193,7 +197,9 @@ def run_distances(options: argparse.Namespace) -> None:
                         for who, peer in peers.items()
                     }
                     winner = min(times, key=times.__getitem__)
-                    calls = (repeating(partial(f, x, y)) for f in (topology.distances, peers[winner]))
+                    calls = (
+                        repeating(partial(f, x, y)) for f in (topology.distances, peers[winner])
+                    )
                     result = compare(next(calls), next(calls), threads, options.pairs)
                 label = f"distances {x.dtype} d={width} threads={threads}"
                 timing = f"{result.ours * 1e3:.0f} ms against {result.peer * 1e3:.0f} ms"
@@ -215,7 +221,7 @@ def edges_alone(x: Any, radius: float) -> float:
 
 
 def run_edges(options: argparse.Namespace) -> None:
-    """Both sides build their tree in the time, but only isobit sorts the pairs and gives lengths."""
+    """Both sides build their tree in the time. Only isobit sorts the pairs and gives lengths."""
     count = 200_000
     radius = (20 / count / (4 / 3 * np.pi)) ** (1 / 3)
     for dtype in (np.float32, np.float64):

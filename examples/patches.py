@@ -37,7 +37,9 @@ left.scatter(*flat.T, s=5, color="0.4")
 for angle in np.arange(12) * np.pi / 6:
     x, y = 1.3 * np.cos(angle), 1.3 * np.sin(angle)
     patch = cloud[np.argmax(flat @ (x, y))].reshape(3, 3)
-    left.imshow(patch, cmap="gray", vmin=-0.8, vmax=0.8, extent=(x - 0.14, x + 0.14, y - 0.14, y + 0.14))
+    left.imshow(
+        patch, cmap="gray", vmin=-0.8, vmax=0.8, extent=(x - 0.14, x + 0.14, y - 0.14, y + 0.14)
+    )
 left.set(title="Patches, on two principal axes", xlim=(-1.5, 1.5), ylim=(-1.5, 1.5))
 left.set_axis_off()
 topology.plot_diagram(barcode, middle).set_title("Diagram")

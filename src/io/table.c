@@ -40,7 +40,8 @@ static void split_lines(char *text, int64_t size) {
     for (int64_t i = 0; i < size; i++) {
         if (text[i] == '\r' && text[i + 1] == '\n') text[i] = ' ';
         if (text[i] == '\r' || text[i] == '\n') text[i] = '\0';
-        in_comment = text[i] && (in_comment || (text[i] == '#' && (!i || !text[i - 1]) && !is_spreadsheet_error(text + i)));
+        in_comment = text[i] && (in_comment || (text[i] == '#' && (!i || !text[i - 1]) &&
+                                                !is_spreadsheet_error(text + i)));
         if (in_comment) text[i] = ' ';
     }
 }

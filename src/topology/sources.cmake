@@ -5,8 +5,9 @@ isobit_add_variants(objects distance_reference SOURCES topology/distance_referen
 list(APPEND tool_sources topology/trials.c io/table.c io/rips_file.c)
 
 if(ISOBIT_WITH_SIMD)
-  set(sources collapse.c columns.c distances.c edges.c graph.c merges.c reduce_narrow.c
-              reduce_wide.c reduce_widest.c rips.c scalar.c team.c tree.c)
+  set(sources collapse.c collapse_bits.c collapse_lists.c columns.c distances.c edges.c graph.c
+              merges.c reduce_narrow.c reduce_wide.c reduce_widest.c rips.c scalar.c team.c
+              tree.c)
   list(TRANSFORM sources PREPEND backends/simd/topology/)
   target_sources(isobit_core PRIVATE ${sources})
   isobit_add_variants(objects topology_tile ISAS ${ISOBIT_FMA_ISAS}

@@ -128,6 +128,16 @@ static void larger_clouds(void) {
     }
 }
 
+/* Few neighbours to a point, so that the collapse works on lists. */
+static void sparse_clouds(void) {
+    int32_t first = 0;
+    for (int i = 0; i < scaled(3) && next_simd_path(ISOBIT_FORMULA_RIPS, &first); i++, first = 0) {
+        isobit_rips_args args = random_options(3, 3);
+        args.threshold = 0.11;
+        CHECK(check_paths(with_cloud(args, 1000, 2, UNIFORM), ISOBIT_BACKEND_SIMD) > 0);
+    }
+}
+
 /* Wherever the memory runs out, the call says so and frees what it had. */
 static void every_memory_limit_ends_cleanly(void) {
     for (int i = 0; i < scaled(8); i++) {
@@ -184,5 +194,5 @@ static void bad_calls_are_refused(void) {
     isobit_barcode_free(barcode);
 }
 
-TEST_MAIN(TEST(small_clouds), TEST(random_graphs), TEST(larger_clouds),
+TEST_MAIN(TEST(small_clouds), TEST(random_graphs), TEST(larger_clouds), TEST(sparse_clouds),
           TEST(every_memory_limit_ends_cleanly), TEST(bad_calls_are_refused))

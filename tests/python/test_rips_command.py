@@ -135,7 +135,9 @@ def test_each_format_gives_the_bars_of_the_points(rips):
         ("SPARSE", text((i, j, matrix[i, j]) for i in range(24, 0, -1) for j in range(i))),
     ]
     for name, content in files:
-        assert rips(content, "--format", name, *options).stdout == as_csv(topology.rips(x, 2, 0.7, 3))
+        assert rips(content, "--format", name, *options).stdout == as_csv(
+            topology.rips(x, 2, 0.7, 3)
+        )
 
 
 def test_text_is_f32_unless_f64_is_asked_for(rips):
@@ -158,7 +160,15 @@ def test_an_empty_file_a_pipe_and_an_output_file(rips, tmp_path):
 
 @pytest.mark.parametrize(
     "option",
-    ["format dipha", "dim -1", "dim 1.5", "threshold 1,5", "threshold nan", "modulus 4", "decimal x"],
+    [
+        "format dipha",
+        "dim -1",
+        "dim 1.5",
+        "threshold 1,5",
+        "threshold nan",
+        "modulus 4",
+        "decimal x",
+    ],
 )
 def test_bad_options(rips, option):
     name, value = option.split()

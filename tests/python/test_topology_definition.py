@@ -132,7 +132,9 @@ def gudhi_diagrams(need_module):
         tree = gudhi.SimplexTree.create_from_array(matrix, max_filtration=threshold)
         tree.expansion(max_dim + 1)
         tree.compute_persistence(coeff, persistence_dim_max=True)
-        return [sorted(tree.persistence_intervals_in_dimension(d).tolist()) for d in range(max_dim + 1)]
+        return [
+            sorted(tree.persistence_intervals_in_dimension(d).tolist()) for d in range(max_dim + 1)
+        ]
 
     return compute
 
@@ -255,4 +257,6 @@ def test_ripsers_barcodes(shared, name, file, options, exact):
 @pytest.mark.parametrize(("name", "file", "options", "exact"), SHARED_CASES)
 def test_the_shared_cases_on_any_path(shared, name, file, options, exact):
     paths = [{"ISOBIT_THREADS": "1"}, {"ISOBIT_THREADS": "5"}, {"ISOBIT_ISA": "scalar"}]
-    assert len({command("rips", shared / "rips" / file, *options, env=e).stdout for e in paths}) == 1
+    assert (
+        len({command("rips", shared / "rips" / file, *options, env=e).stdout for e in paths}) == 1
+    )

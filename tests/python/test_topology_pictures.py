@@ -62,10 +62,12 @@ def test_the_dashboard_works_in_a_browser_and_labels_stay_text(need_program, tmp
     title = "</title><script>ran = 1</script> $bars"
     labels = ["</title></svg><img src=x onerror='ran = 1'>", '"&amp;', "ångström", "<!--"]
     page = tmp_path / "page.html"
-    text = topology.dashboard(topology.rips(SQUARE), page, title=title, points=SQUARE, labels=labels)
+    text = topology.dashboard(
+        topology.rips(SQUARE), page, title=title, points=SQUARE, labels=labels
+    )
     assert page.read_text(encoding="utf-8") == text
     page.write_text(text + PROBE, encoding="utf-8")
-    flags = "--headless --no-sandbox --disable-gpu --disable-dev-shm-usage --dump-dom".split()
+    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--dump-dom"]
     flags += ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
     dom = run(need_program("chromium"), *flags, f"--user-data-dir={tmp_path}", page.as_uri()).stdout
     assert json.loads(html.unescape(re.search(r"SEEN(.*)</body>", dom)[1])) == {

@@ -87,7 +87,10 @@ def _cover(values: Array, points: Integers, intervals: int, overlap: float) -> l
     ends = np.maximum(starts + width, np.append(starts[1:], high))  # rounding leaves no gap
     parts = [points[(start <= own) & (own <= end)] for start, end in zip(starts, ends, strict=True)]
     return [
-        box for part in parts if len(part) for box in _cover(values[:, 1:], part, intervals, overlap)
+        box
+        for part in parts
+        if len(part)
+        for box in _cover(values[:, 1:], part, intervals, overlap)
     ]
 
 

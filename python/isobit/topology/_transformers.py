@@ -93,7 +93,10 @@ class _Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Any) -> Array:
         check_is_fitted(self)
         rows = [
-            [self._features(bars, dim).ravel() for dim, bars in zip(self.dims_, sample, strict=True)]
+            [
+                self._features(bars, dim).ravel()
+                for dim, bars in zip(self.dims_, sample, strict=True)
+            ]
             for sample in self._select(X)
         ]
         return np.array(rows, np.float64).reshape(len(rows), len(self.dims_) * len(self._names()))

@@ -90,10 +90,11 @@ static bool build_lists(const team *crew, graph *it) {
     return true;
 }
 
-bool isobit_build_graph(const team *crew, const isobit_list *edges, int64_t vertices, graph *it) {
+bool isobit_build_graph(const team *crew, const isobit_list *edges, int64_t vertices,
+                        bool may_be_dense, graph *it) {
     *it = (graph){.vertices = vertices, .edge_count = edges->count, .edges = edges->items};
     bool dense = vertices <= ALWAYS_DENSE || edges->count >= vertices * vertices / 2 / DENSE_ONE_IN;
-    return (dense ? build_matrix : build_lists)(crew, it);
+    return (may_be_dense && dense ? build_matrix : build_lists)(crew, it);
 }
 
 void isobit_release_graph(const team *crew, graph *it) {

@@ -40,12 +40,9 @@ static inline int64_t degree(const graph *it, int64_t vertex) {
  * all others. From there on the complex is a cone, so nothing is born and nothing lives. */
 bool isobit_trim_to_cone(const team *crew, isobit_list *edges, int64_t vertices);
 
-/* Removes or delays dominated edges of a sorted list, which keeps the bars but not their
- * simplices. It stops once it has spent more than `worth` operations for each edge removed. */
-bool isobit_collapse_edges(const team *crew, isobit_list *edges, int64_t vertices, double worth);
-
 /* The edges are sorted. Release the graph also after a failure. */
-bool isobit_build_graph(const team *crew, const isobit_list *edges, int64_t vertices, graph *it);
+bool isobit_build_graph(const team *crew, const isobit_list *edges, int64_t vertices,
+                        bool may_be_dense, graph *it);
 void isobit_release_graph(const team *crew, graph *it);
 
 /* One thread's means to find common neighbours. */

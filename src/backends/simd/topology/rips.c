@@ -1,6 +1,7 @@
 /* The steps of a Rips call, and the choice among them. */
 #include <math.h>
 
+#include "backends/simd/topology/collapse.h"
 #include "backends/simd/topology/complex.h"
 #include "runtime/error.h"
 #include "topology/barcode.h"
@@ -9,10 +10,12 @@
  * An edge costs about this much in dimension 2, and this many times more in each one above. */
 #define EDGE_COST 600.0
 #define EDGE_COST_GROWTH 6.0
-/* In dimension 1 it costs less than its collapse, unless it is in a long bar's cocycle. A reduction
- * that passes the first figure has met such a bar, and an edge then costs about the second. */
-#define LOOP_ALLOWANCE 64.0
-#define LOOP_EDGE_COST 2000.0
+/* In dimension 1, and in dimension 2 of a sparse graph, an edge costs no more than its collapse
+ * unless it is in a long bar's cocycle. A reduction that passes its allowance has met such a bar.
+ */
+#define DENSE_ALLOWANCE 64.0
+#define SPARSE_ALLOWANCE 600.0
+#define COCYCLE_EDGE_COST 2000.0
 
 static int bits_for(int64_t count) {
     return count > 2 ? 64 - __builtin_clzll((uint64_t)count - 1) : 1;
@@ -75,7 +78,7 @@ static isobit_status attempt(const team *crew, const isobit_rips_call *call, dou
     isobit_forget_bars(call);
     *finished = merging && merge_components(call, merging);
     if (*finished && call->max_dim > 0 && edges->count) {
-        *finished = isobit_build_graph(crew, edges, call->graph.points.x.count, &it.graph);
+        *finished = isobit_build_graph(crew, edges, call->graph.points.x.count, true, &it.graph);
         it.top =
             (int32_t)isobit_min(isobit_min(call->max_dim, it.graph.max_degree), ISOBIT_MAX_DIM + 1);
         reduce_fn *reduce = choose_keys(&it);
@@ -89,23 +92,35 @@ static isobit_status attempt(const team *crew, const isobit_rips_call *call, dou
                                                            : team_status(crew);
 }
 
-/* The collapse keeps two bits for each pair of points, and reads a row of them for each edge. */
-static bool can_collapse(const isobit_rips_call *call, double worth) {
-    int64_t n = call->graph.points.x.count;
-    return call->max_dim > 0 && !call->simplices && !call->cocycles && (double)n / 16 < worth &&
-           n * n / 4 <= isobit_max(32 * call->graph.edges->count, 4 * ISOBIT_MIB);
-}
-
 /* A later pass removes less, and pays only in the higher dimensions. */
 static bool collapse_in_passes(const team *crew, const isobit_rips_call *call, double worth) {
     isobit_list *edges = call->graph.edges;
     for (int64_t pass = 0; pass < isobit_max(1, call->max_dim - 2); pass++) {
         int64_t before = edges->count;
-        if (!before || !can_collapse(call, worth)) break;
         if (!isobit_collapse_edges(crew, edges, call->graph.points.x.count, worth)) return false;
         if (edges->count >= before - before / 8) break;
     }
     return true;
+}
+
+static isobit_status reduce_sorted(const team *crew, const isobit_rips_call *call, int64_t share) {
+    int64_t edges = call->graph.edges->count;
+    bool finished = false, dense = suits_bits(call->graph.points.x.count, edges);
+    if (!call->max_dim || !edges || call->simplices || call->cocycles)
+        return attempt(crew, call, INFINITY, share, &finished);
+
+    double worth = EDGE_COST;
+    for (int64_t dim = 2; dim < isobit_min(call->max_dim, ISOBIT_MAX_DIM); dim++)
+        worth *= EDGE_COST_GROWTH;
+    if (call->max_dim <= (dense ? 1 : 2)) {
+        double allowance = (dense ? DENSE_ALLOWANCE : SPARSE_ALLOWANCE) * (double)edges;
+        share /= 2;
+        isobit_status status = attempt(crew, call, allowance, share, &finished);
+        if (status || finished) return status;
+        worth = COCYCLE_EDGE_COST;
+    }
+    if (!collapse_in_passes(crew, call, worth)) return team_status(crew);
+    return attempt(crew, call, INFINITY, share, &finished);
 }
 
 isobit_status isobit_find_bars(const team *crew, const isobit_rips_call *call) {
@@ -120,18 +135,5 @@ isobit_status isobit_find_bars(const team *crew, const isobit_rips_call *call) {
                            "the graph has 2^31 edges or more: lower the threshold");
     isobit_sort_edges(edges->items, edges->count, BY_LENGTH, crew->context);
     if (team_status(crew)) return team_status(crew);
-
-    bool finished = false;
-    double worth = call->max_dim == 1 ? LOOP_EDGE_COST : EDGE_COST;
-    for (int64_t dim = 2; dim < isobit_min(call->max_dim, ISOBIT_MAX_DIM); dim++)
-        worth *= EDGE_COST_GROWTH;
-    int64_t share = (call->from_points ? 3 : 4) * quarter;
-    if (call->max_dim == 1 && can_collapse(call, worth)) {
-        share /= 2;
-        isobit_status status =
-            attempt(crew, call, LOOP_ALLOWANCE * (double)edges->count, share, &finished);
-        if (status || finished) return status;
-    }
-    if (!collapse_in_passes(crew, call, worth)) return team_status(crew);
-    return attempt(crew, call, INFINITY, share, &finished);
+    return reduce_sorted(crew, call, (call->from_points ? 3 : 4) * quarter);
 }

@@ -1,0 +1,127 @@
+/* The collapse of a sparse graph, over lists in which a rank is the time at which an edge enters.
+ */
+#include "backends/simd/topology/collapse.h"
+
+typedef struct shared_neighbour {
+    int32_t vertex, arrival;
+} shared_neighbour;
+
+typedef struct list_collapse {
+    collapser base;
+    graph graph;
+    int32_t *lengths; /* of the lists, from which removed edges are dropped */
+    neighbour *marks; /* for each vertex, a stamp and its time to the vertex that was marked then */
+    int32_t stamp;
+    int64_t count;
+    shared_neighbour *shared;
+    int32_t *candidates;
+} list_collapse;
+
+static neighbour *list_of(const list_collapse *it, int32_t vertex) {
+    return it->graph.neighbours + it->graph.starts[vertex];
+}
+
+/* A vertex is joined to itself from the start. */
+static void mark(list_collapse *it, int32_t vertex) {
+    if (it->stamp == INT32_MAX) {
+        memset(it->marks, 0, (size_t)it->graph.vertices * sizeof *it->marks);
+        it->stamp = 0;
+    }
+    int32_t stamp = ++it->stamp, length = it->lengths[vertex];
+    const neighbour *list = list_of(it, vertex);
+    neighbour *marks = it->marks;
+    for (int32_t k = 0; k < length; k++) marks[list[k].vertex] = (neighbour){stamp, list[k].rank};
+    marks[vertex] = (neighbour){stamp, 0};
+    it->base.operations += 16 + length / 2;
+}
+
+static inline int32_t time_to_marked(const list_collapse *it, int32_t vertex) {
+    neighbour found = it->marks[vertex];
+    return found.rank | (NO_EDGE & -(found.vertex != it->stamp));
+}
+
+/* The first time from `now` at which a shared neighbour is there that the marked vertex is not
+ * joined to. If that is `now`, sets the witness. */
+static int32_t end_of_reign(const list_collapse *it, int32_t now, int32_t *witness) {
+    int32_t end = NO_EDGE;
+    for (int64_t k = 0; k < it->count && end > now; k++) {
+        int32_t there = it->shared[k].arrival > now ? it->shared[k].arrival : now;
+        there |= NO_EDGE & -(time_to_marked(it, it->shared[k].vertex) <= there);
+        end = there < end ? there : end;
+        *witness = it->shared[k].vertex;
+    }
+    return end;
+}
+
+/* Until when some vertex dominates the edge: `now` if none does. */
+static int32_t dominated_until(list_collapse *it, int32_t now) {
+    int64_t left = 0;
+    for (int64_t k = 0; k < it->count; k++) {
+        it->candidates[left] = it->shared[k].vertex;
+        left += it->shared[k].arrival <= now;
+    }
+    while (left) {
+        int32_t witness = 0;
+        mark(it, it->candidates[--left]);
+        int32_t end = end_of_reign(it, now, &witness);
+        it->base.operations += it->count;
+        if (end > now) return end;
+        if (left < 2) continue;
+        mark(it, witness);
+        int64_t kept = 0;
+        for (int64_t k = 0; k < left; k++) {
+            it->candidates[kept] = it->candidates[k];
+            kept += time_to_marked(it, it->candidates[k]) <= now;
+        }
+        left = kept;
+    }
+    return now;
+}
+
+/* Takes an edge out of one end's list. Its place stays free at the list's end. */
+static void detach(list_collapse *it, int32_t vertex, int32_t other) {
+    neighbour *list = list_of(it, vertex), *last = list + --it->lengths[vertex], *place = last;
+    while (place->vertex != other) place--;
+    *place = *last;
+}
+
+static int32_t settle(collapser *base, isobit_edge edge, int32_t now) {
+    list_collapse *it = (list_collapse *)base;
+    int32_t i = edge_i(edge), j = edge_j(edge);
+    detach(it, i, j);
+    detach(it, j, i);
+    mark(it, i);
+    int64_t count = 0;
+    const neighbour *list = list_of(it, j);
+    for (int32_t k = 0, length = it->lengths[j]; k < length; k++) {
+        int32_t arrival = (int32_t)isobit_max(list[k].rank, time_to_marked(it, list[k].vertex));
+        it->shared[count] = (shared_neighbour){list[k].vertex, arrival};
+        count += arrival != NO_EDGE;
+    }
+    it->count = count;
+    it->base.operations += 2 * it->lengths[j];
+    for (int32_t end; now != NO_EDGE && (end = dominated_until(it, now)) > now;) now = end;
+    if (now != NO_EDGE) {
+        list_of(it, i)[it->lengths[i]++] = (neighbour){j, now};
+        list_of(it, j)[it->lengths[j]++] = (neighbour){i, now};
+    }
+    return now;
+}
+
+void isobit_collapse_with_lists(collapser base) {
+    isobit_budget *budget = base.crew->budget;
+    list_collapse it = {.base = base};
+    it.base.settle = settle;
+    isobit_build_graph(base.crew, base.edges, base.vertices, false, &it.graph);
+    int64_t most = it.graph.max_degree + 1;
+    void *arrays[] = {it.lengths = isobit_take(budget, base.vertices, sizeof *it.lengths),
+                      it.marks = isobit_take(budget, base.vertices, sizeof *it.marks),
+                      it.shared = isobit_take(budget, most, sizeof *it.shared),
+                      it.candidates = isobit_take(budget, most, sizeof *it.candidates)};
+    if (!team_status(base.crew)) {
+        for (int64_t v = 0; v < base.vertices; v++) it.lengths[v] = (int32_t)degree(&it.graph, v);
+        isobit_sweep_edges(&it.base);
+    }
+    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) isobit_give(budget, arrays[i]);
+    isobit_release_graph(base.crew, &it.graph);
+}
