@@ -121,7 +121,8 @@ def reset_peak() -> float:
 
 def run_alone(who: str, case: Case, x: Any, threads: int, pipe: Any) -> None:
     """Sends the seconds, the MiB by which the call raised the peak, and the total persistence."""
-    rips_call(who, case, x[:24, :24].copy(), 1)()  # loads the code, whose pages do not count
+    few = seeded("cube", 12)  # to load the code, whose pages do not count
+    rips_call(who, case, topology.distances(few) if case.metric == "precomputed" else few, 1)()
     pipe.send("ready")
     before, start = reset_peak(), time.perf_counter()
     diagrams = rips_call(who, case, x, threads)()
