@@ -19,6 +19,7 @@ include(quant/sources.cmake)
 include(maps/sources.cmake)
 include(window/sources.cmake)
 include(graph/sources.cmake)
+include(topology/sources.cmake)
 
 function(isobit_add_library target kind scope)
   add_library(${target} ${kind} ${objects})

@@ -12,6 +12,7 @@
 #include <isobit/maps.h>
 #include <isobit/quant.h>
 #include <isobit/settings.h>
+#include <isobit/topology.h>
 #include <isobit/window.h>
 
 #endif

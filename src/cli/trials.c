@@ -24,6 +24,10 @@ const trial_suite *find_trials(isobit_formula formula) {
         [ISOBIT_FORMULA_WINDOW_REDUCE] = &window_reduce_trials,
         [ISOBIT_FORMULA_BATCH_NORM] = &batch_norm_trials,
         [ISOBIT_FORMULA_GRAPH] = &graph_trials,
+        [ISOBIT_FORMULA_DISTANCES] = &distances_trials,
+        [ISOBIT_FORMULA_EDGES] = &edges_trials,
+        [ISOBIT_FORMULA_H0] = &h0_trials,
+        [ISOBIT_FORMULA_RIPS] = &rips_trials,
     };
     return suites[formula];
 }

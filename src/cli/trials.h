@@ -36,6 +36,7 @@ extern const trial_suite exp_trials, log_trials, log1p_trials, expm1_trials, sqr
     tanh_trials, sin_trials, cos_trials, erf_trials, pow_trials, sum_trials, max_trials,
     logsumexp_trials, softmax_trials, window_product_trials, window_reduce_trials,
     batch_norm_trials, graph_trials;
+extern const trial_suite distances_trials, edges_trials, h0_trials, rips_trials;
 
 const trial_suite *find_trials(isobit_formula formula);
 

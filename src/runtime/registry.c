@@ -30,6 +30,10 @@ static const isobit_formula_entry formulas[] = {
     [ISOBIT_FORMULA_WINDOW_REDUCE] = {"window_reduce", "PLANES PIXELS TAPS", 3},
     [ISOBIT_FORMULA_BATCH_NORM] = {"batch_norm", "IMAGES CHANNELS PIXELS", 3},
     [ISOBIT_FORMULA_GRAPH] = {"graph", "NODES", 1},
+    [ISOBIT_FORMULA_DISTANCES] = {"distances", "N M D", 3},
+    [ISOBIT_FORMULA_EDGES] = {"edges", "N D", 2},
+    [ISOBIT_FORMULA_H0] = {"h0", "N D", 2},
+    [ISOBIT_FORMULA_RIPS] = {"rips", "N DIM", 2},
 };
 
 const isobit_backend_entry *isobit_find_backend(isobit_backend backend) {

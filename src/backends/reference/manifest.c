@@ -27,6 +27,10 @@ static const isobit_kernel kernels[] = {
     ROW(WINDOW_REDUCE, ISOBIT_BOTH_PRECISIONS, isobit_reference_window_reduce),
     ROW(BATCH_NORM, ISOBIT_BOTH_PRECISIONS, isobit_reference_batch_norm),
     ROW(GRAPH, ISOBIT_BOTH_PRECISIONS, isobit_reference_graph),
+    ROW(DISTANCES, ISOBIT_BOTH_PRECISIONS, isobit_reference_distances),
+    ROW(EDGES, ISOBIT_BOTH_PRECISIONS, isobit_reference_edges),
+    ROW(H0, ISOBIT_BOTH_PRECISIONS, isobit_reference_h0),
+    ROW(RIPS, ISOBIT_BOTH_PRECISIONS, isobit_reference_rips),
 };
 
 const isobit_backend_entry isobit_reference_backend = {

@@ -16,6 +16,11 @@ DECLARE_SIMD_KERNELS(reduce);
 DECLARE_SIMD_KERNELS(window_product);
 DECLARE_SIMD_KERNELS(window_reduce);
 DECLARE_SIMD_KERNELS(batch_norm);
+DECLARE_SIMD_KERNELS(distances);
+DECLARE_SIMD_KERNELS(edges);
+DECLARE_SIMD_KERNELS(h0);
+DECLARE_SIMD_KERNELS(rips);
+isobit_kernel_fn isobit_simd_rips_scalar;
 
 /* In a file that is compiled for each precision, defines the kernel of its instruction set once.
  * It passes the call to VARIANT(isobit_simd_NAME); `type` is the call's, and has a `precision`. */

@@ -1,6 +1,12 @@
 #include "backends/rows.h"
 #include "backends/simd/kernels.h"
 
+#if ISOBIT_WITH_SIMD
+#define IF_COMPILED(kernel) kernel
+#else
+#define IF_COMPILED(kernel) NULL
+#endif
+
 #define ON_EACH_ISA(formula, precisions, name)                                                     \
     ROW(formula, precisions, AVX512, IDENTICAL, EMULATED, ON_X86(isobit_simd_##name##_avx512)),    \
         ROW(formula, precisions, AVX2, IDENTICAL, HARDWARE, ON_X86(isobit_simd_##name##_avx2)),    \
@@ -27,6 +33,12 @@ static const isobit_kernel kernels[] = {
     ON_EACH_ISA(WINDOW_PRODUCT, ISOBIT_BOTH_PRECISIONS, window_product),
     ON_EACH_ISA(WINDOW_REDUCE, ISOBIT_BOTH_PRECISIONS, window_reduce),
     ON_EACH_ISA(BATCH_NORM, ISOBIT_BOTH_PRECISIONS, batch_norm),
+    ON_EACH_ISA(DISTANCES, ISOBIT_BOTH_PRECISIONS, distances),
+    ON_EACH_ISA(EDGES, ISOBIT_BOTH_PRECISIONS, edges),
+    ON_EACH_ISA(H0, ISOBIT_BOTH_PRECISIONS, h0),
+    ON_EACH_ISA(RIPS, ISOBIT_BOTH_PRECISIONS, rips),
+    ROW(RIPS, ISOBIT_BOTH_PRECISIONS, SCALAR, IDENTICAL, HARDWARE,
+        IF_COMPILED(isobit_simd_rips_scalar)),
 };
 
 const isobit_backend_entry isobit_simd_backend = {
