@@ -14,6 +14,7 @@ list(FILTER tool_sources EXCLUDE REGEX "cli/main.c$")
 list(APPEND tool_sources io/json.c io/npy.c io/npy_header.c io/output.c)
 include(dense/sources.cmake)
 include(quant/sources.cmake)
+include(wave/sources.cmake)
 
 function(isobit_add_library target kind scope)
   add_library(${target} ${kind} ${objects})

@@ -33,7 +33,11 @@ typedef enum isobit_status {
 
 typedef enum isobit_precision { ISOBIT_F32 = 1, ISOBIT_F64 = 2 } isobit_precision;
 
-typedef enum isobit_formula { ISOBIT_FORMULA_GEMM = 1 } isobit_formula;
+typedef enum isobit_formula {
+    ISOBIT_FORMULA_GEMM = 1,
+    ISOBIT_FORMULA_MAXWELL_TM = 2,
+    ISOBIT_FORMULA_MAXWELL_3D = 3
+} isobit_formula;
 
 typedef enum isobit_backend {
     ISOBIT_BACKEND_DEFAULT = 0,

@@ -9,5 +9,6 @@
 #include <isobit/hardware.h>
 #include <isobit/quant.h>
 #include <isobit/settings.h>
+#include <isobit/wave.h>
 
 #endif

@@ -3,7 +3,7 @@
 Importing this package loads no native library: the first call that needs one does.
 """
 
-from isobit import gguf, native, quant
+from isobit import gguf, native, quant, wave
 from isobit._dense import Packed, matmul, pack
 from isobit._errors import BackendError, LibraryError
 from isobit._inspect import (
@@ -39,6 +39,7 @@ __all__ = [
     "progress",
     "quant",
     "using",
+    "wave",
 ]
 
 

@@ -3,7 +3,11 @@
 #include "runtime/dispatch.h"
 
 const trial_suite *find_trials(isobit_formula formula) {
-    static const trial_suite *const suites[] = {[ISOBIT_FORMULA_GEMM] = &gemm_trials};
+    static const trial_suite *const suites[] = {
+        [ISOBIT_FORMULA_GEMM] = &gemm_trials,
+        [ISOBIT_FORMULA_MAXWELL_TM] = &maxwell_tm_trials,
+        [ISOBIT_FORMULA_MAXWELL_3D] = &maxwell_3d_trials,
+    };
     return suites[formula];
 }
 

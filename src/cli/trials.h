@@ -32,6 +32,7 @@ typedef struct trial_suite {
 } trial_suite;
 
 extern const trial_suite gemm_trials;
+extern const trial_suite maxwell_tm_trials, maxwell_3d_trials;
 
 const trial_suite *find_trials(isobit_formula formula);
 

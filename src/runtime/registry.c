@@ -12,6 +12,8 @@ const isobit_backend_entry *const isobit_backends[] = {
 
 static const isobit_formula_entry formulas[] = {
     [ISOBIT_FORMULA_GEMM] = {"gemm", "M N K", 3},
+    [ISOBIT_FORMULA_MAXWELL_TM] = {"maxwell_tm", "NX NY NT SHOTS", 4},
+    [ISOBIT_FORMULA_MAXWELL_3D] = {"maxwell_3d", "NX NY NZ NT SHOTS", 5},
 };
 
 const isobit_backend_entry *isobit_find_backend(isobit_backend backend) {

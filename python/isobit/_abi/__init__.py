@@ -1,6 +1,6 @@
 """The C API as ctypes sees it, a module per subject. A test holds all of it to the headers."""
 
-from isobit._abi import core, dense, quant
+from isobit._abi import core, dense, quant, wave
 
-SUBJECTS = (core, dense, quant)
+SUBJECTS = (core, dense, quant, wave)
 SIGNATURES = {name: types for part in SUBJECTS for name, types in part.SIGNATURES.items()}

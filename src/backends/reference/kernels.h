@@ -5,5 +5,6 @@
 #include "runtime/registry.h"
 
 isobit_kernel_fn isobit_reference_gemm; /* allocates nothing */
+isobit_kernel_fn isobit_reference_maxwell_tm, isobit_reference_maxwell_3d;
 
 #endif

@@ -8,6 +8,8 @@
 
 static const isobit_kernel kernels[] = {
     ROW(GEMM, ISOBIT_BOTH_PRECISIONS, isobit_reference_gemm),
+    ROW(MAXWELL_TM, ISOBIT_BOTH_PRECISIONS, isobit_reference_maxwell_tm),
+    ROW(MAXWELL_3D, ISOBIT_BOTH_PRECISIONS, isobit_reference_maxwell_3d),
 };
 
 const isobit_backend_entry isobit_reference_backend = {

@@ -10,5 +10,7 @@
 
 DECLARE_SIMD_KERNELS(gemm);
 isobit_kernel_fn isobit_simd_gemm_avx;
+DECLARE_SIMD_KERNELS(maxwell_tm);
+DECLARE_SIMD_KERNELS(maxwell_3d);
 
 #endif

@@ -26,6 +26,8 @@
 static const isobit_kernel kernels[] = {
     ON_EACH_ISA(GEMM, ISOBIT_BOTH_PRECISIONS, gemm),
     ROW(GEMM, ISOBIT_BOTH_PRECISIONS, AVX, ENVELOPE, HARDWARE, ON_X86(isobit_simd_gemm_avx)),
+    ON_EACH_ISA(MAXWELL_TM, ISOBIT_BOTH_PRECISIONS, maxwell_tm),
+    ON_EACH_ISA(MAXWELL_3D, ISOBIT_BOTH_PRECISIONS, maxwell_3d),
 };
 
 const isobit_backend_entry isobit_simd_backend = {
