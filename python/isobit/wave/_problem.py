@@ -1,0 +1,268 @@
+"""A model with its survey, and the passes that keep nothing."""
+
+import sys
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from isobit._abi.wave import WaveDetails, WaveField, WaveForwardArgs, WaveProblem
+from isobit._arrays import F32, F64, as_array
+from isobit._settings import long_call
+from isobit.wave._structs import (
+    Array,
+    Layer,
+    Pml,
+    SamplingWarning,
+    address,
+    choice,
+    dense,
+    indices,
+    integer,
+    number,
+    precision_of,
+    problem_struct,
+    spacing_of,
+    struct_of,
+)
+
+
+@dataclass(frozen=True)
+class Result:
+    """`traces` is [shots, receivers, samples], and each of `snapshots` [shots, snapshots, *cells].
+    `state` is an array of bytes, which any machine can resume from."""
+
+    traces: Array
+    snapshots: dict[str, Array]
+    state: Array | None
+
+
+def _points(value: ArrayLike, name: str, axes: int) -> Array:
+    points = indices(value, name)
+    if points.ndim != 3 or points.shape[2] != axes:
+        raise ValueError(f"{name} has shape {points.shape}, but must be [shots, points, {axes}]")
+    return points
+
+
+def _components(value: Any, name: str, shape: tuple[int, ...]) -> Array:
+    names = np.asarray(value, dtype=object)
+    fields = np.array([choice(WaveField, it, name, "E") for it in names.flat], np.int32)
+    if names.shape not in ((), shape[1:], shape):
+        raise ValueError(f"{name} has shape {names.shape}: give one name, {shape[1:]} or {shape}")
+    return np.ascontiguousarray(np.broadcast_to(fields.reshape(names.shape), shape))
+
+
+def _warn_caller(message: str) -> None:
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, SamplingWarning, stacklevel=level)
+
+
+class Problem:
+    """A model and a survey, checked. It refers to the arrays that needed no conversion.
+
+    eps_r, sigma, mu_r: [nx, ny] or [nx, ny, nz], in SI units; a number stands for a uniform
+        `sigma` or `mu_r`.
+    sources, receivers: integer [shots, points, axes]. currents: [shots, sources, nt], in amperes.
+    spacing: in metres, one or one for each axis.
+    pml: a width, or for low x, high x, low y and so on a width or a `Layer`.
+    conductors: a mask of the perfectly conducting cells.
+    debye: pairs of a strength (a number, or one for each cell) and a relaxation time.
+    average: in 3-D, each E component takes the mean of the nodes at its ends, not the first.
+    source_components, receiver_components: "x", "y" or "z"; one, [points] or [shots, points].
+    substeps: steps to a sample, or "auto" for the fewest that are stable.
+    dtype: by default float32 if `eps_r` is, and float64 otherwise.
+
+    `pml` and `substeps` hold what was derived: pass them on to keep them fixed. `max_dt` is the
+    largest stable `dt` without substeps.
+    """
+
+    def __init__(
+        self,
+        eps_r: ArrayLike,
+        sigma: ArrayLike | None = None,
+        *,
+        spacing: float | Sequence[float],
+        dt: float,
+        sources: ArrayLike,
+        currents: ArrayLike,
+        receivers: ArrayLike,
+        order: int = 2,
+        pml: Pml = 10,
+        mu_r: ArrayLike | None = None,
+        conductors: ArrayLike | None = None,
+        debye: Iterable[tuple[ArrayLike, float]] = (),
+        average: bool = False,
+        source_components: Any = "z",
+        receiver_components: Any = "z",
+        substeps: int | str = 1,
+        dtype: DTypeLike | None = None,
+    ) -> None:
+        eps_r = as_array(eps_r, "eps_r")
+        if eps_r.ndim not in (2, 3):
+            raise ValueError(f"eps_r has shape {eps_r.shape}, but must have 2 or 3 axes")
+        natural = F32 if eps_r.dtype.type is np.float32 else F64
+        self.dtype = natural if dtype is None else precision_of(dtype)
+        self.shape: tuple[int, ...] = eps_r.shape
+        self.spacing, self.dt = spacing_of(spacing, eps_r.ndim), number(dt, "dt")
+        self.order, self.average = order, bool(average)
+        self._arrays: dict[str, Array | None] = {
+            "eps_r": self._cells(eps_r, "eps_r"),
+            "sigma": self._cells(sigma, "sigma"),
+            "mu_r": self._cells(mu_r, "mu_r"),
+        }
+        if conductors is not None:
+            self._arrays["conductors"] = dense(conductors, "conductors", self.shape, np.dtype(bool))
+        self._set_poles(list(debye))
+        self._set_survey(sources, currents, receivers, source_components, receiver_components)
+        self.pml, self.substeps = pml, substeps
+        self._derive()
+
+    def _cells(self, value: ArrayLike | None, name: str) -> Array | None:
+        return None if value is None else dense(value, name, self.shape, self.dtype)
+
+    def _set_poles(self, debye: list[Any]) -> None:
+        if not all(isinstance(pole, tuple | list) and len(pole) == 2 for pole in debye):
+            raise TypeError("debye must be a list of (strength, time) pairs")
+        self._poles = len(debye)
+        self._arrays["pole_times"] = np.array([number(time, "a pole's time") for _, time in debye])
+        self._arrays["pole_strengths"] = np.array(
+            [dense(strength, "a pole's strength", self.shape, self.dtype) for strength, _ in debye]
+        )
+
+    def _set_survey(
+        self, sources: ArrayLike, currents: ArrayLike, receivers: ArrayLike, *components: Any
+    ) -> None:
+        sources = _points(sources, "sources", len(self.shape))
+        receivers = _points(receivers, "receivers", len(self.shape))
+        currents = as_array(currents, "currents")
+        if len(receivers) != len(sources):
+            raise ValueError(f"sources has {len(sources)} shots, but receivers {len(receivers)}")
+        if currents.shape[:-1] != sources.shape[:2]:
+            wanted = f"[{sources.shape[0]} shots, {sources.shape[1]} sources, nt]"
+            raise ValueError(f"currents has shape {currents.shape}, but must be {wanted}")
+        self.currents_shape: tuple[int, ...] = currents.shape
+        self.traces_shape: tuple[int, ...] = (*receivers.shape[:2], currents.shape[2])
+        self._arrays.update(
+            source_points=sources,
+            receiver_points=receivers,
+            source_fields=_components(components[0], "source_components", sources.shape[:2]),
+            receiver_fields=_components(components[1], "receiver_components", receivers.shape[:2]),
+            currents=dense(currents, "currents", currents.shape, self.dtype),
+        )
+
+    def _derive(self) -> None:
+        details = WaveDetails()
+        long_call("isobit_wave_describe", self.struct(), details)
+        sides = details.layers[: 2 * len(self.shape)]
+        self.pml = tuple(Layer(it.width, it.sigma, it.kappa, it.alpha) for it in sides)
+        self.substeps = details.substeps
+        self.max_dt: float = details.max_step
+        self.cells_per_wavelength: float = details.cells_per_wavelength
+        self._state_bytes: int = details.state_bytes
+        if details.cells_per_wavelength < details.advised_cells:
+            _warn_caller(
+                f"the slowest material has {details.cells_per_wavelength:.1f} cells per wavelength "
+                f"at the currents' RMS frequency, and order {self.order} needs about "
+                f"{details.advised_cells:g}: use a finer spacing or a higher order"
+            )
+
+    def struct(self) -> WaveProblem:
+        """The C API's `isobit_wave_problem`, which points into this object's arrays."""
+        shots, sources, nt = self.currents_shape
+        return problem_struct(
+            self.shape,
+            self.dtype,
+            spacing=self.spacing,
+            dt=self.dt,
+            order=self.order,
+            pml=self.pml,
+            substeps=self.substeps,
+            average=self.average,
+            poles=self._poles,
+            shots=shots,
+            sources=sources,
+            receivers=self.traces_shape[1],
+            nt=nt,
+            **self._arrays,
+        )
+
+    def run(
+        self,
+        *,
+        snapshots: ArrayLike = (),
+        fields: str | Sequence[str] = "ez",
+        start: int = 0,
+        stop: int | None = None,
+        state: ArrayLike | bytes | None = None,
+        keep_state: bool = False,
+    ) -> Result:
+        """Runs the samples from `start` up to `stop`, from rest or from an earlier run's `state`.
+
+        `snapshots` lists the samples, in increasing order, after which to keep the `fields`:
+        "ex", "ey", "ez" in V/m, and "hx", "hy", "hz" in A/m, half a step earlier.
+        """
+        shots, receivers, nt = self.traces_shape
+        start, stop = integer(start, "start"), nt if stop is None else integer(stop, "stop")
+        if not 0 <= start <= stop <= nt:
+            raise ValueError(f"start ({start}) and stop ({stop}) must be in order, from 0 to {nt}")
+        samples = indices(snapshots, "snapshots").ravel()
+        names = [fields] if isinstance(fields, str) else fields
+        wanted = np.array([choice(WaveField, name, "a field") for name in names], np.int32)
+        traces = np.empty((shots, receivers, stop - start), self.dtype)
+        pictures = np.empty((shots, len(samples), len(wanted), *self.shape), self.dtype)
+        initial = None if state is None else _state_bytes(state)
+        final = np.empty(self._state_bytes, np.uint8) if keep_state else None
+        problem = self.struct()
+        if stop == 0:  # to the library, that means all
+            problem.nt = 0
+        args = struct_of(
+            WaveForwardArgs,
+            traces=traces,
+            start=start,
+            stop=stop,
+            snapshot_count=len(samples),
+            snapshot_field_count=len(wanted),
+            snapshot_samples=samples,
+            snapshot_fields=wanted,
+            snapshots=pictures,
+            initial_state=initial,
+            final_state=final,
+            state_bytes=self._state_bytes if initial is None else len(initial),
+        )
+        long_call("isobit_wave_forward", problem, args)
+        taken = {WaveField(it).name.lower(): pictures[:, :, i] for i, it in enumerate(wanted)}
+        return Result(traces, taken if len(samples) else {}, final)
+
+    def jvp(
+        self,
+        *,
+        eps_r: ArrayLike | None = None,
+        sigma: ArrayLike | None = None,
+        currents: ArrayLike | None = None,
+    ) -> Array:
+        """The traces' derivative along these changes (Born), with `pml` and `substeps` fixed."""
+        if currents is not None:
+            currents = dense(currents, "currents", self.currents_shape, self.dtype)
+        changes = self._cells(eps_r, "eps_r"), self._cells(sigma, "sigma"), currents
+        traces = np.empty(self.traces_shape, self.dtype)
+        long_call("isobit_wave_born", self.struct(), *map(address, changes), address(traces))
+        return traces
+
+
+def _state_bytes(state: Any) -> Array:
+    array = np.frombuffer(state, np.uint8) if isinstance(state, bytes) else np.asarray(state)
+    if array.dtype != np.uint8 or array.ndim != 1:
+        raise TypeError("state must be the `state` of an earlier result, or its bytes")
+    return np.ascontiguousarray(array)
+
+
+def simulate(eps_r: ArrayLike, sigma: ArrayLike | None = None, **arguments: Any) -> Array:
+    """The traces of a `Problem` with these arguments: [shots, receivers, nt], in V/m."""
+    return Problem(eps_r, sigma, **arguments).run().traces

@@ -1,0 +1,89 @@
+"""Where a gradient keeps the forward field, and how much room each pass takes."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from isobit._abi.wave import WaveKeeping, WaveNeeds, WaveStorage
+from isobit.native import get_function
+from isobit.wave._structs import Pml, choice, integer, precision_of, problem_struct
+
+Folder = str | os.PathLike[str] | None
+
+
+@dataclass(frozen=True)
+class Needs:
+    """The bytes that the library allocates, under this thread's settings. `gradient_bytes` covers
+    a linearization and a backward pass with `storage`; `fits` says if that is within the budget."""
+
+    storage: str
+    fits: bool
+    forward_bytes: int
+    born_bytes: int
+    gradient_bytes: int
+    disk_bytes: int
+
+
+def needs_of(it: WaveNeeds) -> Needs:
+    sizes = it.forward_bytes, it.born_bytes, it.gradient_bytes, it.disk_bytes
+    return Needs(WaveStorage(it.storage).name.lower(), bool(it.fits), *sizes)
+
+
+def keeping_of(storage: str, budget: Any, bf16: bool, folder: Folder) -> WaveKeeping:
+    if isinstance(budget, float) and budget.is_integer():  # such as 4e9
+        budget = int(budget)
+    if budget is not None and integer(budget, "budget") <= 0:
+        raise ValueError(f"budget is {budget}, but must be a positive number of bytes")
+    path = None if folder is None else os.fsencode(folder)
+    if path and b"\0" in path:
+        raise ValueError("folder has a null character")
+    return WaveKeeping(
+        storage=choice(WaveStorage, storage, "storage"),
+        bf16=bool(bf16),
+        budget_bytes=budget or 0,
+        folder=path,
+    )
+
+
+def estimate_memory(
+    shape: Sequence[int],
+    nt: int,
+    *,
+    shots: int = 1,
+    sources: int = 1,
+    receivers: int = 1,
+    dtype: DTypeLike = np.float32,
+    order: int = 2,
+    pml: Pml = 10,
+    substeps: int = 1,
+    poles: int = 0,
+    magnetic: bool = False,
+    average: bool = False,
+    storage: str = "auto",
+    budget: int | None = None,
+    bf16: bool = False,
+) -> Needs:
+    """What a problem of these sizes would take. `magnetic` says whether it has a `mu_r`."""
+    problem = problem_struct(
+        shape,
+        precision_of(dtype),
+        spacing=1,
+        dt=1,
+        order=order,
+        pml=pml,
+        substeps=substeps,
+        average=bool(average),
+        mu_r=int(bool(magnetic)),  # only compared with null
+        poles=poles,
+        shots=shots,
+        sources=sources,
+        receivers=receivers,
+        nt=nt,
+    )
+    needs = WaveNeeds()
+    get_function("isobit_wave_estimate")(problem, keeping_of(storage, budget, bf16, None), needs)
+    return needs_of(needs)

@@ -1,0 +1,154 @@
+"""Turns what users pass into the library's structs."""
+
+import ctypes
+import numbers
+import operator
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from isobit._abi.core import Growable, Names
+from isobit._abi.wave import FEWEST_SUBSTEPS, WaveLayer, WaveProblem
+from isobit._arrays import PRECISIONS, as_array, readable
+from isobit.native import member
+
+Array = NDArray[Any]
+_Struct = TypeVar("_Struct", bound=Growable)
+
+
+class SamplingWarning(UserWarning):
+    """The grid has too few cells to a wavelength."""
+
+
+class Layer(NamedTuple):
+    """The CPML on one side: its width in cells, and the peaks of its profiles (`sigma` and `alpha`
+    in S/m). With `kappa` zero, the three are derived from the materials on that side."""
+
+    width: int
+    sigma: float = 0.0
+    kappa: float = 0.0
+    alpha: float = 0.0
+
+
+Pml = int | Layer | Sequence[int | Layer]
+
+
+def integer(value: Any, name: str, bits: int = 64) -> int:
+    """ctypes would cut off a larger one without a word."""
+    if not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
+    if abs(operator.index(value)) >= 1 << (bits - 1):
+        raise ValueError(f"{name} is {value}, which is past the limit")
+    return operator.index(value)
+
+
+def number(value: Any, name: str) -> float:
+    if isinstance(value, str | bytes) or not hasattr(value, "__float__") or np.ndim(value):
+        raise TypeError(f"{name} must be a number, not {type(value).__name__}")
+    return float(value)
+
+
+def choice(members: type[IntEnum], value: Any, name: str, prefix: str = "") -> int:
+    """The member with this name, in any letter case, with or without the prefix."""
+    for spelling in (str(value).upper(), prefix + str(value).upper()):
+        if isinstance(value, str) and spelling in members.__members__:
+            return members[spelling].value
+    names = ", ".join(known.lower() for known in members.__members__ if known.startswith(prefix))
+    raise ValueError(f"{name} is {value!r}: choose from {names}")
+
+
+def precision_of(dtype: Any) -> np.dtype[Any]:
+    if np.dtype(dtype) not in PRECISIONS:
+        raise TypeError(f"dtype is {np.dtype(dtype)}, but isobit computes in float32 or float64")
+    return np.dtype(dtype)
+
+
+def dense(value: ArrayLike, name: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """A contiguous array of this very shape, for which a single number may stand."""
+    array = as_array(value, name)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} is {array.dtype}, but must hold real numbers")
+    if array.ndim and array.shape != shape:
+        raise ValueError(f"{name} has shape {array.shape}, but must have {shape}")
+    with np.errstate(over="ignore", under="ignore"):  # the library names an infinity's place
+        return np.ascontiguousarray(np.broadcast_to(readable(array, dtype), shape))
+
+
+def indices(value: ArrayLike, name: str) -> Array:
+    array = as_array(value, name)
+    if array.dtype.kind not in "iu" and array.size:
+        raise TypeError(f"{name} is {array.dtype}, but must hold integer indices")
+    return np.array(array, np.int64, order="C")
+
+
+def address(array: Array | None) -> int | None:
+    return None if array is None else int(array.ctypes.data)
+
+
+def struct_of(kind: type[_Struct], **values: Any) -> _Struct:
+    """A struct whose pointers may be given as addresses, or as arrays that the caller keeps."""
+    types = {field[0]: field[1] for field in kind._fields_}
+    for name, value in values.items():
+        if isinstance(value, np.ndarray):
+            value = address(value)
+        if hasattr(types[name], "contents"):
+            value = ctypes.cast(value, types[name])
+        values[name] = value
+    return kind(**values)
+
+
+def layers_of(pml: Pml, axes: int) -> Any:
+    sides = [pml] * (2 * axes) if isinstance(pml, Layer) or not np.iterable(pml) else list(pml)  # type: ignore[arg-type]
+    if len(sides) != 2 * axes:
+        raise ValueError(
+            f"pml has {len(sides)} entries: give one width, or {2 * axes} for low x, high x, "
+            "low y and so on"
+        )
+    layers = (WaveLayer * 6)()
+    for index, side in enumerate(sides):
+        width, *peaks = side if isinstance(side, Layer) else (side,)
+        layers[index] = WaveLayer(
+            integer(width, "a pml width"), *(number(peak, "a pml coefficient") for peak in peaks)
+        )
+    return layers
+
+
+def spacing_of(spacing: Any, axes: int) -> tuple[float, ...]:
+    given = [spacing] * axes if isinstance(spacing, str) or not np.iterable(spacing) else spacing
+    if len(given) != axes:
+        raise ValueError(f"spacing has {len(given)} entries, but the model has {axes} axes")
+    return tuple(number(value, "spacing") for value in given)
+
+
+def problem_struct(
+    shape: Sequence[int],
+    dtype: np.dtype[Any],
+    *,
+    spacing: Any,
+    dt: float,
+    order: int,
+    pml: Pml,
+    substeps: int | str,
+    **others: Any,
+) -> WaveProblem:
+    if len(shape) not in (2, 3):
+        raise ValueError(f"the model has shape {tuple(shape)}, but must have 2 or 3 axes")
+    if substeps != "auto" and not (isinstance(substeps, numbers.Integral) and int(substeps) > 0):
+        raise ValueError(f"substeps is {substeps!r}, but must be a positive integer or 'auto'")
+    for name in ("poles", "shots", "sources", "receivers", "nt"):
+        others[name] = integer(others[name], name)
+    return struct_of(
+        WaveProblem,
+        precision=member(Names.PRECISION, PRECISIONS[dtype]),
+        axes=len(shape),
+        order=integer(order, "order", 32),
+        shape=tuple(integer(size, "a size") for size in shape),
+        spacing=spacing_of(spacing, len(shape)),
+        dt=number(dt, "dt"),
+        substeps=FEWEST_SUBSTEPS if substeps == "auto" else integer(substeps, "substeps"),
+        layers=layers_of(pml, len(shape)),
+        **others,
+    )

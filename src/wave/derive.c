@@ -1,0 +1,118 @@
+/* What follows from a model: the stability limit, the CPML's coefficients, and how well the grid
+ * samples the waves. */
+#include <math.h>
+#include <string.h>
+
+#include "runtime/check.h"
+#include "wave/problem.h"
+
+/* The layer's defaults, in units of 1 / (impedance of free space * refractive index * spacing). */
+#define LAYER_SIGMA 4.0
+#define LAYER_ALPHA 0.005
+#define LAYER_KAPPA 5.0
+
+/* The lowest eps_r and mu_r may lie in neighbouring cells, so they count together. The margin
+ * covers the rounding of the coefficients to f32. */
+static double stability_limit(const isobit_wave_problem *p, double eps_r, double mu_r) {
+    double stencil = 0, inverse_squares = 0;
+    for (int m = 0; m < p->order / 2; m++) stencil += fabs(isobit_wave_stencil(p->order / 2, m));
+    for (int a = 0; a < p->axes; a++) inverse_squares += 1 / (p->spacing[a] * p->spacing[a]);
+    return (1 - 0x1p-21) * sqrt(eps_r * mu_r / inverse_squares) / (WAVE_LIGHT_SPEED * stencil);
+}
+
+static double squared_index(const isobit_wave_problem *p, int64_t cell, double added_eps_r) {
+    return (wave_load(p->precision, p->eps_r, cell) + added_eps_r) *
+           (p->mu_r ? wave_load(p->precision, p->mu_r, cell) : 1);
+}
+
+static bool conducts(const isobit_wave_problem *p, int64_t cell) {
+    return p->conductors && ((const char *)p->conductors)[cell];
+}
+
+/* The lowest refractive index on a side, where waves are damped least in a cell. Unlike a mean, it
+ * has the same bits when the model is mirrored. */
+static double side_index(const isobit_wave_problem *p, int side) {
+    int axis = side / 2;
+    int64_t outer = 1, inner = 1, length = p->shape[axis];
+    for (int a = 0; a < axis; a++) outer *= p->shape[a];
+    for (int a = axis + 1; a < p->axes; a++) inner *= p->shape[a];
+    double lowest = INFINITY;
+    for (int64_t i = 0; i < outer; i++) {
+        for (int64_t k = 0; k < inner; k++) {
+            int64_t cell = (i * length + (side % 2 ? length - 1 : 0)) * inner + k;
+            if (!conducts(p, cell)) lowest = fmin(lowest, squared_index(p, cell, 0));
+        }
+    }
+    return isinf(lowest) ? 1 : sqrt(lowest);
+}
+
+isobit_status isobit_wave_derive(isobit_wave_problem *own, wave_range eps_r, wave_range mu_r,
+                                 isobit_wave_details *details) {
+    double limit = stability_limit(own, eps_r.low, mu_r.low);
+    if (own->substeps == ISOBIT_WAVE_FEWEST_SUBSTEPS) {
+        own->substeps = 1;
+        while (own->substeps < WAVE_MAX_SUBSTEPS && own->dt > limit * (double)own->substeps)
+            own->substeps++;
+    }
+    if (own->dt > limit * (double)own->substeps)
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,
+                           "dt is %g s, but the largest stable dt is %.17g s, for order %d, a "
+                           "lowest eps_r of %g and mu_r of %g, and substeps=%" PRId64
+                           ": lower dt, or ask for more substeps",
+                           own->dt, limit * (double)own->substeps, own->order, eps_r.low, mu_r.low,
+                           own->substeps);
+    *details = (isobit_wave_details){.substeps = own->substeps, .max_step = limit};
+    for (int side = 0; side < 2 * own->axes; side++) {
+        isobit_wave_layer *layer = &own->layers[side];
+        if (layer->kappa == 0) {
+            double unit =
+                WAVE_EPS0 * WAVE_LIGHT_SPEED / (side_index(own, side) * own->spacing[side / 2]);
+            *layer = (isobit_wave_layer){layer->width, LAYER_SIGMA * unit, LAYER_KAPPA,
+                                         LAYER_ALPHA * unit};
+        }
+        details->layers[side] = *layer;
+    }
+    return ISOBIT_OK;
+}
+
+/* The highest of the currents' RMS frequencies, in radians a sample. */
+static double current_frequency(const isobit_wave_problem *p) {
+    double highest = 0;
+    for (int64_t source = 0; source < p->shots * p->sources; source++) {
+        double energy = 0, change = 0, before = 0;
+        for (int64_t n = 0; n < p->nt; n++) {
+            double now = wave_load(p->precision, p->currents, source * p->nt + n);
+            energy += now * now;
+            if (n) change += (now - before) * (now - before);
+            before = now;
+        }
+        if (energy > 0) highest = fmax(highest, sqrt(change / energy));
+    }
+    return highest;
+}
+
+void isobit_wave_judge_sampling(const isobit_wave_problem *p, isobit_wave_details *details) {
+    /* With these, a stencil's phase speed is 1% to 2% too low. */
+    static const double advised[WAVE_MAX_RADIUS] = {10, 5, 4, 3.5};
+    int64_t cells = 1;
+    double coarsest = 0, slowest = 0, frequency = current_frequency(p) / p->dt;
+    for (int a = 0; a < p->axes; a++) {
+        cells *= p->shape[a];
+        coarsest = fmax(coarsest, p->spacing[a]);
+    }
+    double shares[WAVE_MAX_POLES]; /* of each pole's strength that is left at that frequency */
+    for (int64_t pole = 0; pole < p->poles; pole++) {
+        double angle = frequency * p->pole_times[pole];
+        shares[pole] = 1 / (1 + angle * angle);
+    }
+    for (int64_t cell = 0; cell < cells; cell++) {
+        double added = 0;
+        for (int64_t pole = 0; pole < p->poles; pole++)
+            added += shares[pole] * wave_load(p->precision, p->pole_strengths, pole * cells + cell);
+        double index = squared_index(p, cell, added);
+        if (index > slowest && !conducts(p, cell)) slowest = index;
+    }
+    details->cells_per_wavelength =
+        2 * M_PI * WAVE_LIGHT_SPEED / (frequency * sqrt(slowest) * coarsest);
+    details->advised_cells = advised[p->order / 2 - 1];
+}

@@ -1,0 +1,90 @@
+#include "wave/grid.h"
+
+double isobit_wave_stencil(int radius, int m) {
+    static const double weights[WAVE_MAX_RADIUS][WAVE_MAX_RADIUS] = {
+        {1},
+        {9. / 8, -1. / 24},
+        {75. / 64, -25. / 384, 3. / 640},
+        {1225. / 1024, -245. / 3072, 49. / 5120, -5. / 7168},
+    };
+    return weights[radius - 1][m];
+}
+
+/* Consecutive arrays start nine lines apart within a page, so that their rows use different sets of
+ * the L1 cache. */
+static int64_t staggered(const wave_grid *grid, int64_t size) {
+    int64_t bytes = isobit_round_up(size * grid->element_bytes, 4 * ISOBIT_KIB);
+    return (bytes + 9 * ISOBIT_CACHE_LINE) / grid->element_bytes;
+}
+
+/* Returns the slab's size. Along a row, the gap is whole cache lines. */
+static int64_t lay_out_slab(wave_grid *grid, int axis) {
+    wave_axis *it = &grid->axes[axis];
+    int64_t granule = axis == 2 ? ISOBIT_CACHE_LINE / grid->element_bytes : 1;
+    it->gap_begin = isobit_round_up(it->before, granule);
+    it->gap = isobit_max(0, (it->before + it->model) / granule * granule - it->gap_begin);
+    int64_t size = 1;
+    for (int a = 2; a >= 0; a--) {
+        it->slab_strides[a] = size;
+        size *= (a == 2 ? grid->pitch : grid->axes[a].length) - (a == axis ? it->gap : 0);
+    }
+    return staggered(grid, size);
+}
+
+static int64_t append(int64_t *end, int64_t size) {
+    *end += size;
+    return *end - size;
+}
+
+static void lay_out_state(wave_grid *grid) {
+    int64_t end = 0, slab_sizes[3];
+    for (int axis = 0; axis < 3; axis++) slab_sizes[axis] = lay_out_slab(grid, axis);
+    for (int half = 0; half < 2; half++)
+        for (int c = 0; c < 3; c++)
+            if (wave_has_component(grid->first_axis, half, c))
+                grid->fields[half][c] = append(&end, grid->size);
+    grid->polarization = append(&end, grid->poles * grid->electric * grid->size);
+    for (int half = 0; half < 2; half++)
+        for (int c = 0; c < 3; c++)
+            for (int axis = 0; axis < 3; axis++)
+                if (wave_has_term(grid->first_axis, half, c, axis))
+                    grid->memory[half][c][axis] = append(&end, slab_sizes[axis]);
+    grid->state_size = end;
+    for (int c = 0; c < grid->electric; c++)
+        for (int axis = grid->first_axis; axis < 3; axis++)
+            grid->inverse_memory[c][axis] = append(&end, slab_sizes[axis]);
+    grid->recording_size = end;
+}
+
+wave_grid isobit_wave_lay_out(const isobit_wave_problem *problem) {
+    bool solid = problem->axes == 3;
+    wave_grid grid = {.precision = problem->precision,
+                      .first_axis = 3 - problem->axes,
+                      .radius = problem->order / 2,
+                      .poles = (int)problem->poles,
+                      .electric = solid ? 3 : 1,
+                      .sets = solid && problem->average ? 3 : 1,
+                      .axes = {{.model = 1, .length = 1}},
+                      .element_bytes = isobit_element_size(problem->precision),
+                      .cells = 1,
+                      .model_cells = 1};
+    for (int a = 0; a < problem->axes; a++) {
+        wave_axis *axis = &grid.axes[grid.first_axis + a];
+        axis->before = 1 + problem->layers[2 * a].width;
+        axis->model = problem->shape[a];
+        axis->length = axis->before + axis->model + problem->layers[2 * a + 1].width;
+        grid.cells *= axis->length;
+        grid.model_cells *= axis->model;
+    }
+    int64_t line = ISOBIT_CACHE_LINE / grid.element_bytes;
+    grid.pitch = isobit_round_up(grid.axes[2].length + grid.radius, line);
+    if (grid.pitch % (16 * line) == 0) grid.pitch += line; /* else rows share their cache sets */
+    grid.axes[2].stride = 1;
+    grid.axes[1].stride = grid.pitch;
+    grid.axes[0].stride = (grid.axes[1].length + grid.radius) * grid.pitch;
+    int64_t margin = line + grid.radius * grid.axes[grid.first_axis].stride;
+    grid.origin = margin;
+    grid.size = staggered(&grid, 2 * margin + grid.axes[0].length * grid.axes[0].stride);
+    lay_out_state(&grid);
+    return grid;
+}

@@ -1,0 +1,170 @@
+/* The seeded cases of the two propagators, and their pinned digests. The digests are public API,
+ * under numerics version 1: add cases, never change one. */
+#include <stdlib.h>
+
+#include "cli/trials.h"
+#include "runtime/error.h"
+#include "wave/grid.h"
+
+enum {
+    DERIVATIVES = 1, /* the output goes on with the three gradients and Born's traces */
+    MATERIALS = 2,   /* permeability, two poles and conductors; in 3-D, means of nodes */
+    SUBSTEPS = 4,    /* and currents that grow enough to change the scale of the fields */
+    BF16 = 8         /* and checkpoints */
+};
+
+enum { SOURCES = 2, RECEIVERS = 3, POINTS = SOURCES + RECEIVERS, MAX_SHOTS = 2, POLES = 2 };
+
+typedef struct parameters {
+    int64_t shape[3], width, nt, shots;
+    int32_t order;
+    unsigned flags;
+} parameters;
+
+#define PINNED(name, f32, f64, ...)                                                                \
+    {                                                                                              \
+        name, {f32, f64}, &(const parameters) { __VA_ARGS__ }                                      \
+    }
+
+static const trial_case flat_cases[] = {
+    PINNED("order 2", 0, 0, {7, 37}, 2, 14, 2, 2, DERIVATIVES),
+    PINNED("order 4, materials", 0, 0, {6, 9}, 2, 10, 1, 4, DERIVATIVES | MATERIALS),
+    PINNED("order 6, substeps", 0, 0, {5, 6}, 1, 8, 1, 6, DERIVATIVES | SUBSTEPS | BF16),
+    PINNED("order 8", 0, 0, {9, 20}, 3, 10, 1, 8, 0),
+};
+
+static const trial_case solid_cases[] = {
+    PINNED("order 2", 0, 0, {2, 2, 35}, 1, 6, 1, 2, DERIVATIVES),
+    PINNED("order 4, materials", 0, 0, {3, 2, 4}, 1, 5, 1, 4, DERIVATIVES | MATERIALS),
+    PINNED("order 6, substeps", 0, 0, {2, 3, 3}, 0, 4, 1, 6, DERIVATIVES | SUBSTEPS | BF16),
+    PINNED("order 8", 0, 0, {4, 3, 5}, 1, 5, 2, 8, 0),
+};
+
+typedef struct trial {
+    isobit_wave_problem problem;
+    unsigned flags;
+    int64_t points[MAX_SHOTS * POINTS * 3];
+    isobit_wave_field fields[MAX_SHOTS * POINTS];
+    int64_t model_bytes, current_bytes, trace_bytes;
+    char *output;
+    double storage[];
+} trial;
+
+/* Fills the next part of the trial's storage with multiples of `range` / 256, from `low` on. */
+static void *seeded_array(const trial *it, wave_arena *arena, int64_t count, double low,
+                          double range) {
+    uint64_t seed = (uint64_t)arena->used;
+    void *data = wave_carve(arena, count, sizeof(double));
+    for (int64_t i = 0; i < count; i++)
+        wave_store(it->problem.precision, data, i,
+                   low + range * (double)(seeded_bits(seed, i) >> 56) / 256);
+    return data;
+}
+
+/* Points lie close together, so that a few steps connect them. */
+static void place_points(trial *it) {
+    isobit_wave_problem *p = &it->problem;
+    for (int i = 0; i < p->shots * POINTS; i++) {
+        for (int a = 0; a < p->axes; a++)
+            it->points[i * p->axes + a] =
+                (int64_t)(seeded_bits(1, 3 * i + a) % (uint64_t)isobit_min(p->shape[a], 5));
+        it->fields[i] = p->axes == 2 ? ISOBIT_WAVE_FIELD_EZ : ISOBIT_WAVE_FIELD_EX + i % 3;
+    }
+    p->source_points = it->points;
+    p->source_fields = it->fields;
+    p->receiver_points = it->points + p->shots * SOURCES * p->axes;
+    p->receiver_fields = it->fields + p->shots * SOURCES;
+}
+
+static void add_materials(trial *it, wave_arena *arena, int64_t cells) {
+    static const double times[POLES] = {0x1p-36, 0x1p-33};
+    isobit_wave_problem *p = &it->problem;
+    p->mu_r = seeded_array(it, arena, cells, 1, 2);
+    p->poles = POLES;
+    p->pole_times = times;
+    p->pole_strengths = seeded_array(it, arena, POLES * cells, 0, 4);
+    p->average = 1;
+    char *conductors = wave_carve(arena, cells, 1);
+    for (int64_t i = 0; i < cells; i++) conductors[i] = (char)(i >= cells - 3);
+    p->conductors = conductors;
+}
+
+static void *create(const void *given, isobit_precision precision) {
+    const parameters *c = given;
+    int64_t cells = c->shape[0] * c->shape[1] * (c->shape[2] ? c->shape[2] : 1);
+    int64_t samples = c->shots * c->nt, bytes = isobit_element_size(precision);
+    trial *it = malloc(sizeof *it + (size_t)(8 * cells + 2 * POINTS * samples + 64) * sizeof(double));
+    if (!it) return NULL;
+    *it = (trial){.problem = {.struct_size = sizeof it->problem,
+                              .precision = precision,
+                              .axes = c->shape[2] ? 3 : 2,
+                              .order = c->order,
+                              .shape = {c->shape[0], c->shape[1], c->shape[2]},
+                              .spacing = {0x1p-7, 0x1.4p-7, 0x1.8p-7},
+                              .dt = c->flags & SUBSTEPS ? 0x1p-35 : 0x1.8p-37,
+                              .substeps = ISOBIT_WAVE_FEWEST_SUBSTEPS,
+                              .shots = c->shots,
+                              .sources = SOURCES,
+                              .receivers = RECEIVERS,
+                              .nt = c->nt},
+                  .flags = c->flags,
+                  .model_bytes = cells * bytes,
+                  .current_bytes = SOURCES * samples * bytes,
+                  .trace_bytes = RECEIVERS * samples * bytes};
+    isobit_wave_problem *p = &it->problem;
+    for (int side = 0; side < 6; side++) p->layers[side].width = c->width + (side == 1);
+    place_points(it);
+    wave_arena arena = {(char *)it->storage, 0};
+    p->eps_r = seeded_array(it, &arena, cells, 1, 4);
+    p->sigma = seeded_array(it, &arena, cells, 0, 0.125);
+    void *currents = seeded_array(it, &arena, SOURCES * samples, -1, 2);
+    if (c->flags & SUBSTEPS) wave_store(precision, currents, c->nt - 2, 0x1p45);
+    p->currents = currents;
+    if (c->flags & MATERIALS) add_materials(it, &arena, cells);
+    it->output = arena.block + arena.used;
+    return it;
+}
+
+/* The traces are their own weights, and the inputs their own changes. */
+static isobit_status run(void *state, trial_output *output) {
+    const trial *it = state;
+    const isobit_wave_problem *p = &it->problem;
+    *output = (trial_output){it->output, it->trace_bytes};
+    if (!(it->flags & DERIVATIVES))
+        return isobit_wave_forward(
+            p, &(isobit_wave_forward_args){.struct_size = sizeof(isobit_wave_forward_args),
+                                           .traces = it->output});
+    char *eps_r = it->output + it->trace_bytes, *sigma = eps_r + it->model_bytes;
+    char *currents = sigma + it->model_bytes, *born = currents + it->current_bytes;
+    output->bytes = born + it->trace_bytes - it->output;
+    isobit_wave_keeping keeping = {.struct_size = sizeof keeping,
+                                   .storage = it->flags & BF16 ? ISOBIT_WAVE_STORAGE_CHECKPOINTS
+                                                               : ISOBIT_WAVE_STORAGE_MEMORY,
+                                   .bf16 = it->flags & BF16};
+    isobit_wave_linearization *linearization = NULL;
+    isobit_status status = isobit_wave_linearize(p, &keeping, it->output, NULL, &linearization);
+    if (!status) status = isobit_wave_backward(linearization, it->output, eps_r, sigma, currents);
+    isobit_wave_linearization_free(linearization);
+    return status ? status : isobit_wave_born(p, p->eps_r, p->sigma, p->currents, born);
+}
+
+/* Every path is identical, so neither suite has an envelope. The work counts the layers' cells. */
+const trial_suite maxwell_tm_trials = {
+    .cases = flat_cases,
+    .case_count = ISOBIT_COUNT(flat_cases),
+    .timed = PINNED("256x256, 100 steps", 0, 0, {256, 256}, 10, 100, 1, 2, 0),
+    .rate_unit = "Gcell/s",
+    .work = 277.0 * 276 * 100,
+    .create = create,
+    .run = run,
+};
+
+const trial_suite maxwell_3d_trials = {
+    .cases = solid_cases,
+    .case_count = ISOBIT_COUNT(solid_cases),
+    .timed = PINNED("32x32x64, 24 steps", 0, 0, {32, 32, 64}, 4, 24, 1, 2, 0),
+    .rate_unit = "Gcell/s",
+    .work = 41.0 * 40 * 72 * 24,
+    .create = create,
+    .run = run,
+};

@@ -1,0 +1,192 @@
+#include "wave/problem.h"
+
+#include <math.h>
+
+#include "runtime/check.h"
+
+#define MAX_CELLS (INT64_C(1) << 40)
+#define MAX_POINTS (INT64_C(1) << 30)
+
+/* Within these, no coefficient or scaled field overflows in f32. */
+static const wave_range relative_range = {1e-6, 1e12}, sigma_range = {0, 1e20},
+                        strength_range = {0, 1e12}, scale_range = {1e-30, 1e30};
+
+static bool is_within(double value, wave_range range) {
+    return value >= range.low && value <= range.high;
+}
+
+static isobit_status check_scale(const char *name, double value) {
+    if (is_within(value, scale_range)) return ISOBIT_OK;
+    return REFUSE("%s is %g, but must be positive, from %g to %g", name, value, scale_range.low,
+                  scale_range.high);
+}
+
+static isobit_status check_count(const char *name, int64_t count, int64_t least, int64_t most) {
+    if (count >= least && count <= most) return ISOBIT_OK;
+    return ISOBIT_FAIL(count < least ? ISOBIT_ERROR_ARGUMENT : ISOBIT_ERROR_LIMIT,
+                       "%s is %" PRId64 ", outside %" PRId64 " to %" PRId64, name, count, least,
+                       most);
+}
+
+static isobit_status check_layer(const isobit_wave_layer *layer, int side) {
+    char name[40] = "";
+    isobit_append(name, sizeof name, "the CPML's width at %s %c", side % 2 ? "high" : "low",
+                  "xyz"[side / 2]);
+    isobit_status status = check_count(name, layer->width, 0, MAX_CELLS);
+    if (status || (layer->kappa == 0 && layer->sigma == 0 && layer->alpha == 0)) return status;
+    if (is_within(layer->kappa, (wave_range){1, 1e3}) && is_within(layer->sigma, sigma_range) &&
+        is_within(layer->alpha, sigma_range))
+        return ISOBIT_OK;
+    return REFUSE("the CPML at %s %c has sigma %g, kappa %g and alpha %g: kappa must be from 1 to "
+                  "1000, and the others from 0 to %g",
+                  side % 2 ? "high" : "low", "xyz"[side / 2], layer->sigma, layer -> kappa,
+                  layer -> alpha, sigma_range.high);
+}
+
+static isobit_status check_axes(const isobit_wave_problem *p) {
+    static const char *const sizes[] = {"the size along x", "the size along y", "the size along z"};
+    static const char *const spacings[] = {"the spacing along x", "the spacing along y",
+                                           "the spacing along z"};
+    if (p->axes != 2 && p->axes != 3) return REFUSE("the model has %d axes, not 2 or 3", p->axes);
+    int64_t cells = 1;
+    for (int a = 0; a < p->axes; a++) {
+        isobit_status status = check_count(sizes[a], p->shape[a], 1, MAX_CELLS);
+        if (!status) status = check_scale(spacings[a], p->spacing[a]);
+        if (!status) status = check_layer(&p->layers[2 * a], 2 * a);
+        if (!status) status = check_layer(&p->layers[2 * a + 1], 2 * a + 1);
+        if (status) return status;
+        cells = wave_times(cells, p->shape[a] + p->layers[2 * a].width + p->layers[2 * a + 1].width);
+    }
+    if (cells <= MAX_CELLS) return ISOBIT_OK;
+    return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT, "the model and its CPML are past the limit of 2^40 cells");
+}
+
+isobit_status isobit_wave_check_sizes(const isobit_wave_problem *given, isobit_wave_problem *own) {
+    isobit_status status = isobit_import_struct(own, sizeof *own, given);
+    if (!status) status = isobit_check_precision(own->precision);
+    if (!status) status = check_axes(own);
+    if (status) return status;
+    if (own->order < 2 || own->order > 2 * WAVE_MAX_RADIUS || own->order % 2)
+        return REFUSE("order is %d: choose from 2, 4, 6, 8", own->order);
+    if (own->substeps == 0) own->substeps = 1;
+    if (own->substeps != ISOBIT_WAVE_FEWEST_SUBSTEPS)
+        status = check_count("substeps", own->substeps, 1, WAVE_MAX_SUBSTEPS);
+    if (!status) status = check_scale("dt", own->dt);
+    if (!status) status = check_count("the number of poles", own->poles, 0, WAVE_MAX_POLES);
+    if (!status) status = check_count("the number of sources", own->sources, 0, MAX_POINTS);
+    if (!status) status = check_count("the number of receivers", own->receivers, 0, MAX_POINTS);
+    if (!status) status = isobit_check_size("the number of shots", own->shots);
+    if (!status) status = isobit_check_size("nt", own->nt);
+    if (status) return status;
+    int64_t points = wave_times(own->shots, own->sources + own->receivers + 1);
+    if (wave_times(points, own->nt + 1) <= ISOBIT_MAX_SIZE) return ISOBIT_OK;
+    return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT, "currents and traces are past the limit of 2^48 samples");
+}
+
+wave_array isobit_wave_model_array(const isobit_wave_problem *problem, const char *name,
+                                   const void *data) {
+    const int64_t *shape = problem->shape;
+    return (wave_array){name, data, true, problem->axes, {shape[0], shape[1], shape[2]}};
+}
+
+static isobit_status refuse_value(wave_array array, int64_t count, int64_t index, double value,
+                                  wave_range allowed) {
+    char place[128] = "";
+    for (int a = 0; a < array.rank; a++) {
+        count /= array.shape[a];
+        isobit_append(place, sizeof place, "%s%" PRId64, a ? ", " : "",
+                      index / count % array.shape[a]);
+    }
+    const char *kind = allowed.low > 0 ? "positive" : allowed.low == 0 ? "non-negative" : "finite";
+    if (isnan(value)) return REFUSE("%s[%s] is NaN, but must be %s", array.name, place, kind);
+    return REFUSE("%s[%s] is %g, but must be %s, from %g to %g", array.name, place, value, kind,
+                  allowed.low, allowed.high);
+}
+
+isobit_status isobit_wave_check_values(isobit_precision precision, wave_array array,
+                                       wave_range allowed, wave_range *found) {
+    int64_t count = 1;
+    for (int a = 0; a < array.rank; a++) count *= array.shape[a];
+    if (count == 0 || (!array.data && array.optional)) return ISOBIT_OK;
+    if (!array.data) return REFUSE("%s is null", array.name);
+    wave_range seen = {INFINITY, -INFINITY};
+    for (int64_t i = 0; i < count; i++) {
+        double value = wave_load(precision, array.data, i);
+        if (is_within(value, seen)) continue;
+        if (!is_within(value, allowed)) return refuse_value(array, count, i, value, allowed);
+        if (value < seen.low) seen.low = value;
+        if (value > seen.high) seen.high = value;
+    }
+    if (found) *found = seen;
+    return ISOBIT_OK;
+}
+
+isobit_status isobit_wave_check_field(const isobit_wave_problem *problem, const char *name,
+                                      int64_t index, isobit_wave_field field, bool electric) {
+    static const char *const choices[2][2] = {{"ez, hx or hy", "ez"},
+                                              {"ex, ey, ez, hx, hy or hz", "ex, ey or ez"}};
+    int first_axis = 3 - problem->axes;
+    if (field >= ISOBIT_WAVE_FIELD_EX &&
+        field <= (electric ? ISOBIT_WAVE_FIELD_EZ : ISOBIT_WAVE_FIELD_HZ) &&
+        wave_has_component(first_axis, wave_half_of(field), wave_component_of(first_axis, field)))
+        return ISOBIT_OK;
+    return REFUSE("the component of %s %" PRId64 " must be %s in %d-D", name, index,
+                  choices[problem->axes - 2][electric], problem->axes);
+}
+
+static isobit_status check_points(const isobit_wave_problem *p, const char *name, int64_t count,
+                                  const int64_t *points, const isobit_wave_field *fields) {
+    if (p->shots * count > 0 && !points) return REFUSE("%s_points is null", name);
+    for (int64_t i = 0; i < p->shots * count; i++) {
+        for (int a = 0; a < p->axes; a++) {
+            int64_t index = points[i * p->axes + a];
+            if (index < 0 || index >= p->shape[a])
+                return REFUSE("%ss[%" PRId64 ", %" PRId64 "] is outside the grid: its %c index is "
+                              "%" PRId64 ", not from 0 to %" PRId64,
+                              name, i / count, i % count, "xyz"[a], index, p -> shape[a] - 1);
+        }
+        if (fields && isobit_wave_check_field(p, name, i % count, fields[i], true))
+            return ISOBIT_ERROR_ARGUMENT;
+    }
+    return ISOBIT_OK;
+}
+
+static isobit_status check_poles(const isobit_wave_problem *p) {
+    wave_array times = {"pole_times", p->pole_times, false, 1, {p->poles}};
+    wave_array strengths = {"pole_strengths",
+                            p->pole_strengths,
+                            false,
+                            1 + p->axes,
+                            {p->poles, p->shape[0], p->shape[1], p->shape[2]}};
+    isobit_status status = isobit_wave_check_values(ISOBIT_F64, times, scale_range, NULL);
+    return status ? status : isobit_wave_check_values(p->precision, strengths, strength_range, NULL);
+}
+
+isobit_status isobit_wave_check(const isobit_wave_problem *given, isobit_wave_problem *own,
+                                isobit_wave_details *details) {
+    isobit_status status = isobit_wave_check_sizes(given, own);
+    if (status) return status;
+    if (!own->eps_r) return REFUSE("eps_r is null");
+    wave_range eps_r = {1, 1}, mu_r = {1, 1};
+    const struct {
+        wave_array array;
+        wave_range allowed, *found;
+    } arrays[] = {
+        {isobit_wave_model_array(own, "eps_r", own->eps_r), relative_range, &eps_r},
+        {isobit_wave_model_array(own, "sigma", own->sigma), sigma_range, NULL},
+        {isobit_wave_model_array(own, "mu_r", own->mu_r), relative_range, &mu_r},
+        {{"currents", own->currents, false, 3, {own->shots, own->sources, own->nt}},
+         {-WAVE_MAX_SIGNAL, WAVE_MAX_SIGNAL},
+         NULL},
+    };
+    for (int i = 0; i < ISOBIT_COUNT(arrays) && !status; i++)
+        status = isobit_wave_check_values(own->precision, arrays[i].array, arrays[i].allowed,
+                                          arrays[i].found);
+    if (!status) status = check_poles(own);
+    if (!status)
+        status = check_points(own, "source", own->sources, own->source_points, own->source_fields);
+    if (!status)
+        status = check_points(own, "receiver", own->receivers, own->receiver_points,
+                              own->receiver_fields);
+    return status ? status : isobit_wave_derive(own, eps_r, mu_r, details);
+}

@@ -1,0 +1,50 @@
+/* Checks on a problem, and what a run derives from it. */
+#ifndef ISOBIT_WAVE_PROBLEM_H
+#define ISOBIT_WAVE_PROBLEM_H
+
+#include "wave/grid.h"
+
+#define WAVE_MAX_SUBSTEPS 4096
+#define WAVE_MAX_SIGNAL 1e100 /* for currents, weights and changes */
+#define REFUSE(...) ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, __VA_ARGS__)
+
+/* Copies the caller's struct, and checks all that needs no array. */
+isobit_status isobit_wave_check_sizes(const isobit_wave_problem *given, isobit_wave_problem *own);
+
+/* Checks the arrays too. In `own`, the substeps and the layers' coefficients are filled in. */
+isobit_status isobit_wave_check(const isobit_wave_problem *given, isobit_wave_problem *own,
+                                isobit_wave_details *details);
+
+typedef struct wave_range {
+    double low, high;
+} wave_range;
+
+/* An array to check, of the problem's precision. It may be NULL if it is optional or empty. */
+typedef struct wave_array {
+    const char *name;
+    const void *data;
+    bool optional;
+    int rank;
+    int64_t shape[4];
+} wave_array;
+
+/* An optional array with a value for each cell. */
+wave_array isobit_wave_model_array(const isobit_wave_problem *problem, const char *name,
+                                   const void *data);
+
+/* Names the first element outside `allowed`. `found`, which may be NULL, gets the extremes if there
+ * is an element. */
+isobit_status isobit_wave_check_values(isobit_precision precision, wave_array array,
+                                       wave_range allowed, wave_range *found);
+
+isobit_status isobit_wave_check_field(const isobit_wave_problem *problem, const char *name,
+                                      int64_t index, isobit_wave_field field, bool electric);
+
+/* Fills in `own`'s substeps and layers, and the details but for the state's size. */
+isobit_status isobit_wave_derive(isobit_wave_problem *own, wave_range eps_r, wave_range mu_r,
+                                 isobit_wave_details *details);
+
+/* Fills in cells_per_wavelength and advised_cells. */
+void isobit_wave_judge_sampling(const isobit_wave_problem *problem, isobit_wave_details *details);
+
+#endif

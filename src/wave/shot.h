@@ -1,0 +1,86 @@
+/* One shot at a time: its buffers, its signals, and the scale of its fields.
+ *
+ * Fields are held times a power of two that keeps them far from both overflow and the flush. A
+ * forward run's power depends on the currents so far and not on later ones, so that a run can be
+ * cut anywhere without changing a bit. */
+#ifndef ISOBIT_WAVE_SHOT_H
+#define ISOBIT_WAVE_SHOT_H
+
+#include "wave/model.h"
+
+enum { WAVE_MAX_EXPONENT = 1000, WAVE_SILENT = WAVE_MAX_EXPONENT + 1 /* no current yet */ };
+
+/* What a pass needs in each lane, beyond a state and the tables of signals. */
+typedef struct wave_outfit {
+    int64_t steps;
+    bool recording; /* the state has the inverse filters */
+    bool second;    /* a second state, with its terms and a table for the sources */
+    int64_t frame_bytes;
+} wave_outfit;
+
+/* The buffers of one of the shots that run side by side. */
+typedef struct wave_lane {
+    const wave_model *model;
+    wave_engine *engine;
+    wave_team team;
+    int64_t shot, steps;
+    int file_error; /* an errno */
+
+    char *state, *second_state, *frames;
+    void *terms[2][3];
+    wave_points sources, receivers;
+    double *drive, *second_drive; /* [step][source] */
+    double *samples;              /* [step][receiver] */
+    int32_t exponent;             /* the state's */
+    int32_t *exponents;           /* [step] */
+} wave_lane;
+
+typedef struct wave_pass {
+    const wave_model *model;
+    wave_outfit outfit;
+    int64_t lanes;
+    const void *job;
+    void (*run)(const void *job, wave_lane *lane);
+    void (*finish)(const void *job, wave_lane *lane); /* optional; in the order of the shots */
+    double sweeps;                                    /* how often `run` goes through the steps */
+} wave_pass;
+
+/* How many shots should run side by side. */
+int64_t isobit_wave_count_lanes(const wave_model *model, int64_t threads);
+int64_t isobit_wave_lane_bytes(const wave_model *model, wave_outfit outfit);
+
+/* Allocates the lanes, and runs each shot with its points in place. */
+isobit_status isobit_wave_run_shots(const wave_pass *pass, wave_engine *engine, wave_team *team);
+
+/* Copies on the team's threads; from NULL, it clears. */
+void isobit_wave_copy(wave_team *team, void *to, const void *from, int64_t bytes);
+
+/* The exponent that brings a peak to between 2^10 and 2^11. */
+int32_t isobit_wave_exponent_for(double peak);
+double isobit_wave_gain(int32_t exponent);
+double isobit_wave_peak(const double *values, int64_t count);
+
+/* Resamples the shot's part of `currents`, from sample `start` on, into a table of the lane's. */
+void isobit_wave_load_drive(const wave_lane *lane, const void *currents, int64_t start,
+                            double *drive);
+
+/* The transpose of that, from a table in reverse order of time. */
+void isobit_wave_unload_drive(const wave_lane *lane, const double *reversed, void *currents);
+
+/* Fills in `exponents` from `drive`, going on from the state's exponent. */
+void isobit_wave_plan_exponents(wave_lane *lane);
+
+/* Loads the currents from their start, and puts the state at rest. */
+void isobit_wave_begin(wave_lane *lane, int64_t state_size);
+
+/* Writes the shot's part of `traces` from `samples`. */
+void isobit_wave_store_traces(const wave_lane *lane, void *traces);
+
+/* A plain sweep of the lane's first state, from its sources to its receivers. */
+wave_sweep isobit_wave_forward_sweep(const wave_lane *lane);
+
+/* Runs such a sweep from step `from`, which its frames start at, up to `to`, rescaling the state
+ * where the exponent changes. Frames are written at the scale of the last step. */
+void isobit_wave_march(wave_lane *lane, wave_sweep sweep, int64_t from, int64_t to);
+
+#endif

@@ -1,0 +1,12 @@
+target_sources(isobit_core PRIVATE
+               wave/derive.c wave/forward.c wave/gradient.c wave/grid.c wave/lanes.c wave/model.c
+               wave/problem.c wave/ricker.c wave/shot.c wave/state.c wave/storage.c wave/wave.c
+               backends/reference/maxwell.c)
+isobit_add_variants(objects wave_reference SOURCES wave/reference.c)
+list(APPEND tool_sources wave/maxwell_trials.c)
+
+if(ISOBIT_WITH_SIMD)
+  set(wave backends/simd/wave)
+  target_sources(isobit_core PRIVATE ${wave}/tiles.c)
+  isobit_add_variants(objects wave ISAS ${ISOBIT_FMA_ISAS} SOURCES ${wave}/curl.c ${wave}/duties.c)
+endif()

@@ -1,0 +1,184 @@
+#include "wave/state.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "runtime/check.h"
+
+#define MAGIC "isobitWV"
+#define LARGEST_VALUE 0x1p100
+
+enum { FORMAT_VERSION = 1 };
+
+typedef struct header {
+    char magic[8];
+    int64_t version, element_bytes, shots, poles, shape[3], widths[6];
+    double spacing[3], step;
+} header;
+
+static header header_for(const wave_model *model) {
+    const isobit_wave_problem *p = &model->problem;
+    header it = {.version = FORMAT_VERSION,
+                 .element_bytes = model->grid.element_bytes,
+                 .shots = p->shots,
+                 .poles = p->poles,
+                 .step = wave_step(p)};
+    memcpy(it.magic, MAGIC, sizeof it.magic);
+    for (int side = 0; side < 2 * p->axes; side++) {
+        it.widths[side] = p->layers[side].width;
+        it.shape[side / 2] = p->shape[side / 2];
+        it.spacing[side / 2] = p->spacing[side / 2];
+    }
+    return it;
+}
+
+/* One of a state's arrays: whole, or the slab of an axis. */
+typedef struct part {
+    int64_t offset;
+    int slab_axis;
+} part;
+
+enum { WHOLE = -1, MAX_PARTS = 6 + 3 * WAVE_MAX_POLES + 12 };
+
+static int list_parts(const wave_grid *grid, part parts[MAX_PARTS]) {
+    int count = 0;
+    for (int half = 0; half < 2; half++) {
+        for (int c = 0; c < 3; c++) {
+            if (wave_has_component(grid->first_axis, half, c))
+                parts[count++] = (part){grid->fields[half][c], WHOLE};
+            for (int axis = 0; axis < 3; axis++)
+                if (wave_has_term(grid->first_axis, half, c, axis))
+                    parts[count++] = (part){grid->memory[half][c][axis], axis};
+        }
+    }
+    for (int i = 0; i < grid->poles * grid->electric; i++)
+        parts[count++] = (part){grid->polarization + i * grid->size, WHOLE};
+    return count;
+}
+
+static int64_t shot_values(const wave_grid *grid) {
+    part parts[MAX_PARTS];
+    int64_t values = 0;
+    for (int i = list_parts(grid, parts) - 1; i >= 0; i--) {
+        values += grid->cells;
+        if (parts[i].slab_axis == WHOLE) continue;
+        const wave_axis *axis = &grid->axes[parts[i].slab_axis];
+        values -= grid->cells / axis->length * axis->model;
+    }
+    return values;
+}
+
+/* Where a shot's exponent lies, which its values follow. */
+static int64_t shot_offset(const wave_grid *grid, int64_t shot) {
+    int64_t shot_bytes = (int64_t)sizeof(int64_t) + shot_values(grid) * grid->element_bytes;
+    return wave_plus(sizeof(header), wave_times(shot, shot_bytes));
+}
+
+int64_t isobit_wave_state_bytes(const wave_model *model) {
+    return shot_offset(&model->grid, model->problem.shots);
+}
+
+static bool are_equal(const double *a, const double *b, int count) {
+    for (int i = 0; i < count; i++)
+        if (a[i] != b[i]) return false;
+    return true;
+}
+
+static const char *first_difference(const header *a, const header *b) {
+    if (a->element_bytes != b->element_bytes) return "precision";
+    if (a->shots != b->shots) return "number of shots";
+    if (a->poles != b->poles) return "number of poles";
+    if (memcmp(a->shape, b->shape, sizeof a->shape) != 0) return "shape";
+    if (memcmp(a->widths, b->widths, sizeof a->widths) != 0) return "CPML width";
+    if (!are_equal(a->spacing, b->spacing, 3)) return "spacing";
+    return a->step == b->step ? NULL : "dt / substeps";
+}
+
+static bool shot_is_sound(const wave_grid *grid, const char *saved) {
+    int64_t exponent;
+    memcpy(&exponent, saved, sizeof exponent);
+    if (exponent < -WAVE_MAX_EXPONENT || exponent > WAVE_SILENT) return false;
+    double largest = exponent == WAVE_SILENT ? 0 : LARGEST_VALUE;
+    for (int64_t i = shot_values(grid) - 1; i >= 0; i--)
+        if (!(fabs(wave_load(grid->precision, saved + sizeof exponent, i)) <= largest)) return false;
+    return true;
+}
+
+isobit_status isobit_wave_check_state(const wave_model *model, const void *saved, int64_t bytes) {
+    header wanted = header_for(model), found = {0};
+    if (bytes >= (int64_t)sizeof found) memcpy(&found, saved, sizeof found);
+    if (memcmp(found.magic, MAGIC, sizeof found.magic) != 0)
+        return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT, "the initial state is not a state of a wave run");
+    if (found.version != FORMAT_VERSION)
+        return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT,
+                           "the state has format version %" PRId64 ", and this isobit reads %d",
+                           found.version, FORMAT_VERSION);
+    const char *difference = first_difference(&found, &wanted);
+    if (difference)
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "the state comes from a run with another %s",
+                           difference);
+    if (bytes != isobit_wave_state_bytes(model))
+        return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT, "the state has %" PRId64 " bytes, not %" PRId64,
+                           bytes, isobit_wave_state_bytes(model));
+    for (int64_t shot = 0; shot < found.shots; shot++)
+        if (!shot_is_sound(&model->grid, (const char *)saved + shot_offset(&model->grid, shot)))
+            return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT, "the state of shot %" PRId64 " is damaged", shot);
+    return ISOBIT_OK;
+}
+
+typedef struct transfer {
+    const wave_grid *grid;
+    char *state, *saved;
+    bool saving;
+} transfer;
+
+static void move_cells(transfer *it, part array, int64_t i, int64_t j, int64_t from, int64_t to) {
+    const wave_grid *grid = it->grid;
+    int64_t at = array.slab_axis == WHOLE ? wave_offset(grid, i, j, from)
+                                          : wave_slab_offset(grid, array.slab_axis, i, j, from);
+    char *cells = it->state + (array.offset + at) * grid->element_bytes;
+    size_t bytes = (size_t)((to - from) * grid->element_bytes);
+    memcpy(it->saving ? it->saved : cells, it->saving ? cells : it->saved, bytes);
+    it->saved += bytes;
+}
+
+static void move_row(transfer *it, part array, int64_t i, int64_t j) {
+    const wave_axis *axes = it->grid->axes;
+    if (array.slab_axis == 2) {
+        move_cells(it, array, i, j, 0, axes[2].before);
+        move_cells(it, array, i, j, axes[2].before + axes[2].model, axes[2].length);
+    } else if (array.slab_axis == WHOLE ||
+               wave_in_layer(&axes[array.slab_axis], array.slab_axis ? j : i)) {
+        move_cells(it, array, i, j, 0, axes[2].length);
+    }
+}
+
+static void move_values(transfer it) {
+    part parts[MAX_PARTS];
+    int count = list_parts(it.grid, parts);
+    for (int index = 0; index < count; index++)
+        for (int64_t i = 0; i < it.grid->axes[0].length; i++)
+            for (int64_t j = 0; j < it.grid->axes[1].length; j++) move_row(&it, parts[index], i, j);
+}
+
+void isobit_wave_load_state(wave_lane *lane, const void *saved) {
+    const wave_grid *grid = &lane->model->grid;
+    char *shot = (char *)saved + shot_offset(grid, lane->shot);
+    int64_t exponent;
+    memcpy(&exponent, shot, sizeof exponent);
+    lane->exponent = (int32_t)exponent;
+    move_values((transfer){grid, lane->state, shot + sizeof exponent, false});
+}
+
+void isobit_wave_save_state(const wave_lane *lane, void *saved) {
+    const wave_grid *grid = &lane->model->grid;
+    char *shot = (char *)saved + shot_offset(grid, lane->shot);
+    int64_t exponent = lane->exponent;
+    memcpy(shot, &exponent, sizeof exponent);
+    move_values((transfer){grid, lane->state, shot + sizeof exponent, true});
+}
+
+void isobit_wave_save_header(const wave_model *model, void *saved) {
+    header it = header_for(model);
+    memcpy(saved, &it, sizeof it);
+}

@@ -1,0 +1,106 @@
+/* Chooses where a linearization keeps the forward field, and measures each pass's memory. */
+#include <math.h>
+
+#include "runtime/error.h"
+#include "wave/passes.h"
+
+/* A segment on the disk is about this large, but at most so many steps. */
+#define DISK_SEGMENT_BYTES (64 * ISOBIT_MIB)
+#define DISK_SEGMENT_STEPS 32
+
+/* The checkpoints of all shots and the frames of all lanes take least room when they take the
+ * same. */
+static int64_t checkpoint_interval(const wave_model *model, const wave_store_plan *plan) {
+    double checkpoints = (double)model->problem.shots * (double)plan->steps *
+                         (double)(model->grid.recording_size * model->grid.element_bytes);
+    double best = sqrt(checkpoints / ((double)plan->lanes * (double)plan->frame_bytes));
+    return best < (double)plan->steps ? (int64_t)best : plan->steps;
+}
+
+static int64_t lanes_bytes(const wave_model *model, wave_outfit outfit, int64_t lanes,
+                           int64_t threads) {
+    return wave_plus(wave_times(lanes, isobit_wave_lane_bytes(model, outfit)),
+                     wave_times(threads, wave_scratch_bytes(&model->grid)));
+}
+
+static int64_t gradient_bytes(const wave_model *model, const wave_store_plan *plan,
+                              int64_t threads) {
+    wave_arena kept = {0}, gradients = {0};
+    isobit_wave_carve_linearization(&(isobit_wave_linearization){*model, *plan, NULL, -1}, &kept);
+    isobit_wave_carve_gradients(model, &gradients);
+    int64_t passes[2];
+    for (int backward = 0; backward < 2; backward++)
+        passes[backward] = wave_plus(
+            lanes_bytes(model, isobit_wave_gradient_outfit(plan, backward), plan->lanes, threads),
+            backward ? gradients.used : wave_trace_bytes(model));
+    return wave_plus(kept.used, isobit_max(passes[0], passes[1]));
+}
+
+static wave_store_plan plan_for(const wave_model *model, isobit_wave_storage storage, bool bf16,
+                                int64_t lanes, int64_t threads) {
+    const wave_grid *grid = &model->grid;
+    wave_store_plan plan = {.needs.storage = storage,
+                            .bf16 = bf16,
+                            .steps = model->problem.nt * model->problem.substeps,
+                            .lanes = lanes,
+                            .frame_bytes =
+                                grid->electric * grid->size * (bf16 ? 2 : grid->element_bytes)};
+    int64_t length = storage == ISOBIT_WAVE_STORAGE_MEMORY ? plan.steps
+                     : storage == ISOBIT_WAVE_STORAGE_DISK
+                         ? isobit_min(DISK_SEGMENT_BYTES / plan.frame_bytes, DISK_SEGMENT_STEPS)
+                         : checkpoint_interval(model, &plan);
+    plan.segment_steps = isobit_max(length, 1);
+    plan.segments = isobit_divide_up(plan.steps, plan.segment_steps);
+    int64_t all_frames = wave_times(plan.steps, plan.frame_bytes);
+    if (storage == ISOBIT_WAVE_STORAGE_MEMORY)
+        plan.shot_bytes = all_frames;
+    else if (storage == ISOBIT_WAVE_STORAGE_DISK)
+        plan.needs.disk_bytes = wave_times(model->problem.shots, all_frames);
+    else
+        plan.shot_bytes = wave_times(isobit_max(plan.segments - 1, 0),
+                                     grid->recording_size * grid->element_bytes);
+    plan.needs.gradient_bytes = gradient_bytes(model, &plan, threads);
+    return plan;
+}
+
+/* The first plan that fits, or else the smallest. Each storage is tried with shots side by side,
+ * and then one at a time. */
+static wave_store_plan choose(const wave_model *model, const isobit_wave_keeping *keeping,
+                              int64_t budget, int64_t threads) {
+    wave_store_plan smallest = {0};
+    for (isobit_wave_storage storage = ISOBIT_WAVE_STORAGE_MEMORY;
+         storage <= ISOBIT_WAVE_STORAGE_DISK; storage++) {
+        if (keeping->storage > ISOBIT_WAVE_STORAGE_AUTO && storage != keeping->storage) continue;
+        for (int alone = 0; alone < 2; alone++) {
+            int64_t lanes = alone ? 1 : isobit_wave_count_lanes(model, threads);
+            wave_store_plan plan = plan_for(model, storage, keeping->bf16, lanes, threads);
+            plan.needs.fits = plan.needs.gradient_bytes <= budget;
+            if (plan.needs.fits) return plan;
+            if (!smallest.lanes || plan.needs.gradient_bytes < smallest.needs.gradient_bytes)
+                smallest = plan;
+        }
+    }
+    return smallest;
+}
+
+isobit_status isobit_wave_plan_storage(const wave_model *model, const isobit_wave_keeping *keeping,
+                                       const isobit_conditions *conditions, wave_store_plan *plan) {
+    int64_t threads = conditions->settings.threads, budget = keeping->budget_bytes;
+    if (budget == 0 && keeping->storage <= ISOBIT_WAVE_STORAGE_AUTO)
+        budget = conditions->profile->memory_bytes / 2;
+    *plan = choose(model, keeping, budget ? budget : WAVE_TOO_LARGE, threads);
+
+    wave_model measured = *model;
+    wave_arena arena = {0};
+    isobit_wave_carve_model(&measured, &arena);
+    int64_t lanes = isobit_wave_count_lanes(model, threads);
+    isobit_wave_needs *needs = &plan->needs;
+    needs->forward_bytes = wave_plus(
+        arena.used, lanes_bytes(model, (wave_outfit){.steps = plan->steps}, lanes, threads));
+    needs->born_bytes =
+        wave_plus(arena.used, lanes_bytes(model, isobit_wave_born_outfit(model), lanes, threads));
+    if (isobit_max(isobit_max(needs->born_bytes, needs->gradient_bytes), needs->disk_bytes) <
+        WAVE_TOO_LARGE)
+        return ISOBIT_OK;
+    return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT, "the run is past the limit of 2^62 bytes");
+}

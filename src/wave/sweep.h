@@ -1,0 +1,93 @@
+/* What a backend implements: some steps of one shot. The passes are built from such sweeps, and
+ * reference.c defines one. */
+#ifndef ISOBIT_WAVE_SWEEP_H
+#define ISOBIT_WAVE_SWEEP_H
+
+#include "runtime/context.h"
+#include "wave/grid.h"
+
+/* Smaller values of E and of the filters' memories become +0. Currents are scaled so that their
+ * peak is at least 2^10, and the product of two values that are left is no subnormal. */
+#define WAVE_TINY_f32 0x1p-50
+#define WAVE_TINY_f64 0x1p-400
+
+/* The CPML's filter of a derivative x is y = gain x + memory; memory = decay memory + feed x. */
+enum { WAVE_GAIN, WAVE_FEED, WAVE_DECAY, WAVE_INVERSE_GAIN, WAVE_FILTER_TERMS };
+
+/* The coefficients of a step. Arrays have the grid's precision, and zeros beyond their rows. */
+typedef struct wave_medium {
+    void *retain[3], *respond[3]; /* [component]: E = retain E + respond curl H */
+    void *inverse_mu[3];          /* [component], or NULL for 1 */
+    void *strengths[WAVE_MAX_POLES][3];
+    double relaxation[WAVE_MAX_POLES];
+    /* [axis][0 at the nodes, 1 half a cell on][term][index]. Inside the model it is y = x. */
+    void *filters[3][2][WAVE_FILTER_TERMS];
+    double courant[3];              /* [axis]: c dt / d, times the stencil's first weight */
+    double ratios[WAVE_MAX_RADIUS]; /* the stencil's weights, over its first */
+} wave_medium;
+
+typedef struct wave_point {
+    int64_t column;
+    int32_t component, index;
+} wave_point;
+
+/* Sorted by row, and within a row by index. Row (i, j) has points[first[r]] up to
+ * points[first[r + 1]], with r = i * axes[1].length + j. */
+typedef struct wave_points {
+    int64_t count;
+    int32_t *first;
+    wave_point *points;
+} wave_points;
+
+typedef enum wave_duty {
+    WAVE_PLAIN,
+    WAVE_RECORD,    /* writes `weight` E to the step's frame */
+    WAVE_CORRELATE, /* adds the frame times E's change, and times its sum, to `terms` */
+    WAVE_SCATTER    /* drives E by `terms` times the change, and the sum, of two frames */
+} wave_duty;
+
+typedef struct wave_sweep {
+    const wave_grid *grid;
+    const wave_medium *medium;
+    void *state;
+    int64_t steps;
+
+    double gain; /* the power of two that the state is scaled by */
+    const wave_points *emitters;
+    const double *signals; /* [step][emitter], unscaled */
+    const wave_points *listeners;
+    double *samples; /* [step][listener], unscaled; NULL for none */
+
+    wave_duty duty;
+    /* Step n's frame, a whole array for each component of E, is `frame_step` bytes after that of
+     * step n - 1. A recording with no frames only keeps its inverse filters running. */
+    char *frames;
+    int64_t frame_step;
+    bool bf16;
+    bool unstretch; /* whether to record E through the inverse of each axis's filter */
+    double weight;
+    void *(*terms)[3]; /* [0 for the change, 1 for the sum][component] */
+} wave_sweep;
+
+/* The threads that one shot may use. */
+typedef struct wave_team {
+    isobit_context *context;
+    isobit_worker *worker; /* set if the shot is itself a task, and so has that thread alone */
+    int64_t threads;
+    int64_t scratch_bytes; /* four rows of doubles */
+    isobit_status status;  /* the first failure, after which nothing more runs */
+} wave_team;
+
+/* Runs tasks as isobit_run_tasks does, and notes a failure in the team. */
+void isobit_wave_share(wave_team *team, isobit_task_fn function, const void *job, int64_t count);
+
+/* Reports one unit of work for each cell and step. */
+typedef void wave_engine(const wave_sweep *sweep, wave_team *team);
+
+wave_engine isobit_wave_reference_f32, isobit_wave_reference_f64;
+
+/* Runs the pass that a kernel was called for, on its engine. */
+isobit_status isobit_wave_run(const void *call, wave_engine *engine, int64_t threads,
+                              isobit_context *context);
+
+#endif

@@ -1,0 +1,243 @@
+/* The entry points: each sets the float mode, checks its arguments, and dispatches. */
+#include <math.h>
+
+#include "runtime/check.h"
+#include "runtime/dispatch.h"
+#include "runtime/float_mode.h"
+#include "wave/passes.h"
+#include "wave/problem.h"
+#include "wave/state.h"
+
+
+/* The body of an entry point. */
+#define RETURN_IN_FLOAT_MODE(expression)                                                           \
+    isobit_float_mode mode = isobit_enter_float_mode();                                            \
+    isobit_status status = (expression);                                                           \
+    isobit_leave_float_mode(mode);                                                                 \
+    return status
+
+static const wave_range signal_range = {-WAVE_MAX_SIGNAL, WAVE_MAX_SIGNAL};
+
+isobit_status isobit_wave_run(const void *given, wave_engine *engine,
+                              int64_t threads, isobit_context *context) {
+    static wave_pass_fn *const passes[] = {[WAVE_FORWARD] = isobit_wave_run_forward,
+                                           [WAVE_LINEARIZE] = isobit_wave_run_linearize,
+                                           [WAVE_BACKWARD] = isobit_wave_run_backward,
+                                           [WAVE_BORN] = isobit_wave_run_born};
+    const wave_call *call = given;
+    const wave_grid *grid = &call->model.grid;
+    wave_team team = {context, NULL, threads, wave_scratch_bytes(grid), ISOBIT_OK};
+    context->total_work = INFINITY; /* until the shots begin */
+    return passes[call->pass](call, engine, &team);
+}
+
+static isobit_status dispatch(const wave_call *call) {
+    const isobit_wave_problem *p = &call->model.problem;
+    int64_t shape[5] = {p->shape[0], p->shape[1], p->shape[2]};
+    shape[p->axes] = p->nt;
+    shape[p->axes + 1] = p->shots;
+    isobit_formula formula = p->axes == 2 ? ISOBIT_FORMULA_MAXWELL_TM : ISOBIT_FORMULA_MAXWELL_3D;
+    return isobit_dispatch_call(&(isobit_request){formula, p->precision, shape}, call);
+}
+
+static isobit_status check_model(const isobit_wave_problem *problem, wave_model *model,
+                                 isobit_wave_details *details) {
+    isobit_wave_details unused;
+    isobit_status status = isobit_wave_check(problem, &model->problem, details ? details : &unused);
+    if (!status) model->grid = isobit_wave_lay_out(&model->problem);
+    return status;
+}
+
+static isobit_status check_traces(const wave_call *call) {
+    return call->traces || wave_trace_bytes(&call->model) == 0 ? ISOBIT_OK
+                                                               : REFUSE("traces is null");
+}
+
+/* Memory is committed only as it is written, so a run that the machine cannot hold would otherwise
+ * start, and be killed. */
+static isobit_status check_memory(int64_t bytes) {
+    int64_t memory = isobit_this_thread()->conditions.profile->memory_bytes;
+    if (memory <= 0 || bytes <= memory) return ISOBIT_OK;
+    return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY,
+                       "the run needs %" PRId64 " bytes of memory, and this machine has %" PRId64,
+                       bytes, memory);
+}
+
+static isobit_status plan_storage(const wave_model *model, const isobit_wave_keeping *given,
+                                  isobit_wave_keeping *keeping, wave_store_plan *plan) {
+    *keeping = (isobit_wave_keeping){0};
+    isobit_status status = given ? isobit_import_struct(keeping, sizeof *keeping, given) : ISOBIT_OK;
+    if (status) return status;
+    if ((unsigned)keeping->storage > ISOBIT_WAVE_STORAGE_DISK)
+        return REFUSE("storage %d is none of auto, memory, checkpoints, disk",
+                      (int)keeping->storage);
+    if (keeping->budget_bytes < 0)
+        return REFUSE("the budget is negative (%" PRId64 ")", keeping->budget_bytes);
+    return isobit_wave_plan_storage(model, keeping, &isobit_this_thread()->conditions, plan);
+}
+
+static isobit_status describe(const isobit_wave_problem *problem, isobit_wave_details *details) {
+    wave_model model;
+    isobit_wave_details own;
+    isobit_status status = check_model(problem, &model, &own);
+    if (status) return status;
+    isobit_wave_judge_sampling(&model.problem, &own);
+    own.state_bytes = isobit_wave_state_bytes(&model);
+    return isobit_export_struct(details, &own, sizeof own);
+}
+
+isobit_status isobit_wave_describe(const isobit_wave_problem *problem,
+                                   isobit_wave_details *details) {
+    RETURN_IN_FLOAT_MODE(describe(problem, details));
+}
+
+static isobit_status estimate(const isobit_wave_problem *problem, const isobit_wave_keeping *given,
+                              isobit_wave_needs *needs) {
+    wave_model model = {0};
+    isobit_status status = isobit_wave_check_sizes(problem, &model.problem);
+    if (status) return status;
+    if (model.problem.substeps < 0) return REFUSE("an estimate needs the number of substeps");
+    model.grid = isobit_wave_lay_out(&model.problem);
+    isobit_wave_keeping keeping;
+    wave_store_plan plan;
+    status = plan_storage(&model, given, &keeping, &plan);
+    return status ? status : isobit_export_struct(needs, &plan.needs, sizeof plan.needs);
+}
+
+isobit_status isobit_wave_estimate(const isobit_wave_problem *problem,
+                                   const isobit_wave_keeping *keeping, isobit_wave_needs *needs) {
+    RETURN_IN_FLOAT_MODE(estimate(problem, keeping, needs));
+}
+
+static isobit_status check_snapshots(const isobit_wave_problem *p,
+                                     const isobit_wave_forward_args *args) {
+    isobit_status status = isobit_check_size("snapshot_count", args->snapshot_count);
+    if (!status) status = isobit_check_size("snapshot_field_count", args->snapshot_field_count);
+    if (status || args->snapshot_count == 0) return status;
+    if (!args->snapshot_samples || !args->snapshot_fields || !args->snapshots)
+        return REFUSE("snapshot_samples, snapshot_fields or snapshots is null");
+    for (int64_t i = 0, least = args->start; i < args->snapshot_count; i++) {
+        int64_t sample = args->snapshot_samples[i];
+        if (sample < least || sample >= args->stop)
+            return REFUSE("snapshot %" PRId64 " is at sample %" PRId64 ", but they must increase, "
+                          "from %" PRId64 " to %" PRId64,
+                          i, sample, args->start, args->stop - 1);
+        least = sample + 1;
+    }
+    for (int64_t i = 0; i < args->snapshot_field_count && !status; i++)
+        status = isobit_wave_check_field(p, "snapshot field", i, args->snapshot_fields[i], false);
+    return status;
+}
+
+static isobit_status check_forward_args(const wave_model *model, isobit_wave_forward_args *args) {
+    const isobit_wave_problem *p = &model->problem;
+    if (args->stop == 0) args->stop = p->nt;
+    if (args->start < 0 || args->start > args->stop || args->stop > p->nt)
+        return REFUSE("start (%" PRId64 ") and stop (%" PRId64 ") must be in order, from 0 to nt "
+                      "(%" PRId64 ")",
+                      args->start, args->stop, p->nt);
+    if (!args->traces && p->shots * p->receivers * (args->stop - args->start) > 0)
+        return REFUSE("traces is null");
+    isobit_status status = check_snapshots(p, args);
+    if (!status && args->initial_state)
+        status = isobit_wave_check_state(model, args->initial_state, args->state_bytes);
+    if (!status && args->final_state && args->state_bytes != isobit_wave_state_bytes(model))
+        return REFUSE("state_bytes is %" PRId64 ", but the state takes %" PRId64, args->state_bytes,
+                      isobit_wave_state_bytes(model));
+    return status;
+}
+
+static isobit_status forward(const isobit_wave_problem *problem,
+                             const isobit_wave_forward_args *args) {
+    wave_call call = {.pass = WAVE_FORWARD};
+    isobit_wave_keeping keeping;
+    isobit_status status = check_model(problem, &call.model, NULL);
+    if (!status) status = isobit_import_struct(&call.forward, sizeof call.forward, args);
+    if (!status) status = check_forward_args(&call.model, &call.forward);
+    if (!status) status = plan_storage(&call.model, NULL, &keeping, &call.plan);
+    if (!status) status = check_memory(call.plan.needs.forward_bytes);
+    return status ? status : dispatch(&call);
+}
+
+isobit_status isobit_wave_forward(const isobit_wave_problem *problem,
+                                  const isobit_wave_forward_args *args) {
+    RETURN_IN_FLOAT_MODE(forward(problem, args));
+}
+
+static isobit_status linearize(const isobit_wave_problem *problem, const isobit_wave_keeping *given,
+                               void *traces, isobit_wave_needs *used,
+                               isobit_wave_linearization **linearization) {
+    if (!linearization) return REFUSE("the pointer for the linearization is null");
+    wave_call call = {.pass = WAVE_LINEARIZE, .traces = traces, .created = linearization};
+    isobit_wave_keeping keeping;
+    isobit_wave_needs checked, *needs = &call.plan.needs;
+    isobit_status status = check_model(problem, &call.model, NULL);
+    if (!status) status = check_traces(&call);
+    if (!status && used) status = isobit_import_struct(&checked, sizeof checked, used);
+    if (!status) status = plan_storage(&call.model, given, &keeping, &call.plan);
+    if (status) return status;
+    if (!needs->fits)
+        return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY,
+                           "the gradient needs at least %" PRId64 " bytes of memory, which is over "
+                           "the budget: raise it, pass fewer shots at a time, or change the storage",
+                           needs->gradient_bytes);
+    call.folder = keeping.folder;
+    status = check_memory(needs->gradient_bytes);
+    if (!status) status = dispatch(&call);
+    return status || !used ? status : isobit_export_struct(used, needs, sizeof *needs);
+}
+
+isobit_status isobit_wave_linearize(const isobit_wave_problem *problem,
+                                    const isobit_wave_keeping *keeping, void *traces,
+                                    isobit_wave_needs *used,
+                                    isobit_wave_linearization **linearization) {
+    RETURN_IN_FLOAT_MODE(linearize(problem, keeping, traces, used, linearization));
+}
+
+static isobit_status backward(const isobit_wave_linearization *it, const void *weights,
+                              wave_directions gradients) {
+    if (!it) return REFUSE("the linearization is null");
+    const isobit_wave_problem *p = &it->model.problem;
+    wave_array array = {"weights", weights, false, 3, {p->shots, p->receivers, p->nt}};
+    isobit_status status = isobit_wave_check_values(p->precision, array, signal_range, NULL);
+    wave_call call = {.pass = WAVE_BACKWARD,
+                      .model = it->model,
+                      .traces = (void *)weights,
+                      .directions = gradients,
+                      .linearization = it};
+    return status ? status : dispatch(&call);
+}
+
+isobit_status isobit_wave_backward(const isobit_wave_linearization *linearization,
+                                   const void *weights, void *eps_r, void *sigma, void *currents) {
+    RETURN_IN_FLOAT_MODE(
+        backward(linearization, weights, (wave_directions){eps_r, sigma, currents}));
+}
+
+static isobit_status born(const isobit_wave_problem *problem, wave_directions changes,
+                          void *traces) {
+    wave_call call = {.pass = WAVE_BORN, .traces = traces, .directions = changes};
+    isobit_status status = check_model(problem, &call.model, NULL);
+    if (status) return status;
+    const isobit_wave_problem *p = &call.model.problem;
+    wave_array arrays[] = {
+        isobit_wave_model_array(p, "the change of eps_r", changes.eps_r),
+        isobit_wave_model_array(p, "the change of sigma", changes.sigma),
+        {"the change of currents", changes.currents, true, 3, {p->shots, p->sources, p->nt}}};
+    wave_range found[ISOBIT_COUNT(arrays)] = {0};
+    for (int i = 0; i < ISOBIT_COUNT(arrays) && !status; i++)
+        status = isobit_wave_check_values(p->precision, arrays[i], signal_range, &found[i]);
+    call.material_peak = fmax(fmax(-found[0].low, found[0].high),
+                              fmax(-found[1].low, found[1].high) * wave_loss_unit(p));
+    isobit_wave_keeping keeping;
+    if (!status) status = check_traces(&call);
+    if (!status) status = plan_storage(&call.model, NULL, &keeping, &call.plan);
+    if (!status) status = check_memory(call.plan.needs.born_bytes);
+    return status ? status : dispatch(&call);
+}
+
+isobit_status isobit_wave_born(const isobit_wave_problem *problem, const void *eps_r,
+                               const void *sigma, const void *currents, void *traces) {
+    wave_directions changes = {(void *)eps_r, (void *)sigma, (void *)currents};
+    RETURN_IN_FLOAT_MODE(born(problem, changes, traces));
+}
