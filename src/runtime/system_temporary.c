@@ -44,7 +44,8 @@ isobit_status isobit_open_temporary(const char *folder, int64_t bytes, int *file
     if ((double)bytes > room) {
         close(opened);
         return ISOBIT_FAIL(ISOBIT_ERROR_IO,
-                           "no space for a temporary file of %" PRId64 " bytes: %.0f are left in %s",
+                           "no space for a temporary file of %" PRId64
+                           " bytes: %.0f are left in %s",
                            bytes, room, folder);
     }
     *file = opened;

@@ -6,10 +6,12 @@
 #include "runtime/check.h"
 #include "wave/problem.h"
 
-/* The layer's defaults, in units of 1 / (impedance of free space * refractive index * spacing). */
-#define LAYER_SIGMA 4.0
-#define LAYER_ALPHA 0.005
-#define LAYER_KAPPA 5.0
+/* The layer's defaults; sigma and alpha are in units of 1 / (impedance of free space * refractive
+ * index * spacing). With the profiles' powers, they come from a search for the least echo of ten
+ * cells on grazing waves over layered ground, at 12 to 1,000 cells per wavelength. */
+#define LAYER_SIGMA 3.0
+#define LAYER_ALPHA 0.033
+#define LAYER_KAPPA_PER_CELL 0.7 /* up to ten cells: a steeper rise would reflect short waves */
 
 /* The lowest eps_r and mu_r may lie in neighbouring cells, so they count together. The margin
  * covers the rounding of the coefficients to f32. */
@@ -67,8 +69,9 @@ isobit_status isobit_wave_derive(isobit_wave_problem *own, wave_range eps_r, wav
         if (layer->kappa == 0) {
             double unit =
                 WAVE_EPS0 * WAVE_LIGHT_SPEED / (side_index(own, side) * own->spacing[side / 2]);
-            *layer = (isobit_wave_layer){layer->width, LAYER_SIGMA * unit, LAYER_KAPPA,
-                                         LAYER_ALPHA * unit};
+            double kappa = 1 + LAYER_KAPPA_PER_CELL * (double)isobit_min(layer->width, 10);
+            *layer =
+                (isobit_wave_layer){layer->width, LAYER_SIGMA * unit, kappa, LAYER_ALPHA * unit};
         }
         details->layers[side] = *layer;
     }

@@ -30,7 +30,8 @@ isobit_wave_linearization *isobit_wave_carve_linearization(isobit_wave_lineariza
     isobit_wave_linearization *home = wave_carve(arena, 1, sizeof *it);
     isobit_wave_carve_model(&it->model, arena);
     int64_t sources = p->shots * p->sources, receivers = p->shots * p->receivers;
-    int64_t point_bytes = p->axes * (int64_t)sizeof(int64_t), field_bytes = sizeof *p->source_fields;
+    int64_t point_bytes = p->axes * (int64_t)sizeof(int64_t),
+            field_bytes = sizeof *p->source_fields;
     p->source_points = carve_copy(arena, p->source_points, sources, point_bytes);
     p->source_fields = carve_copy(arena, p->source_fields, sources, field_bytes);
     p->receiver_points = carve_copy(arena, p->receiver_points, receivers, point_bytes);

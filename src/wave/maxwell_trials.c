@@ -10,7 +10,8 @@ enum {
     DERIVATIVES = 1, /* the output goes on with the three gradients and Born's traces */
     MATERIALS = 2,   /* permeability, two poles and conductors; in 3-D, means of nodes */
     SUBSTEPS = 4,    /* and currents that grow enough to change the scale of the fields */
-    BF16 = 8         /* and checkpoints */
+    BF16 = 8,        /* and checkpoints */
+    MIDDLE = 16      /* the points lie halfway along x, where threads meet */
 };
 
 enum { SOURCES = 2, RECEIVERS = 3, POINTS = SOURCES + RECEIVERS, MAX_SHOTS = 2, POLES = 2 };
@@ -27,17 +28,26 @@ typedef struct parameters {
     }
 
 static const trial_case flat_cases[] = {
-    PINNED("order 2", 0, 0, {7, 37}, 2, 14, 2, 2, DERIVATIVES),
-    PINNED("order 4, materials", 0, 0, {6, 9}, 2, 10, 1, 4, DERIVATIVES | MATERIALS),
-    PINNED("order 6, substeps", 0, 0, {5, 6}, 1, 8, 1, 6, DERIVATIVES | SUBSTEPS | BF16),
-    PINNED("order 8", 0, 0, {9, 20}, 3, 10, 1, 8, 0),
+    PINNED("order 2", 0xfd37cd82b2712f94U, 0x27fc912fa3b8b45eU, {7, 37}, 2, 14, 2, 2, DERIVATIVES),
+    PINNED("order 4, materials", 0x255aaacb4af313a4U, 0x02007d6b03f61b58U, {6, 9}, 2, 10, 1, 4,
+           DERIVATIVES | MATERIALS),
+    PINNED("order 6, substeps", 0xa4a24bb52ed38130U, 0xcd494ced5e75247dU, {5, 6}, 1, 8, 1, 6,
+           DERIVATIVES | SUBSTEPS | BF16),
+    PINNED("order 8", 0x1ec69ef5d0ca4638U, 0x0d8766274bc0637cU, {9, 20}, 3, 10, 1, 8, 0),
+    PINNED("among threads", 0xa5b5c86d419e90fcU, 0xd32a0269389cb2fcU, {66, 30}, 1, 32, 1, 2,
+           MIDDLE),
 };
 
 static const trial_case solid_cases[] = {
-    PINNED("order 2", 0, 0, {2, 2, 35}, 1, 6, 1, 2, DERIVATIVES),
-    PINNED("order 4, materials", 0, 0, {3, 2, 4}, 1, 5, 1, 4, DERIVATIVES | MATERIALS),
-    PINNED("order 6, substeps", 0, 0, {2, 3, 3}, 0, 4, 1, 6, DERIVATIVES | SUBSTEPS | BF16),
-    PINNED("order 8", 0, 0, {4, 3, 5}, 1, 5, 2, 8, 0),
+    PINNED("order 2", 0x7b53ba64513e7da9U, 0x3065a6376199b6e9U, {2, 2, 35}, 1, 6, 1, 2,
+           DERIVATIVES),
+    PINNED("order 4, materials", 0x48f15857b680783eU, 0x1d5d1ce0323678d9U, {3, 2, 4}, 1, 5, 1, 4,
+           DERIVATIVES | MATERIALS),
+    PINNED("order 6, substeps", 0x0938e36d9f3d8822U, 0xf98d2c943b39789bU, {2, 3, 3}, 0, 4, 1, 6,
+           DERIVATIVES | SUBSTEPS | BF16),
+    PINNED("order 8", 0x2bda66683319e78dU, 0x4ac909df74c85a01U, {4, 3, 5}, 1, 5, 2, 8, 0),
+    PINNED("among threads", 0x08eed304d4331f67U, 0x565d4ecf78823e53U, {30, 7, 11}, 0, 8, 1, 2,
+           MIDDLE),
 };
 
 typedef struct trial {
@@ -68,6 +78,7 @@ static void place_points(trial *it) {
         for (int a = 0; a < p->axes; a++)
             it->points[i * p->axes + a] =
                 (int64_t)(seeded_bits(1, 3 * i + a) % (uint64_t)isobit_min(p->shape[a], 5));
+        if (it->flags & MIDDLE) it->points[i * p->axes] += p->shape[0] / 2 - 2;
         it->fields[i] = p->axes == 2 ? ISOBIT_WAVE_FIELD_EZ : ISOBIT_WAVE_FIELD_EX + i % 3;
     }
     p->source_points = it->points;
@@ -93,7 +104,8 @@ static void *create(const void *given, isobit_precision precision) {
     const parameters *c = given;
     int64_t cells = c->shape[0] * c->shape[1] * (c->shape[2] ? c->shape[2] : 1);
     int64_t samples = c->shots * c->nt, bytes = isobit_element_size(precision);
-    trial *it = malloc(sizeof *it + (size_t)(8 * cells + 2 * POINTS * samples + 64) * sizeof(double));
+    trial *it =
+        malloc(sizeof *it + (size_t)(8 * cells + 2 * POINTS * samples + 64) * sizeof(double));
     if (!it) return NULL;
     *it = (trial){.problem = {.struct_size = sizeof it->problem,
                               .precision = precision,
@@ -152,7 +164,8 @@ static isobit_status run(void *state, trial_output *output) {
 const trial_suite maxwell_tm_trials = {
     .cases = flat_cases,
     .case_count = ISOBIT_COUNT(flat_cases),
-    .timed = PINNED("256x256, 100 steps", 0, 0, {256, 256}, 10, 100, 1, 2, 0),
+    .timed = PINNED("256x256, 100 steps", 0x76dcef92d4c59043U, 0xf6c4c51b3f41a194U, {256, 256}, 10,
+                    100, 1, 2, 0),
     .rate_unit = "Gcell/s",
     .work = 277.0 * 276 * 100,
     .create = create,
@@ -162,7 +175,8 @@ const trial_suite maxwell_tm_trials = {
 const trial_suite maxwell_3d_trials = {
     .cases = solid_cases,
     .case_count = ISOBIT_COUNT(solid_cases),
-    .timed = PINNED("32x32x64, 24 steps", 0, 0, {32, 32, 64}, 4, 24, 1, 2, 0),
+    .timed = PINNED("32x32x64, 24 steps", 0x45b354105829c538U, 0xaa6e74967fb91cf6U, {32, 32, 64}, 4,
+                    24, 1, 2, 0),
     .rate_unit = "Gcell/s",
     .work = 41.0 * 40 * 72 * 24,
     .create = create,

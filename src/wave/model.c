@@ -34,9 +34,9 @@ void isobit_wave_carve_model(wave_model *model, wave_arena *arena) {
  * half a cell beyond the last node; `depth` runs from 0 there to 1 half a cell before the wall. */
 static void layer_filter(const isobit_wave_layer *layer, double depth, double loss_unit,
                          double terms[WAVE_FILTER_TERMS]) {
-    double grade = (depth * depth) * (depth * depth), kappa = 1 + (layer->kappa - 1) * grade;
-    double shift = layer->alpha * (1 - 0.9 * depth) * loss_unit;
-    double loss = shift + layer->sigma * grade / kappa * loss_unit;
+    double kappa = 1 + (layer->kappa - 1) * (depth * depth * depth);
+    double shift = layer->alpha * (1 - depth) * loss_unit;
+    double loss = shift + layer->sigma * (depth * depth) / kappa * loss_unit;
     terms[WAVE_GAIN] = (1 + shift) / (kappa * (1 + loss));
     terms[WAVE_DECAY] = (1 - loss) / (1 + loss);
     terms[WAVE_FEED] = terms[WAVE_GAIN] * (terms[WAVE_DECAY] - (1 - shift) / (1 + shift));
@@ -108,6 +108,7 @@ static void share_rows(row_job *job, int64_t planes, int64_t rows, wave_team *te
 
 /* Row (i, j) of the grid from the model's cells. `between` has a bit for each axis along which a
  * value is the mean of a node and the next. It needs a row of scratch after `row` for each. */
+// NOLINTNEXTLINE(misc-no-recursion): one level for each bit
 static void read_row(const wave_grid *grid, isobit_precision precision, const void *cells,
                      unsigned between, int64_t i, int64_t j, double *row) {
     const wave_axis *axes = grid->axes;
@@ -125,7 +126,8 @@ static void read_row(const wave_grid *grid, isobit_precision precision, const vo
         for (int64_t k = 0; k < length; k++) row[k] = (row[k] + next[k]) / 2;
     } else {
         int64_t first =
-            (wave_nearest_cell(&axes[0], i) * axes[1].model + wave_nearest_cell(&axes[1], j)) * count;
+            (wave_nearest_cell(&axes[0], i) * axes[1].model + wave_nearest_cell(&axes[1], j)) *
+            count;
         double *inside = row + axes[2].before;
         if (precision == BYTES)
             for (int64_t k = 0; k < count; k++) inside[k] = ((const char *)cells)[first + k] != 0;
@@ -146,7 +148,9 @@ static void write_row(const wave_grid *grid, const double *row, void *array, int
     memset(to + length * bytes, 0, (size_t)((grid->pitch - length) * bytes));
 }
 
-static unsigned electric_means(const wave_grid *grid, int c) { return grid->sets > 1 ? 1U << c : 0; }
+static unsigned electric_means(const wave_grid *grid, int c) {
+    return grid->sets > 1 ? 1U << c : 0;
+}
 
 static void build_electric_row(const wave_model *model, int c, int64_t i, int64_t j, double *loss) {
     const isobit_wave_problem *p = &model->problem;
@@ -160,7 +164,8 @@ static void build_electric_row(const wave_model *model, int c, int64_t i, int64_
         const char *strengths = p->pole_strengths;
         read_row(grid, p->precision, strengths + pole * grid->model_cells * grid->element_bytes,
                  between, i, j, row);
-        for (int64_t k = 0; k < length; k++) loss[k] += row[k] *= model->medium.relaxation[pole] / 2;
+        for (int64_t k = 0; k < length; k++)
+            loss[k] += row[k] *= model->medium.relaxation[pole] / 2;
         write_row(grid, row, model->medium.strengths[pole][c], i, j);
     }
     read_row(grid, p->precision, p->eps_r, between, i, j, row);
@@ -251,8 +256,8 @@ static int64_t last_taker(const wave_axis *axis, int64_t cell) {
     return cell == axis->model - 1 ? axis->length - 1 : axis->before + cell;
 }
 
-static void add_row(const wave_grid *grid, const void *array, int64_t at, double share, bool between,
-                    double *sums) {
+static void add_row(const wave_grid *grid, const void *array, int64_t at, double share,
+                    bool between, double *sums) {
     const wave_axis *axis = &grid->axes[2];
     for (int next = 0; next <= between; next++)
         for (int64_t k = 0; k < axis->length; k++)

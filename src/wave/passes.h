@@ -14,13 +14,18 @@ typedef struct wave_store_plan {
 } wave_store_plan;
 
 struct isobit_wave_linearization {
-    wave_model model; /* whose problem has copies of the points and the currents, and no materials */
+    wave_model model; /* with copies of the points and the currents; the materials are gone */
     wave_store_plan plan;
     char *kept; /* [shot] of frames or checkpoints */
     int file;   /* or -1 */
 };
 
-typedef enum wave_pass_name { WAVE_FORWARD, WAVE_LINEARIZE, WAVE_BACKWARD, WAVE_BORN } wave_pass_name;
+typedef enum wave_pass_name {
+    WAVE_FORWARD,
+    WAVE_LINEARIZE,
+    WAVE_BACKWARD,
+    WAVE_BORN
+} wave_pass_name;
 
 /* Three arrays in the shapes of those of a problem, each of which may be NULL. */
 typedef struct wave_directions {

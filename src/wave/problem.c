@@ -39,7 +39,7 @@ static isobit_status check_layer(const isobit_wave_layer *layer, int side) {
         return ISOBIT_OK;
     return REFUSE("the CPML at %s %c has sigma %g, kappa %g and alpha %g: kappa must be from 1 to "
                   "1000, and the others from 0 to %g",
-                  side % 2 ? "high" : "low", "xyz"[side / 2], layer->sigma, layer -> kappa,
+                  side % 2 ? "high" : "low", "xyz"[side / 2], layer -> sigma, layer -> kappa,
                   layer -> alpha, sigma_range.high);
 }
 
@@ -55,10 +55,12 @@ static isobit_status check_axes(const isobit_wave_problem *p) {
         if (!status) status = check_layer(&p->layers[2 * a], 2 * a);
         if (!status) status = check_layer(&p->layers[2 * a + 1], 2 * a + 1);
         if (status) return status;
-        cells = wave_times(cells, p->shape[a] + p->layers[2 * a].width + p->layers[2 * a + 1].width);
+        cells =
+            wave_times(cells, p->shape[a] + p->layers[2 * a].width + p->layers[2 * a + 1].width);
     }
     if (cells <= MAX_CELLS) return ISOBIT_OK;
-    return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT, "the model and its CPML are past the limit of 2^40 cells");
+    return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT,
+                       "the model and its CPML are past the limit of 2^40 cells");
 }
 
 isobit_status isobit_wave_check_sizes(const isobit_wave_problem *given, isobit_wave_problem *own) {
@@ -80,7 +82,8 @@ isobit_status isobit_wave_check_sizes(const isobit_wave_problem *given, isobit_w
     if (status) return status;
     int64_t points = wave_times(own->shots, own->sources + own->receivers + 1);
     if (wave_times(points, own->nt + 1) <= ISOBIT_MAX_SIZE) return ISOBIT_OK;
-    return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT, "currents and traces are past the limit of 2^48 samples");
+    return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT,
+                       "currents and traces are past the limit of 2^48 samples");
 }
 
 wave_array isobit_wave_model_array(const isobit_wave_problem *problem, const char *name,
@@ -159,7 +162,8 @@ static isobit_status check_poles(const isobit_wave_problem *p) {
                             1 + p->axes,
                             {p->poles, p->shape[0], p->shape[1], p->shape[2]}};
     isobit_status status = isobit_wave_check_values(ISOBIT_F64, times, scale_range, NULL);
-    return status ? status : isobit_wave_check_values(p->precision, strengths, strength_range, NULL);
+    return status ? status
+                  : isobit_wave_check_values(p->precision, strengths, strength_range, NULL);
 }
 
 isobit_status isobit_wave_check(const isobit_wave_problem *given, isobit_wave_problem *own,

@@ -10,7 +10,7 @@ typedef struct cell {
     int64_t step, index[3], at;
 } cell;
 
-static real flushed(real x) { return fabs(x) < TYPED(WAVE_TINY) ? 0 : x; }
+static real flushed(real x) { return x > -TYPED(WAVE_TINY) && x < TYPED(WAVE_TINY) ? 0 : x; }
 
 static real here(const cell *it, const void *array) { return ((const real *)array)[it->at]; }
 

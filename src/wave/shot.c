@@ -5,6 +5,8 @@
 /* A scaled current of this size lowers the exponent. A Ricker pulse grows by less than that. */
 #define RESCALE_AT 0x1p40
 
+enum { RESCALED_PER_TASK = 1 << 18 };
+
 int32_t isobit_wave_exponent_for(double peak) {
     return peak == 0 ? WAVE_SILENT : (int32_t)isobit_min(10 - ilogb(peak), WAVE_MAX_EXPONENT);
 }
@@ -43,10 +45,10 @@ void isobit_wave_load_drive(const wave_lane *lane, const void *currents, int64_t
     for (int64_t s = 0, source = lane->shot * p->sources; s < p->sources; s++, source++) {
         double factor = drive_factor(p, source);
         for (int64_t step = 0; step < lane->steps; step++)
-            drive[step * p->sources + s] =
-                currents ? factor * interpolate(lane->model, currents, source,
-                                                start * p->substeps + step)
-                         : 0;
+            drive[step * p->sources + s] = currents
+                                               ? factor * interpolate(lane->model, currents, source,
+                                                                      start * p->substeps + step)
+                                               : 0;
     }
 }
 
@@ -105,14 +107,34 @@ wave_sweep isobit_wave_forward_sweep(const wave_lane *lane) {
                         .samples = lane->samples};
 }
 
-static void rescale(wave_lane *lane, int64_t size, int32_t exponent) {
-    isobit_precision precision = lane->model->grid.precision;
-    double factor = ldexp(1, exponent - lane->exponent);
-    double tiny = precision == ISOBIT_F32 ? WAVE_TINY_f32 : WAVE_TINY_f64;
-    for (int64_t i = 0; i < size; i++) {
-        double value = factor * wave_load(precision, lane->state, i);
-        wave_store(precision, lane->state, i, fabs(value) < tiny ? 0 : value);
+typedef struct rescaling {
+    const wave_lane *lane;
+    int64_t size;
+    double factor;
+} rescaling;
+
+static void rescale_part(const void *given, int64_t task, isobit_worker *worker) {
+    const rescaling *job = given;
+    float *floats = (float *)job->lane->state;
+    double *doubles = (double *)job->lane->state, factor = job->factor;
+    int64_t from = task * RESCALED_PER_TASK, to = isobit_min(from + RESCALED_PER_TASK, job->size);
+    if (job->lane->model->grid.precision == ISOBIT_F32) {
+        for (int64_t i = from; i < to; i++) {
+            float value = (float)(factor * floats[i]);
+            floats[i] = fabsf(value) < WAVE_TINY_f32 ? 0 : value;
+        }
+    } else {
+        for (int64_t i = from; i < to; i++) {
+            double value = factor * doubles[i];
+            doubles[i] = fabs(value) < WAVE_TINY_f64 ? 0 : value;
+        }
     }
+    isobit_report(worker);
+}
+
+static void rescale(wave_lane *lane, int64_t size, int32_t exponent) {
+    rescaling job = {lane, size, ldexp(1, exponent - lane->exponent)};
+    isobit_wave_share(&lane->team, rescale_part, &job, isobit_divide_up(size, RESCALED_PER_TASK));
 }
 
 void isobit_wave_march(wave_lane *lane, wave_sweep sweep, int64_t from, int64_t to) {

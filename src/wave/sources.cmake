@@ -7,6 +7,6 @@ list(APPEND tool_sources wave/maxwell_trials.c)
 
 if(ISOBIT_WITH_SIMD)
   set(wave backends/simd/wave)
-  target_sources(isobit_core PRIVATE ${wave}/tiles.c)
+  target_sources(isobit_core PRIVATE ${wave}/plan.c ${wave}/tiles.c)
   isobit_add_variants(objects wave ISAS ${ISOBIT_FMA_ISAS} SOURCES ${wave}/curl.c ${wave}/duties.c)
 endif()

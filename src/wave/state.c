@@ -100,7 +100,8 @@ static bool shot_is_sound(const wave_grid *grid, const char *saved) {
     if (exponent < -WAVE_MAX_EXPONENT || exponent > WAVE_SILENT) return false;
     double largest = exponent == WAVE_SILENT ? 0 : LARGEST_VALUE;
     for (int64_t i = shot_values(grid) - 1; i >= 0; i--)
-        if (!(fabs(wave_load(grid->precision, saved + sizeof exponent, i)) <= largest)) return false;
+        if (!(fabs(wave_load(grid->precision, saved + sizeof exponent, i)) <= largest))
+            return false;
     return true;
 }
 
@@ -122,7 +123,8 @@ isobit_status isobit_wave_check_state(const wave_model *model, const void *saved
                            bytes, isobit_wave_state_bytes(model));
     for (int64_t shot = 0; shot < found.shots; shot++)
         if (!shot_is_sound(&model->grid, (const char *)saved + shot_offset(&model->grid, shot)))
-            return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT, "the state of shot %" PRId64 " is damaged", shot);
+            return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT, "the state of shot %" PRId64 " is damaged",
+                               shot);
     return ISOBIT_OK;
 }
 

@@ -8,7 +8,7 @@
 
 /* Smaller values of E and of the filters' memories become +0. Currents are scaled so that their
  * peak is at least 2^10, and the product of two values that are left is no subnormal. */
-#define WAVE_TINY_f32 0x1p-50
+#define WAVE_TINY_f32 0x1p-50F
 #define WAVE_TINY_f64 0x1p-400
 
 /* The CPML's filter of a derivative x is y = gain x + memory; memory = decay memory + feed x. */

@@ -8,7 +8,6 @@
 #include "wave/problem.h"
 #include "wave/state.h"
 
-
 /* The body of an entry point. */
 #define RETURN_IN_FLOAT_MODE(expression)                                                           \
     isobit_float_mode mode = isobit_enter_float_mode();                                            \
@@ -18,8 +17,8 @@
 
 static const wave_range signal_range = {-WAVE_MAX_SIGNAL, WAVE_MAX_SIGNAL};
 
-isobit_status isobit_wave_run(const void *given, wave_engine *engine,
-                              int64_t threads, isobit_context *context) {
+isobit_status isobit_wave_run(const void *given, wave_engine *engine, int64_t threads,
+                              isobit_context *context) {
     static wave_pass_fn *const passes[] = {[WAVE_FORWARD] = isobit_wave_run_forward,
                                            [WAVE_LINEARIZE] = isobit_wave_run_linearize,
                                            [WAVE_BACKWARD] = isobit_wave_run_backward,
@@ -66,7 +65,8 @@ static isobit_status check_memory(int64_t bytes) {
 static isobit_status plan_storage(const wave_model *model, const isobit_wave_keeping *given,
                                   isobit_wave_keeping *keeping, wave_store_plan *plan) {
     *keeping = (isobit_wave_keeping){0};
-    isobit_status status = given ? isobit_import_struct(keeping, sizeof *keeping, given) : ISOBIT_OK;
+    isobit_status status =
+        given ? isobit_import_struct(keeping, sizeof *keeping, given) : ISOBIT_OK;
     if (status) return status;
     if ((unsigned)keeping->storage > ISOBIT_WAVE_STORAGE_DISK)
         return REFUSE("storage %d is none of auto, memory, checkpoints, disk",
@@ -177,10 +177,11 @@ static isobit_status linearize(const isobit_wave_problem *problem, const isobit_
     if (!status) status = plan_storage(&call.model, given, &keeping, &call.plan);
     if (status) return status;
     if (!needs->fits)
-        return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY,
-                           "the gradient needs at least %" PRId64 " bytes of memory, which is over "
-                           "the budget: raise it, pass fewer shots at a time, or change the storage",
-                           needs->gradient_bytes);
+        return ISOBIT_FAIL(
+            ISOBIT_ERROR_MEMORY,
+            "the gradient needs at least %" PRId64 " bytes of memory, which is over "
+            "the budget: raise it, pass fewer shots at a time, or change the storage",
+            needs->gradient_bytes);
     call.folder = keeping.folder;
     status = check_memory(needs->gradient_bytes);
     if (!status) status = dispatch(&call);

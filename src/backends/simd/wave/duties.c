@@ -97,9 +97,9 @@ INLINE void record_span(const row *it, line own, int64_t from, int64_t to, unsig
         vec e = vload(own.e + k);
         UNROLL(axis, 3) {
             if (!(axes >> axis & 1)) continue;
-            filter terms =
-                axis < 2 ? across[axis]
-                         : load_filter(sweep->medium->filters[2][own.c == 2], WAVE_INVERSE_GAIN, 2, k);
+            filter terms = axis < 2 ? across[axis]
+                                    : load_filter(sweep->medium->filters[2][own.c == 2],
+                                                  WAVE_INVERSE_GAIN, 2, k);
             vec memory = vload(memories[axis] + k - from);
             e = (e - memory) * terms.gain;
             vstore(memories[axis] + k - from, remember(terms, e, memory));
@@ -162,7 +162,7 @@ void finish_row(const row *it, const real *old) {
         line in = {c,
                    at,
                    (real *)sweep->state + grid->fields[WAVE_E][c] + at,
-                   old ? old + c * grid->pitch : NULL,
+                   old + c * grid->pitch,
                    (const real *)sweep->medium->respond[c] + at,
                    NULL};
         if (sweep->duty != WAVE_PLAIN && sweep->frames)

@@ -3,7 +3,7 @@
 #ifndef ISOBIT_SIMD_WAVE_ROWS_H
 #define ISOBIT_SIMD_WAVE_ROWS_H
 
-#include "backends/simd/vector/vector.h"
+#include "backends/simd/wave/lanes.h"
 #include "backends/simd/wave/tiles.h"
 
 /* Columns `from` to `to` of row (i, j), in whole vectors. */
@@ -14,15 +14,6 @@ typedef struct row {
 
 INLINE vec vflush(vec v) { return vselect(vabs(v) < vsplat(TYPED(WAVE_TINY)), vzero(), v); }
 
-/* c - a b. Unlike vfma, this lets the compiler fold a load and the sign into the instruction. */
-INLINE vec vfms(vec a, vec b, vec c) {
-#ifdef X86
-    return X86(fnmadd)(a, b, c);
-#else
-    return vfma(-a, b, c);
-#endif
-}
-
 /* A filter's terms for one vector. */
 typedef struct filter {
     vec gain, feed, decay;
@@ -31,7 +22,8 @@ typedef struct filter {
 /* Along a row the terms change from lane to lane. `gain` is WAVE_GAIN or its inverse. */
 INLINE filter load_filter(void *const terms[WAVE_FILTER_TERMS], int gain, int axis, int64_t index) {
     const real *gains = terms[gain], *feeds = terms[WAVE_FEED], *decays = terms[WAVE_DECAY];
-    if (axis == 2) return (filter){vload(gains + index), vload(feeds + index), vload(decays + index)};
+    if (axis == 2)
+        return (filter){vload(gains + index), vload(feeds + index), vload(decays + index)};
     return (filter){vsplat(gains[index]), vsplat(feeds[index]), vsplat(decays[index])};
 }
 

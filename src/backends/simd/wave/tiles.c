@@ -5,53 +5,12 @@
  * Within a piece or a valley, boxes lean backwards by the same reach. */
 #include "backends/simd/wave/tiles.h"
 
-#include <stdlib.h>
-
 #include "backends/simd/kernels.h"
-
-/* E needs H this far ahead, and the next H needs E. Behind them, it is the other way round. */
-static int64_t reach(const wave_grid *grid, int64_t lanes, int axis, int half) {
-    return isobit_divide_up(grid->radius - half, grid->first_axis + axis == 2 ? lanes : 1);
-}
-
-int64_t isobit_wave_skew(const wave_grid *grid, int64_t lanes, int axis) {
-    return reach(grid, lanes, axis, WAVE_H) + reach(grid, lanes, axis, WAVE_E);
-}
-
-static int64_t extent(const wave_grid *grid, int64_t lanes, int axis) {
-    axis += grid->first_axis;
-    return isobit_divide_up(grid->axes[axis].length, axis == 2 ? lanes : 1);
-}
-
-static int64_t tune(const char *name, int64_t value) {
-    return getenv(name) ? atol(getenv(name)) : value;
-}
-
-wave_tiling isobit_wave_plan_tiles(const wave_sweep *sweep, int64_t lanes,
-                                   const isobit_hardware *profile, int64_t threads) {
-    const wave_grid *grid = sweep->grid;
-    (void)profile;
-    wave_tiling t = {tune("T", grid->first_axis ? 16 : 8),
-                     {tune("S0", 1), tune("S1", grid->first_axis ? 128 : 16)},
-                     {threads, 1}};
-    if (threads > 1) {
-        t.pieces[0] = tune("P", threads);
-        int64_t most = extent(grid, lanes, 0) / t.pieces[0] / (2 * isobit_wave_skew(grid, lanes, 0));
-        if (most < 1) t.pieces[0] = 1;
-        else t.steps = isobit_min(t.steps, most);
-    }
-    return t;
-}
-
-typedef struct tile_axis {
-    int64_t extent, size, pieces, skew;
-    int64_t lag, lead; /* of E's edge from H's, where that falls and where it rises with time */
-} tile_axis;
 
 typedef struct phase {
     const wave_sweep *sweep;
     const wave_variant *variant;
-    tile_axis axes[2];
+    wave_tile_axis axes[2];
     int64_t first_step, steps;
     int valleys; /* along how many axes its tasks are valleys */
 } phase;
@@ -62,23 +21,24 @@ typedef struct region {
     int64_t slope; /* of `to`: -1 for a piece, 1 for a valley, 0 for the whole axis */
 } region;
 
-static int64_t count_regions(const tile_axis *axis, bool valleys) {
+static int64_t count_regions(const wave_tile_axis *axis, bool valleys) {
     return !valleys ? axis->pieces : axis->pieces > 1 ? axis->pieces + 1 : 0;
 }
 
 /* The ends of a divided axis are cuts too, which balances the valleys among the threads. */
-static region region_of(const tile_axis *axis, bool valley, int64_t index) {
+static region region_of(const wave_tile_axis *axis, bool valley, int64_t index) {
     if (axis->pieces == 1) return (region){0, axis->extent, 0};
     int64_t cut = axis->extent * index / axis->pieces;
     return valley ? (region){cut, cut, 1}
                   : (region){cut, axis->extent * (index + 1) / axis->pieces, -1};
 }
 
-static int64_t edge(const tile_axis *axis, int64_t start, int64_t slope, int64_t step, int half) {
+static int64_t edge(const wave_tile_axis *axis, int64_t start, int64_t slope, int64_t step,
+                    int half) {
     return start + slope * (step * axis->skew + half * (slope > 0 ? axis->lead : axis->lag));
 }
 
-static wave_span span_of(const tile_axis *axis, region part, int64_t corner, int64_t step,
+static wave_span span_of(const wave_tile_axis *axis, region part, int64_t corner, int64_t step,
                          int half) {
     int64_t leaning = edge(axis, corner, -1, step, half);
     int64_t from = isobit_max(edge(axis, part.from, -part.slope, step, half), 0);
@@ -121,7 +81,8 @@ static void run_task(const void *job, int64_t task, isobit_worker *worker) {
     int64_t across = count_regions(&it->axes[0], first_is_valley), corner[2], ends[2];
     region parts[2] = {region_of(&it->axes[0], first_is_valley, task % across),
                        region_of(&it->axes[1], it->valleys > first_is_valley, task / across)};
-    for (int a = 0; a < 2; a++) ends[a] = parts[a].to + (parts[a].slope + 1) * it->steps * it->axes[a].skew;
+    for (int a = 0; a < 2; a++)
+        ends[a] = parts[a].to + (parts[a].slope + 1) * it->steps * it->axes[a].skew;
     double unit_cells = (double)grid->cells / (double)(it->axes[0].extent * it->axes[1].extent);
     for (corner[1] = parts[1].from; corner[1] < ends[1]; corner[1] += it->axes[1].size) {
         for (corner[0] = parts[0].from; corner[0] < ends[0]; corner[0] += it->axes[0].size) {
@@ -131,29 +92,18 @@ static void run_task(const void *job, int64_t task, isobit_worker *worker) {
     }
 }
 
-void isobit_wave_run_tiles(const wave_sweep *sweep, const wave_variant *variant,
-                           const wave_tiling *tiling, wave_team *team) {
-    const wave_grid *grid = sweep->grid;
-    int64_t lanes = variant->lanes;
+static void run_sweep(const wave_sweep *sweep, const wave_variant *variant, wave_team *team) {
     phase it = {.sweep = sweep, .variant = variant};
-    for (int a = 0; a < 2; a++)
-        it.axes[a] = (tile_axis){extent(grid, lanes, a),       tiling->sizes[a],
-                                 tiling->pieces[a],            isobit_wave_skew(grid, lanes, a),
-                                 reach(grid, lanes, a, WAVE_E), reach(grid, lanes, a, WAVE_H)};
+    int64_t most = isobit_wave_plan_tiles(sweep, variant->lanes, team->context->conditions->profile,
+                                          team->threads, it.axes);
     for (; it.first_step < sweep->steps && !team->status; it.first_step += it.steps) {
         int64_t left = sweep->steps - it.first_step;
-        it.steps = isobit_divide_up(left, isobit_divide_up(left, tiling->steps));
+        it.steps = isobit_divide_up(left, isobit_divide_up(left, most));
         for (it.valleys = 0; it.valleys <= 2; it.valleys++) {
             int64_t tasks = count_tasks(&it, true) + count_tasks(&it, false);
             if (tasks) isobit_wave_share(team, run_task, &it, tasks);
         }
     }
-}
-
-static void run_sweep(const wave_sweep *sweep, const wave_variant *variant, wave_team *team) {
-    wave_tiling tiling = isobit_wave_plan_tiles(sweep, variant->lanes,
-                                                team->context->conditions->profile, team->threads);
-    isobit_wave_run_tiles(sweep, variant, &tiling, team);
 }
 
 #define DEFINE_WAVE_KERNELS(isa)                                                                   \

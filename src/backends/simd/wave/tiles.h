@@ -17,7 +17,7 @@ typedef struct wave_box {
     wave_span spans[2][2]; /* [half][axis] */
 } wave_box;
 
-/* The rows of both halves go in turns, so that E's finds H's in L1. `scratch` has three rows. */
+/* `scratch` has room for three rows. */
 typedef void wave_box_fn(const wave_sweep *sweep, const wave_box *box, void *scratch);
 
 typedef struct wave_variant {
@@ -31,20 +31,17 @@ DECLARE_WAVE_VARIANTS(avx512);
 DECLARE_WAVE_VARIANTS(avx2);
 DECLARE_WAVE_VARIANTS(neon);
 
-typedef struct wave_tiling {
-    int64_t steps;     /* that a tile goes through */
-    int64_t sizes[2];  /* of a box */
-    int64_t pieces[2]; /* that threads share an axis in; each is at least 2 steps skews long */
-} wave_tiling;
+typedef struct wave_tile_axis {
+    int64_t extent, size; /* of the grid, and of a box */
+    int64_t lag, lead;    /* of E's edge from H's, where that falls and where it rises with time */
+    int64_t skew;         /* their sum: how far an edge moves with a step */
+    int64_t pieces;       /* for the threads; each is at least twice as long as an edge moves */
+} wave_tile_axis;
 
-/* How far a tile moves back along an axis with each step. */
-int64_t isobit_wave_skew(const wave_grid *grid, int64_t lanes, int axis);
-
-/* A pure function. No tiling changes a bit. */
-wave_tiling isobit_wave_plan_tiles(const wave_sweep *sweep, int64_t lanes,
-                                   const isobit_hardware *profile, int64_t threads);
-
-void isobit_wave_run_tiles(const wave_sweep *sweep, const wave_variant *variant,
-                           const wave_tiling *tiling, wave_team *team);
+/* Returns the most steps that a box goes through at once. A pure function, and no choice of its
+ * changes a bit. */
+int64_t isobit_wave_plan_tiles(const wave_sweep *sweep, int64_t lanes,
+                               const isobit_hardware *profile, int64_t threads,
+                               wave_tile_axis axes[2]);
 
 #endif
