@@ -59,7 +59,7 @@ def get_backend_function(
     """One pass of one propagator, as a function of the arguments in `backend_signature`.
 
     propagator: "maxwell_tm" or "maxwell_3d". accuracy: the stencil's order. device: "cpu".
-    pass_name: "forward", "forward_with_storage" (which returns a linearization), "backward", "born".
+    pass_name: "forward", "forward_with_storage" (returns a linearization), "backward", "born".
     variant: a backend or an instruction set that must take each call; `None` leaves it open.
 
     Raises `ValueError` for a part that is unsupported, and `BackendError` for a variant that

@@ -71,7 +71,7 @@ static void run_forward_shot(const void *job, wave_lane *lane) {
 
 isobit_status isobit_wave_run_forward(const wave_call *call, wave_engine *engine, wave_team *team) {
     const isobit_wave_forward_args *args = &call->forward;
-    wave_pass pass = {.outfit = {(args->stop - args->start) * call->model.problem.substeps},
+    wave_pass pass = {.outfit.steps = (args->stop - args->start) * call->model.problem.substeps,
                       .run = run_forward_shot,
                       .sweeps = 1};
     isobit_status status = build_and_run(call, pass, engine, team);

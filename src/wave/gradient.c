@@ -212,11 +212,13 @@ static void correlate_shot(const void *given, wave_lane *lane) {
                         .terms = lane->terms};
     for (int64_t index = it->plan.segments - 1; index >= 0 && !lane->team.status; index--) {
         segment part = segment_of(it, lane, index);
-        if (wants_materials(job)) fetch_frames(it, lane, part);
+        if (wants_materials(job)) {
+            fetch_frames(it, lane, part);
+            sweep.frames = part.frames + part.bytes - it->plan.frame_bytes;
+        }
         sweep.steps = part.to - part.from;
         sweep.signals = lane->samples + (lane->steps - part.to) * lane->receivers.count;
         sweep.samples = lane->second_drive + (lane->steps - part.to) * lane->sources.count;
-        sweep.frames = part.frames + part.bytes - it->plan.frame_bytes;
         lane->engine(&sweep, &lane->team);
     }
     if (job->gradients.currents && !lane->team.status)

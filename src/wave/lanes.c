@@ -69,13 +69,13 @@ static wave_lane carve_lane(const wave_model *model, wave_outfit outfit, wave_ar
         lane.second_state = wave_carve(arena, grid->state_size, grid->element_bytes);
         isobit_wave_carve_sets(grid, arena, lane.terms[0]);
         isobit_wave_carve_sets(grid, arena, lane.terms[1]);
-        lane.second_drive = wave_carve(arena, outfit.steps, p->sources * sizeof(double));
+        lane.second_drive = wave_carve(arena, wave_times(outfit.steps, p->sources), sizeof(double));
     }
     lane.frames = wave_carve(arena, outfit.frame_bytes, 1);
     lane.sources = carve_points(grid, p->sources, arena);
     lane.receivers = carve_points(grid, p->receivers, arena);
-    lane.drive = wave_carve(arena, outfit.steps, p->sources * sizeof(double));
-    lane.samples = wave_carve(arena, outfit.steps, p->receivers * sizeof(double));
+    lane.drive = wave_carve(arena, wave_times(outfit.steps, p->sources), sizeof(double));
+    lane.samples = wave_carve(arena, wave_times(outfit.steps, p->receivers), sizeof(double));
     lane.exponents = wave_carve(arena, outfit.steps, sizeof(int32_t));
     return lane;
 }

@@ -152,7 +152,7 @@ static isobit_status run(void *state, trial_output *output) {
     isobit_wave_keeping keeping = {.struct_size = sizeof keeping,
                                    .storage = it->flags & BF16 ? ISOBIT_WAVE_STORAGE_CHECKPOINTS
                                                                : ISOBIT_WAVE_STORAGE_MEMORY,
-                                   .bf16 = it->flags & BF16};
+                                   .bf16 = (it->flags & BF16) != 0};
     isobit_wave_linearization *linearization = NULL;
     isobit_status status = isobit_wave_linearize(p, &keeping, it->output, NULL, &linearization);
     if (!status) status = isobit_wave_backward(linearization, it->output, eps_r, sigma, currents);
@@ -160,14 +160,15 @@ static isobit_status run(void *state, trial_output *output) {
     return status ? status : isobit_wave_born(p, p->eps_r, p->sigma, p->currents, born);
 }
 
-/* Every path is identical, so neither suite has an envelope. The work counts the layers' cells. */
+/* Every path is identical, so neither suite has an envelope. The work is in thousandths of a cell's
+ * step, and counts the layers. */
 const trial_suite maxwell_tm_trials = {
     .cases = flat_cases,
     .case_count = ISOBIT_COUNT(flat_cases),
     .timed = PINNED("256x256, 100 steps", 0x76dcef92d4c59043U, 0xf6c4c51b3f41a194U, {256, 256}, 10,
                     100, 1, 2, 0),
-    .rate_unit = "Gcell/s",
-    .work = 277.0 * 276 * 100,
+    .rate_unit = "Mcell/s",
+    .work = 1e3 * 277 * 276 * 100,
     .create = create,
     .run = run,
 };
@@ -177,8 +178,8 @@ const trial_suite maxwell_3d_trials = {
     .case_count = ISOBIT_COUNT(solid_cases),
     .timed = PINNED("32x32x64, 24 steps", 0x45b354105829c538U, 0xaa6e74967fb91cf6U, {32, 32, 64}, 4,
                     24, 1, 2, 0),
-    .rate_unit = "Gcell/s",
-    .work = 41.0 * 40 * 72 * 24,
+    .rate_unit = "Mcell/s",
+    .work = 1e3 * 41 * 40 * 72 * 24,
     .create = create,
     .run = run,
 };

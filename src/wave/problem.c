@@ -134,7 +134,7 @@ isobit_status isobit_wave_check_field(const isobit_wave_problem *problem, const 
         wave_has_component(first_axis, wave_half_of(field), wave_component_of(first_axis, field)))
         return ISOBIT_OK;
     return REFUSE("the component of %s %" PRId64 " must be %s in %d-D", name, index,
-                  choices[problem->axes - 2][electric], problem->axes);
+                  choices[first_axis == 0][electric], problem->axes);
 }
 
 static isobit_status check_points(const isobit_wave_problem *p, const char *name, int64_t count,

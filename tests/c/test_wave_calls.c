@@ -19,7 +19,7 @@ static isobit_wave_problem small_problem(void) {
                                  .shape = {NX, NY},
                                  .spacing = {0.01, 0.01},
                                  .dt = 1e-11,
-                                 .layers = {{2}, {3}},
+                                 .layers = {{.width = 2}, {.width = 3}},
                                  .eps_r = eps_r,
                                  .shots = 1,
                                  .sources = 1,

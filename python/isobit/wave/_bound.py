@@ -111,8 +111,8 @@ def bind(
     names = signature(propagator, pass_name)
     propagator, pass_name = propagator.lower(), pass_name.lower()
     axes, order = AXES[propagator], int(_supported("accuracy", accuracy, (2, 4, 6, 8)))
-    dtypes = {"float32": F32, "float64": F64, "f32": F32, "f64": F64}
-    real: np.dtype[Any] = dtypes[_supported("dtype", _dtype_name(dtype), dtypes)]
+    dtypes: dict[str, np.dtype[Any]] = {"float32": F32, "float64": F64, "f32": F32, "f64": F64}
+    real = dtypes[_supported("dtype", _dtype_name(dtype), dtypes)]
     _supported("device", str(device), ("cpu",))
     settings = _settings_for(variant, propagator, PRECISIONS[real])
     elements = _PROBLEM_BUFFERS | dict.fromkeys(_PASS_BUFFERS[pass_name])

@@ -70,7 +70,7 @@ class Linearization:
         self.needs = self._recording.needs
 
     def vjp(self, weights: ArrayLike) -> Gradient:
-        """The gradient of `sum(weights * traces)`. For half the squared misfit, pass the residual."""
+        """The gradient of `sum(weights * traces)`. For least squares, pass the residual."""
         problem, recording = self.problem, self._recording  # which then outlasts another's `close`
         if recording is None:
             raise ValueError("the linearization is closed")

@@ -61,9 +61,10 @@ def choice(members: type[IntEnum], value: Any, name: str, prefix: str = "") -> i
 
 
 def precision_of(dtype: Any) -> np.dtype[Any]:
-    if np.dtype(dtype) not in PRECISIONS:
-        raise TypeError(f"dtype is {np.dtype(dtype)}, but isobit computes in float32 or float64")
-    return np.dtype(dtype)
+    chosen: np.dtype[Any] = np.dtype(dtype)
+    if chosen not in PRECISIONS:
+        raise TypeError(f"dtype is {chosen}, but isobit computes in float32 or float64")
+    return chosen
 
 
 def dense(value: ArrayLike, name: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
@@ -90,7 +91,7 @@ def address(array: Array | None) -> int | None:
 
 def struct_of(kind: type[_Struct], **values: Any) -> _Struct:
     """A struct whose pointers may be given as addresses, or as arrays that the caller keeps."""
-    types = {field[0]: field[1] for field in kind._fields_}
+    types: dict[str, Any] = {field[0]: field[1] for field in kind._fields_}
     for name, value in values.items():
         if isinstance(value, np.ndarray):
             value = address(value)

@@ -66,7 +66,7 @@ static void scatter(const row *it, const line *in) {
     }
 }
 
-INLINE void correlate_from(const row *it, line own, bool bf16) {
+INLINE void correlate(const row *it, line own, bool bf16) {
     real *change = (real *)it->sweep->terms[0][own.c] + own.at;
     real *sum = (real *)it->sweep->terms[1][own.c] + own.at;
     EACH_VECTOR(k, it) {
@@ -165,13 +165,16 @@ void finish_row(const row *it, const real *old) {
                    old + c * grid->pitch,
                    (const real *)sweep->medium->respond[c] + at,
                    NULL};
-        if (sweep->duty != WAVE_PLAIN && sweep->frames)
+        if (sweep->frames)
             in.frame = sweep->frames + it->step * sweep->frame_step + (c * grid->size + at) * bytes;
         if (grid->poles) relax(it, &in);
-        if (sweep->duty == WAVE_SCATTER) scatter(it, &in);
+        if (sweep->duty == WAVE_SCATTER && in.frame) scatter(it, &in);
         visit_points(it, &in);
         if (sweep->duty == WAVE_RECORD) record(it, &in);
-        if (sweep->duty == WAVE_CORRELATE && sweep->bf16) correlate_from(it, in, true);
-        if (sweep->duty == WAVE_CORRELATE && !sweep->bf16) correlate_from(it, in, false);
+        if (sweep->duty != WAVE_CORRELATE || !in.frame) continue;
+        if (sweep->bf16)
+            correlate(it, in, true);
+        else
+            correlate(it, in, false);
     }
 }

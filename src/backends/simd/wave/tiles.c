@@ -78,7 +78,7 @@ static void run_task(const void *job, int64_t task, isobit_worker *worker) {
     const wave_grid *grid = it->sweep->grid;
     bool first_is_valley = task < count_tasks(it, true);
     if (!first_is_valley) task -= count_tasks(it, true);
-    int64_t across = count_regions(&it->axes[0], first_is_valley), corner[2], ends[2];
+    int64_t across = it->axes[0].pieces + first_is_valley, corner[2], ends[2];
     region parts[2] = {region_of(&it->axes[0], first_is_valley, task % across),
                        region_of(&it->axes[1], it->valleys > first_is_valley, task / across)};
     for (int a = 0; a < 2; a++)
