@@ -98,11 +98,13 @@ typedef enum isobit_wave_storage {
     ISOBIT_WAVE_STORAGE_DISK = 4
 } isobit_wave_storage;
 
+/* With no budget, auto stays within half the machine's memory, and prefers checkpoints to more than
+ * 256 MiB. */
 typedef struct isobit_wave_keeping {
     size_t struct_size;
     isobit_wave_storage storage; /* 0 means auto */
     int32_t bf16;                /* if set, the kept field is rounded to bfloat16 */
-    int64_t budget_bytes;        /* 0: half the machine's memory for auto, else no limit */
+    int64_t budget_bytes;        /* 0 for none */
     const char *folder;          /* for the disk; NULL means TMPDIR, or else /tmp */
 } isobit_wave_keeping;
 

@@ -7,6 +7,9 @@
 /* A segment on the disk is about this large, but at most so many steps. */
 #define DISK_SEGMENT_BYTES (64 * ISOBIT_MIB)
 #define DISK_SEGMENT_STEPS 32
+/* Touching fresh memory costs about as much as computing the field again, and in a virtual machine
+ * up to three times that. So with no budget, only a small recording is kept whole. */
+#define SMALL_RECORDING_BYTES (256 * ISOBIT_MIB)
 
 /* The checkpoints of all shots and the frames of all lanes take least room when they take the
  * same. */
@@ -86,9 +89,16 @@ static wave_store_plan choose(const wave_model *model, const isobit_wave_keeping
 isobit_status isobit_wave_plan_storage(const wave_model *model, const isobit_wave_keeping *keeping,
                                        const isobit_conditions *conditions, wave_store_plan *plan) {
     int64_t threads = conditions->settings.threads, budget = keeping->budget_bytes;
-    if (budget == 0 && keeping->storage <= ISOBIT_WAVE_STORAGE_AUTO)
-        budget = conditions->profile->memory_bytes / 2;
+    bool by_default = budget == 0 && keeping->storage <= ISOBIT_WAVE_STORAGE_AUTO;
+    if (by_default) budget = conditions->profile->memory_bytes / 2;
     *plan = choose(model, keeping, budget ? budget : WAVE_TOO_LARGE, threads);
+    if (by_default && plan->needs.storage == ISOBIT_WAVE_STORAGE_MEMORY &&
+        plan->needs.gradient_bytes > SMALL_RECORDING_BYTES) {
+        wave_store_plan other =
+            plan_for(model, ISOBIT_WAVE_STORAGE_CHECKPOINTS, keeping->bf16, plan->lanes, threads);
+        other.needs.fits = 1;
+        if (other.needs.gradient_bytes < plan->needs.gradient_bytes) *plan = other;
+    }
 
     wave_model measured = *model;
     wave_arena arena = {0};

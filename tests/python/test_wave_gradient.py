@@ -141,6 +141,12 @@ def test_auto_takes_the_first_storage_that_fits():
             wave.linearize(**arguments, storage="memory", budget=float(needs.gradient_bytes))
 
 
+def test_without_a_budget_only_a_small_recording_is_kept_whole():
+    assert wave.estimate_memory((200, 200), 1000).storage == "memory"
+    assert wave.estimate_memory((200, 200), 2000).storage == "checkpoints"
+    assert wave.estimate_memory((200, 200), 2000, budget=10**9).storage == "memory"
+
+
 def test_estimates_pass_32_bits_and_checkpoints_grow_as_a_square_root():
     def size(nt, storage):
         return wave.estimate_memory((2000,) * 3, nt, storage=storage).gradient_bytes

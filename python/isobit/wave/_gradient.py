@@ -113,7 +113,8 @@ def linearize(
     """Runs a `Problem` with these arguments, and keeps its field for gradients.
 
     storage: "memory", "checkpoints" or "disk", which all give the same bits; "auto" takes the first
-        that fits `budget` bytes (by default half the machine's memory).
+        that fits `budget` bytes. With no budget, it stays within half the machine's memory, and
+        prefers checkpoints to more than 256 MiB.
     bf16: round the kept field to bfloat16, which changes the gradient by about 1e-3.
     folder: for the disk; by default TMPDIR.
     """

@@ -23,158 +23,173 @@ INLINE void store_frame(char *frame, int64_t k, vec v, bool bf16) {
         __builtin_convertvector((bits + 0x7FFF + (bits >> 16 & 1)) >> 16, halves);
 }
 
-/* One component's row in each array. */
-typedef struct line {
-    int c;
-    int64_t at;
-    real *e;
-    const real *old, *respond;
-    char *frame;
-} line;
+/* A component's row in the state or a whole array. */
+INLINE real *e_row(const row *it, int64_t at, int64_t c) {
+    return (real *)it->sweep->state + it->sweep->grid->fields[WAVE_E][c] + at;
+}
 
-static void relax(const row *it, const line *in) {
+INLINE real *row_in(void *array, int64_t at) { return (real *)array + at; }
+
+INLINE char *frame_row(const row *it, int64_t at, int64_t c) {
+    const wave_sweep *sweep = it->sweep;
+    int64_t bytes = sweep->bf16 ? 2 : sizeof(real);
+    return sweep->frames + it->step * sweep->frame_step + (c * sweep->grid->size + at) * bytes;
+}
+
+static void relax(const row *it, int64_t at, int c, const real *old) {
     const wave_grid *grid = it->sweep->grid;
     const wave_medium *medium = it->sweep->medium;
-    line own = *in;
-    real *first = (real *)it->sweep->state + grid->polarization + own.c * grid->size + own.at;
+    real *first = (real *)it->sweep->state + grid->polarization + c * grid->size + at;
+    real *e = e_row(it, at, c), *respond = row_in(medium->respond[c], at), rates[WAVE_MAX_POLES];
     int64_t poles = grid->poles, pole_stride = grid->electric * grid->size;
-    real rates[WAVE_MAX_POLES];
     for (int pole = 0; pole < poles; pole++) rates[pole] = (real)medium->relaxation[pole];
     EACH_VECTOR(k, it) {
-        vec old = vload(own.old + k), released = vzero();
+        vec before = vload(old + k), released = vzero();
         KEEP_ROLLED for (int pole = 0; pole < poles; pole++) {
             real *held = first + pole * pole_stride + k;
             vec rate = vsplat(rates[pole]);
-            vec charge = vload((const real *)medium->strengths[pole][own.c] + own.at + k) * old;
+            vec charge = vload(row_in(medium->strengths[pole][c], at) + k) * before;
             vec polarization = vload(held) + charge;
             released = vfma(rate, polarization, released);
             vstore(held, vflush(vfms(rate, polarization, polarization) + charge));
         }
-        vstore(own.e + k, vflush(vfma(vload(own.respond + k), released, vload(own.e + k))));
+        vstore(e + k, vflush(vfma(vload(respond + k), released, vload(e + k))));
     }
 }
 
-static void scatter(const row *it, const line *in) {
-    line own = *in;
-    const real *by_change = (const real *)it->sweep->terms[0][own.c] + own.at;
-    const real *by_sum = (const real *)it->sweep->terms[1][own.c] + own.at;
-    const char *earlier = own.frame - it->sweep->frame_step;
-    EACH_VECTOR(k, it) {
-        vec now = load_frame(own.frame, k, false), before = load_frame(earlier, k, false);
-        vec drive = vfma(vload(by_change + k), now - before, vload(by_sum + k) * (now + before));
-        vstore(own.e + k, vflush(vfma(vload(own.respond + k), drive, vload(own.e + k))));
-    }
-}
-
-INLINE void correlate(const row *it, line own, bool bf16) {
-    real *change = (real *)it->sweep->terms[0][own.c] + own.at;
-    real *sum = (real *)it->sweep->terms[1][own.c] + own.at;
-    EACH_VECTOR(k, it) {
-        vec kept = load_frame(own.frame, k, bf16), e = vload(own.e + k), old = vload(own.old + k);
-        vstore(change + k, vfma(kept, e - old, vload(change + k)));
-        vstore(sum + k, vfma(kept, e + old, vload(sum + k)));
-    }
-}
-
-/* Columns `from` to `to`, through the inverse filters of the axes whose bits are set. */
-INLINE void record_span(const row *it, line own, int64_t from, int64_t to, unsigned axes) {
+static void scatter(const row *it, int64_t at, int c) {
     const wave_sweep *sweep = it->sweep;
-    const wave_grid *grid = sweep->grid;
-    bool bf16 = sweep->bf16;
-    if (from >= to || (!axes && !own.frame)) return;
-    vec weight = vsplat((real)sweep->weight);
-    real *memories[3] = {0};
-    filter across[2] = {0};
-    UNROLL(axis, 3) {
-        if (!(axes >> axis & 1)) continue;
-        memories[axis] = (real *)sweep->state + grid->inverse_memory[own.c][axis] +
-                         wave_slab_offset(grid, (int)axis, it->i, it->j, from);
-        if (axis < 2)
-            across[axis] = load_filter(sweep->medium->filters[axis][axis == own.c],
-                                       WAVE_INVERSE_GAIN, (int)axis, axis ? it->j : it->i);
-    }
-    for (int64_t k = from; k < to; k += LANES) {
-        vec e = vload(own.e + k);
-        UNROLL(axis, 3) {
-            if (!(axes >> axis & 1)) continue;
-            filter terms = axis < 2 ? across[axis]
-                                    : load_filter(sweep->medium->filters[2][own.c == 2],
-                                                  WAVE_INVERSE_GAIN, 2, k);
-            vec memory = vload(memories[axis] + k - from);
-            e = (e - memory) * terms.gain;
-            vstore(memories[axis] + k - from, remember(terms, e, memory));
-        }
-        if (own.frame) store_frame(own.frame, k, vflush(e * weight), bf16);
+    real *e = e_row(it, at, c), *respond = row_in(sweep->medium->respond[c], at);
+    const real *by_change = row_in(sweep->terms[0][c], at),
+               *by_sum = row_in(sweep->terms[1][c], at);
+    const char *frame = frame_row(it, at, c), *earlier = frame - sweep->frame_step;
+    EACH_VECTOR(k, it) {
+        vec now = load_frame(frame, k, false), before = load_frame(earlier, k, false);
+        vec drive = vfma(vload(by_change + k), now - before, vload(by_sum + k) * (now + before));
+        vstore(e + k, vflush(vfma(vload(respond + k), drive, vload(e + k))));
     }
 }
 
-static void record_layer(const row *it, const line *in, int64_t from, int64_t to, unsigned axes) {
-    record_span(it, *in, from, to, axes);
-}
-
-static void record(const row *it, const line *in) {
-    const wave_grid *grid = it->sweep->grid;
-    wave_span inner = {it->from, it->to};
-    unsigned axes = 0;
-    if (it->sweep->unstretch) {
-        inner = inner_columns(grid);
-        axes = wave_in_layer(&grid->axes[0], it->i) | wave_in_layer(&grid->axes[1], it->j) << 1;
-        record_layer(it, in, it->from, isobit_min(inner.from, it->to), axes | 4);
-        record_layer(it, in, isobit_max(inner.to, it->from), it->to, axes | 4);
-        inner = (wave_span){isobit_max(inner.from, it->from), isobit_min(inner.to, it->to)};
-    }
-    if (axes)
-        record_layer(it, in, inner.from, inner.to, axes);
-    else
-        record_span(it, *in, inner.from, inner.to, 0);
-}
-
-INLINE bool lies_on(const wave_point *point, const row *it, int c) {
-    return point->component == c && point->column >= it->from && point->column < it->to;
-}
-
-static void visit_points(const row *it, const line *in) {
+static void visit_points(const row *it, int64_t at) {
+    int64_t index = it->i * it->sweep->grid->axes[1].length + it->j;
     const wave_sweep *sweep = it->sweep;
     const wave_points *set = sweep->emitters;
-    int64_t index = it->i * sweep->grid->axes[1].length + it->j;
     for (int32_t n = set->first[index]; n < set->first[index + 1]; n++) {
-        const wave_point *point = &set->points[n];
-        if (!lies_on(point, it, in->c)) continue;
-        double signal = sweep->signals[it->step * set->count + point->index];
-        real e = scalar_fma(in->respond[point->column], (real)(signal * sweep->gain),
-                            in->e[point->column]);
-        in->e[point->column] = vflush(vsplat(e))[0];
+        wave_point point = set->points[n];
+        if (point.column < it->from || point.column >= it->to) continue;
+        real *e = e_row(it, at, point.component) + point.column;
+        real respond = row_in(sweep->medium->respond[point.component], at)[point.column];
+        double signal = sweep->signals[it->step * set->count + point.index];
+        *e = vflush(vsplat(scalar_fma(respond, (real)(signal * sweep->gain), *e)))[0];
     }
     set = sweep->listeners;
     for (int32_t n = set->first[index]; sweep->samples && n < set->first[index + 1]; n++) {
-        const wave_point *point = &set->points[n];
-        if (lies_on(point, it, in->c))
-            sweep->samples[it->step * set->count + point->index] =
-                in->e[point->column] / sweep->gain;
+        wave_point point = set->points[n];
+        if (point.column >= it->from && point.column < it->to)
+            sweep->samples[it->step * set->count + point.index] =
+                e_row(it, at, point.component)[point.column] / sweep->gain;
+    }
+}
+
+/* For `count` components from `first` on, which share their terms. */
+INLINE void correlate(const row *it, int64_t at, const real *old, int first, int count) {
+    real *changes = row_in(it->sweep->terms[0][first], at);
+    real *sums = row_in(it->sweep->terms[1][first], at);
+    const real *fields[3], *olds[3];
+    const char *frames[3];
+    bool bf16 = it->sweep->bf16;
+    UNROLL(c, count) {
+        fields[c] = e_row(it, at, first + c);
+        olds[c] = old + (first + c) * it->sweep->grid->pitch;
+        frames[c] = frame_row(it, at, first + c);
+    }
+    EACH_VECTOR(k, it) {
+        vec change = vload(changes + k), sum = vload(sums + k);
+        UNROLL(c, count) {
+            vec kept = load_frame(frames[c], k, bf16);
+            change = vfma(kept, vload(fields[c] + k) - vload(olds[c] + k), change);
+            sum = vfma(kept, vload(fields[c] + k) + vload(olds[c] + k), sum);
+        }
+        vstore(changes + k, change);
+        vstore(sums + k, sum);
+    }
+}
+
+/* A recording's row, for each component. */
+typedef struct recorder {
+    real *fields[3], *memories[3][3];
+    char *frames[3];
+    filter across[2][2]; /* [axis][between nodes] */
+    void *const (*along)[WAVE_FILTER_TERMS];
+    vec weight;
+    bool in_layer[2], writes, bf16;
+} recorder;
+
+INLINE void record_vector(const recorder *in, int count, int64_t k, bool along, int64_t slab_k) {
+    vec e[3];
+    UNROLL(c, count) e[c] = vload(in->fields[c] + k);
+    UNROLL(axis, 3) {
+        if (!(axis == 2 ? along : in->in_layer[axis])) continue;
+        UNROLL(c, count) {
+            filter terms = axis == 2 ? load_filter(in->along[c == 2], WAVE_INVERSE_GAIN, 2, k)
+                                     : in->across[axis][axis == c];
+            real *memory = in->memories[c][axis] + (axis == 2 ? slab_k : k);
+            vec held = vload(memory);
+            e[c] = (e[c] - held) * terms.gain;
+            vstore(memory, remember(terms, e[c], held));
+        }
+    }
+    if (!in->writes) return;
+    UNROLL(c, count) store_frame(in->frames[c], k, vflush(e[c] * in->weight), in->bf16);
+}
+
+INLINE void record(const row *it, int64_t at, int count) {
+    const wave_sweep *sweep = it->sweep;
+    const wave_grid *grid = sweep->grid;
+    recorder in = {.along = sweep->medium->filters[2],
+                   .weight = vsplat((real)sweep->weight),
+                   .writes = sweep->frames,
+                   .bf16 = sweep->bf16};
+    UNROLL(c, count) {
+        in.fields[c] = e_row(it, at, c);
+        if (in.writes) in.frames[c] = frame_row(it, at, c);
+    }
+    UNROLL(axis, 3) {
+        int64_t index = axis ? it->j : it->i;
+        if (!sweep->unstretch || (axis < 2 && !wave_in_layer(&grid->axes[axis], index))) continue;
+        real *slabs = (real *)sweep->state + wave_slab_offset(grid, (int)axis, it->i, it->j, 0);
+        UNROLL(c, count) in.memories[c][axis] = slabs + grid->inverse_memory[c][axis];
+        if (axis == 2) continue;
+        in.in_layer[axis] = true;
+        UNROLL(between, 2) {
+            in.across[axis][between] = load_filter(sweep->medium->filters[axis][between],
+                                                   WAVE_INVERSE_GAIN, (int)axis, index);
+        }
+    }
+    wave_span inner = sweep->unstretch ? inner_columns(grid) : (wave_span){0, grid->pitch};
+    int64_t k = it->from, to = it->to, gap = grid->axes[2].gap;
+    int64_t layer_end = isobit_min(inner.from, to), inner_end = isobit_min(inner.to, to);
+    for (int64_t skipped = 0; k < to; skipped = gap, layer_end = to) {
+        for (; k < layer_end; k += LANES) record_vector(&in, count, k, true, k - skipped);
+        if (!in.writes && !in.in_layer[0] && !in.in_layer[1]) k = isobit_max(k, inner_end);
+        for (; k < inner_end; k += LANES) record_vector(&in, count, k, false, 0);
     }
 }
 
 void finish_row(const row *it, const real *old) {
     const wave_sweep *sweep = it->sweep;
     const wave_grid *grid = sweep->grid;
-    int64_t at = wave_offset(grid, it->i, it->j, 0), bytes = sweep->bf16 ? 2 : sizeof(real);
+    int64_t at = wave_offset(grid, it->i, it->j, 0);
     for (int c = 0; c < grid->electric; c++) {
-        line in = {c,
-                   at,
-                   (real *)sweep->state + grid->fields[WAVE_E][c] + at,
-                   old + c * grid->pitch,
-                   (const real *)sweep->medium->respond[c] + at,
-                   NULL};
-        if (sweep->frames)
-            in.frame = sweep->frames + it->step * sweep->frame_step + (c * grid->size + at) * bytes;
-        if (grid->poles) relax(it, &in);
-        if (sweep->duty == WAVE_SCATTER && in.frame) scatter(it, &in);
-        visit_points(it, &in);
-        if (sweep->duty == WAVE_RECORD) record(it, &in);
-        if (sweep->duty != WAVE_CORRELATE || !in.frame) continue;
-        if (sweep->bf16)
-            correlate(it, in, true);
-        else
-            correlate(it, in, false);
+        if (grid->poles) relax(it, at, c, old + c * grid->pitch);
+        if (sweep->duty == WAVE_SCATTER) scatter(it, at, c);
     }
+    visit_points(it, at);
+    if (sweep->duty == WAVE_RECORD && grid->electric == 3) record(it, at, 3);
+    if (sweep->duty == WAVE_RECORD && grid->electric == 1) record(it, at, 1);
+    if (sweep->duty != WAVE_CORRELATE) return;
+    if (grid->sets < grid->electric)
+        correlate(it, at, old, 0, 3);
+    else
+        for (int c = 0; c < grid->sets; c++) correlate(it, at, old, c, 1);
 }
