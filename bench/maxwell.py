@@ -73,14 +73,19 @@ def installed_peers() -> list[str]:
     return found
 
 
-def against_peers(section: str, threads: int, pairs: int) -> None:
+def second_of_two(sample: Callable[[], float]) -> Callable[[], float]:
+    return lambda: (sample(), sample())[1]
+
+
+def against_peers(section: str, threads: int, pairs: int, warm: bool) -> None:
     case, target = TARGETS[section]
     sample, ratios = ours(case, threads), []
     for name in installed_peers():
         if case.gradient and name == "gprMax":  # it has no adjoint
             continue
         with peer(name, case, threads) as theirs:
-            it = compare_samples(sample, theirs, pairs)
+            sides = [second_of_two(side) if warm else side for side in (sample, theirs)]
+            it = compare_samples(sides[0], sides[1], pairs)
         print(f"  {name:9} {rate(case, it.peer)}   isobit {rate(case, it.ours)}   ratio {it}")
         ratios.append(it.ratio)
     if ratios:
@@ -138,13 +143,14 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=sections, default=sections)
     parser.add_argument("--threads", nargs="+", type=int, default=thread_counts())
     parser.add_argument("--pairs", type=int, default=3)
+    parser.add_argument("--warm", action="store_true", help="time the second of two calls in a row")
     options = parser.parse_args()
     print(f"isobit {isobit.__version__} on {isobit.hardware().cpu}")
     for section in options.only:
         for threads in options.threads[: 1 if section == "memory" else None]:
             print(f"{section}, {threads} threads", flush=True)
             if section in TARGETS:
-                against_peers(section, threads, options.pairs)
+                against_peers(section, threads, options.pairs, options.warm)
             elif section == "roofline":
                 against_roofline(threads, options.pairs)
             elif section == "variants":
