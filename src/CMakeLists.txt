@@ -20,6 +20,7 @@ include(maps/sources.cmake)
 include(window/sources.cmake)
 include(graph/sources.cmake)
 include(topology/sources.cmake)
+include(wave/sources.cmake)
 
 function(isobit_add_library target kind scope)
   add_library(${target} ${kind} ${objects})

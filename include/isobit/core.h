@@ -57,7 +57,9 @@ typedef enum isobit_formula {
     ISOBIT_FORMULA_DISTANCES = 21,
     ISOBIT_FORMULA_EDGES = 22,
     ISOBIT_FORMULA_H0 = 23,
-    ISOBIT_FORMULA_RIPS = 24
+    ISOBIT_FORMULA_RIPS = 24,
+    ISOBIT_FORMULA_MAXWELL_TM = 25,
+    ISOBIT_FORMULA_MAXWELL_3D = 26
 } isobit_formula;
 
 typedef enum isobit_backend {

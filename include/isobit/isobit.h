@@ -13,6 +13,7 @@
 #include <isobit/quant.h>
 #include <isobit/settings.h>
 #include <isobit/topology.h>
+#include <isobit/wave.h>
 #include <isobit/window.h>
 
 #endif

@@ -3,7 +3,7 @@
 Importing this package loads no native library: the first call that needs one does.
 """
 
-from isobit import gguf, graph, native, quant, topology
+from isobit import gguf, graph, native, quant, topology, wave
 from isobit._dense import Packed, matmul, pack
 from isobit._errors import BackendError, LibraryError
 from isobit._images import batch_norm, batch_norm_training, conv2d, max_pool2d, mean_pool2d
@@ -80,6 +80,7 @@ __all__ = [
     "tanh",
     "topology",
     "using",
+    "wave",
 ]
 
 

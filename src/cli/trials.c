@@ -28,6 +28,8 @@ const trial_suite *find_trials(isobit_formula formula) {
         [ISOBIT_FORMULA_EDGES] = &edges_trials,
         [ISOBIT_FORMULA_H0] = &h0_trials,
         [ISOBIT_FORMULA_RIPS] = &rips_trials,
+        [ISOBIT_FORMULA_MAXWELL_TM] = &maxwell_tm_trials,
+        [ISOBIT_FORMULA_MAXWELL_3D] = &maxwell_3d_trials,
     };
     return suites[formula];
 }

@@ -37,6 +37,7 @@ extern const trial_suite exp_trials, log_trials, log1p_trials, expm1_trials, sqr
     logsumexp_trials, softmax_trials, window_product_trials, window_reduce_trials,
     batch_norm_trials, graph_trials;
 extern const trial_suite distances_trials, edges_trials, h0_trials, rips_trials;
+extern const trial_suite maxwell_tm_trials, maxwell_3d_trials;
 
 const trial_suite *find_trials(isobit_formula formula);
 

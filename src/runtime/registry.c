@@ -34,6 +34,8 @@ static const isobit_formula_entry formulas[] = {
     [ISOBIT_FORMULA_EDGES] = {"edges", "N D", 2},
     [ISOBIT_FORMULA_H0] = {"h0", "N D", 2},
     [ISOBIT_FORMULA_RIPS] = {"rips", "N DIM", 2},
+    [ISOBIT_FORMULA_MAXWELL_TM] = {"maxwell_tm", "NX NY NT SHOTS", 4},
+    [ISOBIT_FORMULA_MAXWELL_3D] = {"maxwell_3d", "NX NY NZ NT SHOTS", 5},
 };
 
 const isobit_backend_entry *isobit_find_backend(isobit_backend backend) {

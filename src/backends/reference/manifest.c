@@ -31,6 +31,8 @@ static const isobit_kernel kernels[] = {
     ROW(EDGES, ISOBIT_BOTH_PRECISIONS, isobit_reference_edges),
     ROW(H0, ISOBIT_BOTH_PRECISIONS, isobit_reference_h0),
     ROW(RIPS, ISOBIT_BOTH_PRECISIONS, isobit_reference_rips),
+    ROW(MAXWELL_TM, ISOBIT_BOTH_PRECISIONS, isobit_reference_maxwell_tm),
+    ROW(MAXWELL_3D, ISOBIT_BOTH_PRECISIONS, isobit_reference_maxwell_3d),
 };
 
 const isobit_backend_entry isobit_reference_backend = {

@@ -21,6 +21,8 @@ DECLARE_SIMD_KERNELS(edges);
 DECLARE_SIMD_KERNELS(h0);
 DECLARE_SIMD_KERNELS(rips);
 isobit_kernel_fn isobit_simd_rips_scalar;
+DECLARE_SIMD_KERNELS(maxwell_tm);
+DECLARE_SIMD_KERNELS(maxwell_3d);
 
 /* In a file that is compiled for each precision, defines the kernel of its instruction set once.
  * It passes the call to VARIANT(isobit_simd_NAME); `type` is the call's, and has a `precision`. */

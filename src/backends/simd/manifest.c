@@ -39,6 +39,8 @@ static const isobit_kernel kernels[] = {
     ON_EACH_ISA(RIPS, ISOBIT_BOTH_PRECISIONS, rips),
     ROW(RIPS, ISOBIT_BOTH_PRECISIONS, SCALAR, IDENTICAL, HARDWARE,
         IF_COMPILED(isobit_simd_rips_scalar)),
+    ON_EACH_ISA(MAXWELL_TM, ISOBIT_BOTH_PRECISIONS, maxwell_tm),
+    ON_EACH_ISA(MAXWELL_3D, ISOBIT_BOTH_PRECISIONS, maxwell_3d),
 };
 
 const isobit_backend_entry isobit_simd_backend = {

@@ -1,0 +1,195 @@
+/* What happens to a row of E after its curl, while it is still in L1. */
+#include "backends/simd/wave/rows.h"
+
+#define EACH_VECTOR(k, it) for (int64_t k = (it)->from, end = (it)->to; (k) < end; (k) += LANES)
+
+typedef float floats __attribute__((vector_size(4 * LANES)));
+typedef uint32_t words __attribute__((vector_size(4 * LANES)));
+typedef uint16_t halves __attribute__((vector_size(2 * LANES), aligned(2), may_alias));
+
+INLINE vec load_frame(const char *frame, int64_t k, bool bf16) {
+    if (!bf16) return vload((const real *)frame + k);
+    words bits = __builtin_convertvector(*(const halves *)(frame + 2 * k), words) << 16;
+    return __builtin_convertvector((floats)bits, vec);
+}
+
+INLINE void store_frame(char *frame, int64_t k, vec v, bool bf16) {
+    if (!bf16) {
+        vstore((real *)frame + k, v);
+        return;
+    }
+    words bits = (words) __builtin_convertvector(v, floats);
+    *(halves *)(frame + 2 * k) =
+        __builtin_convertvector((bits + 0x7FFF + (bits >> 16 & 1)) >> 16, halves);
+}
+
+/* A component's row in the state or a whole array. */
+INLINE real *e_row(const row *it, int64_t at, int64_t c) {
+    return (real *)it->sweep->state + it->sweep->grid->fields[WAVE_E][c] + at;
+}
+
+INLINE real *row_in(void *array, int64_t at) { return (real *)array + at; }
+
+INLINE char *frame_row(const row *it, int64_t at, int64_t c) {
+    const wave_sweep *sweep = it->sweep;
+    int64_t bytes = sweep->bf16 ? 2 : sizeof(real);
+    return sweep->frames + it->step * sweep->frame_step + (c * sweep->grid->size + at) * bytes;
+}
+
+static void relax(const row *it, int64_t at, int c, const real *old) {
+    const wave_grid *grid = it->sweep->grid;
+    const wave_medium *medium = it->sweep->medium;
+    real *first = (real *)it->sweep->state + grid->polarization + c * grid->size + at;
+    real *e = e_row(it, at, c), *respond = row_in(medium->respond[c], at), rates[WAVE_MAX_POLES];
+    int64_t poles = grid->poles, pole_stride = grid->electric * grid->size;
+    for (int pole = 0; pole < poles; pole++) rates[pole] = (real)medium->relaxation[pole];
+    EACH_VECTOR(k, it) {
+        vec before = vload(old + k), released = vzero();
+        KEEP_ROLLED for (int pole = 0; pole < poles; pole++) {
+            real *held = first + pole * pole_stride + k;
+            vec rate = vsplat(rates[pole]);
+            vec charge = vload(row_in(medium->strengths[pole][c], at) + k) * before;
+            vec polarization = vload(held) + charge;
+            released = vfma(rate, polarization, released);
+            vstore(held, vflush(vfms(rate, polarization, polarization) + charge));
+        }
+        vstore(e + k, vflush(vfma(vload(respond + k), released, vload(e + k))));
+    }
+}
+
+static void scatter(const row *it, int64_t at, int c) {
+    const wave_sweep *sweep = it->sweep;
+    real *e = e_row(it, at, c), *respond = row_in(sweep->medium->respond[c], at);
+    const real *by_change = row_in(sweep->terms[0][c], at),
+               *by_sum = row_in(sweep->terms[1][c], at);
+    const char *frame = frame_row(it, at, c), *earlier = frame - sweep->frame_step;
+    EACH_VECTOR(k, it) {
+        vec now = load_frame(frame, k, false), before = load_frame(earlier, k, false);
+        vec drive = vfma(vload(by_change + k), now - before, vload(by_sum + k) * (now + before));
+        vstore(e + k, vflush(vfma(vload(respond + k), drive, vload(e + k))));
+    }
+}
+
+static void visit_points(const row *it, int64_t at) {
+    int64_t index = it->i * it->sweep->grid->axes[1].length + it->j;
+    const wave_sweep *sweep = it->sweep;
+    const wave_points *set = sweep->emitters;
+    for (int32_t n = set->first[index]; n < set->first[index + 1]; n++) {
+        wave_point point = set->points[n];
+        if (point.column < it->from || point.column >= it->to) continue;
+        real *e = e_row(it, at, point.component) + point.column;
+        real respond = row_in(sweep->medium->respond[point.component], at)[point.column];
+        double signal = sweep->signals[it->step * set->count + point.index];
+        *e = vflush(vsplat(scalar_fma(respond, (real)(signal * sweep->gain), *e)))[0];
+    }
+    set = sweep->listeners;
+    for (int32_t n = set->first[index]; sweep->samples && n < set->first[index + 1]; n++) {
+        wave_point point = set->points[n];
+        if (point.column >= it->from && point.column < it->to)
+            sweep->samples[it->step * set->count + point.index] =
+                e_row(it, at, point.component)[point.column] / sweep->gain;
+    }
+}
+
+/* For `count` components from `first` on, which share their terms. */
+INLINE void correlate(const row *it, int64_t at, const real *old, int first, int count) {
+    real *changes = row_in(it->sweep->terms[0][first], at);
+    real *sums = row_in(it->sweep->terms[1][first], at);
+    const real *fields[3], *olds[3];
+    const char *frames[3];
+    bool bf16 = it->sweep->bf16;
+    UNROLL(c, count) {
+        fields[c] = e_row(it, at, first + c);
+        olds[c] = old + (first + c) * it->sweep->grid->pitch;
+        frames[c] = frame_row(it, at, first + c);
+    }
+    EACH_VECTOR(k, it) {
+        vec change = vload(changes + k), sum = vload(sums + k);
+        UNROLL(c, count) {
+            vec kept = load_frame(frames[c], k, bf16);
+            change = vfma(kept, vload(fields[c] + k) - vload(olds[c] + k), change);
+            sum = vfma(kept, vload(fields[c] + k) + vload(olds[c] + k), sum);
+        }
+        vstore(changes + k, change);
+        vstore(sums + k, sum);
+    }
+}
+
+/* A recording's row, for each component. */
+typedef struct recorder {
+    real *fields[3], *memories[3][3];
+    char *frames[3];
+    filter across[2][2]; /* [axis][between nodes] */
+    void *const (*along)[WAVE_FILTER_TERMS];
+    vec weight;
+    bool in_layer[2], writes, bf16;
+} recorder;
+
+INLINE void record_vector(const recorder *in, int count, int64_t k, bool along, int64_t slab_k) {
+    vec e[3];
+    UNROLL(c, count) e[c] = vload(in->fields[c] + k);
+    UNROLL(axis, 3) {
+        if (!(axis == 2 ? along : in->in_layer[axis])) continue;
+        UNROLL(c, count) {
+            filter terms = axis == 2 ? load_filter(in->along[c == 2], WAVE_INVERSE_GAIN, 2, k)
+                                     : in->across[axis][axis == c];
+            real *memory = in->memories[c][axis] + (axis == 2 ? slab_k : k);
+            vec held = vload(memory);
+            e[c] = (e[c] - held) * terms.gain;
+            vstore(memory, remember(terms, e[c], held));
+        }
+    }
+    if (!in->writes) return;
+    UNROLL(c, count) store_frame(in->frames[c], k, vflush(e[c] * in->weight), in->bf16);
+}
+
+INLINE void record(const row *it, int64_t at, int count) {
+    const wave_sweep *sweep = it->sweep;
+    const wave_grid *grid = sweep->grid;
+    recorder in = {.along = sweep->medium->filters[2],
+                   .weight = vsplat((real)sweep->weight),
+                   .writes = sweep->frames,
+                   .bf16 = sweep->bf16};
+    UNROLL(c, count) {
+        in.fields[c] = e_row(it, at, c);
+        if (in.writes) in.frames[c] = frame_row(it, at, c);
+    }
+    UNROLL(axis, 3) {
+        int64_t index = axis ? it->j : it->i;
+        if (!sweep->unstretch || (axis < 2 && !wave_in_layer(&grid->axes[axis], index))) continue;
+        real *slabs = (real *)sweep->state + wave_slab_offset(grid, (int)axis, it->i, it->j, 0);
+        UNROLL(c, count) in.memories[c][axis] = slabs + grid->inverse_memory[c][axis];
+        if (axis == 2) continue;
+        in.in_layer[axis] = true;
+        UNROLL(between, 2) {
+            in.across[axis][between] = load_filter(sweep->medium->filters[axis][between],
+                                                   WAVE_INVERSE_GAIN, (int)axis, index);
+        }
+    }
+    wave_span inner = sweep->unstretch ? inner_columns(grid) : (wave_span){0, grid->pitch};
+    int64_t k = it->from, to = it->to, gap = grid->axes[2].gap;
+    int64_t layer_end = isobit_min(inner.from, to), inner_end = isobit_min(inner.to, to);
+    for (int64_t skipped = 0; k < to; skipped = gap, layer_end = to) {
+        for (; k < layer_end; k += LANES) record_vector(&in, count, k, true, k - skipped);
+        if (!in.writes && !in.in_layer[0] && !in.in_layer[1]) k = isobit_max(k, inner_end);
+        for (; k < inner_end; k += LANES) record_vector(&in, count, k, false, 0);
+    }
+}
+
+void finish_row(const row *it, const real *old) {
+    const wave_sweep *sweep = it->sweep;
+    const wave_grid *grid = sweep->grid;
+    int64_t at = wave_offset(grid, it->i, it->j, 0);
+    for (int c = 0; c < grid->electric; c++) {
+        if (grid->poles) relax(it, at, c, old + c * grid->pitch);
+        if (sweep->duty == WAVE_SCATTER) scatter(it, at, c);
+    }
+    visit_points(it, at);
+    if (sweep->duty == WAVE_RECORD && grid->electric == 3) record(it, at, 3);
+    if (sweep->duty == WAVE_RECORD && grid->electric == 1) record(it, at, 1);
+    if (sweep->duty != WAVE_CORRELATE) return;
+    if (grid->sets < grid->electric)
+        correlate(it, at, old, 0, 3);
+    else
+        for (int c = 0; c < grid->sets; c++) correlate(it, at, old, c, 1);
+}

@@ -1,0 +1,47 @@
+/* A sweep is cut into boxes of rows, which go through several steps while they are in cache.
+ *
+ * Tiles span the first two axes of the model. In 3-D the second counts rows, and in 2-D the vectors
+ * of a row. */
+#ifndef ISOBIT_SIMD_WAVE_TILES_H
+#define ISOBIT_SIMD_WAVE_TILES_H
+
+#include "wave/sweep.h"
+
+typedef struct wave_span {
+    int64_t from, to;
+} wave_span;
+
+/* One step of H on some rows, and of E on rows that lag behind them. */
+typedef struct wave_box {
+    int64_t step;
+    wave_span spans[2][2]; /* [half][axis] */
+} wave_box;
+
+/* `scratch` has room for three rows. */
+typedef void wave_box_fn(const wave_sweep *sweep, const wave_box *box, void *scratch);
+
+typedef struct wave_variant {
+    int64_t lanes;
+    wave_box_fn *update;
+} wave_variant;
+
+#define DECLARE_WAVE_VARIANTS(isa)                                                                 \
+    extern const wave_variant isobit_wave_variant_##isa##_f32, isobit_wave_variant_##isa##_f64
+DECLARE_WAVE_VARIANTS(avx512);
+DECLARE_WAVE_VARIANTS(avx2);
+DECLARE_WAVE_VARIANTS(neon);
+
+typedef struct wave_tile_axis {
+    int64_t extent, size; /* of the grid, and of a box */
+    int64_t lag, lead;    /* of E's edge from H's, where that falls and where it rises with time */
+    int64_t skew;         /* their sum: how far an edge moves with a step */
+    int64_t pieces;       /* for the threads; each is at least twice as long as an edge moves */
+} wave_tile_axis;
+
+/* Returns the most steps that a box goes through at once. A pure function, and no choice of its
+ * changes a bit. */
+int64_t isobit_wave_plan_tiles(const wave_sweep *sweep, int64_t lanes,
+                               const isobit_hardware *profile, int64_t threads,
+                               wave_tile_axis axes[2]);
+
+#endif
