@@ -4,7 +4,7 @@ PYTHON ?= python3
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
-BENCH ?= gemm dropin linear graph
+BENCH ?= gemm dropin linear topology graph maxwell
 BENCH_FLAGS ?=
 
 BUILD := build/release
@@ -36,6 +36,7 @@ test: all package
 
 test-long: test
 	$(BUILD)/bin/test_identity 1000
+	$(BUILD)/bin/test_wave_identity 1000
 	$(BUILD)/bin/test_huge
 	$(BUILD)/bin/test_map_errors 100900
 	$(RUN) pytest -m "long or packaging"

@@ -11,9 +11,25 @@ from typing import Any
 
 from isobit._abi import SIGNATURES
 from isobit._abi.core import Names, Readiness, Status
+from isobit._buffers import (
+    backend_signature,
+    ensure_contiguous,
+    get_backend_function,
+    tensor_to_ptr,
+)
 from isobit._errors import BackendError, LibraryError
 
-__all__ = ["SIGNATURES", "get_dll", "get_function", "get_library_path", "is_backend_available"]
+__all__ = [
+    "SIGNATURES",
+    "backend_signature",
+    "ensure_contiguous",
+    "get_backend_function",
+    "get_dll",
+    "get_function",
+    "get_library_path",
+    "is_backend_available",
+    "tensor_to_ptr",
+]
 
 _FILE_NAME = "libisobit.0.dylib" if sys.platform == "darwin" else "libisobit.so.0"
 

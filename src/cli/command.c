@@ -19,6 +19,14 @@ int library_failure(void) {
     return EXIT_FAILED;
 }
 
+void say_what_ran(const char *path, const char *what) {
+    isobit_run ran = {.struct_size = sizeof ran};
+    isobit_last_run(&ran);
+    fprintf(stderr, "%s: %s %s, by backend=%s isa=%s threads=%d fidelity=%s\n", path, what,
+            NAME(PRECISION, ran.precision), NAME(BACKEND, ran.backend), NAME(ISA, ran.isa),
+            ran.threads, NAME(FIDELITY, ran.fidelity));
+}
+
 void json_set(json_writer *json, const char *key, isobit_vocabulary vocabulary, uint64_t set) {
     json_open(json, key, '[');
     for (int32_t member = 1; isobit_name(vocabulary, member); member++)

@@ -38,6 +38,9 @@ extern const command info_command, explain_command, verify_command, bench_comman
 __attribute__((format(printf, 2, 3))) int usage_error(const command *it, const char *format, ...);
 int library_failure(void);
 
+/* On stderr, since the output may be on stdout. */
+void say_what_ran(const char *path, const char *what);
+
 #define NAME(vocabulary, value) isobit_name(ISOBIT_NAMES_##vocabulary, (int32_t)(value))
 
 void json_set(json_writer *json, const char *key, isobit_vocabulary vocabulary, uint64_t set);

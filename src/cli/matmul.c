@@ -118,17 +118,6 @@ static isobit_status multiply(isobit_array *a, isobit_array *b, isobit_array *c)
     return status ? status : multiply_stacks(a, &left, b, &right, c, batch_rank);
 }
 
-/* On stderr, since the output may be /dev/stdout. */
-static void say_what_ran(const char *path, const isobit_array *c) {
-    char shape[256] = "";
-    isobit_describe_shape(c, shape, sizeof shape);
-    isobit_run ran = {.struct_size = sizeof ran};
-    isobit_last_run(&ran);
-    fprintf(stderr, "%s: %s %s, by backend=%s isa=%s threads=%d fidelity=%s\n", path, shape,
-            NAME(PRECISION, c->precision), NAME(BACKEND, ran.backend), NAME(ISA, ran.isa),
-            ran.threads, NAME(FIDELITY, ran.fidelity));
-}
-
 static int run(const invocation *call) {
     const char *output = call->options[0];
     if (!output) return usage_error(call->command, "the output file is missing");
@@ -137,7 +126,9 @@ static int run(const invocation *call) {
     if (!status) status = isobit_read_npy(call->operands[1], &b);
     if (!status) status = multiply(&a, &b, &c);
     if (!status) status = isobit_write_npy(output, &c);
-    if (!status) say_what_ran(output, &c);
+    char shape[256] = "";
+    isobit_describe_shape(&c, shape, sizeof shape);
+    if (!status) say_what_ran(output, shape);
     free(a.data);
     free(b.data);
     free(c.data);

@@ -42,7 +42,6 @@ static void trace(const isobit_request *request, const isobit_backend_entry *bac
         fprintf(stderr, "isobit: %s: %s declined: %s\n", line, backend->name, refusal);
 }
 
-/* Only a named backend can leave a call untaken, since the reference ends every chain. */
 static isobit_status fail_named(const isobit_request *request, const isobit_conditions *conditions,
                                 isobit_status status, const char *refusal) {
     const isobit_backend_entry *backend = isobit_find_backend(conditions->settings.backend);
@@ -63,6 +62,8 @@ static inline isobit_status run_kernel(isobit_thread_state *thread,
                               .progress_user = thread->progress_user};
     isobit_status status = kernel->run(call, &context);
     if (status == ISOBIT_CANCELLED) return ISOBIT_FAIL(status, "the call was cancelled");
+    bool declined = status == ISOBIT_ERROR_MEMORY || status == ISOBIT_ERROR_BACKEND;
+    if (status && !declined) return status;
     *refusal = context.refusal;
     if (status == ISOBIT_OK)
         thread->last_run = (isobit_run){.formula = request->formula,
@@ -84,8 +85,11 @@ isobit_status isobit_dispatch_call(const isobit_request *request, const void *ca
         const isobit_kernel *kernel = isobit_choose_kernel(*entry, request, &thread->conditions);
         if (!kernel) continue;
         status = run_kernel(thread, *entry, kernel, request, call, &refusal);
-        if (status == ISOBIT_OK || status == ISOBIT_CANCELLED) return status;
+        if (status != ISOBIT_ERROR_MEMORY && status != ISOBIT_ERROR_BACKEND) return status;
     }
+    if (thread->conditions.settings.backend ==
+        ISOBIT_BACKEND_AUTO) /* even the reference declined */
+        return ISOBIT_FAIL(status, "%s: %s", isobit_find_formula(request->formula)->name, refusal);
     return fail_named(request, &thread->conditions, status, refusal);
 }
 
@@ -110,7 +114,7 @@ isobit_status isobit_dispatch_to(isobit_backend backend, const isobit_request *r
     isobit_backend *named = &thread->conditions.settings.backend, saved = *named;
     if (saved == backend && entry->dispatch == ISOBIT_DISPATCH_ELECTED)
         *named = ISOBIT_BACKEND_AUTO;
-    const char *refusal = "it failed";
+    const char *refusal = NULL;
     isobit_run before = thread->last_run;
     thread->last_run = (isobit_run){0}; /* so that the kernel sees only its own calls there */
     isobit_status status = run_kernel(thread, entry, kernel, request, call, &refusal);

@@ -35,6 +35,8 @@ void isobit_describe_refusal(const isobit_backend_entry *backend, const isobit_r
     if (readiness.gates) {
         isobit_append_names(text, capacity, ISOBIT_NAMES_GATE, readiness.gates);
         isobit_append(text, capacity, ": %s", readiness.detail);
+    } else if (!kernel && first_kernel(backend, request, conditions->profile->isas)) {
+        isobit_append(text, capacity, "override: the instruction set cap excludes its kernels");
     } else if (!kernel) {
         isobit_append(text, capacity, "platform: no kernel for the usable instruction sets");
     } else if (!isobit_kernel_is_allowed(kernel, &conditions->settings)) {

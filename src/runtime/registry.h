@@ -26,7 +26,7 @@ typedef struct isobit_request {
 
 /* `call` is the family's own checked description. The float mode is already set. A kernel may
  * still decline, with its outputs untouched: by ISOBIT_ERROR_MEMORY, or by ISOBIT_ERROR_BACKEND
- * and a reason in the context. */
+ * and a reason in the context. Any other failure ends the call, and the family says why. */
 typedef isobit_status isobit_kernel_fn(const void *call, isobit_context *context);
 
 typedef struct isobit_kernel {

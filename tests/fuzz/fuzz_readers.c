@@ -1,8 +1,9 @@
-/* A libFuzzer target for the GGUF and .npy readers, which tell their inputs apart by the magic. */
+/* A libFuzzer target for the GGUF, .npy and text readers, which each see every input. */
 #include <stdlib.h>
 
 #include "io/gguf.h"
 #include "io/npy.h"
+#include "io/rips_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
@@ -48,8 +49,22 @@ static void read_npy(const uint8_t *bytes, size_t size) {
     fclose(file);
 }
 
+/* The input's length chooses the format and the decimal mark. */
+static void read_rips(const uint8_t *bytes, size_t size) {
+    FILE *file = fmemopen((void *)bytes, size, "rb");
+    if (!file) return;
+    isobit_rips_args args = {.input = (isobit_rips_input)(size % 6)};
+    const char *doubt = NULL;
+    if (isobit_read_rips_file(file, "\0\0.,"[size / 6 % 4], &args, &doubt) == ISOBIT_OK)
+        require(args.input && args.precision && args.x.data);
+    free((void *)args.x.data);
+    free((void *)args.ends);
+    fclose(file);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     read_gguf(bytes, size);
     read_npy(bytes, size);
+    read_rips(bytes, size);
     return 0;
 }

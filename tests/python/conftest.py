@@ -1,3 +1,5 @@
+import importlib
+import importlib.util
 import os
 import shutil
 from pathlib import Path
@@ -28,6 +30,15 @@ def need():
 @pytest.fixture(scope="session")
 def need_program(need):
     return lambda name: need(shutil.which(name), name)
+
+
+@pytest.fixture(scope="session")
+def need_module(need):
+    def load(name):
+        need(importlib.util.find_spec(name.split(".")[0]), name)
+        return importlib.import_module(name)
+
+    return load
 
 
 @pytest.fixture(scope="session")

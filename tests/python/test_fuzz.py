@@ -32,6 +32,8 @@ def test_fuzzing_finds_nothing(tmp_path, need, need_program, runs):
         (corpus / f"{kind}.gguf").write_bytes(w.build(entries, [tensor], alignment=8))
     for dtype in ("f4", ">f8", "i2"):
         np.save(corpus / dtype.strip(">"), np.ones((2, 3), dtype).T)
+    (corpus / "points").write_text('Title\r\nx;y;z\n1,5;"2";3e1;\n# note\n4;5;6\n')
+    (corpus / "matrix").write_text("0, 1.5\n1.5\t0\n")
     options = f"-runs={runs} -seed=1 -max_len=1024 -malloc_limit_mb=64 -timeout=60"
     log = run(tmp_path / "fuzz", corpus, *options.split(), cwd=tmp_path, timeout=7200).stderr
     assert re.search(rf"Done {runs} runs", log)

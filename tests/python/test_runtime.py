@@ -59,8 +59,7 @@ def test_bad_settings(settings, error, words):
 def test_a_named_backend_fails_with_its_gates_and_leaves_out():
     out = np.ones_like(A)
     with isobit.using(backend="simd", isa="scalar"):
-        assert isobit.backends()["simd"].gates == ("override",)
-        assert not isobit.native.is_backend_available("simd")
+        assert isobit.explain("rips", "f32", (9, 1)).backend == "simd"  # it needs no vectors
         assert isobit.explain("gemm", "f32", (1, 1, 1)).backend is None
         with pytest.raises(isobit.BackendError, match="override"):
             isobit.matmul(A, A)

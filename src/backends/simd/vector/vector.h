@@ -63,7 +63,7 @@ INLINE void vload_transposed(const real *p, int64_t stride, vec columns[CHUNK]) 
 }
 
 /* What comparing two vectors with an operator gives: all bits of a lane set, or none. */
-typedef __typeof__(vzero() < vzero()) vmask;
+typedef __typeof__(vzero() < vsplat(1)) vmask;
 
 INLINE vec vabs(vec v) { return (vec)((vmask)v & ~(vmask)vsplat((real)-0.0)); }
 
