@@ -183,9 +183,10 @@ static isobit_status reduce_column(reduction *r, column *it, const column **owne
     return ISOBIT_OK;
 }
 
-static bool report(reduction *r, const level *faces, const level *cofacets, const column *it) {
+static bool report(reduction *r, const level *faces, const level *cofacets, const column *it,
+                   int64_t place) {
     const term *cochain = it->cochain.items, *pivot = it->coboundary.items;
-    const simplex *birth = simplex_at(faces, cochain->place);
+    const simplex *birth = simplex_at(faces, place);
     simplex *death = it->coboundary.count ? simplex_at(cofacets, pivot->place) : NULL;
     if (death) death->is_death = true;
     if (death && edge_length(death->last) == edge_length(birth->last)) return true;
@@ -211,7 +212,8 @@ static isobit_status reduce_level(reduction *r, const level *faces, const level 
     for (int64_t place = count - 1; place >= 0 && !status; place--) {
         if (simplex_at(faces, place)->is_death) continue;
         status = reduce_column(r, &columns[place], owners);
-        if (!status && !report(r, faces, cofacets, &columns[place])) status = ISOBIT_ERROR_LIMIT;
+        if (!status && !report(r, faces, cofacets, &columns[place], place))
+            status = ISOBIT_ERROR_LIMIT;
     }
     for (int64_t place = 0; columns && place < count; place++) {
         isobit_release(r->budget, &columns[place].cochain);
