@@ -117,11 +117,11 @@ INLINE void correlate(const row *it, int64_t at, const real *old, int first, int
 
 /* A recording's row, for each component. */
 typedef struct recorder {
+    filter across[2][2]; /* [axis][between nodes] */
+    vec weight;
     real *fields[3], *memories[3][3];
     char *frames[3];
-    filter across[2][2]; /* [axis][between nodes] */
     void *const (*along)[WAVE_FILTER_TERMS];
-    vec weight;
     bool in_layer[2], writes, bf16;
 } recorder;
 
@@ -146,6 +146,7 @@ INLINE void record_vector(const recorder *in, int count, int64_t k, bool along, 
 INLINE void record(const row *it, int64_t at, int count) {
     const wave_sweep *sweep = it->sweep;
     const wave_grid *grid = sweep->grid;
+    bool stretched = sweep->unstretch;
     recorder in = {.along = sweep->medium->filters[2],
                    .weight = vsplat((real)sweep->weight),
                    .writes = sweep->frames,
@@ -156,7 +157,7 @@ INLINE void record(const row *it, int64_t at, int count) {
     }
     UNROLL(axis, 3) {
         int64_t index = axis ? it->j : it->i;
-        if (!sweep->unstretch || (axis < 2 && !wave_in_layer(&grid->axes[axis], index))) continue;
+        if (!stretched || (axis < 2 && !wave_in_layer(&grid->axes[axis], index))) continue;
         real *slabs = (real *)sweep->state + wave_slab_offset(grid, (int)axis, it->i, it->j, 0);
         UNROLL(c, count) in.memories[c][axis] = slabs + grid->inverse_memory[c][axis];
         if (axis == 2) continue;
@@ -166,11 +167,12 @@ INLINE void record(const row *it, int64_t at, int count) {
                                                    WAVE_INVERSE_GAIN, (int)axis, index);
         }
     }
-    wave_span inner = sweep->unstretch ? inner_columns(grid) : (wave_span){0, grid->pitch};
+    wave_span inner = stretched ? inner_columns(grid) : (wave_span){0, grid->pitch};
     int64_t k = it->from, to = it->to, gap = grid->axes[2].gap;
     int64_t layer_end = isobit_min(inner.from, to), inner_end = isobit_min(inner.to, to);
     for (int64_t skipped = 0; k < to; skipped = gap, layer_end = to) {
-        for (; k < layer_end; k += LANES) record_vector(&in, count, k, true, k - skipped);
+        for (; stretched && k < layer_end; k += LANES)
+            record_vector(&in, count, k, true, k - skipped);
         if (!in.writes && !in.in_layer[0] && !in.in_layer[1]) k = isobit_max(k, inner_end);
         for (; k < inner_end; k += LANES) record_vector(&in, count, k, false, 0);
     }
