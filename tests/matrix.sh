@@ -26,7 +26,7 @@ build_static() { build "$@" -DISOBIT_SHARED=OFF -DISOBIT_WITH_BLAS=OFF -DCMAKE_E
 
 build_sanitized() {
     build "$1" "$idle" -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=None -DISOBIT_SHARED=OFF \
-        -DCMAKE_C_FLAGS="-O1 -gline-tables-only -fsanitize=$2 -fno-sanitize-recover=all"
+        -DCMAKE_C_FLAGS="-O1 -DISOBIT_KEEP_LOOPS -gline-tables-only -fsanitize=$2 -fno-sanitize-recover=all"
 }
 
 run_native() { ctest --test-dir "$folder" -j "$(nproc)" --output-on-failure | tail -n 40; }

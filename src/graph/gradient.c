@@ -8,6 +8,11 @@
 #define NUMBER(x) isobit_record_number(r, x)
 #define TWO_OVER_ROOT_PI 0x1.20dd750429b6dp+0
 
+/* Gradients also pass through a permutation that a product looks past. */
+static int64_t operand_of(const node *it, int which) {
+    return it->op == ISOBIT_OP_MATMUL ? it->given[which] : it->operands[which];
+}
+
 /* Sums a gradient over the axes along which `x` was broadcast. */
 static int64_t unbroadcast(recorder *r, int64_t gradient, int64_t x) {
     const shape *from = SHAPE_OF(r, gradient);
@@ -72,8 +77,9 @@ static int64_t as_matrix(recorder *r, int64_t x) {
 }
 
 static int64_t matmul_rule(recorder *r, const node *it, int64_t g, int which) {
-    int64_t a = it->operands[0], b = it->operands[1];
-    bool ta = it->transposed[0], tb = it->transposed[1];
+    int64_t a = it->given[0], b = it->given[1];
+    bool ta = it->transposed[0] != (a != it->operands[0]),
+         tb = it->transposed[1] != (b != it->operands[1]);
     if (!which)
         return ta ? isobit_record_matmul(r, b, tb, g, true)
                   : isobit_record_matmul(r, g, false, b, !tb);
@@ -100,7 +106,7 @@ static int64_t reduction_rule(recorder *r, const node *it, int64_t y, int64_t g)
 /* The part of operand `which`'s gradient that comes through node y, whose own is g. */
 static int64_t rule(recorder *r, int64_t y, int64_t g, int which) {
     const node *it = isobit_node(r, y);
-    int64_t x = it->operands[which], inverse[MAX_RANK] = {0};
+    int64_t x = operand_of(it, which), inverse[MAX_RANK] = {0};
     shape from = *SHAPE_OF(r, x);
     if (is_binary(it->op)) return unbroadcast(r, binary_rule(r, it, y, g, which), x);
     if (is_elementwise(it->op)) return unbroadcast(r, unary_rule(r, it->op, x, y, g), x);
@@ -137,12 +143,12 @@ static void sweep(recorder *r, adjoint *all, int64_t output) {
     for (int64_t value = 1; value <= output; value++) {
         const node *it = isobit_node(r, value);
         all[value].varies |=
-            !is_flat(it->op) && (all[it->operands[0]].varies || all[it->operands[1]].varies);
+            !is_flat(it->op) && (all[operand_of(it, 0)].varies || all[operand_of(it, 1)].varies);
     }
     for (int64_t value = output; value > 0 && !r->status; value--) {
         const node *it = isobit_node(r, value);
         for (int which = 0; which < 2 && all[value].gradient && !is_flat(it->op); which++) {
-            adjoint *operand = &all[it->operands[which]];
+            adjoint *operand = &all[operand_of(it, which)];
             if (!operand->varies) continue;
             int64_t part = rule(r, value, all[value].gradient, which);
             operand->gradient = operand->gradient ? APPLY(ADD, operand->gradient, part) : part;

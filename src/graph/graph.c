@@ -106,7 +106,10 @@ isobit_status isobit_graph_add(isobit_graph *graph, const isobit_node_args *args
     recorder r = isobit_start_recording(graph);
     check_arguments(&r, &own);
     int64_t recorded = r.status ? 0 : isobit_record_operation(&r, &own);
-    if (!r.status && own.name && recorded >= r.first) {
+    if (!r.status && recorded < r.first)
+        recorded =
+            isobit_record_apply(&r, ISOBIT_OP_RESHAPE, recorded, 0); /* it has its own gradient */
+    if (!r.status && own.name) {
         graph->nodes[recorded]->name = strdup(own.name);
         if (!graph->nodes[recorded]->name)
             r.status = ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for the name");

@@ -32,9 +32,12 @@ typedef struct node {
         int64_t order[MAX_RANK]; /* permute */
         struct {
             int64_t begin[MAX_RANK], step[MAX_RANK];
-        } range;              /* slice and pad */
-        isobit_window window; /* unfold and fold */
-        bool transposed[2];   /* matmul: whether each operand's last two axes are swapped */
+        } range;                /* slice and pad */
+        isobit_window window;   /* unfold and fold */
+        struct {                /* matmul */
+            bool transposed[2]; /* whether each operand's last two axes are swapped */
+            int64_t given[2];   /* the operands as recorded, which may be such swaps of them */
+        };
     };
     double number;
     const void *data; /* a constant owns it */

@@ -44,7 +44,8 @@ static int64_t without_axes(recorder *r, int64_t x, unsigned axes) {
 
 static int64_t reduce(recorder *r, const isobit_node_args *args, int64_t x) {
     unsigned axes = axis_set(r, args, SHAPE_OF(r, x), (int64_t[MAX_RANK]){0});
-    int64_t kept = isobit_record_reductions(r, args->op, x, axes);
+    int64_t kept = axes ? isobit_record_reductions(r, args->op, x, axes)
+                        : isobit_record_reduction(r, args->op, x, 0, 0);
     return args->keep_axes ? kept : without_axes(r, kept, axes);
 }
 
@@ -56,17 +57,6 @@ static int64_t log_softmax(recorder *r, int64_t x, int64_t axis) {
                  isobit_record_reduction(r, ISOBIT_OP_LOGSUMEXP, shifted, axis, axis + 1));
 }
 
-/* A product reads a transposed operand in place, so it looks through such a permutation. */
-static int64_t untransposed(const recorder *r, int64_t x, bool *transposed) {
-    const node *it = isobit_node(r, x);
-    if (it->op != ISOBIT_OP_PERMUTE || it->order[it->shape.rank - 1] == it->shape.rank - 1)
-        return x;
-    for (int64_t axis = 0; axis < it->shape.rank - 2; axis++)
-        if (it->order[axis] != axis) return x;
-    *transposed = !*transposed;
-    return it->operands[0];
-}
-
 static int64_t matmul(recorder *r, int64_t a, int64_t b) {
     const shape *left = SHAPE_OF(r, a), *right = SHAPE_OF(r, b);
     if (left->rank == 0 || right->rank == 0)
@@ -76,9 +66,7 @@ static int64_t matmul(recorder *r, int64_t a, int64_t b) {
                       SHAPE_TEXT(right));
     if (left->rank == 1) a = isobit_record_reshape(r, a, SHAPE(1, left->sizes[0]));
     if (right->rank == 1) b = isobit_record_reshape(r, b, SHAPE(right->sizes[0], 1));
-    bool transposed[2] = {false, false};
-    a = untransposed(r, a, &transposed[0]), b = untransposed(r, b, &transposed[1]);
-    int64_t product = isobit_record_matmul(r, a, transposed[0], b, transposed[1]);
+    int64_t product = isobit_record_matmul(r, a, false, b, false);
     unsigned added = (left->rank == 1) | (right->rank == 1) << 1;
     return product ? without_axes(r, product, added << (SHAPE_OF(r, product)->rank - 2)) : 0;
 }

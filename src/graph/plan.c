@@ -23,9 +23,30 @@ static bool is_foldable(const isobit_plan *plan, const node *own) {
            own->op != ISOBIT_OP_SCATTER;
 }
 
+/* A constant that was only needed on the way to others is known as the plan's own address. */
 static bool owns_known(const isobit_plan *plan, int64_t value) {
-    return plan->known[value] && !is_leaf(plan->program.nodes[value]->op) &&
-           !is_view(plan->program.nodes[value]->op);
+    return plan->known[value] && plan->known[value] != plan && plan->home[value] == value &&
+           !is_leaf(plan->program.nodes[value]->op);
+}
+
+/* `uses` counts those that are left of each home. */
+static isobit_status fold_node(isobit_plan *plan, int64_t value, int64_t *uses) {
+    const program *it = &plan->program;
+    const node *own = it->nodes[value];
+    bool view = is_view(own->op);
+    if (view) plan->home[value] = plan->home[own->operands[0]];
+    uses[plan->home[value]] += it->uses[value];
+    plan->known[value] =
+        view ? plan->known[own->operands[0]] : isobit_allocate(bytes_of(it, value));
+    if (!plan->known[value]) return no_memory();
+    isobit_status status =
+        view ? ISOBIT_OK : isobit_evaluate_node(it, value, plan->known, plan->known[value]);
+    for (int i = 0; i < 2; i++) {
+        int64_t home = plan->home[own->operands[i]];
+        if (--uses[home] == 0 && owns_known(plan, home))
+            free(plan->known[home]), plan->known[home] = plan;
+    }
+    return status;
 }
 
 /* A plan's constants must not depend on the settings of the thread that made it. */
@@ -39,26 +60,54 @@ static isobit_status fold_constants(isobit_plan *plan) {
     for (int64_t value = 1; value < it->count && !status; value++) {
         const node *own = it->nodes[value];
         if (own && is_constant(own->op)) plan->known[value] = (void *)own->data;
-        if (!own || !is_foldable(plan, own)) continue;
-        plan->known[value] =
-            is_view(own->op) ? plan->known[own->operands[0]] : isobit_allocate(bytes_of(it, value));
-        if (!plan->known[value]) status = no_memory();
-        if (!status && !is_view(own->op))
-            status = isobit_evaluate_node(it, value, plan->known, plan->known[value]);
+        if (own && is_foldable(plan, own))
+            status = fold_node(plan, value, plan->offset); /* unused so far */
     }
     isobit_leave_float_mode(mode);
     *thread = saved;
     return status;
 }
 
-static isobit_status pack_weights(const isobit_plan *plan, plan_step *own, int64_t product) {
-    const node *it = plan->program.nodes[product];
-    const shape *b = &plan->program.nodes[it->operands[1]]->shape;
-    if (b->rank != 2 || !plan->known[it->operands[1]]) return ISOBIT_OK;
+const isobit_packed *isobit_plan_pack(isobit_plan *plan, const char *data, int64_t groups,
+                                      int64_t terms, int64_t outputs, bool by_outputs) {
+    for (const packed_weights *it = plan->packs; it; it = it->next)
+        if (it->source == data && it->groups == groups && it->packed.rows == terms &&
+            it->packed.columns == outputs && it->by_outputs == by_outputs)
+            return &it->packed;
+    int64_t size = isobit_element_size(plan->program.precision),
+            columns = isobit_round_up(outputs, ISOBIT_PANEL_BYTES / size);
+    int64_t head = isobit_round_up(sizeof(packed_weights), ISOBIT_CACHE_LINE),
+            each = terms * columns * size;
+    packed_weights *it = isobit_allocate(head + groups * each);
+    if (!it) return NULL;
+    *it = (packed_weights){
+        plan->packs,
+        data,
+        groups,
+        by_outputs,
+        {plan->program.precision, ISOBIT_OPERAND_B, terms, outputs, columns, (char *)it + head}};
+    for (int64_t g = 0; g < groups; g++) {
+        isobit_view matrix = {data + g * terms * outputs * size,
+                              size,
+                              terms,
+                              outputs,
+                              1,
+                              {by_outputs ? 1 : outputs, by_outputs ? terms : 1, 0},
+                              0,
+                              0};
+        isobit_fill_panels(&matrix, it->packed.data + g * each);
+    }
+    plan->packs = it;
+    return &it->packed;
+}
+
+static isobit_status pack_weights(isobit_plan *plan, plan_step *own, int64_t product) {
+    const node *it = plan->program.nodes[product], *b = plan->program.nodes[it->operands[1]];
+    if (b->shape.rank != 2 || !b->count || !plan->known[it->operands[1]]) return ISOBIT_OK;
     bool turned = it->transposed[1];
-    return isobit_pack(plan->program.precision, ISOBIT_OPERAND_B, b->sizes[turned],
-                       b->sizes[!turned], plan->known[it->operands[1]], turned ? 1 : b->sizes[1],
-                       turned ? b->sizes[1] : 1, &own->packed);
+    own->packed = isobit_plan_pack(plan, plan->known[it->operands[1]], 1, b->shape.sizes[turned],
+                                   b->shape.sizes[!turned], turned);
+    return own->packed ? ISOBIT_OK : no_memory();
 }
 
 static isobit_status list_steps(isobit_plan *plan, struct fusion **fusions) {
@@ -98,10 +147,10 @@ static isobit_status compile(isobit_plan *plan) {
     plan->spares = plan->offset + it->count;
     struct fusion **fusions = (struct fusion **)(plan->known + it->count);
 
+    for (int64_t value = 1; value < it->count; value++) plan->home[value] = value;
     isobit_status status = fold_constants(plan);
     for (int64_t value = 1; value < it->count; value++) {
         const node *own = it->nodes[value];
-        plan->home[value] = value;
         plan->member_of[value] =
             own && !plan->known[value] && !is_leaf(own->op) && !is_view(own->op) ? value : 0;
     }
@@ -134,9 +183,9 @@ isobit_status isobit_plan_create(isobit_graph *graph, const int64_t *outputs, in
 
 void isobit_plan_free(isobit_plan *plan) {
     if (!plan) return;
-    for (int64_t i = 0; i < plan->step_count; i++)
-        free(plan->steps[i].fusion), isobit_packed_free(plan->steps[i].packed);
-    for (int64_t value = 1; plan->known && value < plan->program.count; value++)
+    for (int64_t i = 0; i < plan->step_count; i++) free(plan->steps[i].fusion);
+    for (packed_weights *it = plan->packs, *next = NULL; it; it = next) next = it->next, free(it);
+    for (int64_t value = 1; plan->known && plan->home && value < plan->program.count; value++)
         if (owns_known(plan, value)) free(plan->known[value]);
     free(plan->known), free(plan->member_of), free(plan->steps), free(plan->memory);
     isobit_release_program(&plan->program);

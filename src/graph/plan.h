@@ -2,6 +2,7 @@
 #ifndef ISOBIT_GRAPH_PLAN_H
 #define ISOBIT_GRAPH_PLAN_H
 
+#include "dense/packed.h"
 #include "graph/groups.h"
 
 #define MOST_STEP_READS 20
@@ -10,10 +11,19 @@
 typedef struct plan_step {
     int64_t value;
     struct fusion *fusion;
-    isobit_packed *packed;                                 /* a product's constant second operand */
+    const isobit_packed *packed;                           /* a product's constant second operand */
     int64_t writes[3], read_count, reads[MOST_STEP_READS]; /* unused writes are 0 */
     double work;
 } plan_step;
+
+/* One allocation, with a matrix for each group after it. */
+typedef struct packed_weights {
+    struct packed_weights *next;
+    const char *source;
+    int64_t groups;
+    bool by_outputs;
+    isobit_packed packed;
+} packed_weights;
 
 struct isobit_plan {
     program program;
@@ -21,6 +31,7 @@ struct isobit_plan {
     int64_t *member_of; /* the value whose step computes this one, or 0 if it needs none */
     int64_t *home;      /* the value whose memory this one shares, which may be itself */
     int64_t *offset;    /* of a computed home, in the buffers */
+    packed_weights *packs;
     plan_step *steps;
     int64_t step_count, buffer_bytes;
     int64_t
@@ -29,6 +40,12 @@ struct isobit_plan {
     char *memory; /* the tables of a run, then the buffers */
     atomic_bool running;
 };
+
+/* Constant weights as GEMM's packed B, packed once however many steps use them; NULL without
+ * memory. `data` has `groups` matrices of terms x outputs, or with `by_outputs` their transposes.
+ */
+const isobit_packed *isobit_plan_pack(isobit_plan *plan, const char *data, int64_t groups,
+                                      int64_t terms, int64_t outputs, bool by_outputs);
 
 typedef isobit_status fusion_runner(const program *it, const plan_step *own, void *const *at,
                                     isobit_context *context);

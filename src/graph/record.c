@@ -133,12 +133,26 @@ int64_t isobit_record_range(recorder *r, isobit_op op, int64_t x, shape to, cons
     return append(r, it);
 }
 
+/* A product reads a transposed operand in place, so it looks through such a permutation. */
+static int64_t untransposed(const recorder *r, int64_t x, bool *transposed) {
+    const node *it = isobit_node(r, x);
+    if (it->op != ISOBIT_OP_PERMUTE || it->order[it->shape.rank - 1] == it->shape.rank - 1)
+        return x;
+    for (int64_t axis = 0; axis < it->shape.rank - 2; axis++)
+        if (it->order[axis] != axis) return x;
+    *transposed = !*transposed;
+    return it->operands[0];
+}
+
 int64_t isobit_record_matmul(recorder *r, int64_t a, bool a_transposed, int64_t b,
                              bool b_transposed) {
     if (r->status) return 0;
     const shape *left = SHAPE_OF(r, a), *right = SHAPE_OF(r, b);
-    node it = {
-        .op = ISOBIT_OP_MATMUL, .operands = {a, b}, .transposed = {a_transposed, b_transposed}};
+    node it = {.op = ISOBIT_OP_MATMUL,
+               .operands = {a, b},
+               .transposed = {a_transposed, b_transposed},
+               .given = {a, b}};
+    for (int i = 0; i < 2; i++) it.operands[i] = untransposed(r, it.given[i], &it.transposed[i]);
     if (left->sizes[left->rank - 1 - a_transposed] != right->sizes[right->rank - 2 + b_transposed])
         return REFUSE(r, "the shapes %s and %s differ in their inner size", SHAPE_TEXT(left),
                       SHAPE_TEXT(right));

@@ -63,10 +63,11 @@ isobit_status isobit_run_plan(const graph_call *call, fusion_runner *run_fusion,
     return status;
 }
 
-/* It runs a plan only in a build without the fused backend. */
+/* It cannot run a plan's fusions, so then it interprets the plan's nodes. */
 isobit_status isobit_reference_graph(const void *call, isobit_context *context) {
-    return ((const graph_call *)call)->plan ? isobit_run_plan(call, NULL, context)
-                                            : isobit_interpret(call, context);
+    if (ISOBIT_WITH_FUSED || !((const graph_call *)call)->plan)
+        return isobit_interpret(call, context);
+    return isobit_run_plan(call, NULL, context);
 }
 
 isobit_status isobit_plan_run(isobit_plan *plan, const isobit_binding *inputs, int64_t input_count,
@@ -82,9 +83,11 @@ isobit_status isobit_plan_run(isobit_plan *plan, const isobit_binding *inputs, i
     memcpy(at, plan->known, (size_t)it->count * sizeof *at);
     graph_call call = {it, plan, outputs, at, (isobit_extent *)(at + it->count), false};
     isobit_status status = isobit_bind(&call, inputs, input_count, output_count);
+    bool fuses = ISOBIT_WITH_FUSED &&
+                 isobit_this_thread()->conditions.settings.backend != ISOBIT_BACKEND_REFERENCE;
     if (!status)
-        status = isobit_dispatch_graph(
-            ISOBIT_WITH_FUSED ? ISOBIT_BACKEND_FUSED : ISOBIT_BACKEND_REFERENCE, &call);
+        status =
+            isobit_dispatch_graph(fuses ? ISOBIT_BACKEND_FUSED : ISOBIT_BACKEND_REFERENCE, &call);
     if (taken)
         free(at);
     else

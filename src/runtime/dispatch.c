@@ -112,6 +112,10 @@ isobit_status isobit_dispatch_to(isobit_backend backend, const isobit_request *r
         kernel++;
 
     isobit_backend *named = &thread->conditions.settings.backend, saved = *named;
+    if (saved != ISOBIT_BACKEND_AUTO && saved != backend)
+        return fail_named(request, &thread->conditions, ISOBIT_ERROR_BACKEND,
+                          "dispatch: a plan runs on fused or the reference, and the interpreter on "
+                          "the reference");
     if (saved == backend && entry->dispatch == ISOBIT_DISPATCH_ELECTED)
         *named = ISOBIT_BACKEND_AUTO;
     const char *refusal = NULL;

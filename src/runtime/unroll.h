@@ -7,7 +7,9 @@
 #define INLINE static inline __attribute__((always_inline))
 
 /* Loops with a constant count, unrolled so that arrays of vectors stay in registers. */
-#ifdef __clang__
+#if defined(ISOBIT_KEEP_LOOPS) /* for sanitizers, which take minutes to compile them unrolled */
+#define FULL_UNROLL
+#elif defined(__clang__)
 #define FULL_UNROLL _Pragma("clang loop unroll(full)")
 #else
 #define FULL_UNROLL _Pragma("GCC unroll 32")

@@ -5,7 +5,8 @@
 #include "window/window.h"
 
 /* Terms go by channel, then down the window, then across it. Padding takes part like any pixel. */
-static real window_sum(const isobit_window_call *call, int64_t plane, int64_t pixel) {
+static real window_sum(const isobit_window_call *call, int64_t plane, int64_t pixel,
+                       isobit_worker *worker) {
     const isobit_window *window = &call->window;
     int64_t output = plane % call->outputs, channels = call->channels / call->groups;
     int64_t first =
@@ -16,7 +17,8 @@ static real window_sum(const isobit_window_call *call, int64_t plane, int64_t pi
     ordered_sum sum = start_sum();
     real peak = -INFINITY;
     for (int64_t channel = first; channel < first + channels; channel++) {
-        for (int64_t down = 0; down < window->size[0]; down++) {
+        for (int64_t down = 0; down < window->size[0] && isobit_advance(worker, window->size[1]);
+             down++) {
             for (int64_t across = 0; across < window->size[1]; across++, term++) {
                 int64_t i = pixel / call->columns * window->stride[0] + down * window->dilation[0] -
                             window->padding[0];
@@ -39,11 +41,11 @@ static isobit_status run_window(const isobit_window_call *call, bool product,
     context->total_work = (double)isobit_window_results(call) * (double)(terms + 1);
     for (int64_t plane = 0; plane < call->images * call->outputs; plane++) {
         for (int64_t pixel = 0; pixel < pixels; pixel++) {
-            real result = terms ? window_sum(call, plane, pixel) : 0;
+            real result = terms ? window_sum(call, plane, pixel, &worker) : 0;
             if (call->bias) result += ((const real *)call->bias)[plane % call->outputs];
             if (!product && call->pooling == ISOBIT_POOLING_MEAN) result /= (real)terms;
             ((real *)call->y)[plane * pixels + pixel] = real_canonical(result);
-            if (!isobit_advance(&worker, terms + 1)) return ISOBIT_CANCELLED;
+            if (!isobit_advance(&worker, 1)) return ISOBIT_CANCELLED;
         }
         if (call->epilogue.run)
             call->epilogue.run(call->epilogue.user, plane * pixels, (plane + 1) * pixels);
@@ -65,9 +67,11 @@ isobit_status TYPED(isobit_reference_window_reduce)(const isobit_window_call *ca
 
 /* The mean of a channel's pixels, or of their squared distances from `centre`. Each image is summed
  * first, and then the images. */
-static real channel_mean(const isobit_batch_norm_args *call, int64_t channel, const real *centre) {
+static real channel_mean(const isobit_batch_norm_args *call, int64_t channel, const real *centre,
+                         isobit_worker *worker) {
     ordered_sum images = start_sum();
-    for (int64_t image = 0; image < call->images; image++) {
+    for (int64_t image = 0;
+         call->pixels && image < call->images && isobit_advance(worker, call->pixels); image++) {
         ordered_sum pixels = start_sum();
         for (int64_t i = 0; i < call->pixels; i++) {
             real x = ((const real *)call->x)[(image * call->channels + channel) * call->pixels + i];
@@ -84,14 +88,15 @@ isobit_status TYPED(isobit_reference_batch_norm)(const isobit_batch_norm_args *c
     isobit_worker worker = {context, NULL, true, 0};
     const real *x = call->x, *scale = call->scale, *bias = call->bias;
     real *y = call->y, *mean = call->mean, *variance = call->variance;
-    context->total_work = (double)call->images * (double)call->channels * (double)call->pixels;
+    context->total_work = (double)call->images * (double)call->channels * (double)call->pixels *
+                          (call->training ? 3 : 1);
     for (int64_t c = 0; c < call->channels; c++) {
         if (call->training) {
-            mean[c] = channel_mean(call, c, NULL);
-            variance[c] = channel_mean(call, c, &mean[c]);
+            mean[c] = channel_mean(call, c, NULL, &worker);
+            variance[c] = channel_mean(call, c, &mean[c], &worker);
         }
         real factor = scale[c] / real_sqrt(variance[c] + (real)call->epsilon);
-        for (int64_t image = 0; image < call->images; image++) {
+        for (int64_t image = 0; call->pixels && image < call->images; image++) {
             int64_t first = (image * call->channels + c) * call->pixels;
             for (int64_t i = first; i < first + call->pixels; i++)
                 y[i] = real_canonical((x[i] - mean[c]) * factor + bias[c]);

@@ -90,4 +90,4 @@ def test_bench_shows_one_digest_for_each_formula_and_precision():
     rows = re.findall(r"(\w+) +\w+ +\d+ +[\d.]+ +(\w{16})  the pinned", output)
     served = sum(len(path.precisions) for path in isobit.backends()["reference"].paths)
     assert len({digest for _, digest in rows}) == served
-    assert {backend for backend, _ in rows} == {"reference", "simd" if has_simd() else "reference"}
+    assert {backend for backend, _ in rows} == {"reference", "simd", "fused"}

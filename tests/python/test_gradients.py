@@ -110,3 +110,12 @@ def test_against_jax(name):
     got = g.compile([y, *g.gradients(y, variables, seed)])()
     for result, expected in zip(got, jax.jit(with_gradients)(x, w), strict=True):
         np.testing.assert_allclose(result, expected, 1e-11, 1e-13, equal_nan=False, strict=True)
+
+
+def test_a_view_has_a_gradient_of_its_own():
+    g = G.Graph()
+    x = g.parameter("x", np.ones((2, 3)))
+    turned, same, summed = x.T, x[:], x.sum(())
+    loss = (turned @ np.ones((2, 4))).sum() + (2 * same + 3 * summed + 5 * x).sum()
+    gradients = g.evaluate(g.gradients(loss, [turned, same, summed, x]))
+    assert [np.unique(it).tolist() for it in gradients] == [[4], [2], [3], [14]]

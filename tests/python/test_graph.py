@@ -222,3 +222,42 @@ except KeyboardInterrupt:
     pass
 assert len(seen) == 3 and 0 < seen[0] < seen[1] < seen[2] < 0.9, seen
 """)
+
+
+def test_a_cancelled_run_changes_no_parameter():
+    g = G.Graph()
+    x, read, unread = g.input("x", (600, 600)), g.parameter("a", 0), g.parameter("b", 0)
+    early, y = x[0, 0] + 1, x
+    for _ in range(500):
+        y = G.tanh(y @ x)
+    for updates in ({unread: early}, {read: read + early}):
+        with pytest.raises(ZeroDivisionError), isobit.progress(lambda _: 1 / 0):
+            g.compile(y, updates)(x=np.ones(x.shape))
+    assert read.array == unread.array == 0
+    g.compile([], {unread: early})(x=np.ones(x.shape))
+    assert unread.array == 2
+
+
+def test_a_named_backend_runs_the_plan_or_fails_it():
+    g = G.Graph()
+    plan = g.compile(G.exp(g.parameter("w", 0) * 2))
+    for backend in ("fused", "reference"):
+        with isobit.using(backend=backend):
+            assert plan() == 1 and isobit.last_run().backend == backend
+    for backend in ("simd", "blas", "stablehlo"):
+        with isobit.using(backend=backend), pytest.raises(isobit.BackendError, match="a plan runs"):
+            plan()
+
+
+def test_shared_and_folded_constants():
+    g, a = G.Graph(np.float64), uniform((4, 4, 1, 1))
+    x, w = g.input("x", (1, 4, 4, 4)), g.constant(a)
+    folded = ((w + 1).reshape(16) * 2).reshape(4, 4)
+    square, halves = w.reshape(4, 4), w.reshape(8, 2, 1, 1)
+    outputs = [x @ square, x @ square.T, x @ folded, folded - 1, x[..., :2] @ w.reshape(2, 8)]
+    outputs += [G.conv2d(G.conv2d(x, w), w), G.conv2d(x, halves, groups=2)]
+    inputs = {"x": uniform(x.shape)}
+    for got, expected in zip(
+        g.compile(outputs)(**inputs), g.evaluate(outputs, **inputs), strict=True
+    ):
+        assert_same_bits(got, expected)

@@ -87,3 +87,9 @@ X = np.ones((1, 4, 5, 5))
 def test_bad_arguments(call, words):
     with pytest.raises(ValueError, match=words):
         call()
+
+
+def test_huge_windows_can_be_stopped_and_empty_images_take_no_time():
+    with pytest.raises(ZeroDivisionError), isobit.progress(lambda _: 1 / 0):
+        isobit.max_pool2d(X, 2**20, padding=2**19)
+    assert np.isnan(isobit.batch_norm_training(np.empty((2**40, 1, 0)), [1], [1])[1])

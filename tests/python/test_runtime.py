@@ -87,7 +87,8 @@ def test_python_and_the_command_give_the_same_answers():
     for name, backend in isobit.backends().items():
         assert info["backends"][name]["status"] == backend.status
         assert len(info["backends"][name]["paths"]) == len(backend.paths)
-        assert (name in info["chains"]["gemm"]) == (backend.coverage("gemm") is not None)
+        offered = backend.dispatch == "offered" and backend.coverage("gemm") is not None
+        assert (name in info["chains"]["gemm"]) == offered
     assert isobit.backends()["simd"].serves("gemm", "f64")
     explained = command("explain", "gemm", "F64", 3, 4, 5).stdout
     assert explained == f"{isobit.explain('gemm', 'f64', (3, 4, 5))}\n"

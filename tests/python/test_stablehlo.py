@@ -97,3 +97,9 @@ def test_nans_infinities_indices_and_empty_arrays():
     ]
     plan = g.compile(outputs)
     assert_within_envelope(on_xla(plan, x=a, i=[3, 1]), plan(x=a, i=[3, 1]))
+
+
+def test_a_window_past_the_limit_is_refused():
+    g = G.Graph()
+    with pytest.raises(ValueError, match="65536 taps"):
+        g.compile(G.unfold(g.input("x", (1, 1, 1, 1)), 257, padding=128)).stablehlo()

@@ -124,6 +124,8 @@ class Value:
         parts = list(index) if isinstance(index, tuple) else [index]
         missing = self.ndim - sum(part is not None and part is not ... for part in parts)
         ellipses = [i for i, part in enumerate(parts) if part is ...] or [len(parts)]
+        if any(isinstance(part, bool) for part in parts):
+            raise IndexError("a graph's value cannot be indexed by a boolean")
         if missing < 0 or len(ellipses) > 1:
             raise IndexError(f"too many indices for the shape {self.shape}")
         parts[ellipses[0] : ellipses[0] + 1] = [slice(None)] * missing

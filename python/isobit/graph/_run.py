@@ -31,6 +31,8 @@ class Outputs:
                 raise ValueError(f"{parameter} cannot take an update of the shape {update.shape}")
             bindings.append(Binding(update._number, parameter.array.ctypes.data))
         self.bindings = (Binding * len(bindings))(*bindings)
+        # The library writes an output at the end only if the run also reads that memory.
+        self.unread: dict[int, Parameter] = {}
 
     def run(self, function: str, handle: ctypes.c_void_p, inputs: dict[str, Any]) -> Any:
         arrays, given = [], (Binding * len(inputs))()
@@ -46,7 +48,12 @@ class Outputs:
         wanted = type(self.bindings).from_buffer_copy(self.bindings)
         for i, result in enumerate(results):
             wanted[i].data = result.ctypes.data
+        late = {i: np.empty_like(parameter.array) for i, parameter in self.unread.items()}
+        for i, array in late.items():
+            wanted[i].data = array.ctypes.data
         long_call(function, handle, given, len(given), wanted, len(wanted))
+        for i, array in late.items():
+            self.unread[i].array = array
         return results[0] if self.single else results
 
 
@@ -72,6 +79,8 @@ class Plan:
         self.step_count: int = info.step_count
         self.buffer_bytes: int = info.buffer_bytes
         self._arguments: list[int] = info.arguments[: info.argument_count]
+        read, places = set(self._arguments), enumerate(updates, len(self._outputs.returned))
+        self._outputs.unread = {i: it for i, it in places if it._number not in read}
 
     def __call__(self, /, **inputs: Any) -> Any:
         return self._outputs.run("isobit_plan_run", self._handle, inputs)

@@ -2,8 +2,6 @@
 #include <stdlib.h>
 
 #include "backends/fused/fused.h"
-#include "dense/packed.h"
-#include "runtime/system.h"
 
 enum { SEVERAL = -1 };
 
@@ -87,25 +85,19 @@ static void add_link(const program *it, fusion *own, int64_t value) {
         link->whole.op == ISOBIT_OP_BATCH_NORM && isobit_find_group(it, value).formula;
 }
 
-static fusion *new_fusion(const isobit_plan *plan, int64_t head) {
+static fusion *new_fusion(isobit_plan *plan, int64_t head) {
     group found = head ? group_at(plan, head) : (group){0};
-    const isobit_window_call *call = &found.window;
-    const char *weights = found.weights ? plan->known[found.weights] : NULL;
-    int64_t size = isobit_element_size(plan->program.precision),
-            own_bytes = isobit_round_up(sizeof(fusion), ISOBIT_CACHE_LINE);
-    int64_t terms = weights ? isobit_window_terms(call) : 0,
-            outputs = weights ? call->outputs / call->groups : 0;
-    if (outputs < FEWEST_TILE_OUTPUTS) weights = NULL, terms = 0;
-    int64_t group_bytes = terms * isobit_round_up(outputs * size, ISOBIT_PANEL_BYTES);
-    fusion *own = isobit_allocate(own_bytes + call->groups * group_bytes);
-    if (!own) return NULL;
-    *own = (fusion){.head = head, .group = found};
-    for (int64_t g = 0; weights && g < call->groups; g++) {
-        isobit_view transposed = {
-            weights + g * outputs * terms * size, size, terms, outputs, 1, {1, terms, 0}, 0, 0};
-        isobit_fill_panels(&transposed, (char *)own + own_bytes + g * group_bytes);
-        own->group.window.packed = (char *)own + own_bytes;
+    isobit_window_call *call = &found.window;
+    if (found.weights && plan->known[found.weights] &&
+        call->outputs / call->groups >= FEWEST_TILE_OUTPUTS) {
+        const isobit_packed *packed =
+            isobit_plan_pack(plan, plan->known[found.weights], call->groups,
+                             isobit_window_terms(call), call->outputs / call->groups, true);
+        if (!packed) return NULL;
+        call->packed = packed->data;
     }
+    fusion *own = malloc(sizeof *own);
+    if (own) *own = (fusion){.head = head, .group = found};
     return own;
 }
 

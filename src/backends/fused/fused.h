@@ -29,7 +29,6 @@ typedef struct chain {
     chain_link links[MOST_LINKS];
 } chain;
 
-/* One allocation, with packed weights after it. */
 typedef struct fusion {
     int64_t head;        /* the last node of a product or a group, or 0 */
     group group;         /* with no formula, the head is a plain product */

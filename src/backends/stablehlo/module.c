@@ -9,6 +9,8 @@
 #include "graph/groups.h"
 #include "runtime/float_mode.h"
 
+#define MOST_TAPS 65536 /* of a window outside a group, since each is a few operations */
+
 #define PRECISION_CONFIG                                                                           \
     "precision_config = [#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]"
 
@@ -276,7 +278,7 @@ static void write_return(module *m, const program *it, const tensor *values) {
     isobit_write(m->to, "\n  }\n}\n");
 }
 
-static void write_nodes(module *m, const program *it, int64_t *member_of, tensor *values) {
+static isobit_status write_nodes(module *m, const program *it, int64_t *member_of, tensor *values) {
     for (int64_t value = it->count - 1; value > 0; value--) {
         group found =
             it->nodes[value] && !member_of[value] ? isobit_find_group(it, value) : (group){0};
@@ -287,6 +289,13 @@ static void write_nodes(module *m, const program *it, int64_t *member_of, tensor
     for (int64_t value = 1; value < it->count; value++) {
         const node *own = it->nodes[value];
         if (!own || (is_leaf(own->op) && !is_constant(own->op))) continue;
+        bool by_taps =
+            !member_of[value] && (own->op == ISOBIT_OP_UNFOLD || own->op == ISOBIT_OP_FOLD);
+        if (by_taps && own->window.size[0] * own->window.size[1] > MOST_TAPS)
+            return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT,
+                               "node %%%" PRId64
+                               " (%s): its window is past StableHLO's limit of %d taps",
+                               value, isobit_op_name(own->op), MOST_TAPS);
         if (!member_of[value]) values[value] = single_node(m, it, own, values);
         if (member_of[value] != value) continue;
         group found = isobit_find_group(it, value);
@@ -295,20 +304,21 @@ static void write_nodes(module *m, const program *it, int64_t *member_of, tensor
         else
             values[value] = isobit_hlo_reshape(m, window_group(m, &found, values), own->shape);
     }
+    return ISOBIT_OK;
 }
 
 isobit_status isobit_write_stablehlo(text *to, const program *it) {
     module m = {to, isobit_name(ISOBIT_NAMES_PRECISION, (int32_t)it->precision), 0};
     tensor *values = calloc((size_t)it->count, sizeof *values);
     int64_t *member_of = calloc((size_t)it->count, sizeof *member_of);
-    bool fine = values && member_of;
-    if (fine) {
-        isobit_float_mode mode = isobit_enter_float_mode();
-        write_signature(&m, it, values);
-        write_nodes(&m, it, member_of, values);
-        write_return(&m, it, values);
-        isobit_leave_float_mode(mode);
-    }
+    isobit_status status = values && member_of
+                               ? ISOBIT_OK
+                               : ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for the module");
+    isobit_float_mode mode = isobit_enter_float_mode();
+    if (!status) write_signature(&m, it, values);
+    if (!status) status = write_nodes(&m, it, member_of, values);
+    if (!status) write_return(&m, it, values);
+    isobit_leave_float_mode(mode);
     free(values), free(member_of);
-    return fine ? ISOBIT_OK : ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for the module");
+    return status;
 }
