@@ -5,9 +5,11 @@ python examples/inversion.py inversion.png
 """
 
 import sys
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from isobit import wave
@@ -27,7 +29,7 @@ receivers = np.array(surface + boreholes)
 sources = np.array(
     [(20, SURFACE), (50, SURFACE), (80, SURFACE), (3, 9), (3, 33), (96, 9), (96, 33)]
 )
-survey = {
+survey: dict[str, Any] = {
     "sigma": 0.002 * soil,
     "spacing": SPACING,
     "dt": DT,
@@ -42,13 +44,13 @@ scale = float(np.sum(echoes**2))
 unknown = (y < SURFACE - 3) & (x > 6) & (x < 93)
 
 
-def model_of(values):
+def model_of(values: NDArray[Any]) -> NDArray[Any]:
     eps_r = background.copy()
     eps_r[unknown] = values
     return eps_r
 
 
-def misfit_and_gradient(values):
+def misfit_and_gradient(values: NDArray[Any]) -> tuple[float, NDArray[Any]]:
     with wave.linearize(model_of(values), **survey) as op:
         residual = op.traces - observed
         gradient = op.vjp(2 * residual / scale).eps_r

@@ -42,6 +42,7 @@ static isobit_status mismatch(const isobit_array *a, const isobit_array *b, cons
 }
 
 static isobit_status allocate(isobit_array *array) {
+    array->data = NULL;
     isobit_status status =
         isobit_count_elements("the shape", array->shape, array->rank, &array->count);
     if (status) return status;

@@ -92,8 +92,8 @@ static void write_bars(FILE *file, const void *content) {
         isobit_barcode_bars(it->barcode, dim, &bars);
         for (int64_t i = 0; i < bars.count; i++)
             fprintf(file, "%d,%.*g,%.*g\n", dim, digits,
-                    load_real(bars.intervals, 2 * i, precision), digits,
-                    load_real(bars.intervals, 2 * i + 1, precision));
+                    load_real(precision, bars.intervals, 2 * i), digits,
+                    load_real(precision, bars.intervals, 2 * i + 1));
     }
 }
 

@@ -52,18 +52,11 @@ uint64_t seeded_bits(uint64_t seed, int64_t index) {
     return z ^ z >> 31;
 }
 
-void set_element(isobit_precision precision, void *array, int64_t index, double value) {
-    if (precision == ISOBIT_F32)
-        ((float *)array)[index] = (float)value;
-    else
-        ((double *)array)[index] = value;
-}
-
 void fill_seeded(isobit_precision precision, void *array, int64_t count, uint64_t seed, double low,
                  double span) {
     for (int64_t i = 0; i < count; i++)
-        set_element(precision, array, i,
-                    low + span * ((double)(seeded_bits(seed, i) >> 11) * 0x1p-53));
+        store_real(precision, array, i,
+                   low + span * ((double)(seeded_bits(seed, i) >> 11) * 0x1p-53));
 }
 
 bool select_path(const isobit_path *path, int64_t threads, char *reason, size_t capacity) {

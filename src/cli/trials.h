@@ -5,6 +5,8 @@
 #include <isobit/isobit.h>
 #include <stdbool.h>
 
+#include "runtime/elements.h"
+
 typedef struct trial_case {
     const char *name;
     uint64_t pinned[2]; /* the digests of the reference's output in f32 and f64 */
@@ -48,9 +50,6 @@ uint64_t pinned_digest(const trial_case *it, isobit_precision precision);
 
 /* Output number `index` of the SplitMix64 generator. */
 uint64_t seeded_bits(uint64_t seed, int64_t index);
-
-/* Element `index` of an array in either precision. */
-void set_element(isobit_precision precision, void *array, int64_t index, double value);
 
 /* Fills an array with numbers in [low, low + span) that use every bit of the precision. `low` and
  * `span` are small integers or powers of two. */

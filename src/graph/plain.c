@@ -37,7 +37,7 @@ INLINE void move(const shape *part, const int64_t *steps, const real *from, real
 }
 
 static void permute(const node *it, const shape *from, const real *x, real *y) {
-    int64_t steps[MAX_RANK];
+    int64_t steps[MAX_RANK] = {0};
     for (int64_t axis = 0; axis < from->rank; axis++)
         steps[axis] = product_of(from, it->order[axis] + 1, from->rank);
     move(&it->shape, steps, x, y, false);
@@ -49,7 +49,7 @@ static void fill(real *y, int64_t count, real value) {
 
 static void slice_or_pad(const node *it, const node *first, const real *x, real *y) {
     const shape *whole = it->op == ISOBIT_OP_PAD ? &it->shape : &first->shape;
-    int64_t steps[MAX_RANK], offset = 0;
+    int64_t steps[MAX_RANK] = {0}, offset = 0;
     for (int64_t axis = 0; axis < whole->rank; axis++) {
         int64_t step = product_of(whole, axis + 1, whole->rank);
         steps[axis] = step * it->range.step[axis], offset += step * it->range.begin[axis];

@@ -118,7 +118,7 @@ static isobit_status list_steps(isobit_plan *plan, struct fusion **fusions) {
     if (!plan->steps) return no_memory();
     isobit_status status = ISOBIT_OK;
     for (int64_t value = 1; value < it->count && !status; value++) {
-        if (plan->member_of[value] != value) continue;
+        if (!it->nodes[value] || plan->member_of[value] != value) continue;
         const int64_t *operands = it->nodes[value]->operands;
         plan_step *own = &plan->steps[plan->step_count++];
         *own = (plan_step){value,

@@ -56,7 +56,8 @@ static int64_t record_network(const trial *it, isobit_graph *graph, int64_t x) {
             .operands = {y, scale, scale, mean, ADD(BATCH_VARIANCE, .operands = {y, mean})},
             .number = 1e-5);
     y = ADD(TANH, .operands = {ADD(MAXIMUM, .operands = {y, x})});
-    y = ADD(POOL, .operands = {y}, .pooling = ISOBIT_POOLING_MAX, .window = {{2, 2}, {2, 2}});
+    y = ADD(POOL, .operands = {y}, .pooling = ISOBIT_POOLING_MAX,
+            .window = {.size = {2, 2}, .stride = {2, 2}});
     y = ADD(SUM, .operands = {y}, .axis_count = 2, .axes = {2, 3});
     y = ADD(ERF, .operands = {ADD(MATMUL, .operands = {y, last})});
     return ADD(LOG_SOFTMAX, .operands = {y}, .axis_count = 1, .axes = {1});

@@ -44,13 +44,17 @@ static isobit_status tabulate(const isobit_array *array, isobit_rips_input input
                            is_triangle(input) ? "one axis" : "two axes");
     }
     bool flat = array->rank == 1;
-    *table = (isobit_table){calloc((size_t)array->count + 1, sizeof(double)), array->count,
-                            array->shape[0], flat ? 1 : array->shape[1], NULL};
+    *table = (isobit_table){calloc((size_t)array->count + 1, sizeof(double)),
+                            array->count,
+                            array->shape[0],
+                            flat ? 1 : array->shape[1],
+                            NULL,
+                            false};
     if (!table->values) return NO_MEMORY();
     int64_t row = isobit_array_stride(array, 0), column = flat ? 0 : isobit_array_stride(array, 1);
     for (int64_t k = 0; k < array->count; k++)
-        table->values[k] = load_real(
-            array->data, k / table->columns * row + k % table->columns * column, array->precision);
+        table->values[k] = load_real(array->precision, array->data,
+                                     k / table->columns * row + k % table->columns * column);
     return ISOBIT_OK;
 }
 
@@ -98,6 +102,9 @@ static const char *find_doubt(const isobit_table *table, isobit_rips_input input
         for (int64_t j = 0; j < i; j++)
             if (fabs(values[i * n + j] - values[j * n + i]) > 0x1p-10 * values[i * n + j])
                 return "the matrix is not symmetric: only the part below its diagonal was used";
+    if (table->could_be_one_column)
+        return "rows like '1,5' were taken as two integers. If those are decimal commas, say "
+               "--decimal comma; --decimal point silences this";
     if (input != ISOBIT_RIPS_INPUT_POINTS || !table->lines) return NULL;
     while (counted < n && values[counted] == (double)counted) counted++;
     return counted == n && n > 1 ? "the first row is 0, 1, ...: it was taken as a point. If it is "
@@ -142,7 +149,7 @@ static isobit_status take_values(const isobit_table *table, isobit_rips_args *ar
     args->ends = ends;
     if (!data || (sparse && !ends)) return NO_MEMORY();
     for (int64_t k = 0; k < count; k++)
-        store_real(data, k, args->precision, table->values[sparse ? 3 * k + 2 : k]);
+        store_real(args->precision, data, k, table->values[sparse ? 3 * k + 2 : k]);
     if (!sparse) return ISOBIT_OK;
     args->entries = count;
     args->x.count = 0;

@@ -24,7 +24,7 @@ typedef struct cursor {
 /* What parts the cells: ';', '\t', ' ' (any blanks) or ','. */
 typedef struct dialect {
     char separator;
-    bool decimal_comma;
+    bool decimal_comma, could_be_one_column;
 } dialect;
 
 /* Such as #N/A or #DIV/0!, which is no comment. */
@@ -164,8 +164,9 @@ static isobit_status choose_dialect(cursor at, census header, char mark, dialect
     char separator = (char)(it.semicolon ? ';' : it.blank ? ' ' : it.tab ? '\t' : ',');
     bool in_cells = it.comma_line && (separator != ',' || it.quoted_comma);
     if (mark == ',' && separator == ',' && !it.quoted_comma) separator = ';';
-    *chosen = (dialect){separator, mark ? mark == ',' : in_cells && !it.point};
+    *chosen = (dialect){separator, mark ? mark == ',' : in_cells && !it.point, false};
     if (mark || it.point || !it.comma_line) return ISOBIT_OK;
+    chosen->could_be_one_column = !in_cells && width == 2 && header.words != 2;
     /* Integers between commas, unless they are padded, spaced in pairs, or twice the header's. */
     bool suspect = it.padded_line || it.spaced_comma ||
                    (header.words > 1 && !header.values && width == 2 * header.words);
@@ -263,6 +264,7 @@ isobit_status isobit_parse_table(char *text, int64_t size, isobit_table_options 
     bool more = false;
     isobit_status status = skip_heading(&at, options.is_stream, &header, &more);
     if (!status && more) status = choose_dialect(at, header, options.decimal_mark, &form);
+    table->could_be_one_column = form.could_be_one_column;
     for (; !status && more; more = next_line(&at)) status = parse_line(&at, form, options, table);
     return status;
 }

@@ -18,6 +18,7 @@ typedef struct isobit_table {
     double *values;
     int64_t count, rows, columns; /* a stream has rows of one value */
     int64_t *lines;               /* of each row, counted from 1 */
+    bool could_be_one_column;     /* with decimal commas, though it was read as pairs of integers */
 } isobit_table;
 
 /* The text has a NUL after its `size` bytes, and is changed. */

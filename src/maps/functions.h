@@ -32,6 +32,11 @@
 /* Adding this rounds a small number to an integer, which then fills the sum's lowest bits. */
 #define ROUNDER (INTEGERS + INTEGERS / 2)
 
+#ifdef __clang__ /* & and | join comparisons here, since vectors have no && and || */
+#pragma clang diagnostic ignored "-Wunknown-warning-option"
+#pragma clang diagnostic ignored "-Wbitwise-instead-of-logical"
+#endif
+
 #define NUMBER(x) vsplat((real)(x))
 #define POLYNOMIAL(x, terms) horner(x, terms, sizeof(terms) / sizeof *(terms))
 
@@ -231,7 +236,7 @@ INLINE vec map_pow(vec x, vec y) {
     if (plain) return result;
 
     vec b = vabs(y);
-    result = vselect((a == NUMBER(1)) & (b == b), NUMBER(1), result);
+    result = vselect((a == NUMBER(1)) & (b <= NUMBER(INFINITY)), NUMBER(1), result);
     vec with_odd_power = vselect(is_whole(b * NUMBER(0.5)), result, with_sign_of(result, x));
     vec with_fraction = vselect((x < vzero()) & (a < NUMBER(INFINITY)), vsplat(REAL_NAN), result);
     result = vselect(is_whole(b), with_odd_power, with_fraction);

@@ -58,7 +58,8 @@ isobit_status TYPED(isobit_reference_reduce)(const isobit_reduce_call *call,
                                                                        : 1);
     for (int64_t line = 0; line < lines; line++) {
         int64_t first = line / call->inner * slab + line % call->inner;
-        reduce_line(call->formula, slab ? (const real *)call->x + first : NULL, call->length,
+        static const real no_terms = 0;
+        reduce_line(call->formula, slab ? (const real *)call->x + first : &no_terms, call->length,
                     call->inner, (real *)call->y + (softmax ? first : line), &worker);
         if (atomic_load(&context->cancelled)) return ISOBIT_CANCELLED;
     }

@@ -32,7 +32,7 @@ static void fill_any(const trial *it, void *array, uint64_t seed) {
         uint64_t bits = seeded_bits(seed, i);
         memcpy((char *)array + i * size, &bits, (size_t)size);
         if (i < (it->of.formula == ISOBIT_FORMULA_POW ? kinds * kinds : kinds))
-            set_element(it->precision, array, i, specials[seed == SEED_X ? i % kinds : i / kinds]);
+            store_real(it->precision, array, i, specials[seed == SEED_X ? i % kinds : i / kinds]);
     }
 }
 

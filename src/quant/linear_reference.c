@@ -92,7 +92,7 @@ static float element(const isobit_linear_call *call, int64_t i, int64_t j, isobi
 static isobit_activation with_sums(isobit_activation q) {
     for (int i = 0; i < SEGMENT; i++) {
         int16_t *whole = &q.whole_start[i / 2 % 2], *half = &q.half_starts[i / 16][i / 2 % 2];
-        q.sum += q.codes[i], q.half_sums[i / 16] += q.codes[i];
+        q.sum += (float)q.codes[i], q.half_sums[i / 16] += (float)q.codes[i];
         *whole = (int16_t)(*whole - 16 * q.codes[i]), *half = (int16_t)(*half - 32 * q.codes[i]);
     }
     return q;

@@ -91,8 +91,8 @@ static bool fill_dimension(const isobit_rips_call *call, dimension *it, int64_t 
     }
     if (atomic_load(&budget->exhausted)) return false;
     for (int64_t i = 0; i < it->count; i++) {
-        store_real(it->intervals, 2 * i, precision, bars[i].birth);
-        store_real(it->intervals, 2 * i + 1, precision, bars[i].death);
+        store_real(precision, it->intervals, 2 * i, bars[i].birth);
+        store_real(precision, it->intervals, 2 * i + 1, bars[i].death);
         if (call->simplices) {
             widen(it->births + i * (dim + 1), bars[i].details, dim + 1);
             widen(it->deaths + i * (dim + 2), bars[i].details + dim + 1, dim + 2);

@@ -4,6 +4,7 @@
 
 #include <isobit/topology.h>
 
+#include "runtime/elements.h"
 #include "runtime/sizes.h"
 #include "topology/edge.h"
 
@@ -60,26 +61,6 @@ static inline const char *point_at(const isobit_cloud *cloud, int64_t i) {
 static inline int64_t distance_place(const isobit_distances_call *call, int64_t i, int64_t j) {
     if (!call->points.within) return i * call->out_row + j;
     return i * (2 * call->points.x.count - i - 1) / 2 + j - i - 1;
-}
-
-/* A double holds every value of either precision. */
-static inline double load_real(const void *data, int64_t index, isobit_precision precision) {
-    float narrow;
-    double wide;
-    if (precision == ISOBIT_F32) {
-        memcpy(&narrow, (const char *)data + index * 4, sizeof narrow);
-        return narrow;
-    }
-    memcpy(&wide, (const char *)data + index * 8, sizeof wide);
-    return wide;
-}
-
-static inline void store_real(void *data, int64_t index, isobit_precision precision, double value) {
-    float narrow = (float)value;
-    if (precision == ISOBIT_F32)
-        memcpy((char *)data + index * 4, &narrow, sizeof narrow);
-    else
-        memcpy((char *)data + index * 8, &value, sizeof value);
 }
 
 static inline bool is_prime(int64_t number) {

@@ -66,7 +66,7 @@ static isobit_status require_finite(const isobit_pairing *p, const char *name,
                                     const isobit_cloud *cloud) {
     for (int64_t i = 0; p->coordinates && i < cloud->count; i++)
         for (int64_t c = 0; c < p->coordinates; c++)
-            if (!isfinite(load_real(point_at(cloud, i), c, p->precision)))
+            if (!isfinite(load_real(p->precision, point_at(cloud, i), c)))
                 return ISOBIT_FAIL(
                     ISOBIT_ERROR_ARGUMENT, "point %" PRId64 " of %s has a NaN or an infinity%s", i,
                     name,
@@ -115,7 +115,7 @@ static isobit_status list_dense(const isobit_rips_args *args, const isobit_edges
     for (int64_t i = 0; i < n && !status; i++) {
         for (int64_t j = upper ? i + 1 : 0; j < (upper ? n : i) && !status; j++) {
             int64_t place = square ? i * args->x.row + j * args->x.column : next++;
-            status = admit(graph, i, j, load_real(args->x.data, place, args->precision),
+            status = admit(graph, i, j, load_real(args->precision, args->x.data, place),
                            graph->threshold);
         }
     }
@@ -148,7 +148,7 @@ static isobit_status list_sparse(const isobit_rips_args *args, const isobit_edge
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "ends or x is a null pointer");
     for (int64_t k = 0; k < args->entries && !status; k++) {
         int64_t i = args->ends[2 * k], j = args->ends[2 * k + 1];
-        double length = load_real(args->x.data, k, args->precision);
+        double length = load_real(args->precision, args->x.data, k);
         if (isobit_min(i, j) < 0 || isobit_max(i, j) >= args->x.count)
             return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,
                                "the pair (%" PRId64 ", %" PRId64 ") is outside the %" PRId64

@@ -115,7 +115,7 @@ void isobit_edge_list_copy(const isobit_edge_list *edges, int64_t *ends, void *l
     for (int64_t k = 0, count = isobit_edge_list_count(edges); k < count; k++) {
         isobit_edge edge = ((const isobit_edge *)edges->edges.items)[k];
         if (ends) ends[2 * k] = edge_i(edge), ends[2 * k + 1] = edge_j(edge);
-        if (lengths) store_real(lengths, k, edges->precision, edge_length(edge));
+        if (lengths) store_real(edges->precision, lengths, k, edge_length(edge));
     }
     isobit_leave_float_mode(mode);
 }

@@ -22,7 +22,7 @@ isobit_status isobit_reference_distances(const void *given, isobit_context *cont
     isobit_worker worker = begin(p, context);
     for (int64_t i = 0; i < p->x.count; i++) {
         for (int64_t j = p->within ? i + 1 : 0; j < p->y.count; j++) {
-            store_real(call->out, distance_place(call, i, j), p->precision, distance(p, i, j));
+            store_real(p->precision, call->out, distance_place(call, i, j), distance(p, i, j));
             if (!isobit_advance(&worker, p->coordinates + 1)) return ISOBIT_CANCELLED;
         }
     }

@@ -104,7 +104,7 @@ static void *create(const void *given, isobit_precision precision) {
         0,
         room * (int64_t)sizeof(double)};
     for (int64_t i = 0; i < values; i++)
-        store_real(data, i, precision, seeded_value(p->flags, precision, i));
+        store_real(precision, data, i, seeded_value(p->flags, precision, i));
     return it;
 }
 

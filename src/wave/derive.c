@@ -23,8 +23,8 @@ static double stability_limit(const isobit_wave_problem *p, double eps_r, double
 }
 
 static double squared_index(const isobit_wave_problem *p, int64_t cell, double added_eps_r) {
-    return (wave_load(p->precision, p->eps_r, cell) + added_eps_r) *
-           (p->mu_r ? wave_load(p->precision, p->mu_r, cell) : 1);
+    return (load_real(p->precision, p->eps_r, cell) + added_eps_r) *
+           (p->mu_r ? load_real(p->precision, p->mu_r, cell) : 1);
 }
 
 static bool conducts(const isobit_wave_problem *p, int64_t cell) {
@@ -84,7 +84,7 @@ static double current_frequency(const isobit_wave_problem *p) {
     for (int64_t source = 0; source < p->shots * p->sources; source++) {
         double energy = 0, change = 0, before = 0;
         for (int64_t n = 0; n < p->nt; n++) {
-            double now = wave_load(p->precision, p->currents, source * p->nt + n);
+            double now = load_real(p->precision, p->currents, source * p->nt + n);
             energy += now * now;
             if (n) change += (now - before) * (now - before);
             before = now;
@@ -111,7 +111,7 @@ void isobit_wave_judge_sampling(const isobit_wave_problem *p, isobit_wave_detail
     for (int64_t cell = 0; cell < cells; cell++) {
         double added = 0;
         for (int64_t pole = 0; pole < p->poles; pole++)
-            added += shares[pole] * wave_load(p->precision, p->pole_strengths, pole * cells + cell);
+            added += shares[pole] * load_real(p->precision, p->pole_strengths, pole * cells + cell);
         double index = squared_index(p, cell, added);
         if (index > slowest && !conducts(p, cell)) slowest = index;
     }

@@ -38,8 +38,8 @@ static void take_snapshot(const wave_lane *lane, isobit_wave_field field, void *
             int64_t at =
                 array + wave_offset(grid, axes[0].before + x, axes[1].before + y, axes[2].before);
             for (int64_t z = 0; z < axes[2].model; z++)
-                wave_store(grid->precision, to, cell++,
-                           unit * (wave_load(grid->precision, lane->state, at + z) / gain));
+                store_real(grid->precision, to, cell++,
+                           unit * (load_real(grid->precision, lane->state, at + z) / gain));
         }
     }
 }

@@ -169,7 +169,7 @@ static int32_t load_weights(const wave_lane *lane, const void *weights) {
     for (int64_t r = 0; r < p->receivers; r++)
         for (int64_t n = 0; n < p->nt; n++)
             lane->samples[(p->nt - 1 - n) * p->substeps * p->receivers + r] =
-                wave_load(p->precision, weights, (lane->shot * p->receivers + r) * p->nt + n);
+                load_real(p->precision, weights, (lane->shot * p->receivers + r) * p->nt + n);
     return isobit_wave_exponent_for(isobit_wave_peak(lane->samples, lane->steps * p->receivers));
 }
 

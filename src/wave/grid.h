@@ -10,6 +10,7 @@
 #include <isobit/wave.h>
 #include <stdbool.h>
 
+#include "runtime/elements.h"
 #include "runtime/sizes.h"
 
 #define WAVE_LIGHT_SPEED 299792458.0
@@ -88,24 +89,6 @@ static inline int64_t wave_slab_offset(const wave_grid *grid, int axis, int64_t 
     int64_t along = axis == 0 ? i : axis == 1 ? j : k;
     return i * it->slab_strides[0] + j * it->slab_strides[1] + k -
            (along < it->gap_begin ? 0 : it->gap * it->slab_strides[axis]);
-}
-
-static inline double wave_load(isobit_precision precision, const void *data, int64_t index) {
-    typedef float loose_float __attribute__((aligned(1)));
-    typedef double loose_double __attribute__((aligned(1)));
-    return precision == ISOBIT_F32 ? ((const loose_float *)data)[index]
-                                   : ((const loose_double *)data)[index];
-}
-
-/* Any NaN is stored as the canonical one. */
-static inline void wave_store(isobit_precision precision, void *data, int64_t index, double value) {
-    typedef float loose_float __attribute__((aligned(1)));
-    typedef double loose_double __attribute__((aligned(1)));
-    if (value != value) value = __builtin_nan("");
-    if (precision == ISOBIT_F32)
-        ((loose_float *)data)[index] = (float)value;
-    else
-        ((loose_double *)data)[index] = value;
 }
 
 /* Sizes stop growing here, so that one check at the end finds any overflow. */

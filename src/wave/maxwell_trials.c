@@ -66,7 +66,7 @@ static void *seeded_array(const trial *it, wave_arena *arena, int64_t count, dou
     uint64_t seed = (uint64_t)arena->used;
     void *data = wave_carve(arena, count, sizeof(double));
     for (int64_t i = 0; i < count; i++)
-        wave_store(it->problem.precision, data, i,
+        store_real(it->problem.precision, data, i,
                    low + range * (double)(seeded_bits(seed, i) >> 56) / 256);
     return data;
 }
@@ -130,7 +130,7 @@ static void *create(const void *given, isobit_precision precision) {
     p->eps_r = seeded_array(it, &arena, cells, 1, 4);
     p->sigma = seeded_array(it, &arena, cells, 0, 0.125);
     void *currents = seeded_array(it, &arena, SOURCES * samples, -1, 2);
-    if (c->flags & SUBSTEPS) wave_store(precision, currents, c->nt - 2, 0x1p45);
+    if (c->flags & SUBSTEPS) store_real(precision, currents, c->nt - 2, 0x1p45);
     p->currents = currents;
     if (c->flags & MATERIALS) add_materials(it, &arena, cells);
     it->output = arena.block + arena.used;

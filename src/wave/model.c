@@ -60,7 +60,7 @@ static void build_filters(wave_model *model, int axis, int between) {
             layer_filter(layer, (double)half_cells / (double)(2 * layer->width),
                          wave_loss_unit(&model->problem), terms);
         for (int term = 0; term < WAVE_FILTER_TERMS; term++)
-            wave_store(grid->precision, model->medium.filters[axis][between][term], index,
+            store_real(grid->precision, model->medium.filters[axis][between][term], index,
                        terms[term]);
     }
 }
@@ -132,7 +132,7 @@ static void read_row(const wave_grid *grid, isobit_precision precision, const vo
         if (precision == BYTES)
             for (int64_t k = 0; k < count; k++) inside[k] = ((const char *)cells)[first + k] != 0;
         else
-            for (int64_t k = 0; k < count; k++) inside[k] = wave_load(precision, cells, first + k);
+            for (int64_t k = 0; k < count; k++) inside[k] = load_real(precision, cells, first + k);
         for (int64_t k = 0; k < axes[2].before; k++) row[k] = inside[0];
         for (int64_t k = axes[2].before + count; k < length; k++) row[k] = inside[count - 1];
     }
@@ -262,7 +262,7 @@ static void add_row(const wave_grid *grid, const void *array, int64_t at, double
     for (int next = 0; next <= between; next++)
         for (int64_t k = 0; k < axis->length; k++)
             sums[wave_nearest_cell(axis, k + next)] +=
-                (between ? share / 2 : share) * wave_load(grid->precision, array, at + k);
+                (between ? share / 2 : share) * load_real(grid->precision, array, at + k);
 }
 
 static void fold_row(const row_job *job, int64_t x, int64_t y, double *sums) {
@@ -284,8 +284,8 @@ static void fold_row(const row_job *job, int64_t x, int64_t y, double *sums) {
     for (int64_t z = 0, cell = (x * axes[1].model + y) * axes[2].model; z < axes[2].model; z++) {
         double term = sums[z] * job->factors[0] * job->factors[1];
         if (grid->precision == ISOBIT_F32) term = (float)term;
-        wave_store(grid->precision, job->cells, cell + z,
-                   wave_load(grid->precision, job->cells, cell + z) + term);
+        store_real(grid->precision, job->cells, cell + z,
+                   load_real(grid->precision, job->cells, cell + z) + term);
     }
 }
 

@@ -114,7 +114,7 @@ isobit_status isobit_wave_check_values(isobit_precision precision, wave_array ar
     if (!array.data) return REFUSE("%s is null", array.name);
     wave_range seen = {INFINITY, -INFINITY};
     for (int64_t i = 0; i < count; i++) {
-        double value = wave_load(precision, array.data, i);
+        double value = load_real(precision, array.data, i);
         if (is_within(value, seen)) continue;
         if (!is_within(value, allowed)) return refuse_value(array, count, i, value, allowed);
         if (value < seen.low) seen.low = value;

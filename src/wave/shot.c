@@ -30,12 +30,12 @@ static double drive_factor(const isobit_wave_problem *p, int64_t source) {
 static double interpolate(const wave_model *model, const void *currents, int64_t source,
                           int64_t step) {
     const isobit_wave_problem *p = &model->problem;
-    if (p->substeps == 1) return wave_load(p->precision, currents, source * p->nt + step);
+    if (p->substeps == 1) return load_real(p->precision, currents, source * p->nt + step);
     const double *taps = model->taps + step % p->substeps * WAVE_TAPS + WAVE_REACH;
     int64_t nearest = step / p->substeps, end = isobit_min(nearest + WAVE_REACH + 1, p->nt);
     double sum = 0;
     for (int64_t n = isobit_max(nearest - WAVE_REACH, 0); n < end; n++)
-        sum += taps[n - nearest] * wave_load(p->precision, currents, source * p->nt + n);
+        sum += taps[n - nearest] * load_real(p->precision, currents, source * p->nt + n);
     return sum;
 }
 
@@ -64,7 +64,7 @@ void isobit_wave_unload_drive(const wave_lane *lane, const double *reversed, voi
                 int64_t tap = step % p->substeps * WAVE_TAPS + WAVE_REACH + n - step / p->substeps;
                 sum += lane->model->taps[tap] * reversed[(lane->steps - 1 - step) * p->sources + s];
             }
-            wave_store(p->precision, currents, source * p->nt + n, factor * sum);
+            store_real(p->precision, currents, source * p->nt + n, factor * sum);
         }
     }
 }
@@ -93,7 +93,7 @@ void isobit_wave_store_traces(const wave_lane *lane, void *traces) {
     double unit = wave_field_unit(p);
     for (int64_t r = 0; r < p->receivers && !lane->team.status; r++)
         for (int64_t n = 0; n < length; n++)
-            wave_store(p->precision, traces, (lane->shot * p->receivers + r) * length + n,
+            store_real(p->precision, traces, (lane->shot * p->receivers + r) * length + n,
                        unit * lane->samples[((n + 1) * p->substeps - 1) * p->receivers + r]);
 }
 

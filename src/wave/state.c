@@ -100,7 +100,7 @@ static bool shot_is_sound(const wave_grid *grid, const char *saved) {
     if (exponent < -WAVE_MAX_EXPONENT || exponent > WAVE_SILENT) return false;
     double largest = exponent == WAVE_SILENT ? 0 : LARGEST_VALUE;
     for (int64_t i = shot_values(grid) - 1; i >= 0; i--)
-        if (!(fabs(wave_load(grid->precision, saved + sizeof exponent, i)) <= largest))
+        if (!(fabs(load_real(grid->precision, saved + sizeof exponent, i)) <= largest))
             return false;
     return true;
 }

@@ -87,7 +87,7 @@ static void check_lists(isobit_formula formula, list_fn *function, isobit_distan
         one.pairs = ISOBIT_PAIRS_ACROSS;
         one.out = &length;
         CHECK_OK(isobit_distances(&one));
-        args.threshold = fmin(args.threshold, load_real(&length, 0, given.precision));
+        args.threshold = fmin(args.threshold, load_real(given.precision, &length, 0));
     }
     size_t expected_bytes = 0, bytes = 0;
     use(ISOBIT_BACKEND_REFERENCE, ISOBIT_ISA_AUTO, 1);

@@ -94,7 +94,7 @@ static isobit_rips_args with_graph(isobit_rips_args args, int64_t active, int64_
         if (k / active <= k % active || random_bits() % 100 >= percent) continue;
         ends[2 * args.entries + k % 2] = k / active * (count / active);
         ends[2 * args.entries + !(k % 2)] = k % active * (count / active);
-        store_real(lengths, args.entries++, args.precision, (double)random_between(0, levels));
+        store_real(args.precision, lengths, args.entries++, (double)random_between(0, levels));
     }
     args.input = ISOBIT_RIPS_INPUT_SPARSE;
     args.x = (isobit_points){lengths, count, 0, 0};

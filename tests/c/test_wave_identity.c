@@ -21,7 +21,7 @@ static wave_arena arena;
 static void *random_array(const sample *it, int64_t count, double low, double range) {
     void *data = wave_carve(&arena, count, sizeof(double));
     for (int64_t i = 0; i < count; i++)
-        wave_store(it->problem.precision, data, i,
+        store_real(it->problem.precision, data, i,
                    low + range * (double)(random_bits() >> 44) / 0x1p20);
     return data;
 }
@@ -79,7 +79,7 @@ static void choose_survey(sample *it) {
     p->receiver_points = it->points + p->axes; /* so most lie on a source */
     p->receiver_fields = it->fields + 1;
     void *currents = random_array(it, p->shots * p->sources * p->nt, -1, 2);
-    if (one_in(4)) wave_store(p->precision, currents, p->nt / 2, 1e15); /* a change of scale */
+    if (one_in(4)) store_real(p->precision, currents, p->nt / 2, 1e15); /* a change of scale */
     p->currents = currents;
     it->weights = random_array(it, p->shots * p->receivers * p->nt, -1, 2);
     it->bf16 = one_in(4);

@@ -19,7 +19,7 @@ isobit_points random_cloud(isobit_precision precision, int64_t count, int64_t co
             if (kind == GRID) value = (double)random_between(1, 4);
             if (kind == MINUTE) value *= single ? 0x1p-72 : 0x1p-535;
             if (kind == VAST) value *= single ? 0x1p64 : 0x1p512;
-            store_real(data, i * cloud.row + c * cloud.column, precision, value);
+            store_real(precision, data, i * cloud.row + c * cloud.column, value);
         }
     }
     return cloud;

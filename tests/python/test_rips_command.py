@@ -105,6 +105,8 @@ def test_a_faulty_or_ambiguous_file_is_refused(rips, text, options, message):
 
 
 def test_the_decimal_option_settles_it(rips):
+    assert "--decimal comma" in rips("1,5\n2,25\n").stderr
+    assert "warning" not in rips("x,y\n1,5\n2,25\n").stderr
     assert "\n0,0,1.25\n" in rips("1,250\n2,500\n", "--decimal", "comma").stdout
     assert "\n0,0,5\n" in rips("1,05\n4,09\n", "--decimal", "point").stdout
 

@@ -9,10 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from isobit._abi.core import Names
 from isobit._abi.topology import Metric, Points
-from isobit._arrays import F32, F64, PRECISIONS, as_array, readable
-from isobit.native import member
+from isobit._arrays import F32, F64, as_array, readable
 
 Array = NDArray[Any]
 Integers = NDArray[np.int64]
@@ -48,10 +46,6 @@ def as_cloud(value: Any, name: str = "x") -> Array:
 def points_of(array: Array) -> Points:
     row, column = (stride // array.itemsize for stride in array.strides)
     return Points(array.ctypes.data, len(array), row, column)
-
-
-def precision_of(array: Array) -> int:
-    return member(Names.PRECISION, PRECISIONS[array.dtype])
 
 
 def metric_called(name: str) -> Metric:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from isobit._abi.topology import DistancesArgs, EdgesArgs, Pairs
-from isobit._arrays import F64, readable
+from isobit._arrays import F64, precision_of, readable
 from isobit._settings import long_call
 from isobit.native import get_function
 from isobit.topology._inputs import (
@@ -17,7 +17,6 @@ from isobit.topology._inputs import (
     limits,
     metric_called,
     points_of,
-    precision_of,
 )
 
 _BLOCK_ELEMENTS = 2**22
@@ -42,7 +41,7 @@ def _clouds(x: Any, y: Any) -> tuple[Array, Array]:
 
 def _pairing(x: Array, y: Array, metric: str, within: bool) -> dict[str, Any]:
     return {
-        "precision": precision_of(x),
+        "precision": precision_of(x.dtype),
         "metric": metric_called(metric),
         "coordinates": x.shape[1],
         "x": points_of(x),

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from isobit._abi.topology import Bars, Points, RipsArgs, RipsInput
+from isobit._arrays import precision_of
 from isobit._settings import long_call
 from isobit.native import get_function
 from isobit.topology._inputs import (
@@ -19,7 +20,6 @@ from isobit.topology._inputs import (
     limits,
     metric_called,
     points_of,
-    precision_of,
     reals,
 )
 
@@ -208,7 +208,7 @@ def rips(
         given = {"input": RipsInput.POINTS, "x": points_of(data), "coordinates": data.shape[1]}
         given["metric"] = metric_called(metric)
     args = RipsArgs(
-        precision=precision_of(data),
+        precision=precision_of(data.dtype),
         max_dim=integer(max_dim, "max_dim", 0, MAX_DIM),
         modulus=integer(coeff, "coeff", 2),
         simplices=bool(simplices),

@@ -5,14 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from isobit._abi.core import Names
 from isobit._abi.wave import WaveForwardArgs, WaveProblem
-from isobit._arrays import F32, F64, PRECISIONS
+from isobit._arrays import F32, F64, PRECISIONS, precision_of
 from isobit._buffers import ensure_contiguous, tensor_to_ptr
 from isobit._errors import BackendError
 from isobit._inspect import explain
 from isobit._settings import long_call, using
-from isobit.native import member
 from isobit.wave._gradient import Recording
 from isobit.wave._storage import keeping_of
 from isobit.wave._structs import problem_struct, struct_of
@@ -116,7 +114,7 @@ def bind(
     _supported("device", str(device), ("cpu",))
     settings = _settings_for(variant, propagator, PRECISIONS[real])
     elements = _PROBLEM_BUFFERS | dict.fromkeys(_PASS_BUFFERS[pass_name])
-    kind = len(axes), order, member(Names.PRECISION, PRECISIONS[real])
+    kind = len(axes), order, precision_of(real)
 
     def call(*values: Any, **named: Any) -> Recording | None:
         given = dict(zip(names, values, strict=False)) | named

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from isobit._arrays import as_array, calls, readable
 from isobit._settings import progress
 from isobit.native import get_function
-from isobit.wave._structs import Array, address, integer, number, precision_of, spacing_of
+from isobit.wave._structs import Array, address, integer, number, real_dtype, spacing_of
 
 
 def ricker(
@@ -26,7 +26,7 @@ def ricker(
     samples = np.empty(max(integer(nt, "nt"), 0))
     get_function("isobit_wave_ricker")(frequency, number(delay, "delay"), dt, nt, address(samples))
     with np.errstate(under="ignore"):
-        return readable(samples, precision_of(dtype))
+        return readable(samples, real_dtype(dtype))
 
 
 def _extra(module: str) -> Any:

@@ -24,8 +24,8 @@ from isobit.wave._structs import (
     indices,
     integer,
     number,
-    precision_of,
     problem_struct,
+    real_dtype,
     spacing_of,
     struct_of,
 )
@@ -108,7 +108,7 @@ class Problem:
         if eps_r.ndim not in (2, 3):
             raise ValueError(f"eps_r has shape {eps_r.shape}, but must have 2 or 3 axes")
         natural = F32 if eps_r.dtype.type is np.float32 else F64
-        self.dtype = natural if dtype is None else precision_of(dtype)
+        self.dtype = natural if dtype is None else real_dtype(dtype)
         self.shape: tuple[int, ...] = eps_r.shape
         self.spacing, self.dt = spacing_of(spacing, eps_r.ndim), number(dt, "dt")
         self.order, self.average = order, bool(average)

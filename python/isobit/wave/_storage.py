@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from isobit._abi.wave import WaveKeeping, WaveNeeds, WaveStorage
 from isobit.native import get_function
-from isobit.wave._structs import Pml, choice, integer, precision_of, problem_struct
+from isobit.wave._structs import Pml, choice, integer, problem_struct, real_dtype
 
 Folder = str | os.PathLike[str] | None
 
@@ -70,7 +70,7 @@ def estimate_memory(
     """What a problem of these sizes would take. `magnetic` says whether it has a `mu_r`."""
     problem = problem_struct(
         shape,
-        precision_of(dtype),
+        real_dtype(dtype),
         spacing=1,
         dt=1,
         order=order,

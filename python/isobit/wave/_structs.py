@@ -10,10 +10,9 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from isobit._abi.core import Growable, Names
+from isobit._abi.core import Growable
 from isobit._abi.wave import FEWEST_SUBSTEPS, WaveLayer, WaveProblem
-from isobit._arrays import PRECISIONS, as_array, readable
-from isobit.native import member
+from isobit._arrays import PRECISIONS, as_array, precision_of, readable
 
 Array = NDArray[Any]
 _Struct = TypeVar("_Struct", bound=Growable)
@@ -60,7 +59,7 @@ def choice(members: type[IntEnum], value: Any, name: str, prefix: str = "") -> i
     raise ValueError(f"{name} is {value!r}: choose from {names}")
 
 
-def precision_of(dtype: Any) -> np.dtype[Any]:
+def real_dtype(dtype: Any) -> np.dtype[Any]:
     chosen: np.dtype[Any] = np.dtype(dtype)
     if chosen not in PRECISIONS:
         raise TypeError(f"dtype is {chosen}, but isobit computes in float32 or float64")
@@ -143,7 +142,7 @@ def problem_struct(
         others[name] = integer(others[name], name)
     return struct_of(
         WaveProblem,
-        precision=member(Names.PRECISION, PRECISIONS[dtype]),
+        precision=precision_of(dtype),
         axes=len(shape),
         order=integer(order, "order", 32),
         shape=tuple(integer(size, "a size") for size in shape),

@@ -48,9 +48,9 @@ static isobit_status multiply_round(linear_round *round, isobit_context *context
     int64_t most_rows = call->int8 ? INT8_PASS_ROWS : F32_PASS_ROWS;
     int64_t unit = round->rows > 16 || round->rows == 1 ? INT8_PASS_COLUMNS : 2 * PANEL_ROWS;
     int64_t units = isobit_divide_up(columns, unit);
+    int64_t for_threads = isobit_min(isobit_divide_up(2 * (threads - 1), units), round->rows / 16);
     int64_t row_tasks =
-        isobit_max(isobit_divide_up(round->rows, most_rows),
-                   isobit_min(isobit_divide_up(2 * (threads - 1), units), round->rows / 16));
+        isobit_max(1, isobit_max(isobit_divide_up(round->rows, most_rows), for_threads));
     round->task_rows = isobit_round_up(isobit_divide_up(round->rows, row_tasks), 8);
     row_tasks = isobit_divide_up(round->rows, round->task_rows);
     round->task_columns = isobit_divide_up(units, isobit_divide_up(tasks, row_tasks)) * unit;

@@ -45,7 +45,7 @@ INLINE vword vdealt(blocks b, int64_t field, int width, int64_t run, int64_t i, 
 }
 
 #define EACH_WORD(w, i, segment)                                                                   \
-    FULL_UNROLL for (int64_t w = 0, i = SEGMENT * (segment); (w) < SEGMENT_WORDS; (w)++, (i) += 4)
+    FULL_UNROLL for (int64_t w = 0, (i) = SEGMENT * (segment); (w) < SEGMENT_WORDS; (w)++, (i) += 4)
 
 /* The vectors of a panel go word by word, so that they share each broadcast of x. */
 INLINE void add_segment(form it, const unpacked w[PANEL_VECTORS], const isobit_activation *x,

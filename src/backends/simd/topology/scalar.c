@@ -12,7 +12,7 @@ static void select_near(isobit_precision precision, const tile *it, const double
             const char *point = it->panel + c * isobit_element_size(precision);
             double length = distance_in(precision)(it->metric, it->rows[r], point, PANEL_POINTS,
                                                    it->coordinates);
-            store_real(lengths, r * PANEL_POINTS + c, precision, length);
+            store_real(precision, lengths, r * PANEL_POINTS + c, length);
             hits[r] |= (uint32_t)(length <= bounds[r]) << c;
         }
     }

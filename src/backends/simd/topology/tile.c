@@ -1,6 +1,6 @@
 /* The distances of six points to two vectors of points. Each lane holds one pair's chain. */
-#include "backends/simd/topology/mask.h"
 #include "backends/simd/topology/variant.h"
+#include "backends/simd/vector/bits.h"
 #include "dense/product.h"
 
 enum { STEPS = 4, VECTORS = 2, PANEL_POINTS = VECTORS * LANES, SUMS = TILE_ROWS * VECTORS };

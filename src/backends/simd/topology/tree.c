@@ -11,7 +11,7 @@ typedef struct planting {
 } planting;
 
 static double coordinate(const tree *it, int64_t place, int64_t axis) {
-    return load_real(point_at(it->cloud, it->order[place]), axis, it->pairing->precision);
+    return load_real(it->pairing->precision, point_at(it->cloud, it->order[place]), axis);
 }
 
 static void enclose(const tree *it, int64_t place, bool first, double *box) {

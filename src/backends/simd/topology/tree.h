@@ -84,7 +84,7 @@ static inline void visit_leaf(const team *crew, const tree *it, party *from, int
 }
 
 static inline double hit_length(const tree *it, const party *from, int64_t row, int lane) {
-    return load_real(from->lengths, row * it->panel_points + lane, it->pairing->precision);
+    return load_real(it->pairing->precision, from->lengths, row * it->panel_points + lane);
 }
 
 #endif

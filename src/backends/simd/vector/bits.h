@@ -1,4 +1,4 @@
-/* Vectors as their bits, and what else maps/functions.h needs beyond vector.h. */
+/* Vectors and comparisons as their bits. */
 #ifndef ISOBIT_SIMD_VECTOR_BITS_H
 #define ISOBIT_SIMD_VECTOR_BITS_H
 
@@ -13,14 +13,21 @@ typedef real_bits vraw __attribute__((vector_size(sizeof(vec))));
 INLINE vraw raw_of(vec v) { return (vraw)v; }
 INLINE vec real_of(vraw raw) { return (vec)raw; }
 
-INLINE bool vall(vmask where) {
-#if defined(__AVX512F__)
-    return _mm512_movepi32_mask((__m512i)where) == 0xFFFF;
+/* A bit for each lane of a comparison. */
+INLINE uint32_t lane_bits(vmask mask) {
+#if defined(__AVX512F__) && ISOBIT_REAL_BITS == 32
+    return _mm512_movepi32_mask((__m512i)mask);
+#elif defined(__AVX512F__)
+    return _mm512_movepi64_mask((__m512i)mask);
 #elif defined(__AVX__)
-    return X86(movemask)((vec)where) == (1 << LANES) - 1;
+    return (uint32_t)X86(movemask)((vec)mask);
+#elif ISOBIT_REAL_BITS == 32
+    return vaddvq_u32((uint32x4_t)mask & (uint32x4_t){1, 2, 4, 8});
 #else
-    return vminvq_u32((uint32x4_t)where) != 0;
+    return (uint32_t)vaddvq_u64((uint64x2_t)mask & (uint64x2_t){1, 2});
 #endif
 }
+
+INLINE bool vall(vmask where) { return lane_bits(where) == (1U << LANES) - 1; }
 
 #endif

@@ -22,27 +22,29 @@ typedef struct workspace {
     int64_t *offsets;
     const char **corners;
     real *staged;
-    int64_t bytes;
 } workspace;
 
-static void *reserve(workspace *it, char *scratch, int64_t count, size_t size) {
-    int64_t at = it->bytes;
-    it->bytes += isobit_round_up(count * (int64_t)size, ISOBIT_CACHE_LINE);
-    return scratch ? scratch + at : NULL;
+enum { PARTS = 5 };
+
+/* Where each part of a workspace ends, in bytes. Returns the last. */
+static int64_t lay_out(const job *it, int64_t ends[PARTS]) {
+    const int64_t size = sizeof(real),
+                  pixels = it->task_rows * it->call->columns + LANES + TILE_ROWS;
+    const int64_t bytes[PARTS] = {
+        it->call->packed ? 0 : ISOBIT_RUN * it->block_outputs * size,
+        pixels * it->block_outputs * size, ISOBIT_RUN * (int64_t)sizeof(int64_t),
+        pixels * (int64_t)sizeof(char *),
+        it->call->channels / it->call->groups * it->layout.channel_length * size};
+    for (int i = 0; i < PARTS; i++)
+        ends[i] = (i ? ends[i - 1] : 0) + isobit_round_up(bytes[i], ISOBIT_CACHE_LINE);
+    return ends[PARTS - 1];
 }
 
-static workspace lay_out(const job *it, char *scratch) {
-    int64_t pixels = it->task_rows * it->call->columns + LANES + TILE_ROWS;
-    workspace space = {0};
-    space.weights = reserve(&space, scratch, it->call->packed ? 0 : ISOBIT_RUN * it->block_outputs,
-                            sizeof(real));
-    space.totals = reserve(&space, scratch, pixels * it->block_outputs, sizeof(real));
-    space.offsets = reserve(&space, scratch, ISOBIT_RUN, sizeof *space.offsets);
-    space.corners = reserve(&space, scratch, pixels, sizeof *space.corners);
-    space.staged =
-        reserve(&space, scratch, it->call->channels / it->call->groups * it->layout.channel_length,
-                sizeof(real));
-    return space;
+static workspace workspace_in(const job *it, char *scratch) {
+    int64_t ends[PARTS];
+    lay_out(it, ends);
+    return (workspace){(real *)scratch, (real *)(scratch + ends[0]), (int64_t *)(scratch + ends[1]),
+                       (const char **)(scratch + ends[2]), (real *)(scratch + ends[3])};
 }
 
 /* One run of some pixels against a block of outputs. */
@@ -182,7 +184,7 @@ static const real *packed_run(const job *it, int64_t group, int64_t output, int6
 static void run_task(const void *given, int64_t task, isobit_worker *worker) {
     const job *it = given;
     const isobit_window_call *call = it->call;
-    workspace space = lay_out(it, worker->scratch);
+    workspace space = workspace_in(it, worker->scratch);
     int64_t first = task % it->row_tasks * it->task_rows,
             end = isobit_min(first + it->task_rows, call->images * call->rows);
     int64_t group = task / it->row_tasks / it->blocks,
@@ -258,5 +260,5 @@ isobit_status VARIANT(isobit_simd_window_product)(const isobit_window_call *call
     int64_t threads = isobit_useful_threads(context, context->total_work, 150000);
     cut_tasks(&it, threads);
     return isobit_run_tasks(context, run_task, &it, call->groups * it.blocks * it.row_tasks,
-                            threads, lay_out(&it, NULL).bytes);
+                            threads, lay_out(&it, (int64_t[PARTS]){0}));
 }
