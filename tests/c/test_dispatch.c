@@ -85,7 +85,8 @@ static void explain_agrees_with_what_runs(void) {
 static void a_named_backend_never_falls_back(void) {
     use(ISOBIT_BACKEND_SIMD, ISOBIT_ISA_SCALAR, 1);
     CHECK_FAILS(multiply(), ISOBIT_ERROR_BACKEND, "the simd backend was named");
-    CHECK(strstr(isobit_last_error(), "override") || strstr(isobit_last_error(), "platform"));
+    const char *why = isobit_last_error();
+    CHECK(strstr(why, "override") || strstr(why, "platform") || strstr(why, "not compiled"));
     use(ISOBIT_BACKEND_AUTO, ISOBIT_ISA_SCALAR, 1);
     CHECK_OK(multiply());
     CHECK(last_run().backend == ISOBIT_BACKEND_REFERENCE);

@@ -55,7 +55,10 @@ def distributions(tmp_path_factory):
 
 
 @pytest.mark.packaging
-@pytest.mark.parametrize("source", ["*-abi3-*.whl", "*.tar.gz", "git"])
+@pytest.mark.parametrize(
+    "source",
+    ["*-abi3-*.whl", *(pytest.param(it, marks=pytest.mark.long) for it in ("*.tar.gz", "git"))],
+)
 def test_pip_install(distributions, tmp_path, source):
     requirement = f"git+{ROOT.as_uri()}" if source == "git" else next(distributions.glob(source))
     scripts = tmp_path / "my env" / "bin"
