@@ -11,10 +11,9 @@ enum { PIECE = 4096 };
 
 typedef struct sweep {
     isobit_formula formula;
+    int parity; /* f(-x) / f(x) where that is constant, else 0 */
     double (*exact)(double);
-    double bound;
-    int parity;   /* f(-x) / f(x) where that is constant, else 0 */
-    double least; /* of its domain */
+    double bound, least; /* the second is of its domain */
 } sweep;
 
 /* In units of the last place of the exact value. Infinity counts as 2^128. */
@@ -61,11 +60,11 @@ static void *check_sweep(void *given) {
 
 static void each_is_within_its_bound(void) {
     static sweep sweeps[] = {
-        {ISOBIT_FORMULA_EXP, exp, 1, 0, -INFINITY},  {ISOBIT_FORMULA_LOG, log, 1, 0, 0},
-        {ISOBIT_FORMULA_LOG1P, log1p, 2, 0, -1},     {ISOBIT_FORMULA_EXPM1, expm1, 2, 0, -INFINITY},
-        {ISOBIT_FORMULA_SQRT, sqrt, 0.5, 0, 0},      {ISOBIT_FORMULA_TANH, tanh, 2, -1, -INFINITY},
-        {ISOBIT_FORMULA_SIN, sin, 2, -1, -INFINITY}, {ISOBIT_FORMULA_COS, cos, 2, 1, -INFINITY},
-        {ISOBIT_FORMULA_ERF, erf, 2, -1, -INFINITY}};
+        {ISOBIT_FORMULA_EXP, 0, exp, 1, -INFINITY},  {ISOBIT_FORMULA_LOG, 0, log, 1, 0},
+        {ISOBIT_FORMULA_LOG1P, 0, log1p, 2, -1},     {ISOBIT_FORMULA_EXPM1, 0, expm1, 2, -INFINITY},
+        {ISOBIT_FORMULA_SQRT, 0, sqrt, 0.5, 0},      {ISOBIT_FORMULA_TANH, -1, tanh, 2, -INFINITY},
+        {ISOBIT_FORMULA_SIN, -1, sin, 2, -INFINITY}, {ISOBIT_FORMULA_COS, 1, cos, 2, -INFINITY},
+        {ISOBIT_FORMULA_ERF, -1, erf, 2, -INFINITY}};
     pthread_t threads[ISOBIT_COUNT(sweeps)];
     for (int i = 0; i < ISOBIT_COUNT(sweeps); i++)
         CHECK(pthread_create(&threads[i], NULL, check_sweep, &sweeps[i]) == 0);
