@@ -55,7 +55,7 @@ def fnv1a(data):
 def pinned(tmp_path_factory):
     report = tmp_path_factory.mktemp("verify") / "report.json"
     command("verify", "--report", report)
-    paths = json.loads(report.read_text())["paths"]
+    paths = [p for p in json.loads(report.read_text())["paths"] if p["formula"] == "gemm"]
     return {(p["precision"], c["name"]): c["pinned"] for p in paths for c in p["cases"]}
 
 

@@ -9,7 +9,7 @@ import pytest
 from support import ROOT, run
 
 SOURCES = [
-    *(f"src/io/{name}*.c" for name in ("gguf", "npy", "output")),
+    "src/io/*.c",
     *(f"src/quant/{name}*.c" for name in ("codebooks", "convert", "decode", "kinds")),
     *(f"src/runtime/{name}.c" for name in ("check", "error", "system_file")),
 ]

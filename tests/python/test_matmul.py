@@ -165,11 +165,9 @@ ENDLESS = np.broadcast_to(np.float32(1), (16, 2**44))
 
 def test_ctrl_c_stops_a_long_call_which_has_released_the_gil():
     timer = threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT))
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         timer.start()
         isobit.matmul(ENDLESS, ENDLESS.T)
-    signal.signal(signal.SIGINT, previous)
     assert isobit.matmul([2.0], [3.0]) == 6
 
 
