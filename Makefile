@@ -36,6 +36,8 @@ test: all package
 
 test-long: test
 	$(BUILD)/bin/test_identity 1000
+	$(BUILD)/bin/test_linear 1000
+	$(BUILD)/bin/test_arrays 1000
 	$(BUILD)/bin/test_wave_identity 1000
 	$(BUILD)/bin/test_huge
 	$(BUILD)/bin/test_map_errors 100900
