@@ -124,7 +124,8 @@ static void larger_clouds(void) {
         isobit_rips_args args = random_options(1 + i % 3, 1 + i % 3);
         int64_t count = (i % 3 == 0 ? 300 : i % 3 == 1 ? 130 : 50) / (is_reduced_run() ? 2 : 1);
         if (i % 4 == 3) args.threshold = 0.8, count *= 3;
-        CHECK(check_paths(with_cloud(args, count, 2 + i / 4, UNIFORM), ISOBIT_BACKEND_SIMD) > 0);
+        CHECK(check_paths(with_cloud(args, count, 2 + i / 4 % 3, UNIFORM), ISOBIT_BACKEND_SIMD) >
+              0);
     }
 }
 
