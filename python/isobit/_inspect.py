@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from isobit import _abi
 from isobit._abi.core import Names
+from isobit._adapters import ADAPTERS, Adapter
 from isobit.native import get_function, member, members, names_in
 
 
@@ -125,10 +126,44 @@ def _backend(backend: int, name: str) -> Backend:
     )
 
 
+class AdapterRow(Backend):
+    """A row that the library does not know: its paths are all that it covers."""
+
+    def coverage(self, formula: str) -> str | None:
+        return next((path.fidelity for path in self._paths_of(formula)), None)
+
+    def serves(self, formula: str, precision: str) -> bool:
+        name = members(Names.PRECISION)[member(Names.PRECISION, precision)]
+        return any(name in path.precisions for path in self._paths_of(formula))
+
+    def _paths_of(self, formula: str) -> list[Path]:
+        name = members(Names.FORMULA)[member(Names.FORMULA, formula)]
+        return [path for path in self.paths if path.formula == name]
+
+
+def _adapter_row(adapter: Adapter) -> Backend:
+    failed = adapter.failed_gates()
+    return AdapterRow(
+        name=adapter.name,
+        summary=adapter.summary,
+        dispatch="adapter",
+        compiled=True,
+        gates=tuple(failed),
+        detail="; ".join(failed.values()),
+        claim=adapter.claim,
+        paths=tuple(
+            Path(formula, precisions, "auto", fidelity, evidence)
+            for formula, precisions, fidelity, evidence in adapter.kernels
+        ),
+    )
+
+
 def backends() -> dict[str, Backend]:
-    """Every backend by name, compiled in or not. Runs each one's set-up, once."""
+    """Every backend by name, compiled in or not, and then the adapters, whose `dispatch` is
+    "adapter". Runs each backend's set-up, once, and imports no framework."""
     named = members(Names.BACKEND).items()
-    return {name: _backend(backend, name) for backend, name in named if name != "auto"}
+    native = {name: _backend(backend, name) for backend, name in named if name != "auto"}
+    return native | {name: _adapter_row(adapter) for name, adapter in ADAPTERS.items()}
 
 
 @dataclass(frozen=True)

@@ -43,5 +43,10 @@ def assert_same_bits(got, expected):
     assert got.tobytes() == expected.tobytes()
 
 
+def native_backends():
+    """The rows that the library, and so the command, knows."""
+    return {name: row for name, row in isobit.backends().items() if row.dispatch != "adapter"}
+
+
 def has_simd():
     return isobit.explain("gemm", "f32", (9, 9, 9)).backend == "simd"

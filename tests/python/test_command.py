@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from support import BUILD, COMMAND, command, has_simd, run
+from support import BUILD, COMMAND, command, has_simd, native_backends, run
 
 import isobit
 
@@ -38,7 +38,7 @@ def test_help_version_and_info():
     assert "usage: isobit verify" in command("verify", "-h").stdout
     assert command("--version").stdout == f"isobit {isobit.__version__}\n"
     info = command("info").stdout
-    assert all(backend.claim in info for backend in isobit.backends().values())
+    assert all(backend.claim in info for backend in native_backends().values())
 
 
 def test_output_that_cannot_be_written_is_a_failure():
@@ -52,7 +52,7 @@ def test_the_verify_report(tmp_path):
     assert report["result"] == "passed" and report["build"]["numerics_version"] == 1
     assert report["profile"]["isas"] == list(isobit.hardware().isas)
     listed = [
-        (b.name, p.isa) for b in isobit.backends().values() for p in b.paths for _ in p.precisions
+        (b.name, p.isa) for b in native_backends().values() for p in b.paths for _ in p.precisions
     ]
     assert sorted((p["backend"], p["isa"]) for p in report["paths"]) == sorted(listed)
     for path in report["paths"]:

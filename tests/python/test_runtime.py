@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import command, has_simd, python, uniform
+from support import command, has_simd, native_backends, python, uniform
 
 import isobit
 
@@ -84,7 +84,7 @@ def test_python_and_the_command_give_the_same_answers():
     info = json.loads(command("info", "--json").stdout)
     assert info["profile"] == json.loads(json.dumps(vars(isobit.hardware())))
     assert info["build"]["version"] == isobit.__version__
-    for name, backend in isobit.backends().items():
+    for name, backend in native_backends().items():
         assert info["backends"][name]["status"] == backend.status
         assert len(info["backends"][name]["paths"]) == len(backend.paths)
         offered = backend.dispatch == "offered" and backend.coverage("gemm") is not None

@@ -1,0 +1,68 @@
+"""The rows of the backend table that exist in Python alone, and the way to an optional package.
+
+Nothing here imports a framework but `require`, so that asking about one costs nothing.
+"""
+
+import importlib
+import importlib.util
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """A row. The extra called `name` installs its `modules`, without which the library gate fails.
+
+    `kernels` are the row's own, as (formula, precisions, fidelity, evidence): an adapter that only
+    passes calls on to the library has none. `probe` gives any other failed gates, with reasons.
+    """
+
+    name: str
+    summary: str
+    claim: str
+    modules: tuple[str, ...]
+    kernels: tuple[tuple[str, tuple[str, ...], str, str], ...] = ()
+    probe: Callable[[], dict[str, str]] = dict
+
+    def failed_gates(self) -> dict[str, str]:
+        """Each with its reason; empty when the row is ready."""
+        missing = [module for module in self.modules if not _is_installed(module)]
+        library = {"library": _advice(" and ".join(missing), self.name)} if missing else {}
+        return library | self.probe()
+
+
+_ROWS = (
+    Adapter(
+        name="torch",
+        summary="PyTorch operators with autograd, quantized layers and activation capture",
+        claim="The operators have the library's bits. The rest of a model is PyTorch's.",
+        modules=("torch",),
+    ),
+    Adapter(
+        name="tensorflow",
+        summary="distances and topology in TensorFlow graphs, and Keras activation capture",
+        claim="The operations have the library's bits. The rest of a graph is TensorFlow's.",
+        modules=("tensorflow",),
+    ),
+)
+ADAPTERS = {row.name: row for row in _ROWS}
+
+
+def _is_installed(module: str) -> bool:
+    """A mere folder of that name on the path, which has no origin, does not count."""
+    spec = importlib.util.find_spec(module)
+    return spec is not None and spec.origin is not None
+
+
+def _advice(missing: str, extra: str) -> str:
+    return f"this needs {missing}: pip install 'isobit[{extra}]'"
+
+
+def require(module: str, extra: str) -> Any:
+    """The imported module, or an `ImportError` that names the gate and the extra to install."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        advice = _advice(error.name or module, extra)
+        raise ImportError(f"the library gate failed, as {advice}", name=error.name) from error

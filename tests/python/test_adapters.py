@@ -1,0 +1,57 @@
+"""The adapters' rows and gates. Nothing here needs a framework."""
+
+import tomllib
+
+import pytest
+from support import ROOT, python
+
+import isobit
+from isobit._adapters import ADAPTERS, Adapter, require
+
+MODULES = sorted({module for adapter in ADAPTERS.values() for module in adapter.modules})
+
+
+def test_each_row_has_its_extra():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert set(ADAPTERS) <= set(project["optional-dependencies"])
+
+
+def test_the_table_imports_no_framework(tmp_path):
+    for module in MODULES:
+        (tmp_path / f"{module}.py").write_text("raise SystemExit(f'{__name__} was imported')")
+    code = """
+import isobit
+rows = [row for row in isobit.backends().values() if row.dispatch == "adapter"]
+assert {"torch", "tensorflow"} <= {row.name for row in rows}
+assert not any("library" in row.gates for row in rows)
+"""
+    python(code, cwd=tmp_path)
+
+
+def test_a_row_gives_its_coverage_and_every_failed_gate(monkeypatch, tmp_path):
+    (tmp_path / "only_a_folder").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    adapter = Adapter(
+        "made_up",
+        "a summary",
+        "a claim",
+        ("numpy", "not_installed", "only_a_folder"),
+        kernels=(("distances", ("f32",), "envelope", "emulated"),),
+        probe=lambda: {"device": "there is none"},
+    )
+    monkeypatch.setitem(ADAPTERS, "made_up", adapter)
+    row = isobit.backends()["made_up"]
+    assert row.status == "library, device"
+    assert row.detail == (
+        "this needs not_installed and only_a_folder: pip install 'isobit[made_up]'; there is none"
+    )
+    assert (row.coverage("Distances"), row.coverage("gemm")) == ("envelope", None)
+    assert row.serves("distances", "F32") and not row.serves("distances", "f64")
+    with pytest.raises(ValueError, match="nonsense"):
+        row.coverage("nonsense")
+
+
+def test_a_missing_module_is_named_with_its_gate_and_extra():
+    assert require("tomllib", "wave") is tomllib
+    with pytest.raises(ImportError, match=r"library gate.*needs not_installed: .*'isobit\[wave\]'"):
+        require("not_installed.part", "wave")
