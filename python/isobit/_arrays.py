@@ -1,4 +1,4 @@
-"""Turns what users pass into arrays that the library can read in place."""
+"""Turns what users pass into numbers, and arrays that the library can read in place."""
 
 import ctypes
 import functools
@@ -69,12 +69,26 @@ def precision_of(dtype: np.dtype[Any]) -> int:
     return member(Names.PRECISION, PRECISIONS[dtype])
 
 
+def integer(value: Any, name: str, low: int = 1 - 2**63, high: int = 2**63 - 1) -> int:
+    """By default any of 64 bits: ctypes would cut off a larger one in silence."""
+    try:
+        whole = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__}") from None
+    if not low <= whole <= high:
+        raise ValueError(f"{name} is {whole}, outside {low} to {high}")
+    return whole
+
+
 def whole_numbers(values: Any, name: str) -> tuple[int, ...]:
-    """One integer or several, which ctypes would otherwise cut to 64 bits in silence."""
-    numbers = tuple(map(operator.index, values if isinstance(values, Iterable) else [values]))
-    if any(abs(number) >= 2**63 for number in numbers):
-        raise ValueError(f"{name} is {values}, past the limit of 64 bits")
-    return numbers
+    """One `integer` or several."""
+    return tuple(integer(it, name) for it in (values if isinstance(values, Iterable) else [values]))
+
+
+def number(value: Any, name: str) -> float:
+    if isinstance(value, str | bytes) or not hasattr(value, "__float__") or np.ndim(value):
+        raise TypeError(f"{name} must be a number, not {type(value).__name__}")
+    return float(value)
 
 
 def result_for(

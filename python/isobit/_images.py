@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isobit._abi.graph import BatchNormArgs, Pooling, Window, WindowArgs
-from isobit._arrays import as_array, common_dtype, contiguous, precision_of, whole_numbers
+from isobit._arrays import as_array, common_dtype, contiguous, integer, precision_of, whole_numbers
 from isobit._settings import long_call
 from isobit.native import get_function
 
@@ -29,7 +29,7 @@ def window_of(size: Pair, stride: Pair, padding: Pair, dilation: Pair) -> Window
 
 
 def group_count(groups: int) -> int:
-    (count,) = whole_numbers(groups, "groups")
+    count = integer(groups, "groups")
     if count < 1:
         raise ValueError(f"groups is {groups}, but must be positive")
     return count

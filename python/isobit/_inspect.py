@@ -1,13 +1,13 @@
 """Questions about this machine, the backends, and who would take a call."""
 
 import ctypes
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from isobit import _abi
 from isobit._abi.core import Names
 from isobit._adapters import ADAPTERS, Adapter
+from isobit._arrays import whole_numbers
 from isobit.native import get_function, member, members, names_in
 
 
@@ -202,10 +202,8 @@ class Explanation:
 def explain(formula: str, precision: str, shape: Sequence[int]) -> Explanation:
     """Who would take a call from this thread, and why each other backend would not."""
     formula_id, precision_id = member(Names.FORMULA, formula), member(Names.PRECISION, precision)
-    sizes = tuple(map(operator.index, shape))
+    sizes = whole_numbers(shape, "a size")
     raw_sizes = (ctypes.c_int64 * len(sizes))(*sizes)
-    if tuple(raw_sizes) != sizes:
-        raise ValueError(f"the shape {sizes} does not fit in 64 bits")
     offers: list[Offer] = []
     while get_function("isobit_chain")(formula_id, len(offers)):
         raw = _abi.core.Offer()

@@ -1,7 +1,6 @@
 """Per-thread control over calls, and the record of the last one."""
 
 import contextlib
-import operator
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from typing import Literal
 
 from isobit import _abi
 from isobit._abi.core import Names
-from isobit._arrays import calls
+from isobit._arrays import calls, integer
 from isobit.native import get_function, member, members
 
 MAX_THREADS = 1024
@@ -37,9 +36,7 @@ def using(
     if fidelity is not None:
         wanted.fidelity = member(Names.FIDELITY, fidelity)
     if threads is not None:
-        if not 1 <= operator.index(threads) <= MAX_THREADS:
-            raise ValueError(f"threads is {threads}, outside 1 to {MAX_THREADS}")
-        wanted.threads = threads
+        wanted.threads = integer(threads, "threads", 1, MAX_THREADS)
     get_function("isobit_set_overrides")(wanted)
     try:
         yield

@@ -79,7 +79,7 @@ X = np.ones((1, 4, 5, 5))
         (lambda: isobit.conv2d(X, X, bias=[1.0, 2]), "bias needs"),
         (lambda: isobit.conv2d(X, X, dilation=2), "spans 9 rows"),
         (lambda: isobit.max_pool2d(X, 2, stride=0), "stride is 0"),
-        (lambda: isobit.max_pool2d(X, 2, padding=2**64 + 1), "64 bits"),
+        (lambda: isobit.max_pool2d(X, 2, padding=2**64 + 1), "padding is .*, outside"),
         (lambda: isobit.mean_pool2d(X, (1, 2, 3)), "one or two integers"),
         (lambda: isobit.batch_norm_training(X, np.ones(4), np.ones(5)), "bias needs"),
     ],

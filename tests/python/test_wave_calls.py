@@ -45,7 +45,7 @@ def spoiled(key, place, value, axes=2):
         ({"source_components": "x"}, ValueError, "must be ez in 2-D"),
         ({"receiver_components": "w"}, ValueError, "choose from ex, ey, ez"),
         ({"order": 3}, ValueError, "choose from 2, 4, 6, 8"),
-        ({"order": 2**32 + 2}, ValueError, "past the limit"),
+        ({"order": 2**32 + 2}, ValueError, "order is 4294967298, outside"),
         ({"order": 2.0}, TypeError, "must be an integer"),
         ({"spacing": (0.01, 0)}, ValueError, "spacing along y is 0"),
         ({"spacing": (0.01,) * 3}, ValueError, "3 entries"),

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from isobit.topology._inputs import Array, as_cloud, integer
+from isobit._arrays import integer
+from isobit.topology._inputs import Array, as_cloud
 from isobit.topology._pairs import distance_blocks, distances, h0
 
 _SAMPLED_DISTANCES = 2**25

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from isobit.topology._inputs import Array, Integers, as_cloud, integer, optional
+from isobit._adapters import require
+from isobit._arrays import integer
+from isobit.topology._inputs import Array, Integers, as_cloud
 from isobit.topology._pairs import distance_blocks, edges, h0
 
 MAX_LENS_AXES = 8
@@ -31,7 +33,9 @@ class Graph:
         """The symmetric matrix of weights, as a SciPy CSR array."""
         i, j = np.concatenate([self.pairs, self.pairs[:, ::-1]]).T
         shape = (self.node_count, self.node_count)
-        return optional("scipy.sparse").csr_array((np.tile(self.weights, 2), (i, j)), shape)
+        return require("scipy.sparse", "topology").csr_array(
+            (np.tile(self.weights, 2), (i, j)), shape
+        )
 
 
 def label_components(count: int, pairs: Integers) -> Integers:

@@ -1,28 +1,18 @@
 """Turns what users pass into the library's arguments."""
 
-import importlib
 import math
-import numbers
-import operator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from isobit._abi.topology import Metric, Points
-from isobit._arrays import F32, F64, as_array, readable
+from isobit._arrays import F32, F64, as_array, integer, number, readable
 
 Array = NDArray[Any]
 Integers = NDArray[np.int64]
 
 _METRICS = {metric.name.lower(): metric for metric in Metric} | {"cityblock": Metric.MANHATTAN}
-
-
-def optional(module: str) -> Any:
-    try:
-        return importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        raise ImportError(f"this needs {error.name}: pip install 'isobit[topology]'") from error
 
 
 def reals(value: Any, name: str) -> Array:
@@ -56,19 +46,7 @@ def metric_called(name: str) -> Metric:
     return _METRICS[name.lower()]
 
 
-def integer(value: Any, name: str, low: int, high: int = 2**31 - 1) -> int:
-    """ctypes would silently drop the high bits of one that is out of range."""
-    try:
-        number = operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name} must be an integer, not {type(value).__name__}") from None
-    if not low <= number <= high:
-        raise ValueError(f"{name} is {number}, outside {low} to {high}")
-    return number
-
-
 def limits(threshold: float | None, memory_limit: int | None) -> dict[str, float]:
-    if not (threshold is None or isinstance(threshold, numbers.Real)):
-        raise TypeError(f"the threshold must be a number, not {type(threshold).__name__}")
+    reach = math.inf if threshold is None else number(threshold, "the threshold")
     limit = 0 if memory_limit is None else integer(memory_limit, "memory_limit", 1, 2**62)
-    return {"threshold": math.inf if threshold is None else threshold, "memory_limit": limit}
+    return {"threshold": reach, "memory_limit": limit}

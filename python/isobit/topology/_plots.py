@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from isobit.topology._inputs import Array, integer, optional
+from isobit._adapters import require
+from isobit._arrays import integer
+from isobit.topology._inputs import Array
 from isobit.topology._rips import diagrams_of, last_event
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
@@ -23,7 +25,7 @@ def longest_bars(bars: Array, count: int) -> Array:
 
 
 def _axes(ax: Any) -> Any:
-    return optional("matplotlib.pyplot").subplots()[1] if ax is None else ax
+    return require("matplotlib.pyplot", "topology").subplots()[1] if ax is None else ax
 
 
 def plot_diagram(barcode: Any, ax: Any = None) -> Any:

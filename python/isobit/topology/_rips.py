@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 
 from isobit._abi.topology import Bars, Points, RipsArgs, RipsInput
-from isobit._arrays import precision_of
+from isobit._arrays import integer, precision_of
 from isobit._settings import long_call
 from isobit.native import get_function
 from isobit.topology._inputs import (
     Array,
     Integers,
     as_cloud,
-    integer,
     limits,
     metric_called,
     points_of,
@@ -210,7 +209,7 @@ def rips(
     args = RipsArgs(
         precision=precision_of(data.dtype),
         max_dim=integer(max_dim, "max_dim", 0, MAX_DIM),
-        modulus=integer(coeff, "coeff", 2),
+        modulus=integer(coeff, "coeff", 2, 2**31 - 1),
         simplices=bool(simplices),
         cocycles=bool(cocycles),
         **given,

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from isobit.topology._inputs import Array, integer, optional
+from isobit._adapters import require
+from isobit._arrays import integer
+from isobit.topology._inputs import Array
 from isobit.topology._rips import count_alive, diagrams_of, last_event, rips
 
 if not TYPE_CHECKING:
-    optional("sklearn")
+    require("sklearn", "topology")
 
 from scipy.special import entr, ndtr
 from sklearn.base import BaseEstimator, TransformerMixin

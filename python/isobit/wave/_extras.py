@@ -1,7 +1,6 @@
 """A wavelet, a progress bar and plots. The last two need the `wave` extra."""
 
 import contextlib
-import importlib
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -9,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from isobit._arrays import as_array, calls, readable
+from isobit._adapters import require
+from isobit._arrays import as_array, calls, integer, number, readable
 from isobit._settings import progress
 from isobit.native import get_function
-from isobit.wave._structs import Array, address, integer, number, real_dtype, spacing_of
+from isobit.wave._structs import Array, address, real_dtype, spacing_of
 
 
 def ricker(
@@ -29,18 +29,11 @@ def ricker(
         return readable(samples, real_dtype(dtype))
 
 
-def _extra(module: str) -> Any:
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise ImportError(f"this needs {module}: pip install 'isobit[wave]'") from error
-
-
 @contextlib.contextmanager
 def progress_bar(**options: Any) -> Iterator[None]:
     """Inside the block, this thread's long calls show a tqdm bar, which takes the `options`."""
     options = {"bar_format": "{l_bar}{bar}| {elapsed}<{remaining}", **options}
-    with _extra("tqdm.auto").tqdm(total=1.0, **options) as bar:
+    with require("tqdm.auto", "wave").tqdm(total=1.0, **options) as bar:
 
         def show(fraction: float) -> None:
             if fraction < bar.n:  # the next call has begun
@@ -61,7 +54,7 @@ def _picture(values: ArrayLike, name: str, hint: str) -> Array:
 
 def _show(ax: Any, array: Array, labels: tuple[str, str, str], **options: Any) -> Any:
     if ax is None:
-        ax = _extra("matplotlib.pyplot").subplots(layout="constrained")[1]
+        ax = require("matplotlib.pyplot", "wave").subplots(layout="constrained")[1]
     ax.figure.colorbar(ax.imshow(array.T, **options), ax=ax, label=labels[2])
     ax.set(xlabel=labels[0], ylabel=labels[1])
     return ax

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from isobit._abi.wave import WaveDetails, WaveField, WaveForwardArgs, WaveProblem
-from isobit._arrays import F32, F64, as_array
+from isobit._arrays import F32, F64, as_array, integer, number
 from isobit._settings import long_call
 from isobit.wave._structs import (
     Array,
@@ -22,8 +22,6 @@ from isobit.wave._structs import (
     choice,
     dense,
     indices,
-    integer,
-    number,
     problem_struct,
     real_dtype,
     spacing_of,

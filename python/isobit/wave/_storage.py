@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from isobit._abi.wave import WaveKeeping, WaveNeeds, WaveStorage
+from isobit._arrays import integer
 from isobit.native import get_function
-from isobit.wave._structs import Pml, choice, integer, problem_struct, real_dtype
+from isobit.wave._structs import Pml, choice, problem_struct, real_dtype
 
 Folder = str | os.PathLike[str] | None
 

@@ -2,7 +2,6 @@
 
 import ctypes
 import numbers
-import operator
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple, TypeVar
@@ -12,7 +11,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from isobit._abi.core import Growable
 from isobit._abi.wave import FEWEST_SUBSTEPS, WaveLayer, WaveProblem
-from isobit._arrays import PRECISIONS, as_array, precision_of, readable
+from isobit._arrays import (
+    PRECISIONS,
+    as_array,
+    integer,
+    number,
+    precision_of,
+    readable,
+    whole_numbers,
+)
 
 Array = NDArray[Any]
 _Struct = TypeVar("_Struct", bound=Growable)
@@ -33,21 +40,6 @@ class Layer(NamedTuple):
 
 
 Pml = int | Layer | Sequence[int | Layer]
-
-
-def integer(value: Any, name: str, bits: int = 64) -> int:
-    """ctypes would cut off a larger one without a word."""
-    if not hasattr(value, "__index__"):
-        raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
-    if abs(operator.index(value)) >= 1 << (bits - 1):
-        raise ValueError(f"{name} is {value}, which is past the limit")
-    return operator.index(value)
-
-
-def number(value: Any, name: str) -> float:
-    if isinstance(value, str | bytes) or not hasattr(value, "__float__") or np.ndim(value):
-        raise TypeError(f"{name} must be a number, not {type(value).__name__}")
-    return float(value)
 
 
 def choice(members: type[IntEnum], value: Any, name: str, prefix: str = "") -> int:
@@ -144,8 +136,8 @@ def problem_struct(
         WaveProblem,
         precision=precision_of(dtype),
         axes=len(shape),
-        order=integer(order, "order", 32),
-        shape=tuple(integer(size, "a size") for size in shape),
+        order=integer(order, "order", -(2**31), 2**31 - 1),
+        shape=whole_numbers(shape, "a size"),
         spacing=spacing_of(spacing, len(shape)),
         dt=number(dt, "dt"),
         substeps=FEWEST_SUBSTEPS if substeps == "auto" else integer(substeps, "substeps"),
