@@ -45,6 +45,12 @@ _ROWS = (
         claim="The operations have the library's bits. The rest of a graph is TensorFlow's.",
         modules=("tensorflow",),
     ),
+    Adapter(
+        name="dask",
+        summary="shots, tiles and batches of Rips problems on a cluster, with `executor=`",
+        claim="Results have the bits of a local run. Tested on clusters within one machine.",
+        modules=("dask", "distributed"),
+    ),
 )
 ADAPTERS = {row.name: row for row in _ROWS}
 

@@ -12,7 +12,7 @@ from isobit.topology._diagnostics import Diagnosis, diagnose
 from isobit.topology._graphs import Graph, mapper_graph, neighbourhood_graph
 from isobit.topology._pairs import Edges, distances, edges, h0
 from isobit.topology._plots import plot_barcode, plot_diagram
-from isobit.topology._rips import Barcode, betti_numbers, delay_embedding, rips
+from isobit.topology._rips import Barcode, betti_numbers, delay_embedding, rips, rips_batch
 
 if TYPE_CHECKING:
     from isobit.topology._transformers import BettiCurve as BettiCurve
@@ -38,6 +38,7 @@ __all__ = [
     "plot_barcode",
     "plot_diagram",
     "rips",
+    "rips_batch",
 ]
 
 # They import scikit-learn, so they load at first use and stay out of `import *`.

@@ -1,6 +1,7 @@
 """Distances, threshold edges and the H0 barcode."""
 
 import ctypes
+import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -8,7 +9,8 @@ import numpy as np
 
 from isobit._abi.topology import DistancesArgs, EdgesArgs, Pairs
 from isobit._arrays import F64, precision_of, readable
-from isobit._settings import long_call
+from isobit._executor import Executor
+from isobit._settings import long_call, using
 from isobit.native import get_function
 from isobit.topology._inputs import (
     Array,
@@ -18,6 +20,7 @@ from isobit.topology._inputs import (
     metric_called,
     points_of,
 )
+from isobit.topology._tiles import collect_edges, fill_distances
 
 _BLOCK_ELEMENTS = 2**22
 
@@ -51,19 +54,30 @@ def _pairing(x: Array, y: Array, metric: str, within: bool) -> dict[str, Any]:
 
 
 def distances(
-    x: Any, y: Any = None, metric: str = "euclidean", *, condensed: bool = False
+    x: Any,
+    y: Any = None,
+    metric: str = "euclidean",
+    *,
+    condensed: bool = False,
+    executor: Executor | None = None,
 ) -> Array:
     """The distance from each row of `x` to each row of `y`, or of `x` itself.
 
     `metric` is euclidean, sqeuclidean, manhattan or cosine. With `condensed`, the result has the
-    pairs i < j of `x` alone, as SciPy's `pdist` does.
+    pairs i < j of `x` alone, as SciPy's `pdist` does. `executor`, a Dask client or a
+    `concurrent.futures.Executor`, computes tiles of the result, with the same bits.
     """
     if condensed and y is not None:
         raise ValueError("the condensed form is of one cloud: leave out y")
+    one_cloud = y is None
     x, y = _clouds(x, y)
     pairing = _pairing(x, y, metric, condensed)
     out = np.empty(len(x) * (len(x) - 1) // 2 if condensed else (len(x), len(y)), x.dtype)
-    long_call("isobit_distances", DistancesArgs(**pairing, out=out.ctypes.data, out_row=len(y)))
+    if executor is None:
+        long_call("isobit_distances", DistancesArgs(**pairing, out=out.ctypes.data, out_row=len(y)))
+    else:
+        of_tile = functools.partial(distances, metric=metric)
+        fill_distances(executor, of_tile, x, None if one_cloud else y, out)
     return out
 
 
@@ -95,15 +109,24 @@ def edges(
     *,
     y: Any = None,
     memory_limit: int | None = None,
+    executor: Executor | None = None,
 ) -> Edges:
     """The pairs i < j within `radius`, ordered by i and then j, with their lengths.
 
     With `y`, i counts in `x` and j in `y`. No matrix of all distances is held. `memory_limit` is
-    in bytes, and is half of the machine's memory by default.
+    in bytes, and is half of the machine's memory by default. `executor` is as for `distances`.
     """
     first, second = _clouds(x, y)
     args = EdgesArgs(**_pairing(first, second, metric, y is None), **limits(radius, memory_limit))
-    return _edge_list("isobit_edges", args, first.dtype)
+    if executor is None:
+        return _edge_list("isobit_edges", args, first.dtype)
+    with using(backend="reference"):  # with no pairs to measure, these only check the points
+        edges(first, radius, metric, y=first[:0])
+        if y is not None:
+            edges(first[:0], radius, metric, y=second)
+    of_tile = functools.partial(edges, radius=radius, metric=metric, memory_limit=memory_limit)
+    other = None if y is None else second
+    return Edges(*collect_edges(executor, of_tile, first, other, args.memory_limit))
 
 
 def h0(

@@ -3,14 +3,16 @@
 import ctypes
 import itertools
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from isobit._abi.topology import Bars, Points, RipsArgs, RipsInput
-from isobit._arrays import integer, precision_of
-from isobit._settings import long_call
+from isobit._arrays import as_array, integer, precision_of
+from isobit._executor import Executor, even_slices, noting, reporter, spread, task_count
+from isobit._settings import long_call, progress
 from isobit.native import get_function
 from isobit.topology._inputs import (
     Array,
@@ -221,3 +223,53 @@ def rips(
         return _read(handle, args, data.dtype)
     finally:
         get_function("isobit_barcode_free")(handle)
+
+
+def _rips_of_each(options: dict[str, Any], given: tuple[int, list[Any]]) -> list[Barcode]:
+    """The barcodes of some clouds, which come with the place of the first in the batch."""
+    first, clouds = given
+    report = reporter()
+    barcodes: list[Barcode] = []
+    with progress(lambda share: report((len(barcodes) + share) / len(clouds))):
+        for index, cloud in enumerate(clouds):
+            report(index / len(clouds))
+            with noting(f"In cloud {first + index} of the batch."):
+                barcodes.append(rips(cloud, **options))
+    return barcodes
+
+
+def rips_batch(
+    clouds: Iterable[Any],
+    max_dim: int = 1,
+    threshold: float | None = None,
+    coeff: int = 2,
+    metric: str = "euclidean",
+    *,
+    simplices: bool = False,
+    cocycles: bool = False,
+    memory_limit: int | None = None,
+    executor: Executor | None = None,
+) -> list[Barcode]:
+    """`rips` of each of some clouds or distance matrices, which may differ in size.
+
+    `executor`, a Dask client or a `concurrent.futures.Executor`, runs them as its tasks, with the
+    same bits. `memory_limit` holds for each cloud.
+    """
+    if getattr(clouds, "ndim", None) == 2:
+        raise ValueError("this is one table, but a sample is a whole cloud: pass a list of them")
+    batch = [it if hasattr(it, "tocoo") else as_array(it, "a cloud") for it in clouds]
+    options = {"max_dim": max_dim, "threshold": threshold, "coeff": coeff, "metric": metric}
+    options |= {"simplices": simplices, "cocycles": cocycles, "memory_limit": memory_limit}
+    if executor is None:
+        return _rips_of_each(options, (0, batch))
+    barcodes: list[Any] = [None] * len(batch)
+    parts = even_slices(len(batch), task_count(executor))
+    spread(
+        executor,
+        _rips_of_each,
+        options,
+        parts,
+        barcodes.__setitem__,
+        own=lambda part: (part.start, batch[part]),
+    )
+    return barcodes

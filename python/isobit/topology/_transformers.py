@@ -5,14 +5,16 @@ Those others learn their ranges in `fit`, and end a bar that never ends at the l
 that they saw there. They compute in NumPy, so their last bits may differ between machines.
 """
 
+import copy
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from isobit._adapters import require
 from isobit._arrays import integer
+from isobit._executor import Executor
 from isobit.topology._inputs import Array
-from isobit.topology._rips import count_alive, diagrams_of, last_event, rips
+from isobit.topology._rips import count_alive, diagrams_of, last_event, rips_batch
 
 if not TYPE_CHECKING:
     require("sklearn", "topology")
@@ -23,8 +25,8 @@ from sklearn.utils.validation import check_is_fitted
 
 
 class RipsDiagrams(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Maps each cloud, or distance matrix, to its diagrams. The parameters are those of `rips`.
-    Clouds may differ in size."""
+    """Maps each cloud, or distance matrix, to its diagrams. The parameters are those of
+    `rips_batch`. A clone shares the `executor`, and a pickle leaves it out."""
 
     def __init__(
         self,
@@ -33,12 +35,20 @@ class RipsDiagrams(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         coeff: int = 2,
         metric: str = "euclidean",
         memory_limit: int | None = None,
+        executor: Executor | None = None,
     ) -> None:
         self.max_dim = max_dim
         self.threshold = threshold
         self.coeff = coeff
         self.metric = metric
         self.memory_limit = memory_limit
+        self.executor = executor
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "executor": None}
+
+    def __sklearn_clone__(self) -> Any:
+        return BaseEstimator.__sklearn_clone__(copy.copy(self)).set_params(executor=self.executor)
 
     def __sklearn_is_fitted__(self) -> bool:
         return True  # it learns nothing
@@ -47,9 +57,7 @@ class RipsDiagrams(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, X: Any) -> list[list[Array]]:
-        if getattr(X, "ndim", None) == 2:
-            raise ValueError("X is one table, but a sample is a whole cloud: pass a list of them")
-        return [rips(cloud, **self.get_params()).diagrams for cloud in X]
+        return [barcode.diagrams for barcode in rips_batch(X, **self.get_params())]
 
 
 class _Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -9,10 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from isobit._abi.wave import WaveKeeping, WaveNeeds, WaveProblem
-from isobit._settings import long_call
+from isobit._arrays import calls
+from isobit._executor import Executor, task_settings
+from isobit._settings import long_call, using
 from isobit.native import get_function, release_with
 from isobit.wave._problem import Problem
-from isobit.wave._storage import Folder, keeping_of, needs_of
+from isobit.wave._shots import spread_shots
+from isobit.wave._storage import Folder, Needs, estimate, keeping_of, needs_of
 from isobit.wave._structs import Array, address, dense
 
 
@@ -49,6 +52,9 @@ class Linearization:
 
     `traces` are those of `simulate`. `pml` and `substeps` are what the derivatives hold fixed, and
     `needs` says which storage was taken. The storage goes when the object is dropped or closed.
+
+    With an `executor` no field is kept. Each task of `vjp` records its one shot anew, and `needs`
+    is that of such a task.
     """
 
     def __init__(
@@ -59,23 +65,31 @@ class Linearization:
         budget: int | None = None,
         bf16: bool = False,
         folder: Folder = None,
+        executor: Executor | None = None,
     ) -> None:
         keeping = keeping_of(storage, budget, bf16, folder)
         self.problem = copy.deepcopy(problem)
         self.pml, self.substeps = problem.pml, problem.substeps
-        self.traces = np.empty(problem.traces_shape, problem.dtype)
-        self._recording: Recording | None = Recording(
-            self.problem.struct(), keeping, address(self.traces)
-        )
-        self.needs = self._recording.needs
+        self._executor, self._closed = executor, False
+        self._keeping = {"storage": storage, "budget": budget, "bf16": bf16, "folder": folder}
+        self._recording: Recording | None = None
+        if executor is None:
+            self.traces = np.empty(problem.traces_shape, problem.dtype)
+            self._recording = Recording(self.problem.struct(), keeping, address(self.traces))
+            self.needs = self._recording.needs
+        else:
+            self.needs = _needs_of_a_task(self.problem, keeping)
+            self.traces = self.problem.run(executor=executor).traces
 
     def vjp(self, weights: ArrayLike) -> Gradient:
         """The gradient of `sum(weights * traces)`. For least squares, pass the residual."""
         problem, recording = self.problem, self._recording  # which then outlasts another's `close`
-        if recording is None:
+        if self._closed:
             raise ValueError("the linearization is closed")
         weights = dense(weights, "weights", problem.traces_shape, problem.dtype)
         shapes = problem.shape, problem.shape, problem.currents_shape
+        if recording is None:
+            return _gradient_on(self._executor, problem, weights, self._keeping)
         parts = [np.empty(shape, problem.dtype) for shape in shapes]
         long_call("isobit_wave_backward", recording.handle, *map(address, (weights, *parts)))
         return Gradient(*parts)
@@ -88,9 +102,12 @@ class Linearization:
         currents: ArrayLike | None = None,
     ) -> Array:
         """The traces' derivative along these changes."""
-        return self.problem.jvp(eps_r=eps_r, sigma=sigma, currents=currents)
+        return self.problem.jvp(
+            eps_r=eps_r, sigma=sigma, currents=currents, executor=self._executor
+        )
 
     def close(self) -> None:
+        self._closed = True
         self._recording = None
 
     def __enter__(self) -> Self:
@@ -98,6 +115,47 @@ class Linearization:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _needs_of_a_task(problem: Problem, keeping: WaveKeeping) -> Needs:
+    """A budget that no worker could meet is refused now, and not after the forward pass."""
+    one_shot = problem.struct()
+    one_shot.shots = 1
+    with using(**task_settings()):
+        needs = estimate(one_shot, keeping)
+    if keeping.budget_bytes and not needs.fits:
+        raise MemoryError(
+            f"a shot's gradient needs at least {needs.gradient_bytes} bytes of memory, which is "
+            "over the budget: raise it, or change the storage"
+        )
+    return needs
+
+
+def _shot_gradient(problem: Problem, weights: Array, **keeping: Any) -> Gradient:
+    with Linearization(problem, **keeping) as linearization:
+        return linearization.vjp(weights)
+
+
+def _gradient_on(
+    executor: Executor, problem: Problem, weights: Array, keeping: dict[str, Any]
+) -> Gradient:
+    """Adds as the library does: from zero, shot by shot, rounding to the precision each time."""
+    shapes = problem.shape, problem.shape, problem.currents_shape
+    total = Gradient(*(np.zeros(shape, problem.dtype) for shape in shapes))
+
+    def own(shot: slice) -> dict[str, Any]:
+        return {"weights": weights[shot]}
+
+    def take(shot: slice, part: Gradient) -> None:
+        total.currents[shot] = part.currents
+        with np.errstate(all="ignore"):
+            calls().in_standard_mode(lambda: np.add(total.eps_r, part.eps_r, out=total.eps_r))
+            calls().in_standard_mode(lambda: np.add(total.sigma, part.sigma, out=total.sigma))
+
+    spread_shots(problem, executor, _shot_gradient, keeping, own, take, one_by_one=True)
+    for sums in (total.eps_r, total.sigma):
+        sums[np.isnan(sums)] = np.nan  # the sign of inf - inf depends on the CPU
+    return total
 
 
 def linearize(
@@ -108,6 +166,7 @@ def linearize(
     budget: int | None = None,
     bf16: bool = False,
     folder: Folder = None,
+    executor: Executor | None = None,
     **arguments: Any,
 ) -> Linearization:
     """Runs a `Problem` with these arguments, and keeps its field for gradients.
@@ -117,6 +176,10 @@ def linearize(
         prefers checkpoints to more than 256 MiB.
     bf16: round the kept field to bfloat16, which changes the gradient by about 1e-3.
     folder: for the disk; by default TMPDIR.
+    executor: a Dask client or a `concurrent.futures.Executor`, for the shots of this pass and of
+        `vjp` and `jvp`. The bits are the same. The four above then hold for each shot's task.
     """
     problem = Problem(eps_r, sigma, **arguments)
-    return Linearization(problem, storage=storage, budget=budget, bf16=bf16, folder=folder)
+    return Linearization(
+        problem, storage=storage, budget=budget, bf16=bf16, folder=folder, executor=executor
+    )

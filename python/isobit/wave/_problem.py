@@ -12,7 +12,9 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from isobit._abi.wave import WaveDetails, WaveField, WaveForwardArgs, WaveProblem
 from isobit._arrays import F32, F64, as_array, integer, number
+from isobit._executor import Executor
 from isobit._settings import long_call
+from isobit.wave._shots import can_cut_state, cut_state, paste_state, spread_shots
 from isobit.wave._structs import (
     Array,
     Layer,
@@ -200,11 +202,13 @@ class Problem:
         stop: int | None = None,
         state: ArrayLike | bytes | None = None,
         keep_state: bool = False,
+        executor: Executor | None = None,
     ) -> Result:
         """Runs the samples from `start` up to `stop`, from rest or from an earlier run's `state`.
 
         `snapshots` lists the samples, in increasing order, after which to keep the `fields`:
-        "ex", "ey", "ez" in V/m, and "hx", "hy", "hz" in A/m, half a step earlier.
+        "ex", "ey", "ez" in V/m, and "hx", "hy", "hz" in A/m, half a step earlier. An `executor`
+        runs the shots as its tasks, with the same bits.
         """
         shots, receivers, nt = self.traces_shape
         start, stop = integer(start, "start"), nt if stop is None else integer(stop, "stop")
@@ -217,6 +221,13 @@ class Problem:
         pictures = np.empty((shots, len(samples), len(wanted), *self.shape), self.dtype)
         initial = None if state is None else _state_bytes(state)
         final = np.empty(self._state_bytes, np.uint8) if keep_state else None
+        taken = {WaveField(it).name.lower(): pictures[:, :, i] for i, it in enumerate(wanted)}
+        result = Result(traces, taken if len(samples) else {}, final)
+        # With no shots there is nothing to share, and a state that cannot be cut is refused below.
+        if executor is not None and shots and (initial is None or can_cut_state(self, initial)):
+            options = {"snapshots": samples, "fields": list(taken), "start": start, "stop": stop}
+            self._run_on(executor, options | {"keep_state": keep_state}, initial, result)
+            return result
         problem = self.struct()
         if stop == 0:  # to the library, that means all
             problem.nt = 0
@@ -235,8 +246,22 @@ class Problem:
             state_bytes=self._state_bytes if initial is None else len(initial),
         )
         long_call("isobit_wave_forward", problem, args)
-        taken = {WaveField(it).name.lower(): pictures[:, :, i] for i, it in enumerate(wanted)}
-        return Result(traces, taken if len(samples) else {}, final)
+        return result
+
+    def _run_on(
+        self, executor: Executor, options: dict[str, Any], initial: Array | None, result: Result
+    ) -> None:
+        def own(shots: slice) -> dict[str, Any]:
+            return {"state": None if initial is None else cut_state(self, initial, shots)}
+
+        def take(shots: slice, part: Result) -> None:
+            result.traces[shots] = part.traces
+            for name, pictures in part.snapshots.items():
+                result.snapshots[name][shots] = pictures
+            if result.state is not None and part.state is not None:
+                paste_state(self, result.state, shots, part.state)
+
+        spread_shots(self, executor, Problem.run, options, own, take)
 
     def jvp(
         self,
@@ -244,13 +269,22 @@ class Problem:
         eps_r: ArrayLike | None = None,
         sigma: ArrayLike | None = None,
         currents: ArrayLike | None = None,
+        executor: Executor | None = None,
     ) -> Array:
         """The traces' derivative along these changes (Born), with `pml` and `substeps` fixed."""
-        if currents is not None:
-            currents = dense(currents, "currents", self.currents_shape, self.dtype)
-        changes = self._cells(eps_r, "eps_r"), self._cells(sigma, "sigma"), currents
+        shape = self.currents_shape
+        drive = None if currents is None else dense(currents, "currents", shape, self.dtype)
+        materials = {"eps_r": self._cells(eps_r, "eps_r"), "sigma": self._cells(sigma, "sigma")}
         traces = np.empty(self.traces_shape, self.dtype)
-        long_call("isobit_wave_born", self.struct(), *map(address, changes), address(traces))
+
+        def own(shots: slice) -> dict[str, Any]:
+            return {"currents": None if drive is None else drive[shots]}
+
+        if executor is None:
+            buffers = *materials.values(), drive, traces
+            long_call("isobit_wave_born", self.struct(), *map(address, buffers))
+        else:
+            spread_shots(self, executor, Problem.jvp, materials, own, traces.__setitem__)
         return traces
 
 
@@ -261,6 +295,16 @@ def _state_bytes(state: Any) -> Array:
     return np.ascontiguousarray(array)
 
 
-def simulate(eps_r: ArrayLike, sigma: ArrayLike | None = None, **arguments: Any) -> Array:
-    """The traces of a `Problem` with these arguments: [shots, receivers, nt], in V/m."""
-    return Problem(eps_r, sigma, **arguments).run().traces
+def simulate(
+    eps_r: ArrayLike,
+    sigma: ArrayLike | None = None,
+    *,
+    executor: Executor | None = None,
+    **arguments: Any,
+) -> Array:
+    """The traces of a `Problem` with these arguments: [shots, receivers, nt], in V/m.
+
+    `executor`, a Dask client or a `concurrent.futures.Executor`, runs the shots as its tasks. The
+    bits are the same.
+    """
+    return Problem(eps_r, sigma, **arguments).run(executor=executor).traces

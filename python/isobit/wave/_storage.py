@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from isobit._abi.wave import WaveKeeping, WaveNeeds, WaveStorage
+from isobit._abi.wave import WaveKeeping, WaveNeeds, WaveProblem, WaveStorage
 from isobit._arrays import integer
 from isobit.native import get_function
 from isobit.wave._structs import Pml, choice, problem_struct, real_dtype
@@ -50,6 +50,12 @@ def keeping_of(storage: str, budget: Any, bf16: bool, folder: Folder) -> WaveKee
     )
 
 
+def estimate(problem: WaveProblem, keeping: WaveKeeping) -> Needs:
+    needs = WaveNeeds()
+    get_function("isobit_wave_estimate")(problem, keeping, needs)
+    return needs_of(needs)
+
+
 def estimate_memory(
     shape: Sequence[int],
     nt: int,
@@ -85,6 +91,4 @@ def estimate_memory(
         receivers=receivers,
         nt=nt,
     )
-    needs = WaveNeeds()
-    get_function("isobit_wave_estimate")(problem, keeping_of(storage, budget, bf16, None), needs)
-    return needs_of(needs)
+    return estimate(problem, keeping_of(storage, budget, bf16, None))

@@ -1,0 +1,93 @@
+"""Cuts a problem, and a saved state, into shots for an executor."""
+
+import copy
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from isobit._executor import Executor, even_slices, noting, spread, task_count
+from isobit.wave._structs import Array
+
+if TYPE_CHECKING:
+    from isobit.wave._problem import Problem
+
+_SURVEY = ("source_points", "source_fields", "receiver_points", "receiver_fields", "currents")
+
+# Of a saved state: see docs/wave-formula.md.
+_HEADER_BYTES = 144
+_SHOT_COUNT = slice(24, 32)
+
+
+def _count_bytes(shots: int) -> Array:
+    return np.array([shots], "<i8").view(np.uint8)
+
+
+def _state_span(problem: "Problem", shots: slice) -> slice:
+    each = (problem._state_bytes - _HEADER_BYTES) // problem.traces_shape[0]
+    return slice(_HEADER_BYTES + each * shots.start, _HEADER_BYTES + each * shots.stop)
+
+
+def can_cut_state(problem: "Problem", state: Array) -> bool:
+    """Whether it has this problem's size and shots. Each task checks the rest."""
+    count = _count_bytes(problem.traces_shape[0])
+    return len(state) == problem._state_bytes and np.array_equal(state[_SHOT_COUNT], count)
+
+
+def cut_state(problem: "Problem", state: Array, shots: slice) -> Array:
+    part = np.concatenate([state[:_HEADER_BYTES], state[_state_span(problem, shots)]])
+    part[_SHOT_COUNT] = _count_bytes(shots.stop - shots.start)
+    return part
+
+
+def paste_state(problem: "Problem", state: Array, shots: slice, part: Array) -> None:
+    state[:_HEADER_BYTES], state[_state_span(problem, shots)] = np.split(part, [_HEADER_BYTES])
+    state[_SHOT_COUNT] = _count_bytes(problem.traces_shape[0])
+
+
+def _without_model(problem: "Problem", shots: slice) -> "Problem":
+    """It keeps the layers and the substeps that were derived for the whole."""
+    part, count, span = copy.copy(problem), shots.stop - shots.start, _state_span(problem, shots)
+    part._arrays = {
+        name: array[shots]
+        for name, array in problem._arrays.items()
+        if name in _SURVEY and array is not None
+    }
+    part.currents_shape = (count, *problem.currents_shape[1:])
+    part.traces_shape = (count, *problem.traces_shape[1:])
+    part._state_bytes = _HEADER_BYTES + span.stop - span.start
+    return part
+
+
+def _run_shots(work: Callable[..., Any], inputs: Any, given: Any) -> Any:
+    (model, common), (shots, survey, own) = inputs, given
+    problem = copy.copy(survey)
+    problem._arrays = model | survey._arrays
+    with noting(f"In this task, shot 0 is the call's shot {shots.start}."):
+        return work(problem, **common, **own)
+
+
+def spread_shots(
+    problem: "Problem",
+    executor: Executor,
+    work: Callable[..., Any],
+    common: dict[str, Any],
+    own: Callable[[slice], dict[str, Any]],
+    take: Callable[[slice, Any], None],
+    *,
+    one_by_one: bool = False,
+) -> None:
+    """Runs `work(a problem of some shots, **common, **own(shots))`, and gives each result to
+    `take`. With `one_by_one` a task has one shot, and they are taken in order."""
+    count = problem.traces_shape[0]
+    model = {name: array for name, array in problem._arrays.items() if name not in _SURVEY}
+    spread(
+        executor,
+        functools.partial(_run_shots, work),
+        (model, common),
+        even_slices(count, count if one_by_one else task_count(executor)),
+        take,
+        own=lambda shots: (shots, _without_model(problem, shots), own(shots)),
+        in_order=one_by_one,
+    )
