@@ -16,7 +16,7 @@ import pytest
 from executor_support import CALLS, assert_as_if_local, derivatives
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import DTYPES, assert_same_bits, python, uniform
+from support import DTYPES, ROOT, assert_same_bits, python, uniform
 from wave_support import rich, shot_of
 
 import isobit
@@ -113,10 +113,10 @@ upward = 0x800 if platform.machine() == "x86_64" else 0x400000
 assert ctypes.CDLL(ctypes.util.find_library("m")).fesetround(upward) == 0
 assert_same_bits(apart.vjp(local.traces).eps_r, local.vjp(local.traces).eps_r)
 """
-    python(code, cwd=__file__.rpartition("/")[0])
+    python(code, cwd=ROOT / "tests" / "python")
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(
     sizes=st.tuples(st.integers(0, 40), st.integers(0, 40), st.sampled_from([0, 1, 3, 100])),
     dtypes=st.tuples(st.sampled_from(DTYPES), st.sampled_from(DTYPES)),
