@@ -4,7 +4,7 @@ PYTHON ?= python3
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
-BENCH ?= gemm dropin linear topology graph maxwell
+BENCH ?= gemm dropin linear topology graph maxwell executor
 BENCH_FLAGS ?=
 
 BUILD := build/release

@@ -2,7 +2,6 @@
 
 import functools
 import math
-import operator
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from isobit._arrays import (
     common_dtype,
     contiguous,
     delivered,
+    integer,
     precision_of,
     result_for,
     whole_numbers,
@@ -177,5 +177,5 @@ def logsumexp(x: Any, axis: Axes = None, *, keepdims: bool = False) -> Any:
 def softmax(x: Any, axis: int | None = -1) -> Any:
     """exp(x) over its sum, without overflow: along one axis, or with `None` over all."""
     array = _numbers(x)
-    axes = _axes(axis if axis is None else operator.index(axis), array.shape) or [0]
+    axes = _axes(axis if axis is None else integer(axis, "axis"), array.shape) or [0]
     return _along("softmax", array, axes[0], axes[-1] + 1)[()]
