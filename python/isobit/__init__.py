@@ -3,6 +3,9 @@
 Importing this package loads no native library: the first call that needs one does.
 """
 
+import importlib
+from typing import Any
+
 from isobit import gguf, graph, native, quant, topology, wave
 from isobit._dense import Packed, matmul, pack
 from isobit._errors import BackendError, LibraryError
@@ -84,7 +87,9 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> str:
+def __getattr__(name: str) -> Any:
+    if name in ("torch", "tensorflow"):  # each imports its framework
+        return importlib.import_module(f"{__name__}.{name}")
     if name != "__version__":
         raise AttributeError(f"module 'isobit' has no attribute {name!r}")
     from importlib.metadata import version  # slow to import

@@ -3,6 +3,7 @@
 The rest of the package is built on `isobit.native`, so this imports it only when called.
 """
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -12,14 +13,32 @@ from numpy.typing import NDArray
 
 def tensor_to_ptr(tensor: Any) -> int:
     """The address of the first element of a NumPy array, or of a PyTorch or DLPack tensor. `None`
-    gives 0, the null pointer. The caller keeps the tensor alive."""
+    gives 0, the null pointer. The caller keeps the tensor alive.
+
+    A tensor that `torch.func` has wrapped gives the address of the values inside; under `vmap`,
+    that of the first sample."""
     if tensor is None:
         return 0
     if hasattr(tensor, "data_ptr"):
-        return int(tensor.data_ptr())
+        return int(_unwrapped(tensor).data_ptr())
     if not hasattr(tensor, "__dlpack__"):
         raise TypeError(f"a {type(tensor).__name__} has no address: pass an array or a tensor")
     return int(_view(tensor).ctypes.data)
+
+
+def _unwrapped(tensor: Any) -> Any:
+    """The wrappers of `torch.func`, one for each transform, have no memory of their own."""
+    torch = sys.modules.get("torch")  # which is loaded if this is one of its tensors
+    if torch is None or not isinstance(tensor, torch.Tensor):
+        return tensor
+    while (inner := torch.func.debug_unwrap(tensor, recurse=False)) is not tensor:
+        if torch._is_functional_tensor(tensor):  # writes through its views may be pending
+            torch._sync(tensor)
+            inner = torch.func.debug_unwrap(tensor, recurse=False)
+        tensor = inner
+    if tensor.untyped_storage().device.type == "meta":
+        raise TypeError("a meta or fake tensor has no memory, and so no address")
+    return tensor
 
 
 def ensure_contiguous(tensor: Any) -> Any:

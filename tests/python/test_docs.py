@@ -1,7 +1,10 @@
+import importlib.util
 import re
 
 import pytest
 from support import ROOT, python
+
+from isobit._adapters import ADAPTERS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = [
@@ -12,7 +15,10 @@ EXAMPLES = [
 
 
 @pytest.mark.parametrize("code", EXAMPLES)
-def test_examples_run(code, tmp_path):
+def test_examples_run(code, tmp_path, need):
+    optional = {module for adapter in ADAPTERS.values() for module in adapter.modules}
+    for module in sorted(optional & set(re.findall(r"^(?:import|from) (\w+)", code, flags=re.M))):
+        need(importlib.util.find_spec(module), module)
     python(code, cwd=tmp_path)
 
 

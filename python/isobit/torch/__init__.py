@@ -1,0 +1,27 @@
+"""PyTorch operators with autograd, quantized layers and activation capture. See docs/torch.md."""
+
+from isobit._adapters import require
+
+require("torch", "torch")
+
+from isobit._activations import Activations
+from isobit.torch._capture import capture
+from isobit.torch._distances import distances
+from isobit.torch._layers import QuantizedLinear, swap_linears
+from isobit.torch._linear import Weights, linear
+from isobit.torch._matmul import matmul
+from isobit.torch._tensors import to_numpy
+from isobit.torch._wave import simulate
+
+__all__ = [
+    "Activations",
+    "QuantizedLinear",
+    "Weights",
+    "capture",
+    "distances",
+    "linear",
+    "matmul",
+    "simulate",
+    "swap_linears",
+    "to_numpy",
+]

@@ -1,0 +1,146 @@
+"""Makes a kernel into a `torch.library` operator that behaves as PyTorch's own do.
+
+`torch.library.register_autograd` takes no rule for forward mode, and fails under `torch.func.grad`.
+An `autograd.Function` around the operator has both, but `torch.compile` refuses one with a `jvp`.
+So the derivatives are the operator's kernel for the Autograd key, which every route passes through.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._functorch.utils import enable_single_level_autograd_function
+from torch.autograd import forward_ad
+from torch.autograd.function import _SingleLevelFunction
+
+_LIBRARY = torch.library.Library("isobit", "DEF")
+
+Rule = Callable[..., Any]
+Gradients = Sequence[Tensor | None]
+Needs = Sequence[bool]
+Axes = Sequence[Any]  # for each argument, the axis that vmap maps over, or None
+
+
+def _inputs(_output: Any, *inputs: Any) -> Sequence[Any]:
+    return inputs
+
+
+def define(
+    schema: str,
+    *,
+    kernel: Rule,
+    describe: Rule,
+    backward: Rule,
+    tangent: Rule,
+    batch: Rule,
+    keep: Rule = _inputs,
+) -> Any:
+    """Registers `torch.ops.isobit.NAME`, and returns it. Only its first output has derivatives.
+
+    kernel(*inputs): the outputs, from plain tensors. describe(*inputs): checks the inputs, and
+        gives empty outputs; it runs before the kernel too.
+    keep(output, *inputs): what the next two need; by default the inputs.
+    backward(gradient, needs, *kept): the gradients of the leading inputs, of which `needs` says
+        which are wanted. tangent(tangents, *kept): the output's; an input's may be `None`.
+    batch(size, axes, *inputs): the outputs for a batch, which is their first axis.
+    """
+    name = _LIBRARY.define(schema, tags=torch.Tag.pt2_compliant_tag)
+    operator = getattr(torch.ops.isobit, name).default
+    derivatives = _derivatives(operator, name, keep, backward, tangent)
+
+    def run(*inputs: Any) -> Any:
+        describe(*inputs)
+        return kernel(*map_tensors(lambda it: it.detach() if it.requires_grad else it, inputs))
+
+    def differentiate(*inputs: Any) -> Any:
+        modes = torch.is_grad_enabled(), forward_ad._is_fwd_grad_enabled()
+        with enable_single_level_autograd_function():
+            return derivatives.apply(*inputs, modes)
+
+    def vmap(info: Any, axes: Axes, *inputs: Any) -> tuple[Any, int]:
+        return batch(info.batch_size, axes, *inputs), 0
+
+    # Beside a graph break, the compiler would otherwise trace into these.
+    _LIBRARY.impl(name, torch.compiler.disable(run), "CompositeExplicitAutograd")
+    _LIBRARY.impl(name, torch.compiler.disable(differentiate), "Autograd")
+    torch.library.register_fake(operator, describe, lib=_LIBRARY)
+    torch.library.register_vmap(operator, vmap, lib=_LIBRARY)
+    return operator
+
+
+def _derivatives(operator: Any, name: str, keep: Rule, backward: Rule, tangent: Rule) -> Any:
+    """A function for one level of `torch.func`. Its last input is the caller's modes: PyTorch turns
+    them off around `forward` and `jvp`, but the levels below have to record those calls."""
+
+    def forward(*inputs: Any) -> Any:
+        reverse_mode, forward_mode = inputs[-1]
+        with (
+            torch.set_grad_enabled(reverse_mode),
+            forward_ad._set_fwd_grad_enabled(forward_mode),
+            torch._C._AutoDispatchBelowAutograd(),
+        ):
+            return operator(*inputs[:-1])
+
+    def setup_context(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
+        kept = keep(output, *inputs[:-1])
+        tensors = [it if isinstance(it, Tensor) else None for it in kept]
+        ctx.others = [None if isinstance(it, Tensor) else it for it in kept]
+        ctx.more_outputs = len(output) - 1 if isinstance(output, tuple) else 0
+        ctx.save_for_backward(*tensors)
+        ctx.save_for_forward(*tensors)
+        ctx.set_materialize_grads(False)
+
+    def restored(ctx: Any) -> list[Any]:
+        pairs = zip(ctx.saved_tensors, ctx.others, strict=True)
+        return [other if tensor is None else tensor for tensor, other in pairs]
+
+    def vjp(ctx: Any, gradient: Tensor | None, *_: Any) -> tuple[Tensor | None, ...]:
+        needs = ctx.needs_input_grad
+        found = () if gradient is None else backward(gradient, needs, *restored(ctx))
+        return (*found, *[None] * (len(needs) - len(found)))
+
+    def jvp(ctx: Any, *tangents: Tensor | None) -> Any:
+        with forward_ad._set_fwd_grad_enabled(True):
+            primals = map_tensors(lambda it: forward_ad.unpack_dual(it, level=0)[0], restored(ctx))
+            found = tangent(tangents, *primals)
+        return (found, *[None] * ctx.more_outputs) if ctx.more_outputs else found
+
+    methods = {
+        "forward": staticmethod(forward),
+        "setup_context": staticmethod(setup_context),
+        "backward": staticmethod(vjp),
+        "jvp": staticmethod(jvp),
+    }
+    return type(f"Isobit{name.title().replace('_', '')}", (_SingleLevelFunction,), methods)
+
+
+def map_tensors(function: Callable[[Tensor], Any], values: Sequence[Any]) -> list[Any]:
+    return [function(it) if isinstance(it, Tensor) else it for it in values]
+
+
+def total(*terms: Tensor | None) -> Tensor:
+    """The sum, in order, of the terms that are present."""
+    first, *others = (term for term in terms if term is not None)
+    return sum(others, first)
+
+
+def batch_first(size: int, axes: Axes, inputs: Sequence[Any]) -> list[Any]:
+    """Views in which every tensor has the batch as its first axis."""
+    moved = list(inputs)
+    for place, (it, axis) in enumerate(zip(inputs, axes, strict=True)):
+        if isinstance(it, Tensor):
+            moved[place] = it.expand(size, *it.shape) if axis is None else it.movedim(axis, 0)
+    return moved
+
+
+def one_by_one(operator: Any, size: int, axes: Axes, inputs: Sequence[Any]) -> Any:
+    """The rule for a batch that the kernel cannot take at once."""
+    pairs = list(zip(inputs, axes, strict=True))
+    results = [
+        operator(*(it.select(axis, i) if isinstance(axis, int) else it for it, axis in pairs))
+        for i in range(size)
+    ]
+    if results and isinstance(results[0], tuple):
+        return tuple(map(torch.stack, zip(*results, strict=True)))
+    return torch.stack(results)

@@ -1,0 +1,294 @@
+"""`torch.ops.isobit.simulate`, with its backward and Born passes."""
+
+import os
+import weakref
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, NoReturn
+
+import torch
+from torch import Tensor
+
+import isobit
+from isobit import wave
+from isobit._arrays import integer, number
+from isobit.torch._operator import Axes, Gradients, Needs, define, one_by_one
+from isobit.torch._tensors import check_precision, check_type, shared, widened
+
+_SCHEMA = (
+    "Tensor eps_r, Tensor? sigma, Tensor currents, Tensor? mu_r, Tensor? pole_strengths, "
+    "Tensor? conductors, Tensor sources, Tensor receivers, float[] pole_times, float[] spacing, "
+    "float dt, int order, int[] pml_widths, float[] pml_peaks, bool average, "
+    "str source_components, str receiver_components, int? substeps, str storage, int? budget, "
+    "bool bf16, str? folder"
+)
+
+
+class _Arguments(NamedTuple):
+    """`simulate`'s arguments in the types of the schema, which every pass takes."""
+
+    eps_r: Tensor
+    sigma: Tensor | None
+    currents: Tensor
+    mu_r: Tensor | None
+    pole_strengths: Tensor | None
+    conductors: Tensor | None
+    sources: Tensor
+    receivers: Tensor
+    pole_times: list[float]
+    spacing: list[float]
+    dt: float
+    order: int
+    pml_widths: list[int]
+    pml_peaks: list[float]  # three for each width
+    average: bool
+    source_components: str  # commas part the points, and semicolons the shots
+    receiver_components: str
+    substeps: int | None  # None for the fewest that are stable
+    storage: str
+    budget: int | None
+    bf16: bool
+    folder: str | None
+
+    def problem(self) -> wave.Problem:
+        peaks = self.pml_peaks
+        layers = [wave.Layer(it, *peaks[3 * i : 3 * i + 3]) for i, it in enumerate(self.pml_widths)]
+        strengths = () if self.pole_strengths is None else self.pole_strengths
+        return wave.Problem(
+            self.eps_r,
+            self.sigma,
+            spacing=_one_or_all(self.spacing),
+            dt=self.dt,
+            sources=self.sources.cpu(),
+            currents=self.currents,
+            receivers=self.receivers.cpu(),
+            order=self.order,
+            pml=_one_or_all(layers),
+            mu_r=self.mu_r,
+            conductors=self.conductors,
+            debye=zip(strengths, self.pole_times, strict=True),
+            average=self.average,
+            source_components=_split(self.source_components),
+            receiver_components=_split(self.receiver_components),
+            substeps="auto" if self.substeps is None else self.substeps,
+        )
+
+    def linearization(self) -> wave.Linearization:
+        keeping = {name: getattr(self, name) for name in ("storage", "budget", "bf16", "folder")}
+        return wave.Linearization(self.problem(), **keeping)
+
+    def empty_traces(self) -> Tensor:
+        check_precision(eps_r=self.eps_r)
+        if self.receivers.ndim != 3 or self.currents.ndim != 3:
+            raise ValueError(
+                f"receivers has shape {tuple(self.receivers.shape)} and currents "
+                f"{tuple(self.currents.shape)}, but they must be [shots, points, axes] and "
+                "[shots, sources, nt]"
+            )
+        return self.eps_r.new_empty((*self.receivers.shape[:2], self.currents.shape[2]))
+
+
+def _one_or_all(values: list[Any]) -> Any:
+    return values[0] if len(values) == 1 else values
+
+
+def _joined(components: Any) -> str:
+    if isinstance(components, str):
+        return components
+    nested = any(not isinstance(it, str) for it in components)
+    return (";" if nested else ",").join([_joined(it) for it in components])
+
+
+def _split(components: str) -> Any:
+    shots = [shot.split(",") for shot in components.split(";")]
+    return shots if len(shots) > 1 else _one_or_all(shots[0])
+
+
+def _values(value: Any, like: Tensor) -> Any:
+    """A tensor as it is; a number, list or array in full precision, for the library to round."""
+    if value is None or isinstance(value, Tensor):
+        return None if value is None else widened(value)
+    return torch.asarray(value, dtype=torch.float64, device=like.device, copy=True)
+
+
+def _strength(value: Any, like: Tensor) -> Tensor:
+    cells = _values(value, like)
+    if cells.ndim and cells.shape != like.shape:
+        raise ValueError(
+            f"a pole's strength has shape {tuple(cells.shape)}, but must have {tuple(like.shape)}"
+        )
+    return cells.double().expand(like.shape)
+
+
+def _indices(value: Any) -> Tensor:
+    return value if isinstance(value, Tensor) else torch.asarray(value, device="cpu", copy=True)
+
+
+def simulate(
+    eps_r: Tensor,
+    sigma: Any = None,
+    *,
+    spacing: float | Sequence[float],
+    dt: float,
+    sources: Any,
+    currents: Any,
+    receivers: Any,
+    order: int = 2,
+    pml: int | wave.Layer | Sequence[int | wave.Layer] = 10,
+    mu_r: Any = None,
+    conductors: Any = None,
+    debye: Iterable[tuple[Any, float]] = (),
+    average: bool = False,
+    source_components: Any = "z",
+    receiver_components: Any = "z",
+    substeps: int | str = 1,
+    storage: str = "auto",
+    budget: float | None = None,
+    bf16: bool = False,
+    folder: str | os.PathLike[str] | None = None,
+) -> Tensor:
+    """The traces of `isobit.wave.simulate`, in the precision of `eps_r`, with the first derivatives
+    of `isobit.wave.linearize` by `eps_r`, `sigma` and `currents`. It takes their arguments."""
+    check_type(Tensor, eps_r=eps_r)
+    check_type(str, storage=storage)
+    if isinstance(substeps, str) and substeps != "auto":
+        raise ValueError(f"substeps is {substeps!r}, but must be a positive integer or 'auto'")
+    varied = widened(eps_r), _values(sigma, eps_r), _values(currents, eps_r)
+    poles = list(debye)
+    strengths = [_strength(strength, eps_r) for strength, _ in poles]
+    sides = [pml] if isinstance(pml, wave.Layer) else _listed(pml)
+    layers = [side if isinstance(side, wave.Layer) else wave.Layer(side) for side in sides]
+    arguments = _Arguments(
+        *varied,
+        mu_r=_values(mu_r, eps_r),
+        pole_strengths=torch.stack(strengths) if poles else None,
+        conductors=_values(conductors, eps_r),
+        sources=_indices(sources),
+        receivers=_indices(receivers),
+        pole_times=[_number(time, "a pole's time") for _, time in poles],
+        spacing=[_number(it, "spacing") for it in _listed(spacing)],
+        dt=_number(dt, "dt"),
+        order=integer(order, "order"),
+        pml_widths=[integer(layer.width, "a pml width") for layer in layers],
+        pml_peaks=[_number(peak, "a pml coefficient") for layer in layers for peak in layer[1:]],
+        average=bool(average),
+        source_components=_joined(source_components),
+        receiver_components=_joined(receiver_components),
+        substeps=None if isinstance(substeps, str) else integer(substeps, "substeps"),
+        storage=storage,
+        budget=None if budget is None else int(budget),
+        bf16=bool(bf16),
+        folder=None if folder is None else str(folder),
+    )
+    keep = torch.is_grad_enabled() and any(it is not None and it.requires_grad for it in varied)
+    return _simulate(*arguments, keep)[0]
+
+
+def _number(value: Any, name: str) -> float:
+    """Plain numbers go round the check, which the compiler cannot trace."""
+    return value if isinstance(value, int | float) else number(value, name)
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) else [value]
+
+
+# An operator can give tensors only, so a forward pass gives a ticket, and its stored field waits
+# here for as long as autograd holds that. A backward pass that finds none runs the forward again.
+_stored: weakref.WeakKeyDictionary[Any, wave.Linearization] = weakref.WeakKeyDictionary()
+
+
+def _new_ticket(like: Tensor) -> Tensor:
+    return like.new_zeros(1, dtype=torch.uint8)
+
+
+def _kernel(*inputs: Any) -> tuple[Tensor, Tensor]:
+    arguments, ticket = _Arguments(*inputs[:-1]), _new_ticket(inputs[0])
+    if not inputs[-1]:
+        return shared(arguments.problem().run().traces), ticket
+    linearization = _stored[ticket.untyped_storage()] = arguments.linearization()
+    return shared(linearization.traces), ticket
+
+
+def _backward_kernel(weights: Tensor, ticket: Tensor, *inputs: Any) -> tuple[Tensor, ...]:
+    arguments = _Arguments(*inputs)
+    linearization = _stored.get(ticket.untyped_storage()) or arguments.linearization()
+    found = linearization.vjp(weights)
+    sigma = shared(found.sigma)
+    if _is_uniform(arguments.sigma):
+        sigma = shared(isobit.sum(sigma.cpu())).to(sigma.device)
+    return shared(found.eps_r), sigma, shared(found.currents)
+
+
+def _is_uniform(sigma: Tensor | None) -> bool:
+    return sigma is None or not sigma.ndim
+
+
+def _describe_backward(_weights: Tensor, _ticket: Tensor, *inputs: Any) -> tuple[Tensor, ...]:
+    eps_r, sigma, currents = inputs[:3]
+    shapes = eps_r.shape, () if _is_uniform(sigma) else eps_r.shape, currents.shape
+    return tuple(eps_r.new_empty(shape) for shape in shapes)
+
+
+def _born_kernel(eps_r: Any, sigma: Any, currents: Any, *inputs: Any) -> Tensor:
+    return shared(_Arguments(*inputs).problem().jvp(eps_r=eps_r, sigma=sigma, currents=currents))
+
+
+def _check_fixed(changes: Sequence[bool]) -> None:
+    if any(changes[3:]):
+        raise NotImplementedError(
+            "the simulation has derivatives by eps_r, sigma and currents only: detach the others"
+        )
+
+
+def _backward(weights: Tensor, needs: Needs, ticket: Tensor, *arguments: Any) -> Gradients:
+    _check_fixed(needs)
+    found = _vjp(weights, ticket, *arguments)
+    return [gradient if needed else None for gradient, needed in zip(found, needs, strict=False)]
+
+
+def _tangent(tangents: Gradients, _ticket: Tensor, *arguments: Any) -> Tensor:
+    _check_fixed([it is not None for it in tangents])
+    return _born(*tangents[:3], *arguments)
+
+
+def _batch(size: int, axes: Axes, *inputs: Any) -> Any:
+    """Stacking copies the tickets, so nothing is stored for them."""
+    return one_by_one(_simulate, size, axes, (*inputs[:-1], False))
+
+
+def _no_second_derivative(*_: Any) -> NoReturn:
+    raise NotImplementedError("the simulation has first derivatives only")
+
+
+def _define_pass(schema: str, kernel: Any, describe: Any) -> Any:
+    operator: Any = define(
+        schema,
+        kernel=kernel,
+        describe=describe,
+        keep=lambda *_: (),
+        backward=_no_second_derivative,
+        tangent=_no_second_derivative,
+        batch=lambda size, axes, *inputs: one_by_one(operator, size, axes, inputs),
+    )
+    return operator
+
+
+_simulate: Any = define(
+    f"simulate({_SCHEMA}, bool keep) -> (Tensor, Tensor)",
+    kernel=_kernel,
+    describe=lambda *inputs: (_Arguments(*inputs[:-1]).empty_traces(), _new_ticket(inputs[0])),
+    keep=lambda output, *inputs: (output[1], *inputs[:-1]),
+    backward=_backward,
+    tangent=_tangent,
+    batch=_batch,
+)
+_vjp = _define_pass(
+    f"simulate_backward(Tensor weights, Tensor ticket, {_SCHEMA}) -> (Tensor, Tensor, Tensor)",
+    _backward_kernel,
+    _describe_backward,
+)
+_born = _define_pass(
+    f"simulate_born(Tensor? d_eps_r, Tensor? d_sigma, Tensor? d_currents, {_SCHEMA}) -> Tensor",
+    _born_kernel,
+    lambda *inputs: _Arguments(*inputs[3:]).empty_traces(),
+)
