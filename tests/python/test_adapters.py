@@ -1,6 +1,7 @@
 """The adapters' rows and gates. Nothing here needs a framework."""
 
 import tomllib
+from pathlib import Path
 
 import pytest
 from support import ROOT, python
@@ -55,3 +56,38 @@ def test_a_missing_module_is_named_with_its_gate_and_extra():
     assert require("tomllib", "wave") is tomllib
     with pytest.raises(ImportError, match=r"library gate.*needs not_installed: .*'isobit\[wave\]'"):
         require("not_installed.part", "wave")
+
+
+@pytest.mark.parametrize("name", ["torch", "tensorflow"])
+def test_an_adapter_without_its_framework_names_the_gate_and_the_extra(name):
+    code = f"""
+import sys, isobit
+sys.modules["{name}"] = None
+row = isobit.backends()["{name}"]
+print(row.status, row.detail, sep=": ")
+isobit.{name}
+"""
+    result, advice = python(code, status=1), f"this needs {name}: pip install 'isobit[{name}]'\n"
+    assert result.stdout == f"library: {advice}"
+    assert result.stderr.endswith(f"ImportError: the library gate failed, as {advice}")
+
+
+def test_import_loads_no_package_but_numpy_and_no_native_library(need):
+    need(Path("/proc/self/maps").exists(), "/proc")
+    python("""
+import sys, numpy, numpy.typing
+
+def libraries():
+    files = {line.split()[-1] for line in open("/proc/self/maps") if " r-xp " in line}
+    return {file for file in files if "site-packages" in file or "isobit" in file or "cuda" in file}
+
+def packages():
+    return {name.split(".")[0] for name in sys.modules if name[0] != "_"} - sys.stdlib_module_names
+
+before = packages(), libraries()
+import isobit
+assert packages() - before[0] == {"isobit"}, packages() - before[0]
+assert libraries() == before[1], libraries() - before[1]
+isobit.hardware()
+assert libraries() != before[1]
+""")
