@@ -183,6 +183,24 @@ def test_captures_nest_and_take_bfloat16():
     assert_same_bits(tokens["last"], y.reshape(6, 2)[:4])
 
 
+def test_capture_takes_a_subclassed_model_and_a_quantized_layer():
+    class Model(tf.keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.dense = tf.keras.layers.Dense(3, name="dense")
+
+        def call(self, x):
+            return self.dense(x)
+
+    model, x = Model(), uniform((5, 4), np.float32)
+    for _ in ("plain", "quantized"):
+        with it.capture(model, "dense") as activations:
+            y = model(x)
+        assert_same_bits(activations["dense"], y.numpy())
+        if not model.dense.quantization_mode:
+            model.dense.quantize("int8")
+
+
 def test_layers_are_restored_after_any_failure():
     model = network()
     with pytest.raises(ValueError, match="nowhere"), it.capture(model, ["last", "inner/nowhere"]):

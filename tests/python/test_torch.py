@@ -67,6 +67,8 @@ def case(name, numpy=False):
     varied, rest = survey(shots=2, nt=50)
     if not numpy:  # the compiler fails on a NumPy array that it first meets inside a transform
         rest = torch.utils._pytree.tree_map_only(np.ndarray, torch.from_numpy, rest)
+    else:
+        rest["receivers"] = rest["receivers"].tolist()
 
     def simulate(eps_r, sigma, currents):
         return it.simulate(eps_r, sigma, currents=currents, **rest)
@@ -200,6 +202,20 @@ def test_the_simulation_and_its_derivatives_have_the_librarys_bits(axes, dtype):
     changes = tuple(map(like, inputs))
     born = op.jvp(**dict(zip(["eps_r", "sigma", "currents"], changes, strict=True)))
     same(torch.func.jvp(simulate, inputs, changes)[1], born)
+
+
+def test_the_simulation_takes_the_librarys_forms_of_arguments():
+    arguments = rich(3)
+    eps_r, pulses = arguments.pop("eps_r"), list(arguments["currents"][0])
+    forms = [
+        {"spacing": np.array(0.008), "pml": np.int64(2), "sigma": None, "debye": ()},
+        {"spacing": np.full(3, 0.008), "pml": wave.Layer(2, 1, 2, 0.1), "sigma": 0.1},
+        {"sigma": arguments["sigma"][::-1], "sources": arguments["sources"][:, ::-1]},
+        {"currents": [pulses], "source_components": "y", "receiver_components": [["x"] * 3]},
+    ]
+    for form in forms:
+        traces = it.simulate(torch.from_numpy(eps_r), **arguments | form)
+        same(traces, wave.simulate(eps_r, **arguments | form))
 
 
 @pytest.mark.parametrize("compiled", [False, True])
@@ -447,6 +463,7 @@ def test_narrow_and_mixed_types_are_widened():
         (lambda x: it.distances(x, metric="taxi"), ValueError, "taxi"),
         (lambda x: it.distances(x, metric=2), TypeError, "metric must be"),
         (lambda x: it.simulate(**rich(2, eps_r=x, debye=(), order=2.5)), TypeError, "order"),
+        (lambda x: it.simulate(**rich(2, eps_r=x, debye=(), spacing=[1])), ValueError, "spacing"),
         (lambda x: it.linear(x, x), TypeError, "w must be"),
         (lambda x: it.linear(x, weights()[0]), ValueError, "rows of 64"),
         (lambda x: it.linear(x.int(), weights()[0]), TypeError, "floating-point"),

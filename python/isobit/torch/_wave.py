@@ -5,6 +5,7 @@ import weakref
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -56,13 +57,13 @@ class _Arguments(NamedTuple):
         return wave.Problem(
             self.eps_r,
             self.sigma,
-            spacing=_one_or_all(self.spacing),
+            spacing=self.spacing,
             dt=self.dt,
             sources=self.sources.cpu(),
             currents=self.currents,
             receivers=self.receivers.cpu(),
             order=self.order,
-            pml=_one_or_all(layers),
+            pml=layers,
             mu_r=self.mu_r,
             conductors=self.conductors,
             debye=zip(strengths, self.pole_times, strict=True),
@@ -87,40 +88,34 @@ class _Arguments(NamedTuple):
         return self.eps_r.new_empty((*self.receivers.shape[:2], self.currents.shape[2]))
 
 
-def _one_or_all(values: list[Any]) -> Any:
-    return values[0] if len(values) == 1 else values
-
-
 def _joined(components: Any) -> str:
-    if isinstance(components, str):
-        return components
+    if isinstance(components, str) or not isinstance(components, Iterable):
+        return str(components)
     nested = any(not isinstance(it, str) for it in components)
     return (";" if nested else ",").join([_joined(it) for it in components])
 
 
 def _split(components: str) -> Any:
     shots = [shot.split(",") for shot in components.split(";")]
-    return shots if len(shots) > 1 else _one_or_all(shots[0])
+    if len(shots) > 1:
+        return shots
+    return shots[0] if len(shots[0]) > 1 else components
 
 
-def _values(value: Any, like: Tensor) -> Any:
-    """A tensor as it is; a number, list or array in full precision, for the library to round."""
+def _tensor(value: Any, device: Any) -> Any:
+    """A number, list or array keeps NumPy's precision, for the library to round."""
     if value is None or isinstance(value, Tensor):
         return None if value is None else widened(value)
-    return torch.asarray(value, dtype=torch.float64, device=like.device, copy=True)
+    return torch.from_numpy(np.array(value)).to(device)
 
 
 def _strength(value: Any, like: Tensor) -> Tensor:
-    cells = _values(value, like)
+    cells = _tensor(value, like.device)
     if cells.ndim and cells.shape != like.shape:
         raise ValueError(
             f"a pole's strength has shape {tuple(cells.shape)}, but must have {tuple(like.shape)}"
         )
-    return cells.double().expand(like.shape)
-
-
-def _indices(value: Any) -> Tensor:
-    return value if isinstance(value, Tensor) else torch.asarray(value, device="cpu", copy=True)
+    return cells.expand(like.shape)
 
 
 def simulate(
@@ -152,20 +147,21 @@ def simulate(
     check_type(str, storage=storage)
     if isinstance(substeps, str) and substeps != "auto":
         raise ValueError(f"substeps is {substeps!r}, but must be a positive integer or 'auto'")
-    varied = widened(eps_r), _values(sigma, eps_r), _values(currents, eps_r)
+    device, axes = eps_r.device, eps_r.ndim
+    varied = widened(eps_r), _tensor(sigma, device), _tensor(currents, device)
     poles = list(debye)
     strengths = [_strength(strength, eps_r) for strength, _ in poles]
-    sides = [pml] if isinstance(pml, wave.Layer) else _listed(pml)
+    sides = [pml] * 2 * axes if isinstance(pml, wave.Layer) else _listed(pml, 2 * axes)
     layers = [side if isinstance(side, wave.Layer) else wave.Layer(side) for side in sides]
     arguments = _Arguments(
         *varied,
-        mu_r=_values(mu_r, eps_r),
+        mu_r=_tensor(mu_r, device),
         pole_strengths=torch.stack(strengths) if poles else None,
-        conductors=_values(conductors, eps_r),
-        sources=_indices(sources),
-        receivers=_indices(receivers),
+        conductors=_tensor(conductors, device),
+        sources=_tensor(sources, "cpu"),
+        receivers=_tensor(receivers, "cpu"),
         pole_times=[_number(time, "a pole's time") for _, time in poles],
-        spacing=[_number(it, "spacing") for it in _listed(spacing)],
+        spacing=[_number(it, "spacing") for it in _listed(spacing, axes)],
         dt=_number(dt, "dt"),
         order=integer(order, "order"),
         pml_widths=[integer(layer.width, "a pml width") for layer in layers],
@@ -188,8 +184,10 @@ def _number(value: Any, name: str) -> float:
     return value if isinstance(value, int | float) else number(value, name)
 
 
-def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, Iterable) else [value]
+def _listed(value: Any, count: int) -> list[Any]:
+    """One value stands for `count` of them."""
+    several = isinstance(value, Sequence) or getattr(value, "ndim", 0) > 0
+    return list(value) if several else [value] * count
 
 
 # An operator can give tensors only, so a forward pass gives a ticket, and its stored field waits
