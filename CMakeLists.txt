@@ -9,8 +9,10 @@ option(ISOBIT_WITH_SIMD "Compile the simd backend's kernels" ON)
 option(ISOBIT_WITH_BLAS "Compile the blas backend, which opens a system CBLAS at run time" ON)
 option(ISOBIT_WITH_FUSED "Compile the fused backend, for groups of graph nodes" ON)
 option(ISOBIT_WITH_STABLEHLO "Compile the stablehlo backend, which emits plans for XLA" ON)
+option(ISOBIT_WITH_CUDA "Compile the cuda backend, which opens the driver and NVRTC at run time" ON)
 option(ISOBIT_SHARED "Build the shared libraries" ON)
 option(ISOBIT_TESTS "Build the tests, examples and benchmarks" OFF)
+option(ISOBIT_TWINS "With the tests, build the host twins of the GPU kernels (x86-64 Linux, C++)" ON)
 option(ISOBIT_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
@@ -19,6 +21,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/compiler.cmake)
+include(cmake/embed.cmake)
 
 add_subdirectory(src)
 

@@ -5,10 +5,10 @@ set(objects $<TARGET_OBJECTS:isobit_core>)
 if(NOT ISOBIT_VECTOR_ISAS)
   set(ISOBIT_WITH_SIMD OFF)
 endif()
-target_compile_definitions(isobit_core PRIVATE ISOBIT_WITH_SIMD=$<BOOL:${ISOBIT_WITH_SIMD}>
-                                               ISOBIT_WITH_BLAS=$<BOOL:${ISOBIT_WITH_BLAS}>
-                                               ISOBIT_WITH_FUSED=$<BOOL:${ISOBIT_WITH_FUSED}>
-                                               ISOBIT_WITH_STABLEHLO=$<BOOL:${ISOBIT_WITH_STABLEHLO}>)
+foreach(backend SIMD BLAS FUSED STABLEHLO CUDA)
+  target_compile_definitions(isobit_core PRIVATE
+                             ISOBIT_WITH_${backend}=$<BOOL:${ISOBIT_WITH_${backend}}>)
+endforeach()
 
 # A family adds to isobit_core and `objects`, and its part of the command to `tool_sources`.
 file(GLOB tool_sources CONFIGURE_DEPENDS cli/*.c)
@@ -21,6 +21,7 @@ include(window/sources.cmake)
 include(graph/sources.cmake)
 include(topology/sources.cmake)
 include(wave/sources.cmake)
+include(backends/cuda/sources.cmake)
 
 function(isobit_add_library target kind scope)
   add_library(${target} ${kind} ${objects})

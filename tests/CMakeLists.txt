@@ -42,3 +42,18 @@ endif()
 
 # test_fuzz.py links this with libFuzzer; here it only meets the warnings and the linter.
 add_library(fuzz_readers OBJECT fuzz/fuzz_readers.c)
+
+# GPU kernels run on host twins, behind stand-ins for the vendors' libraries.
+include(CheckLanguage)
+if(ISOBIT_TWINS AND CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  check_language(CXX)
+  if(CMAKE_CXX_COMPILER)
+    enable_language(CXX)
+    set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+    include_directories(.)
+    add_subdirectory(twin)
+  endif()
+endif()
+if(TARGET twin AND ISOBIT_WITH_CUDA)
+  add_subdirectory(cuda)
+endif()

@@ -22,7 +22,10 @@ build() {
     cmake --build "$folder" -j "$(nproc)" >/dev/null
 }
 
-build_static() { build "$@" -DISOBIT_SHARED=OFF -DISOBIT_WITH_BLAS=OFF -DCMAKE_EXE_LINKER_FLAGS=-static; }
+build_static() {
+    build "$@" -DISOBIT_SHARED=OFF -DISOBIT_WITH_BLAS=OFF -DISOBIT_WITH_CUDA=OFF -DISOBIT_TWINS=OFF \
+        -DCMAKE_EXE_LINKER_FLAGS=-static
+}
 
 build_sanitized() {
     build "$1" "$idle" -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=None -DISOBIT_SHARED=OFF \
@@ -63,7 +66,7 @@ variant_tsan() {
 # No optional backend, and flags that would change the bits if they took effect.
 variant_minimal() {
     build minimal -DISOBIT_WITH_SIMD=OFF -DISOBIT_WITH_BLAS=OFF -DISOBIT_WITH_FUSED=OFF \
-        -DISOBIT_WITH_STABLEHLO=OFF \
+        -DISOBIT_WITH_STABLEHLO=OFF -DISOBIT_WITH_CUDA=OFF -DISOBIT_TWINS=OFF \
         -DCMAKE_C_FLAGS="-march=native -ffp-contract=fast -fassociative-math -ffinite-math-only"
     run_under "reference +scalar" "$percent" env
     "$folder/bin/isobit" info | grep -q 'not compiled'

@@ -19,7 +19,7 @@
 #define ISOBIT_API extern __attribute__((visibility("default")))
 #endif
 
-/* Every status but ISOBIT_OK and ISOBIT_CANCELLED is a refusal, which leaves outputs untouched. */
+/* The errors from ARGUMENT to FORMAT are refusals, which leave outputs untouched. */
 typedef enum isobit_status {
     ISOBIT_OK = 0,
     ISOBIT_ERROR_ARGUMENT = 1,
@@ -28,7 +28,8 @@ typedef enum isobit_status {
     ISOBIT_ERROR_BACKEND = 4, /* the backend that the caller named cannot take the call */
     ISOBIT_ERROR_IO = 5,
     ISOBIT_ERROR_FORMAT = 6, /* a file's content is damaged or unsupported */
-    ISOBIT_CANCELLED = 7     /* stopped by the progress callback; outputs are partly written */
+    ISOBIT_CANCELLED = 7,    /* stopped by the progress callback; outputs are partly written */
+    ISOBIT_ERROR_DEVICE = 8  /* a GPU failed; what it held or was writing is lost */
 } isobit_status;
 
 typedef enum isobit_precision { ISOBIT_F32 = 1, ISOBIT_F64 = 2 } isobit_precision;
@@ -69,12 +70,13 @@ typedef enum isobit_backend {
     ISOBIT_BACKEND_SIMD = 3,
     ISOBIT_BACKEND_BLAS = 4,
     ISOBIT_BACKEND_FUSED = 5,
-    ISOBIT_BACKEND_STABLEHLO = 6
+    ISOBIT_BACKEND_STABLEHLO = 6,
+    ISOBIT_BACKEND_CUDA = 7
 } isobit_backend;
 
 typedef enum isobit_isa {
     ISOBIT_ISA_DEFAULT = 0,
-    ISOBIT_ISA_AUTO = 1, /* as a cap: none. On a path: a vendor library chooses. */
+    ISOBIT_ISA_AUTO = 1, /* as a cap: none. On a path: a GPU, or a vendor library's choice. */
     ISOBIT_ISA_SCALAR = 2,
     ISOBIT_ISA_AVX = 3,
     ISOBIT_ISA_AVX2 = 4,   /* with FMA and F16C */

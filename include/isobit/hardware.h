@@ -13,9 +13,29 @@ typedef struct isobit_hardware {
     int64_t online_cores;
     int64_t l1_bytes, l2_bytes, l3_bytes; /* data caches that one core sees; 0 if unknown */
     int64_t memory_bytes;                 /* physical memory as limited by cgroups */
-    int64_t byte_dot; /* 1 with an instruction for 8-bit dot products: AVX-512 VNNI, or NEON's */
+    int64_t byte_dot;   /* 1 with an instruction for 8-bit dot products: AVX-512 VNNI, or NEON's */
+    const char *system; /* "linux", "macos" or "other" */
 } isobit_hardware;
 
 ISOBIT_API isobit_status isobit_get_hardware(isobit_hardware *hardware);
+
+/* A GPU. A fact that its backend does not report is zero. */
+typedef struct isobit_device {
+    size_t struct_size;
+    isobit_backend backend; /* cuda or metal */
+    int32_t index;          /* among that backend's devices */
+    char name[256];
+    char architecture[64]; /* such as "sm_90" or "applegpu_g16s" */
+    int64_t memory_bytes;
+    int64_t working_set_bytes; /* the most that the system recommends to use */
+    int64_t threads_per_group;
+    int32_t generation;
+    char class_letter[4]; /* a string of one letter or none */
+} isobit_device;
+
+/* The GPUs, whether or not they are admitted. Asking opens the driver of each backend that is not
+ * switched off, so that a child forked afterwards cannot use it. */
+ISOBIT_API int32_t isobit_device_count(void);
+ISOBIT_API isobit_status isobit_get_device(int32_t position, isobit_device *device);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include <isobit/backends.h>
 #include <isobit/core.h>
+#include <isobit/cuda.h>
 #include <isobit/gemm.h>
 #include <isobit/gguf.h>
 #include <isobit/graph.h>

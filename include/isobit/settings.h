@@ -9,7 +9,8 @@
 typedef enum isobit_switch {
     ISOBIT_SWITCH_DEFAULT = 0,
     ISOBIT_SWITCH_OFF = 1,
-    ISOBIT_SWITCH_ON = 2
+    ISOBIT_SWITCH_ON = 2,
+    ISOBIT_SWITCH_AUTO = 3
 } isobit_switch;
 
 /* As an override, a zero field leaves the choice to its ISOBIT_* variable or the default. */
@@ -20,13 +21,16 @@ typedef struct isobit_settings {
     isobit_isa isa;           /* a cap; one from another architecture has no effect */
     isobit_fidelity fidelity; /* the loosest that is allowed */
     isobit_switch trace;      /* a line on stderr for each call */
+    /* GPUs: auto admits one that has hardware evidence, and on admits one without. */
+    isobit_switch cuda, metal, nax;
+    int32_t reserved; /* zero */
 } isobit_settings;
 
 /* Replaces the calling thread's overrides. NULL clears them. */
 ISOBIT_API isobit_status isobit_set_overrides(const isobit_settings *overrides);
 ISOBIT_API isobit_status isobit_get_overrides(isobit_settings *overrides);
 
-/* What the calling thread's next call runs with. No field is zero. */
+/* What the calling thread's next call runs with. No setting is zero. */
 ISOBIT_API isobit_status isobit_get_settings(isobit_settings *settings);
 
 typedef struct isobit_run {
@@ -46,8 +50,7 @@ ISOBIT_API isobit_status isobit_last_run(isobit_run *run);
 typedef int (*isobit_progress_fn)(double fraction, void *user);
 
 /* Long calls from this thread will run `callback` on this thread, at most 20 times a second.
- * Calls
- * that it makes itself do not report. NULL removes it. */
+ * Calls that it makes itself do not report. NULL removes it. */
 ISOBIT_API void isobit_set_progress(isobit_progress_fn callback, void *user);
 
 #endif

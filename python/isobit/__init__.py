@@ -12,6 +12,7 @@ from isobit._errors import BackendError, LibraryError
 from isobit._images import batch_norm, batch_norm_training, conv2d, max_pool2d, mean_pool2d
 from isobit._inspect import (
     Backend,
+    Device,
     Explanation,
     Hardware,
     Offer,
@@ -43,6 +44,7 @@ power = pow
 __all__ = [
     "Backend",
     "BackendError",
+    "Device",
     "Explanation",
     "Hardware",
     "LibraryError",

@@ -12,6 +12,37 @@ from isobit.native import get_function, member, members, names_in
 
 
 @dataclass(frozen=True)
+class Device:
+    """A GPU. A fact that its backend does not report is 0 or empty."""
+
+    backend: str
+    index: int
+    name: str
+    architecture: str
+    memory_bytes: int
+    working_set_bytes: int
+    threads_per_group: int
+    generation: int
+    class_letter: str
+
+
+def _device(position: int) -> Device:
+    raw = _abi.core.Device()
+    get_function("isobit_get_device")(position, raw)
+    return Device(
+        backend=members(Names.BACKEND)[raw.backend],
+        index=raw.index,
+        name=raw.name.decode(errors="replace"),
+        architecture=raw.architecture.decode(errors="replace"),
+        memory_bytes=raw.memory_bytes,
+        working_set_bytes=raw.working_set_bytes,
+        threads_per_group=raw.threads_per_group,
+        generation=raw.generation,
+        class_letter=raw.class_letter.decode(),
+    )
+
+
+@dataclass(frozen=True)
 class Hardware:
     """The profile. `cores` and `memory_bytes` respect affinity and cgroup limits; a cache size of
     0 is unknown."""
@@ -26,6 +57,12 @@ class Hardware:
     l3_bytes: int
     memory_bytes: int
     byte_dot: bool
+    system: str
+
+    @property
+    def devices(self) -> tuple[Device, ...]:
+        """The GPUs. Asking opens their drivers, which a child forked afterwards cannot use."""
+        return tuple(map(_device, range(get_function("isobit_device_count")())))
 
 
 def hardware() -> Hardware:
@@ -43,6 +80,7 @@ def hardware() -> Hardware:
         l3_bytes=raw.l3_bytes,
         memory_bytes=raw.memory_bytes,
         byte_dot=bool(raw.byte_dot),
+        system=raw.system.decode(),
     )
 
 

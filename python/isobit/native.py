@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import itertools
 import os
 import sys
 import weakref
@@ -22,6 +23,7 @@ from isobit._errors import BackendError, LibraryError
 __all__ = [
     "SIGNATURES",
     "backend_signature",
+    "cuda_build_arches",
     "ensure_contiguous",
     "get_backend_function",
     "get_dll",
@@ -40,6 +42,7 @@ _EXCEPTIONS: dict[int, type[Exception]] = {
     Status.ERROR_BACKEND: BackendError,
     Status.ERROR_IO: OSError,
     Status.ERROR_FORMAT: ValueError,
+    Status.ERROR_DEVICE: BackendError,
 }
 
 
@@ -93,6 +96,13 @@ def is_backend_available(backend: str = "reference") -> bool:
     except Exception:
         return False
     return not readiness.gates
+
+
+def cuda_build_arches() -> tuple[str, ...]:
+    """The targets that the CUDA kernels are checked to compile for; none if the build leaves them
+    out. At run time they are compiled for the device at hand, from the first of these on."""
+    names = map(get_function("isobit_cuda_build_arch"), itertools.count())
+    return tuple(name.decode() for name in itertools.takewhile(bool, names))
 
 
 def check(status: int) -> None:

@@ -19,7 +19,7 @@
 #define ROW(formula, precisions, isa, fidelity, evidence, kernel)                                  \
     {                                                                                              \
         ISOBIT_FORMULA_##formula, precisions, ISOBIT_ISA_##isa, ISOBIT_FIDELITY_##fidelity,        \
-            ISOBIT_EVIDENCE_##evidence, kernel, NULL                                               \
+            ISOBIT_EVIDENCE_##evidence, kernel, NULL, NULL                                         \
     }
 
 #endif

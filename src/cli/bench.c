@@ -52,7 +52,7 @@ static bool bench_formula(isobit_formula formula, isobit_precision precision, in
             threads > 1;
         for (int pass = 0; pass <= threaded; pass++) {
             char reason[128] = "";
-            if (!select_path(&path, pass ? threads : 1, reason, sizeof reason)) break;
+            if (!select_path(&path, pass ? threads : 1, false, reason, sizeof reason)) break;
             void *trial = suite->create(suite->timed.parameters, precision);
             if (!trial) fputs("isobit: no memory for the case\n", stderr);
             right &= trial && time_path(&path, precision, trial);

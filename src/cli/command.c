@@ -34,6 +34,20 @@ void json_set(json_writer *json, const char *key, isobit_vocabulary vocabulary, 
     json_close(json, ']');
 }
 
+static void json_device(json_writer *json, isobit_device device) {
+    json_open(json, NULL, '{');
+    json_string(json, "backend", NAME(BACKEND, device.backend));
+    json_integer(json, "index", device.index);
+    json_string(json, "name", device.name);
+    json_string(json, "architecture", device.architecture);
+    json_integer(json, "memory_bytes", device.memory_bytes);
+    json_integer(json, "working_set_bytes", device.working_set_bytes);
+    json_integer(json, "threads_per_group", device.threads_per_group);
+    json_integer(json, "generation", device.generation);
+    json_string(json, "class_letter", device.class_letter);
+    json_close(json, '}');
+}
+
 void json_machine(json_writer *json) {
     json_open(json, "build", '{');
     json_string(json, "version", isobit_version());
@@ -55,6 +69,10 @@ void json_machine(json_writer *json) {
     json_integer(json, "l3_bytes", profile->l3_bytes);
     json_integer(json, "memory_bytes", profile->memory_bytes);
     json_bool(json, "byte_dot", profile->byte_dot);
+    json_string(json, "system", profile->system);
+    json_open(json, "devices", '[');
+    for (int32_t i = 0; i < isobit_device_count(); i++) json_device(json, device_at(i));
+    json_close(json, ']');
     json_close(json, '}');
 }
 
@@ -70,6 +88,12 @@ isobit_path path_at(int32_t index) {
     isobit_path path = {.struct_size = sizeof path};
     isobit_get_path(index, &path);
     return path;
+}
+
+isobit_device device_at(int32_t position) {
+    isobit_device device = {.struct_size = sizeof device};
+    isobit_get_device(position, &device);
+    return device;
 }
 
 isobit_settings current_settings(void) {

@@ -52,6 +52,7 @@ void json_machine(json_writer *json);
 void json_path(json_writer *json, const isobit_path *path);
 
 isobit_path path_at(int32_t index);
+isobit_device device_at(int32_t position);
 isobit_settings current_settings(void);
 
 #endif

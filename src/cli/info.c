@@ -28,6 +28,17 @@ static backend_row describe(isobit_backend backend) {
     return row;
 }
 
+static void print_device(isobit_device device) {
+    printf("gpu       %s %d: %s (%s), %" PRId64 " MiB, %" PRId64 " threads a group",
+           NAME(BACKEND, device.backend), device.index, device.name, device.architecture,
+           device.memory_bytes / ISOBIT_MIB, device.threads_per_group);
+    if (device.generation) printf(", generation %d", device.generation);
+    if (*device.class_letter) printf(", class %s", device.class_letter);
+    if (device.working_set_bytes)
+        printf(", working set %" PRId64 " MiB", device.working_set_bytes / ISOBIT_MIB);
+    putchar('\n');
+}
+
 static void print_machine(void) {
     const isobit_hardware *profile = isobit_profile();
     isobit_settings settings = current_settings();
@@ -41,6 +52,7 @@ static void print_machine(void) {
            profile->l1_bytes / ISOBIT_KIB, profile->l2_bytes / ISOBIT_KIB,
            profile->l3_bytes / ISOBIT_KIB);
     printf("memory    %" PRId64 " MiB\n", profile->memory_bytes / ISOBIT_MIB);
+    for (int32_t i = 0; i < isobit_device_count(); i++) print_device(device_at(i));
     printf("settings  backend=%s isa=%s threads=%" PRId64 " fidelity=%s\n",
            NAME(BACKEND, settings.backend), NAME(ISA, settings.isa), settings.threads,
            NAME(FIDELITY, settings.fidelity));

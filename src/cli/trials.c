@@ -1,5 +1,6 @@
 #include "cli/trials.h"
 
+#include "runtime/digest.h"
 #include "runtime/dispatch.h"
 
 const trial_suite *find_trials(isobit_formula formula) {
@@ -34,12 +35,7 @@ const trial_suite *find_trials(isobit_formula formula) {
     return suites[formula];
 }
 
-uint64_t trial_digest(trial_output output) {
-    const unsigned char *bytes = output.data;
-    uint64_t digest = 0xCBF29CE484222325U;
-    for (int64_t i = 0; i < output.bytes; i++) digest = (digest ^ bytes[i]) * 0x100000001B3U;
-    return digest;
-}
+uint64_t trial_digest(trial_output output) { return isobit_digest(output.data, output.bytes); }
 
 uint64_t pinned_digest(const trial_case *it, isobit_precision precision) {
     return it->pinned[precision == ISOBIT_F64];
@@ -59,7 +55,8 @@ void fill_seeded(isobit_precision precision, void *array, int64_t count, uint64_
                    low + span * ((double)(seeded_bits(seed, i) >> 11) * 0x1p-53));
 }
 
-bool select_path(const isobit_path *path, int64_t threads, char *reason, size_t capacity) {
+bool select_path(const isobit_path *path, int64_t threads, bool unmeasured, char *reason,
+                 size_t capacity) {
     const isobit_backend_entry *backend = isobit_find_backend(path->backend);
     if (backend->dispatch != ISOBIT_DISPATCH_OFFERED && path->isa == ISOBIT_ISA_AUTO) {
         isobit_append(reason, capacity, "%s",
@@ -70,6 +67,12 @@ bool select_path(const isobit_path *path, int64_t threads, char *reason, size_t 
     }
     isobit_set_overrides(NULL); /* the user's own cap still holds */
     const isobit_conditions *conditions = &isobit_this_thread()->conditions;
+    isobit_settings overrides = {.struct_size = sizeof overrides};
+    if (unmeasured && backend->gpu &&
+        *isobit_switch_of(backend->gpu, &conditions->settings) != ISOBIT_SWITCH_OFF) {
+        *isobit_switch_of(backend->gpu, &overrides) = ISOBIT_SWITCH_ON;
+        isobit_set_overrides(&overrides);
+    }
     uint64_t gates = isobit_check_gates(backend, conditions).gates;
     if (path->isa != ISOBIT_ISA_AUTO && !(conditions->profile->isas & ISOBIT_BIT(path->isa)))
         gates |= ISOBIT_BIT(ISOBIT_GATE_PLATFORM);
@@ -79,8 +82,8 @@ bool select_path(const isobit_path *path, int64_t threads, char *reason, size_t 
         isobit_append_names(reason, capacity, ISOBIT_NAMES_GATE, gates);
         return false;
     }
-    isobit_settings overrides = {sizeof overrides, threads,        path->backend,
-                                 path->isa,        path->fidelity, ISOBIT_SWITCH_DEFAULT};
+    overrides.threads = threads, overrides.backend = path->backend;
+    overrides.isa = path->isa, overrides.fidelity = path->fidelity;
     isobit_set_overrides(&overrides);
     return true;
 }

@@ -43,7 +43,6 @@ extern const trial_suite maxwell_tm_trials, maxwell_3d_trials;
 
 const trial_suite *find_trials(isobit_formula formula);
 
-/* 64-bit FNV-1a. It guards against accidents, not attackers. */
 uint64_t trial_digest(trial_output output);
 
 uint64_t pinned_digest(const trial_case *it, isobit_precision precision);
@@ -57,7 +56,8 @@ void fill_seeded(isobit_precision precision, void *array, int64_t count, uint64_
                  double span);
 
 /* Sets this thread's overrides so that calls take this very path. If they cannot, it returns false
- * and appends why. */
-bool select_path(const isobit_path *path, int64_t threads, char *reason, size_t capacity);
+ * and appends why. With `unmeasured`, a GPU is admitted unless it is switched off. */
+bool select_path(const isobit_path *path, int64_t threads, bool unmeasured, char *reason,
+                 size_t capacity);
 
 #endif

@@ -7,6 +7,8 @@
 #include "cli/trials.h"
 #include "io/output.h"
 #include "runtime/profile.h"
+#include "runtime/records.h"
+#include "runtime/registry.h"
 #include "runtime/sizes.h"
 
 enum { REPORT_FORMAT_VERSION = 1, MAX_CASES = 64 };
@@ -49,12 +51,15 @@ static const char *check_run(const path_result *it, const trial_case *test, void
 }
 
 /* The second pass uses at least three threads, so that even one core tests how work is split. */
-static void verify_path(path_result *it) {
+static void verify_path(path_result *it, bool recording) {
     const trial_suite *suite = find_trials(it->path.formula);
     int64_t thread_counts[] = {1, isobit_max(3, isobit_profile()->cores)};
-    int passes = it->path.backend == ISOBIT_BACKEND_REFERENCE ? 1 : 2;
+    bool threaded =
+        it->path.backend != ISOBIT_BACKEND_REFERENCE && !isobit_find_backend(it->path.backend)->gpu;
+    int passes = threaded ? 2 : 1;
     for (int pass = 0; pass < passes; pass++) {
-        if (!select_path(&it->path, thread_counts[pass], it->detail, sizeof it->detail)) return;
+        if (!select_path(&it->path, thread_counts[pass], recording, it->detail, sizeof it->detail))
+            return;
         for (int i = 0; i < suite->case_count; i++) {
             if (it->cases[i] == FAILED) continue;
             const trial_case *test = &suite->cases[i];
@@ -113,7 +118,27 @@ static void write_report(FILE *file, const void *content) {
     json_close(&json, '}');
 }
 
+/* A GPU backend gains a record if all its paths passed, and loses it if one failed. */
+static isobit_status record(const report *all) {
+    bool any = false;
+    for (const isobit_backend_entry *const *entry = isobit_backends; *entry; entry++) {
+        int totals[3] = {0};
+        for (int i = 0; (*entry)->gpu && i < all->count; i++)
+            totals[all->results[i].result] += all->results[i].path.backend == (*entry)->id;
+        if (!totals[PASSED] && !totals[FAILED]) continue;
+        bool passed = !totals[FAILED] && !totals[SKIPPED];
+        const char *identity = (*entry)->gpu->identity();
+        isobit_status status = isobit_store_record((*entry)->name, identity, passed);
+        if (status) return status;
+        printf("%s is %s on %s\n", (*entry)->name, passed ? "admitted" : "not admitted", identity);
+        any = true;
+    }
+    if (!any) puts("no GPU backend could run, so nothing is recorded: `isobit info` says why");
+    return ISOBIT_OK;
+}
+
 static int run(const invocation *call) {
+    bool recording = call->options[1] != NULL;
     report all = {.results = calloc(2 * (size_t)isobit_path_count(), sizeof *all.results)};
     if (!all.results) {
         isobit_set_error("no memory for the report");
@@ -126,7 +151,7 @@ static int run(const invocation *call) {
             path_result *it = &all.results[all.count++];
             it->path = path;
             it->precision = precision;
-            verify_path(it);
+            verify_path(it, recording);
             all.totals[it->result]++;
             printf("%-14s %s  %-10s %-7s %-10s %s%s%s\n", NAME(FORMULA, path.formula),
                    NAME(PRECISION, precision), NAME(BACKEND, path.backend), NAME(ISA, path.isa),
@@ -136,9 +161,10 @@ static int run(const invocation *call) {
     }
     printf("%d paths passed, %d failed, %d skipped\n", all.totals[PASSED], all.totals[FAILED],
            all.totals[SKIPPED]);
+    isobit_status status = recording ? record(&all) : ISOBIT_OK;
     fflush(stdout);
-    isobit_status status =
-        call->options[0] ? isobit_write_file(call->options[0], write_report, &all) : ISOBIT_OK;
+    if (!status && call->options[0])
+        status = isobit_write_file(call->options[0], write_report, &all);
     free(all.results);
     if (status) return library_failure();
     return all.totals[FAILED] ? EXIT_FAILED : EXIT_DONE;
@@ -146,8 +172,9 @@ static int run(const invocation *call) {
 
 const command verify_command = {
     .name = "verify",
-    .arguments = "[--report FILE]",
-    .summary = "Checks every usable path against the pinned digests, and can write a JSON record.",
+    .arguments = "[--report FILE] [--record]",
+    .summary = "Checks every usable path against the pinned digests, and can write a JSON report. "
+               "With --record it also tries this machine's GPUs, and admits those that pass.",
     .run = run,
-    .options = {{"report", 0, true}},
+    .options = {{"report", 0, true}, {"record", 0, false}},
 };

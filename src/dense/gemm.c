@@ -8,12 +8,14 @@
 #include "runtime/dispatch.h"
 #include "runtime/float_mode.h"
 
-/* Points an input at a copy if C may overlap it. */
+/* Points an input at a copy if C may overlap it. On a GPU the backend does that. */
 static isobit_status check_input(const char *name, const char **data, isobit_strides *strides,
-                                 int64_t rows, int64_t columns, const isobit_view *c, void **copy) {
+                                 int64_t rows, int64_t columns, const isobit_view *c,
+                                 isobit_place *place, void **copy) {
     isobit_view view = {*data, c->element_size, rows, columns, c->batch, *strides, 0, 0};
     isobit_status status = isobit_measure_view(&view, name);
-    if (status || !isobit_views_may_overlap(&view, c)) return status;
+    if (!status) status = isobit_locate_view(&view, name, place);
+    if (status || !isobit_views_may_overlap(&view, c) || isobit_is_resident(*data)) return status;
     *copy = isobit_copy_view(&view);
     if (!*copy)
         return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "C overlaps %s, and there is no memory for a copy",
@@ -24,16 +26,18 @@ static isobit_status check_input(const char *name, const char **data, isobit_str
 }
 
 /* `packed` is the operand that needs no check, or zero. */
-static isobit_status check_operands(isobit_product *p, isobit_operand packed, void *copies[2]) {
+static isobit_status check_operands(isobit_product *p, isobit_operand packed, isobit_place *place,
+                                    void *copies[2]) {
     isobit_view c = {p->c, isobit_element_size(p->precision), p->m, p->n, p->batch, p->c_strides, 0,
                      0};
     isobit_status status = isobit_measure_view(&c, "C");
+    if (!status) status = isobit_locate_view(&c, "C", place);
     if (!status && isobit_view_may_repeat(&c))
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "the strides of C make it overlap itself");
     if (!status && p->k && packed != ISOBIT_OPERAND_A)
-        status = check_input("A", &p->a, &p->a_strides, p->m, p->k, &c, &copies[0]);
+        status = check_input("A", &p->a, &p->a_strides, p->m, p->k, &c, place, &copies[0]);
     if (!status && p->k && packed != ISOBIT_OPERAND_B)
-        status = check_input("B", &p->b, &p->b_strides, p->k, p->n, &c, &copies[1]);
+        status = check_input("B", &p->b, &p->b_strides, p->k, p->n, &c, place, &copies[1]);
     return status;
 }
 
@@ -82,7 +86,7 @@ static inline bool is_plainly_valid(const isobit_product *p) {
            (a_end <= c || c_end <= a) && (b_end <= c || c_end <= b);
 }
 
-static isobit_status check_and_dispatch(const isobit_request *request, isobit_product *p,
+static isobit_status check_and_dispatch(isobit_request *request, isobit_product *p,
                                         const isobit_packed *packed) {
     isobit_status status = isobit_check_size("m", p->m);
     if (!status) status = isobit_check_size("n", p->n);
@@ -95,7 +99,7 @@ static isobit_status check_and_dispatch(const isobit_request *request, isobit_pr
     if (p->alpha == 0) p->k = 0;
     if (p->m == 0 || p->n == 0) p->batch = 0;
     if (p->k == 0 || p->batch == 0) p->a_strides = p->b_strides = (isobit_strides){0};
-    if (p->batch) status = check_operands(p, packed ? packed->operand : 0, copies);
+    if (p->batch) status = check_operands(p, packed ? packed->operand : 0, &request->place, copies);
     if (packed) substitute_packed(p, packed);
     if (!status) status = isobit_dispatch_call(request, p);
     free(copies[0]);
@@ -107,11 +111,12 @@ static isobit_status check_and_dispatch(const isobit_request *request, isobit_pr
 static inline __attribute__((always_inline)) isobit_status multiply(isobit_product *p,
                                                                     const isobit_packed *packed) {
     int64_t shape[] = {p->m, p->n, p->k};
-    isobit_request request = {ISOBIT_FORMULA_GEMM, p->precision, shape};
+    isobit_request request = {ISOBIT_FORMULA_GEMM, p->precision, shape, ISOBIT_ON_HOST};
     tidy(&p->a_strides, p->m, p->k, p->batch);
     tidy(&p->b_strides, p->k, p->n, p->batch);
     tidy(&p->c_strides, p->m, p->n, p->batch);
-    if (!packed && p->alpha != 0 && is_plainly_valid(p)) return isobit_dispatch_call(&request, p);
+    if (!packed && p->alpha != 0 && !isobit_any_buffers() && is_plainly_valid(p))
+        return isobit_dispatch_call(&request, p);
     return check_and_dispatch(&request, p, packed);
 }
 

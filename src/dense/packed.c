@@ -39,6 +39,7 @@ isobit_status isobit_pack(isobit_precision precision, isobit_operand operand, in
     if (operand == ISOBIT_OPERAND_A)
         b = (isobit_view){data, size, columns, rows, 1, isobit_transposed(b.strides), 0, 0};
     status = rows && columns ? isobit_measure_view(&b, "the operand") : ISOBIT_OK;
+    if (!status) status = isobit_require_host("the operand", data);
     if (status) return status;
     int64_t packed_columns = isobit_round_up(isobit_max(b.columns, 1), ISOBIT_PANEL_BYTES / size);
     if (__builtin_mul_overflow(packed_columns * size, b.rows, &bytes))

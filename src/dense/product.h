@@ -15,7 +15,8 @@
 #define ISOBIT_UNBOUNDED (INT64_MAX / 4)
 
 /* If there is nothing to do, batch is 0. Otherwise m and n are positive; C overlaps neither itself
- * nor an input; alpha = 0 has become k = 0; alpha and beta are exact in the precision. */
+ * nor an input on the host; alpha = 0 has become k = 0; alpha and beta are exact in the precision.
+ */
 typedef struct isobit_product {
     int64_t m, n, k, batch;
     isobit_precision precision;

@@ -34,6 +34,12 @@ isobit_status isobit_measure_view(isobit_view *view, const char *name) {
     return ISOBIT_OK;
 }
 
+isobit_status isobit_locate_view(const isobit_view *view, const char *name, isobit_place *place) {
+    if (!isobit_is_resident(view->data)) return ISOBIT_OK; /* its gaps may hold anything */
+    isobit_extent span = {name, isobit_view_first(view), (int64_t)(view->end - view->begin)};
+    return isobit_locate(&span, 1, place);
+}
+
 typedef struct axis {
     int64_t count, step;
 } axis;

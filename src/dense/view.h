@@ -5,6 +5,8 @@
 #include <isobit/gemm.h>
 #include <stdbool.h>
 
+#include "runtime/resident.h"
+
 /* Every count is positive. */
 typedef struct isobit_view {
     const char *data;
@@ -15,6 +17,14 @@ typedef struct isobit_view {
 
 /* Refuses a null pointer, and a span past the address space. */
 isobit_status isobit_measure_view(isobit_view *view, const char *name);
+
+/* The lowest address of a measured view. */
+static inline const char *isobit_view_first(const isobit_view *view) {
+    return view->data - ((uintptr_t)view->data - view->begin);
+}
+
+/* isobit_locate for a measured view. */
+isobit_status isobit_locate_view(const isobit_view *view, const char *name, isobit_place *place);
 
 /* False only if no two elements share an address. */
 bool isobit_view_may_repeat(const isobit_view *view);

@@ -111,7 +111,7 @@ isobit_status isobit_bind(graph_call *call, const isobit_binding *inputs, int64_
             (isobit_extent){"an output", call->outputs[i].data, bytes_of(it, it->outputs[i])};
     }
     isobit_status status =
-        isobit_check_extents(call->extents, (int)output_count, (int)output_count);
+        isobit_check_extents(call->extents, (int)output_count, (int)output_count, NULL);
     if (!status) status = bind_arguments(it, inputs, input_count, call->at);
     for (int64_t i = 0; !status && i < it->indexed_count; i++)
         status = check_indices(it, it->indexed[i], call->at);
@@ -125,7 +125,7 @@ isobit_status isobit_bind(graph_call *call, const isobit_binding *inputs, int64_
 
 isobit_status isobit_dispatch_graph(isobit_backend backend, const graph_call *call) {
     isobit_request request = {ISOBIT_FORMULA_GRAPH, call->program->precision,
-                              &call->program->node_count};
+                              &call->program->node_count, ISOBIT_ON_HOST};
     isobit_float_mode mode = isobit_enter_float_mode();
     isobit_status status = isobit_dispatch_to(backend, &request, call);
     isobit_leave_float_mode(mode);

@@ -1,5 +1,5 @@
 /* The definitions of the maps, bit for bit. They work on vectors in a file that is compiled for an
- * instruction set, and else on single numbers.
+ * instruction set, and else on single numbers. NVRTC compiles them too, as C++.
  *
  * Each operator and each vfma rounds once. A branch on vall only skips work that would change no
  * lane, so a result never depends on its neighbours. A NaN may have any bits until it is stored. */
@@ -79,7 +79,8 @@ INLINE exponent_split split_exponent(vec x, vec low) {
     vec rounded = vfma(x, vsplat(LOG2_E[0]), vsplat(ROUNDER)), n = rounded - vsplat(ROUNDER);
     vec exact = vfma(n, vsplat(-LN2[0]), x), rest = vfma(n, vsplat(-LN2[1]), low);
     vec r = exact + rest;
-    return (exponent_split){rounded, r, exact - r + rest};
+    exponent_split split = {rounded, r, exact - r + rest};
+    return split;
 }
 
 INLINE vec power_of_two(vec rounded) {
@@ -155,8 +156,9 @@ INLINE fraction_split split_fraction(vec x, bool all_normal) {
     }
     vraw raw = raw_of(x) + (ONE_BITS - root_half);
     vec e = real_of(raw >> FRACTION_BITS | raw_of(vsplat(INTEGERS))) - bias;
-    return (fraction_split){e, real_of((raw & (((real_bits)1 << FRACTION_BITS) - 1)) + root_half) -
-                                   NUMBER(1)};
+    vec fraction = real_of((raw & (((real_bits)1 << FRACTION_BITS) - 1)) + root_half);
+    fraction_split split = {e, fraction - NUMBER(1)};
+    return split;
 }
 
 /* Replaces the logarithm of what is not positive and finite. */

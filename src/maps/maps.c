@@ -24,9 +24,11 @@ static isobit_status map(const isobit_map_call *call, const char *x_name) {
     isobit_extent extents[] = {{"y", call->y, call->count * isobit_element_size(call->precision)},
                                operand(x_name, call->x, call->x_step, call),
                                operand("exponent", call->exponent, call->exponent_step, call)};
-    status = isobit_check_extents(extents, call->formula == ISOBIT_FORMULA_POW ? 3 : 2, 1);
-    return status ? status
-                  : isobit_dispatch_checked(call->formula, call->precision, &call->count, call);
+    isobit_place place = ISOBIT_ON_HOST;
+    status = isobit_check_extents(extents, call->formula == ISOBIT_FORMULA_POW ? 3 : 2, 1, &place);
+    return status
+               ? status
+               : isobit_dispatch_checked(call->formula, call->precision, &call->count, place, call);
 }
 
 isobit_status isobit_map(isobit_formula formula, isobit_precision precision, int64_t count,
@@ -57,9 +59,9 @@ isobit_status isobit_reduce(isobit_formula formula, isobit_precision precision, 
     isobit_extent extents[] = {
         {"y", y, size * (formula == ISOBIT_FORMULA_SOFTMAX ? count : outer * inner)},
         {"x", x, size * count}};
-    status = isobit_check_extents(extents, ISOBIT_COUNT(extents), 1);
+    status = isobit_check_extents(extents, ISOBIT_COUNT(extents), 1, NULL);
     if (status) return status;
     return isobit_dispatch_checked(
-        formula, precision, shape,
+        formula, precision, shape, ISOBIT_ON_HOST,
         &(isobit_reduce_call){formula, precision, outer, length, inner, x, y});
 }

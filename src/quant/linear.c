@@ -42,7 +42,7 @@ static isobit_status check_room(const char *name, int64_t bytes, int64_t needed)
 
 static isobit_status dispatch(const isobit_linear_call *call) {
     int64_t shape[] = {call->m, call->end - call->begin, call->k};
-    return isobit_dispatch_checked(ISOBIT_FORMULA_LINEAR, ISOBIT_F32, shape, call);
+    return isobit_dispatch_checked(ISOBIT_FORMULA_LINEAR, ISOBIT_F32, shape, ISOBIT_ON_HOST, call);
 }
 
 isobit_status isobit_quantized_activations_bytes(int64_t m, int64_t k, int64_t *bytes) {
@@ -61,7 +61,7 @@ isobit_status isobit_quantize_activations(int64_t m, int64_t k, const float *x, 
     isobit_status status = isobit_quantized_activations_bytes(m, k, &extents[0].bytes);
     if (!status) status = check_room("the buffer", bytes, extents[0].bytes);
     if (!status) status = measure_floats(&extents[1], m, k, &x_row);
-    if (!status) status = isobit_check_extents(extents, ISOBIT_COUNT(extents), 1);
+    if (!status) status = isobit_check_extents(extents, ISOBIT_COUNT(extents), 1, NULL);
     if (status) return status;
     if ((uintptr_t)buffer % _Alignof(quantized_header))
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "the buffer is not aligned to 8 bytes");
@@ -170,6 +170,6 @@ isobit_status isobit_linear(const isobit_linear_args *args) {
     if (!status) status = take_activations(&own, &call, &extents[2]);
     if (!status) status = take_workspace(&own, &call, &extents[1]);
     if (!status) status = measure_floats(&extents[0], own.m, own.n, &call.y_row);
-    if (!status) status = isobit_check_extents(extents, ISOBIT_COUNT(extents), 2);
+    if (!status) status = isobit_check_extents(extents, ISOBIT_COUNT(extents), 2, NULL);
     return status ? status : dispatch(&call);
 }

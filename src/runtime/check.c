@@ -1,6 +1,7 @@
 #include "runtime/check.h"
 
-isobit_status isobit_check_extents(const isobit_extent *all, int count, int outputs) {
+isobit_status isobit_check_extents(const isobit_extent *all, int count, int outputs,
+                                   isobit_place *place) {
     for (int i = 0; i < count; i++) {
         if (!all[i].bytes) continue;
         if (!all[i].first)
@@ -11,7 +12,7 @@ isobit_status isobit_check_extents(const isobit_extent *all, int count, int outp
                                    all[i].name);
         }
     }
-    return ISOBIT_OK;
+    return isobit_locate(all, count, place);
 }
 
 isobit_status isobit_count_elements(const char *name, const int64_t *sizes, int64_t rank,

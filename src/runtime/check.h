@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "runtime/error.h"
+#include "runtime/resident.h"
 
 #define ISOBIT_MAX_SIZE (INT64_C(1) << 48)
 
@@ -26,18 +27,14 @@ static inline isobit_status isobit_check_size(const char *name, int64_t size) {
 isobit_status isobit_count_elements(const char *name, const int64_t *sizes, int64_t rank,
                                     int64_t *count);
 
-typedef struct isobit_extent {
-    const char *name;
-    const void *first;
-    int64_t bytes;
-} isobit_extent;
-
 static inline bool isobit_extents_overlap(const isobit_extent *a, const isobit_extent *b) {
     uintptr_t x = (uintptr_t)a->first, y = (uintptr_t)b->first;
     return a->bytes && b->bytes && x < y + (uintptr_t)b->bytes && y < x + (uintptr_t)a->bytes;
 }
 
-/* Each must have an address unless it is empty, and the first `outputs` must overlap no other. */
-isobit_status isobit_check_extents(const isobit_extent *all, int count, int outputs);
+/* Each must have an address unless it is empty, and the first `outputs` must overlap no other.
+ * `place` gets where they are; if it is NULL, they must be on the host. */
+isobit_status isobit_check_extents(const isobit_extent *all, int count, int outputs,
+                                   isobit_place *place);
 
 #endif

@@ -5,10 +5,12 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#include "runtime/resident.h"
 #include "runtime/settings.h"
 
 typedef struct isobit_context {
     const isobit_conditions *conditions;
+    isobit_place place;
     int32_t threads_used;
     void *scratch;       /* if a kernel sets it, the calling thread's for every task */
     const char *refusal; /* set by a kernel that declines after all */

@@ -13,15 +13,17 @@ const isobit_kernel *isobit_choose_kernel(const isobit_backend_entry *backend,
     isobit_backend named = conditions->settings.backend;
     if (named != ISOBIT_BACKEND_AUTO && named != backend->id) return NULL;
     if (backend->dispatch != ISOBIT_DISPATCH_OFFERED) return NULL;
+    if (!isobit_backend_reads(backend, request->place)) return NULL;
     for (int i = 0; i < backend->kernel_count; i++) {
         const isobit_kernel *kernel = &backend->kernels[i];
         if (!kernel->run || !isobit_kernel_serves(kernel, request) ||
             !isobit_kernel_runs_on(kernel, conditions->isas) ||
             !isobit_kernel_is_allowed(kernel, &conditions->settings) ||
-            (kernel->refuses && kernel->refuses(request)))
+            !isobit_kernel_pays(kernel, request, conditions))
             continue;
-        const char *detail = NULL;
-        return backend->set_up && backend->set_up(&detail) ? NULL : kernel;
+        if ((backend->set_up || backend->system) && !isobit_is_ready(backend, conditions))
+            return NULL;
+        if (!kernel->refuses || !kernel->refuses(request)) return kernel;
     }
     return NULL;
 }
@@ -51,11 +53,23 @@ static isobit_status fail_named(const isobit_request *request, const isobit_cond
                        isobit_find_formula(request->formula)->name, refusal ? refusal : reason);
 }
 
+static isobit_status fail_resident(const isobit_request *request,
+                                   const isobit_conditions *conditions, isobit_status status,
+                                   const char *refusal) {
+    const isobit_backend_entry *cuda = isobit_find_backend(ISOBIT_BACKEND_CUDA);
+    char reason[LINE_BYTES] = "";
+    if (!refusal) isobit_describe_refusal(cuda, request, conditions, reason, sizeof reason);
+    return ISOBIT_FAIL(status,
+                       "this %s has arrays on a GPU, but the cuda backend cannot run it: %s",
+                       isobit_find_formula(request->formula)->name, refusal ? refusal : reason);
+}
+
 static inline isobit_status run_kernel(isobit_thread_state *thread,
                                        const isobit_backend_entry *backend,
                                        const isobit_kernel *kernel, const isobit_request *request,
                                        const void *call, const char **refusal) {
     isobit_context context = {.conditions = &thread->conditions,
+                              .place = request->place,
                               .threads_used = 1,
                               .refusal = "no memory for its workspace",
                               .progress = thread->progress,
@@ -82,20 +96,22 @@ isobit_status isobit_dispatch_call(const isobit_request *request, const void *ca
     isobit_status status = ISOBIT_ERROR_BACKEND;
     const char *refusal = NULL;
     for (const isobit_backend_entry *const *entry = isobit_backends; *entry; entry++) {
+        if (thread->conditions.closed & ISOBIT_BIT((*entry)->id)) continue;
         const isobit_kernel *kernel = isobit_choose_kernel(*entry, request, &thread->conditions);
         if (!kernel) continue;
         status = run_kernel(thread, *entry, kernel, request, call, &refusal);
         if (status != ISOBIT_ERROR_MEMORY && status != ISOBIT_ERROR_BACKEND) return status;
     }
-    if (thread->conditions.settings.backend ==
-        ISOBIT_BACKEND_AUTO) /* even the reference declined */
-        return ISOBIT_FAIL(status, "%s: %s", isobit_find_formula(request->formula)->name, refusal);
-    return fail_named(request, &thread->conditions, status, refusal);
+    if (thread->conditions.settings.backend != ISOBIT_BACKEND_AUTO)
+        return fail_named(request, &thread->conditions, status, refusal);
+    if (request->place.resident)
+        return fail_resident(request, &thread->conditions, status, refusal);
+    return ISOBIT_FAIL(status, "%s: %s", isobit_find_formula(request->formula)->name, refusal);
 }
 
 isobit_status isobit_dispatch_checked(isobit_formula formula, isobit_precision precision,
-                                      const int64_t *shape, const void *call) {
-    isobit_request request = {formula, precision, shape};
+                                      const int64_t *shape, isobit_place place, const void *call) {
+    isobit_request request = {formula, precision, shape, place};
     isobit_float_mode mode = isobit_enter_float_mode();
     isobit_status status = isobit_dispatch_call(&request, call);
     isobit_leave_float_mode(mode);

@@ -10,7 +10,7 @@ isobit_status isobit_dispatch_call(const isobit_request *request, const void *ca
 
 /* The same, for an entry point that has not entered the float mode. */
 isobit_status isobit_dispatch_checked(isobit_formula formula, isobit_precision precision,
-                                      const int64_t *shape, const void *call);
+                                      const int64_t *shape, isobit_place place, const void *call);
 
 /* Runs a call on a backend that was chosen beforehand, with its best kernel for this thread. Calls
  * that the kernel makes go down their own chains, and it passes on their errors. */
@@ -29,6 +29,18 @@ void isobit_describe_refusal(const isobit_backend_entry *backend, const isobit_r
 isobit_readiness isobit_check_gates(const isobit_backend_entry *backend,
                                     const isobit_conditions *conditions);
 
+/* Whether every gate passes. It runs no set-up that cannot change the answer. */
+bool isobit_is_ready(const isobit_backend_entry *backend, const isobit_conditions *conditions);
+
+/* The set of backends that fail a gate whatever their set-up would find. */
+uint32_t isobit_closed_backends(const isobit_conditions *conditions);
+
+/* A GPU backend's switch within some settings. */
+static inline isobit_switch *isobit_switch_of(const isobit_gpu_entry *gpu,
+                                              const isobit_settings *settings) {
+    return (isobit_switch *)((const char *)settings + gpu->setting);
+}
+
 /* Look-ups that fail with a message. */
 isobit_status isobit_require_backend(isobit_backend backend, const isobit_backend_entry **entry);
 isobit_status isobit_require_formula(isobit_formula formula, const isobit_formula_entry **entry);
@@ -37,6 +49,16 @@ static inline bool isobit_kernel_serves(const isobit_kernel *kernel,
                                         const isobit_request *request) {
     return kernel->formula == request->formula &&
            (kernel->precisions & ISOBIT_BIT(request->precision));
+}
+
+static inline bool isobit_backend_reads(const isobit_backend_entry *backend, isobit_place place) {
+    return !place.resident || (backend->gpu && backend->gpu->reads_buffers);
+}
+
+static inline bool isobit_kernel_pays(const isobit_kernel *kernel, const isobit_request *request,
+                                      const isobit_conditions *conditions) {
+    return !kernel->pays || request->place.resident ||
+           conditions->settings.backend != ISOBIT_BACKEND_AUTO || kernel->pays(request, conditions);
 }
 
 static inline bool isobit_kernel_runs_on(const isobit_kernel *kernel, uint32_t isas) {

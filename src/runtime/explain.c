@@ -30,6 +30,10 @@ void isobit_describe_refusal(const isobit_backend_entry *backend, const isobit_r
                       isobit_name(ISOBIT_NAMES_PRECISION, (int32_t)request->precision));
         return;
     }
+    if (!isobit_backend_reads(backend, request->place)) {
+        isobit_append(text, capacity, "residency: it cannot read arrays in a GPU's buffer");
+        return;
+    }
     isobit_readiness readiness = isobit_check_gates(backend, conditions);
     const isobit_kernel *kernel = first_kernel(backend, request, conditions->isas);
     if (readiness.gates) {
@@ -42,6 +46,9 @@ void isobit_describe_refusal(const isobit_backend_entry *backend, const isobit_r
     } else if (!isobit_kernel_is_allowed(kernel, &conditions->settings)) {
         isobit_append(text, capacity,
                       "fidelity: its kernel is envelope, and only identical is allowed");
+    } else if (!isobit_kernel_pays(kernel, request, conditions)) {
+        isobit_append(text, capacity,
+                      "size: on host data, the copies would cost more than it saves");
     } else {
         isobit_append(text, capacity, "size: %s", kernel->refuses(request));
     }
@@ -70,7 +77,7 @@ static const isobit_backend_entry *find_taker(const isobit_request *request,
 isobit_status isobit_explain(isobit_formula formula, isobit_precision precision,
                              const int64_t *shape, int32_t shape_count, int32_t position,
                              isobit_offer *offer) {
-    isobit_request request = {formula, precision, shape};
+    isobit_request request = {formula, precision, shape, ISOBIT_ON_HOST};
     isobit_status status = check_request(&request, shape_count);
     if (status) return status;
     const isobit_backend_entry *backend = isobit_find_backend(isobit_chain(formula, position));

@@ -38,6 +38,7 @@ isobit_hardware isobit_derive_profile(const isobit_machine_facts *facts) {
     isobit_hardware profile = {
         .struct_size = sizeof profile,
         .architecture = architectures[facts->architecture],
+        .system = facts->system ? facts->system : "other",
         .isas = ISOBIT_BIT(ISOBIT_ISA_SCALAR),
         .online_cores = isobit_max(facts->online_cores, 1),
         .l1_bytes = isobit_max(facts->cache_bytes[0], 0),

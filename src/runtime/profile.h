@@ -22,6 +22,7 @@ typedef struct isobit_machine_facts {
     int64_t online_cores, affinity_cores, quota_cores;
     int64_t cache_bytes[3];
     int64_t physical_bytes, memory_limit_bytes;
+    const char *system; /* NULL for "other" */
 } isobit_machine_facts;
 
 /* Adds the cache sizes and cgroup limits found in /proc and /sys under `root` ("" for this

@@ -1,13 +1,20 @@
 #include "runtime/registry.h"
 
-extern const isobit_backend_entry isobit_simd_backend, isobit_blas_backend,
+extern const isobit_backend_entry isobit_cuda_backend, isobit_simd_backend, isobit_blas_backend,
     isobit_reference_backend, isobit_fused_backend, isobit_stablehlo_backend;
 
+/* blas comes after simd, which is faster than OpenBLAS: docs/benchmarks.md. */
+/* clang-format off */
 const isobit_backend_entry *const isobit_backends[] = {
-    &isobit_simd_backend,      &isobit_blas_backend, /* after simd, which is faster than OpenBLAS:
-                                                        docs/benchmarks.md */
-    &isobit_reference_backend, &isobit_fused_backend, &isobit_stablehlo_backend, NULL,
+    &isobit_cuda_backend,
+    &isobit_simd_backend,
+    &isobit_blas_backend,
+    &isobit_reference_backend,
+    &isobit_fused_backend,
+    &isobit_stablehlo_backend,
+    NULL,
 };
+/* clang-format on */
 
 static const isobit_formula_entry formulas[] = {
     [ISOBIT_FORMULA_GEMM] = {"gemm", "M N K", 3},

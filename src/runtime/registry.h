@@ -22,6 +22,7 @@ typedef struct isobit_request {
     isobit_formula formula;
     isobit_precision precision;
     const int64_t *shape;
+    isobit_place place;
 } isobit_request;
 
 /* `call` is the family's own checked description. The float mode is already set. A kernel may
@@ -35,15 +36,32 @@ typedef struct isobit_kernel {
     isobit_isa isa;
     isobit_fidelity fidelity;
     isobit_evidence evidence;
-    isobit_kernel_fn *run;                            /* NULL where the build leaves it out */
-    const char *(*refuses)(const isobit_request *it); /* optional: why not this size, or NULL */
+    isobit_kernel_fn *run; /* NULL where the build leaves it out */
+    const char *(*refuses)(
+        const isobit_request *it); /* optional, after set-up: why not this size */
+    /* Optional: whether host data is worth copying to the device. Not asked of a named backend. */
+    bool (*pays)(const isobit_request *it, const isobit_conditions *conditions);
 } isobit_kernel;
+
+/* What a backend that runs on a GPU adds to its entry. */
+typedef struct isobit_gpu_entry {
+    const char *variable; /* of its switch */
+    size_t setting;       /* the switch's offset in isobit_settings */
+    bool reads_buffers;   /* whether it takes arrays in an isobit_buffer */
+    /* One line that tells this device and this build of the kernels from any other, for a record.
+     * Asked only of a backend whose set-up passed. */
+    const char *(*identity)(void);
+    /* Optional: fills in a zeroed device, or gives false past the last. It opens the driver. */
+    bool (*describe)(int32_t index, isobit_device *device);
+} isobit_gpu_entry;
 
 typedef struct isobit_backend_entry {
     isobit_backend id;
     const char *name, *summary, *claim;
     isobit_dispatch dispatch;
     bool compiled;
+    const char *system; /* the only one that it runs on, as the profile names it; or NULL */
+    const isobit_gpu_entry *gpu;  /* or NULL */
     const isobit_kernel *kernels; /* for each formula, the preferred kernel first */
     int kernel_count;
     /* Optional, for gates beyond the build and the instruction set: runs the set-up once, and

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 
-#include "runtime/error.h"
+#include "runtime/dispatch.h"
 #include "runtime/profile.h"
 #include "runtime/variables.h"
 
@@ -17,6 +17,9 @@ static void read_variables(void) {
     read->fidelity =
         (isobit_fidelity)isobit_name_variable("ISOBIT_FIDELITY", ISOBIT_NAMES_FIDELITY);
     read->trace = isobit_switch_variable("ISOBIT_TRACE");
+    read->cuda = isobit_switch_variable("ISOBIT_CUDA");
+    read->metal = isobit_switch_variable("ISOBIT_METAL");
+    read->nax = isobit_switch_variable("ISOBIT_NAX");
     read->threads = isobit_threads_variable("ISOBIT_THREADS");
     if (!read->threads) read->threads = isobit_threads_variable("OMP_NUM_THREADS");
 }
@@ -27,6 +30,9 @@ static void overlay(isobit_settings *settings, const isobit_settings *top) {
     if (top->isa) settings->isa = top->isa;
     if (top->fidelity) settings->fidelity = top->fidelity;
     if (top->trace) settings->trace = top->trace;
+    if (top->cuda) settings->cuda = top->cuda;
+    if (top->metal) settings->metal = top->metal;
+    if (top->nax) settings->nax = top->nax;
 }
 
 isobit_conditions isobit_derive_conditions(const isobit_hardware *profile,
@@ -37,10 +43,14 @@ isobit_conditions isobit_derive_conditions(const isobit_hardware *profile,
                                 .backend = ISOBIT_BACKEND_AUTO,
                                 .isa = ISOBIT_ISA_AUTO,
                                 .fidelity = ISOBIT_FIDELITY_IDENTICAL,
-                                .trace = ISOBIT_SWITCH_OFF};
+                                .trace = ISOBIT_SWITCH_OFF,
+                                .cuda = ISOBIT_SWITCH_AUTO,
+                                .metal = ISOBIT_SWITCH_AUTO,
+                                .nax = ISOBIT_SWITCH_AUTO};
     overlay(&settings, variables);
     overlay(&settings, overrides);
-    return (isobit_conditions){profile, settings, isobit_capped_isas(profile->isas, settings.isa)};
+    return (isobit_conditions){profile, settings, isobit_capped_isas(profile->isas, settings.isa),
+                               0};
 }
 
 static void refresh(isobit_thread_state *thread) {
@@ -48,6 +58,7 @@ static void refresh(isobit_thread_state *thread) {
     pthread_once(&once, read_variables);
     thread->conditions =
         isobit_derive_conditions(isobit_profile(), &process_variables, &thread->overrides);
+    thread->conditions.closed = isobit_closed_backends(&thread->conditions);
 }
 
 isobit_thread_state *isobit_this_thread(void) {
@@ -66,8 +77,11 @@ static isobit_status check_overrides(const isobit_settings *overrides) {
     if (overrides->threads < 0 || overrides->threads > ISOBIT_MAX_THREADS)
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "threads is %" PRId64 ", outside 1 to %d",
                            overrides->threads, ISOBIT_MAX_THREADS);
-    if ((unsigned)overrides->trace > ISOBIT_SWITCH_ON)
-        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "trace is not an isobit_switch");
+    if ((unsigned)(overrides->trace | overrides->cuda | overrides->metal | overrides->nax) >
+        ISOBIT_SWITCH_AUTO)
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,
+                           "trace, cuda, metal or nax is not an isobit_switch");
+    if (overrides->reserved) return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "reserved is not zero");
     isobit_status status =
         check_member("backend", ISOBIT_NAMES_BACKEND, (int32_t)overrides->backend);
     if (!status) status = check_member("isa", ISOBIT_NAMES_ISA, (int32_t)overrides->isa);

@@ -9,7 +9,8 @@
 typedef struct isobit_conditions {
     const isobit_hardware *profile; /* NULL until the thread's first call */
     isobit_settings settings;
-    uint32_t isas; /* the profile's, under the cap */
+    uint32_t isas;   /* the profile's, under the cap */
+    uint32_t closed; /* backends known to fail a gate, so that calls need not ask them */
 } isobit_conditions;
 
 isobit_conditions isobit_derive_conditions(const isobit_hardware *profile,

@@ -1,6 +1,9 @@
 #include "runtime/system.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <glob.h>
+#include <limits.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -67,6 +70,33 @@ void *isobit_open_library(const char *name, bool self_first, const char **proble
     void *library = dlopen(name, flags);
     if (!library) *problem = dlerror();
     return library;
+}
+
+void *isobit_open_library_under(const char *folder, const char *pattern) {
+    char escaped[3 * PATH_MAX];
+    size_t length = 0;
+    for (; *folder && length + 2 < 2 * PATH_MAX; escaped[length++] = *folder++)
+        if (strchr("*?[\\", *folder)) escaped[length++] = '\\';
+    snprintf(escaped + length, sizeof escaped - length, "/%s", pattern);
+    glob_t found;
+    if (glob(escaped, 0, NULL, &found) != 0) return NULL;
+    void *library = NULL;
+    for (size_t i = 0; i < found.gl_pathc && !library; i++)
+        library = dlopen(found.gl_pathv[i], RTLD_NOW | RTLD_LOCAL);
+    globfree(&found);
+    return library;
+}
+
+bool isobit_own_folder(char *folder, size_t capacity) {
+    Dl_info own;
+    char path[PATH_MAX];
+    if (!dladdr((void *)isobit_own_folder, &own)) return false;
+#ifdef __linux__ /* dladdr names a program as it was typed */
+    if (own.dli_fname == program_invocation_name) own.dli_fname = "/proc/self/exe";
+#endif
+    if (!realpath(own.dli_fname, path)) return false;
+    *strrchr(path, '/') = '\0';
+    return snprintf(folder, capacity, "%s", path) < (int)capacity;
 }
 
 void *isobit_find_symbol(void *library, const char *name) {
@@ -138,6 +168,11 @@ void isobit_leave_cpu(int cpu) { (void)cpu; }
 
 void isobit_probe_machine(isobit_machine_facts *facts) {
     probe_cpu(facts);
+#if defined(__linux__)
+    facts->system = "linux";
+#elif defined(__APPLE__)
+    facts->system = "macos";
+#endif
     facts->online_cores = sysconf(_SC_NPROCESSORS_ONLN);
     facts->affinity_cores = affinity_cores();
     facts->physical_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);

@@ -23,9 +23,24 @@ bool isobit_read_text(const char *path, char *text, size_t capacity);
 isobit_status isobit_map_file(const char *path, const uint8_t **bytes, int64_t *size);
 void isobit_unmap_file(const uint8_t *bytes, int64_t size);
 
+/* Writes a file under another name and then renames it, so that other processes see all of it or
+ * none. Makes its folders, for this user alone. */
+isobit_status isobit_publish_file(const char *path, const void *bytes, int64_t size);
+
+/* The path of `name` in isobit's part of a base directory: the one in the variable `base`, or else
+ * `usual` under HOME. False if neither is set, or the path does not fit. */
+bool isobit_user_path(const char *base, const char *usual, const char *name, char *path,
+                      size_t capacity);
+
 /* Opens a shared library for good, or gives NULL and a `problem` that lasts until the next call.
  * With `self_first`, its own symbols come before the program's, where the system can do that. */
 void *isobit_open_library(const char *name, bool self_first, const char **problem);
+
+/* Opens the first library that matches a glob pattern under a folder, and loads; or gives NULL. */
+void *isobit_open_library_under(const char *folder, const char *pattern);
+
+/* The folder of the file that holds this code: the shared library, or else the program. */
+bool isobit_own_folder(char *folder, size_t capacity);
 
 /* Looks in a library and its dependencies; for NULL, in the program's global symbols. */
 void *isobit_find_symbol(void *library, const char *name);

@@ -1,6 +1,9 @@
-/* Files mapped into memory. */
+/* Whole files: mapped into memory, or replaced at once. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -8,6 +11,7 @@
 
 #include "runtime/error.h"
 #include "runtime/system.h"
+#include "runtime/system_temporary.h"
 
 static isobit_status map_open_file(int descriptor, const uint8_t **bytes, int64_t *size) {
     struct stat file;
@@ -34,4 +38,41 @@ isobit_status isobit_map_file(const char *path, const uint8_t **bytes, int64_t *
 
 void isobit_unmap_file(const uint8_t *bytes, int64_t size) {
     if (bytes) munmap((void *)bytes, (size_t)size);
+}
+
+static void make_folders(char *path) {
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, 0700); /* a failure shows when the file is made */
+        *slash = '/';
+    }
+}
+
+/* Returns 0 or an errno value. */
+static int fill_and_close(int descriptor, const void *bytes, int64_t size) {
+    int error = isobit_move_temporary(descriptor, 0, (void *)bytes, size, true);
+    return close(descriptor) != 0 && !error ? errno : error;
+}
+
+isobit_status isobit_publish_file(const char *path, const void *bytes, int64_t size) {
+    char temporary[PATH_MAX];
+    int error = ENAMETOOLONG;
+    if (snprintf(temporary, sizeof temporary, "%s.XXXXXX", path) < (int)sizeof temporary) {
+        make_folders(temporary);
+        int descriptor = mkostemp(temporary, O_CLOEXEC);
+        error = descriptor < 0 ? errno : fill_and_close(descriptor, bytes, size);
+        if (!error && rename(temporary, path) != 0) error = errno;
+        if (error && descriptor >= 0) unlink(temporary);
+    }
+    if (!error) return ISOBIT_OK;
+    return ISOBIT_FAIL(ISOBIT_ERROR_IO, "cannot write %s: %s", path, strerror(error));
+}
+
+bool isobit_user_path(const char *base, const char *usual, const char *name, char *path,
+                      size_t capacity) {
+    const char *chosen = isobit_variable(base), *home = isobit_variable("HOME");
+    int length = chosen ? snprintf(path, capacity, "%s/isobit/%s", chosen, name)
+                 : home ? snprintf(path, capacity, "%s/%s/isobit/%s", home, usual, name)
+                        : -1;
+    return length >= 0 && (size_t)length < capacity;
 }

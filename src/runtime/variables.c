@@ -26,7 +26,7 @@ isobit_switch isobit_switch_variable(const char *name) {
     if (!value || strcasecmp(value, "auto") == 0) return ISOBIT_SWITCH_DEFAULT;
     for (int i = 0; i < ISOBIT_COUNT(words); i++)
         if (strcasecmp(value, words[i]) == 0) return i % 2 ? ISOBIT_SWITCH_ON : ISOBIT_SWITCH_OFF;
-    warn(name, value, "expected on, off, 1 or 0");
+    warn(name, value, "expected auto, on, off, 1 or 0");
     return ISOBIT_SWITCH_DEFAULT;
 }
 

@@ -42,7 +42,7 @@ isobit_status isobit_distances(const isobit_distances_args *args) {
     status = isobit_pair_points(&call.points, own.x, own.y, own.pairs, copies);
     if (!status) status = check_output(&own, &call.points);
     int64_t shape[] = {call.points.x.count, call.points.y.count, own.coordinates};
-    isobit_request request = {ISOBIT_FORMULA_DISTANCES, own.precision, shape};
+    isobit_request request = {ISOBIT_FORMULA_DISTANCES, own.precision, shape, ISOBIT_ON_HOST};
     if (!status) status = isobit_dispatch_call(&request, &call);
     free(copies[0]);
     free(copies[1]);
@@ -63,7 +63,7 @@ static isobit_status list_edges(isobit_formula formula, const isobit_edges_args 
     if (!status) status = isobit_pair_points(&call.points, args->x, args->y, args->pairs, copies);
     if (!status) status = isobit_require_finite(&call.points);
     int64_t shape[] = {args->x.count, args->coordinates};
-    isobit_request request = {formula, args->precision, shape};
+    isobit_request request = {formula, args->precision, shape, ISOBIT_ON_HOST};
     if (!status) status = isobit_dispatch_call(&request, &call);
     free(copies[0]);
     free(copies[1]);

@@ -41,7 +41,7 @@ static isobit_status compute(const isobit_rips_args *args, isobit_rips_call *cal
         status = isobit_list_given_edges(args, graph);
     }
     int64_t shape[] = {args->x.count, args->max_dim};
-    isobit_request request = {ISOBIT_FORMULA_RIPS, args->precision, shape};
+    isobit_request request = {ISOBIT_FORMULA_RIPS, args->precision, shape, ISOBIT_ON_HOST};
     if (!status) status = isobit_dispatch_call(&request, call);
     free(copies[0]);
     isobit_release(graph->budget, graph->edges);

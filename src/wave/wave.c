@@ -36,7 +36,8 @@ static isobit_status dispatch(const wave_call *call) {
     shape[p->axes] = p->nt;
     shape[p->axes + 1] = p->shots;
     isobit_formula formula = p->axes == 2 ? ISOBIT_FORMULA_MAXWELL_TM : ISOBIT_FORMULA_MAXWELL_3D;
-    return isobit_dispatch_call(&(isobit_request){formula, p->precision, shape}, call);
+    return isobit_dispatch_call(&(isobit_request){formula, p->precision, shape, ISOBIT_ON_HOST},
+                                call);
 }
 
 static isobit_status check_model(const isobit_wave_problem *problem, wave_model *model,

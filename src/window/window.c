@@ -53,7 +53,7 @@ isobit_status isobit_dispatch_window(isobit_formula formula, const isobit_window
             reduction[] = {call->images * call->channels, pixels, terms};
     return isobit_dispatch_checked(formula, call->precision,
                                    formula == ISOBIT_FORMULA_WINDOW_PRODUCT ? product : reduction,
-                                   call);
+                                   ISOBIT_ON_HOST, call);
 }
 
 static isobit_status measure(isobit_extent *array, isobit_precision precision,
@@ -98,7 +98,7 @@ static isobit_status run_window(isobit_formula formula, const isobit_window_args
         status = measure(&arrays[2], it.precision,
                          (int64_t[]){it.outputs, it.channels / it.groups, size[0], size[1]});
     if (!status && it.bias) arrays[3].bytes = it.outputs * isobit_element_size(it.precision);
-    if (!status) status = isobit_check_extents(arrays, ISOBIT_COUNT(arrays), 1);
+    if (!status) status = isobit_check_extents(arrays, ISOBIT_COUNT(arrays), 1, NULL);
     if (status) return status;
     isobit_window_call call = {it.precision, it.pooling, it.images,  it.channels, it.height,
                                it.width,     it.window,  places[0],  places[1],   it.outputs,
@@ -127,7 +127,8 @@ isobit_status isobit_batch_norm(const isobit_batch_norm_args *args) {
     isobit_extent arrays[] = {{"y", it.y, count * size},       {"mean", it.mean, each},
                               {"variance", it.variance, each}, {"x", it.x, count * size},
                               {"scale", it.scale, each},       {"bias", it.bias, each}};
-    status = isobit_check_extents(arrays, ISOBIT_COUNT(arrays), it.training ? 3 : 1);
+    status = isobit_check_extents(arrays, ISOBIT_COUNT(arrays), it.training ? 3 : 1, NULL);
     return status ? status
-                  : isobit_dispatch_checked(ISOBIT_FORMULA_BATCH_NORM, it.precision, shape, &it);
+                  : isobit_dispatch_checked(ISOBIT_FORMULA_BATCH_NORM, it.precision, shape,
+                                            ISOBIT_ON_HOST, &it);
 }

@@ -9,9 +9,6 @@
 #include "cli/trials.h"
 #include "runtime/sizes.h"
 
-typedef float loose_f32 __attribute__((aligned(1)));
-typedef double loose_f64 __attribute__((aligned(1)));
-
 static isobit_strides random_strides(int64_t rows, int64_t columns, layout order) {
     bool any = order == ANY_LAYOUT;
     bool by_rows = any ? random_bits() % 2 : order == ROWS;
@@ -69,14 +66,15 @@ static int64_t place(const matrix *it, int64_t member, int64_t i, int64_t j) {
 
 double get(const matrix *it, int64_t member, int64_t i, int64_t j) {
     int64_t at = place(it, member, i, j);
-    return it->precision == ISOBIT_F32 ? ((loose_f32 *)it->data)[at] : ((loose_f64 *)it->data)[at];
+    return it->precision == ISOBIT_F32 ? ((isobit_loose_f32 *)it->data)[at]
+                                       : ((isobit_loose_f64 *)it->data)[at];
 }
 
 void set(const matrix *it, int64_t member, int64_t i, int64_t j, double value) {
     if (it->precision == ISOBIT_F32)
-        ((loose_f32 *)it->data)[place(it, member, i, j)] = (float)value;
+        ((isobit_loose_f32 *)it->data)[place(it, member, i, j)] = (float)value;
     else
-        ((loose_f64 *)it->data)[place(it, member, i, j)] = value;
+        ((isobit_loose_f64 *)it->data)[place(it, member, i, j)] = value;
 }
 
 void fill_matrix(const matrix *it, double value) {
@@ -150,7 +148,7 @@ const isobit_isa *identical_isas(void) {
         char reason[64] = "";
         if (path.backend == ISOBIT_BACKEND_SIMD && path.formula == ISOBIT_FORMULA_GEMM &&
             path.fidelity == ISOBIT_FIDELITY_IDENTICAL &&
-            select_path(&path, 1, reason, sizeof reason))
+            select_path(&path, 1, false, reason, sizeof reason))
             isas[count++] = path.isa;
     }
     use(ISOBIT_BACKEND_AUTO, ISOBIT_ISA_AUTO, 1);

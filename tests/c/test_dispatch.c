@@ -109,7 +109,7 @@ static isobit_isa replayed_choice(uint32_t isas, isobit_isa cap, isobit_fidelity
     isobit_settings variables = {.isa = ISOBIT_ISA_SCALAR, .fidelity = fidelity};
     isobit_settings overrides = {.isa = cap};
     isobit_conditions conditions = isobit_derive_conditions(&profile, &variables, &overrides);
-    isobit_request request = {ISOBIT_FORMULA_GEMM, ISOBIT_F32, shape};
+    isobit_request request = {ISOBIT_FORMULA_GEMM, ISOBIT_F32, shape, ISOBIT_ON_HOST};
     const isobit_kernel *kernel = isobit_choose_kernel(&simd, &request, &conditions);
     if (kernel) return kernel->isa;
     char reason[256] = "";

@@ -33,7 +33,7 @@ bool next_simd_path(isobit_formula formula, int32_t *cursor) {
         char reason[128] = "";
         CHECK_OK(isobit_get_path((*cursor)++, &path));
         if (path.formula == formula && path.backend == ISOBIT_BACKEND_SIMD &&
-            select_path(&path, random_between(1, 4), reason, sizeof reason))
+            select_path(&path, random_between(1, 4), false, reason, sizeof reason))
             return true;
     }
     return false;

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from support import STAND_INS, stand_in_gpu
 
 # A background job starts with SIGINT ignored, and would pass that on to the tests of Ctrl-C.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -51,3 +52,10 @@ def shared(need):
     folder = Path(os.environ.get("ISOBIT_TEST_DATA", default))
     need(folder.is_dir(), f"the test data: set ISOBIT_TEST_DATA, or put it in {default}")
     return folder
+
+
+@pytest.fixture
+def gpu_variables(need, tmp_path):
+    """For `env=` of a subprocess, which then has the stand-in GPU."""
+    need((STAND_INS / "libcuda.so.1").exists(), "the host twin: x86-64 Linux and a C++ compiler")
+    return stand_in_gpu(tmp_path)

@@ -11,6 +11,19 @@ ROOT = Path(__file__).parents[2]
 BUILD = Path(os.environ.get("ISOBIT_BUILD", ROOT / "build" / "release"))
 COMMAND = BUILD / "bin" / "isobit"
 DTYPES = [np.float32, np.float64]
+STAND_INS = BUILD / "lib" / "stand_in"
+
+
+def stand_in_gpu(folder, **variables):
+    """The variables that give a new process the stand-in GPU, with its files in `folder`."""
+    return {
+        "LD_LIBRARY_PATH": str(STAND_INS),
+        "ISOBIT_CUDA_PATH": str(STAND_INS),
+        "ISOBIT_CUDA": "on",
+        "XDG_CACHE_HOME": str(folder / "cache"),
+        "XDG_STATE_HOME": str(folder / "state"),
+        **variables,
+    }
 
 
 def run(*words, status=0, env=None, **options):

@@ -27,6 +27,7 @@ class Status(IntEnum):
     ERROR_IO = 5
     ERROR_FORMAT = 6
     CANCELLED = 7
+    ERROR_DEVICE = 8
 
 
 class Names(IntEnum):
@@ -64,11 +65,36 @@ class Hardware(Growable):
         l3_bytes=c_int64,
         memory_bytes=c_int64,
         byte_dot=c_int64,
+        system=c_char_p,
+    )
+
+
+class Device(Growable):
+    _fields_ = fields(
+        backend=c_enum,
+        index=c_int32,
+        name=c_char * 256,
+        architecture=c_char * 64,
+        memory_bytes=c_int64,
+        working_set_bytes=c_int64,
+        threads_per_group=c_int64,
+        generation=c_int32,
+        class_letter=c_char * 4,
     )
 
 
 class Settings(Growable):
-    _fields_ = fields(threads=c_int64, backend=c_enum, isa=c_enum, fidelity=c_enum, trace=c_enum)
+    _fields_ = fields(
+        threads=c_int64,
+        backend=c_enum,
+        isa=c_enum,
+        fidelity=c_enum,
+        trace=c_enum,
+        cuda=c_enum,
+        metal=c_enum,
+        nax=c_enum,
+        reserved=c_int32,
+    )
 
 
 class Run(Growable):
@@ -119,6 +145,8 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "isobit_name": (c_char_p, c_enum, c_int32),
     "isobit_parse_name": (Status, c_enum, c_char_p, POINTER(c_int32)),
     "isobit_get_hardware": (Status, POINTER(Hardware)),
+    "isobit_device_count": (c_int32,),
+    "isobit_get_device": (Status, c_int32, POINTER(Device)),
     "isobit_set_overrides": (Status, POINTER(Settings)),
     "isobit_get_overrides": (Status, POINTER(Settings)),
     "isobit_get_settings": (Status, POINTER(Settings)),

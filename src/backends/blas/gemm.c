@@ -21,8 +21,6 @@ uint32_t isobit_blas_set_up(const char **detail) {
 }
 
 const char *isobit_blas_refuses(const isobit_request *request) {
-    const char *detail = NULL;
-    if (isobit_blas_set_up(&detail)) return detail;
     for (int i = 0; i < 3; i++)
         if (request->shape[i] > library.max_size) return "past the library's 32-bit integers";
     return NULL;

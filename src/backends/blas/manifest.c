@@ -8,7 +8,8 @@
 
 static const isobit_kernel kernels[] = {
     {ISOBIT_FORMULA_GEMM, ISOBIT_BOTH_PRECISIONS, ISOBIT_ISA_AUTO, ISOBIT_FIDELITY_ENVELOPE,
-     ISOBIT_EVIDENCE_HARDWARE, IF_COMPILED(isobit_blas_gemm), IF_COMPILED(isobit_blas_refuses)},
+     ISOBIT_EVIDENCE_HARDWARE, IF_COMPILED(isobit_blas_gemm), IF_COMPILED(isobit_blas_refuses),
+     NULL},
 };
 
 const isobit_backend_entry isobit_blas_backend = {

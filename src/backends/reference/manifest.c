@@ -1,38 +1,36 @@
 #include "backends/reference/kernels.h"
+#include "backends/rows.h"
 
-#define ROW(formula, precisions, kernel)                                                           \
-    {                                                                                              \
-        ISOBIT_FORMULA_##formula, precisions, ISOBIT_ISA_SCALAR, ISOBIT_FIDELITY_IDENTICAL,        \
-            ISOBIT_EVIDENCE_HARDWARE, kernel, NULL                                                 \
-    }
+#define DEFINITION(formula, precisions, kernel)                                                    \
+    ROW(formula, precisions, SCALAR, IDENTICAL, HARDWARE, kernel)
 
 static const isobit_kernel kernels[] = {
-    ROW(GEMM, ISOBIT_BOTH_PRECISIONS, isobit_reference_gemm),
-    ROW(LINEAR, ISOBIT_BIT(ISOBIT_F32), isobit_reference_linear),
-    ROW(EXP, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
-    ROW(LOG, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
-    ROW(LOG1P, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
-    ROW(EXPM1, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
-    ROW(SQRT, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
-    ROW(TANH, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
-    ROW(SIN, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
-    ROW(COS, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
-    ROW(ERF, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
-    ROW(POW, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
-    ROW(SUM, ISOBIT_BOTH_PRECISIONS, isobit_reference_reduce),
-    ROW(MAX, ISOBIT_BOTH_PRECISIONS, isobit_reference_reduce),
-    ROW(LOGSUMEXP, ISOBIT_BOTH_PRECISIONS, isobit_reference_reduce),
-    ROW(SOFTMAX, ISOBIT_BOTH_PRECISIONS, isobit_reference_reduce),
-    ROW(WINDOW_PRODUCT, ISOBIT_BOTH_PRECISIONS, isobit_reference_window_product),
-    ROW(WINDOW_REDUCE, ISOBIT_BOTH_PRECISIONS, isobit_reference_window_reduce),
-    ROW(BATCH_NORM, ISOBIT_BOTH_PRECISIONS, isobit_reference_batch_norm),
-    ROW(GRAPH, ISOBIT_BOTH_PRECISIONS, isobit_reference_graph),
-    ROW(DISTANCES, ISOBIT_BOTH_PRECISIONS, isobit_reference_distances),
-    ROW(EDGES, ISOBIT_BOTH_PRECISIONS, isobit_reference_edges),
-    ROW(H0, ISOBIT_BOTH_PRECISIONS, isobit_reference_h0),
-    ROW(RIPS, ISOBIT_BOTH_PRECISIONS, isobit_reference_rips),
-    ROW(MAXWELL_TM, ISOBIT_BOTH_PRECISIONS, isobit_reference_maxwell_tm),
-    ROW(MAXWELL_3D, ISOBIT_BOTH_PRECISIONS, isobit_reference_maxwell_3d),
+    DEFINITION(GEMM, ISOBIT_BOTH_PRECISIONS, isobit_reference_gemm),
+    DEFINITION(LINEAR, ISOBIT_BIT(ISOBIT_F32), isobit_reference_linear),
+    DEFINITION(EXP, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
+    DEFINITION(LOG, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
+    DEFINITION(LOG1P, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
+    DEFINITION(EXPM1, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
+    DEFINITION(SQRT, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
+    DEFINITION(TANH, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
+    DEFINITION(SIN, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
+    DEFINITION(COS, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
+    DEFINITION(ERF, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
+    DEFINITION(POW, ISOBIT_BOTH_PRECISIONS, isobit_reference_map),
+    DEFINITION(SUM, ISOBIT_BOTH_PRECISIONS, isobit_reference_reduce),
+    DEFINITION(MAX, ISOBIT_BOTH_PRECISIONS, isobit_reference_reduce),
+    DEFINITION(LOGSUMEXP, ISOBIT_BOTH_PRECISIONS, isobit_reference_reduce),
+    DEFINITION(SOFTMAX, ISOBIT_BOTH_PRECISIONS, isobit_reference_reduce),
+    DEFINITION(WINDOW_PRODUCT, ISOBIT_BOTH_PRECISIONS, isobit_reference_window_product),
+    DEFINITION(WINDOW_REDUCE, ISOBIT_BOTH_PRECISIONS, isobit_reference_window_reduce),
+    DEFINITION(BATCH_NORM, ISOBIT_BOTH_PRECISIONS, isobit_reference_batch_norm),
+    DEFINITION(GRAPH, ISOBIT_BOTH_PRECISIONS, isobit_reference_graph),
+    DEFINITION(DISTANCES, ISOBIT_BOTH_PRECISIONS, isobit_reference_distances),
+    DEFINITION(EDGES, ISOBIT_BOTH_PRECISIONS, isobit_reference_edges),
+    DEFINITION(H0, ISOBIT_BOTH_PRECISIONS, isobit_reference_h0),
+    DEFINITION(RIPS, ISOBIT_BOTH_PRECISIONS, isobit_reference_rips),
+    DEFINITION(MAXWELL_TM, ISOBIT_BOTH_PRECISIONS, isobit_reference_maxwell_tm),
+    DEFINITION(MAXWELL_3D, ISOBIT_BOTH_PRECISIONS, isobit_reference_maxwell_3d),
 };
 
 const isobit_backend_entry isobit_reference_backend = {

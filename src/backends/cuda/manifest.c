@@ -1,0 +1,54 @@
+#include "backends/cuda/device.h"
+#include "backends/cuda/offers.h"
+
+#if ISOBIT_WITH_CUDA
+#define IF_COMPILED(function) function
+#else
+#define IF_COMPILED(function) NULL
+#endif
+
+#define KERNEL(formula, precisions, name)                                                          \
+    {                                                                                              \
+        ISOBIT_FORMULA_##formula, precisions, ISOBIT_ISA_AUTO, ISOBIT_FIDELITY_IDENTICAL,          \
+            ISOBIT_EVIDENCE_EMULATED, IF_COMPILED(isobit_cuda_##name), NULL,                       \
+            IF_COMPILED(isobit_cuda_##name##_pays)                                                 \
+    }
+
+/* clang-format off */
+static const isobit_kernel kernels[] = {
+    KERNEL(GEMM, ISOBIT_BOTH_PRECISIONS, gemm),
+    KERNEL(EXP, ISOBIT_BOTH_PRECISIONS, map),
+    KERNEL(LOG, ISOBIT_BOTH_PRECISIONS, map),
+    KERNEL(LOG1P, ISOBIT_BOTH_PRECISIONS, map),
+    KERNEL(EXPM1, ISOBIT_BOTH_PRECISIONS, map),
+    KERNEL(SQRT, ISOBIT_BOTH_PRECISIONS, map),
+    KERNEL(TANH, ISOBIT_BOTH_PRECISIONS, map),
+    KERNEL(SIN, ISOBIT_BOTH_PRECISIONS, map),
+    KERNEL(COS, ISOBIT_BOTH_PRECISIONS, map),
+    KERNEL(ERF, ISOBIT_BOTH_PRECISIONS, map),
+    KERNEL(POW, ISOBIT_BOTH_PRECISIONS, map),
+};
+/* clang-format on */
+
+static const isobit_gpu_entry gpu = {
+    .variable = "ISOBIT_CUDA",
+    .setting = offsetof(isobit_settings, cuda),
+    .reads_buffers = true,
+    .identity = IF_COMPILED(isobit_cuda_identity),
+    .describe = IF_COMPILED(isobit_cuda_describe),
+};
+
+const isobit_backend_entry isobit_cuda_backend = {
+    .id = ISOBIT_BACKEND_CUDA,
+    .name = "cuda",
+    .summary = "our kernels for NVIDIA GPUs, compiled by NVRTC at first use",
+    .claim = "The kernels' own text gives the reference's bits on the host, and NVRTC compiles it. "
+             "Nothing has run on a GPU, and nothing is timed.",
+    .dispatch = ISOBIT_DISPATCH_OFFERED,
+    .compiled = ISOBIT_WITH_CUDA,
+    .system = "linux",
+    .gpu = &gpu,
+    .kernels = kernels,
+    .kernel_count = ISOBIT_COUNT(kernels),
+    .set_up = IF_COMPILED(isobit_cuda_set_up),
+};

@@ -1,0 +1,35 @@
+#include "maps/maps.h"
+
+#include <stdio.h>
+
+#include "backends/cuda/job.h"
+#include "backends/cuda/kernels/maps.h"
+#include "backends/cuda/offers.h"
+
+bool isobit_cuda_map_pays(const isobit_request *request, const isobit_conditions *conditions) {
+    double bytes = (double)request->shape[0] * (double)isobit_element_size(request->precision);
+    bool is_pow = request->formula == ISOBIT_FORMULA_POW;
+    double core_bytes_per_second = is_pow ? 1e9 : 4e9;
+    return isobit_cuda_pays((is_pow ? 3 : 2) * bytes, bytes / core_bytes_per_second, conditions);
+}
+
+isobit_status isobit_cuda_map(const void *erased, isobit_context *context) {
+    const isobit_map_call *call = erased;
+    if (!call->count) return ISOBIT_OK;
+    int64_t size = isobit_element_size(call->precision), bytes = call->count * size;
+    isobit_cuda_job job = isobit_cuda_begin(context);
+    map_args args = {
+        .count = call->count, .x_step = call->x_step, .exponent_step = call->exponent_step};
+    args.x = isobit_cuda_input(&job, call->x, call->x_step ? bytes : size, size);
+    args.exponent =
+        isobit_cuda_input(&job, call->exponent, call->exponent_step ? bytes : size, size);
+    args.y = isobit_cuda_output(&job, call->y, bytes, size);
+
+    const char *module = call->precision == ISOBIT_F32 ? "maps_f32" : "maps_f64";
+    char kernel[32];
+    snprintf(kernel, sizeof kernel, "%s_f%d", isobit_find_formula(call->formula)->name,
+             (int)size * 8);
+    isobit_cuda_launch(&job, module, kernel, isobit_divide_up(bytes, MAP_BLOCK_BYTES), MAP_THREADS,
+                       &args, sizeof args);
+    return isobit_cuda_end(&job);
+}

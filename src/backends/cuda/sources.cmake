@@ -1,0 +1,13 @@
+# buffer.c is public API, so every build has it.
+target_sources(isobit_core PRIVATE backends/cuda/buffer.c)
+
+if(ISOBIT_WITH_CUDA)
+  file(GLOB cuda_sources CONFIGURE_DEPENDS backends/cuda/*.c)
+  target_sources(isobit_core PRIVATE ${cuda_sources})
+
+  # With the headers that the kernels share with the references.
+  file(GLOB kernel_texts CONFIGURE_DEPENDS backends/cuda/kernels/*)
+  isobit_embed(isobit_core isobit_cuda_sources ${kernel_texts}
+               maps/constants.h maps/functions.h maps/scalar.h
+               runtime/real.h runtime/unroll.h)
+endif()

@@ -1,0 +1,72 @@
+/* The maps' kernels give the reference's bits, for any input bits, length and alignment. */
+#include <stdlib.h>
+
+#include "cli/command.h"
+#include "cuda_fixture.h"
+#include "runtime/elements.h"
+#include "runtime/sizes.h"
+
+#define EACH_MAP(f) for (isobit_formula f = ISOBIT_FORMULA_EXP; (f) <= ISOBIT_FORMULA_POW; (f)++)
+
+static isobit_status square_root_in_place(void) {
+    float x[] = {1, 4, 9, 16};
+    isobit_status status = isobit_map(ISOBIT_FORMULA_SQRT, ISOBIT_F32, 4, x, x);
+    for (int i = 1; i <= 4; i++) CHECK(x[i - 1] == (float)(status ? i * i : i));
+    return status;
+}
+
+static void a_failure_leaves_the_input_intact(void) { check_failures(square_root_in_place); }
+
+static void pinned_cases(void) { EACH_MAP(formula) check_pinned_cases(formula); }
+
+/* Half are any bits at all, and half lie where the functions have their branches. */
+static char *random_operand(isobit_precision precision, int64_t count) {
+    int64_t size = isobit_element_size(precision);
+    char *data = malloc((size_t)(count * size));
+    CHECK(data);
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t bits = random_bits();
+        memcpy(data + i * size, &bits, (size_t)size);
+        if (i % 2) store_real(precision, data, i, (double)random_between(-4000, 4000) / 256);
+    }
+    return data;
+}
+
+static isobit_status apply(isobit_formula formula, isobit_precision precision, int64_t count,
+                           const char *x, const char *exponent, int64_t steps, char *y) {
+    if (formula != ISOBIT_FORMULA_POW) return isobit_map(formula, precision, count, x, y);
+    return isobit_pow(precision, count, x, steps % 2, exponent, steps / 2, y);
+}
+
+static void check_random_map(isobit_formula formula, isobit_precision precision) {
+    int64_t count = random_between(1, 2100), steps = random_between(0, 3);
+    size_t size = (size_t)isobit_element_size(precision), shift = size * (random_bits() % 4);
+    size_t bytes = (size_t)count * size + shift;
+    char *x = random_operand(precision, count + 3), *exponent = random_operand(precision, count);
+    char *got = calloc(bytes, 1), *expected = calloc(bytes, 1);
+    CHECK(got && expected);
+    note("%s of %d", NAME(FORMULA, formula), (int)count);
+    use(ISOBIT_BACKEND_REFERENCE, ISOBIT_ISA_AUTO, 1);
+    CHECK_OK(apply(formula, precision, count, x + shift, exponent, steps, expected + shift));
+
+    use_cuda();
+    isobit_buffer *input = resident_copy(x, bytes), *output = resident_copy(got, bytes);
+    CHECK_OK(apply(formula, precision, count, (char *)isobit_buffer_address(input) + shift,
+                   exponent, steps, (char *)isobit_buffer_address(output) + shift));
+    CHECK(holds(output, expected, bytes));
+    use_cuda();
+    CHECK_OK(apply(formula, precision, count, x + shift, exponent, steps, got + shift));
+    CHECK(memcmp(got, expected, bytes) == 0);
+    isobit_buffer_free(input), isobit_buffer_free(output);
+    free(x), free(exponent), free(got), free(expected);
+}
+
+static void random_maps(void) {
+    for (int i = 0; i < scaled(12); i++)
+        EACH_MAP(formula) check_random_map(formula, i % 2 ? ISOBIT_F32 : ISOBIT_F64);
+}
+
+static void every_kernel_ran(void) { check_modules_were_covered("maps"); }
+
+TEST_MAIN(TEST(a_failure_leaves_the_input_intact), TEST(pinned_cases), TEST(random_maps),
+          TEST(every_kernel_ran))
