@@ -63,3 +63,8 @@ def native_backends():
 
 def has_simd():
     return isobit.explain("gemm", "f32", (9, 9, 9)).backend == "simd"
+
+
+def gemm_reason(backend, shape):
+    offers = isobit.explain("gemm", "f32", shape).offers
+    return next(offer.reason for offer in offers if offer.backend == backend)

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import BUILD, COMMAND, DTYPES, command, has_simd, python, run, uniform
+from support import BUILD, COMMAND, DTYPES, command, gemm_reason, has_simd, python, run, uniform
 
 import isobit
 
@@ -107,7 +107,7 @@ def test_it_declines_what_cblas_cannot_express(change, words):
 def test_sizes_must_fit_the_librarys_integers():
     with named():
         assert isobit.explain("gemm", "f32", (1, 2**31 - 1, 1)).backend == "blas"
-        assert "32-bit" in isobit.explain("gemm", "f32", (1, 2**31, 1)).offers[1].reason
+        assert "32-bit" in gemm_reason("blas", (1, 2**31, 1))
 
 
 def test_numpys_64_bit_openblas_serves(need):

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import command, has_simd, native_backends, python, uniform
+from support import command, gemm_reason, has_simd, native_backends, python, uniform
 
 import isobit
 
@@ -71,7 +71,7 @@ def test_a_named_backend_fails_with_its_gates_and_leaves_out():
 def test_avx_runs_only_where_envelope_is_allowed(need):
     need("avx" in isobit.hardware().isas, "AVX")
     with isobit.using(isa="avx"):
-        assert isobit.explain("gemm", "f32", (9, 9, 9)).offers[0].reason.startswith("fidelity")
+        assert gemm_reason("simd", (9, 9, 9)).startswith("fidelity")
         identical = isobit.matmul(A, A)
         assert isobit.last_run().backend == "reference"
         with isobit.using(fidelity="envelope"):
@@ -82,7 +82,8 @@ def test_avx_runs_only_where_envelope_is_allowed(need):
 
 def test_python_and_the_command_give_the_same_answers():
     info = json.loads(command("info", "--json").stdout)
-    assert info["profile"] == json.loads(json.dumps(vars(isobit.hardware())))
+    profile = {**vars(isobit.hardware()), "devices": list(map(vars, isobit.hardware().devices))}
+    assert info["profile"] == json.loads(json.dumps(profile))
     assert info["build"]["version"] == isobit.__version__
     for name, backend in native_backends().items():
         assert info["backends"][name]["status"] == backend.status
