@@ -1,56 +1,48 @@
 #include "runtime/scratch.h"
 
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdlib.h>
 
 #include "runtime/sizes.h"
 #include "runtime/system.h"
 
-typedef struct scratch_stack {
-    void *memory[ISOBIT_SCRATCH_DEPTH];
+/* A kept block is a key's value, and not a thread-local variable's: macOS frees those before it
+ * runs the keys' destructors. */
+static pthread_key_t blocks[ISOBIT_SCRATCH_DEPTH];
+static int kept_depth;
+static _Thread_local struct {
     int64_t bytes[ISOBIT_SCRATCH_DEPTH];
     int depth;
-} scratch_stack;
+} own;
 
-static _Thread_local scratch_stack own_stack;
-static pthread_key_t exit_key;
-static bool have_exit_key;
-
-static void release(void *value) {
-    scratch_stack *stack = value;
-    for (int i = 0; i < ISOBIT_SCRATCH_DEPTH; i++) free(stack->memory[i]);
-    *stack = (scratch_stack){0};
+static void create_keys(void) {
+    while (kept_depth < ISOBIT_SCRATCH_DEPTH && pthread_key_create(&blocks[kept_depth], free) == 0)
+        kept_depth++;
 }
 
-static void create_exit_key(void) { have_exit_key = pthread_key_create(&exit_key, release) == 0; }
-
-static bool grow(scratch_stack *stack, int64_t bytes) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, create_exit_key);
-    if (have_exit_key) pthread_setspecific(exit_key, stack);
+static void *kept_block(int depth, int64_t bytes) {
+    void *old = pthread_getspecific(blocks[depth]);
+    if (old && own.bytes[depth] >= bytes) return old;
     /* A huge page is physically contiguous, so a packed block in one spreads evenly over L2. */
     if (bytes >= 128 * ISOBIT_KIB) bytes = isobit_round_up(bytes, ISOBIT_HUGE_PAGE);
     void *memory = isobit_allocate(bytes);
-    if (!memory) return false;
-    free(stack->memory[stack->depth]);
-    stack->memory[stack->depth] = memory;
-    stack->bytes[stack->depth] = bytes;
-    return true;
+    if (!memory || pthread_setspecific(blocks[depth], memory) != 0) {
+        free(memory);
+        return NULL;
+    }
+    free(old);
+    own.bytes[depth] = bytes;
+    return memory;
 }
 
 void *isobit_scratch_take(int64_t bytes) {
-    scratch_stack *stack = &own_stack;
-    int depth = stack->depth;
-    void *memory = NULL;
-    if (depth >= ISOBIT_SCRATCH_DEPTH)
-        memory = isobit_allocate(bytes);
-    else if ((stack->memory[depth] && stack->bytes[depth] >= bytes) || grow(stack, bytes))
-        memory = stack->memory[depth];
-    if (memory) stack->depth++;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, create_keys);
+    void *memory = own.depth < kept_depth ? kept_block(own.depth, bytes) : isobit_allocate(bytes);
+    if (memory) own.depth++;
     return memory;
 }
 
 void isobit_scratch_give(void *memory) {
-    if (--own_stack.depth >= ISOBIT_SCRATCH_DEPTH) free(memory);
+    if (--own.depth >= kept_depth) free(memory);
 }
