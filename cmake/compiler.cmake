@@ -19,8 +19,16 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wv
 add_compile_definitions(_GNU_SOURCE _DARWIN_C_SOURCE)
 include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 
+# A Mac can build for the other processor, and then CMAKE_SYSTEM_PROCESSOR still names its own.
+set(processor ${CMAKE_SYSTEM_PROCESSOR})
+if(APPLE AND CMAKE_OSX_ARCHITECTURES MATCHES ";")
+  message(FATAL_ERROR "Build one of ${CMAKE_OSX_ARCHITECTURES} at a time, and join them with lipo.")
+elseif(APPLE AND CMAKE_OSX_ARCHITECTURES)
+  set(processor ${CMAKE_OSX_ARCHITECTURES})
+endif()
+
 # Each set's flags also switch off the sets above it, whatever -march says.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+if(processor MATCHES "^(x86_64|AMD64|amd64)$")
   set(ISOBIT_VECTOR_ISAS avx512 avx2 avx)
   set(ISOBIT_FLAGS_avx -mavx -mno-avx2 -mno-fma)
   set(ISOBIT_FLAGS_avx2 -mavx2 -mfma -mf16c -mno-avx512f -mtune=haswell)
@@ -29,10 +37,12 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(ISOBIT_BYTE_DOT_ISAS avx512_dot)
   set(ISOBIT_FLAGS_avx512_dot ${ISOBIT_FLAGS_avx512} -mavx512vnni)
   list(APPEND ISOBIT_FLAGS_avx512 -mno-avx512vnni)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+elseif(processor MATCHES "^(aarch64|arm64)$")
   set(ISOBIT_VECTOR_ISAS neon)
   set(ISOBIT_BYTE_DOT_ISAS neon_dot)
-  set(ISOBIT_FLAGS_neon_dot -march=armv8.2-a+dotprod)
+  if(NOT APPLE) # there the baseline has it
+    set(ISOBIT_FLAGS_neon_dot -march=armv8.2-a+dotprod)
+  endif()
 endif()
 
 set(ISOBIT_FMA_ISAS ${ISOBIT_VECTOR_ISAS}) # those whose kernels can be identical

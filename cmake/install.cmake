@@ -15,5 +15,8 @@ install(FILES cmake/isobit-config.cmake ${PROJECT_BINARY_DIR}/isobit-config-vers
 # Relative to the .pc file, so that the install can move.
 set(pc_dir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
 file(RELATIVE_PATH pc_to_include ${pc_dir} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+if(APPLE) # the install name is @rpath/libisobit.0.dylib, which no default folder resolves
+  set(pc_rpath " -Wl,-rpath,\${libdir}")
+endif()
 configure_file(cmake/isobit.pc.in isobit.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/isobit.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

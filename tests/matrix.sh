@@ -2,7 +2,7 @@
 # The C tests under other compilers, sanitizers and emulated CPUs. Each build also checks the same
 # pinned digests. It needs the Debian packages in .ci/packages.
 #
-#     tests/matrix.sh [--long] [clang|asan|tsan|minimal|qemu|bochs|aarch64]...
+#     tests/matrix.sh [--long] [clang|asan|tsan|minimal|qemu|bochs|aarch64|macos]...
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -67,6 +67,7 @@ variant_tsan() {
 variant_minimal() {
     build minimal -DISOBIT_WITH_SIMD=OFF -DISOBIT_WITH_BLAS=OFF -DISOBIT_WITH_FUSED=OFF \
         -DISOBIT_WITH_STABLEHLO=OFF -DISOBIT_WITH_CUDA=OFF -DISOBIT_TWINS=OFF \
+        -DISOBIT_WITH_ACCELERATE=OFF -DISOBIT_WITH_METAL=OFF \
         -DCMAKE_C_FLAGS="-march=native -ffp-contract=fast -fassociative-math -ffinite-math-only"
     run_under "reference +scalar" "$percent" env
     "$folder/bin/isobit" info | grep -q 'not compiled'
@@ -98,7 +99,22 @@ variant_aarch64() {
     qemu-aarch64 -cpu cortex-a76 "$folder/bin/test_linear" $((percent * 2)) | grep passed # with SDOT
 }
 
-[[ $# -gt 0 ]] || set -- clang asan tsan minimal qemu bochs aarch64
+# Nothing runs: everything compiles and links, by zig, which has macOS's C headers. -nostdlib spares
+# building zig's own runtime, and leaves the system's. macOS gives a new thread 512 KiB of stack.
+variant_macos() {
+    local zig
+    zig=$(PATH=build/venv/bin:$PATH python -c 'import ziglang; print(ziglang.__path__[0])')/zig
+    for cpu in aarch64 x86_64; do
+        build "macos-$cpu" -DCMAKE_SYSTEM_NAME=Darwin -DCMAKE_SYSTEM_PROCESSOR=$cpu \
+            -DCMAKE_C_COMPILER="$zig;cc;-target;$cpu-macos.11.0" -DCMAKE_BUILD_TYPE=None \
+            -DCMAKE_C_FLAGS="-O0 -g0 -fno-sanitize=all -DISOBIT_KEEP_LOOPS" \
+            -DCMAKE_{EXE,SHARED,MODULE}_LINKER_FLAGS=-nostdlib
+        grep -qa @rpath/libisobit.0.dylib "$folder/lib/libisobit.0.dylib"
+        echo "$cpu: $(find "$folder/bin" -type f | wc -l) programs and the library are linked"
+    done
+}
+
+[[ $# -gt 0 ]] || set -- clang asan tsan minimal qemu bochs aarch64 macos
 for variant; do
     echo "== $variant"
     start=$SECONDS

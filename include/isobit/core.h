@@ -71,7 +71,9 @@ typedef enum isobit_backend {
     ISOBIT_BACKEND_BLAS = 4,
     ISOBIT_BACKEND_FUSED = 5,
     ISOBIT_BACKEND_STABLEHLO = 6,
-    ISOBIT_BACKEND_CUDA = 7
+    ISOBIT_BACKEND_CUDA = 7,
+    ISOBIT_BACKEND_ACCELERATE = 8,
+    ISOBIT_BACKEND_METAL = 9
 } isobit_backend;
 
 typedef enum isobit_isa {
@@ -81,7 +83,8 @@ typedef enum isobit_isa {
     ISOBIT_ISA_AVX = 3,
     ISOBIT_ISA_AVX2 = 4,   /* with FMA and F16C */
     ISOBIT_ISA_AVX512 = 5, /* F, DQ, BW and VL */
-    ISOBIT_ISA_NEON = 6
+    ISOBIT_ISA_NEON = 6,
+    ISOBIT_ISA_NAX = 7 /* an Apple GPU's Neural Accelerators: no cap affects it */
 } isobit_isa;
 
 typedef enum isobit_fidelity {

@@ -9,7 +9,7 @@ typedef struct isobit_hardware {
     const char *architecture; /* "x86_64", "aarch64" or "other" */
     char cpu[64];             /* the model's name, or empty */
     uint32_t isas;            /* bit i: isobit_isa i is usable under both the CPU and the OS */
-    int32_t cores;            /* online_cores as limited by affinity and cgroup quota */
+    int32_t cores;            /* online_cores, within affinity and quota, less a Mac's slow ones */
     int64_t online_cores;
     int64_t l1_bytes, l2_bytes, l3_bytes; /* data caches that one core sees; 0 if unknown */
     int64_t memory_bytes;                 /* physical memory as limited by cgroups */

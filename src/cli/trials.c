@@ -55,6 +55,16 @@ void fill_seeded(isobit_precision precision, void *array, int64_t count, uint64_
                    low + span * ((double)(seeded_bits(seed, i) >> 11) * 0x1p-53));
 }
 
+/* With `unmeasured`, NAX is turned on if a record is all that it lacks. */
+static uint64_t nax_gates(const isobit_gpu_entry *gpu, isobit_switch setting, bool unmeasured,
+                          isobit_settings *overrides) {
+    const char *detail = NULL;
+    uint32_t gates = gpu->nax_gates(setting, &detail);
+    if (!unmeasured || gates != ISOBIT_BIT(ISOBIT_GATE_UNMEASURED)) return gates;
+    overrides->nax = ISOBIT_SWITCH_ON;
+    return gpu->nax_gates(ISOBIT_SWITCH_ON, &detail);
+}
+
 bool select_path(const isobit_path *path, int64_t threads, bool unmeasured, char *reason,
                  size_t capacity) {
     const isobit_backend_entry *backend = isobit_find_backend(path->backend);
@@ -74,7 +84,11 @@ bool select_path(const isobit_path *path, int64_t threads, bool unmeasured, char
         isobit_set_overrides(&overrides);
     }
     uint64_t gates = isobit_check_gates(backend, conditions).gates;
-    if (path->isa != ISOBIT_ISA_AUTO && !(conditions->profile->isas & ISOBIT_BIT(path->isa)))
+    if (path->isa != ISOBIT_ISA_NAX) overrides.nax = ISOBIT_SWITCH_OFF;
+    if (path->isa == ISOBIT_ISA_NAX)
+        gates = gates ? gates
+                      : nax_gates(backend->gpu, conditions->settings.nax, unmeasured, &overrides);
+    else if (path->isa != ISOBIT_ISA_AUTO && !(conditions->profile->isas & ISOBIT_BIT(path->isa)))
         gates |= ISOBIT_BIT(ISOBIT_GATE_PLATFORM);
     else if (path->isa != ISOBIT_ISA_AUTO && !(conditions->isas & ISOBIT_BIT(path->isa)))
         gates |= ISOBIT_BIT(ISOBIT_GATE_OVERRIDE);

@@ -6,9 +6,9 @@
 #include "cli/command.h"
 #include "cli/trials.h"
 #include "io/output.h"
+#include "runtime/dispatch.h"
 #include "runtime/profile.h"
 #include "runtime/records.h"
-#include "runtime/registry.h"
 #include "runtime/sizes.h"
 
 enum { REPORT_FORMAT_VERSION = 1, MAX_CASES = 64 };
@@ -32,13 +32,15 @@ typedef struct report {
 
 static const char declined[] = "declined";
 
-/* What went wrong with one run of a case, or NULL. Only an envelope path may decline one. */
+/* What went wrong with one run of a case, or NULL. Only an envelope path may decline one, and
+ * not because its device has failed. */
 static const char *check_run(const path_result *it, const trial_case *test, void *trial,
                              uint64_t *digest) {
     const trial_suite *suite = find_trials(it->path.formula);
     trial_output output;
     isobit_status status = suite->run(trial, &output);
-    if (status == ISOBIT_ERROR_BACKEND && it->path.fidelity == ISOBIT_FIDELITY_ENVELOPE)
+    if (status == ISOBIT_ERROR_BACKEND && it->path.fidelity == ISOBIT_FIDELITY_ENVELOPE &&
+        isobit_is_ready(isobit_find_backend(it->path.backend), &isobit_this_thread()->conditions))
         return declined;
     if (status) return isobit_last_error();
     *digest = trial_digest(output);
@@ -118,20 +120,33 @@ static void write_report(FILE *file, const void *content) {
     json_close(&json, '}');
 }
 
-/* A GPU backend gains a record if all its paths passed, and loses it if one failed. */
+/* A GPU backend gains a record if all its paths passed, and loses it if one failed. Its NAX paths
+ * have a record of their own. */
+static isobit_status record_paths(const report *all, const isobit_backend_entry *backend, bool nax,
+                                  bool *any) {
+    int totals[3] = {0};
+    for (const path_result *it = all->results; it < all->results + all->count; it++)
+        totals[it->result] +=
+            it->path.backend == backend->id && (it->path.isa == ISOBIT_ISA_NAX) == nax;
+    if (!totals[PASSED] && !totals[FAILED]) return ISOBIT_OK;
+    bool passed = !totals[FAILED] && !totals[SKIPPED];
+    if (nax && backend->gpu->nax_gates(ISOBIT_SWITCH_AUTO, NULL) == ISOBIT_BIT(ISOBIT_GATE_DEVICE))
+        return ISOBIT_OK; /* it was forced, and no record would admit it */
+    const char *name = nax ? NAME(ISA, ISOBIT_ISA_NAX) : backend->name;
+    const char *identity = backend->gpu->identity();
+    isobit_status status = isobit_store_record(name, identity, passed);
+    if (!status) printf("%s is %s on %s\n", name, passed ? "admitted" : "not admitted", identity);
+    *any = true;
+    return status;
+}
+
 static isobit_status record(const report *all) {
     bool any = false;
     for (const isobit_backend_entry *const *entry = isobit_backends; *entry; entry++) {
-        int totals[3] = {0};
-        for (int i = 0; (*entry)->gpu && i < all->count; i++)
-            totals[all->results[i].result] += all->results[i].path.backend == (*entry)->id;
-        if (!totals[PASSED] && !totals[FAILED]) continue;
-        bool passed = !totals[FAILED] && !totals[SKIPPED];
-        const char *identity = (*entry)->gpu->identity();
-        isobit_status status = isobit_store_record((*entry)->name, identity, passed);
+        if (!(*entry)->gpu) continue;
+        isobit_status status = record_paths(all, *entry, false, &any);
+        if (!status) status = record_paths(all, *entry, true, &any);
         if (status) return status;
-        printf("%s is %s on %s\n", (*entry)->name, passed ? "admitted" : "not admitted", identity);
-        any = true;
     }
     if (!any) puts("no GPU backend could run, so nothing is recorded: `isobit info` says why");
     return ISOBIT_OK;

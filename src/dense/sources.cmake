@@ -11,7 +11,9 @@ if(ISOBIT_WITH_SIMD)
                               ${gemm}/tiled.c ${gemm}/stream.c ${gemm}/across.c ${gemm}/dot.c)
 endif()
 
+if(ISOBIT_WITH_BLAS OR ISOBIT_WITH_ACCELERATE)
+  target_sources(isobit_core PRIVATE backends/blas/cblas_gemm.c backends/blas/cblas_open.c)
+endif()
 if(ISOBIT_WITH_BLAS)
-  target_sources(isobit_core PRIVATE
-                 backends/blas/cblas_gemm.c backends/blas/cblas_open.c backends/blas/gemm.c)
+  target_sources(isobit_core PRIVATE backends/blas/gemm.c)
 endif()

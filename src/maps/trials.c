@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/trials.h"
+#include "maps/envelope.h"
 #include "runtime/error.h"
 #include "runtime/sizes.h"
 
@@ -67,6 +68,15 @@ static isobit_status run(void *state, trial_output *output) {
     return isobit_map(p->formula, it->precision, it->count, x, y);
 }
 
+/* Reductions have no envelope kernel. */
+static bool within_envelope(const void *state) {
+    const trial *it = state;
+    return it->of.formula <= ISOBIT_FORMULA_POW &&
+           isobit_map_within_envelope(&(isobit_map_call){it->of.formula, it->precision, it->count,
+                                                         it->storage, it->storage + it->count, 1, 1,
+                                                         (void *)(it->storage + 2 * it->count)});
+}
+
 #define CASE(name, FORMULA, f32, f64, ...)                                                         \
     {                                                                                              \
         name, {f32, f64}, &(const parameters) { ISOBIT_FORMULA_##FORMULA, __VA_ARGS__ }            \
@@ -75,7 +85,8 @@ static isobit_status run(void *state, trial_output *output) {
 #define SUITE(name, TIMED, ...)                                                                    \
     static const trial_case name##_cases[] = {__VA_ARGS__};                                        \
     const trial_suite name##_trials = {                                                            \
-        name##_cases, ISOBIT_COUNT(name##_cases), TIMED, "G/s", TIMED_COUNT, create, run, NULL};
+        name##_cases,   ISOBIT_COUNT(name##_cases), TIMED, "G/s", TIMED_COUNT, create, run,        \
+        within_envelope};
 
 SUITE(exp, CASE("65536", EXP, 0xc596cc54aae0ede2U, 0xeb2777c46bc46c16U, 1, TIMED_COUNT, 1, -16, 32),
       CASE("ordinary", EXP, 0x7d89d075d5b78b12U, 0x3afb502473c4aed8U, 1, 101, 1, -16, 32),

@@ -23,6 +23,9 @@ const isobit_kernel *isobit_choose_kernel(const isobit_backend_entry *backend,
             continue;
         if ((backend->set_up || backend->system) && !isobit_is_ready(backend, conditions))
             return NULL;
+        if (kernel->isa == ISOBIT_ISA_NAX &&
+            backend->gpu->nax_gates(conditions->settings.nax, NULL))
+            continue;
         if (!kernel->refuses || !kernel->refuses(request)) return kernel;
     }
     return NULL;

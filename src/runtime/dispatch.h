@@ -62,7 +62,8 @@ static inline bool isobit_kernel_pays(const isobit_kernel *kernel, const isobit_
 }
 
 static inline bool isobit_kernel_runs_on(const isobit_kernel *kernel, uint32_t isas) {
-    return kernel->isa == ISOBIT_ISA_AUTO || (isas & ISOBIT_BIT(kernel->isa));
+    uint32_t off_the_cpu = ISOBIT_BIT(ISOBIT_ISA_AUTO) | ISOBIT_BIT(ISOBIT_ISA_NAX);
+    return (isas | off_the_cpu) & ISOBIT_BIT(kernel->isa);
 }
 
 static inline bool isobit_kernel_is_allowed(const isobit_kernel *kernel,

@@ -14,7 +14,6 @@
 #define LEAF7_AVX512 (1U << 16 | 1U << 17 | 1U << 30 | 1U << 31) /* EBX: F, DQ, BW, VL */
 #define LEAF7_VNNI (1U << 11)                                    /* ECX: AVX512_VNNI */
 #define XCR0_AVX 0x06U                                           /* the OS saves XMM and YMM */
-#define XCR0_AVX512 0xE0U                                        /* and opmasks and all of ZMM */
 
 static bool has_all(uint32_t word, uint32_t bits) { return (word & bits) == bits; }
 
@@ -24,7 +23,7 @@ static uint32_t x86_isas(const isobit_machine_facts *facts) {
     if (!has_all(facts->cpuid1_ecx, LEAF1_FMA) || !has_all(facts->cpuid7_ebx, LEAF7_AVX2))
         return isas;
     isas |= ISOBIT_BIT(ISOBIT_ISA_AVX2);
-    if (has_all(facts->cpuid7_ebx, LEAF7_AVX512) && has_all(facts->xcr0, XCR0_AVX512))
+    if (has_all(facts->cpuid7_ebx, LEAF7_AVX512) && has_all(facts->xcr0, ISOBIT_XCR0_AVX512))
         isas |= ISOBIT_BIT(ISOBIT_ISA_AVX512);
     return isas;
 }
@@ -55,7 +54,8 @@ isobit_hardware isobit_derive_profile(const isobit_machine_facts *facts) {
     if (profile.isas & ISOBIT_BIT(ISOBIT_ISA_NEON))
         profile.byte_dot = (facts->hwcap & ISOBIT_HWCAP_ASIMDDP) != 0;
 
-    int64_t cores = limited(profile.online_cores, facts->affinity_cores);
+    int64_t cores =
+        limited(limited(profile.online_cores, facts->performance_cores), facts->affinity_cores);
     profile.cores = (int32_t)limited(limited(cores, facts->quota_cores), ISOBIT_MAX_THREADS);
 
     const char *name = facts->cpu + strspn(facts->cpu, " ");
@@ -80,7 +80,11 @@ static isobit_hardware this_machine;
 static void probe(void) {
     isobit_machine_facts facts = {0};
     isobit_probe_machine(&facts);
+#ifdef __APPLE__
+    isobit_read_macos_facts(isobit_sysctl, &facts);
+#else
     isobit_read_linux_facts("", &facts);
+#endif
     this_machine = isobit_derive_profile(&facts);
 }
 

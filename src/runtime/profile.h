@@ -3,6 +3,7 @@
 #define ISOBIT_RUNTIME_PROFILE_H
 
 #include <isobit/hardware.h>
+#include <stdbool.h>
 
 typedef enum isobit_architecture {
     ISOBIT_OTHER_ARCHITECTURE,
@@ -10,7 +11,8 @@ typedef enum isobit_architecture {
     ISOBIT_AARCH64
 } isobit_architecture;
 
-#define ISOBIT_HWCAP_ASIMD 2U /* AT_HWCAP bit 1 */
+#define ISOBIT_XCR0_AVX512 0xE0U /* the OS saves opmasks and all of ZMM */
+#define ISOBIT_HWCAP_ASIMD 2U    /* AT_HWCAP bit 1 */
 #define ISOBIT_HWCAP_ASIMDDP (1U << 20)
 
 /* A count or size that is not positive is unknown, or no limit. */
@@ -19,7 +21,7 @@ typedef struct isobit_machine_facts {
     char cpu[64];
     uint32_t cpuid1_ecx, cpuid7_ebx, xcr0, cpuid7_ecx;
     uint64_t hwcap;
-    int64_t online_cores, affinity_cores, quota_cores;
+    int64_t online_cores, affinity_cores, quota_cores, performance_cores;
     int64_t cache_bytes[3];
     int64_t physical_bytes, memory_limit_bytes;
     const char *system; /* NULL for "other" */
@@ -28,6 +30,12 @@ typedef struct isobit_machine_facts {
 /* Adds the cache sizes and cgroup limits found in /proc and /sys under `root` ("" for this
  * machine). */
 void isobit_read_linux_facts(const char *root, isobit_machine_facts *facts);
+
+/* Reads a sysctl value of at most `capacity` bytes, or gives false. */
+typedef bool isobit_sysctl_fn(const char *name, void *value, size_t capacity);
+
+/* Adds what macOS knows to what the CPU said. */
+void isobit_read_macos_facts(isobit_sysctl_fn *ask, isobit_machine_facts *facts);
 
 isobit_hardware isobit_derive_profile(const isobit_machine_facts *facts);
 

@@ -53,6 +53,9 @@ typedef struct isobit_gpu_entry {
     const char *(*identity)(void);
     /* Optional: fills in a zeroed device, or gives false past the last. It opens the driver. */
     bool (*describe)(int32_t index, isobit_device *device);
+    /* For a backend with kernels for ISOBIT_ISA_NAX, once its set-up has passed: the gates that
+     * those alone fail. `detail`, which may be NULL, gets a lasting description. */
+    uint32_t (*nax_gates)(isobit_switch setting, const char **detail);
 } isobit_gpu_entry;
 
 typedef struct isobit_backend_entry {

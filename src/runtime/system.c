@@ -21,7 +21,16 @@
 
 #include "runtime/sizes.h"
 
-#ifndef __linux__
+#ifdef __APPLE__
+#include <crt_externs.h>
+#include <sys/sysctl.h>
+
+#define environ (*_NSGetEnviron()) /* only a program has the variable itself */
+
+bool isobit_sysctl(const char *name, void *value, size_t capacity) {
+    return sysctlbyname(name, value, &capacity, NULL, 0) == 0;
+}
+#elif !defined(__linux__)
 extern char **environ;
 #endif
 
@@ -168,10 +177,8 @@ void isobit_leave_cpu(int cpu) { (void)cpu; }
 
 void isobit_probe_machine(isobit_machine_facts *facts) {
     probe_cpu(facts);
-#if defined(__linux__)
+#ifdef __linux__
     facts->system = "linux";
-#elif defined(__APPLE__)
-    facts->system = "macos";
 #endif
     facts->online_cores = sysconf(_SC_NPROCESSORS_ONLN);
     facts->affinity_cores = affinity_cores();

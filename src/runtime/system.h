@@ -54,6 +54,14 @@ int isobit_current_cpu(void);
 /* If this thread is on `cpu` and may run elsewhere, moves it. Its affinity ends up as it was. */
 void isobit_leave_cpu(int cpu);
 
+/* Whether this process is a forked child that has not called exec. Only macOS can tell of a fork
+ * that came before the first call. */
+bool isobit_is_forked(void);
+
+#ifdef __APPLE__
+isobit_sysctl_fn isobit_sysctl;
+#endif
+
 /* Fills in what the CPU and system calls say, leaving the rest of `facts` as it is. */
 void isobit_probe_machine(isobit_machine_facts *facts);
 

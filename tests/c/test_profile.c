@@ -139,7 +139,70 @@ static void the_byte_dot_product_needs_its_vector_set(void) {
     CHECK(isobit_derive_profile(&arm).byte_dot == 0);
 }
 
-TEST_MAIN(TEST(the_byte_dot_product_needs_its_vector_set),
+static const char *const *sysctl_values; /* pairs of name and value, then NULL */
+
+/* As macOS does, it gives sizes in 8 bytes and counts in 4. */
+static bool replay_sysctl(const char *name, void *value, size_t capacity) {
+    for (const char *const *pair = sysctl_values; *pair; pair += 2) {
+        if (strcmp(pair[0], name) != 0) continue;
+        char *end = NULL;
+        int64_t number = strtoll(pair[1], &end, 10);
+        size_t bytes = *end ? strlen(pair[1]) + 1 : strstr(name, "size") ? 8 : 4;
+        return bytes <= capacity && memcpy(value, *end ? (const void *)pair[1] : &number, bytes);
+    }
+    return false;
+}
+
+/* Its CPU has every feature. */
+static isobit_hardware replay_mac(isobit_architecture architecture, uint32_t xcr0,
+                                  const char *const *values) {
+    isobit_machine_facts facts = {architecture,      "", ~0U, ~0U, xcr0, .hwcap = ~0U,
+                                  .online_cores = 18};
+    sysctl_values = values;
+    isobit_read_macos_facts(replay_sysctl, &facts);
+    return isobit_derive_profile(&facts);
+}
+
+#define MAC(architecture, xcr0, ...)                                                               \
+    replay_mac(ISOBIT_##architecture, xcr0, (const char *const[]){__VA_ARGS__, NULL})
+#define LEVEL(index, name, cores)                                                                  \
+    ("hw.perflevel" index ".name"), name, ("hw.perflevel" index ".logicalcpu"), cores
+
+static void a_mac_uses_its_fast_cores_and_their_caches(void) {
+    isobit_hardware it =
+        MAC(AARCH64, 0, "machdep.cpu.brand_string", "Apple M1 Pro", "hw.memsize", "34359738368",
+            "hw.nperflevels", "2", LEVEL("0", "Performance", "8"), LEVEL("1", "Efficiency", "2"),
+            "hw.l1dcachesize", "65536", "hw.l2cachesize", "4194304", "hw.perflevel0.l1dcachesize",
+            "131072", "hw.perflevel0.l2cachesize", "12582912", "hw.perflevel0.cpusperl2", "4");
+    CHECK(it.cores == 8 && it.memory_bytes == INT64_C(32) << 30 && it.isas == WITH_NEON);
+    CHECK(it.l1_bytes == 128 * ISOBIT_KIB && it.l2_bytes == 3 * ISOBIT_MIB && it.l3_bytes == 0);
+    CHECK(strcmp(it.cpu, "Apple M1 Pro") == 0 && strcmp(it.system, "macos") == 0);
+    it = MAC(AARCH64, 0, "hw.nperflevels", "2", LEVEL("0", "Super", "5"),
+             LEVEL("1", "Performance", "10"));
+    CHECK(it.cores == 15);
+    it = MAC(AARCH64, 0, "hw.nperflevels", "2", "hw.perflevel0.logicalcpu", "4",
+             "hw.perflevel1.logicalcpu", "4");
+    CHECK(it.cores == 4);
+    it = MAC(AARCH64, 0, "hw.l1dcachesize", "65536"); /* macOS 11 has no levels */
+    CHECK(it.cores == 18 && it.l1_bytes == 64 * ISOBIT_KIB);
+    it = MAC(X86_64, 7, "hw.perflevel0.cpusperl2", "2", "hw.l2cachesize", "262144",
+             "hw.l3cachesize", "16777216");
+    CHECK(it.l2_bytes == 256 * ISOBIT_KIB && it.l3_bytes == 16 * ISOBIT_MIB);
+}
+
+static void avx512_on_a_mac_depends_on_the_kernel_and_not_on_xcr0(void) {
+    for (uint32_t xcr0 = 0x07; xcr0 <= 0xE7; xcr0 += 0xE0) {
+#define ISAS(release, has)                                                                         \
+    MAC(X86_64, xcr0, "kern.osrelease", release, "hw.optional.avx512f", has).isas
+        CHECK(ISAS("21.3.0", "1") == UP_TO_AVX512 && ISAS("24.0.0", "1") == UP_TO_AVX512);
+        CHECK(ISAS("21.2.0", "1") == UP_TO_AVX2 && ISAS("20.6.0", "1") == UP_TO_AVX2);
+        CHECK(ISAS("24.0.0", "0") == UP_TO_AVX2);
+    }
+}
+
+TEST_MAIN(TEST(a_mac_uses_its_fast_cores_and_their_caches),
+          TEST(avx512_on_a_mac_depends_on_the_kernel_and_not_on_xcr0),
+          TEST(the_byte_dot_product_needs_its_vector_set),
           TEST(instruction_sets_need_the_cpu_and_the_os), TEST(a_cap_only_lowers),
           TEST(a_quota_of_two_on_64_cores_gives_two_threads), TEST(the_tightest_limit_wins),
           TEST(version_one_cgroups_are_read_in_a_container),

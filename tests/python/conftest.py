@@ -3,6 +3,7 @@ import importlib.util
 import os
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,11 @@ settings.load_profile("seeded")
 for name in [name for name in os.environ if name.upper().startswith("ISOBIT_")]:
     if name not in ("ISOBIT_BUILD", "ISOBIT_TEST_DATA"):
         del os.environ[name]
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("linux") and sys.platform != "linux":
+        pytest.skip("needs Linux")
 
 
 @pytest.fixture(scope="session")

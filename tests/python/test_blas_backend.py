@@ -14,6 +14,7 @@ from support import BUILD, COMMAND, DTYPES, command, gemm_reason, has_simd, pyth
 
 import isobit
 
+pytestmark = pytest.mark.linux
 needs_openblas = pytest.mark.usefixtures("openblas")
 
 

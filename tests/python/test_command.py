@@ -41,6 +41,7 @@ def test_help_version_and_info():
     assert all(backend.claim in info for backend in native_backends().values())
 
 
+@pytest.mark.linux
 def test_output_that_cannot_be_written_is_a_failure():
     assert "No space" in run("sh", "-c", '"$0" info >/dev/full', COMMAND, status=1).stderr
 

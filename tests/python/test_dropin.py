@@ -24,6 +24,7 @@ from support import (
 
 import isobit
 
+pytestmark = pytest.mark.linux
 DROPIN = BUILD / "lib" / "libisobit_blas.so.0"
 SCHEMES = [
     ("cblas_{}", ctypes.c_int32),

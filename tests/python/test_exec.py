@@ -12,6 +12,7 @@ from support import BUILD, COMMAND, command, has_simd, run
 
 import isobit
 
+pytestmark = pytest.mark.linux
 PROGRAM = sys.executable, Path(__file__).with_name("numpy_program.py")
 INSTALLED = Path(sys.executable).with_name("isobit")
 COMMANDS = pytest.mark.parametrize("start", [COMMAND, INSTALLED], ids=["built", "installed"])

@@ -16,7 +16,9 @@ def prefix(tmp_path_factory):
     return (folder / "first").rename(folder / "moved")
 
 
-@pytest.mark.parametrize("compiler", ["cc -std=c99", "c++ -x c++", "cc -static"])
+@pytest.mark.parametrize(
+    "compiler", ["cc -std=c99", "c++ -x c++", pytest.param("cc -static", marks=pytest.mark.linux)]
+)
 def test_pkg_config(prefix, tmp_path, need_program, compiler):
     (package,) = prefix.rglob("isobit.pc")
     env = {"PKG_CONFIG_PATH": str(package.parent), "LD_LIBRARY_PATH": str(package.parents[1])}
@@ -41,6 +43,7 @@ def test_find_package(prefix, tmp_path, target):
     assert run(tmp_path / "build" / "app").stdout.startswith("58 64\n")
 
 
+@pytest.mark.linux
 def test_the_static_library_keeps_to_its_own_names(prefix, need_program):
     (library,) = prefix.rglob("libisobit.a")
     names = re.findall(r"^\w+ [A-Z] (\S+)", run(need_program("nm"), library).stdout, flags=re.M)
@@ -66,8 +69,10 @@ def test_pip_install(distributions, tmp_path, source):
     run(scripts / "pip", "install", requirement, cwd=tmp_path)
     code = "import isobit; print(isobit.matmul([1., 2], [3., 4]), isobit.native.get_library_path())"
     assert run(scripts / "python", "-c", code, cwd=tmp_path).stdout.startswith(f"11.0 {tmp_path}")
+    assert " 0 failed" in run(scripts / "isobit", "verify", cwd=tmp_path).stdout
+    if sys.platform != "linux":  # which alone has the drop-in
+        return
     env = {"ISOBIT_TRACE": "1", "PATH": str(scripts)}
     code = "import numpy as np; np.eye(9) @ np.ones((9, 9))"
     traced = run(scripts / "isobit", "exec", "python", "-c", code, env=env, cwd=tmp_path)
     assert "serving scipy_cblas_dgemm64_" in traced.stderr
-    assert " 0 failed" in run(scripts / "isobit", "verify", cwd=tmp_path).stdout

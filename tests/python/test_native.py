@@ -92,6 +92,7 @@ def test_enums_have_the_headers_values():
             assert values[prefix + re.sub("[ -]", "_", name.upper())] == value
 
 
+@pytest.mark.linux
 def test_the_library_exports_the_api_and_needs_only_libc(need_program):
     path = native.get_library_path()
     exported = run(need_program("nm"), "-D", "--defined-only", "-j", path).stdout.split()

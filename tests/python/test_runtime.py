@@ -68,6 +68,7 @@ def test_a_named_backend_fails_with_its_gates_and_leaves_out():
     assert (out == 1).all()
 
 
+@pytest.mark.linux
 def test_avx_runs_only_where_envelope_is_allowed(need):
     need("avx" in isobit.hardware().isas, "AVX")
     with isobit.using(isa="avx"):

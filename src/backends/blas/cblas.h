@@ -19,6 +19,7 @@ typedef int64_t cblas_int;
                    real beta, void *c, cblas_int ldc)
 
 typedef struct cblas_library {
+    void *handle;
     CBLAS_GEMM(sgemm, float);
     CBLAS_GEMM(dgemm, double);
     int64_t max_size; /* of its integers */
@@ -29,11 +30,13 @@ typedef struct cblas_library {
 /* Opens the first of `names` (ending with NULL) that loads, binds it and checks it. */
 void isobit_open_cblas(const char *const *names, cblas_library *library);
 
-/* Why CBLAS cannot express the product, or NULL. */
-const char *isobit_cblas_refusal(const cblas_library *library, const isobit_product *p);
-
-/* A product that it can express, with k > 0. */
+/* A product that CBLAS can express, with k > 0. */
 void isobit_cblas_multiply(const cblas_library *library, const isobit_product *p);
+
+/* A backend's kernel, and its refusal by size, on any such library. */
+isobit_status isobit_cblas_gemm(const cblas_library *library, const isobit_product *whole,
+                                isobit_context *context);
+const char *isobit_cblas_refuses(const cblas_library *library, const isobit_request *request);
 
 /* The `blas` backend's own library. */
 uint32_t isobit_blas_set_up(const char **detail);

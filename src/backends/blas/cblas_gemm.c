@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "backends/blas/cblas.h"
+#include "backends/reference/kernels.h"
 
 enum { ROW_MAJOR = 101, PLAIN = 111, TRANSPOSED = 112 };
 
@@ -31,7 +32,8 @@ static bool translate(const cblas_library *library, isobit_product *p, operand o
     return operands[0].trans && operands[1].trans && operands[2].trans == PLAIN;
 }
 
-const char *isobit_cblas_refusal(const cblas_library *library, const isobit_product *p) {
+/* Why CBLAS cannot express the product, or NULL. */
+static const char *layout_refusal(const cblas_library *library, const isobit_product *p) {
     if (p->packed_columns) return "CBLAS cannot read a packed operand";
     if (!isobit_product_is_whole(p)) return "CBLAS has no product for one triangle";
     if (((uintptr_t)p->a | (uintptr_t)p->b | (uintptr_t)p->c) % isobit_element_size(p->precision))
@@ -67,4 +69,27 @@ void isobit_cblas_multiply(const cblas_library *library, const isobit_product *p
         library->dgemm(ROW_MAJOR, it[0].trans, it[1].trans, m, n, k, p.alpha, p.a, lda, p.b, ldb,
                        p.beta, p.c, ldc);
     make_nans_canonical(&p);
+}
+
+const char *isobit_cblas_refuses(const cblas_library *library, const isobit_request *request) {
+    for (int i = 0; i < 3; i++)
+        if (request->shape[i] > library->max_size) return "past the library's 32-bit integers";
+    return NULL;
+}
+
+isobit_status isobit_cblas_gemm(const cblas_library *library, const isobit_product *whole,
+                                isobit_context *context) {
+    if (whole->batch == 0 || whole->k == 0) return isobit_reference_gemm(whole, context);
+    context->refusal = layout_refusal(library, whole);
+    if (context->refusal) return ISOBIT_ERROR_BACKEND;
+    context->threads_used = 0;
+    context->total_work = isobit_product_work(whole);
+    isobit_worker worker = {context, NULL, true, 0};
+    for (int64_t member = 0; member < whole->batch; member++) {
+        isobit_product p = *whole;
+        isobit_select_member(&p, member);
+        isobit_cblas_multiply(library, &p);
+        if (!isobit_advance(&worker, p.m * p.n * p.k)) return ISOBIT_CANCELLED;
+    }
+    return ISOBIT_OK;
 }

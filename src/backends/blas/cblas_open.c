@@ -11,8 +11,11 @@ static bool bind(void *handle, cblas_library *library) {
     static const struct {
         const char *prefix, *suffix;
         bool wide;
-    } schemes[] = {
-        {"", "", false}, {"scipy_", "", false}, {"", "64_", true}, {"scipy_", "64_", true}};
+    } schemes[] = {{"", "$NEWLAPACK", false}, /* Accelerate's current routines, from macOS 13.3 */
+                   {"", "", false},
+                   {"scipy_", "", false},
+                   {"", "64_", true},
+                   {"scipy_", "64_", true}};
     for (int i = 0; i < ISOBIT_COUNT(schemes); i++) {
         if (schemes[i].wide && sizeof(cblas_int) < sizeof(int64_t)) continue;
         void *found[2];
@@ -23,6 +26,7 @@ static bool bind(void *handle, cblas_library *library) {
             found[j] = isobit_find_symbol(handle, name);
         }
         if (!found[0] || !found[1]) continue;
+        library->handle = handle;
         library->sgemm = (__typeof__(library->sgemm))found[0];
         library->dgemm = (__typeof__(library->dgemm))found[1];
         library->max_size = schemes[i].wide ? INT64_MAX : INT32_MAX;

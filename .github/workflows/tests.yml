@@ -1,0 +1,48 @@
+# The same digests and tests on other machines. Linters, sanitizers and emulators are in .ci/run.
+name: tests
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  tests:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-26, macos-15-intel]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - name: Build
+        run: make
+      - name: Verify
+        run: |
+          build/release/bin/isobit info
+          build/release/bin/isobit verify --record --report verify.json
+      - name: Keep the report
+        if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: verify-${{ matrix.os }}
+          path: verify.json
+      # With CI set, a test fails for want of a tool or of the outside data. Here it is skipped.
+      - name: Test
+        if: matrix.os != 'macos-15-intel'
+        run: env -u CI make test
+      # Some of the Python tests' packages have no wheels for Intel Macs.
+      - name: Test the C library and the wheel
+        if: matrix.os == 'macos-15-intel'
+        run: |
+          ctest --test-dir build/release --output-on-failure
+          python -m pip install .
+          python -c "import isobit; assert isobit.matmul([1.0, 2], [3.0, 4]) == 11"

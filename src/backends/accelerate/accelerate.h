@@ -1,0 +1,17 @@
+/* Apple's Accelerate, opened at run time: CBLAS for products, and vForce for maps. */
+#ifndef ISOBIT_BACKENDS_ACCELERATE_H
+#define ISOBIT_BACKENDS_ACCELERATE_H
+
+#include "runtime/registry.h"
+
+/* vForce has no erf. */
+#define VFORCE_MAPS(X) X(EXP) X(LOG) X(LOG1P) X(EXPM1) X(SQRT) X(TANH) X(SIN) X(COS) X(POW)
+
+uint32_t isobit_accelerate_set_up(const char **detail);
+const char *isobit_accelerate_refuses_gemm(const isobit_request *request);
+isobit_kernel_fn isobit_accelerate_gemm, isobit_accelerate_map;
+
+/* Binds and checks vForce. Returns the failed gates, and then says why in `detail`. */
+uint32_t isobit_open_vforce(void *library, char *detail, size_t capacity);
+
+#endif

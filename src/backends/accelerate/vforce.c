@@ -1,0 +1,83 @@
+/* The maps through vForce. It has no threads of its own, so ours share the pieces. */
+#include <stdio.h>
+#include <string.h>
+
+#include "backends/accelerate/accelerate.h"
+#include "maps/envelope.h"
+#include "runtime/system.h"
+
+enum { BLOCK = 1024, PIECE = 16 * BLOCK, MAP_WORK = 32 };
+
+typedef void unary_fn(void *y, const void *x, const int *count);
+typedef void power_fn(void *y, const void *exponent, const void *base, const int *count);
+
+static void *functions[ISOBIT_FORMULA_POW + 1][ISOBIT_F64 + 1];
+
+/* A block of an operand. One number is repeated in `spare`. */
+static const void *operand(const void *data, int64_t step, int64_t begin, int count, int64_t size,
+                           void *spare) {
+    if (step) return (const char *)data + begin * size;
+    for (int i = 0; i < count; i++) memcpy((char *)spare + i * size, data, (size_t)size);
+    return spare;
+}
+
+/* The results go to scratch first: y may be x, which settling them needs. */
+static void map_piece(const void *job, int64_t task, isobit_worker *worker) {
+    const isobit_map_call *call = job;
+    void *function = functions[call->formula][call->precision];
+    int64_t size = isobit_element_size(call->precision);
+    int64_t end = isobit_min((task + 1) * PIECE, call->count);
+    double *rough = worker->scratch, *spare = rough + BLOCK;
+    for (int64_t begin = task * PIECE; begin < end; begin += BLOCK) {
+        int count = (int)isobit_min(BLOCK, end - begin);
+        const void *x = operand(call->x, call->x_step, begin, count, size, spare);
+        if (call->formula == ISOBIT_FORMULA_POW)
+            ((power_fn *)function)(
+                rough,
+                operand(call->exponent, call->exponent_step, begin, count, size, spare + BLOCK), x,
+                &count);
+        else
+            ((unary_fn *)function)(rough, x, &count);
+        (call->precision == ISOBIT_F32 ? isobit_settle_map_f32
+                                       : isobit_settle_map_f64)(call, begin, begin + count, rough);
+    }
+    isobit_advance(worker, (end - task * PIECE) * MAP_WORK);
+}
+
+isobit_status isobit_accelerate_map(const void *given, isobit_context *context) {
+    const isobit_map_call *call = given;
+    if (((uintptr_t)call->x | (uintptr_t)call->exponent) % isobit_element_size(call->precision)) {
+        context->refusal = "vForce needs aligned elements";
+        return ISOBIT_ERROR_BACKEND;
+    }
+    context->total_work = (double)call->count * MAP_WORK;
+    return isobit_run_tasks(context, map_piece, call, isobit_divide_up(call->count, PIECE),
+                            isobit_useful_threads(context, (double)call->count, PIECE),
+                            3 * BLOCK * (int64_t)sizeof(double));
+}
+
+static uint32_t open_function(void *library, isobit_formula formula, isobit_precision precision,
+                              char *detail, size_t capacity) {
+    char name[16];
+    snprintf(name, sizeof name, "vv%s%s", isobit_find_formula(formula)->name,
+             precision == ISOBIT_F32 ? "f" : "");
+    functions[formula][precision] = isobit_find_symbol(library, name);
+    if (!functions[formula][precision]) {
+        snprintf(detail, capacity, "Accelerate has no %s", name);
+        return ISOBIT_BIT(ISOBIT_GATE_LIBRARY);
+    }
+    if (isobit_map_passes_self_check(isobit_accelerate_map, formula, precision)) return 0;
+    snprintf(detail, capacity, "%s gave a wrong answer for a known input", name);
+    return ISOBIT_BIT(ISOBIT_GATE_SELF_CHECK);
+}
+
+uint32_t isobit_open_vforce(void *library, char *detail, size_t capacity) {
+#define MEMBER(FORMULA) ISOBIT_FORMULA_##FORMULA,
+    static const isobit_formula formulas[] = {VFORCE_MAPS(MEMBER)};
+    uint32_t gates = 0;
+    for (int i = 0; i < ISOBIT_COUNT(formulas); i++)
+        for (isobit_precision precision = ISOBIT_F32; precision <= ISOBIT_F64 && !gates;
+             precision++)
+            gates = open_function(library, formulas[i], precision, detail, capacity);
+    return gates;
+}

@@ -1,0 +1,57 @@
+// The maps, for ordinary numbers: the host settles the others (maps/envelope.h). Metal has no
+// log1p, expm1 or erf, and does not say what pow gives for a negative base.
+static float polynomial(float x, constant float *terms, int count) {
+    float sum = terms[count - 1];
+    for (int i = count - 2; i >= 0; i--) sum = fma(sum, x, terms[i]);
+    return sum;
+}
+
+// What 1 + x loses comes back through the derivative.
+static float map_log1p(float x) {
+    float u = 1.0f + x;
+    return u == 1.0f ? x : precise::log(u) + (x - (u - 1.0f)) / u;
+}
+
+// Near zero, the series x (1 + x/2 (1 + x/3 (...))).
+static float map_expm1(float x) {
+    if (fabs(x) > 1.0f) return precise::exp(x) - 1.0f;
+    float sum = 1.0f;
+    for (int n = 11; n >= 2; n--) sum = fma(sum, x * (1.0f / float(n)), 1.0f);
+    return x * sum;
+}
+
+static float map_erf(float x, constant metal_map_arguments &call) {
+    float a = fmin(fabs(x), 4.0f);
+    if (a < 1.0f) return fma(polynomial(a * a, call.erf, GPU_ERF_TERMS), x, x);
+    float rest = precise::exp(polynomial(a - 1.0f, call.log_erfc, GPU_LOG_ERFC_TERMS));
+    return copysign(1.0f - rest, x);
+}
+
+static float map_pow(float x, float exponent) {
+    float magnitude = precise::pow(fabs(x), exponent);
+    if (!signbit(x)) return magnitude;
+    if (floor(exponent) != exponent) return NAN;
+    return 2.0f * floor(0.5f * exponent) == exponent ? magnitude : -magnitude;
+}
+
+kernel void isobit_map_elements(constant metal_map_arguments &call [[buffer(0)]],
+                                device float *values [[buffer(1)]],
+                                device const float *exponents [[buffer(2)]],
+                                uint position [[thread_position_in_grid]]) {
+    uint i = call.first_group * GPU_THREADS + position;
+    if (i >= call.count) return;
+    float x = values[i];
+    switch (call.formula) {
+    case GPU_EXP: x = precise::exp(x); break;
+    case GPU_LOG: x = precise::log(x); break;
+    case GPU_LOG1P: x = map_log1p(x); break;
+    case GPU_EXPM1: x = map_expm1(x); break;
+    case GPU_SQRT: x = precise::sqrt(x); break;
+    case GPU_TANH: x = precise::tanh(fmax(fmin(x, 10.0f), -10.0f)); break;
+    case GPU_SIN: x = precise::sin(x); break;
+    case GPU_COS: x = precise::cos(x); break;
+    case GPU_ERF: x = map_erf(x, call); break;
+    default: x = map_pow(x, exponents[i * call.exponent_step]); break;
+    }
+    values[i] = x;
+}

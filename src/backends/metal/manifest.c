@@ -1,0 +1,52 @@
+#include "backends/metal/kernels.h"
+#include "maps/maps.h"
+
+#if ISOBIT_WITH_METAL
+#define IF_COMPILED(function) function
+#else
+#define IF_COMPILED(function) NULL
+#endif
+
+#define KERNEL(FORMULA, ISA, EVIDENCE, kernel, kind)                                               \
+    {.formula = ISOBIT_FORMULA_##FORMULA,                                                          \
+     .precisions = ISOBIT_BIT(ISOBIT_F32),                                                         \
+     .isa = ISOBIT_ISA_##ISA,                                                                      \
+     .fidelity = ISOBIT_FIDELITY_ENVELOPE,                                                         \
+     .evidence = ISOBIT_EVIDENCE_##EVIDENCE,                                                       \
+     .run = IF_COMPILED(isobit_metal_##kernel),                                                    \
+     .refuses = IF_COMPILED(isobit_metal_refuses_##kind),                                          \
+     .pays = IF_COMPILED(isobit_metal_##kind##_pays)},
+#define MAP(FORMULA, name) KERNEL(FORMULA, AUTO, EMULATED, map, map)
+
+/* clang-format off */
+static const isobit_kernel kernels[] = {
+    KERNEL(GEMM, NAX, COMPILED, gemm_nax, gemm)
+    KERNEL(GEMM, AUTO, EMULATED, gemm, gemm)
+    UNARY_MAPS(MAP)
+    MAP(POW, pow)
+};
+/* clang-format on */
+
+static const isobit_gpu_entry gpu = {
+    .variable = "ISOBIT_METAL",
+    .setting = offsetof(isobit_settings, metal),
+    .identity = IF_COMPILED(isobit_metal_identity),
+    .describe = IF_COMPILED(isobit_metal_describe),
+    .nax_gates = IF_COMPILED(isobit_metal_nax_gates),
+};
+
+const isobit_backend_entry isobit_metal_backend = {
+    .id = ISOBIT_BACKEND_METAL,
+    .name = "metal",
+    .summary = "f32 kernels for Apple GPUs, with a tier for their Neural Accelerators (NAX)",
+    .claim = "Never run on Apple hardware, nor through Metal's compiler. The kernels' text runs on "
+             "the host, within the envelope; NAX's is compiled as C++ against a stand-in for "
+             "matmul2d. On a Mac, `isobit verify --record` verifies and admits them.",
+    .dispatch = ISOBIT_DISPATCH_OFFERED,
+    .compiled = ISOBIT_WITH_METAL,
+    .system = "macos",
+    .gpu = &gpu,
+    .kernels = kernels,
+    .kernel_count = ISOBIT_COUNT(kernels),
+    .set_up = IF_COMPILED(isobit_metal_set_up),
+};
