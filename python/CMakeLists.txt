@@ -1,10 +1,13 @@
-# The wheel: the extension, with the libraries and the command inside the package.
+# The wheel: the extensions, with the libraries and the command inside the package.
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 
 add_library(_calls MODULE isobit/_calls.c)
+add_library(_dlpack MODULE isobit/cuda/_dlpack.c)
 target_link_libraries(_calls PRIVATE Python::Module)
-set_target_properties(_calls PROPERTIES PREFIX "" SUFFIX ".abi3.so")
+target_link_libraries(_dlpack PRIVATE Python::Module)
+set_target_properties(_calls _dlpack PROPERTIES PREFIX "" SUFFIX ".abi3.so")
 
 install(TARGETS _calls LIBRARY DESTINATION isobit)
+install(TARGETS _dlpack LIBRARY DESTINATION isobit/cuda)
 install(TARGETS ${ISOBIT_SHARED_TARGETS} LIBRARY DESTINATION isobit/lib NAMELINK_SKIP)
 install(TARGETS isobit_command RUNTIME DESTINATION isobit/bin)

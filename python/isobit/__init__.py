@@ -6,7 +6,7 @@ Importing this package loads no native library: the first call that needs one do
 import importlib
 from typing import Any
 
-from isobit import gguf, graph, native, quant, topology, wave
+from isobit import cuda, gguf, graph, native, quant, topology, wave
 from isobit._dense import Packed, matmul, pack
 from isobit._errors import BackendError, LibraryError
 from isobit._images import batch_norm, batch_norm_training, conv2d, max_pool2d, mean_pool2d
@@ -57,6 +57,7 @@ __all__ = [
     "batch_norm_training",
     "conv2d",
     "cos",
+    "cuda",
     "erf",
     "exp",
     "explain",

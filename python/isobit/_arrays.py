@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 F32, F64 = np.dtype(np.float32), np.dtype(np.float64)
 PRECISIONS: dict[np.dtype[Any], str] = {F32: "f32", F64: "f64"}
+DLPACK_CUDA = 2
 
 
 @functools.cache
@@ -29,12 +30,35 @@ def calls() -> "Calls":
     return _calls.bind(*(ctypes.cast(function, ctypes.c_void_p).value for function in functions))
 
 
+def gpu_of(value: Any) -> int | None:
+    """The NVIDIA GPU that a DLPack tensor is on, or `None` for any other value."""
+    if type(value) is np.ndarray or not hasattr(value, "__dlpack_device__"):
+        return None
+    if getattr(value, "is_cuda", True) is False:  # PyTorch raises for devices that DLPack lacks
+        return None
+    kind, index = value.__dlpack_device__()
+    return int(index) if kind == DLPACK_CUDA else None
+
+
+def on_gpu(*values: Any) -> bool:
+    """Whether a call with these arguments needs a `GpuCall`."""
+    for value in values:  # noqa: SIM110 - a generator would double the cost for host arrays
+        if value is not None and gpu_of(value) is not None:
+            return True
+    return False
+
+
 def as_array(value: Any, name: str) -> NDArray[Any]:
     """A view of a NumPy array or DLPack tensor; anything else goes through `numpy.asarray`."""
     if isinstance(value, np.ma.MaskedArray):
         raise TypeError(f"{name} is a masked array: pass its .filled() values")
     if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
         return np.asarray(value)
+    if gpu_of(value) is not None:
+        raise TypeError(
+            f"{name} is on a GPU, but this takes only CPU arrays and DLPack tensors: "
+            "copy it to the host"
+        )
     try:
         return np.from_dlpack(value)
     except (BufferError, RuntimeError) as error:

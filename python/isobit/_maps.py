@@ -15,11 +15,14 @@ from isobit._arrays import (
     contiguous,
     delivered,
     integer,
+    on_gpu,
     precision_of,
     result_for,
     whole_numbers,
 )
 from isobit._settings import long_call
+from isobit.cuda._call import GpuCall
+from isobit.cuda._view import View
 from isobit.native import member
 
 Axes = int | tuple[int, ...] | None
@@ -30,10 +33,17 @@ def _formula(name: str) -> int:
     return member(Names.FORMULA, name)
 
 
-def _numbers(x: Any) -> NDArray[Any]:
+def _dtype(**arrays: Any) -> np.dtype[Any]:
     """Integers and booleans become float64."""
+    for array in arrays.values():
+        if array.dtype.kind not in "biu":
+            return common_dtype(**arrays)
+    return F64
+
+
+def _numbers(x: Any) -> NDArray[Any]:
     array = as_array(x, "x")
-    return contiguous(array, F64 if array.dtype.kind in "biu" else common_dtype(x=array))
+    return contiguous(array, _dtype(x=array))
 
 
 def _unless_itself(out: Any, *operands: NDArray[Any]) -> list[NDArray[Any]]:
@@ -43,7 +53,19 @@ def _unless_itself(out: Any, *operands: NDArray[Any]) -> list[NDArray[Any]]:
     return [x for x in operands if x.size != out.size or x.ctypes.data != out.ctypes.data]
 
 
+def _gpu_map(name: str, x: Any, out: Any) -> Any:
+    with GpuCall(x=x, out=out) as call:
+        view = call.view(x, "x")
+        view = call.require(view, _dtype(x=view))
+        y = call.result(view.shape, view.dtype, out)
+        precision = precision_of(y.dtype)
+        long_call("isobit_map", _formula(name), precision, y.size, view.address, y.address)
+    return y.value
+
+
 def _map(name: str, x: Any, out: Any) -> Any:
+    if on_gpu(x, out):
+        return _gpu_map(name, x, out)
     array = _numbers(x)
     y = result_for(out, array.shape, array.dtype, *_unless_itself(out, array))
     long_call(
@@ -105,9 +127,11 @@ def erf(x: Any, out: Any = None) -> Any:
 def pow(base: Any, exponent: Any, out: Any = None) -> Any:
     """C's `pow`, within 2 ulp, with broadcasting. A Python number takes the other's dtype."""
     given = {"base": base, "exponent": exponent}
+    typed = [name for name, value in given.items() if type(value) not in (int, float)]
+    if on_gpu(base, exponent, out):
+        return _gpu_pow(given, typed, out)
     arrays = {name: as_array(value, name) for name, value in given.items()}
-    typed = {name: arrays[name] for name, value in given.items() if type(value) not in (int, float)}
-    dtype = F64 if all(a.dtype.kind in "biu" for a in typed.values()) else common_dtype(**typed)
+    dtype = _dtype(**{name: arrays[name] for name in typed})
     shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
     a, b = (
         contiguous(x if x.size == 1 else np.broadcast_to(x, shape), dtype) for x in arrays.values()
@@ -125,6 +149,29 @@ def pow(base: Any, exponent: Any, out: Any = None) -> Any:
         y.ctypes.data,
     )
     return delivered(y, out)
+
+
+def _gpu_pow(given: dict[str, Any], typed: list[str], out: Any) -> Any:
+    with GpuCall(**given, out=out) as call:
+        views = {name: call.view(value, name) for name, value in given.items()}
+        dtype = _dtype(**{name: views[name] for name in typed})
+        shape = np.broadcast_shapes(*(view.shape for view in views.values()))
+        a, b = (call.require(_spread(call, view, shape), dtype) for view in views.values())
+        y = call.result(shape, dtype, out)
+        operands = [it for x in (a, b) for it in (x.address, int(x.size == y.size))]
+        long_call("isobit_pow", precision_of(dtype), y.size, *operands, y.address)
+    return y.value
+
+
+def _spread(call: GpuCall, view: View, shape: tuple[int, ...]) -> View:
+    if view.size in (1, math.prod(shape)) or 0 in shape:
+        return view
+    if view.device is not None:
+        raise ValueError(
+            f"{view.name} has the shape {view.shape}, and a tensor on a GPU is not copied to "
+            f"broadcast it: pass one element, or the shape {shape}"
+        )
+    return call.view(np.broadcast_to(view.value, shape), view.name)
 
 
 def _axes(axis: Axes, shape: tuple[int, ...]) -> list[int]:
