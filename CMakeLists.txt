@@ -10,6 +10,7 @@ option(ISOBIT_WITH_BLAS "Compile the blas backend, which opens a system CBLAS at
 option(ISOBIT_WITH_FUSED "Compile the fused backend, for groups of graph nodes" ON)
 option(ISOBIT_WITH_STABLEHLO "Compile the stablehlo backend, which emits plans for XLA" ON)
 option(ISOBIT_WITH_CUDA "Compile the cuda backend, which opens the driver and NVRTC at run time" ON)
+option(ISOBIT_WITH_CUBLAS "Compile the cublas backend, which builds on the cuda one" ON)
 option(ISOBIT_WITH_ACCELERATE "Compile the accelerate backend, which opens Apple's at run time" ON)
 option(ISOBIT_WITH_METAL "Compile the metal backend, which opens Apple's at run time" ON)
 option(ISOBIT_SHARED "Build the shared libraries" ON)

@@ -52,6 +52,8 @@ if(ISOBIT_TWINS AND CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR 
   check_language(CXX)
   if(CMAKE_CXX_COMPILER)
     enable_language(CXX)
+    set(CMAKE_CXX_STANDARD 17)
+    set(CMAKE_CXX_EXTENSIONS OFF)
     set(CMAKE_CXX_VISIBILITY_PRESET hidden)
     include_directories(.)
     add_subdirectory(twin)

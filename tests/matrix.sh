@@ -28,8 +28,9 @@ build_static() {
 }
 
 build_sanitized() {
-    build "$1" "$idle" -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=None -DISOBIT_SHARED=OFF \
-        -DCMAKE_C_FLAGS="-O1 -DISOBIT_KEEP_LOOPS -gline-tables-only -fsanitize=$2 -fno-sanitize-recover=all"
+    local flags="-O1 -DISOBIT_KEEP_LOOPS -gline-tables-only -fsanitize=$2 -fno-sanitize-recover=all"
+    CC=clang CXX=clang++ CFLAGS=$flags CXXFLAGS=$flags \
+        build "$1" "$idle" -DCMAKE_BUILD_TYPE=None -DISOBIT_SHARED=OFF "${@:3}"
 }
 
 run_native() { ctest --test-dir "$folder" -j "$(nproc)" --output-on-failure | tail -n 40; }
@@ -46,7 +47,7 @@ run_under() {
 }
 
 variant_clang() {
-    build clang "$idle" -DCMAKE_C_COMPILER=clang
+    build clang "$idle" -DCMAKE_C_COMPILER=clang -DISOBIT_TWINS=OFF
     run_native
 }
 
@@ -57,7 +58,7 @@ variant_asan() {
 
 # setarch: TSan cannot place its shadow memory under the address randomization of newer kernels.
 variant_tsan() {
-    build_sanitized tsan thread
+    build_sanitized tsan thread -DISOBIT_TWINS=OFF
     for name in test_threads "${kernel_tests[@]}"; do
         setarch -R "$folder/bin/$name" $((percent * 3)) | grep passed
     done

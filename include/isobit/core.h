@@ -73,7 +73,8 @@ typedef enum isobit_backend {
     ISOBIT_BACKEND_STABLEHLO = 6,
     ISOBIT_BACKEND_CUDA = 7,
     ISOBIT_BACKEND_ACCELERATE = 8,
-    ISOBIT_BACKEND_METAL = 9
+    ISOBIT_BACKEND_METAL = 9,
+    ISOBIT_BACKEND_CUBLAS = 10
 } isobit_backend;
 
 typedef enum isobit_isa {

@@ -1,14 +1,15 @@
 #include "runtime/registry.h"
 
 extern const isobit_backend_entry isobit_accelerate_backend, isobit_metal_backend,
-    isobit_cuda_backend, isobit_simd_backend, isobit_blas_backend, isobit_reference_backend,
-    isobit_fused_backend, isobit_stablehlo_backend;
+    isobit_cublas_backend, isobit_cuda_backend, isobit_simd_backend, isobit_blas_backend,
+    isobit_reference_backend, isobit_fused_backend, isobit_stablehlo_backend;
 
 /* blas comes after simd, which is faster than OpenBLAS: docs/benchmarks.md. */
 /* clang-format off */
 const isobit_backend_entry *const isobit_backends[] = {
     &isobit_accelerate_backend,
     &isobit_metal_backend,
+    &isobit_cublas_backend,
     &isobit_cuda_backend,
     &isobit_simd_backend,
     &isobit_blas_backend,

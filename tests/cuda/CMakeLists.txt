@@ -15,16 +15,24 @@ set_target_properties(stand_in_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 
 add_library(stand_in_nvrtc SHARED ../stand_in/nvrtc.c)
 set_target_properties(stand_in_nvrtc PROPERTIES OUTPUT_NAME nvrtc SOVERSION 13)
-set_target_properties(stand_in_cuda stand_in_nvrtc PROPERTIES
+
+add_library(stand_in_cublas SHARED ../stand_in/cublas.c)
+target_link_libraries(stand_in_cublas PRIVATE stand_in_cuda)
+set_target_properties(stand_in_cublas PROPERTIES OUTPUT_NAME cublas SOVERSION 13)
+
+set_target_properties(stand_in_cuda stand_in_nvrtc stand_in_cublas PROPERTIES
                       LIBRARY_OUTPUT_DIRECTORY ${stand_in_folder})
 
 add_library(cuda_fixture STATIC cuda_fixture.c)
 target_compile_definitions(cuda_fixture PRIVATE STAND_IN_FOLDER="${stand_in_folder}")
 target_link_libraries(cuda_fixture PUBLIC test_support stand_in_cuda)
 target_include_directories(cuda_fixture PUBLIC ../c)
-add_dependencies(cuda_fixture stand_in_nvrtc)
+add_dependencies(cuda_fixture stand_in_nvrtc stand_in_cublas)
 
 file(GLOB cuda_tests CONFIGURE_DEPENDS test_*.c)
+if(NOT ISOBIT_WITH_CUBLAS)
+  list(FILTER cuda_tests EXCLUDE REGEX test_cublas)
+endif()
 foreach(source IN LISTS cuda_tests)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})

@@ -30,7 +30,7 @@ def run(*words, status=0, env=None, **options):
     """Runs a program with extra variables, and checks its exit status."""
     options = {"capture_output": True, "text": True, "timeout": 900, **options}
     result = subprocess.run([str(w) for w in words], env={**os.environ, **(env or {})}, **options)
-    assert result.returncode == status, f"{result.stdout}\n{result.stderr}"
+    assert result.returncode == status, f"{result.stdout[-4000:]}\n{result.stderr}"
     return result
 
 

@@ -1,12 +1,15 @@
 """The real NVRTC and NVIDIA's headers, none of which needs a GPU."""
 
+import json
 import re
+import shutil
+import sys
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from support import BUILD, ROOT, run
+from support import BUILD, COMMAND, ROOT, STAND_INS, run
 
 from isobit import native
 
@@ -78,3 +81,79 @@ def compile_for_all(need):
 @pytest.mark.parametrize("module", MODULES)
 def test_kernels_compile_exactly_and_without_spills(module, compile_for_all, need):
     compile_for_all(module, toolkit_with(need, "lib/libnvrtc.so.13") / "lib")
+
+
+@pytest.fixture(scope="module")
+def toolkit_12(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cuda12")
+    pip = [sys.executable, "-m", "pip", "install", "-q", "--target", folder]
+    run(*pip, "nvidia-cuda-nvrtc-cu12")
+    return folder / "nvidia" / "cuda_nvrtc" / "lib"
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("module", MODULES)
+def test_the_previous_toolkit_compiles_them_too(module, compile_for_all, toolkit_12):
+    compile_for_all(module, toolkit_12)
+
+
+def test_our_declarations_match_the_headers(need, need_program):
+    headers = toolkit_with(need, "include/crt/host_config.h") / "include"
+    source = ROOT / "tests" / "cuda" / "declarations.cpp"
+    run(
+        need_program("g++"),
+        "-std=c++17",
+        "-fsyntax-only",
+        "-I",
+        ROOT / "src",
+        "-I",
+        headers,
+        source,
+    )
+
+
+def backends_of(command, variables):
+    return json.loads(run(command, "info", "--json", env=variables).stdout)["backends"]
+
+
+@pytest.mark.parametrize("place", ["site-packages", "VIRTUAL_ENV"])
+def test_the_libraries_of_nvidias_wheels_are_found(place, need, gpu_variables, tmp_path):
+    """With the real NVRTC, whose cubin the stand-in driver loads; and a driver for CUDA 12, so that
+    the system's own libraries of version 13 do not count."""
+    real = toolkit_with(need, "lib/libnvrtc.so.13") / "lib" / "libnvrtc.so.13"
+    packages = tmp_path / "odd [name]" / "lib" / "python3.12" / "site-packages"
+    for folder, name, target in [
+        (tmp_path / "driver", "libcuda.so.1", STAND_INS / "libcuda.so.1"),
+        (packages / "nvidia" / "cublas" / "lib", "libcublas.so.12", STAND_INS / "libcublas.so.13"),
+        (packages / "nvidia" / "cuda_nvrtc" / "lib", "libnvrtc.so.12", real),
+    ]:
+        folder.mkdir(parents=True)
+        (folder / name).symlink_to(target)
+    for builtins in real.parent.glob("libnvrtc-builtins.so.13*"):
+        (packages / "nvidia" / "cuda_nvrtc" / "lib" / builtins.name).symlink_to(builtins)
+    variables = gpu_variables | {
+        "LD_LIBRARY_PATH": str(tmp_path / "driver"),
+        "ISOBIT_CUDA_PATH": "",
+        "VIRTUAL_ENV": "",
+        "STAND_IN_VERSION": "12080",
+    }
+    assert backends_of(COMMAND, variables)["cuda"]["status"] == "library"
+
+    command = COMMAND
+    if place == "VIRTUAL_ENV":
+        variables["VIRTUAL_ENV"] = str(tmp_path / "odd [name]")
+    else:
+        (packages / "isobit" / "bin").mkdir(parents=True)
+        shutil.copy(COMMAND, packages / "isobit" / "bin")
+        command, variables["PATH"] = "isobit", str(packages / "isobit" / "bin")
+    found = backends_of(command, variables)
+    assert (found["cuda"]["status"], found["cublas"]["status"]) == ("ready", "ready")
+    (cubin,) = (tmp_path / "cache").rglob("self_check.cubin")
+    assert cubin.read_bytes().startswith(b"\x7fELF")
+
+
+def test_the_toolkits_stub_is_no_driver(need, gpu_variables, tmp_path):
+    stub = toolkit_with(need, "lib/stubs/libcuda.so") / "lib" / "stubs" / "libcuda.so"
+    (tmp_path / "libcuda.so.1").symlink_to(stub)
+    cuda = backends_of(COMMAND, gpu_variables | {"LD_LIBRARY_PATH": str(tmp_path)})["cuda"]
+    assert cuda["status"] == "library" and "stub" in cuda["detail"]

@@ -23,6 +23,9 @@ NVRTC_FUNCTIONS(DECLARE_FUNCTION)
 /* Its streams do not wait for the default one. */
 int cuStreamCreate(void **stream, unsigned flags);
 
+/* The real NVRTC asks any driver that it finds for this, and here gets an error. */
+int cuGetExportTable(const void **table, const void *id);
+
 typedef struct stand_in_state {
     /* Tests may set these. */
     int64_t descending;     /* the order of blocks and threads */

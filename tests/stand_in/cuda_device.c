@@ -61,6 +61,12 @@ int cuDriverGetVersion(int *version) {
     return 0;
 }
 
+int cuGetExportTable(const void **table, const void *id) {
+    (void)id;
+    *table = NULL;
+    return INVALID_VALUE;
+}
+
 int cuGetErrorName(int error, const char **name) {
     *name = NULL;
 #define NAME_IF_ERROR(constant, value)                                                             \

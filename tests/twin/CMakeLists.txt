@@ -4,4 +4,7 @@ add_library(twin STATIC block.c fiber.c)
 set(kernel_flags -O1 -DISOBIT_KEEP_LOOPS -fno-strict-aliasing -fno-exceptions -fno-rtti
                  -Wno-conversion -Wno-sign-compare -Wno-unused-function)
 target_compile_options(twin INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${kernel_flags}>")
-target_compile_features(twin INTERFACE cxx_std_17)
+
+add_executable(test_twin test_twin.c)
+target_link_libraries(test_twin PRIVATE twin test_support)
+add_test(NAME test_twin COMMAND test_twin)

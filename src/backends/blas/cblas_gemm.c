@@ -3,34 +3,9 @@
 
 #include "backends/blas/cblas.h"
 #include "backends/reference/kernels.h"
+#include "dense/blas_form.h"
 
 enum { ROW_MAJOR = 101, PLAIN = 111, TRANSPOSED = 112 };
-
-typedef struct operand {
-    int trans; /* 0 if CBLAS cannot express the strides */
-    int64_t leading;
-} operand;
-
-/* One axis must be contiguous, and the other's stride at least as long as it. The stride of an axis
- * of length 1 is free. */
-static operand as_operand(isobit_strides strides, int64_t rows, int64_t columns, int64_t limit) {
-    operand it = {0, 0};
-    if (strides.column == 1 && (rows == 1 || strides.row >= columns))
-        it = (operand){PLAIN, rows == 1 ? columns : strides.row};
-    else if (strides.row == 1 && (columns == 1 || strides.column >= rows))
-        it = (operand){TRANSPOSED, columns == 1 ? rows : strides.column};
-    return it.leading <= limit ? it : (operand){0, 0};
-}
-
-/* Transposes the product if C is stored by columns. */
-static bool translate(const cblas_library *library, isobit_product *p, operand operands[3]) {
-    int64_t limit = library->max_size;
-    if (as_operand(p->c_strides, p->m, p->n, limit).trans != PLAIN) isobit_transpose_product(p);
-    operands[0] = as_operand(p->a_strides, p->m, p->k, limit);
-    operands[1] = as_operand(p->b_strides, p->k, p->n, limit);
-    operands[2] = as_operand(p->c_strides, p->m, p->n, limit);
-    return operands[0].trans && operands[1].trans && operands[2].trans == PLAIN;
-}
 
 /* Why CBLAS cannot express the product, or NULL. */
 static const char *layout_refusal(const cblas_library *library, const isobit_product *p) {
@@ -39,8 +14,10 @@ static const char *layout_refusal(const cblas_library *library, const isobit_pro
     if (((uintptr_t)p->a | (uintptr_t)p->b | (uintptr_t)p->c) % isobit_element_size(p->precision))
         return "CBLAS needs aligned elements";
     isobit_product copy = *p;
-    operand operands[3];
-    return translate(library, &copy, operands) ? NULL : "CBLAS cannot express these strides";
+    isobit_blas_operand operands[3];
+    return isobit_to_blas_form(&copy, library->max_size, operands)
+               ? NULL
+               : "CBLAS cannot express these strides";
 }
 
 static void make_nans_canonical(const isobit_product *p) {
@@ -57,17 +34,18 @@ static void make_nans_canonical(const isobit_product *p) {
 
 void isobit_cblas_multiply(const cblas_library *library, const isobit_product *product) {
     isobit_product p = *product;
-    operand it[3];
-    translate(library, &p, it);
+    isobit_blas_operand it[3];
+    isobit_to_blas_form(&p, library->max_size, it);
+    int op_a = it[0].transposed ? TRANSPOSED : PLAIN, op_b = it[1].transposed ? TRANSPOSED : PLAIN;
     cblas_int m = (cblas_int)p.m, n = (cblas_int)p.n, k = (cblas_int)p.k;
     cblas_int lda = (cblas_int)it[0].leading, ldb = (cblas_int)it[1].leading;
     cblas_int ldc = (cblas_int)it[2].leading;
     if (p.precision == ISOBIT_F32)
-        library->sgemm(ROW_MAJOR, it[0].trans, it[1].trans, m, n, k, (float)p.alpha, p.a, lda, p.b,
-                       ldb, (float)p.beta, p.c, ldc);
+        library->sgemm(ROW_MAJOR, op_a, op_b, m, n, k, (float)p.alpha, p.a, lda, p.b, ldb,
+                       (float)p.beta, p.c, ldc);
     else
-        library->dgemm(ROW_MAJOR, it[0].trans, it[1].trans, m, n, k, p.alpha, p.a, lda, p.b, ldb,
-                       p.beta, p.c, ldc);
+        library->dgemm(ROW_MAJOR, op_a, op_b, m, n, k, p.alpha, p.a, lda, p.b, ldb, p.beta, p.c,
+                       ldc);
     make_nans_canonical(&p);
 }
 

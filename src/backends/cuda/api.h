@@ -36,7 +36,7 @@ enum { CUDA_CONSTANTS(DEFINE_CONSTANT) };
 /* CUmemPoolProps */
 typedef struct isobit_pool_properties {
     int allocation_type, handle_types, location_type, location;
-    unsigned char unused[72];
+    size_t unused[9];
 } isobit_pool_properties;
 
 /* By the names that the libraries export. */

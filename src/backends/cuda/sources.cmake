@@ -11,3 +11,7 @@ if(ISOBIT_WITH_CUDA)
                maps/constants.h maps/functions.h maps/scalar.h
                runtime/real.h runtime/unroll.h)
 endif()
+
+if(ISOBIT_WITH_CUBLAS)
+  target_sources(isobit_core PRIVATE backends/cublas/gemm.c backends/cublas/set_up.c)
+endif()

@@ -11,7 +11,8 @@
 #include "backends/cuda/kernels/instructions.cuh"
 #endif
 
-#define EACH(i, end) FULL_UNROLL for (int i = 0; i < (end); i++)
+#define EACH(i, end)                                                                               \
+    FULL_UNROLL for (int i = 0; (i) < (end); (i)++) /* NOLINT(bugprone-macro-parentheses) */
 
 enum { WARP = 32 };
 constexpr unsigned ALL_LANES = 0xFFFFFFFF;

@@ -1,0 +1,37 @@
+#include "backends/cublas/cublas.h"
+#include "backends/cuda/offers.h"
+
+#if ISOBIT_WITH_CUBLAS
+#define IF_COMPILED(function) function
+#else
+#define IF_COMPILED(function) NULL
+#endif
+
+static const isobit_kernel kernels[] = {
+    {ISOBIT_FORMULA_GEMM, ISOBIT_BOTH_PRECISIONS, ISOBIT_ISA_AUTO, ISOBIT_FIDELITY_ENVELOPE,
+     ISOBIT_EVIDENCE_COMPILED, IF_COMPILED(isobit_cublas_gemm), IF_COMPILED(isobit_cublas_refuses),
+     IF_COMPILED(isobit_cuda_gemm_pays)},
+};
+
+static const isobit_gpu_entry gpu = {
+    .variable = "ISOBIT_CUDA",
+    .setting = offsetof(isobit_settings, cuda),
+    .reads_buffers = true,
+    .identity = IF_COMPILED(isobit_cublas_identity),
+};
+
+const isobit_backend_entry isobit_cublas_backend = {
+    .id = ISOBIT_BACKEND_CUBLAS,
+    .name = "cublas",
+    .summary = "NVIDIA's cuBLAS, with TF32 off",
+    .claim =
+        "Its calls match NVIDIA's headers, and are tested against a stand-in. cuBLAS itself has "
+        "not run them.",
+    .dispatch = ISOBIT_DISPATCH_OFFERED,
+    .compiled = ISOBIT_WITH_CUBLAS,
+    .system = "linux",
+    .gpu = &gpu,
+    .kernels = kernels,
+    .kernel_count = ISOBIT_COUNT(kernels),
+    .set_up = IF_COMPILED(isobit_cublas_set_up),
+};
