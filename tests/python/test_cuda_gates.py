@@ -5,7 +5,7 @@ import os
 import subprocess
 
 import pytest
-from support import COMMAND, command, python
+from support import BUILD, COMMAND, command, python, run
 
 import isobit
 
@@ -162,3 +162,9 @@ def test_processes_may_fill_the_cache_at_once(gpu_variables, tmp_path):
 )
 def test_it_works_without_a_cache(gpu_variables, variables):
     assert cuda(gpu_variables | variables).startswith("ready")
+
+
+def test_the_c_example_runs_on_the_gpu_or_says_why_not(gpu_variables):
+    example = BUILD / "bin" / "example_resident"
+    assert run(example, env=gpu_variables).stdout == "4 10\n5 14\n"
+    assert "unmeasured" in run(example, env=gpu_variables | {"ISOBIT_CUDA": "auto"}).stdout

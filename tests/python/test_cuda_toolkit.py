@@ -152,8 +152,10 @@ def test_the_libraries_of_nvidias_wheels_are_found(place, need, gpu_variables, t
     assert cubin.read_bytes().startswith(b"\x7fELF")
 
 
-def test_the_toolkits_stub_is_no_driver(need, gpu_variables, tmp_path):
-    stub = toolkit_with(need, "lib/stubs/libcuda.so") / "lib" / "stubs" / "libcuda.so"
+def test_the_toolkits_stub_is_no_driver(gpu_variables, tmp_path):
+    stub = next(Path("/usr/local/cuda").glob("lib*/stubs/libcuda.so"), None)
+    if not stub:
+        pytest.skip("needs the toolkit's stub, which no wheel has")
     (tmp_path / "libcuda.so.1").symlink_to(stub)
     cuda = backends_of(COMMAND, gpu_variables | {"LD_LIBRARY_PATH": str(tmp_path)})["cuda"]
     assert cuda["status"] == "library" and "stub" in cuda["detail"]
