@@ -3,7 +3,10 @@
  *
  * A threshold is rounded to the call's precision, and joins the pairs whose length is finite and
  * no greater. Pass INFINITY for none. A `memory_limit` is in bytes, and 0 stands for half of the
- * machine's memory. A call that needs more fails with ISOBIT_ERROR_MEMORY. */
+ * machine's memory. A call that needs more fails with ISOBIT_ERROR_MEMORY.
+ *
+ * The points and output of isobit_distances, and the points of isobit_edges, may be on a GPU: see
+ * cuda.h. Every other array must be on the host. */
 #ifndef ISOBIT_TOPOLOGY_H
 #define ISOBIT_TOPOLOGY_H
 
@@ -67,8 +70,9 @@ ISOBIT_API isobit_status isobit_h0(const isobit_edges_args *args, isobit_edge_li
 ISOBIT_API int64_t isobit_edge_list_count(const isobit_edge_list *edges);
 
 /* Writes i and j for each edge to `ends`, and its length in the call's precision to `lengths`.
- * Either may be NULL. */
-ISOBIT_API void isobit_edge_list_copy(const isobit_edge_list *edges, int64_t *ends, void *lengths);
+ * Either may be NULL. Both are on the host, as the list is. */
+ISOBIT_API isobit_status isobit_edge_list_copy(const isobit_edge_list *edges, int64_t *ends,
+                                               void *lengths);
 ISOBIT_API void isobit_edge_list_free(isobit_edge_list *edges);
 
 /* What the `x` of a Rips call holds. x.count is always the number of points. Given distances must

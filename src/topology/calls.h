@@ -11,10 +11,14 @@
 /* The highest dimension of homology, where the graph has the degrees to reach it. */
 #define ISOBIT_MAX_DIM 62
 
-/* Points whose coordinates are adjacent, `step` bytes from one point to the next. */
+/* Points whose coordinates are adjacent, `step` bytes from one point to the next.
+ *
+ * A `resident` cloud is on a GPU, and just as the caller gave it: its coordinates are `column`
+ * elements apart, and what is said below of scaling and checks is left to the backend. */
 typedef struct isobit_cloud {
     const char *data;
-    int64_t count, step;
+    int64_t count, step, column;
+    bool resident;
 } isobit_cloud;
 
 /* With `within`, y is x and only the pairs i < j count. For the cosine, the points have been

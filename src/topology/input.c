@@ -22,15 +22,17 @@ isobit_status isobit_view_points(const char *name, isobit_points points, int64_t
 }
 
 static isobit_status make_cloud(const isobit_pairing *p, const char *name, isobit_points points,
-                                isobit_cloud *cloud, void **copy) {
+                                isobit_cloud *cloud, void **copy, isobit_place *place) {
     isobit_view view;
     isobit_status status = isobit_view_points(name, points, p->coordinates, p->precision, &view);
     if (status) return status;
-    *cloud = (isobit_cloud){"", points.count, 0};
+    *cloud = (isobit_cloud){"", points.count, 0, 1, false};
     if (!points.count || !p->coordinates) return ISOBIT_OK;
     int64_t size = view.element_size;
-    *cloud = (isobit_cloud){points.data, points.count, view.strides.row * size};
-    if (view.strides.column == 1 && p->metric != ISOBIT_METRIC_COSINE) return ISOBIT_OK;
+    *cloud = (isobit_cloud){points.data, points.count, view.strides.row * size, view.strides.column,
+                            isobit_is_resident(points.data)};
+    if (cloud->resident) return isobit_locate_view(&view, name, place);
+    if (cloud->column == 1 && p->metric != ISOBIT_METRIC_COSINE) return ISOBIT_OK;
 
     int64_t step = p->coordinates * size, bytes = 0;
     char *rows = __builtin_mul_overflow(step, points.count, &bytes) ? NULL : isobit_allocate(bytes);
@@ -43,34 +45,37 @@ static isobit_status make_cloud(const isobit_pairing *p, const char *name, isobi
                                                                               p->coordinates);
     }
     *copy = rows;
-    *cloud = (isobit_cloud){rows, points.count, step};
+    *cloud = (isobit_cloud){rows, points.count, step, 1, false};
     return ISOBIT_OK;
 }
 
 isobit_status isobit_pair_points(isobit_pairing *p, isobit_points x, isobit_points y,
-                                 isobit_pairs pairs, void *copies[2]) {
+                                 isobit_pairs pairs, void *copies[2], isobit_place *place) {
     if (p->metric < ISOBIT_METRIC_EUCLIDEAN || p->metric > ISOBIT_METRIC_COSINE)
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "metric %d is unknown", (int)p->metric);
     if (pairs != ISOBIT_PAIRS_ACROSS && pairs != ISOBIT_PAIRS_WITHIN)
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "pairs is %d, neither ACROSS nor WITHIN",
                            (int)pairs);
     isobit_status status = isobit_check_size("coordinates", p->coordinates);
-    if (!status) status = make_cloud(p, "x", x, &p->x, &copies[0]);
+    if (!status) status = make_cloud(p, "x", x, &p->x, &copies[0], place);
     p->within = pairs == ISOBIT_PAIRS_WITHIN;
     p->y = p->x;
     if (status || p->within || memcmp(&x, &y, sizeof x) == 0) return status;
-    return make_cloud(p, "y", y, &p->y, &copies[1]);
+    return make_cloud(p, "y", y, &p->y, &copies[1], place);
+}
+
+isobit_status isobit_refuse_point(const isobit_pairing *p, const char *name, int64_t point) {
+    return ISOBIT_FAIL(
+        ISOBIT_ERROR_ARGUMENT, "point %" PRId64 " of %s has a NaN or an infinity%s", point, name,
+        p->metric == ISOBIT_METRIC_COSINE ? ", or is zero and has no direction" : "");
 }
 
 static isobit_status require_finite(const isobit_pairing *p, const char *name,
                                     const isobit_cloud *cloud) {
-    for (int64_t i = 0; p->coordinates && i < cloud->count; i++)
+    for (int64_t i = 0; p->coordinates && !cloud->resident && i < cloud->count; i++)
         for (int64_t c = 0; c < p->coordinates; c++)
             if (!isfinite(load_real(p->precision, point_at(cloud, i), c)))
-                return ISOBIT_FAIL(
-                    ISOBIT_ERROR_ARGUMENT, "point %" PRId64 " of %s has a NaN or an infinity%s", i,
-                    name,
-                    p->metric == ISOBIT_METRIC_COSINE ? ", or is zero and has no direction" : "");
+                return isobit_refuse_point(p, name, i);
     return ISOBIT_OK;
 }
 

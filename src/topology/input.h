@@ -11,10 +11,14 @@ isobit_status isobit_view_points(const char *name, isobit_points points, int64_t
                                  isobit_precision precision, isobit_view *view);
 
 /* Completes `pairing`, which has its precision, metric and coordinates. The caller frees the
- * copies, also after a failure. */
+ * copies, also after a failure. `place` is as for isobit_locate. */
 isobit_status isobit_pair_points(isobit_pairing *pairing, isobit_points x, isobit_points y,
-                                 isobit_pairs pairs, void *copies[2]);
+                                 isobit_pairs pairs, void *copies[2], isobit_place *place);
 
+/* For a point that is not finite. */
+isobit_status isobit_refuse_point(const isobit_pairing *pairing, const char *name, int64_t point);
+
+/* Passes over a resident cloud. */
 isobit_status isobit_require_finite(const isobit_pairing *pairing);
 
 /* Rounds to the precision, and makes an infinite threshold the largest finite one. */

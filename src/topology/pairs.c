@@ -11,7 +11,8 @@ struct isobit_edge_list {
     isobit_list edges;
 };
 
-static isobit_status check_output(const isobit_distances_args *args, const isobit_pairing *p) {
+static isobit_status check_output(const isobit_distances_args *args, const isobit_pairing *p,
+                                  isobit_place *place) {
     int64_t n = p->x.count, columns = p->within ? n * (n - 1) / 2 : p->y.count;
     isobit_points rows = {args->out, p->within ? 1 : n, args->out_row, 1};
     isobit_view out, input;
@@ -24,7 +25,7 @@ static isobit_status check_output(const isobit_distances_args *args, const isobi
         if (isobit_views_may_overlap(&input, &out))
             return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "the output overlaps the points");
     }
-    return ISOBIT_OK;
+    return isobit_locate_view(&out, "out", place);
 }
 
 isobit_status isobit_distances(const isobit_distances_args *args) {
@@ -39,10 +40,11 @@ isobit_status isobit_distances(const isobit_distances_args *args) {
         own.out,
         own.out_row};
     void *copies[2] = {NULL, NULL};
-    status = isobit_pair_points(&call.points, own.x, own.y, own.pairs, copies);
-    if (!status) status = check_output(&own, &call.points);
+    isobit_place place = ISOBIT_ON_HOST;
+    status = isobit_pair_points(&call.points, own.x, own.y, own.pairs, copies, &place);
+    if (!status) status = check_output(&own, &call.points, &place);
     int64_t shape[] = {call.points.x.count, call.points.y.count, own.coordinates};
-    isobit_request request = {ISOBIT_FORMULA_DISTANCES, own.precision, shape, ISOBIT_ON_HOST};
+    isobit_request request = {ISOBIT_FORMULA_DISTANCES, own.precision, shape, place};
     if (!status) status = isobit_dispatch_call(&request, &call);
     free(copies[0]);
     free(copies[1]);
@@ -58,12 +60,15 @@ static isobit_status list_edges(isobit_formula formula, const isobit_edges_args 
         budget,
         edges};
     void *copies[2] = {NULL, NULL};
+    isobit_place place = ISOBIT_ON_HOST;
     isobit_status status =
         isobit_round_threshold(args->threshold, args->precision, &call.threshold);
-    if (!status) status = isobit_pair_points(&call.points, args->x, args->y, args->pairs, copies);
+    if (!status)
+        status = isobit_pair_points(&call.points, args->x, args->y, args->pairs, copies,
+                                    formula == ISOBIT_FORMULA_EDGES ? &place : NULL);
     if (!status) status = isobit_require_finite(&call.points);
     int64_t shape[] = {args->x.count, args->coordinates};
-    isobit_request request = {formula, args->precision, shape, ISOBIT_ON_HOST};
+    isobit_request request = {formula, args->precision, shape, place};
     if (!status) status = isobit_dispatch_call(&request, &call);
     free(copies[0]);
     free(copies[1]);
@@ -110,7 +115,10 @@ int64_t isobit_edge_list_count(const isobit_edge_list *edges) {
     return edges ? edges->edges.count : 0;
 }
 
-void isobit_edge_list_copy(const isobit_edge_list *edges, int64_t *ends, void *lengths) {
+isobit_status isobit_edge_list_copy(const isobit_edge_list *edges, int64_t *ends, void *lengths) {
+    isobit_status status = isobit_require_host("ends", ends);
+    if (!status) status = isobit_require_host("lengths", lengths);
+    if (status) return status;
     isobit_float_mode mode = isobit_enter_float_mode(); /* a length may be subnormal */
     for (int64_t k = 0, count = isobit_edge_list_count(edges); k < count; k++) {
         isobit_edge edge = ((const isobit_edge *)edges->edges.items)[k];
@@ -118,6 +126,7 @@ void isobit_edge_list_copy(const isobit_edge_list *edges, int64_t *ends, void *l
         if (lengths) store_real(edges->precision, lengths, k, edge_length(edge));
     }
     isobit_leave_float_mode(mode);
+    return ISOBIT_OK;
 }
 
 void isobit_edge_list_free(isobit_edge_list *edges) {

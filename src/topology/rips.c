@@ -23,6 +23,9 @@ static isobit_status check_options(const isobit_rips_args *args) {
     isobit_view view;
     isobit_status status = isobit_check_precision(args->precision);
     if (!status) status = isobit_check_size("max_dim", args->max_dim);
+    if (!status) status = isobit_require_host("x", args->x.data);
+    if (!status && args->input == ISOBIT_RIPS_INPUT_SPARSE)
+        status = isobit_require_host("ends", args->ends);
     return status ? status : isobit_view_points("x", args->x, 0, args->precision, &view);
 }
 
@@ -35,7 +38,8 @@ static isobit_status compute(const isobit_rips_args *args, isobit_rips_call *cal
     call->barcode = isobit_new_barcode(call);
     if (!call->barcode) return ISOBIT_ERROR_LIMIT;
     if (call->from_points) {
-        status = isobit_pair_points(&graph->points, args->x, args->x, ISOBIT_PAIRS_WITHIN, copies);
+        status =
+            isobit_pair_points(&graph->points, args->x, args->x, ISOBIT_PAIRS_WITHIN, copies, NULL);
         if (!status) status = isobit_require_finite(&graph->points);
     } else {
         status = isobit_list_given_edges(args, graph);

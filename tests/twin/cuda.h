@@ -99,6 +99,12 @@ template <typename T> INLINE T atomicAdd(T *address, T value) {
     return old;
 }
 
+INLINE unsigned atomicMax(unsigned *address, unsigned value) {
+    unsigned old = *address;
+    *address = old > value ? old : value;
+    return old;
+}
+
 INLINE int twin_lane() { return (int)(twin_thread % TWIN_WARP); }
 
 template <typename T> INLINE const twin_offer *twin_share(unsigned mask, const T &offer, int site) {

@@ -84,7 +84,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "isobit_edges": (Status, POINTER(EdgesArgs), POINTER(c_void_p)),
     "isobit_h0": (Status, POINTER(EdgesArgs), POINTER(c_void_p)),
     "isobit_edge_list_count": (c_int64, c_void_p),
-    "isobit_edge_list_copy": (None, c_void_p, POINTER(c_int64), c_void_p),
+    "isobit_edge_list_copy": (Status, c_void_p, POINTER(c_int64), c_void_p),
     "isobit_edge_list_free": (None, c_void_p),
     "isobit_rips": (Status, POINTER(RipsArgs), POINTER(c_void_p)),
     "isobit_barcode_bars": (Status, c_void_p, c_int32, POINTER(Bars)),

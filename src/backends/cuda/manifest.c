@@ -27,6 +27,8 @@ static const isobit_kernel kernels[] = {
     KERNEL(COS, ISOBIT_BOTH_PRECISIONS, map),
     KERNEL(ERF, ISOBIT_BOTH_PRECISIONS, map),
     KERNEL(POW, ISOBIT_BOTH_PRECISIONS, map),
+    KERNEL(DISTANCES, ISOBIT_BOTH_PRECISIONS, distances),
+    KERNEL(EDGES, ISOBIT_BOTH_PRECISIONS, edges),
 };
 /* clang-format on */
 

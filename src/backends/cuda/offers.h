@@ -22,4 +22,7 @@ isobit_pays_fn isobit_cuda_gemm_pays;
 isobit_kernel_fn isobit_cuda_map;
 isobit_pays_fn isobit_cuda_map_pays;
 
+isobit_kernel_fn isobit_cuda_distances, isobit_cuda_edges;
+isobit_pays_fn isobit_cuda_distances_pays, isobit_cuda_edges_pays;
+
 #endif

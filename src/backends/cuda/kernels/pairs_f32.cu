@@ -1,0 +1,2 @@
+#define ISOBIT_REAL_BITS 32
+#include "backends/cuda/kernels/pairs.cuh"
