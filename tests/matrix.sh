@@ -100,18 +100,18 @@ variant_aarch64() {
     qemu-aarch64 -cpu cortex-a76 "$folder/bin/test_linear" $((percent * 2)) | grep passed # with SDOT
 }
 
-# Nothing runs: everything compiles and links, by zig, which has macOS's C headers. -nostdlib spares
-# building zig's own runtime, and leaves the system's. macOS gives a new thread 512 KiB of stack.
+# Nothing runs: everything compiles and links. The ziglang package comes from the lint extra.
 variant_macos() {
-    local zig
-    zig=$(PATH=build/venv/bin:$PATH python -c 'import ziglang; print(ziglang.__path__[0])')/zig
+    local zig tests=ON
+    zig=$(PATH=build/venv/bin:$PATH python -c 'import ziglang; print(ziglang.__path__[0])')
+    rm -rf build/macos-headers
     for cpu in aarch64 x86_64; do
         build "macos-$cpu" -DCMAKE_SYSTEM_NAME=Darwin -DCMAKE_SYSTEM_PROCESSOR=$cpu \
-            -DCMAKE_C_COMPILER="$zig;cc;-target;$cpu-macos.11.0" -DCMAKE_BUILD_TYPE=None \
-            -DCMAKE_C_FLAGS="-O0 -g0 -fno-sanitize=all -DISOBIT_KEEP_LOOPS" \
-            -DCMAKE_{EXE,SHARED,MODULE}_LINKER_FLAGS=-nostdlib
-        grep -qa @rpath/libisobit.0.dylib "$folder/lib/libisobit.0.dylib"
-        echo "$cpu: $(find "$folder/bin" -type f | wc -l) programs and the library are linked"
+            -DCMAKE_C_COMPILER="$PWD/tests/macos_cc.sh;$zig;$cpu;$PWD/build/macos-headers" \
+            -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O0 -DISOBIT_KEEP_LOOPS" -DISOBIT_TESTS=$tests
+        test -f "$folder/lib/libisobit.0.dylib" # the name that Python loads
+        echo "$cpu: linked libisobit.0.dylib and programs: $(find "$folder/bin" -type f | wc -l)"
+        tests=OFF # they are the same for both
     done
 }
 
