@@ -23,7 +23,7 @@ def test_checks_in_a_process_with_two_gpus(gpu_variables):
     """Its conftest.py would clear the variables."""
     words = sys.executable, "-m", "pytest", "-q", "--noconftest", "-p", "no:cacheprovider"
     variables = {**gpu_variables, "STAND_IN_DEVICES": "2", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    run(*words, HERE / "cuda_checks.py", env=variables)
+    run(*words, *sorted(HERE.glob("cuda_*checks.py")), env=variables)
 
 
 def test_an_export_can_be_deleted_after_python_has_ended(on_gpu):

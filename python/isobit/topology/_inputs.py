@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from isobit._abi.topology import Metric, Points
 from isobit._arrays import F32, F64, as_array, integer, number, readable
+from isobit.cuda._view import View
 
 Array = NDArray[Any]
 Integers = NDArray[np.int64]
@@ -25,15 +26,21 @@ def reals(value: Any, name: str) -> Array:
     return readable(array, F32 if array.dtype.kind == "f" and array.dtype.itemsize < 8 else F64)
 
 
+def check_axes(shape: tuple[int, ...], name: str) -> None:
+    if len(shape) not in (1, 2):
+        raise ValueError(f"{name} has the shape {shape}, not (points, coordinates)")
+
+
 def as_cloud(value: Any, name: str = "x") -> Array:
     """A row for each point. A single axis holds points on a line."""
     array = reals(value, name)
-    if array.ndim not in (1, 2):
-        raise ValueError(f"{name} has the shape {array.shape}, not (points, coordinates)")
+    check_axes(array.shape, name)
     return array[:, None] if array.ndim == 1 else array
 
 
-def points_of(array: Array) -> Points:
+def points_of(array: Array | View) -> Points:
+    if isinstance(array, View):
+        return Points(array.address, array.shape[0], *(*array.strides, 1)[:2])
     row, column = (stride // array.itemsize for stride in array.strides)
     return Points(array.ctypes.data, len(array), row, column)
 

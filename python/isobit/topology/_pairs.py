@@ -2,15 +2,18 @@
 
 import ctypes
 import functools
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from isobit._abi.topology import DistancesArgs, EdgesArgs, Pairs
-from isobit._arrays import F64, precision_of, readable
+from isobit._arrays import F64, on_gpu, precision_of, readable
 from isobit._executor import Executor
 from isobit._settings import long_call, using
+from isobit.cuda._call import GpuCall
+from isobit.cuda._view import View
 from isobit.native import get_function
 from isobit.topology._inputs import (
     Array,
@@ -20,6 +23,7 @@ from isobit.topology._inputs import (
     metric_called,
     points_of,
 )
+from isobit.topology._resident import cloud_views, uploaded
 from isobit.topology._tiles import collect_edges, fill_distances
 
 _BLOCK_ELEMENTS = 2**22
@@ -35,22 +39,36 @@ class Edges(NamedTuple):
 def _clouds(x: Any, y: Any) -> tuple[Array, Array]:
     first = as_cloud(x)
     second = first if y is None else as_cloud(y, "y")
-    if first.shape[1] != second.shape[1]:
-        raise ValueError(f"x has {first.shape[1]} coordinates, but y has {second.shape[1]}")
     if first.dtype == second.dtype:
         return first, second
     return readable(first, F64), readable(second, F64)
 
 
-def _pairing(x: Array, y: Array, metric: str, within: bool) -> dict[str, Any]:
+def _pairing(x: Array | View, y: Array | View, metric: str, within: bool) -> dict[str, Any]:
+    width, y_width = (math.prod(it.shape[1:]) for it in (x, y))
+    if width != y_width:
+        raise ValueError(f"x has {width} coordinates, but y has {y_width}")
     return {
         "precision": precision_of(x.dtype),
         "metric": metric_called(metric),
-        "coordinates": x.shape[1],
+        "coordinates": width,
         "x": points_of(x),
         "y": points_of(y),
         "pairs": Pairs.WITHIN if within else Pairs.ACROSS,
     }
+
+
+def _result_shape(n: int, m: int, condensed: bool) -> tuple[int, ...]:
+    return (n * (n - 1) // 2,) if condensed else (n, m)
+
+
+def _gpu_distances(x: Any, y: Any, metric: str, condensed: bool) -> Any:
+    with GpuCall(x=x, y=y) as call:
+        first, second = cloud_views(call, x, y)
+        pairing, m = _pairing(first, second, metric, condensed), second.shape[0]
+        out = call.result(_result_shape(first.shape[0], m, condensed), first.dtype)
+        long_call("isobit_distances", DistancesArgs(**pairing, out=out.address, out_row=m))
+    return out.value
 
 
 def distances(
@@ -60,19 +78,22 @@ def distances(
     *,
     condensed: bool = False,
     executor: Executor | None = None,
-) -> Array:
+) -> Any:
     """The distance from each row of `x` to each row of `y`, or of `x` itself.
 
     `metric` is euclidean, sqeuclidean, manhattan or cosine. With `condensed`, the result has the
     pairs i < j of `x` alone, as SciPy's `pdist` does. `executor`, a Dask client or a
-    `concurrent.futures.Executor`, computes tiles of the result, with the same bits.
+    `concurrent.futures.Executor`, computes tiles of the result, with the same bits. If `x` or `y`
+    is a CUDA tensor, so is the result.
     """
     if condensed and y is not None:
         raise ValueError("the condensed form is of one cloud: leave out y")
+    if executor is None and on_gpu(x, y):
+        return _gpu_distances(x, y, metric, condensed)
     one_cloud = y is None
     x, y = _clouds(x, y)
     pairing = _pairing(x, y, metric, condensed)
-    out = np.empty(len(x) * (len(x) - 1) // 2 if condensed else (len(x), len(y)), x.dtype)
+    out = np.empty(_result_shape(len(x), len(y), condensed), x.dtype)
     if executor is None:
         long_call("isobit_distances", DistancesArgs(**pairing, out=out.ctypes.data, out_row=len(y)))
     else:
@@ -115,7 +136,14 @@ def edges(
 
     With `y`, i counts in `x` and j in `y`. No matrix of all distances is held. `memory_limit` is
     in bytes, and is half of the machine's memory by default. `executor` is as for `distances`.
+    If `x` or `y` is a CUDA tensor, so are the results.
     """
+    if executor is None and on_gpu(x, y):
+        with GpuCall(x=x, y=y) as call:
+            views = cloud_views(call, x, y)
+            args = EdgesArgs(**_pairing(*views, metric, y is None), **limits(radius, memory_limit))
+            found = _edge_list("isobit_edges", args, views[0].dtype)
+            return Edges(*(uploaded(call, array) for array in found))
     first, second = _clouds(x, y)
     args = EdgesArgs(**_pairing(first, second, metric, y is None), **limits(radius, memory_limit))
     if executor is None:
