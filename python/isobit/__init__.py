@@ -91,7 +91,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("torch", "tensorflow"):  # each imports its framework
+    if name in ("torch", "tensorflow", "triton"):  # the first two import their framework
         return importlib.import_module(f"{__name__}.{name}")
     if name != "__version__":
         raise AttributeError(f"module 'isobit' has no attribute {name!r}")

@@ -32,6 +32,12 @@ class Adapter:
         return library | self.probe()
 
 
+def _probe_triton() -> dict[str, str]:
+    from isobit.triton._gates import probe  # which imports this table
+
+    return probe()
+
+
 _ROWS = (
     Adapter(
         name="torch",
@@ -50,6 +56,15 @@ _ROWS = (
         summary="shots, tiles and batches of Rips problems on a cluster, with `executor=`",
         claim="Results have the bits of a local run. Tested on clusters within one machine.",
         modules=("dask", "distributed"),
+    ),
+    Adapter(
+        name="triton",
+        summary="pairwise Euclidean distances of CUDA tensors, as a Triton kernel",
+        claim="Within its error bound under Triton's interpreter, and Triton compiles it. "
+        "Nothing has run on a GPU, and nothing is timed.",
+        modules=("torch", "triton"),
+        kernels=(("distances", ("f32", "f64"), "envelope", "emulated"),),
+        probe=_probe_triton,
     ),
 )
 ADAPTERS = {row.name: row for row in _ROWS}

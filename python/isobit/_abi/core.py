@@ -42,6 +42,13 @@ class Names(IntEnum):
     VERDICT = 9
 
 
+class Switch(IntEnum):
+    DEFAULT = 0
+    OFF = 1
+    ON = 2
+    AUTO = 3
+
+
 class Growable(ctypes.Structure):
     """A struct that starts with its own size."""
 
