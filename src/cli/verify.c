@@ -78,6 +78,8 @@ static void verify_path(path_result *it, bool recording) {
                               thread_counts[pass], fault);
         }
     }
+    if (it->result == SKIPPED) /* it declined every case */
+        isobit_append(it->detail, sizeof it->detail, "%s", isobit_last_error());
 }
 
 static void json_digest(json_writer *json, const char *key, uint64_t digest) {

@@ -1,4 +1,6 @@
 /* Puts the dispatcher's decisions into words. */
+#include <string.h>
+
 #include "runtime/check.h"
 #include "runtime/dispatch.h"
 
@@ -50,7 +52,9 @@ void isobit_describe_refusal(const isobit_backend_entry *backend, const isobit_r
         isobit_append(text, capacity,
                       "size: on host data, the copies would cost more than it saves");
     } else {
-        isobit_append(text, capacity, "size: %s", kernel->refuses(request));
+        const char *why = kernel->refuses(request);
+        isobit_append(text, capacity, "%s%s",
+                      strstr(why, "self-check: ") == why ? "" : "size: ", why);
     }
 }
 

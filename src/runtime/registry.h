@@ -37,8 +37,8 @@ typedef struct isobit_kernel {
     isobit_fidelity fidelity;
     isobit_evidence evidence;
     isobit_kernel_fn *run; /* NULL where the build leaves it out */
-    const char *(*refuses)(
-        const isobit_request *it); /* optional, after set-up: why not this size */
+    /* Optional, after set-up: why not this size; or "self-check: " and why not this kernel. */
+    const char *(*refuses)(const isobit_request *it);
     /* Optional: whether host data is worth copying to the device. Not asked of a named backend. */
     bool (*pays)(const isobit_request *it, const isobit_conditions *conditions);
 } isobit_kernel;

@@ -306,11 +306,8 @@ static const struct fault {
     set_up_faults[] = {
         {ACCELERATE, GATE(LIBRARY), "Accelerate", "Accelerate.framework"},
         {ACCELERATE, GATE(LIBRARY), "cblas_dgemm,cblas_dgemm$NEWLAPACK", "has no cblas_sgemm"},
-        {ACCELERATE, GATE(LIBRARY), "vvtanhf", "has no vvtanhf"},
         {ACCELERATE, GATE(SELF_CHECK), "wrong cblas_sgemm", "wrong answer"},
         {ACCELERATE, GATE(SELF_CHECK), "wrong cblas_dgemm", "wrong answer"},
-        {ACCELERATE, GATE(SELF_CHECK), "wrong vvexpf", "vvexpf gave a wrong"},
-        {ACCELERATE, GATE(SELF_CHECK), "wrong vvpow", "vvpow gave a wrong"},
         {METAL, GATE(LIBRARY), "libobjc", "libobjc"},
         {METAL, GATE(LIBRARY), "Foundation", "Foundation.framework"},
         {METAL, GATE(LIBRARY), "CoreGraphics", "CoreGraphics.framework"},
@@ -358,6 +355,22 @@ static void fail_to_set_up(void) {
 static void each_failure_of_set_up_is_a_gate(void) {
     for (fault = set_up_faults; fault < set_up_faults + ISOBIT_COUNT(set_up_faults); fault++)
         on_a_new_mac(fail_to_set_up);
+}
+
+static void lose_functions(void) {
+    plant("vvtanhf,wrong vvpow");
+    allow(ACCELERATE, OFF);
+    CHECK(has_status(ACCELERATE, 0, "but not vvtanhf, vvpow") && multiply().backend == ACCELERATE);
+    double wide = 2;
+    CHECK_FAILS(isobit_map(ISOBIT_FORMULA_TANH, ISOBIT_F32, 1, large, large), ISOBIT_ERROR_BACKEND,
+                "tanh: self-check: ");
+    CHECK_FAILS(isobit_pow(ISOBIT_F64, 1, &wide, 1, &wide, 1, &wide), ISOBIT_ERROR_BACKEND,
+                "pow: self-check: ");
+    CHECK_OK(isobit_map(ISOBIT_FORMULA_TANH, ISOBIT_F64, 1, &wide, &wide));
+}
+
+static void a_missing_or_wrong_vforce_function_costs_only_itself(void) {
+    on_a_new_mac(lose_functions);
 }
 
 static void fail_in_a_named_call(void) {
@@ -439,7 +452,7 @@ static void be_a_forked_child(void) {
     CHECK(isobit_device_count() == 0);
     check_refused(ISOBIT_ERROR_BACKEND, "forked");
     allow(ISOBIT_BACKEND_AUTO, ON);
-    CHECK(multiply().fidelity == ISOBIT_FIDELITY_IDENTICAL);
+    CHECK(multiply().backend != ACCELERATE);
 }
 
 static void *multiply_often(void *nax) {
@@ -481,6 +494,7 @@ TEST_MAIN(TEST(metal_multiplies_in_any_layout),
           TEST(maps_keep_the_bound_against_libm), TEST(the_envelope_of_maps_has_an_edge),
           TEST(metal_takes_large_calls_that_accelerate_declines),
           TEST(a_declined_call_changes_nothing), TEST(each_failure_of_set_up_is_a_gate),
+          TEST(a_missing_or_wrong_vforce_function_costs_only_itself),
           TEST(a_runtime_error_poisons_metal_and_the_call_goes_on),
           TEST(without_nax_the_ordinary_kernel_serves),
           TEST(threads_share_the_gpu_and_a_child_goes_without), TEST(a_call_stops_between_launches))

@@ -127,5 +127,11 @@ def test_a_gpu_that_fails_during_verify_is_not_admitted(mac, fault, after):
     assert metal(mac).startswith("unmeasured")
 
 
+def test_verify_names_a_vforce_function_that_does_not_serve(mac):
+    output = mac("verify", STAND_IN_FAIL="wrong vvsinf", ISOBIT_METAL="off")
+    assert re.search(r"sin +f32 +accelerate .*skipped: .*self-check", output)
+    assert re.search(r"sin +f64 +accelerate .*passed", output)
+
+
 def test_the_hosted_workflow_passes_actionlint(need_program):
     run(need_program("actionlint"), *(ROOT / ".github" / "workflows").glob("*.yml"))

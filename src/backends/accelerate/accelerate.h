@@ -9,9 +9,10 @@
 
 uint32_t isobit_accelerate_set_up(const char **detail);
 const char *isobit_accelerate_refuses_gemm(const isobit_request *request);
+const char *isobit_accelerate_refuses_map(const isobit_request *request);
 isobit_kernel_fn isobit_accelerate_gemm, isobit_accelerate_map;
 
-/* Binds and checks vForce. Returns the failed gates, and then says why in `detail`. */
-uint32_t isobit_open_vforce(void *library, char *detail, size_t capacity);
+/* Binds and checks vForce. Appends the functions that will not serve to `detail`. */
+void isobit_open_vforce(void *library, char *detail, size_t capacity);
 
 #endif

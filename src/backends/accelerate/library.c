@@ -11,8 +11,7 @@ static void open_library(void) {
         "/System/Library/Frameworks/Accelerate.framework/Accelerate", NULL};
     isobit_open_cblas(names, &library);
     if (!library.failed_gates)
-        library.failed_gates =
-            isobit_open_vforce(library.handle, library.detail, sizeof library.detail);
+        isobit_open_vforce(library.handle, library.detail, sizeof library.detail);
 }
 
 /* Its threads are libdispatch's, which crashes in a child if any code in the parent used it. */

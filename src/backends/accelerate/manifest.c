@@ -13,7 +13,9 @@
      .fidelity = ISOBIT_FIDELITY_ENVELOPE,                                                         \
      .evidence = ISOBIT_EVIDENCE_COMPILED,                                                         \
      __VA_ARGS__},
-#define MAP(FORMULA) KERNEL(FORMULA, .run = IF_COMPILED(isobit_accelerate_map))
+#define MAP(FORMULA)                                                                               \
+    KERNEL(FORMULA, .run = IF_COMPILED(isobit_accelerate_map),                                     \
+           .refuses = IF_COMPILED(isobit_accelerate_refuses_map))
 
 static const isobit_kernel kernels[] = {
     KERNEL(GEMM, .run = IF_COMPILED(isobit_accelerate_gemm),

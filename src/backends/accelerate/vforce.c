@@ -56,28 +56,29 @@ isobit_status isobit_accelerate_map(const void *given, isobit_context *context) 
                             3 * BLOCK * (int64_t)sizeof(double));
 }
 
-static uint32_t open_function(void *library, isobit_formula formula, isobit_precision precision,
-                              char *detail, size_t capacity) {
-    char name[16];
-    snprintf(name, sizeof name, "vv%s%s", isobit_find_formula(formula)->name,
-             precision == ISOBIT_F32 ? "f" : "");
-    functions[formula][precision] = isobit_find_symbol(library, name);
-    if (!functions[formula][precision]) {
-        snprintf(detail, capacity, "Accelerate has no %s", name);
-        return ISOBIT_BIT(ISOBIT_GATE_LIBRARY);
-    }
-    if (isobit_map_passes_self_check(isobit_accelerate_map, formula, precision)) return 0;
-    snprintf(detail, capacity, "%s gave a wrong answer for a known input", name);
-    return ISOBIT_BIT(ISOBIT_GATE_SELF_CHECK);
+const char *isobit_accelerate_refuses_map(const isobit_request *request) {
+    if (functions[request->formula][request->precision]) return NULL;
+    return "self-check: vForce lacks this function, or it gave a wrong answer";
 }
 
-uint32_t isobit_open_vforce(void *library, char *detail, size_t capacity) {
+/* vForce promises no accuracy, so one function that fails must not cost the others, or GEMM. */
+void isobit_open_vforce(void *library, char *detail, size_t capacity) {
 #define MEMBER(FORMULA) ISOBIT_FORMULA_##FORMULA,
     static const isobit_formula formulas[] = {VFORCE_MAPS(MEMBER)};
-    uint32_t gates = 0;
-    for (int i = 0; i < ISOBIT_COUNT(formulas); i++)
-        for (isobit_precision precision = ISOBIT_F32; precision <= ISOBIT_F64 && !gates;
-             precision++)
-            gates = open_function(library, formulas[i], precision, detail, capacity);
-    return gates;
+    const char *separator = ", but not ";
+    for (int i = 0; i < ISOBIT_COUNT(formulas); i++) {
+        for (isobit_precision precision = ISOBIT_F32; precision <= ISOBIT_F64; precision++) {
+            char name[16];
+            snprintf(name, sizeof name, "vv%s%s", isobit_find_formula(formulas[i])->name,
+                     precision == ISOBIT_F32 ? "f" : "");
+            void **function = &functions[formulas[i]][precision];
+            *function = isobit_find_symbol(library, name);
+            if (*function &&
+                isobit_map_passes_self_check(isobit_accelerate_map, formulas[i], precision))
+                continue;
+            *function = NULL;
+            isobit_append(detail, capacity, "%s%s", separator, name);
+            separator = ", ";
+        }
+    }
 }
