@@ -212,7 +212,8 @@ SHAPES(several_stacks_of_tiles, 3, 520, 650, 65, 130, 2, 3)
 
 /* By runs, and with a tight limit by groups. The cosine has a sum of its own. */
 static void several_groups(void) {
-    problem it = make_problem(random_precision(), ISOBIT_METRIC_COSINE, 3, 0, 65536 + 600, UNIFORM);
+    problem it =
+        make_problem(random_precision(), ISOBIT_METRIC_COSINE, 8, 0, 65536 + 2500, UNIFORM);
     check_edges(&it, X, false);
     it.args.threshold = 1;
     check_edges(&it, 0, true);

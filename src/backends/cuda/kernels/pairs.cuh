@@ -80,8 +80,7 @@ KERNEL(TYPED(pairs_survey), PAIRS_THREADS, 4, survey_args) {
         for (int64_t c = lane; c < args.terms; c += WARP)
             to[c] = from[c * args.from.column] / largest;
         __syncwarp();
-        real norm = real_sqrt(sum_of_squares(to, args.terms));
-        __syncwarp();
+        real norm = real_sqrt(sum_of_squares(to, args.terms)); /* its shuffles follow its reads */
         KEEP_ROLLED
         for (int64_t c = lane; c < args.terms; c += WARP) to[c] /= norm;
     }
