@@ -4,12 +4,14 @@ PYTHON ?= python3
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
+DEMO ?= gemm linear exp rips maxwell_tm
 BENCH ?= gemm dropin linear topology graph maxwell executor
 BENCH_FLAGS ?=
 
 BUILD := build/release
 VENV := build/venv
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export MAKEFLAGS += --no-print-directory
 
@@ -17,18 +19,24 @@ C_FILES = $(shell git ls-files '*.c' '*.h' '*.cu' '*.cuh' '*.cpp')
 # GNU make before 4.4 looks programs up before it applies the PATH above, unless a shell runs them.
 RUN := env
 
-.PHONY: all demo install test test-long bench lint format clean cmake package
+.PHONY: all library demo install test test-long bench lint format clean compiler cmake package
 
-all: cmake
-	$(RUN) cmake -B $(BUILD) -DISOBIT_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
+# `library` is what gets installed; `all` adds the tests, examples and benchmarks.
+all: TESTS := ON
+library: TESTS := OFF
+all library: compiler cmake
+	$(RUN) cmake -B $(BUILD) -DISOBIT_TESTS=$(TESTS) $(CMAKE_FLAGS) -DCMAKE_RULE_MESSAGES=OFF \
+	    --log-level=WARNING
 	$(RUN) cmake --build $(BUILD) $(if $(TARGETS),--target $(TARGETS))
 
-demo: TARGETS := isobit_command
-demo: all
-	@echo && $(BUILD)/bin/isobit info && echo && $(BUILD)/bin/isobit bench
+demo: library
+	@echo && $(BUILD)/bin/isobit info && echo && $(BUILD)/bin/isobit bench $(DEMO)
+	@echo "'$(BUILD)/bin/isobit bench' times the other formulas too."
 
-install: all
-	$(RUN) cmake --install $(BUILD) --prefix $(PREFIX)
+# Linux finds a new library in /usr/local/lib only once the loader's cache is rebuilt.
+install: library
+	$(RUN) cmake --install $(BUILD) --prefix "$(PREFIX)"
+	@if [ "$$(id -u) $$(uname)" = "0 Linux" ] && [ -z "$(DESTDIR)" ]; then /sbin/ldconfig || :; fi
 
 test: all package
 	$(RUN) ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
@@ -43,6 +51,7 @@ test-long: test
 	$(BUILD)/bin/test_map_errors 100900
 	$(RUN) pytest -m "long or packaging"
 	tests/matrix.sh --long
+	tests/newcomer.sh
 
 bench: EXTRAS := bench
 bench: all package
@@ -65,13 +74,21 @@ format: package
 clean:
 	rm -rf build
 
+compiler:
+	@echo '#include <stdio.h>' | $(CC) -E - >/dev/null 2>&1 || { \
+	    echo "isobit needs a C compiler with the C library's headers, and '$(CC)' is not one."; \
+	    echo "Install build-essential (Debian), gcc (Fedora) or Xcode's command line tools (macOS),"; \
+	    echo "or name another, as in 'make CC=clang'."; exit 1; } >&2
+
 # The system's CMake if it is new enough, else one from PyPI.
 cmake:
-	@cmake -P cmake/minimum.cmake 2>/dev/null || { $(MAKE) $(VENV)/bin/pip && pip install -q cmake; }
+	@cmake -P cmake/minimum.cmake 2>/dev/null || { \
+	    echo "There is no recent CMake here, so pip will put one in $(VENV)."; \
+	    $(MAKE) -s $(VENV)/bin/pip && pip install -q cmake; }
 
 EXTRAS := test
-package: $(VENV)/bin/pip cmake
-	$(RUN) pip install -q -Cbuild-dir=build/wheel '.[$(EXTRAS)]'
+package: compiler $(VENV)/bin/pip cmake
+	$(RUN) pip install -q --config-settings=build-dir=build/wheel '.[$(EXTRAS)]'
 
 $(VENV)/bin/pip:
 	tools/make-venv.sh $(PYTHON) $(VENV)

@@ -3,8 +3,9 @@
 set -eu
 python=$1
 
-"$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || {
-    echo "isobit needs Python 3.11 or later: name one, as in 'make test PYTHON=python3.12'." >&2
+"$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || {
+    echo "isobit needs Python 3.11 or later, and '$python' is not one." >&2
+    echo "Install one, or name another, as in 'make PYTHON=python3.12'." >&2
     exit 1
 }
 
@@ -24,4 +25,3 @@ is_complete || {
 }
 
 "$python" -m venv "$2"
-"$2/bin/pip" install -q 'pip>=23.1' # for -C

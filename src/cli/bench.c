@@ -1,5 +1,6 @@
 /* isobit bench: the speed and the digest of each usable path, on one seeded case per formula. */
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 
 #include "cli/command.h"
@@ -31,7 +32,7 @@ static bool time_path(const isobit_path *path, isobit_precision precision, void 
     if (ran.threads) snprintf(threads, sizeof threads, "%d", ran.threads);
     printf("  %-10s %-7s %7s %10.2f  %016" PRIx64 "  %s\n", NAME(BACKEND, path->backend),
            NAME(ISA, path->isa), threads, suite->work / best * 1e-9, digest,
-           envelope ? "envelope: other bits, off by default"
+           envelope ? "envelope: bits may differ, off by default"
            : pinned ? "the pinned digest"
                     : "WRONG: not the pinned digest");
     fflush(stdout);
@@ -59,28 +60,35 @@ static bool bench_formula(isobit_formula formula, isobit_precision precision, in
             free(trial);
         }
     }
+    putchar('\n');
     return right;
 }
 
 static int run(const invocation *call) {
-    int32_t chosen = 0;
-    if (call->operand_count && isobit_parse_name(ISOBIT_NAMES_FORMULA, call->operands[0], &chosen))
-        return usage_error(call->command, "%s", isobit_last_error());
+    uint64_t chosen = call->operand_count ? 0 : UINT64_MAX;
+    for (int i = 0; i < call->operand_count; i++) {
+        int32_t formula = 0;
+        if (isobit_parse_name(ISOBIT_NAMES_FORMULA, call->operands[i], &formula))
+            return usage_error(call->command, "%s", isobit_last_error());
+        chosen |= UINT64_C(1) << formula;
+    }
     int64_t threads = current_settings().threads;
     bool right = true;
     for (isobit_formula formula = 1; NAME(FORMULA, formula); formula++) {
-        if (chosen && (int32_t)formula != chosen) continue;
+        if (!(chosen >> formula & 1)) continue;
         for (isobit_precision precision = ISOBIT_F32; precision <= ISOBIT_F64; precision++)
             if (isobit_backend_serves(ISOBIT_BACKEND_REFERENCE, formula, precision))
                 right &= bench_formula(formula, precision, threads);
     }
+    puts(right ? "Every identical path gave the pinned digest: the same bits, whatever its speed."
+               : "FAILED: a path met an error, or gave another digest than the pinned one.");
     return right ? EXIT_DONE : EXIT_FAILED;
 }
 
 const command bench_command = {
     .name = "bench",
-    .arguments = "[FORMULA]",
+    .arguments = "[FORMULA...]",
     .summary = "Shows the speed and the digest of each usable path.",
     .run = run,
-    .max_operands = 1,
+    .max_operands = INT_MAX,
 };

@@ -1,11 +1,12 @@
 /* isobit info: the profile, the settings and the backend table. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "cli/command.h"
 #include "runtime/profile.h"
 #include "runtime/sizes.h"
 
-enum { INFO_FORMAT_VERSION = 1, TEXT_BYTES = 256 };
+enum { INFO_FORMAT_VERSION = 1, TEXT_BYTES = 256, LIST_BYTES = 1024, FIELD_WIDTH = 88 };
 
 typedef struct backend_row {
     isobit_manifest manifest;
@@ -58,22 +59,67 @@ static void print_machine(void) {
            NAME(FIDELITY, settings.fidelity));
 }
 
+/* Starts a line with the label, and wraps the text beside it. */
+static void print_field(const char *label, const char *text) {
+    do {
+        int length = (int)strlen(text);
+        if (length > FIELD_WIDTH) {
+            length = FIELD_WIDTH;
+            while (length && text[length] != ' ') length--;
+            if (!length) length = (int)strcspn(text, " ");
+        }
+        printf("  %-9s %.*s\n", label, length, text);
+        text += length + (text[length] == ' ');
+        label = "";
+    } while (*text);
+}
+
+static bool same_group(const isobit_path *a, const isobit_path *b) {
+    return a->backend == b->backend && a->isa == b->isa && a->fidelity == b->fidelity &&
+           a->evidence == b->evidence;
+}
+
+/* Appends the formulas of the group that path `first` starts, or nothing if it starts none. A
+ * formula that lacks a precision is followed by the one that it has. */
+static void append_formulas(char *text, size_t capacity, int32_t first) {
+    isobit_path group = path_at(first);
+    for (int32_t i = 0; i < isobit_path_count(); i++) {
+        isobit_path path = path_at(i);
+        if (!same_group(&path, &group)) continue;
+        if (i < first) return;
+        isobit_append(text, capacity, "%s%s", i > first ? ", " : "", NAME(FORMULA, path.formula));
+        if (path.precisions == (ISOBIT_BIT(ISOBIT_F32) | ISOBIT_BIT(ISOBIT_F64))) continue;
+        isobit_append(text, capacity, " (");
+        isobit_append_names(text, capacity, ISOBIT_NAMES_PRECISION, path.precisions);
+        isobit_append(text, capacity, ")");
+    }
+}
+
+/* One entry for each instruction set, fidelity and evidence. */
+static void print_paths(isobit_backend backend) {
+    char previous[LIST_BYTES] = "";
+    for (int32_t i = 0; i < isobit_path_count(); i++) {
+        isobit_path path = path_at(i);
+        char formulas[LIST_BYTES] = "", entry[LIST_BYTES];
+        if (path.backend == backend) append_formulas(formulas, sizeof formulas, i);
+        if (!*formulas) continue;
+        bool repeated = strchr(formulas, ',') && strcmp(formulas, previous) == 0;
+        snprintf(entry, sizeof entry, "%s, evidence %s: ", NAME(FIDELITY, path.fidelity),
+                 NAME(EVIDENCE, path.evidence));
+        isobit_append(entry, sizeof entry, "%s", repeated ? "the same formulas" : formulas);
+        print_field(path.isa == ISOBIT_ISA_AUTO ? "paths" : NAME(ISA, path.isa), entry);
+        memcpy(previous, formulas, sizeof previous);
+    }
+}
+
 static void print_backend(isobit_backend backend) {
     backend_row row = describe(backend);
     printf("\n%s: %s\n", NAME(BACKEND, backend), row.manifest.summary);
     printf("  status    %s%s%s\n", row.status, *row.readiness.detail ? ": " : "",
            row.readiness.detail);
-    printf("  dispatch  %s\n", NAME(DISPATCH, row.manifest.dispatch));
-    printf("  fallback  %s\n", row.fallback ? row.fallback : "none");
-    for (int32_t i = 0; i < isobit_path_count(); i++) {
-        isobit_path path = path_at(i);
-        if (path.backend != backend) continue;
-        char precisions[TEXT_BYTES] = "";
-        isobit_append_names(precisions, sizeof precisions, ISOBIT_NAMES_PRECISION, path.precisions);
-        printf("  path      %-14s %-9s %-7s %-10s evidence: %s\n", NAME(FORMULA, path.formula),
-               precisions, NAME(ISA, path.isa), NAME(FIDELITY, path.fidelity),
-               NAME(EVIDENCE, path.evidence));
-    }
+    printf("  dispatch  %s, with %s%s\n", NAME(DISPATCH, row.manifest.dispatch),
+           row.fallback ? "fallback to " : "no fallback", row.fallback ? row.fallback : "");
+    print_paths(backend);
     printf("  claim     %s\n", row.manifest.claim);
 }
 
