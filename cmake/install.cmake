@@ -5,6 +5,7 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/isobit)
 install(DIRECTORY include/isobit TYPE INCLUDE)
 install(TARGETS isobit_static ${ISOBIT_SHARED_TARGETS} EXPORT isobit)
 install(TARGETS isobit_command)
+install(FILES LICENSE NOTICE TYPE DOC)
 install(EXPORT isobit NAMESPACE isobit:: FILE isobit-targets.cmake DESTINATION ${package_dir})
 
 # A program written against one release works with every later one.

@@ -1,10 +1,17 @@
 """An installed copy, as C, C++ and Python users meet it."""
 
+import email
+import os
 import re
 import sys
+import sysconfig
+import tarfile
+import zipfile
 
 import pytest
 from support import BUILD, ROOT, run
+
+import isobit
 
 EXAMPLE = ROOT / "examples" / "matmul.c"
 
@@ -31,10 +38,12 @@ def test_pkg_config(prefix, tmp_path, need_program, compiler):
 
 
 @pytest.mark.parametrize("target", ["isobit", "isobit_static"])
-def test_find_package(prefix, tmp_path, target):
+@pytest.mark.parametrize("language", ["C", pytest.param("CXX", marks=pytest.mark.long)])
+def test_find_package(prefix, tmp_path, target, language):
     (tmp_path / "CMakeLists.txt").write_text(f"""
         cmake_minimum_required(VERSION 3.21)
-        project(app C)
+        project(app {language})
+        set_source_files_properties("{EXAMPLE}" PROPERTIES LANGUAGE {language})
         find_package(isobit 0.1 REQUIRED)
         add_executable(app "{EXAMPLE}")
         target_link_libraries(app isobit::{target})""")
@@ -57,13 +66,71 @@ def distributions(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def wheel(distributions):
+    (file,) = distributions.glob("*-cp311-abi3-*.whl")
+    return file
+
+
+@pytest.fixture(scope="module")
+def published_wheel(wheel, tmp_path_factory):
+    """As it would go to an index: on Linux, after `auditwheel repair`."""
+    if sys.platform != "linux":
+        return wheel
+    folder = tmp_path_factory.mktemp("repaired")
+    path = f"{sysconfig.get_path('scripts')}:{os.environ['PATH']}"  # for patchelf
+    run(sys.executable, "-m", "auditwheel", "repair", "-w", folder, wheel, env={"PATH": path})
+    (file,) = folder.iterdir()
+    return file
+
+
+def package_files(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        names = [it.filename for it in archive.infolist() if not it.is_dir()]
+        return {name: archive.read(name) for name in names if ".dist-info/" not in name}
+
+
+@pytest.mark.packaging
+@pytest.mark.linux
+def test_auditwheel_gives_a_manylinux_tag_and_changes_no_file(wheel, published_wheel):
+    shown = " ".join(run(sys.executable, "-m", "auditwheel", "show", wheel).stdout.split())
+    assert 'consistent with the following platform tag: "manylinux' in shown
+    assert "-abi3-manylinux" in published_wheel.name
+    before, after = package_files(wheel), package_files(published_wheel)
+    assert [name for name in before | after if before.get(name) != after.get(name)] == []
+
+
+@pytest.mark.packaging
+def test_the_wheel_has_its_types_and_licences_and_needs_only_numpy(wheel):
+    names = package_files(wheel)
+    assert "isobit/py.typed" in names
+    assert [it for it in names if it.endswith((".c", ".h", ".a")) or it[:7] != "isobit/"] == []
+    record = zipfile.Path(wheel, f"isobit-{isobit.__version__}.dist-info/")
+    metadata = email.message_from_string((record / "METADATA").read_text())
+    assert metadata["License-Expression"] == "MIT"
+    assert [it for it in metadata.get_all("Requires-Dist") if "extra" not in it] == ["numpy>=1.26"]
+    for name in "LICENSE", "NOTICE":
+        assert (record / "licenses" / name).read_text() == (ROOT / name).read_text()
+
+
+@pytest.mark.packaging
+def test_the_sdist_has_all_that_make_needs_and_nothing_built(distributions):
+    with tarfile.open(next(distributions.glob("*.tar.gz"))) as archive:
+        files = [it for it in archive if it.isfile()]
+        assert [it.name for it in files if archive.extractfile(it).read(4) == b"\x7fELF"] == []
+    modes = {it.name.partition("/")[2]: it.mode for it in files}
+    assert {"Makefile", "LICENSE", "NOTICE", "tests/CMakeLists.txt", "docs/c.md"} <= set(modes)
+    assert modes["tools/make-venv.sh"] & 0o100
+    assert [name for name in modes if name.startswith(("build/", ".ci/", ".github/"))] == []
+
+
 @pytest.mark.packaging
 @pytest.mark.parametrize(
-    "source",
-    ["*-abi3-*.whl", *(pytest.param(it, marks=pytest.mark.long) for it in ("*.tar.gz", "git"))],
+    "source", ["wheel", *(pytest.param(it, marks=pytest.mark.long) for it in ("sdist", "git"))]
 )
-def test_pip_install(distributions, tmp_path, source):
-    requirement = f"git+{ROOT.as_uri()}" if source == "git" else next(distributions.glob(source))
+def test_pip_install(distributions, published_wheel, tmp_path, source):
+    sdist = next(distributions.glob("*.tar.gz"))
+    requirement = {"wheel": published_wheel, "sdist": sdist, "git": f"git+{ROOT.as_uri()}"}[source]
     scripts = tmp_path / "my env" / "bin"
     run(sys.executable, "-m", "venv", scripts.parent)
     run(scripts / "pip", "install", requirement, cwd=tmp_path)
