@@ -2,7 +2,10 @@
  *
  * Units are SI. Arrays are in C order with no gaps, and hold the problem's precision unless their
  * type says otherwise. "Cells" stands for the model's shape. Outputs must not overlap inputs.
- * docs/wave-formula.md defines every result. */
+ * docs/wave-formula.md defines every result.
+ *
+ * Any array may be on a GPU (see cuda.h), but for the lists snapshot_samples, snapshot_fields and
+ * field_snapshots, and the samples of isobit_wave_ricker. */
 #ifndef ISOBIT_WAVE_H
 #define ISOBIT_WAVE_H
 
@@ -85,6 +88,9 @@ typedef struct isobit_wave_forward_args {
     const void *initial_state; /* NULL starts from rest */
     void *final_state;         /* optional */
     int64_t state_bytes;       /* of each */
+
+    /* If set, in place of `snapshots`: an array [shots][snapshot_count][cells] for each field. */
+    void *const *field_snapshots;
 } isobit_wave_forward_args;
 
 ISOBIT_API isobit_status isobit_wave_forward(const isobit_wave_problem *problem,
@@ -106,6 +112,7 @@ typedef struct isobit_wave_keeping {
     int32_t bf16;                /* if set, the kept field is rounded to bfloat16 */
     int64_t budget_bytes;        /* 0 for none */
     const char *folder;          /* for the disk; NULL means TMPDIR, or else /tmp */
+    int64_t on_host; /* if set, a GPU keeps the field on the host even when it has room itself */
 } isobit_wave_keeping;
 
 /* The memory that the library will allocate under the calling thread's settings. */
@@ -116,6 +123,7 @@ typedef struct isobit_wave_needs {
     int64_t forward_bytes, born_bytes;
     int64_t gradient_bytes; /* a linearization, and a backward pass on it */
     int64_t disk_bytes;
+    int64_t gpu_bytes; /* that a linearization holds on a GPU; 0 in an estimate */
 } isobit_wave_needs;
 
 /* Reads no array, and of the pointers only asks whether mu_r is set; so `substeps` must be a
@@ -125,7 +133,8 @@ ISOBIT_API isobit_status isobit_wave_estimate(const isobit_wave_problem *problem
                                               isobit_wave_needs *needs);
 
 /* A forward run with what the backward pass needs of it. It refers to none of the problem's arrays
- * and is immutable, so threads may share it. Its file, if any, has no name, and goes with it. */
+ * and is immutable, so threads may share it. Its file, if any, has no name, and goes with it.
+ * If its field is on a GPU that a backward pass cannot use, that pass computes the field again. */
 typedef struct isobit_wave_linearization isobit_wave_linearization;
 
 /* Writes the traces of isobit_wave_forward, [shots][receivers][nt]. `used` is optional. */

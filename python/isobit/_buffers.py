@@ -23,7 +23,10 @@ def tensor_to_ptr(tensor: Any) -> int:
         return int(_unwrapped(tensor).data_ptr())
     if not hasattr(tensor, "__dlpack__"):
         raise TypeError(f"a {type(tensor).__name__} has no address: pass an array or a tensor")
-    return int(_view(tensor).ctypes.data)
+    from isobit.wave._places import place_of
+
+    with place_of({"the tensor": tensor}) as place:
+        return place.address(tensor, "the tensor") or 0
 
 
 def _unwrapped(tensor: Any) -> Any:
@@ -77,7 +80,8 @@ def get_backend_function(
 ) -> Callable[..., Any]:
     """One pass of one propagator, as a function of the arguments in `backend_signature`.
 
-    propagator: "maxwell_tm" or "maxwell_3d". accuracy: the stencil's order. device: "cpu".
+    propagator: "maxwell_tm" or "maxwell_3d". accuracy: the stencil's order.
+    device: "cpu", or "cuda" or "cuda:N", whose buffers may be on that GPU or on the host.
     pass_name: "forward", "forward_with_storage" (returns a linearization), "backward", "born".
     variant: a backend or an instruction set that must take each call; `None` leaves it open.
 

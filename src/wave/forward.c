@@ -26,14 +26,14 @@ static isobit_status build_and_run(const wave_call *call, wave_pass pass, wave_e
     return status;
 }
 
-static void take_snapshot(const wave_lane *lane, isobit_wave_field field, void *to, int64_t cell) {
+static void take_snapshot(const wave_lane *lane, isobit_wave_field field, void *to) {
     const wave_grid *grid = &lane->model->grid;
     const wave_axis *axes = grid->axes;
     int half = wave_half_of(field);
     int64_t array = grid->fields[half][wave_component_of(grid->first_axis, field)];
-    double gain = isobit_wave_gain(lane->exponent), unit = wave_field_unit(&lane->model->problem);
-    if (half == WAVE_H) unit *= WAVE_EPS0 * WAVE_LIGHT_SPEED;
-    for (int64_t x = 0; x < axes[0].model; x++) {
+    double gain = isobit_wave_gain(lane->exponent);
+    double unit = wave_snapshot_unit(&lane->model->problem, half);
+    for (int64_t x = 0, cell = 0; x < axes[0].model; x++) {
         for (int64_t y = 0; y < axes[1].model; y++) {
             int64_t at =
                 array + wave_offset(grid, axes[0].before + x, axes[1].before + y, axes[2].before);
@@ -54,14 +54,14 @@ static void run_forward_shot(const void *job, wave_lane *lane) {
     isobit_wave_load_drive(lane, p->currents, args->start, lane->drive);
     isobit_wave_plan_exponents(lane);
 
-    int64_t step = 0, picture = lane->shot * args->snapshot_count * args->snapshot_field_count;
+    int64_t step = 0;
     for (int64_t i = 0; i < args->snapshot_count; i++) {
         int64_t until = (args->snapshot_samples[i] - args->start + 1) * p->substeps;
         isobit_wave_march(lane, isobit_wave_forward_sweep(lane), step, until);
         if (lane->team.status) return;
         for (int64_t f = 0; f < args->snapshot_field_count; f++)
-            take_snapshot(lane, args->snapshot_fields[f], args->snapshots,
-                          picture++ * grid->model_cells);
+            take_snapshot(lane, args->snapshot_fields[f],
+                          wave_picture(lane->model, args, lane->shot, i, f));
         step = until;
     }
     isobit_wave_march(lane, isobit_wave_forward_sweep(lane), step, lane->steps);
@@ -79,31 +79,32 @@ isobit_status isobit_wave_run_forward(const wave_call *call, wave_engine *engine
     return status;
 }
 
-static int64_t plain_frame_bytes(const wave_grid *grid) {
-    return grid->electric * grid->size * grid->element_bytes;
-}
-
 wave_outfit isobit_wave_born_outfit(const wave_model *model) {
     return (wave_outfit){.steps = model->problem.nt * model->problem.substeps,
                          .second = true,
-                         .frame_bytes = (BORN_STEPS + 1) * plain_frame_bytes(&model->grid)};
+                         .frame_bytes = (BORN_STEPS + 1) * wave_plain_frame_bytes(&model->grid)};
 }
 
-/* Sets up what drives the scattered field, and returns its exponent: the lower of those that suit
- * the change of the currents and the change of the materials. */
+/* The lower of the exponents that suit the change of the currents and that of the materials. */
+int32_t isobit_wave_load_second_drive(const wave_call *call, const wave_lane *lane) {
+    isobit_wave_load_drive(lane, call->directions.currents, 0, lane->second_drive);
+    int32_t exponent = isobit_wave_exponent_for(
+        isobit_wave_peak(lane->second_drive, lane->steps * lane->sources.count));
+    if (call->material_peak == 0) return exponent;
+    return (int32_t)isobit_min(exponent,
+                               lane->exponents[lane->steps - 1] - ilogb(call->material_peak));
+}
+
+/* Sets up what drives the scattered field, and returns its exponent. */
 static int32_t load_changes(const wave_call *call, wave_lane *lane) {
     const wave_grid *grid = &lane->model->grid;
-    isobit_wave_load_drive(lane, call->directions.currents, 0, lane->second_drive);
-    int64_t exponent = isobit_wave_exponent_for(
-        isobit_wave_peak(lane->second_drive, lane->steps * lane->sources.count));
+    int32_t exponent = isobit_wave_load_second_drive(call, lane);
     int32_t incident = lane->exponents[lane->steps - 1];
-    if (call->material_peak > 0)
-        exponent = isobit_min(exponent, incident - ilogb(call->material_peak));
-    isobit_wave_spread(grid, call->directions.eps_r, -1, (int)exponent - incident, lane->terms[0],
+    isobit_wave_spread(grid, call->directions.eps_r, -1, exponent - incident, lane->terms[0],
                        &lane->team);
     isobit_wave_spread(grid, call->directions.sigma, -wave_loss_unit(&lane->model->problem),
-                       (int)exponent - incident, lane->terms[1], &lane->team);
-    return (int32_t)exponent;
+                       exponent - incident, lane->terms[1], &lane->team);
+    return exponent;
 }
 
 /* The first frame is the last of the turn before. */
@@ -113,7 +114,7 @@ static void run_born_shot(const void *job, wave_lane *lane) {
     if (lane->steps == 0) return;
     isobit_wave_begin(lane, grid->state_size);
     wave_sweep incident = isobit_wave_forward_sweep(lane);
-    incident.frame_step = plain_frame_bytes(grid);
+    incident.frame_step = wave_plain_frame_bytes(grid);
     incident.frames = lane->frames + incident.frame_step;
     wave_sweep scattered = incident;
     incident.duty = WAVE_RECORD;

@@ -3,6 +3,7 @@
  * Multiplied by each cell's stretches, the scheme is symmetric. So its transpose is the scheme
  * itself, run backwards in time from the receivers, times those stretches. The recording applies
  * them to the forward field, which comes to the same sum. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,7 +38,7 @@ isobit_wave_linearization *isobit_wave_carve_linearization(isobit_wave_lineariza
     p->receiver_points = carve_copy(arena, p->receiver_points, receivers, point_bytes);
     p->receiver_fields = carve_copy(arena, p->receiver_fields, receivers, field_bytes);
     p->currents = carve_copy(arena, p->currents, wave_current_bytes(&it->model), 1);
-    it->kept = wave_carve(arena, p->shots, it->plan.shot_bytes);
+    it->kept = wave_carve(arena, it->resident ? 0 : p->shots, it->plan.shot_bytes);
     return home;
 }
 
@@ -51,8 +52,9 @@ wave_directions isobit_wave_carve_gradients(const wave_model *model, wave_arena 
 
 /* Outputs wait in buffers of the call's own, since the disk may fail at any shot. */
 typedef struct gradient_job {
+    const wave_call *call;
     const isobit_wave_linearization *it;
-    void *traces;
+    void *traces; /* NULL if they are not wanted */
     wave_directions gradients;
 } gradient_job;
 
@@ -60,7 +62,7 @@ typedef struct gradient_job {
 typedef struct segment {
     int64_t from, to;
     char *frames, *checkpoint; /* the first segment has no checkpoint: it starts from rest */
-    int64_t file_offset, bytes;
+    int64_t bytes;
 } segment;
 
 static segment segment_of(const isobit_wave_linearization *it, const wave_lane *lane,
@@ -73,9 +75,7 @@ static segment segment_of(const isobit_wave_linearization *it, const wave_lane *
     part.bytes = (part.to - part.from) * plan->frame_bytes;
     if (plan->needs.storage == ISOBIT_WAVE_STORAGE_MEMORY)
         part.frames = kept;
-    else if (plan->needs.storage == ISOBIT_WAVE_STORAGE_DISK)
-        part.file_offset = (lane->shot * plan->steps + part.from) * plan->frame_bytes;
-    else if (index > 0)
+    else if (plan->needs.storage == ISOBIT_WAVE_STORAGE_CHECKPOINTS && index > 0)
         part.checkpoint = kept + (index - 1) * grid->recording_size * grid->element_bytes;
     return part;
 }
@@ -91,11 +91,22 @@ static wave_sweep recording_sweep(const isobit_wave_linearization *it, const wav
     return sweep;
 }
 
+int isobit_wave_move_frames(const isobit_wave_linearization *it, int64_t shot, int64_t from,
+                            int64_t to, void *frames, bool writing) {
+    const wave_store_plan *plan = &it->plan;
+    return isobit_move_temporary(it->file, (shot * plan->steps + from) * plan->frame_bytes, frames,
+                                 (to - from) * plan->frame_bytes, writing);
+}
+
+isobit_status isobit_wave_fail_file(int error) {
+    return ISOBIT_FAIL(ISOBIT_ERROR_IO, "the temporary file failed: %s", strerror(error));
+}
+
 static void move_frames(const isobit_wave_linearization *it, wave_lane *lane, segment part,
                         bool writing) {
     if (lane->team.status) return;
     lane->file_error =
-        isobit_move_temporary(it->file, part.file_offset, part.frames, part.bytes, writing);
+        isobit_wave_move_frames(it, lane->shot, part.from, part.to, part.frames, writing);
     if (lane->file_error) lane->team.status = ISOBIT_ERROR_IO;
 }
 
@@ -117,39 +128,52 @@ static void record_shot(const void *given, wave_lane *lane) {
                           part.from, part.to);
         if (it->file >= 0) move_frames(it, lane, part, true);
     }
-    isobit_wave_store_traces(lane, job->traces);
+    if (job->traces) isobit_wave_store_traces(lane, job->traces);
 }
 
-static isobit_status record_shots(const wave_call *call, const isobit_wave_linearization *it,
-                                  wave_engine *engine, wave_team *team) {
-    int64_t bytes = wave_trace_bytes(&it->model);
-    gradient_job job = {.it = it, .traces = isobit_allocate(bytes)};
-    if (!job.traces) return ISOBIT_ERROR_MEMORY;
-    wave_pass pass = {.model = &it->model,
-                      .outfit = isobit_wave_gradient_outfit(&it->plan, false),
-                      .lanes = isobit_min(it->plan.lanes, team->threads),
-                      .job = &job,
+static isobit_status record_shots(const gradient_job *job, double sweeps, wave_engine *engine,
+                                  wave_team *team) {
+    wave_pass pass = {.model = &job->it->model,
+                      .outfit = isobit_wave_gradient_outfit(&job->it->plan, false),
+                      .lanes = isobit_min(job->it->plan.lanes, team->threads),
+                      .job = job,
                       .run = record_shot,
-                      .sweeps = 1};
-    isobit_status status = isobit_wave_run_shots(&pass, engine, team);
-    if (!status && bytes) memcpy(call->traces, job.traces, (size_t)bytes);
-    free(job.traces);
-    return status;
+                      .sweeps = sweeps};
+    return isobit_wave_run_shots(&pass, engine, team);
+}
+
+isobit_wave_linearization *
+isobit_wave_begin_linearization(const wave_call *call, isobit_buffer *resident, wave_team *team) {
+    isobit_wave_linearization draft = {call->model, call->plan, NULL, -1, resident};
+    isobit_wave_linearization measured = draft;
+    wave_arena arena = {0};
+    isobit_wave_carve_linearization(&measured, &arena);
+    arena = (wave_arena){isobit_allocate(arena.used), 0};
+    if (!arena.block) {
+        isobit_buffer_free(resident);
+        team->status = ISOBIT_ERROR_MEMORY;
+        return NULL;
+    }
+    isobit_wave_linearization *it = isobit_wave_carve_linearization(&draft, &arena);
+    *it = draft;
+    it->plan.needs.gpu_bytes = resident ? resident->bytes : 0;
+    if (it->plan.needs.storage == ISOBIT_WAVE_STORAGE_DISK)
+        team->status = isobit_open_temporary(call->folder, it->plan.needs.disk_bytes, &it->file);
+    isobit_wave_build_model(&it->model, team);
+    if (!team->status) return it;
+    isobit_wave_linearization_free(it);
+    return NULL;
 }
 
 isobit_status isobit_wave_run_linearize(const wave_call *call, wave_engine *engine,
                                         wave_team *team) {
-    isobit_wave_linearization draft = {call->model, call->plan, NULL, -1}, measured = draft;
-    wave_arena arena = {0};
-    isobit_wave_carve_linearization(&measured, &arena);
-    arena = (wave_arena){isobit_allocate(arena.used), 0};
-    if (!arena.block) return ISOBIT_ERROR_MEMORY;
-    isobit_wave_linearization *it = isobit_wave_carve_linearization(&draft, &arena);
-    *it = draft;
-    if (it->plan.needs.storage == ISOBIT_WAVE_STORAGE_DISK)
-        team->status = isobit_open_temporary(call->folder, it->plan.needs.disk_bytes, &it->file);
-    isobit_wave_build_model(&it->model, team);
-    isobit_status status = record_shots(call, it, engine, team);
+    isobit_wave_linearization *it = isobit_wave_begin_linearization(call, NULL, team);
+    if (!it) return team->status;
+    int64_t bytes = wave_trace_bytes(&it->model);
+    gradient_job job = {.it = it, .traces = isobit_allocate(bytes)};
+    isobit_status status = job.traces ? record_shots(&job, 1, engine, team) : ISOBIT_ERROR_MEMORY;
+    if (!status && bytes) memcpy(call->traces, job.traces, (size_t)bytes);
+    free(job.traces);
     if (status)
         isobit_wave_linearization_free(it);
     else
@@ -158,19 +182,30 @@ isobit_status isobit_wave_run_linearize(const wave_call *call, wave_engine *engi
 }
 
 void isobit_wave_linearization_free(isobit_wave_linearization *linearization) {
-    if (linearization && linearization->file >= 0) isobit_close_temporary(linearization->file);
+    if (!linearization) return;
+    if (linearization->file >= 0) isobit_close_temporary(linearization->file);
+    isobit_buffer_free(linearization->resident);
     free(linearization);
 }
 
-/* Puts the weights in `samples`, in reverse order of time, and returns their exponent. */
-static int32_t load_weights(const wave_lane *lane, const void *weights) {
+int32_t isobit_wave_weights_exponent(const wave_call *call, int64_t shot) {
+    const isobit_wave_problem *p = &call->model.problem;
+    double peak = 0;
+    for (int64_t count = p->receivers * p->nt, i = shot * count; i < (shot + 1) * count; i++) {
+        double size = fabs(load_real(p->precision, call->host_weights, i));
+        if (size > peak) peak = size;
+    }
+    return isobit_wave_exponent_for(peak);
+}
+
+/* Puts the weights in `samples`, in reverse order of time. */
+static void load_weights(const wave_lane *lane, const void *weights) {
     const isobit_wave_problem *p = &lane->model->problem;
     memset(lane->samples, 0, (size_t)(lane->steps * p->receivers) * sizeof(double));
     for (int64_t r = 0; r < p->receivers; r++)
         for (int64_t n = 0; n < p->nt; n++)
             lane->samples[(p->nt - 1 - n) * p->substeps * p->receivers + r] =
                 load_real(p->precision, weights, (lane->shot * p->receivers + r) * p->nt + n);
-    return isobit_wave_exponent_for(isobit_wave_peak(lane->samples, lane->steps * p->receivers));
 }
 
 static void fetch_frames(const isobit_wave_linearization *it, wave_lane *lane, segment part) {
@@ -199,7 +234,8 @@ static void correlate_shot(const void *given, wave_lane *lane) {
     for (int i = 0; i < 2 * grid->sets; i++)
         isobit_wave_copy(&lane->team, lane->terms[i % 2][i / 2], NULL,
                          grid->size * grid->element_bytes);
-    int32_t exponent = load_weights(lane, job->traces);
+    load_weights(lane, job->call->host_weights);
+    int32_t exponent = isobit_wave_weights_exponent(job->call, lane->shot);
     wave_sweep sweep = {.grid = grid,
                         .medium = &it->model.medium,
                         .state = lane->second_state,
@@ -238,6 +274,28 @@ static void add_shot(const void *given, wave_lane *lane) {
                          -lane->exponent, totals->sigma, &lane->team);
 }
 
+/* A field that a GPU has kept is recorded again, for this call alone. */
+static isobit_status correlate_shots(gradient_job job, wave_engine *engine, wave_team *team) {
+    isobit_wave_linearization own = *job.it;
+    bool recomputes = own.plan.needs.storage == ISOBIT_WAVE_STORAGE_CHECKPOINTS;
+    bool records = own.resident && wants_materials(&job);
+    job.it = &own;
+    wave_pass pass = {.model = &own.model,
+                      .outfit = isobit_wave_gradient_outfit(&own.plan, true),
+                      .lanes = isobit_min(own.plan.lanes, team->threads),
+                      .job = &job,
+                      .run = correlate_shot,
+                      .finish = add_shot,
+                      .sweeps = 1 + records + (recomputes && wants_materials(&job))};
+    if (!records) return isobit_wave_run_shots(&pass, engine, team);
+    own.kept = isobit_allocate(own.model.problem.shots * own.plan.shot_bytes);
+    isobit_status status =
+        own.kept ? record_shots(&job, pass.sweeps, engine, team) : ISOBIT_ERROR_MEMORY;
+    if (!status) status = isobit_wave_run_shots(&pass, engine, team);
+    free(own.kept);
+    return status;
+}
+
 isobit_status isobit_wave_run_backward(const wave_call *call, wave_engine *engine,
                                        wave_team *team) {
     const isobit_wave_linearization *it = call->linearization;
@@ -248,20 +306,13 @@ isobit_status isobit_wave_run_backward(const wave_call *call, wave_engine *engin
     if (!arena.block) return ISOBIT_ERROR_MEMORY;
     wave_directions own = isobit_wave_carve_gradients(&it->model, &arena);
     isobit_wave_copy(team, arena.block, NULL, arena.used);
-    gradient_job job = {it,
-                        call->traces,
+    gradient_job job = {call,
+                        it,
+                        NULL,
                         {wanted->eps_r ? own.eps_r : NULL, wanted->sigma ? own.sigma : NULL,
                          wanted->currents ? own.currents : NULL}};
-    bool recomputes = it->plan.needs.storage == ISOBIT_WAVE_STORAGE_CHECKPOINTS;
-    wave_pass pass = {.model = &it->model,
-                      .outfit = isobit_wave_gradient_outfit(&it->plan, true),
-                      .lanes = isobit_min(it->plan.lanes, team->threads),
-                      .job = &job,
-                      .run = correlate_shot,
-                      .finish = add_shot,
-                      .sweeps = recomputes && wants_materials(&job) ? 2 : 1};
-    isobit_status status = isobit_wave_run_shots(&pass, engine, team);
-    size_t model_bytes = (size_t)(it->model.grid.model_cells * it->model.grid.element_bytes);
+    isobit_status status = correlate_shots(job, engine, team);
+    size_t model_bytes = (size_t)wave_model_bytes(&it->model);
     if (!status && wanted->eps_r) memcpy(wanted->eps_r, own.eps_r, model_bytes);
     if (!status && wanted->sigma) memcpy(wanted->sigma, own.sigma, model_bytes);
     if (!status && wanted->currents)

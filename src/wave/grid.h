@@ -12,12 +12,10 @@
 
 #include "runtime/elements.h"
 #include "runtime/sizes.h"
+#include "wave/scheme.h"
 
 #define WAVE_LIGHT_SPEED 299792458.0
 #define WAVE_EPS0 8.8541878128e-12
-
-enum { WAVE_H, WAVE_E }; /* the halves of a step, in order */
-enum { WAVE_MAX_RADIUS = 4, WAVE_MAX_POLES = 16 };
 
 typedef struct wave_axis {
     int64_t before, model, length; /* the model is `model` cells from index `before` */

@@ -1,16 +1,21 @@
 /* Shares the threads among shots, or within one. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/error.h"
 #include "runtime/system.h"
-#include "wave/shot.h"
+#include "wave/passes.h"
 
 /* A larger state gets all threads, so that memory does not grow with their number. */
 #define MAX_SIDE_BY_SIDE_BYTES (64 * ISOBIT_MIB)
 /* Under this many cells for each thread, a shot is not worth dividing. */
 #define MIN_CELLS_TO_DIVIDE 20000
 #define COPY_BYTES ISOBIT_HUGE_PAGE
+
+wave_team isobit_wave_form_team(const wave_grid *grid, int64_t threads, isobit_context *context) {
+    context->total_work = INFINITY; /* until the shots begin */
+    return (wave_team){context, NULL, threads, wave_scratch_bytes(grid), ISOBIT_OK};
+}
 
 void isobit_wave_share(wave_team *team, isobit_task_fn function, const void *job, int64_t count) {
     if (team->status) return;
@@ -52,7 +57,7 @@ int64_t isobit_wave_count_lanes(const wave_model *model, int64_t threads) {
     return isobit_clamp(model->problem.shots, 1, threads);
 }
 
-static wave_points carve_points(const wave_grid *grid, int64_t count, wave_arena *arena) {
+wave_points isobit_wave_carve_points(const wave_grid *grid, int64_t count, wave_arena *arena) {
     wave_points set = {.count = count};
     set.first = wave_carve(arena, grid->axes[0].length * grid->axes[1].length + 2, sizeof(int32_t));
     set.points = wave_carve(arena, count, sizeof(wave_point));
@@ -72,8 +77,8 @@ static wave_lane carve_lane(const wave_model *model, wave_outfit outfit, wave_ar
         lane.second_drive = wave_carve(arena, wave_times(outfit.steps, p->sources), sizeof(double));
     }
     lane.frames = wave_carve(arena, outfit.frame_bytes, 1);
-    lane.sources = carve_points(grid, p->sources, arena);
-    lane.receivers = carve_points(grid, p->receivers, arena);
+    lane.sources = isobit_wave_carve_points(grid, p->sources, arena);
+    lane.receivers = isobit_wave_carve_points(grid, p->receivers, arena);
     lane.drive = wave_carve(arena, wave_times(outfit.steps, p->sources), sizeof(double));
     lane.samples = wave_carve(arena, wave_times(outfit.steps, p->receivers), sizeof(double));
     lane.exponents = wave_carve(arena, outfit.steps, sizeof(int32_t));
@@ -110,10 +115,14 @@ static void place_points(const wave_lane *lane, const int64_t *points,
             (int32_t)(i - first)};
 }
 
-static void run_lane(const wave_pass *pass, wave_lane *lane) {
-    const isobit_wave_problem *p = &pass->model->problem;
+void isobit_wave_place_points(const wave_lane *lane) {
+    const isobit_wave_problem *p = &lane->model->problem;
     place_points(lane, p->source_points, p->source_fields, &lane->sources);
     place_points(lane, p->receiver_points, p->receiver_fields, &lane->receivers);
+}
+
+static void run_lane(const wave_pass *pass, wave_lane *lane) {
+    isobit_wave_place_points(lane);
     pass->run(pass->job, lane);
 }
 
@@ -145,8 +154,7 @@ static int64_t run_round(const wave_pass *pass, wave_lane *lanes, int64_t first,
         isobit_wave_share(team, run_lane_alone, &(lane_round){pass, lanes}, count);
     for (wave_lane *lane = lanes; lane < lanes + count && !team->status; lane++) {
         team->status = lane->team.status;
-        if (lane->file_error)
-            isobit_set_error("the temporary file failed: %s", strerror(lane->file_error));
+        if (lane->file_error) isobit_wave_fail_file(lane->file_error);
         lane->team = *team;
         if (pass->finish) pass->finish(pass->job, lane);
         team->status = lane->team.status;

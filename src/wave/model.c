@@ -215,11 +215,10 @@ void isobit_wave_build_model(wave_model *model, wave_team *team) {
     share_rows(&job, grid->axes[0].length, grid->axes[1].length, team);
 }
 
-/* The power of two comes in two parts, since it may be past the range of a double. */
-static row_job scaling_job(const wave_grid *grid, double factor, int exponent) {
+void isobit_wave_split_scale(double factor, int exponent, double factors[2]) {
     exponent = (int)isobit_clamp(exponent, -1600, 1600);
-    return (row_job){.grid = grid,
-                     .factors = {ldexp(factor, exponent / 2), ldexp(1, exponent - exponent / 2)}};
+    factors[0] = ldexp(factor, exponent / 2);
+    factors[1] = ldexp(1, exponent - exponent / 2);
 }
 
 static void spread_row(const row_job *job, int64_t i, int64_t j, double *row) {
@@ -234,10 +233,8 @@ static void spread_row(const row_job *job, int64_t i, int64_t j, double *row) {
 
 void isobit_wave_spread(const wave_grid *grid, const void *cells, double factor, int exponent,
                         void *const arrays[3], wave_team *team) {
-    row_job job = scaling_job(grid, factor, exponent);
-    job.visit = spread_row;
-    job.cells = (void *)cells;
-    job.arrays = arrays;
+    row_job job = {.visit = spread_row, .grid = grid, .cells = (void *)cells, .arrays = arrays};
+    isobit_wave_split_scale(factor, exponent, job.factors);
     share_rows(&job, grid->axes[0].length, grid->axes[1].length, team);
 }
 
@@ -291,9 +288,7 @@ static void fold_row(const row_job *job, int64_t x, int64_t y, double *sums) {
 
 void isobit_wave_fold(const wave_grid *grid, void *const arrays[3], double factor, int exponent,
                       void *cells, wave_team *team) {
-    row_job job = scaling_job(grid, factor, exponent);
-    job.visit = fold_row;
-    job.cells = cells;
-    job.arrays = arrays;
+    row_job job = {.visit = fold_row, .grid = grid, .cells = cells, .arrays = arrays};
+    isobit_wave_split_scale(factor, exponent, job.factors);
     share_rows(&job, grid->axes[0].model, grid->axes[1].model, team);
 }

@@ -21,6 +21,10 @@ static inline double wave_field_unit(const isobit_wave_problem *p) {
     return wave_step(p) / (WAVE_EPS0 * (p->spacing[0] * p->spacing[1]));
 }
 
+static inline double wave_snapshot_unit(const isobit_wave_problem *p, int half) {
+    return wave_field_unit(p) * (half == WAVE_H ? WAVE_EPS0 * WAVE_LIGHT_SPEED : 1);
+}
+
 /* Conductivity times this is the loss that a step adds to eps_r. */
 static inline double wave_loss_unit(const isobit_wave_problem *p) {
     return wave_step(p) / (2 * WAVE_EPS0);
@@ -32,6 +36,9 @@ void isobit_wave_carve_sets(const wave_grid *grid, wave_arena *arena, void *arra
 /* Given the problem and the grid, these place and then compute the rest of the model. */
 void isobit_wave_carve_model(wave_model *model, wave_arena *arena);
 void isobit_wave_build_model(wave_model *model, wave_team *team);
+
+/* factor 2^exponent, as two factors, since it may be past the range of a double. */
+void isobit_wave_split_scale(double factor, int exponent, double factors[2]);
 
 /* Brings a value for each cell onto E's components as eps_r gets there, times factor 2^exponent.
  * NULL gives zeros. */

@@ -8,7 +8,7 @@
  * backward pass has at hand together. */
 typedef struct wave_store_plan {
     isobit_wave_needs needs;
-    bool bf16;
+    bool bf16, on_host;
     int64_t steps, segment_steps, segments, lanes;
     int64_t frame_bytes, shot_bytes; /* what is kept of a step, and in memory of a shot */
 } wave_store_plan;
@@ -18,6 +18,9 @@ struct isobit_wave_linearization {
     wave_store_plan plan;
     char *kept; /* [shot] of frames or checkpoints */
     int file;   /* or -1 */
+    /* If set, a GPU has what `kept` would, and then the coefficients. A pass that cannot reach them
+     * there records the field again. */
+    isobit_buffer *resident;
 };
 
 typedef enum wave_pass_name {
@@ -32,10 +35,13 @@ typedef struct wave_directions {
     void *eps_r, *sigma, *currents;
 } wave_directions;
 
+/* The problem's arrays, `host_weights` and the change of the currents are on the host. The other
+ * arrays may be on a GPU. */
 typedef struct wave_call {
     wave_pass_name pass;
     wave_model model; /* its problem and grid */
     void *traces;     /* for the backward pass, their weights */
+    const void *host_weights;
     isobit_wave_forward_args forward;
     wave_directions directions; /* the gradients, or Born's changes */
     double material_peak;       /* of those changes, with conductivity as a step's loss */
@@ -57,6 +63,22 @@ isobit_wave_linearization *isobit_wave_carve_linearization(isobit_wave_lineariza
                                                            wave_arena *arena);
 wave_directions isobit_wave_carve_gradients(const wave_model *model, wave_arena *arena);
 
+/* Makes the call's linearization, with its model and file but no field yet. It takes `resident`
+ * over. NULL, with the team's status set, if that fails. */
+isobit_wave_linearization *
+isobit_wave_begin_linearization(const wave_call *call, isobit_buffer *resident, wave_team *team);
+
+/* Reads or writes the frames of a shot's steps in the file. Returns 0 or an errno. */
+int isobit_wave_move_frames(const isobit_wave_linearization *it, int64_t shot, int64_t from,
+                            int64_t to, void *frames, bool writing);
+isobit_status isobit_wave_fail_file(int error);
+
+/* The exponent of a shot's backward field. */
+int32_t isobit_wave_weights_exponent(const wave_call *call, int64_t shot);
+
+/* Fills in the lane's second drive for Born's pass, and returns the scattered field's exponent. */
+int32_t isobit_wave_load_second_drive(const wave_call *call, const wave_lane *lane);
+
 static inline int64_t wave_trace_bytes(const wave_model *model) {
     const isobit_wave_problem *p = &model->problem;
     return p->shots * p->receivers * p->nt * model->grid.element_bytes;
@@ -65,6 +87,22 @@ static inline int64_t wave_trace_bytes(const wave_model *model) {
 static inline int64_t wave_current_bytes(const wave_model *model) {
     const isobit_wave_problem *p = &model->problem;
     return p->shots * p->sources * p->nt * model->grid.element_bytes;
+}
+
+static inline int64_t wave_model_bytes(const wave_model *model) {
+    return model->grid.model_cells * model->grid.element_bytes;
+}
+
+/* Where a shot's snapshot of the f-th field goes. */
+static inline char *wave_picture(const wave_model *model, const isobit_wave_forward_args *args,
+                                 int64_t shot, int64_t snapshot, int64_t f) {
+    int64_t index = shot * args->snapshot_count + snapshot, bytes = wave_model_bytes(model);
+    if (args->field_snapshots) return (char *)args->field_snapshots[f] + index * bytes;
+    return (char *)args->snapshots + (index * args->snapshot_field_count + f) * bytes;
+}
+
+static inline int64_t wave_plain_frame_bytes(const wave_grid *grid) {
+    return grid->electric * grid->size * grid->element_bytes;
 }
 
 static inline int64_t wave_scratch_bytes(const wave_grid *grid) {

@@ -64,7 +64,8 @@ static isobit_status check_axes(const isobit_wave_problem *p) {
 }
 
 isobit_status isobit_wave_check_sizes(const isobit_wave_problem *given, isobit_wave_problem *own) {
-    isobit_status status = isobit_import_struct(own, sizeof *own, given);
+    isobit_status status = isobit_require_host("the problem", given);
+    if (!status) status = isobit_import_struct(own, sizeof *own, given);
     if (!status) status = isobit_check_precision(own->precision);
     if (!status) status = check_axes(own);
     if (status) return status;
@@ -166,10 +167,7 @@ static isobit_status check_poles(const isobit_wave_problem *p) {
                   : isobit_wave_check_values(p->precision, strengths, strength_range, NULL);
 }
 
-isobit_status isobit_wave_check(const isobit_wave_problem *given, isobit_wave_problem *own,
-                                isobit_wave_details *details) {
-    isobit_status status = isobit_wave_check_sizes(given, own);
-    if (status) return status;
+isobit_status isobit_wave_check_arrays(isobit_wave_problem *own, isobit_wave_details *details) {
     if (!own->eps_r) return REFUSE("eps_r is null");
     wave_range eps_r = {1, 1}, mu_r = {1, 1};
     const struct {
@@ -183,6 +181,7 @@ isobit_status isobit_wave_check(const isobit_wave_problem *given, isobit_wave_pr
          {-WAVE_MAX_SIGNAL, WAVE_MAX_SIGNAL},
          NULL},
     };
+    isobit_status status = ISOBIT_OK;
     for (int i = 0; i < ISOBIT_COUNT(arrays) && !status; i++)
         status = isobit_wave_check_values(own->precision, arrays[i].array, arrays[i].allowed,
                                           arrays[i].found);

@@ -11,9 +11,8 @@
 /* Copies the caller's struct, and checks all that needs no array. */
 isobit_status isobit_wave_check_sizes(const isobit_wave_problem *given, isobit_wave_problem *own);
 
-/* Checks the arrays too. In `own`, the substeps and the layers' coefficients are filled in. */
-isobit_status isobit_wave_check(const isobit_wave_problem *given, isobit_wave_problem *own,
-                                isobit_wave_details *details);
+/* Then checks the arrays, and fills in the substeps and the layers' coefficients. */
+isobit_status isobit_wave_check_arrays(isobit_wave_problem *own, isobit_wave_details *details);
 
 typedef struct wave_range {
     double low, high;

@@ -23,6 +23,8 @@ static isobit_status fill(double frequency, double delay, double dt, int64_t nt,
     isobit_status status = isobit_check_size("nt", nt);
     if (status) return status;
     if (nt && !samples) return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "samples is null");
+    status = isobit_require_host("samples", samples);
+    if (status) return status;
     for (int64_t n = 0; n < nt; n++) {
         double phase = M_PI * (frequency * ((double)n * dt - delay)), a = phase * phase;
         double envelope = decay(a);

@@ -8,8 +8,6 @@
 
 #include "wave/model.h"
 
-enum { WAVE_MAX_EXPONENT = 1000, WAVE_SILENT = WAVE_MAX_EXPONENT + 1 /* no current yet */ };
-
 /* What a pass needs in each lane, beyond a state and the tables of signals. */
 typedef struct wave_outfit {
     int64_t steps;
@@ -42,12 +40,17 @@ typedef struct wave_pass {
     const void *job;
     void (*run)(const void *job, wave_lane *lane);
     void (*finish)(const void *job, wave_lane *lane); /* optional; in the order of the shots */
-    double sweeps;                                    /* how often `run` goes through the steps */
+    double sweeps; /* how often the whole call goes through the steps */
 } wave_pass;
 
 /* How many shots should run side by side. */
 int64_t isobit_wave_count_lanes(const wave_model *model, int64_t threads);
 int64_t isobit_wave_lane_bytes(const wave_model *model, wave_outfit outfit);
+
+wave_points isobit_wave_carve_points(const wave_grid *grid, int64_t count, wave_arena *arena);
+
+/* Fills in the lane's sources and receivers, for its shot. */
+void isobit_wave_place_points(const wave_lane *lane);
 
 /* Allocates the lanes, and runs each shot with its points in place. */
 isobit_status isobit_wave_run_shots(const wave_pass *pass, wave_engine *engine, wave_team *team);

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "runtime/check.h"
+#include "wave/resident.h"
 
 #define MAGIC "isobitWV"
-#define LARGEST_VALUE 0x1p100
 
 enum { FORMAT_VERSION = 1 };
 
@@ -32,50 +32,44 @@ static header header_for(const wave_model *model) {
     return it;
 }
 
-/* One of a state's arrays: whole, or the slab of an axis. */
-typedef struct part {
-    int64_t offset;
-    int slab_axis;
-} part;
-
-enum { WHOLE = -1, MAX_PARTS = 6 + 3 * WAVE_MAX_POLES + 12 };
-
-static int list_parts(const wave_grid *grid, part parts[MAX_PARTS]) {
+int isobit_wave_list_parts(const wave_grid *grid, wave_part parts[WAVE_MAX_PARTS]) {
     int count = 0;
     for (int half = 0; half < 2; half++) {
         for (int c = 0; c < 3; c++) {
             if (wave_has_component(grid->first_axis, half, c))
-                parts[count++] = (part){grid->fields[half][c], WHOLE};
+                parts[count++] = (wave_part){grid->fields[half][c], WAVE_WHOLE};
             for (int axis = 0; axis < 3; axis++)
                 if (wave_has_term(grid->first_axis, half, c, axis))
-                    parts[count++] = (part){grid->memory[half][c][axis], axis};
+                    parts[count++] = (wave_part){grid->memory[half][c][axis], axis};
         }
     }
     for (int i = 0; i < grid->poles * grid->electric; i++)
-        parts[count++] = (part){grid->polarization + i * grid->size, WHOLE};
+        parts[count++] = (wave_part){grid->polarization + i * grid->size, WAVE_WHOLE};
     return count;
 }
 
-static int64_t shot_values(const wave_grid *grid) {
-    part parts[MAX_PARTS];
+int64_t isobit_wave_part_values(const wave_grid *grid, wave_part part) {
+    if (part.slab_axis == WAVE_WHOLE) return grid->cells;
+    const wave_axis *axis = &grid->axes[part.slab_axis];
+    return grid->cells / axis->length * (axis->length - axis->model);
+}
+
+int64_t isobit_wave_shot_values(const wave_grid *grid) {
+    wave_part parts[WAVE_MAX_PARTS];
     int64_t values = 0;
-    for (int i = list_parts(grid, parts) - 1; i >= 0; i--) {
-        values += grid->cells;
-        if (parts[i].slab_axis == WHOLE) continue;
-        const wave_axis *axis = &grid->axes[parts[i].slab_axis];
-        values -= grid->cells / axis->length * axis->model;
-    }
+    for (int i = isobit_wave_list_parts(grid, parts) - 1; i >= 0; i--)
+        values += isobit_wave_part_values(grid, parts[i]);
     return values;
 }
 
-/* Where a shot's exponent lies, which its values follow. */
-static int64_t shot_offset(const wave_grid *grid, int64_t shot) {
-    int64_t shot_bytes = (int64_t)sizeof(int64_t) + shot_values(grid) * grid->element_bytes;
+int64_t isobit_wave_shot_offset(const wave_grid *grid, int64_t shot) {
+    int64_t shot_bytes =
+        (int64_t)sizeof(int64_t) + isobit_wave_shot_values(grid) * grid->element_bytes;
     return wave_plus(sizeof(header), wave_times(shot, shot_bytes));
 }
 
 int64_t isobit_wave_state_bytes(const wave_model *model) {
-    return shot_offset(&model->grid, model->problem.shots);
+    return isobit_wave_shot_offset(&model->grid, model->problem.shots);
 }
 
 static bool are_equal(const double *a, const double *b, int count) {
@@ -98,8 +92,8 @@ static bool shot_is_sound(const wave_grid *grid, const char *saved) {
     int64_t exponent;
     memcpy(&exponent, saved, sizeof exponent);
     if (exponent < -WAVE_MAX_EXPONENT || exponent > WAVE_SILENT) return false;
-    double largest = exponent == WAVE_SILENT ? 0 : LARGEST_VALUE;
-    for (int64_t i = shot_values(grid) - 1; i >= 0; i--)
+    double largest = exponent == WAVE_SILENT ? 0 : WAVE_LARGEST_SAVED;
+    for (int64_t i = isobit_wave_shot_values(grid) - 1; i >= 0; i--)
         if (!(fabs(load_real(grid->precision, saved + sizeof exponent, i)) <= largest))
             return false;
     return true;
@@ -107,7 +101,9 @@ static bool shot_is_sound(const wave_grid *grid, const char *saved) {
 
 isobit_status isobit_wave_check_state(const wave_model *model, const void *saved, int64_t bytes) {
     header wanted = header_for(model), found = {0};
-    if (bytes >= (int64_t)sizeof found) memcpy(&found, saved, sizeof found);
+    isobit_status status =
+        bytes < (int64_t)sizeof found ? ISOBIT_OK : isobit_wave_read(&found, saved, sizeof found);
+    if (status) return status;
     if (memcmp(found.magic, MAGIC, sizeof found.magic) != 0)
         return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT, "the initial state is not a state of a wave run");
     if (found.version != FORMAT_VERSION)
@@ -121,11 +117,16 @@ isobit_status isobit_wave_check_state(const wave_model *model, const void *saved
     if (bytes != isobit_wave_state_bytes(model))
         return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT, "the state has %" PRId64 " bytes, not %" PRId64,
                            bytes, isobit_wave_state_bytes(model));
+    if (isobit_is_resident(saved)) return ISOBIT_OK;
     for (int64_t shot = 0; shot < found.shots; shot++)
-        if (!shot_is_sound(&model->grid, (const char *)saved + shot_offset(&model->grid, shot)))
-            return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT, "the state of shot %" PRId64 " is damaged",
-                               shot);
+        if (!shot_is_sound(&model->grid,
+                           (const char *)saved + isobit_wave_shot_offset(&model->grid, shot)))
+            return isobit_wave_refuse_damaged(shot);
     return ISOBIT_OK;
+}
+
+isobit_status isobit_wave_refuse_damaged(int64_t shot) {
+    return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT, "the state of shot %" PRId64 " is damaged", shot);
 }
 
 typedef struct transfer {
@@ -134,30 +135,32 @@ typedef struct transfer {
     bool saving;
 } transfer;
 
-static void move_cells(transfer *it, part array, int64_t i, int64_t j, int64_t from, int64_t to) {
+static void move_cells(transfer *it, wave_part array, int64_t i, int64_t j, int64_t from,
+                       int64_t to) {
     const wave_grid *grid = it->grid;
-    int64_t at = array.slab_axis == WHOLE ? wave_offset(grid, i, j, from)
-                                          : wave_slab_offset(grid, array.slab_axis, i, j, from);
+    int64_t at = array.slab_axis == WAVE_WHOLE
+                     ? wave_offset(grid, i, j, from)
+                     : wave_slab_offset(grid, array.slab_axis, i, j, from);
     char *cells = it->state + (array.offset + at) * grid->element_bytes;
     size_t bytes = (size_t)((to - from) * grid->element_bytes);
     memcpy(it->saving ? it->saved : cells, it->saving ? cells : it->saved, bytes);
     it->saved += bytes;
 }
 
-static void move_row(transfer *it, part array, int64_t i, int64_t j) {
+static void move_row(transfer *it, wave_part array, int64_t i, int64_t j) {
     const wave_axis *axes = it->grid->axes;
     if (array.slab_axis == 2) {
         move_cells(it, array, i, j, 0, axes[2].before);
         move_cells(it, array, i, j, axes[2].before + axes[2].model, axes[2].length);
-    } else if (array.slab_axis == WHOLE ||
+    } else if (array.slab_axis == WAVE_WHOLE ||
                wave_in_layer(&axes[array.slab_axis], array.slab_axis ? j : i)) {
         move_cells(it, array, i, j, 0, axes[2].length);
     }
 }
 
 static void move_values(transfer it) {
-    part parts[MAX_PARTS];
-    int count = list_parts(it.grid, parts);
+    wave_part parts[WAVE_MAX_PARTS];
+    int count = isobit_wave_list_parts(it.grid, parts);
     for (int index = 0; index < count; index++)
         for (int64_t i = 0; i < it.grid->axes[0].length; i++)
             for (int64_t j = 0; j < it.grid->axes[1].length; j++) move_row(&it, parts[index], i, j);
@@ -165,7 +168,7 @@ static void move_values(transfer it) {
 
 void isobit_wave_load_state(wave_lane *lane, const void *saved) {
     const wave_grid *grid = &lane->model->grid;
-    char *shot = (char *)saved + shot_offset(grid, lane->shot);
+    char *shot = (char *)saved + isobit_wave_shot_offset(grid, lane->shot);
     int64_t exponent;
     memcpy(&exponent, shot, sizeof exponent);
     lane->exponent = (int32_t)exponent;
@@ -174,7 +177,7 @@ void isobit_wave_load_state(wave_lane *lane, const void *saved) {
 
 void isobit_wave_save_state(const wave_lane *lane, void *saved) {
     const wave_grid *grid = &lane->model->grid;
-    char *shot = (char *)saved + shot_offset(grid, lane->shot);
+    char *shot = (char *)saved + isobit_wave_shot_offset(grid, lane->shot);
     int64_t exponent = lane->exponent;
     memcpy(shot, &exponent, sizeof exponent);
     move_values((transfer){grid, lane->state, shot + sizeof exponent, true});

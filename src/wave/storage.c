@@ -29,7 +29,8 @@ static int64_t lanes_bytes(const wave_model *model, wave_outfit outfit, int64_t 
 static int64_t gradient_bytes(const wave_model *model, const wave_store_plan *plan,
                               int64_t threads) {
     wave_arena kept = {0}, gradients = {0};
-    isobit_wave_carve_linearization(&(isobit_wave_linearization){*model, *plan, NULL, -1}, &kept);
+    isobit_wave_carve_linearization(&(isobit_wave_linearization){.model = *model, .plan = *plan},
+                                    &kept);
     isobit_wave_carve_gradients(model, &gradients);
     int64_t passes[2];
     for (int backward = 0; backward < 2; backward++)
@@ -99,6 +100,7 @@ isobit_status isobit_wave_plan_storage(const wave_model *model, const isobit_wav
         other.needs.fits = 1;
         if (other.needs.gradient_bytes < plan->needs.gradient_bytes) *plan = other;
     }
+    plan->on_host = keeping->on_host != 0;
 
     wave_model measured = *model;
     wave_arena arena = {0};

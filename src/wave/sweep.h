@@ -6,14 +6,6 @@
 #include "runtime/context.h"
 #include "wave/grid.h"
 
-/* Smaller values of E and of the filters' memories become +0. Currents are scaled so that their
- * peak is at least 2^10, and the product of two values that are left is no subnormal. */
-#define WAVE_TINY_f32 0x1p-50F
-#define WAVE_TINY_f64 0x1p-400
-
-/* The CPML's filter of a derivative x is y = gain x + memory; memory = decay memory + feed x. */
-enum { WAVE_GAIN, WAVE_FEED, WAVE_DECAY, WAVE_INVERSE_GAIN, WAVE_FILTER_TERMS };
-
 /* The coefficients of a step. Arrays have the grid's precision, and zeros beyond their rows. */
 typedef struct wave_medium {
     void *retain[3], *respond[3]; /* [component]: E = retain E + respond curl H */
@@ -26,11 +18,6 @@ typedef struct wave_medium {
     double ratios[WAVE_MAX_RADIUS]; /* the stencil's weights, over its first */
 } wave_medium;
 
-typedef struct wave_point {
-    int64_t column;
-    int32_t component, index;
-} wave_point;
-
 /* Sorted by row, and within a row by index. Row (i, j) has points[first[r]] up to
  * points[first[r + 1]], with r = i * axes[1].length + j. */
 typedef struct wave_points {
@@ -38,13 +25,6 @@ typedef struct wave_points {
     int32_t *first;
     wave_point *points;
 } wave_points;
-
-typedef enum wave_duty {
-    WAVE_PLAIN,
-    WAVE_RECORD,    /* writes `weight` E to the step's frame */
-    WAVE_CORRELATE, /* adds the frame times E's change, and times its sum, to `terms` */
-    WAVE_SCATTER    /* drives E by `terms` times the change, and the sum, of two frames */
-} wave_duty;
 
 typedef struct wave_sweep {
     const wave_grid *grid;
@@ -77,6 +57,9 @@ typedef struct wave_team {
     int64_t scratch_bytes; /* four rows of doubles */
     isobit_status status;  /* the first failure, after which nothing more runs */
 } wave_team;
+
+/* A team for a pass that has reported no progress yet. */
+wave_team isobit_wave_form_team(const wave_grid *grid, int64_t threads, isobit_context *context);
 
 /* Runs tasks as isobit_run_tasks does, and notes a failure in the team. */
 void isobit_wave_share(wave_team *team, isobit_task_fn function, const void *job, int64_t count);

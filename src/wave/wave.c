@@ -6,13 +6,16 @@
 #include "runtime/float_mode.h"
 #include "wave/passes.h"
 #include "wave/problem.h"
+#include "wave/resident.h"
 #include "wave/state.h"
 
-/* The body of an entry point. */
+/* The body of an entry point. The expression may use `inputs`. */
 #define RETURN_IN_FLOAT_MODE(expression)                                                           \
+    wave_inputs inputs = {0};                                                                      \
     isobit_float_mode mode = isobit_enter_float_mode();                                            \
     isobit_status status = (expression);                                                           \
     isobit_leave_float_mode(mode);                                                                 \
+    isobit_wave_release_inputs(&inputs);                                                           \
     return status
 
 static const wave_range signal_range = {-WAVE_MAX_SIGNAL, WAVE_MAX_SIGNAL};
@@ -24,33 +27,34 @@ isobit_status isobit_wave_run(const void *given, wave_engine *engine, int64_t th
                                            [WAVE_BACKWARD] = isobit_wave_run_backward,
                                            [WAVE_BORN] = isobit_wave_run_born};
     const wave_call *call = given;
-    const wave_grid *grid = &call->model.grid;
-    wave_team team = {context, NULL, threads, wave_scratch_bytes(grid), ISOBIT_OK};
-    context->total_work = INFINITY; /* until the shots begin */
+    wave_team team = isobit_wave_form_team(&call->model.grid, threads, context);
     return passes[call->pass](call, engine, &team);
 }
 
-static isobit_status dispatch(const wave_call *call) {
+static isobit_status dispatch(const wave_call *call, const wave_inputs *inputs) {
     const isobit_wave_problem *p = &call->model.problem;
     int64_t shape[5] = {p->shape[0], p->shape[1], p->shape[2]};
     shape[p->axes] = p->nt;
     shape[p->axes + 1] = p->shots;
     isobit_formula formula = p->axes == 2 ? ISOBIT_FORMULA_MAXWELL_TM : ISOBIT_FORMULA_MAXWELL_3D;
-    return isobit_dispatch_call(&(isobit_request){formula, p->precision, shape, ISOBIT_ON_HOST},
+    return isobit_dispatch_call(&(isobit_request){formula, p->precision, shape, inputs->place},
                                 call);
 }
 
-static isobit_status check_model(const isobit_wave_problem *problem, wave_model *model,
-                                 isobit_wave_details *details) {
+static isobit_status check_model(const isobit_wave_problem *problem, wave_inputs *inputs,
+                                 wave_model *model, isobit_wave_details *details) {
     isobit_wave_details unused;
-    isobit_status status = isobit_wave_check(problem, &model->problem, details ? details : &unused);
-    if (!status) model->grid = isobit_wave_lay_out(&model->problem);
-    return status;
+    isobit_status status = isobit_wave_check_sizes(problem, &model->problem);
+    if (status) return status;
+    model->grid = isobit_wave_lay_out(&model->problem);
+    status = isobit_wave_fetch_problem(inputs, model);
+    return status ? status : isobit_wave_check_arrays(&model->problem, details ? details : &unused);
 }
 
-static isobit_status check_traces(const wave_call *call) {
-    return call->traces || wave_trace_bytes(&call->model) == 0 ? ISOBIT_OK
-                                                               : REFUSE("traces is null");
+static isobit_status check_traces(const wave_call *call, wave_inputs *inputs) {
+    int64_t bytes = wave_trace_bytes(&call->model);
+    if (!call->traces && bytes) return REFUSE("traces is null");
+    return isobit_wave_locate(inputs, "traces", call->traces, bytes);
 }
 
 /* Memory is committed only as it is written, so a run that the machine cannot hold would otherwise
@@ -66,8 +70,9 @@ static isobit_status check_memory(int64_t bytes) {
 static isobit_status plan_storage(const wave_model *model, const isobit_wave_keeping *given,
                                   isobit_wave_keeping *keeping, wave_store_plan *plan) {
     *keeping = (isobit_wave_keeping){0};
-    isobit_status status =
-        given ? isobit_import_struct(keeping, sizeof *keeping, given) : ISOBIT_OK;
+    isobit_status status = isobit_require_host("keeping", given);
+    if (!status && given) status = isobit_import_struct(keeping, sizeof *keeping, given);
+    if (!status) status = isobit_require_host("folder", keeping->folder);
     if (status) return status;
     if ((unsigned)keeping->storage > ISOBIT_WAVE_STORAGE_DISK)
         return REFUSE("storage %d is none of auto, memory, checkpoints, disk",
@@ -77,10 +82,12 @@ static isobit_status plan_storage(const wave_model *model, const isobit_wave_kee
     return isobit_wave_plan_storage(model, keeping, &isobit_this_thread()->conditions, plan);
 }
 
-static isobit_status describe(const isobit_wave_problem *problem, isobit_wave_details *details) {
+static isobit_status describe(const isobit_wave_problem *problem, isobit_wave_details *details,
+                              wave_inputs *inputs) {
     wave_model model;
     isobit_wave_details own;
-    isobit_status status = check_model(problem, &model, &own);
+    isobit_status status = isobit_require_host("details", details);
+    if (!status) status = check_model(problem, inputs, &model, &own);
     if (status) return status;
     isobit_wave_judge_sampling(&model.problem, &own);
     own.state_bytes = isobit_wave_state_bytes(&model);
@@ -89,13 +96,14 @@ static isobit_status describe(const isobit_wave_problem *problem, isobit_wave_de
 
 isobit_status isobit_wave_describe(const isobit_wave_problem *problem,
                                    isobit_wave_details *details) {
-    RETURN_IN_FLOAT_MODE(describe(problem, details));
+    RETURN_IN_FLOAT_MODE(describe(problem, details, &inputs));
 }
 
 static isobit_status estimate(const isobit_wave_problem *problem, const isobit_wave_keeping *given,
                               isobit_wave_needs *needs) {
     wave_model model = {0};
-    isobit_status status = isobit_wave_check_sizes(problem, &model.problem);
+    isobit_status status = isobit_require_host("needs", needs);
+    if (!status) status = isobit_wave_check_sizes(problem, &model.problem);
     if (status) return status;
     if (model.problem.substeps < 0) return REFUSE("an estimate needs the number of substeps");
     model.grid = isobit_wave_lay_out(&model.problem);
@@ -110,13 +118,35 @@ isobit_status isobit_wave_estimate(const isobit_wave_problem *problem,
     RETURN_IN_FLOAT_MODE(estimate(problem, keeping, needs));
 }
 
-static isobit_status check_snapshots(const isobit_wave_problem *p,
-                                     const isobit_wave_forward_args *args) {
+static isobit_status locate_snapshots(const wave_model *model, const isobit_wave_forward_args *args,
+                                      wave_inputs *inputs) {
+    int64_t pictures = wave_times(model->problem.shots, args->snapshot_count);
+    int64_t bytes = wave_times(pictures, wave_model_bytes(model));
+    if (!args->field_snapshots)
+        return isobit_wave_locate(inputs, "snapshots", args->snapshots,
+                                  wave_times(args->snapshot_field_count, bytes));
+    isobit_status status = isobit_require_host("field_snapshots", args->field_snapshots);
+    for (int64_t f = 0; f < args->snapshot_field_count && !status; f++) {
+        if (!args->field_snapshots[f] && bytes)
+            return REFUSE("field_snapshots[%" PRId64 "] is null", f);
+        status = isobit_wave_locate(inputs, "a field's snapshots", args->field_snapshots[f], bytes);
+    }
+    return status;
+}
+
+static isobit_status check_snapshots(const wave_model *model, const isobit_wave_forward_args *args,
+                                     wave_inputs *inputs) {
+    const isobit_wave_problem *p = &model->problem;
     isobit_status status = isobit_check_size("snapshot_count", args->snapshot_count);
     if (!status) status = isobit_check_size("snapshot_field_count", args->snapshot_field_count);
     if (status || args->snapshot_count == 0) return status;
-    if (!args->snapshot_samples || !args->snapshot_fields || !args->snapshots)
+    if (!args->snapshot_samples || !args->snapshot_fields ||
+        !(args->snapshots || args->field_snapshots))
         return REFUSE("snapshot_samples, snapshot_fields or snapshots is null");
+    status = isobit_require_host("snapshot_samples", args->snapshot_samples);
+    if (!status) status = isobit_require_host("snapshot_fields", args->snapshot_fields);
+    if (!status) status = locate_snapshots(model, args, inputs);
+    if (status) return status;
     for (int64_t i = 0, least = args->start; i < args->snapshot_count; i++) {
         int64_t sample = args->snapshot_samples[i];
         if (sample < least || sample >= args->stop)
@@ -130,16 +160,24 @@ static isobit_status check_snapshots(const isobit_wave_problem *p,
     return status;
 }
 
-static isobit_status check_forward_args(const wave_model *model, isobit_wave_forward_args *args) {
+static isobit_status check_forward_args(const wave_model *model, isobit_wave_forward_args *args,
+                                        wave_inputs *inputs) {
     const isobit_wave_problem *p = &model->problem;
     if (args->stop == 0) args->stop = p->nt;
     if (args->start < 0 || args->start > args->stop || args->stop > p->nt)
         return REFUSE("start (%" PRId64 ") and stop (%" PRId64 ") must be in order, from 0 to nt "
                       "(%" PRId64 ")",
                       args->start, args->stop, p->nt);
-    if (!args->traces && p->shots * p->receivers * (args->stop - args->start) > 0)
-        return REFUSE("traces is null");
-    isobit_status status = check_snapshots(p, args);
+    int64_t samples = p->shots * p->receivers * (args->stop - args->start);
+    if (!args->traces && samples > 0) return REFUSE("traces is null");
+    int64_t state_bytes = isobit_clamp(args->state_bytes, 0, WAVE_TOO_LARGE);
+    isobit_status status = check_snapshots(model, args, inputs);
+    if (!status)
+        status =
+            isobit_wave_locate(inputs, "traces", args->traces, samples * model->grid.element_bytes);
+    if (!status)
+        status = isobit_wave_locate(inputs, "initial_state", args->initial_state, state_bytes);
+    if (!status) status = isobit_wave_locate(inputs, "final_state", args->final_state, state_bytes);
     if (!status && args->initial_state)
         status = isobit_wave_check_state(model, args->initial_state, args->state_bytes);
     if (!status && args->final_state && args->state_bytes != isobit_wave_state_bytes(model))
@@ -149,31 +187,34 @@ static isobit_status check_forward_args(const wave_model *model, isobit_wave_for
 }
 
 static isobit_status forward(const isobit_wave_problem *problem,
-                             const isobit_wave_forward_args *args) {
+                             const isobit_wave_forward_args *args, wave_inputs *inputs) {
     wave_call call = {.pass = WAVE_FORWARD};
     isobit_wave_keeping keeping;
-    isobit_status status = check_model(problem, &call.model, NULL);
+    isobit_status status = check_model(problem, inputs, &call.model, NULL);
+    if (!status) status = isobit_require_host("args", args);
     if (!status) status = isobit_import_struct(&call.forward, sizeof call.forward, args);
-    if (!status) status = check_forward_args(&call.model, &call.forward);
+    if (!status) status = check_forward_args(&call.model, &call.forward, inputs);
     if (!status) status = plan_storage(&call.model, NULL, &keeping, &call.plan);
     if (!status) status = check_memory(call.plan.needs.forward_bytes);
-    return status ? status : dispatch(&call);
+    return status ? status : dispatch(&call, inputs);
 }
 
 isobit_status isobit_wave_forward(const isobit_wave_problem *problem,
                                   const isobit_wave_forward_args *args) {
-    RETURN_IN_FLOAT_MODE(forward(problem, args));
+    RETURN_IN_FLOAT_MODE(forward(problem, args, &inputs));
 }
 
 static isobit_status linearize(const isobit_wave_problem *problem, const isobit_wave_keeping *given,
                                void *traces, isobit_wave_needs *used,
-                               isobit_wave_linearization **linearization) {
+                               isobit_wave_linearization **linearization, wave_inputs *inputs) {
     if (!linearization) return REFUSE("the pointer for the linearization is null");
     wave_call call = {.pass = WAVE_LINEARIZE, .traces = traces, .created = linearization};
     isobit_wave_keeping keeping;
     isobit_wave_needs checked, *needs = &call.plan.needs;
-    isobit_status status = check_model(problem, &call.model, NULL);
-    if (!status) status = check_traces(&call);
+    isobit_status status = check_model(problem, inputs, &call.model, NULL);
+    if (!status) status = check_traces(&call, inputs);
+    if (!status) status = isobit_require_host("the pointer for the linearization", linearization);
+    if (!status) status = isobit_require_host("used", used);
     if (!status && used) status = isobit_import_struct(&checked, sizeof checked, used);
     if (!status) status = plan_storage(&call.model, given, &keeping, &call.plan);
     if (status) return status;
@@ -185,41 +226,64 @@ static isobit_status linearize(const isobit_wave_problem *problem, const isobit_
             needs->gradient_bytes);
     call.folder = keeping.folder;
     status = check_memory(needs->gradient_bytes);
-    if (!status) status = dispatch(&call);
-    return status || !used ? status : isobit_export_struct(used, needs, sizeof *needs);
+    if (!status) status = dispatch(&call, inputs);
+    if (status || !used) return status;
+    return isobit_export_struct(used, &(*linearization)->plan.needs, sizeof *needs);
 }
 
 isobit_status isobit_wave_linearize(const isobit_wave_problem *problem,
                                     const isobit_wave_keeping *keeping, void *traces,
                                     isobit_wave_needs *used,
                                     isobit_wave_linearization **linearization) {
-    RETURN_IN_FLOAT_MODE(linearize(problem, keeping, traces, used, linearization));
+    RETURN_IN_FLOAT_MODE(linearize(problem, keeping, traces, used, linearization, &inputs));
+}
+
+/* Host arrays go to the GPU that has the field. */
+static isobit_status follow_field(const isobit_buffer *field, isobit_place *place) {
+    if (field && place->resident && place->device != field->device)
+        return REFUSE("the linearization is on GPU %d, and an array on GPU %d", field->device,
+                      place->device);
+    if (field) place->device = field->device;
+    return ISOBIT_OK;
 }
 
 static isobit_status backward(const isobit_wave_linearization *it, const void *weights,
-                              wave_directions gradients) {
+                              wave_directions gradients, wave_inputs *inputs) {
     if (!it) return REFUSE("the linearization is null");
+    isobit_status status = isobit_require_host("the linearization", it);
+    if (status) return status;
     const isobit_wave_problem *p = &it->model.problem;
-    wave_array array = {"weights", weights, false, 3, {p->shots, p->receivers, p->nt}};
-    isobit_status status = isobit_wave_check_values(p->precision, array, signal_range, NULL);
     wave_call call = {.pass = WAVE_BACKWARD,
                       .model = it->model,
                       .traces = (void *)weights,
                       .directions = gradients,
                       .linearization = it};
-    return status ? status : dispatch(&call);
+    wave_array array = {"weights", weights, false, 3, {p->shots, p->receivers, p->nt}};
+    status = isobit_wave_fetch(inputs, array.name, &array.data, wave_trace_bytes(&it->model));
+    call.host_weights = array.data;
+    if (!status) status = isobit_wave_check_values(p->precision, array, signal_range, NULL);
+    int64_t bytes = wave_model_bytes(&it->model);
+    if (!status)
+        status = isobit_wave_locate(inputs, "the gradient of eps_r", gradients.eps_r, bytes);
+    if (!status)
+        status = isobit_wave_locate(inputs, "the gradient of sigma", gradients.sigma, bytes);
+    if (!status)
+        status = isobit_wave_locate(inputs, "the gradient of currents", gradients.currents,
+                                    wave_current_bytes(&it->model));
+    if (!status) status = follow_field(it->resident, &inputs->place);
+    return status ? status : dispatch(&call, inputs);
 }
 
 isobit_status isobit_wave_backward(const isobit_wave_linearization *linearization,
                                    const void *weights, void *eps_r, void *sigma, void *currents) {
     RETURN_IN_FLOAT_MODE(
-        backward(linearization, weights, (wave_directions){eps_r, sigma, currents}));
+        backward(linearization, weights, (wave_directions){eps_r, sigma, currents}, &inputs));
 }
 
-static isobit_status born(const isobit_wave_problem *problem, wave_directions changes,
-                          void *traces) {
+static isobit_status born(const isobit_wave_problem *problem, wave_directions changes, void *traces,
+                          wave_inputs *inputs) {
     wave_call call = {.pass = WAVE_BORN, .traces = traces, .directions = changes};
-    isobit_status status = check_model(problem, &call.model, NULL);
+    isobit_status status = check_model(problem, inputs, &call.model, NULL);
     if (status) return status;
     const isobit_wave_problem *p = &call.model.problem;
     wave_array arrays[] = {
@@ -227,19 +291,24 @@ static isobit_status born(const isobit_wave_problem *problem, wave_directions ch
         isobit_wave_model_array(p, "the change of sigma", changes.sigma),
         {"the change of currents", changes.currents, true, 3, {p->shots, p->sources, p->nt}}};
     wave_range found[ISOBIT_COUNT(arrays)] = {0};
-    for (int i = 0; i < ISOBIT_COUNT(arrays) && !status; i++)
-        status = isobit_wave_check_values(p->precision, arrays[i], signal_range, &found[i]);
+    for (int i = 0; i < ISOBIT_COUNT(arrays) && !status; i++) {
+        int64_t bytes = (i < 2 ? wave_model_bytes : wave_current_bytes)(&call.model);
+        status = isobit_wave_fetch(inputs, arrays[i].name, &arrays[i].data, bytes);
+        if (!status)
+            status = isobit_wave_check_values(p->precision, arrays[i], signal_range, &found[i]);
+    }
+    call.directions.currents = (void *)arrays[2].data;
     call.material_peak = fmax(fmax(-found[0].low, found[0].high),
                               fmax(-found[1].low, found[1].high) * wave_loss_unit(p));
     isobit_wave_keeping keeping;
-    if (!status) status = check_traces(&call);
+    if (!status) status = check_traces(&call, inputs);
     if (!status) status = plan_storage(&call.model, NULL, &keeping, &call.plan);
     if (!status) status = check_memory(call.plan.needs.born_bytes);
-    return status ? status : dispatch(&call);
+    return status ? status : dispatch(&call, inputs);
 }
 
 isobit_status isobit_wave_born(const isobit_wave_problem *problem, const void *eps_r,
                                const void *sigma, const void *currents, void *traces) {
     wave_directions changes = {(void *)eps_r, (void *)sigma, (void *)currents};
-    RETURN_IN_FLOAT_MODE(born(problem, changes, traces));
+    RETURN_IN_FLOAT_MODE(born(problem, changes, traces, &inputs));
 }

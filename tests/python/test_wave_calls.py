@@ -267,7 +267,7 @@ def test_bound_functions_run_each_pass_on_plain_buffers(propagator, axes):
         (1, "hessian", "pass"),
         (2, 3, "accuracy"),
         (3, np.float16, "dtype"),
-        (4, "cuda:0", "device"),
+        (4, "mps", "device"),
         (5, "sse", "variant"),
     ],
 )

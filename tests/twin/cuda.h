@@ -68,6 +68,7 @@ INLINE long long __double_as_longlong(double x) { return twin_bits<long long>(x)
 INLINE double __longlong_as_double(long long x) { return twin_bits<double>(x); }
 INLINE int __popc(unsigned x) { return __builtin_popcount(x); }
 template <typename T> INLINE T __ldg(const T *address) { return *address; }
+template <typename T> INLINE void __stwb(T *address, T value) { *address = value; }
 
 INLINE float half_to_float(uint16_t bits) {
     float size = (bits & 0x7C00) == 0x7C00 ? (bits & 0x3FF ? NAN : INFINITY)

@@ -84,11 +84,14 @@ class WaveForwardArgs(Growable):
         initial_state=c_void_p,
         final_state=c_void_p,
         state_bytes=c_int64,
+        field_snapshots=POINTER(c_void_p),
     )
 
 
 class WaveKeeping(Growable):
-    _fields_ = fields(storage=c_enum, bf16=c_int32, budget_bytes=c_int64, folder=c_char_p)
+    _fields_ = fields(
+        storage=c_enum, bf16=c_int32, budget_bytes=c_int64, folder=c_char_p, on_host=c_int64
+    )
 
 
 class WaveNeeds(Growable):
@@ -99,6 +102,7 @@ class WaveNeeds(Growable):
         born_bytes=c_int64,
         gradient_bytes=c_int64,
         disk_bytes=c_int64,
+        gpu_bytes=c_int64,
     )
 
 

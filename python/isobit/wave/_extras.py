@@ -12,7 +12,7 @@ from isobit._adapters import require
 from isobit._arrays import as_array, calls, integer, number, readable
 from isobit._settings import progress
 from isobit.native import get_function
-from isobit.wave._structs import Array, address, real_dtype, spacing_of
+from isobit.wave._structs import Array, real_dtype, spacing_of
 
 
 def ricker(
@@ -24,7 +24,9 @@ def ricker(
     if delay is None:
         delay = calls().in_standard_mode(lambda: math.sqrt(2) / frequency if frequency else 0.0)
     samples = np.empty(max(integer(nt, "nt"), 0))
-    get_function("isobit_wave_ricker")(frequency, number(delay, "delay"), dt, nt, address(samples))
+    get_function("isobit_wave_ricker")(
+        frequency, number(delay, "delay"), dt, nt, samples.ctypes.data
+    )
     with np.errstate(under="ignore"):
         return readable(samples, real_dtype(dtype))
 

@@ -13,10 +13,11 @@ from isobit._arrays import calls
 from isobit._executor import Executor, task_settings
 from isobit._settings import long_call, using
 from isobit.native import get_function, release_with
+from isobit.wave._places import check_executor, place_of
 from isobit.wave._problem import Problem
 from isobit.wave._shots import spread_shots
 from isobit.wave._storage import Folder, Needs, estimate, keeping_of, needs_of
-from isobit.wave._structs import Array, address, dense
+from isobit.wave._structs import Array, dense
 
 
 class Recording:
@@ -32,7 +33,7 @@ class Recording:
             self.handle.value = None
             raise
         self.needs = needs_of(needs)
-        self.kind = problem.axes, problem.order, problem.precision
+        self.problem = problem  # for its sizes: its arrays may be gone
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a linearization cannot be copied or pickled: send its problem")
@@ -65,17 +66,21 @@ class Linearization:
         budget: int | None = None,
         bf16: bool = False,
         folder: Folder = None,
+        on_host: bool = False,
         executor: Executor | None = None,
     ) -> None:
-        keeping = keeping_of(storage, budget, bf16, folder)
+        keeping = keeping_of(storage, budget, bf16, folder, on_host)
+        check_executor(executor, problem._arrays)
         self.problem = copy.deepcopy(problem)
         self.pml, self.substeps = problem.pml, problem.substeps
         self._executor, self._closed = executor, False
         self._keeping = {"storage": storage, "budget": budget, "bf16": bf16, "folder": folder}
         self._recording: Recording | None = None
+        self.traces: Array
         if executor is None:
-            self.traces = np.empty(problem.traces_shape, problem.dtype)
-            self._recording = Recording(self.problem.struct(), keeping, address(self.traces))
+            with place_of(problem._arrays) as place:
+                self.traces, traces_at = place.result(problem.traces_shape, problem.dtype)
+                self._recording = Recording(problem.struct(place), keeping, traces_at)
             self.needs = self._recording.needs
         else:
             self.needs = _needs_of_a_task(self.problem, keeping)
@@ -88,10 +93,13 @@ class Linearization:
             raise ValueError("the linearization is closed")
         weights = dense(weights, "weights", problem.traces_shape, problem.dtype)
         shapes = problem.shape, problem.shape, problem.currents_shape
+        check_executor(self._executor, {"weights": weights})
         if recording is None:
             return _gradient_on(self._executor, problem, weights, self._keeping)
-        parts = [np.empty(shape, problem.dtype) for shape in shapes]
-        long_call("isobit_wave_backward", recording.handle, *map(address, (weights, *parts)))
+        with place_of(problem._arrays | {"weights": weights}) as place:
+            parts, addresses = zip(*(place.result(it, problem.dtype) for it in shapes), strict=True)
+            weights_at = place.address(weights, "weights")
+            long_call("isobit_wave_backward", recording.handle, weights_at, *addresses)
         return Gradient(*parts)
 
     def jvp(
@@ -166,6 +174,7 @@ def linearize(
     budget: int | None = None,
     bf16: bool = False,
     folder: Folder = None,
+    on_host: bool = False,
     executor: Executor | None = None,
     **arguments: Any,
 ) -> Linearization:
@@ -176,10 +185,17 @@ def linearize(
         prefers checkpoints to more than 256 MiB.
     bf16: round the kept field to bfloat16, which changes the gradient by about 1e-3.
     folder: for the disk; by default TMPDIR.
+    on_host: a GPU keeps the field on the host, as it does anyway when it has no room.
     executor: a Dask client or a `concurrent.futures.Executor`, for the shots of this pass and of
-        `vjp` and `jvp`. The bits are the same. The four above then hold for each shot's task.
+        `vjp` and `jvp`. The bits are the same. The five above then hold for each shot's task.
     """
     problem = Problem(eps_r, sigma, **arguments)
     return Linearization(
-        problem, storage=storage, budget=budget, bf16=bf16, folder=folder, executor=executor
+        problem,
+        storage=storage,
+        budget=budget,
+        bf16=bf16,
+        folder=folder,
+        on_host=on_host,
+        executor=executor,
     )

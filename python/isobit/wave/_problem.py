@@ -1,26 +1,29 @@
 """A model with its survey, and the passes that keep nothing."""
 
+import copy
+import ctypes
 import sys
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from types import FrameType
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from isobit._abi.core import c_enum
 from isobit._abi.wave import WaveDetails, WaveField, WaveForwardArgs, WaveProblem
-from isobit._arrays import F32, F64, as_array, integer, number
+from isobit._arrays import F32, F64, gpu_of, integer, number
 from isobit._executor import Executor
 from isobit._settings import long_call
+from isobit.wave._places import HOST, Place, check_executor, layout_of, on_host, own_copy, place_of
 from isobit.wave._shots import can_cut_state, cut_state, paste_state, spread_shots
 from isobit.wave._structs import (
     Array,
     Layer,
     Pml,
     SamplingWarning,
-    address,
     choice,
     dense,
     indices,
@@ -79,8 +82,9 @@ class Problem:
     substeps: steps to a sample, or "auto" for the fewest that are stable.
     dtype: by default float32 if `eps_r` is, and float64 otherwise.
 
-    `pml` and `substeps` hold what was derived: pass them on to keep them fixed. `max_dt` is the
-    largest stable `dt` without substeps.
+    If the materials or the currents are CUDA tensors, passes run on their GPU and leave their
+    results there. `pml` and `substeps` hold what was derived: pass them on to keep them fixed.
+    `max_dt` is the largest stable `dt` without substeps.
     """
 
     def __init__(
@@ -104,13 +108,13 @@ class Problem:
         substeps: int | str = 1,
         dtype: DTypeLike | None = None,
     ) -> None:
-        eps_r = as_array(eps_r, "eps_r")
-        if eps_r.ndim not in (2, 3):
-            raise ValueError(f"eps_r has shape {eps_r.shape}, but must have 2 or 3 axes")
-        natural = F32 if eps_r.dtype.type is np.float32 else F64
+        cells = layout_of(eps_r, "eps_r")
+        if cells.ndim not in (2, 3):
+            raise ValueError(f"eps_r has shape {cells.shape}, but must have 2 or 3 axes")
+        natural = F32 if cells.dtype.type is np.float32 else F64
         self.dtype = natural if dtype is None else real_dtype(dtype)
-        self.shape: tuple[int, ...] = eps_r.shape
-        self.spacing, self.dt = spacing_of(spacing, eps_r.ndim), number(dt, "dt")
+        self.shape: tuple[int, ...] = cells.shape
+        self.spacing, self.dt = spacing_of(spacing, cells.ndim), number(dt, "dt")
         self.order, self.average = order, bool(average)
         self._arrays: dict[str, Array | None] = {
             "eps_r": self._cells(eps_r, "eps_r"),
@@ -132,8 +136,9 @@ class Problem:
             raise TypeError("debye must be a list of (strength, time) pairs")
         self._poles = len(debye)
         self._arrays["pole_times"] = np.array([number(time, "a pole's time") for _, time in debye])
+        name = "a pole's strength"
         self._arrays["pole_strengths"] = np.array(
-            [dense(strength, "a pole's strength", self.shape, self.dtype) for strength, _ in debye]
+            [dense(on_host(strength, name), name, self.shape, self.dtype) for strength, _ in debye]
         )
 
     def _set_survey(
@@ -141,25 +146,26 @@ class Problem:
     ) -> None:
         sources = _points(sources, "sources", len(self.shape))
         receivers = _points(receivers, "receivers", len(self.shape))
-        currents = as_array(currents, "currents")
+        shape = layout_of(currents, "currents").shape
         if len(receivers) != len(sources):
             raise ValueError(f"sources has {len(sources)} shots, but receivers {len(receivers)}")
-        if currents.shape[:-1] != sources.shape[:2]:
+        if shape[:-1] != sources.shape[:2]:
             wanted = f"[{sources.shape[0]} shots, {sources.shape[1]} sources, nt]"
-            raise ValueError(f"currents has shape {currents.shape}, but must be {wanted}")
-        self.currents_shape: tuple[int, ...] = currents.shape
-        self.traces_shape: tuple[int, ...] = (*receivers.shape[:2], currents.shape[2])
+            raise ValueError(f"currents has shape {shape}, but must be {wanted}")
+        self.currents_shape: tuple[int, ...] = shape
+        self.traces_shape: tuple[int, ...] = (*receivers.shape[:2], shape[2])
         self._arrays.update(
             source_points=sources,
             receiver_points=receivers,
             source_fields=_components(components[0], "source_components", sources.shape[:2]),
             receiver_fields=_components(components[1], "receiver_components", receivers.shape[:2]),
-            currents=dense(currents, "currents", currents.shape, self.dtype),
+            currents=dense(currents, "currents", shape, self.dtype),
         )
 
     def _derive(self) -> None:
         details = WaveDetails()
-        long_call("isobit_wave_describe", self.struct(), details)
+        with place_of(self._arrays) as place:
+            long_call("isobit_wave_describe", self.struct(place), details)
         sides = details.layers[: 2 * len(self.shape)]
         self.pml = tuple(Layer(it.width, it.sigma, it.kappa, it.alpha) for it in sides)
         self.substeps = details.substeps
@@ -173,7 +179,12 @@ class Problem:
                 f"{details.advised_cells:g}: use a finer spacing or a higher order"
             )
 
-    def struct(self) -> WaveProblem:
+    def __deepcopy__(self, _: object) -> Self:
+        twin = copy.copy(self)
+        twin._arrays = {name: own_copy(array, name) for name, array in self._arrays.items()}
+        return twin
+
+    def struct(self, place: Place = HOST) -> WaveProblem:
         """The C API's `isobit_wave_problem`, which points into this object's arrays."""
         shots, sources, nt = self.currents_shape
         return problem_struct(
@@ -190,7 +201,7 @@ class Problem:
             sources=sources,
             receivers=self.traces_shape[1],
             nt=nt,
-            **self._arrays,
+            **{name: place.address(array, name) for name, array in self._arrays.items()},
         )
 
     def run(
@@ -202,13 +213,15 @@ class Problem:
         stop: int | None = None,
         state: ArrayLike | bytes | None = None,
         keep_state: bool = False,
+        on_host: bool = False,
         executor: Executor | None = None,
     ) -> Result:
         """Runs the samples from `start` up to `stop`, from rest or from an earlier run's `state`.
 
         `snapshots` lists the samples, in increasing order, after which to keep the `fields`:
         "ex", "ey", "ez" in V/m, and "hx", "hy", "hz" in A/m, half a step earlier. An `executor`
-        runs the shots as its tasks, with the same bits.
+        runs the shots as its tasks, with the same bits. On a GPU, `on_host` sends the snapshots to
+        the host as they are taken.
         """
         shots, receivers, nt = self.traces_shape
         start, stop = integer(start, "start"), nt if stop is None else integer(stop, "stop")
@@ -216,36 +229,51 @@ class Problem:
             raise ValueError(f"start ({start}) and stop ({stop}) must be in order, from 0 to {nt}")
         samples = indices(snapshots, "snapshots").ravel()
         names = [fields] if isinstance(fields, str) else fields
-        wanted = np.array([choice(WaveField, name, "a field") for name in names], np.int32)
-        traces = np.empty((shots, receivers, stop - start), self.dtype)
-        pictures = np.empty((shots, len(samples), len(wanted), *self.shape), self.dtype)
+        wanted = [WaveField(choice(WaveField, name, "a field")) for name in names]
+        wanted = list(dict.fromkeys(wanted)) if len(samples) else []
         initial = None if state is None else _state_bytes(state)
-        final = np.empty(self._state_bytes, np.uint8) if keep_state else None
-        taken = {WaveField(it).name.lower(): pictures[:, :, i] for i, it in enumerate(wanted)}
-        result = Result(traces, taken if len(samples) else {}, final)
-        # With no shots there is nothing to share, and a state that cannot be cut is refused below.
-        if executor is not None and shots and (initial is None or can_cut_state(self, initial)):
-            options = {"snapshots": samples, "fields": list(taken), "start": start, "stop": stop}
-            self._run_on(executor, options | {"keep_state": keep_state}, initial, result)
-            return result
-        problem = self.struct()
-        if stop == 0:  # to the library, that means all
-            problem.nt = 0
-        args = struct_of(
-            WaveForwardArgs,
-            traces=traces,
-            start=start,
-            stop=stop,
-            snapshot_count=len(samples),
-            snapshot_field_count=len(wanted),
-            snapshot_samples=samples,
-            snapshot_fields=wanted,
-            snapshots=pictures,
-            initial_state=initial,
-            final_state=final,
-            state_bytes=self._state_bytes if initial is None else len(initial),
-        )
-        long_call("isobit_wave_forward", problem, args)
+        arrays = self._arrays | {"state": initial}
+        check_executor(executor, arrays)
+        with place_of(arrays) as place:
+            traces, traces_at = place.result((shots, receivers, stop - start), self.dtype)
+            shape, gallery = (shots, len(samples), *self.shape), HOST if on_host else place
+            pictures = {it.name.lower(): gallery.result(shape, self.dtype) for it in wanted}
+            final, final_at = (
+                place.result((self._state_bytes,), np.uint8) if keep_state else (None, None)
+            )
+            result = Result(traces, {name: array for name, (array, _) in pictures.items()}, final)
+            # With no shots there is nothing to share, and a state that cannot be cut is refused.
+            if executor is not None and shots and (initial is None or can_cut_state(self, initial)):
+                options = {
+                    "snapshots": samples,
+                    "fields": [*pictures],
+                    "start": start,
+                    "stop": stop,
+                }
+                self._run_on(executor, options | {"keep_state": keep_state}, initial, result)
+                return result
+            problem = self.struct(place)
+            if stop == 0:  # to the library, that means all
+                problem.nt = 0
+            args = struct_of(
+                WaveForwardArgs,
+                traces=traces_at,
+                start=start,
+                stop=stop,
+                snapshot_count=len(samples),
+                snapshot_field_count=len(wanted),
+                snapshot_samples=samples,
+                snapshot_fields=(c_enum * len(wanted))(*wanted),
+                field_snapshots=(ctypes.c_void_p * len(wanted))(
+                    *(at for _, at in pictures.values())
+                ),
+                initial_state=place.address(initial, "state"),
+                final_state=final_at,
+                state_bytes=self._state_bytes
+                if initial is None
+                else layout_of(initial, "state").size,
+            )
+            long_call("isobit_wave_forward", problem, args)
         return result
 
     def _run_on(
@@ -275,24 +303,31 @@ class Problem:
         shape = self.currents_shape
         drive = None if currents is None else dense(currents, "currents", shape, self.dtype)
         materials = {"eps_r": self._cells(eps_r, "eps_r"), "sigma": self._cells(sigma, "sigma")}
-        traces = np.empty(self.traces_shape, self.dtype)
+        changes = materials | {"currents": drive}
+        arrays = self._arrays | {f"the change of {name}": it for name, it in changes.items()}
+        check_executor(executor, arrays)
 
         def own(shots: slice) -> dict[str, Any]:
             return {"currents": None if drive is None else drive[shots]}
 
-        if executor is None:
-            buffers = *materials.values(), drive, traces
-            long_call("isobit_wave_born", self.struct(), *map(address, buffers))
-        else:
-            spread_shots(self, executor, Problem.jvp, materials, own, traces.__setitem__)
+        traces: Array
+        with place_of(arrays) as place:
+            traces, traces_at = place.result(self.traces_shape, self.dtype)
+            if executor is None:
+                buffers = [place.address(array, name) for name, array in changes.items()]
+                long_call("isobit_wave_born", self.struct(place), *buffers, traces_at)
+            else:
+                spread_shots(self, executor, Problem.jvp, materials, own, traces.__setitem__)
         return traces
 
 
 def _state_bytes(state: Any) -> Array:
-    array = np.frombuffer(state, np.uint8) if isinstance(state, bytes) else np.asarray(state)
-    if array.dtype != np.uint8 or array.ndim != 1:
+    if gpu_of(state) is None:
+        state = np.frombuffer(state, np.uint8) if isinstance(state, bytes) else np.asarray(state)
+    layout = layout_of(state, "state")
+    if layout.dtype != np.uint8 or layout.ndim != 1:
         raise TypeError("state must be the `state` of an earlier result, or its bytes")
-    return np.ascontiguousarray(array)
+    return dense(state, "state", layout.shape, layout.dtype)
 
 
 def simulate(

@@ -19,7 +19,8 @@ Folder = str | os.PathLike[str] | None
 @dataclass(frozen=True)
 class Needs:
     """The bytes that the library allocates, under this thread's settings. `gradient_bytes` covers
-    a linearization and a backward pass with `storage`; `fits` says if that is within the budget."""
+    a linearization and a backward pass with `storage`; `fits` says if that is within the budget.
+    `gpu_bytes` is what a linearization holds on a GPU."""
 
     storage: str
     fits: bool
@@ -27,14 +28,17 @@ class Needs:
     born_bytes: int
     gradient_bytes: int
     disk_bytes: int
+    gpu_bytes: int
 
 
 def needs_of(it: WaveNeeds) -> Needs:
-    sizes = it.forward_bytes, it.born_bytes, it.gradient_bytes, it.disk_bytes
+    sizes = it.forward_bytes, it.born_bytes, it.gradient_bytes, it.disk_bytes, it.gpu_bytes
     return Needs(WaveStorage(it.storage).name.lower(), bool(it.fits), *sizes)
 
 
-def keeping_of(storage: str, budget: Any, bf16: bool, folder: Folder) -> WaveKeeping:
+def keeping_of(
+    storage: str, budget: Any, bf16: bool, folder: Folder, on_host: bool = False
+) -> WaveKeeping:
     if isinstance(budget, float) and budget.is_integer():  # such as 4e9
         budget = int(budget)
     if budget is not None and integer(budget, "budget") <= 0:
@@ -47,6 +51,7 @@ def keeping_of(storage: str, budget: Any, bf16: bool, folder: Folder) -> WaveKee
         bf16=bool(bf16),
         budget_bytes=budget or 0,
         folder=path,
+        on_host=bool(on_host),
     )
 
 

@@ -4,7 +4,7 @@ import ctypes
 import numbers
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,13 +13,14 @@ from isobit._abi.core import Growable
 from isobit._abi.wave import FEWEST_SUBSTEPS, WaveLayer, WaveProblem
 from isobit._arrays import (
     PRECISIONS,
-    as_array,
+    gpu_of,
     integer,
     number,
     precision_of,
     readable,
     whole_numbers,
 )
+from isobit.wave._places import layout_of, on_host
 
 Array = NDArray[Any]
 _Struct = TypeVar("_Struct", bound=Growable)
@@ -58,26 +59,30 @@ def real_dtype(dtype: Any) -> np.dtype[Any]:
     return chosen
 
 
+def _check_shape(found: tuple[int, ...], name: str, shape: tuple[int, ...]) -> None:
+    if found and found != shape:
+        raise ValueError(f"{name} has shape {found}, but must have {shape}")
+
+
 def dense(value: ArrayLike, name: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-    """A contiguous array of this very shape, for which a single number may stand."""
-    array = as_array(value, name)
+    """A contiguous array of this very shape, for which a single number may stand. A tensor on a GPU
+    must be one already, and stays there."""
+    if gpu_of(value) is not None and layout_of(value, name).ndim:
+        _check_shape(layout_of(value, name, dtype).shape, name, shape)
+        return cast(Array, value)
+    array = on_host(value, name)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} is {array.dtype}, but must hold real numbers")
-    if array.ndim and array.shape != shape:
-        raise ValueError(f"{name} has shape {array.shape}, but must have {shape}")
+    _check_shape(array.shape, name, shape)
     with np.errstate(over="ignore", under="ignore"):  # the library names an infinity's place
         return np.ascontiguousarray(np.broadcast_to(readable(array, dtype), shape))
 
 
 def indices(value: ArrayLike, name: str) -> Array:
-    array = as_array(value, name)
+    array = on_host(value, name)
     if array.dtype.kind not in "iu" and array.size:
         raise TypeError(f"{name} is {array.dtype}, but must hold integer indices")
     return np.array(array, np.int64, order="C")
-
-
-def address(array: Array | None) -> int | None:
-    return None if array is None else int(array.ctypes.data)
 
 
 def struct_of(kind: type[_Struct], **values: Any) -> _Struct:
@@ -85,7 +90,7 @@ def struct_of(kind: type[_Struct], **values: Any) -> _Struct:
     types: dict[str, Any] = {field[0]: field[1] for field in kind._fields_}
     for name, value in values.items():
         if isinstance(value, np.ndarray):
-            value = address(value)
+            value = value.ctypes.data
         if hasattr(types[name], "contents"):
             value = ctypes.cast(value, types[name])
         values[name] = value

@@ -29,6 +29,8 @@ static const isobit_kernel kernels[] = {
     KERNEL(POW, ISOBIT_BOTH_PRECISIONS, map),
     KERNEL(DISTANCES, ISOBIT_BOTH_PRECISIONS, distances),
     KERNEL(EDGES, ISOBIT_BOTH_PRECISIONS, edges),
+    KERNEL(MAXWELL_TM, ISOBIT_BOTH_PRECISIONS, maxwell),
+    KERNEL(MAXWELL_3D, ISOBIT_BOTH_PRECISIONS, maxwell),
 };
 /* clang-format on */
 

@@ -25,4 +25,7 @@ isobit_pays_fn isobit_cuda_map_pays;
 isobit_kernel_fn isobit_cuda_distances, isobit_cuda_edges;
 isobit_pays_fn isobit_cuda_distances_pays, isobit_cuda_edges_pays;
 
+isobit_kernel_fn isobit_cuda_maxwell;
+isobit_pays_fn isobit_cuda_maxwell_pays;
+
 #endif

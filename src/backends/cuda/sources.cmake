@@ -9,7 +9,8 @@ if(ISOBIT_WITH_CUDA)
   file(GLOB kernel_texts CONFIGURE_DEPENDS backends/cuda/kernels/*)
   isobit_embed(isobit_core isobit_cuda_sources ${kernel_texts}
                maps/constants.h maps/functions.h maps/scalar.h
-               runtime/real.h runtime/unroll.h)
+               runtime/real.h runtime/unroll.h
+               wave/scheme.h)
 endif()
 
 if(ISOBIT_WITH_CUBLAS)

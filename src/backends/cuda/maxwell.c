@@ -1,0 +1,39 @@
+/* The Maxwell passes' way in, and what all of them do on the host. */
+#include "backends/cuda/maxwell_batch.h"
+#include "backends/cuda/offers.h"
+
+/* The rates are assumed: a core's in f32 at order 2, and a launch for each step. */
+bool isobit_cuda_maxwell_pays(const isobit_request *request, const isobit_conditions *conditions) {
+    const double launch_seconds = 5e-6;
+    int axes = request->formula == ISOBIT_FORMULA_MAXWELL_TM ? 2 : 3;
+    double bytes = (double)isobit_element_size(request->precision);
+    for (int a = 0; a < axes; a++) bytes *= (double)request->shape[a];
+    double steps = (double)request->shape[axes], shots = (double)request->shape[axes + 1];
+    double core_bytes_per_second = axes == 2 ? 8e9 : 1.2e9;
+    double core_seconds = bytes * steps * shots / core_bytes_per_second;
+    double launches = 2 * steps * launch_seconds * (double)conditions->settings.threads;
+    return isobit_cuda_pays(2 * bytes, core_seconds - launches, conditions);
+}
+
+wave_team isobit_maxwell_team(const isobit_cuda_job *job, const wave_grid *grid) {
+    return isobit_wave_form_team(grid, job->context->conditions->settings.threads, job->context);
+}
+
+void isobit_maxwell_adopt(isobit_cuda_job *job, isobit_status status) {
+    if (!job->status) job->status = status;
+}
+
+void isobit_maxwell_deliver(isobit_cuda_job *job, void *to, const void *from, int64_t bytes) {
+    if (to && isobit_cuda_sync(job)) isobit_cuda_copy(job, to, from, bytes);
+}
+
+isobit_status isobit_cuda_maxwell(const void *erased, isobit_context *context) {
+    static maxwell_pass *const passes[] = {[WAVE_FORWARD] = isobit_maxwell_forward,
+                                           [WAVE_LINEARIZE] = isobit_maxwell_linearize,
+                                           [WAVE_BACKWARD] = isobit_maxwell_backward,
+                                           [WAVE_BORN] = isobit_maxwell_born};
+    const wave_call *call = erased;
+    isobit_cuda_job job = isobit_cuda_begin(context);
+    if (!job.status) passes[call->pass](&job, call);
+    return isobit_cuda_end(&job);
+}
