@@ -442,6 +442,18 @@ def test_tensor_to_ptr_finds_a_write_that_functionalize_has_put_off():
     assert torch.func.functionalize(write)(tensor(3)) == 5
 
 
+def test_a_trace_with_cuda_tensors_keeps_its_results_on_their_device():
+    """With PyTorch's stand-ins for tensors, which need no GPU."""
+    arguments = rich(2, debye=())
+    with torch._subclasses.FakeTensorMode(allow_non_fake_inputs=True):
+        x, eps_r = torch.empty(4, 32, device="cuda"), torch.empty(9, 12, device="cuda")
+        w = it.Weights("Q8_0", torch.empty(5, 34, dtype=torch.uint8, device="cuda"))
+        traces = it.simulate(**arguments | {"eps_r": eps_r})
+        assert all(y.is_cuda for y in (it.matmul(x, x.T), it.linear(x, w), it.distances(x), traces))
+        with pytest.raises(ValueError, match="eps_r is on cpu and sigma is on cuda"):
+            it.simulate(**arguments | {"eps_r": torch.empty(9, 12), "sigma": eps_r})
+
+
 def test_narrow_and_mixed_types_are_widened():
     a, b = tensor(3, 3, dtype=np.float32), tensor(3, 3)
     for function in (it.matmul, it.distances):

@@ -83,18 +83,18 @@ def _packed_copy(blocks: Tensor, kind: str) -> quant.PackedTensor:
     state = kind, blocks.data_ptr(), blocks.shape, blocks._version
     known: tuple[Any, quant.PackedTensor] | None = _packed.get(blocks)
     if known is None or known[0] != state:
-        known = _packed[blocks] = state, quant.Tensor(kind, blocks).pack()
+        known = _packed[blocks] = state, quant.Tensor(kind, blocks.contiguous()).pack()
     return known[1]
 
 
 def _kernel(x: Tensor, blocks: Tensor, kind: str, activations: str, pack: bool) -> Tensor:
-    pack = pack and blocks.is_cpu and not blocks.is_inference()  # those count no changes
-    w = _packed_copy(blocks, kind) if pack else quant.Tensor(kind, blocks)
-    return shared(quant.linear(x, w, activations))
+    pack = pack and not blocks.is_inference()  # those count no changes
+    w = _packed_copy(blocks, kind) if pack else quant.Tensor(kind, blocks.contiguous())
+    return shared(quant.linear(x.contiguous(), w, activations))
 
 
 def _transposed_kernel(y: Tensor, blocks: Tensor, kind: str) -> Tensor:
-    """`y @ w`, decoding some columns of w at a time, which leaves each sum whole."""
+    """`y @ w`, decoding some columns of w at a time on the host, which leaves each sum whole."""
     rows, columns = matrix_shape(blocks, kind)
     block = quant._kind(kind)[1]
     step = max(1, _DECODED_VALUES // max(1, rows * block.block_values))

@@ -44,6 +44,8 @@ def check_device(**tensors: Tensor) -> None:
 
 def shared(array: Any) -> Tensor:
     """A tensor on the memory of a result of the library, on whichever device that is."""
+    if isinstance(array, Tensor):  # as for CUDA tensors
+        return array
     tensor = torch.from_dlpack(array if hasattr(array, "__dlpack__") else array[...])  # a scalar
     return tensor if tensor.numel() else tensor.new_empty(tensor.shape)  # for PyTorch's strides
 

@@ -13,7 +13,7 @@ import isobit
 from isobit import wave
 from isobit._arrays import integer, number
 from isobit.torch._operator import Axes, Gradients, Needs, define, one_by_one
-from isobit.torch._tensors import check_precision, check_type, shared, widened
+from isobit.torch._tensors import check_device, check_precision, check_type, shared, widened
 
 _SCHEMA = (
     "Tensor eps_r, Tensor? sigma, Tensor currents, Tensor? mu_r, Tensor? pole_strengths, "
@@ -50,22 +50,28 @@ class _Arguments(NamedTuple):
     bf16: bool
     folder: str | None
 
+    def operand(self, tensor: Tensor | None) -> Any:
+        """The library converts and broadcasts on the host, but not on a GPU."""
+        if tensor is None or tensor.is_cpu:
+            return tensor
+        return tensor.to(self.eps_r.dtype).contiguous() if tensor.ndim else tensor.cpu()
+
     def problem(self) -> wave.Problem:
         peaks = self.pml_peaks
         layers = [wave.Layer(it, *peaks[3 * i : 3 * i + 3]) for i, it in enumerate(self.pml_widths)]
         strengths = () if self.pole_strengths is None else self.pole_strengths
         return wave.Problem(
-            self.eps_r,
-            self.sigma,
+            self.operand(self.eps_r),
+            self.operand(self.sigma),
             spacing=self.spacing,
             dt=self.dt,
             sources=self.sources.cpu(),
-            currents=self.currents,
+            currents=self.operand(self.currents),
             receivers=self.receivers.cpu(),
             order=self.order,
             pml=layers,
-            mu_r=self.mu_r,
-            conductors=self.conductors,
+            mu_r=self.operand(self.mu_r),
+            conductors=None if self.conductors is None else self.conductors.cpu(),
             debye=zip(strengths, self.pole_times, strict=True),
             average=self.average,
             source_components=_split(self.source_components),
@@ -79,6 +85,9 @@ class _Arguments(NamedTuple):
 
     def empty_traces(self) -> Tensor:
         check_precision(eps_r=self.eps_r)
+        for name in ("sigma", "currents", "mu_r"):
+            if (tensor := getattr(self, name)) is not None and not tensor.is_cpu:
+                check_device(**{"eps_r": self.eps_r, name: tensor})
         if self.receivers.ndim != 3 or self.currents.ndim != 3:
             raise ValueError(
                 f"receivers has shape {tuple(self.receivers.shape)} and currents "
@@ -102,15 +111,15 @@ def _split(components: str) -> Any:
     return shots[0] if len(shots[0]) > 1 else components
 
 
-def _tensor(value: Any, device: Any) -> Any:
+def _tensor(value: Any) -> Any:
     """A number, list or array keeps NumPy's precision, for the library to round."""
     if value is None or isinstance(value, Tensor):
         return None if value is None else widened(value)
-    return torch.from_numpy(np.array(value)).to(device)
+    return torch.from_numpy(np.array(value))
 
 
 def _strength(value: Any, like: Tensor) -> Tensor:
-    cells = _tensor(value, like.device)
+    cells = _tensor(value).cpu()
     if cells.ndim and cells.shape != like.shape:
         raise ValueError(
             f"a pole's strength has shape {tuple(cells.shape)}, but must have {tuple(like.shape)}"
@@ -147,19 +156,19 @@ def simulate(
     check_type(str, storage=storage)
     if isinstance(substeps, str) and substeps != "auto":
         raise ValueError(f"substeps is {substeps!r}, but must be a positive integer or 'auto'")
-    device, axes = eps_r.device, eps_r.ndim
-    varied = widened(eps_r), _tensor(sigma, device), _tensor(currents, device)
+    axes = eps_r.ndim
+    varied = widened(eps_r), _tensor(sigma), _tensor(currents)
     poles = list(debye)
     strengths = [_strength(strength, eps_r) for strength, _ in poles]
     sides = [pml] * 2 * axes if isinstance(pml, wave.Layer) else _listed(pml, 2 * axes)
     layers = [side if isinstance(side, wave.Layer) else wave.Layer(side) for side in sides]
     arguments = _Arguments(
         *varied,
-        mu_r=_tensor(mu_r, device),
+        mu_r=_tensor(mu_r),
         pole_strengths=torch.stack(strengths) if poles else None,
-        conductors=_tensor(conductors, device),
-        sources=_tensor(sources, "cpu"),
-        receivers=_tensor(receivers, "cpu"),
+        conductors=_tensor(conductors),
+        sources=_tensor(sources),
+        receivers=_tensor(receivers),
         pole_times=[_number(time, "a pole's time") for _, time in poles],
         spacing=[_number(it, "spacing") for it in _listed(spacing, axes)],
         dt=_number(dt, "dt"),
@@ -210,7 +219,7 @@ def _kernel(*inputs: Any) -> tuple[Tensor, Tensor]:
 def _backward_kernel(weights: Tensor, ticket: Tensor, *inputs: Any) -> tuple[Tensor, ...]:
     arguments = _Arguments(*inputs)
     linearization = _stored.get(ticket.untyped_storage()) or arguments.linearization()
-    found = linearization.vjp(weights)
+    found = linearization.vjp(arguments.operand(weights))
     sigma = shared(found.sigma)
     if _is_uniform(arguments.sigma):
         sigma = shared(isobit.sum(sigma.cpu())).to(sigma.device)
@@ -227,8 +236,10 @@ def _describe_backward(_weights: Tensor, _ticket: Tensor, *inputs: Any) -> tuple
     return tuple(eps_r.new_empty(shape) for shape in shapes)
 
 
-def _born_kernel(eps_r: Any, sigma: Any, currents: Any, *inputs: Any) -> Tensor:
-    return shared(_Arguments(*inputs).problem().jvp(eps_r=eps_r, sigma=sigma, currents=currents))
+def _born_kernel(*inputs: Any) -> Tensor:
+    arguments = _Arguments(*inputs[3:])
+    eps_r, sigma, currents = map(arguments.operand, inputs[:3])
+    return shared(arguments.problem().jvp(eps_r=eps_r, sigma=sigma, currents=currents))
 
 
 def _check_fixed(changes: Sequence[bool]) -> None:
@@ -240,8 +251,8 @@ def _check_fixed(changes: Sequence[bool]) -> None:
 
 def _backward(weights: Tensor, needs: Needs, ticket: Tensor, *arguments: Any) -> Gradients:
     _check_fixed(needs)
-    found = _vjp(weights, ticket, *arguments)
-    return [gradient if needed else None for gradient, needed in zip(found, needs, strict=False)]
+    found = zip(_vjp(weights, ticket, *arguments), arguments, needs, strict=False)
+    return [gradient.to(input_.device) if needed else None for gradient, input_, needed in found]
 
 
 def _tangent(tangents: Gradients, _ticket: Tensor, *arguments: Any) -> Tensor:
