@@ -1,5 +1,6 @@
 /* Tensors in ggml's storage kinds. A row is a whole number of blocks, and rows follow each other
- * with no padding. Blocks may lie at any address, in a file or not. */
+ * with no padding. Blocks may lie at any address, in a file or not, but these functions
+ * refuse one on a GPU. */
 #ifndef ISOBIT_QUANT_H
 #define ISOBIT_QUANT_H
 

@@ -10,8 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isobit import _abi
-from isobit._arrays import F32, as_array, contiguous, delivered, result_for
+from isobit._arrays import F32, as_array, contiguous, delivered, gpu_of, on_gpu, result_for
 from isobit._settings import long_call
+from isobit.cuda import Array
+from isobit.cuda._call import GpuCall
+from isobit.cuda._streams import device_number
 from isobit.native import get_function, release_with
 
 __all__ = ["PackedTensor", "Tensor", "linear", "quantize"]
@@ -30,11 +33,20 @@ def _kind(name: str) -> tuple[int, _abi.quant.KindInfo]:
 
 class Tensor:
     """Values in a storage kind. `blocks` holds their bytes, a row of the tensor to each of its own
-    last axis, as the `gguf` package has them. Contiguous bytes are not copied."""
+    last axis, as the `gguf` package has them. Contiguous bytes are not copied. They may be a CUDA
+    tensor, which serves `linear` and `pack` only."""
+
+    _on_gpu: Any = None
 
     def __init__(self, kind: str, blocks: Any) -> None:
         self._type_id, info = _kind(kind)
-        array = as_array(blocks, "blocks")
+        array: Any
+        if on_gpu(blocks):
+            with GpuCall(blocks=blocks) as call:
+                array = call.require(call.view(blocks, "blocks"), np.uint8)
+            self._on_gpu = blocks
+        else:
+            array = as_array(blocks, "blocks")
         if array.dtype != np.uint8 or array.ndim == 0:
             raise TypeError(f"blocks must be an array of uint8, not of {array.dtype}")
         count, rest = divmod(array.shape[-1], info.block_bytes)
@@ -45,7 +57,8 @@ class Tensor:
             )
         self._kind: str = info.name.decode()
         self._shape: tuple[int, ...] = (*array.shape[:-1], count * info.block_values)
-        self._blocks = np.ascontiguousarray(array).view()
+        if self._on_gpu is None:
+            self._blocks: NDArray[np.uint8] = np.ascontiguousarray(array).view()
 
     @property
     def kind(self) -> str:
@@ -57,11 +70,18 @@ class Tensor:
         return self._shape
 
     @property
+    def device(self) -> int | None:
+        """The number of the GPU that holds it, or `None` on the host."""
+        return gpu_of(self._on_gpu)
+
+    @property
     def blocks(self) -> NDArray[np.uint8]:
+        if self._on_gpu is not None:
+            raise TypeError("the tensor is on a GPU, where it serves only `linear` and `pack`")
         return self._blocks.view()
 
     def __repr__(self) -> str:
-        return f"<isobit.quant.Tensor {self.kind} {self.shape}>"
+        return f"<isobit.quant.Tensor {_described(self)}>"
 
     def __getitem__(self, index: int | slice) -> "Tensor":
         """Along the first axis: one expert of a rank-3 tensor, or some rows of a matrix."""
@@ -95,17 +115,29 @@ class Tensor:
         )
         return values
 
-    def pack(self) -> "PackedTensor":
-        """A copy of the same size, which `linear` reads faster."""
-        return PackedTensor(self)
+    def pack(self, device: int | None = None) -> "PackedTensor":
+        """A copy that `linear` reads faster: on the GPU `device`, or else where the tensor is."""
+        return PackedTensor(self, device)
+
+    def _address_in(self, call: GpuCall) -> int:
+        if self._on_gpu is None:
+            return int(self.blocks.ctypes.data)
+        view = call.require(call.view(self._on_gpu, "blocks"), np.uint8)
+        info = _kind(self.kind)[1]
+        if view.size * info.block_values != math.prod(self.shape) * info.block_bytes:
+            raise ValueError("the blocks have been resized since the tensor was made")
+        return view.address
 
 
 class _Handle:
     def __init__(self, tensor: Tensor, experts: int) -> None:
         handle = ctypes.c_void_p()
-        get_function("isobit_pack_weights")(
-            tensor._type_id, tensor.blocks.ctypes.data, experts, *tensor.shape[-2:], handle
-        )
+        pack, sizes = get_function("isobit_pack_weights"), (experts, *tensor.shape[-2:])
+        if tensor.device is None:
+            pack(tensor._type_id, tensor.blocks.ctypes.data, *sizes, handle)
+        else:
+            with GpuCall(blocks=tensor._on_gpu) as call:
+                pack(tensor._type_id, tensor._address_in(call), *sizes, handle)
         release_with(self, "isobit_packed_weights_free", handle)
         self.address = handle.value
 
@@ -116,12 +148,17 @@ class _Handle:
 class PackedTensor:
     """A matrix or a rank-3 tensor of experts, laid out for `linear`. It gives the same bits."""
 
-    def __init__(self, tensor: Tensor) -> None:
+    def __init__(self, tensor: Tensor, device: int | None = None) -> None:
         if not isinstance(tensor, Tensor):
             raise TypeError(f"only a quant.Tensor can be packed, not {type(tensor).__name__}")
         if len(tensor.shape) not in (2, 3):
             raise ValueError(f"only 2 or 3 dimensions can be packed, not the shape {tensor.shape}")
+        if device is not None and tensor.device is None:
+            tensor = Tensor(tensor.kind, Array(tensor.blocks, device))
+        elif device is not None and device_number(device) != tensor.device:
+            raise ValueError(f"the tensor is on GPU {tensor.device}, and is packed only there")
         self._type_id, self._kind, self._shape = tensor._type_id, tensor.kind, tensor.shape
+        self._device = tensor.device
         self._experts, self._expert = math.prod(tensor.shape[:-2]), 0
         self._handle = _Handle(tensor, self._experts)
 
@@ -133,8 +170,13 @@ class PackedTensor:
     def shape(self) -> tuple[int, ...]:
         return self._shape
 
+    @property
+    def device(self) -> int | None:
+        """The number of the GPU that holds it, or `None` on the host."""
+        return self._device
+
     def __repr__(self) -> str:
-        return f"<isobit.quant.PackedTensor {self.kind} {self.shape}>"
+        return f"<isobit.quant.PackedTensor {_described(self)}>"
 
     def __getitem__(self, index: int) -> "PackedTensor":
         """One expert of a rank-3 tensor, not copied."""
@@ -145,13 +187,53 @@ class PackedTensor:
         return expert
 
 
-def _as_float32(value: Any, name: str) -> NDArray[np.float32]:
-    array = as_array(value, name)
+def _described(w: Tensor | PackedTensor) -> str:
+    return f"{w.kind} {w.shape}" + ("" if w.device is None else f" on GPU {w.device}")
+
+
+def _check_rows(array: Any, name: str) -> None:
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} is {array.dtype}, but must hold real numbers")
     if array.ndim == 0:
         raise ValueError(f"{name} is a scalar, but needs at least one dimension")
+
+
+def _as_float32(value: Any, name: str) -> NDArray[np.float32]:
+    array = as_array(value, name)
+    _check_rows(array, name)
     return contiguous(array, F32)
+
+
+def _describe_product(
+    x_shape: tuple[int, ...], w: Tensor | PackedTensor, mode: int
+) -> tuple[_abi.quant.LinearArgs, tuple[int, ...]]:
+    """The call without its arrays, and the shape of its result."""
+    n, k = w.shape
+    if x_shape[-1] != k:
+        raise ValueError(f"x has rows of {x_shape[-1]} values, but w has rows of {k}")
+    args = _abi.quant.LinearArgs(
+        kind=w._type_id, activations=mode, m=math.prod(x_shape[:-1]), n=n, k=k
+    )
+    if isinstance(w, PackedTensor):
+        args.packed, args.experts, args.expert = w._handle.address, w._experts, w._expert
+    return args, (*x_shape[:-1], n)
+
+
+def _gpu_linear(x: Any, w: Tensor | PackedTensor, blocks: Any, mode: int, out: Any) -> Any:
+    with GpuCall(x=x, w=blocks, out=out) as call:
+        rows = call.view(x, "x")
+        _check_rows(rows, "x")
+        spaced = rows.ndim == 2 and rows.strides[1] == 1 and rows.strides[0] > rows.shape[1]
+        rows = call.require(rows, F32, dense=not spaced)
+        args, shape = _describe_product(rows.shape, w, mode)
+        if out is None and rows.device is None:
+            out = np.empty(shape, F32)
+        y = call.result(shape, F32, out)
+        args.x, args.x_row, args.y = rows.address, rows.strides[0] if spaced else 0, y.address
+        if isinstance(w, Tensor):
+            args.blocks = w._address_in(call)
+        long_call("isobit_linear", args)
+    return y.value
 
 
 def linear(
@@ -159,12 +241,15 @@ def linear(
     w: Tensor | PackedTensor,
     activations: str = "int8",
     *,
-    out: NDArray[np.float32] | None = None,
-) -> NDArray[np.float32]:
+    out: Any = None,
+) -> Any:
     """`x @ w.T`, with `x` first rounded to float32. A row has the same bits in any batch.
 
     `activations="int8"` quantizes `x`, 32 values at a time, and is the fast mode. "f32" gives the
     bits of `matmul` on the decoded weights, and is what kinds of plain numbers always use.
+
+    `x`, `w` and `out` may each be on a GPU, where `x` must be float32. A new result is on the
+    same side as `x`.
     """
     if not isinstance(w, Tensor | PackedTensor):
         raise TypeError(f"w must be a quant.Tensor or PackedTensor, not {type(w).__name__}")
@@ -174,24 +259,19 @@ def linear(
     if len(w.shape) != 2:
         advice = ": choose an expert with w[i]" if len(w.shape) == 3 else ""
         raise ValueError(f"w must be a matrix, but has the shape {w.shape}{advice}")
+    blocks = w._on_gpu if isinstance(w, Tensor) else None
+    if on_gpu(x, blocks, out):
+        return _gpu_linear(x, w, blocks, mode, out)
     rows = _as_float32(x, "x")
-    n, k = w.shape
-    if rows.shape[-1] != k:
-        raise ValueError(f"x has rows of {rows.shape[-1]} values, but w has rows of {k}")
-    shape = (*rows.shape[:-1], n)
-    args = _abi.quant.LinearArgs(
-        kind=w._type_id, activations=mode, m=math.prod(shape[:-1]), n=n, k=k
-    )
+    args, shape = _describe_product(rows.shape, w, mode)
     inputs: list[NDArray[Any]] = [rows]
     if isinstance(w, Tensor):
         inputs.append(w.blocks)
         args.blocks = inputs[-1].ctypes.data
-    else:
-        args.packed, args.experts, args.expert = w._handle.address, w._experts, w._expert
     y = result_for(out, shape, F32, *inputs)
     args.x, args.y = rows.ctypes.data, y.ctypes.data
     long_call("isobit_linear", args)
-    return delivered(y, out)  # type: ignore[no-any-return]
+    return delivered(y, out)
 
 
 def quantize(values: Any, kind: str = "Q8_0") -> Tensor:

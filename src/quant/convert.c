@@ -8,13 +8,12 @@
 
 static isobit_status check_buffers(const void *blocks, int64_t bytes, const float *values,
                                    int64_t count) {
-    uintptr_t x = (uintptr_t)blocks, y = (uintptr_t)values;
     if (count == 0) return ISOBIT_OK;
-    if (!x || !y) return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "blocks or values is a null pointer");
-    if (y % sizeof *values) return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "values is not aligned");
-    if (x < y + (uintptr_t)count * sizeof *values && y < x + (uintptr_t)bytes)
-        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "the values overlap the blocks");
-    return ISOBIT_OK;
+    if ((uintptr_t)values % sizeof *values)
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "values is not aligned");
+    isobit_extent extents[] = {{"values", values, count * (int64_t)sizeof *values},
+                               {"blocks", blocks, bytes}};
+    return isobit_check_extents(extents, ISOBIT_COUNT(extents), 1, NULL);
 }
 
 /* Without `indices`, the first `count` rows. */
@@ -24,6 +23,7 @@ static isobit_status decode(isobit_kind kind, const uint8_t *blocks, int64_t row
     isobit_status status = isobit_measure_rows(kind, rows, columns, &row_bytes);
     if (!status) status = isobit_measure_rows(kind, count, columns, &row_bytes);
     if (!status) status = check_buffers(blocks, rows * row_bytes, values, count * columns);
+    if (!status) status = isobit_require_host("indices", indices);
     for (int64_t i = 0; !status && indices && i < count; i++)
         if (indices[i] < 0 || indices[i] >= rows)
             status = ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,

@@ -46,10 +46,18 @@ typedef struct weight {
     float offset;
 } weight;
 
-static inline weight scaled(float scale, int code) { return (weight){scale, code, 0}; }
+static inline weight with_offset(float scale, int code, float offset) {
+    weight it = {scale, code, offset};
+    return it;
+}
 
-/* Follow it with the body of `weight (const uint8_t *block, int i)`. Eight codes at a time, so that
- * a compiler sees their shifts as constants. */
+static inline weight scaled(float scale, int code) { return with_offset(scale, code, 0); }
+
+/* Follow it with the body of `weight (const uint8_t *block, int i)`. The host splits eight codes at
+ * a time, so that a compiler sees their shifts as constants. */
+#ifdef ISOBIT_ON_GPU
+#define DEFINE_KIND(kind) static inline weight weight_##kind(const uint8_t *block, int i)
+#else
 #define DEFINE_KIND(kind)                                                                          \
     static inline __attribute__((always_inline))                                                   \
     weight weight_##kind(const uint8_t *block, int i);                                             \
@@ -70,5 +78,6 @@ static inline weight scaled(float scale, int code) { return (weight){scale, code
         }                                                                                          \
     }                                                                                              \
     static inline weight weight_##kind(const uint8_t *block, int i)
+#endif
 
 #endif

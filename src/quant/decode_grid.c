@@ -3,7 +3,10 @@
 #include "quant/decode.h"
 
 /* Seven stored signs get an eighth that makes the number of minus signs even. */
-static inline int with_parity(int signs) { return signs | __builtin_parity((unsigned)signs) << 7; }
+static inline int with_parity(int signs) {
+    const int odd_nibbles = 0x6996;
+    return signs | (odd_nibbles >> ((signs ^ signs >> 4) & 15) & 1) << 7;
+}
 
 static inline weight signed_value(const uint8_t *block, int scale, float unit, int level, int signs,
                                   int i) {

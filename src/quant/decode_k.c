@@ -3,8 +3,8 @@
 
 DEFINE_KIND(Q2_K) {
     int scales = block[i / 16];
-    return (weight){half_at(block + 80) * (float)(scales & 15), dealt(block + 16, 2, 32, i),
-                    -(half_at(block + 82) * (float)(scales >> 4))};
+    return with_offset(half_at(block + 80) * (float)(scales & 15), dealt(block + 16, 2, 32, i),
+                       -(half_at(block + 82) * (float)(scales >> 4)));
 }
 
 DEFINE_KIND(Q3_K) {
@@ -22,8 +22,8 @@ static inline int six_bits(const uint8_t *field, int sub_block, int is_minimum) 
 }
 
 static inline weight scaled_less_minimum(const uint8_t *block, int i, int code) {
-    return (weight){half_at(block) * (float)six_bits(block + 4, i / 32, 0), code,
-                    -(half_at(block + 2) * (float)six_bits(block + 4, i / 32, 1))};
+    return with_offset(half_at(block) * (float)six_bits(block + 4, i / 32, 0), code,
+                       -(half_at(block + 2) * (float)six_bits(block + 4, i / 32, 1)));
 }
 
 DEFINE_KIND(Q4_K) { return scaled_less_minimum(block, i, dealt(block + 16, 4, 32, i)); }

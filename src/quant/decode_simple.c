@@ -8,7 +8,7 @@ DEFINE_KIND(Q2_0) { return scaled(half_at(block), bits(block + 2, 2 * i, 2) - 1)
 DEFINE_KIND(Q4_0) { return scaled(half_at(block), dealt(block + 2, 4, 16, i) - 8); }
 
 DEFINE_KIND(Q4_1) {
-    return (weight){half_at(block), dealt(block + 4, 4, 16, i), half_at(block + 2)};
+    return with_offset(half_at(block), dealt(block + 4, 4, 16, i), half_at(block + 2));
 }
 
 /* Four bytes of fifth bits, then the nibbles. */
@@ -18,7 +18,9 @@ static inline int five_bits(const uint8_t *codes, int i) {
 
 DEFINE_KIND(Q5_0) { return scaled(half_at(block), five_bits(block + 2, i) - 16); }
 
-DEFINE_KIND(Q5_1) { return (weight){half_at(block), five_bits(block + 4, i), half_at(block + 2)}; }
+DEFINE_KIND(Q5_1) {
+    return with_offset(half_at(block), five_bits(block + 4, i), half_at(block + 2));
+}
 
 DEFINE_KIND(Q8_0) { return scaled(half_at(block), signed_byte(block[2 + i])); }
 

@@ -32,6 +32,9 @@ isobit_status isobit_get_kind(isobit_kind kind, isobit_kind_info *info) {
 
 isobit_status isobit_parse_kind(const char *name, isobit_kind *kind) {
     if (!name || !kind) return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "a pointer is null");
+    isobit_status status = isobit_require_host("name", name);
+    if (!status) status = isobit_require_host("kind", kind);
+    if (status) return status;
     for (int id = 0; id < ISOBIT_COUNT(kinds); id++) {
         if (!kinds[id].name || strcasecmp(name, kinds[id].name) != 0) continue;
         *kind = (isobit_kind)id;

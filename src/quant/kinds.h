@@ -1,8 +1,8 @@
-/* The one list of storage kinds. Each is defined in its format family's file. */
+/* The one list of storage kinds. Each is defined in its format family's file. GPU kernels read the
+ * lists and the constants. */
 #ifndef ISOBIT_QUANT_KINDS_H
 #define ISOBIT_QUANT_KINDS_H
 
-#include <isobit/quant.h>
 #include <stdbool.h>
 
 /* Kinds that store one number each. Name, bytes, and the word range of packed.h, or 0, 0. */
@@ -50,6 +50,23 @@
 
 #define SEGMENT 32 /* values */
 
+/* Activations whose segment has no magnitude this large count as zeros: 127 over it could overflow.
+ */
+#define SMALLEST_PEAK 0x1p-120F
+
+#define PLAIN_CONSTANTS(kind, bytes, begin, end)                                                   \
+    enum { kind##_BYTES = (bytes), kind##_BEGIN = (begin), kind##_END = (end) };
+#define CODED_CONSTANTS(kind, values, bytes, group, offset, begin, end)                            \
+    enum { kind##_VALUES = (values), kind##_BYTES = (bytes), kind##_GROUP = (group) };             \
+    enum { kind##_HAS_OFFSET = (offset), kind##_BEGIN = (begin), kind##_END = (end) };
+ISOBIT_PLAIN_KINDS(PLAIN_CONSTANTS)
+ISOBIT_CODED_KINDS(CODED_CONSTANTS)
+#undef PLAIN_CONSTANTS
+#undef CODED_CONSTANTS
+
+#ifndef ISOBIT_ON_GPU
+#include <isobit/quant.h>
+
 /* What every coded kind comes to: value i is scale * codes[i], plus the offset if the kind has one.
  * Scale and offset are those of group i / 16 if the kind's groups have 16 values, else the first.
  */
@@ -62,13 +79,8 @@ typedef struct isobit_segment {
 typedef void isobit_widener(const uint8_t *blocks, int64_t count, float *values);
 typedef void isobit_splitter(const uint8_t *blocks, int64_t count, isobit_segment *segments);
 
-#define DECLARE_PLAIN(kind, bytes, begin, end)                                                     \
-    enum { kind##_BYTES = (bytes), kind##_BEGIN = (begin), kind##_END = (end) };                   \
-    isobit_widener isobit_widen_##kind;
-#define DECLARE_CODED(kind, values, bytes, group, offset, begin, end)                              \
-    enum { kind##_VALUES = (values), kind##_BYTES = (bytes), kind##_GROUP = (group) };             \
-    enum { kind##_BEGIN = (begin), kind##_END = (end) };                                           \
-    isobit_splitter isobit_split_##kind;
+#define DECLARE_PLAIN(kind, ...) isobit_widener isobit_widen_##kind;
+#define DECLARE_CODED(kind, ...) isobit_splitter isobit_split_##kind;
 ISOBIT_PLAIN_KINDS(DECLARE_PLAIN)
 ISOBIT_CODED_KINDS(DECLARE_CODED)
 #undef DECLARE_PLAIN
@@ -104,4 +116,5 @@ static inline int64_t isobit_kind_bytes(const isobit_kind_entry *kind, int64_t v
 void isobit_decode(const isobit_kind_entry *kind, const uint8_t *blocks, int64_t count,
                    float *values);
 
+#endif
 #endif

@@ -7,9 +7,6 @@
 
 #define RUN_SEGMENTS (ISOBIT_RUN / SEGMENT)
 
-/* A segment whose largest magnitude is below this counts as zeros: 127 over it could overflow. */
-#define SMALLEST_PEAK 0x1p-120F
-
 /* A quantized segment of x. The sums follow from the codes, and save the kernels some work. */
 typedef struct isobit_activation {
     int8_t codes[SEGMENT];
@@ -19,6 +16,18 @@ typedef struct isobit_activation {
     int16_t whole_start[2], half_starts[2][2];
     int32_t unused;
 } isobit_activation;
+
+/* The start of a buffer of quantized activations, through which a call checks what it was given. */
+typedef struct isobit_quantized_header {
+    uint64_t mark;
+    int64_t m, k, unused[5];
+} isobit_quantized_header;
+
+#define QUANTIZED_MARK UINT64_C(0x38692D7469626F69)
+
+static inline isobit_quantized_header isobit_header_of(int64_t m, int64_t k) {
+    return (isobit_quantized_header){.mark = QUANTIZED_MARK, .m = m, .k = k};
+}
 
 /* Quantized activations lie run after run; in a run, row after row. */
 static inline int64_t isobit_activation_index(int64_t m, int64_t row, int64_t term) {
@@ -49,11 +58,13 @@ typedef struct isobit_linear_call {
     int64_t begin, end; /* the rows of W that take part; none if there is nothing to do */
     const uint8_t *weights;
     int64_t row_bytes, rows_in_panels;
+    bool in_strips; /* the weights were packed on a GPU */
     const char *x;
     const isobit_activation *quantized; /* if set, x is not read */
     char *y;
     int64_t x_row, y_row;           /* elements */
     isobit_activation *quantize_to; /* if set, the call only quantizes x, and has no weights */
+    void *pack_to;                  /* if set, the call only packs resident weights, and has no x */
     void *workspace;                /* NULL, or isobit_linear_bytes, aligned to a cache line */
 } isobit_linear_call;
 

@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "quant/linear.h"
 #include "runtime/check.h"
+#include "runtime/dispatch.h"
 #include "runtime/system.h"
 
 static inline int unit_bytes(const isobit_kind_entry *kind, int64_t offset) {
@@ -52,30 +54,64 @@ static void pack_matrix(const isobit_kind_entry *kind, const uint8_t *stored, in
     memcpy(packed + in_panels, stored + in_panels, (size_t)(n * row_bytes - in_panels));
 }
 
+static isobit_status pack_on_host(isobit_packed_weights *it, const uint8_t *blocks,
+                                  int64_t row_bytes) {
+    int64_t bytes = it->experts * it->n * row_bytes;
+    it->bytes = isobit_allocate(bytes);
+    if (!it->bytes)
+        return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for %" PRId64 " bytes of packed weights",
+                           bytes);
+    for (int64_t at = 0; at < bytes; at += it->n * row_bytes)
+        pack_matrix(isobit_find_kind(it->kind), blocks + at, it->n, row_bytes, it->bytes + at);
+    return ISOBIT_OK;
+}
+
+/* It waits, so that any stream may use the result. */
+static isobit_status pack_on_gpu(isobit_packed_weights *it, const uint8_t *blocks,
+                                 int64_t row_bytes, isobit_place place) {
+    isobit_linear_call call = {
+        .kind = isobit_find_kind(it->kind), .k = it->k, .end = it->n, .row_bytes = row_bytes};
+    int64_t bytes = isobit_resident_bytes(call.kind, it->n, it->k), shape[] = {0, it->n, it->k};
+    isobit_status status = isobit_buffer_create(place.device, it->experts * bytes, &it->resident);
+    it->bytes = isobit_buffer_address(it->resident);
+    for (int64_t expert = 0; !status && expert < it->experts; expert++) {
+        call.weights = blocks + expert * it->n * row_bytes;
+        call.pack_to = it->bytes + expert * bytes;
+        status = isobit_dispatch_checked(ISOBIT_FORMULA_LINEAR, ISOBIT_F32, shape, place, &call);
+    }
+    return status ? status : isobit_cuda_wait(place.device);
+}
+
 isobit_status isobit_pack_weights(isobit_kind kind, const void *blocks, int64_t experts, int64_t n,
                                   int64_t k, isobit_packed_weights **packed) {
     int64_t row_bytes = 0;
     isobit_status status = isobit_measure_matrices(kind, experts, n, k, &row_bytes);
     if (status) return status;
-    int64_t bytes = experts * n * row_bytes;
-    if (!packed || (bytes && !blocks))
+    isobit_extent stored = {"blocks", blocks, experts * n * row_bytes};
+    if (!packed || (stored.bytes && !blocks))
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "blocks or packed is a null pointer");
+    isobit_place place = ISOBIT_ON_HOST;
+    status = isobit_require_host("packed", packed);
+    if (!status) status = isobit_locate(&stored, 1, &place);
+    if (status) return status;
 
-    isobit_packed_weights *handle = malloc(sizeof *handle);
-    uint8_t *copy = handle ? isobit_allocate(bytes) : NULL;
-    if (!copy) {
-        free(handle);
-        return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for %" PRId64 " bytes of packed weights",
-                           bytes);
-    }
-    for (int64_t at = 0; at < bytes; at += n * row_bytes)
-        pack_matrix(isobit_find_kind(kind), (const uint8_t *)blocks + at, n, row_bytes, copy + at);
-    *handle = (isobit_packed_weights){kind, experts, n, k, copy};
-    *packed = handle;
-    return ISOBIT_OK;
+    isobit_packed_weights *it = malloc(sizeof *it);
+    if (!it) return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for packed weights");
+    *it = (isobit_packed_weights){kind, experts, n, k, NULL, NULL};
+    status = place.resident ? pack_on_gpu(it, blocks, row_bytes, place)
+                            : pack_on_host(it, blocks, row_bytes);
+    if (status)
+        isobit_packed_weights_free(it);
+    else
+        *packed = it;
+    return status;
 }
 
 void isobit_packed_weights_free(isobit_packed_weights *packed) {
-    if (packed) free(packed->bytes);
+    if (!packed) return;
+    if (packed->resident)
+        isobit_buffer_free(packed->resident);
+    else
+        free(packed->bytes);
     free(packed);
 }

@@ -1,16 +1,21 @@
-/* Packed weights. The layout is the same on every machine, and only reorders bytes.
+/* Packed weights. On the host, the layout is the same on every machine, and only reorders bytes.
  *
  * A panel is 16 rows of W, block after block. A block's bytes from `words_begin` to `words_end` are
  * cut into words of 4, and the others into halves of 2 (or a lone byte). The unit at offset o of
  * the stored block lies at 16 o, once for each row in turn. So a vector load gives the same field
  * of neighbouring rows, and each lane can follow the order of one sum.
  *
- * The rows after the last whole panel, and kinds with no word range, stay as they are stored. */
+ * The rows after the last whole panel, and kinds with no word range, stay as they are stored.
+ *
+ * On a GPU, a tuned kind of codes lies in the strips of backends/cuda/kernels/linear.h, and any
+ * other as it is stored. */
 #ifndef ISOBIT_QUANT_PACKED_H
 #define ISOBIT_QUANT_PACKED_H
 
+#include <isobit/cuda.h>
 #include <isobit/linear.h>
 
+#include "dense/product.h"
 #include "quant/kinds.h"
 
 #define PANEL_ROWS INT64_C(16)
@@ -19,10 +24,27 @@ struct isobit_packed_weights {
     isobit_kind kind;
     int64_t experts, n, k;
     uint8_t *bytes;
+    isobit_buffer *resident; /* that holds the bytes, or NULL on the host */
 };
 
 static inline int64_t isobit_rows_in_panels(const isobit_kind_entry *kind, int64_t n) {
     return kind->words_end ? n / PANEL_ROWS * PANEL_ROWS : 0;
+}
+
+static inline bool isobit_has_strips(const isobit_kind_entry *kind) {
+    return kind->split && kind->words_end;
+}
+
+static inline int64_t isobit_strip_row_bytes(const isobit_kind_entry *kind, int64_t k) {
+    return isobit_divide_up(k, ISOBIT_RUN) *
+           isobit_round_up(isobit_kind_bytes(kind, ISOBIT_RUN), 4);
+}
+
+/* The size of one matrix that was packed on a GPU. */
+static inline int64_t isobit_resident_bytes(const isobit_kind_entry *kind, int64_t n, int64_t k) {
+    return isobit_has_strips(kind)
+               ? isobit_round_up(n, PANEL_ROWS) * isobit_strip_row_bytes(kind, k)
+               : n * isobit_kind_bytes(kind, k);
 }
 
 /* Restores the stored form of one row's blocks, from the same number of a panel's. */

@@ -17,6 +17,7 @@
 /* clang-format off */
 static const isobit_kernel kernels[] = {
     KERNEL(GEMM, ISOBIT_BOTH_PRECISIONS, gemm),
+    KERNEL(LINEAR, ISOBIT_BIT(ISOBIT_F32), linear),
     KERNEL(EXP, ISOBIT_BOTH_PRECISIONS, map),
     KERNEL(LOG, ISOBIT_BOTH_PRECISIONS, map),
     KERNEL(LOG1P, ISOBIT_BOTH_PRECISIONS, map),

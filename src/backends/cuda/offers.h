@@ -19,6 +19,9 @@ typedef bool isobit_pays_fn(const isobit_request *request, const isobit_conditio
 isobit_kernel_fn isobit_cuda_gemm;
 isobit_pays_fn isobit_cuda_gemm_pays;
 
+isobit_kernel_fn isobit_cuda_linear;
+isobit_pays_fn isobit_cuda_linear_pays;
+
 isobit_kernel_fn isobit_cuda_map;
 isobit_pays_fn isobit_cuda_map_pays;
 

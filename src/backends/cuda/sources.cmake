@@ -9,6 +9,9 @@ if(ISOBIT_WITH_CUDA)
   file(GLOB kernel_texts CONFIGURE_DEPENDS backends/cuda/kernels/*)
   isobit_embed(isobit_core isobit_cuda_sources ${kernel_texts}
                maps/constants.h maps/functions.h maps/scalar.h
+               quant/codebooks.c quant/codebooks.h quant/decode.h quant/decode_grid.c
+               quant/decode_k.c quant/decode_simple.c quant/decode_table.c quant/decode_ternary.c
+               quant/kinds.h
                runtime/real.h runtime/unroll.h
                wave/scheme.h)
 endif()
