@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import inspect
 
 import numpy as np
 import pytest
@@ -233,6 +234,14 @@ def test_a_gradient_runs_the_forward_pass_once_and_then_frees_its_field(compiled
     assert len(it._wave._stored) == 1
     traces.sum().backward()
     assert len(runs) == 1 and not it._wave._stored
+
+
+def test_the_simulation_has_each_argument_of_the_librarys():
+    def names(function):
+        return set(inspect.signature(function).parameters)
+
+    left_out = {"arguments", "dtype", "executor"}
+    assert names(it.simulate) == (names(wave.Problem) | names(wave.linearize)) - left_out
 
 
 def test_the_simulation_refuses_derivatives_that_it_lacks():

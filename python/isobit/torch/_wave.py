@@ -20,7 +20,7 @@ _SCHEMA = (
     "Tensor? conductors, Tensor sources, Tensor receivers, float[] pole_times, float[] spacing, "
     "float dt, int order, int[] pml_widths, float[] pml_peaks, bool average, "
     "str source_components, str receiver_components, int? substeps, str storage, int? budget, "
-    "bool bf16, str? folder"
+    "bool bf16, str? folder, bool on_host"
 )
 
 
@@ -49,6 +49,7 @@ class _Arguments(NamedTuple):
     budget: int | None
     bf16: bool
     folder: str | None
+    on_host: bool
 
     def operand(self, tensor: Tensor | None) -> Any:
         """The library converts and broadcasts on the host, but not on a GPU."""
@@ -80,8 +81,8 @@ class _Arguments(NamedTuple):
         )
 
     def linearization(self) -> wave.Linearization:
-        keeping = {name: getattr(self, name) for name in ("storage", "budget", "bf16", "folder")}
-        return wave.Linearization(self.problem(), **keeping)
+        keeping = "storage", "budget", "bf16", "folder", "on_host"
+        return wave.Linearization(self.problem(), **{it: getattr(self, it) for it in keeping})
 
     def empty_traces(self) -> Tensor:
         check_precision(eps_r=self.eps_r)
@@ -149,6 +150,7 @@ def simulate(
     budget: float | None = None,
     bf16: bool = False,
     folder: str | os.PathLike[str] | None = None,
+    on_host: bool = False,
 ) -> Tensor:
     """The traces of `isobit.wave.simulate`, in the precision of `eps_r`, with the first derivatives
     of `isobit.wave.linearize` by `eps_r`, `sigma` and `currents`. It takes their arguments."""
@@ -183,6 +185,7 @@ def simulate(
         budget=None if budget is None else int(budget),
         bf16=bool(bf16),
         folder=None if folder is None else str(folder),
+        on_host=bool(on_host),
     )
     keep = torch.is_grad_enabled() and any(it is not None and it.requires_grad for it in varied)
     return _simulate(*arguments, keep)[0]
