@@ -35,6 +35,9 @@ typedef struct isobit_manifest {
     const char *claim; /* what the evidence shows, and where it ends */
     isobit_dispatch dispatch;
     int32_t compiled;
+    const char *needs;        /* what its gates ask of a machine */
+    const char *verification; /* the command that verifies it there */
+    const char *fallback;     /* the backend that comes next when it declines, or NULL */
 } isobit_manifest;
 
 ISOBIT_API isobit_status isobit_backend_manifest(isobit_backend backend, isobit_manifest *manifest);

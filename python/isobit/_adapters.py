@@ -21,9 +21,11 @@ class Adapter:
     name: str
     summary: str
     claim: str
+    needs: str
     modules: tuple[str, ...]
     kernels: tuple[tuple[str, tuple[str, ...], str, str], ...] = ()
     probe: Callable[[], dict[str, str]] = dict
+    fallback: str | None = None
 
     def failed_gates(self) -> dict[str, str]:
         """Each with its reason; empty when the row is ready."""
@@ -43,18 +45,21 @@ _ROWS = (
         name="torch",
         summary="PyTorch operators with autograd, quantized layers and activation capture",
         claim="The operators have the library's bits. The rest of a model is PyTorch's.",
+        needs="PyTorch",
         modules=("torch",),
     ),
     Adapter(
         name="tensorflow",
         summary="distances and topology in TensorFlow graphs, and Keras activation capture",
         claim="The operations have the library's bits. The rest of a graph is TensorFlow's.",
+        needs="TensorFlow",
         modules=("tensorflow",),
     ),
     Adapter(
         name="dask",
         summary="shots, tiles and batches of Rips problems on a cluster, with `executor=`",
         claim="Results have the bits of a local run. Tested on clusters within one machine.",
+        needs="Dask, with distributed",
         modules=("dask", "distributed"),
     ),
     Adapter(
@@ -62,9 +67,11 @@ _ROWS = (
         summary="pairwise Euclidean distances of CUDA tensors, as a Triton kernel",
         claim="Within its error bound under Triton's interpreter, and Triton compiles it. "
         "Nothing has run on a GPU, and nothing is timed.",
+        needs="PyTorch, Triton, an NVIDIA GPU and ISOBIT_CUDA=on",
         modules=("torch", "triton"),
         kernels=(("distances", ("f32", "f64"), "envelope", "emulated"),),
         probe=_probe_triton,
+        fallback="cuda",
     ),
 )
 ADAPTERS = {row.name: row for row in _ROWS}

@@ -106,6 +106,9 @@ class Backend:
     gates: tuple[str, ...]
     detail: str
     claim: str
+    needs: str
+    verification: str
+    fallback: str | None
     paths: tuple[Path, ...]
 
     @property
@@ -160,6 +163,9 @@ def _backend(backend: int, name: str) -> Backend:
         gates=names_in(Names.GATE, readiness.gates),
         detail=readiness.detail.decode(errors="replace"),
         claim=manifest.claim.decode(),
+        needs=manifest.needs.decode(),
+        verification=manifest.verification.decode(),
+        fallback=manifest.fallback and manifest.fallback.decode(),
         paths=_paths(backend),
     )
 
@@ -189,6 +195,9 @@ def _adapter_row(adapter: Adapter) -> Backend:
         gates=tuple(failed),
         detail="; ".join(failed.values()),
         claim=adapter.claim,
+        needs=adapter.needs,
+        verification=f"pytest tests/python/test_{adapter.name}*.py",
+        fallback=adapter.fallback,
         paths=tuple(
             Path(formula, precisions, "auto", fidelity, evidence)
             for formula, precisions, fidelity, evidence in adapter.kernels

@@ -20,6 +20,7 @@ typedef struct path_result {
     isobit_path path;
     isobit_precision precision;
     outcome result;
+    bool never_ran; /* it failed at a gate */
     char detail[512];
     uint64_t digests[MAX_CASES];
     outcome cases[MAX_CASES];
@@ -52,16 +53,29 @@ static const char *check_run(const path_result *it, const trial_case *test, void
     return *digest == pinned_digest(test, it->precision) ? NULL : "not the pinned digest";
 }
 
-/* The second pass uses at least three threads, so that even one core tests how work is split. */
+/* An owner who asks for a record must hear of a device that is there and computes wrongly. */
+static void fail_if_broken(path_result *it, const isobit_backend_entry *backend) {
+    isobit_readiness readiness = isobit_check_gates(backend, &isobit_this_thread()->conditions);
+    if (!(readiness.gates & ISOBIT_BIT(ISOBIT_GATE_SELF_CHECK))) return;
+    it->result = FAILED, it->never_ran = true;
+    isobit_append(it->detail, sizeof it->detail, ": %s", readiness.detail);
+}
+
+/* The second pass uses at least three threads, so that even one core tests how work is split. On a
+ * GPU the first plans for one multiprocessor, so that small cases reach the kernels of large ones.
+ */
 static void verify_path(path_result *it, bool recording) {
     const trial_suite *suite = find_trials(it->path.formula);
+    const isobit_backend_entry *backend = isobit_find_backend(it->path.backend);
     int64_t thread_counts[] = {1, isobit_max(3, isobit_profile()->cores)};
-    bool threaded =
-        it->path.backend != ISOBIT_BACKEND_REFERENCE && !isobit_find_backend(it->path.backend)->gpu;
-    int passes = threaded ? 2 : 1;
+    int passes = it->path.backend == ISOBIT_BACKEND_REFERENCE ? 1 : 2;
     for (int pass = 0; pass < passes; pass++) {
-        if (!select_path(&it->path, thread_counts[pass], recording, it->detail, sizeof it->detail))
+        if (!select_path(&it->path, thread_counts[pass], recording, it->detail,
+                         sizeof it->detail)) {
+            if (recording) fail_if_broken(it, backend);
             return;
+        }
+        isobit_this_thread()->conditions.one_multiprocessor = pass == 0;
         for (int i = 0; i < suite->case_count; i++) {
             if (it->cases[i] == FAILED) continue;
             const trial_case *test = &suite->cases[i];
@@ -128,7 +142,7 @@ static isobit_status record_paths(const report *all, const isobit_backend_entry 
                                   bool *any) {
     int totals[3] = {0};
     for (const path_result *it = all->results; it < all->results + all->count; it++)
-        totals[it->result] +=
+        totals[it->never_ran ? SKIPPED : it->result] +=
             it->path.backend == backend->id && (it->path.isa == ISOBIT_ISA_NAX) == nax;
     if (!totals[PASSED] && !totals[FAILED]) return ISOBIT_OK;
     bool passed = !totals[FAILED] && !totals[SKIPPED];

@@ -48,6 +48,7 @@ static const trial_case cases[] = {
     CASE("subnormal", 0x4ead462398018289U, 0x4a64225c305da43aU, 7, 19, 300, 1, 1, 0, TINY),
     CASE("special", 0x6e26a49290ca6adaU, 0x9e535d4a78d73450U, 23, 35, 9, 1, 1, 1, SPECIAL),
     CASE("no terms", 0x0157ccf455e97021U, 0x56b355e9129bdc26U, 5, 9, 0, 1, 1, -2, SPECIAL),
+    CASE("tiles", 0x876f0c01c2785d26U, 0x378355df1fb54befU, 67, 130, 275, 1, 1, 0, 0),
 };
 
 typedef struct trial {

@@ -1,4 +1,6 @@
 /* The questions that the source and the build answer alone. */
+#include <string.h>
+
 #include "runtime/dispatch.h"
 
 isobit_status isobit_require_backend(isobit_backend backend, const isobit_backend_entry **entry) {
@@ -13,14 +15,6 @@ isobit_status isobit_require_formula(isobit_formula formula, const isobit_formul
     return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "formula %d is unknown", (int)formula);
 }
 
-isobit_status isobit_backend_manifest(isobit_backend backend, isobit_manifest *manifest) {
-    const isobit_backend_entry *entry = NULL;
-    isobit_status status = isobit_require_backend(backend, &entry);
-    if (status) return status;
-    isobit_manifest answer = {0, entry->summary, entry->claim, entry->dispatch, entry->compiled};
-    return isobit_export_struct(manifest, &answer, sizeof answer);
-}
-
 static isobit_coverage coverage_of(const isobit_backend_entry *backend, isobit_formula formula) {
     isobit_coverage coverage = {0};
     for (int i = 0; i < backend->kernel_count; i++) {
@@ -30,6 +24,37 @@ static isobit_coverage coverage_of(const isobit_backend_entry *backend, isobit_f
         if (coverage.fidelity != ISOBIT_FIDELITY_IDENTICAL) coverage.fidelity = kernel->fidelity;
     }
     return coverage;
+}
+
+/* In the chain of its first formula, leaving out the backends of other systems. */
+static const char *fallback_of(const isobit_backend_entry *backend) {
+    if (backend->dispatch == ISOBIT_DISPATCH_ELECTED)
+        return isobit_find_backend(ISOBIT_BACKEND_REFERENCE)->name;
+    const isobit_backend_entry *next = NULL;
+    bool passed = false;
+    for (int32_t i = 0; (next = isobit_find_backend(isobit_chain(backend->kernels->formula, i)));
+         i++) {
+        if (passed &&
+            (!next->system || (backend->system && !strcmp(backend->system, next->system))))
+            return next->name;
+        passed |= next == backend;
+    }
+    return NULL;
+}
+
+isobit_status isobit_backend_manifest(isobit_backend backend, isobit_manifest *manifest) {
+    const isobit_backend_entry *entry = NULL;
+    isobit_status status = isobit_require_backend(backend, &entry);
+    if (status) return status;
+    isobit_manifest answer = {.summary = entry->summary,
+                              .claim = entry->claim,
+                              .dispatch = entry->dispatch,
+                              .compiled = entry->compiled,
+                              .needs = entry->needs,
+                              .verification =
+                                  entry->verification ? entry->verification : "isobit verify",
+                              .fallback = fallback_of(entry)};
+    return isobit_export_struct(manifest, &answer, sizeof answer);
 }
 
 isobit_status isobit_backend_coverage(isobit_backend backend, isobit_formula formula,

@@ -59,14 +59,13 @@ static void add_set_up(isobit_readiness *readiness, const isobit_backend_entry *
     const char *detail = "";
     uint32_t gates = backend->set_up(&detail);
     add_finding(readiness, gates, detail);
-    if (gates) return;
     if (needs_record(backend, conditions) &&
-        !isobit_has_record(backend->name, backend->gpu->identity())) {
+        !isobit_has_record(backend->name, gates ? NULL : backend->gpu->identity())) {
         add_finding(readiness, ISOBIT_BIT(ISOBIT_GATE_UNMEASURED),
                     "not verified on this device and build: run `isobit verify --record`, or set ");
         isobit_append(readiness->detail, sizeof readiness->detail, "%s=on", backend->gpu->variable);
     }
-    if (backend->gpu && backend->gpu->nax_gates) {
+    if (!gates && backend->gpu && backend->gpu->nax_gates) {
         backend->gpu->nax_gates(conditions->settings.nax, &detail);
         add_finding(readiness, 0, detail);
     }

@@ -60,7 +60,8 @@ typedef struct isobit_gpu_entry {
 
 typedef struct isobit_backend_entry {
     isobit_backend id;
-    const char *name, *summary, *claim;
+    const char *name, *summary, *claim, *needs; /* as in isobit_manifest */
+    const char *verification;                   /* NULL for `isobit verify` */
     isobit_dispatch dispatch;
     bool compiled;
     const char *system; /* the only one that it runs on, as the profile names it; or NULL */

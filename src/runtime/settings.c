@@ -49,8 +49,9 @@ isobit_conditions isobit_derive_conditions(const isobit_hardware *profile,
                                 .nax = ISOBIT_SWITCH_AUTO};
     overlay(&settings, variables);
     overlay(&settings, overrides);
-    return (isobit_conditions){profile, settings, isobit_capped_isas(profile->isas, settings.isa),
-                               0};
+    return (isobit_conditions){.profile = profile,
+                               .settings = settings,
+                               .isas = isobit_capped_isas(profile->isas, settings.isa)};
 }
 
 static void refresh(isobit_thread_state *thread) {

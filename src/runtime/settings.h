@@ -4,13 +4,15 @@
 
 #include <isobit/hardware.h>
 #include <isobit/settings.h>
+#include <stdbool.h>
 
 /* All that a decision about a call depends on. */
 typedef struct isobit_conditions {
     const isobit_hardware *profile; /* NULL until the thread's first call */
     isobit_settings settings;
-    uint32_t isas;   /* the profile's, under the cap */
-    uint32_t closed; /* backends known to fail a gate, so that calls need not ask them */
+    uint32_t isas;           /* the profile's, under the cap */
+    uint32_t closed;         /* backends known to fail a gate, so that calls need not ask them */
+    bool one_multiprocessor; /* plan for a GPU as if it had no more: verify sets it */
 } isobit_conditions;
 
 isobit_conditions isobit_derive_conditions(const isobit_hardware *profile,

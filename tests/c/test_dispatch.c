@@ -48,7 +48,7 @@ static void every_backend_answers_every_question(void) {
         isobit_manifest manifest = manifest_of(backend);
         isobit_readiness readiness = {.struct_size = sizeof readiness};
         CHECK_OK(isobit_backend_status(backend, &readiness));
-        CHECK(*manifest.summary && *manifest.claim);
+        CHECK(*manifest.summary && *manifest.claim && *manifest.needs && *manifest.verification);
         CHECK((readiness.gates >> ISOBIT_GATE_NOT_COMPILED & 1) != (uint64_t)manifest.compiled);
         CHECK(!readiness.gates || *readiness.detail);
     }

@@ -51,7 +51,10 @@ def test_without_a_driver_the_gate_is_library():
     if isobit.hardware().system != "linux" or isobit.hardware().devices:
         pytest.skip("needs Linux without a GPU")
     for name in ("cuda", "cublas"):
-        assert isobit.backends()[name].gates in (("library",), ("device",))
+        assert isobit.backends()[name].gates in (
+            ("library", "unmeasured"),
+            ("device", "unmeasured"),
+        )
     with isobit.using(backend="cuda"), pytest.raises(isobit.BackendError, match="was named"):
         isobit.exp([1.0])
 
@@ -79,7 +82,10 @@ def test_a_record_admits_that_device_and_build_until_it_fails(gpu_variables, tmp
     assert "declines     unmeasured" in command(*large, env=auto).stdout
     assert not records.exists()
 
-    printed = command("verify", "--record", "--report", tmp_path / "report.json", env=auto).stdout
+    like_an_h100 = auto | {"STAND_IN_PROCESSORS": "132", "STAND_IN_LIST_IDLE": "1"}
+    result = command("verify", "--record", "--report", tmp_path / "report.json", env=like_an_h100)
+    assert result.stderr == "", "the pinned cases do not reach these kernels"
+    printed = result.stdout
     assert "cuda is admitted on Host twin 90" in printed and "cublas is admitted" in printed
     paths = json.loads((tmp_path / "report.json").read_text())["paths"]
     assert {it["result"] for it in paths if it["backend"] in ("cuda", "cublas")} == {"passed"}
@@ -110,6 +116,12 @@ def test_a_later_formats_records_are_left_alone(gpu_variables, tmp_path):
     failing = gpu_variables | {"STAND_IN_MEMORY": "8192"}  # so that the run is short
     assert "later isobit" in command("verify", "--record", env=failing, status=1).stderr
     assert records.read_text() == "isobit-records 2\n"
+
+
+def test_recording_fails_on_a_gpu_that_fails_its_self_check(gpu_variables, tmp_path):
+    spoiled = gpu_variables | {"STAND_IN_SPOIL": "self_check"}
+    assert "failed: self-check" in command("verify", "--record", env=spoiled, status=1).stdout
+    assert not (tmp_path / "state").exists()
 
 
 def test_recording_without_a_gpu_says_so(gpu_variables):

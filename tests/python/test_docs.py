@@ -1,9 +1,11 @@
 import importlib.util
 import re
+import sys
 
 import pytest
-from support import ROOT, python
+from support import ROOT, python, run
 
+import isobit
 from isobit._adapters import ADAPTERS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -26,3 +28,10 @@ def test_examples_run(code, tmp_path, need):
 def test_links_resolve(page):
     for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
         assert (page.parent / target).exists()
+
+
+def test_the_backend_table_is_what_the_manifests_say():
+    run(sys.executable, ROOT / "tools" / "backend_table.py", "--check")
+    for backend in isobit.backends().values():
+        program, *arguments = backend.verification.split()
+        assert program == "isobit" or list(ROOT.glob(arguments[0]))

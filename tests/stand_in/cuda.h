@@ -5,8 +5,9 @@
  * the program with a message.
  *
  * Variables describe the machine: STAND_IN_INIT (cuInit's status), STAND_IN_VERSION (13000),
- * STAND_IN_DEVICES (1), STAND_IN_ARCH (90; or a list such as 90,80), STAND_IN_POOLS (1) and
- * STAND_IN_MEMORY (bytes). STAND_IN_SPOIL names a kernel that then does nothing. */
+ * STAND_IN_DEVICES (1), STAND_IN_ARCH (90; or a list such as 90,80), STAND_IN_PROCESSORS (4),
+ * STAND_IN_POOLS (1) and STAND_IN_MEMORY (bytes). STAND_IN_SPOIL names a kernel that then does
+ * nothing. With STAND_IN_LIST_IDLE, the kernels that never ran are printed at exit. */
 #ifndef ISOBIT_TESTS_STAND_IN_CUDA_H
 #define ISOBIT_TESTS_STAND_IN_CUDA_H
 

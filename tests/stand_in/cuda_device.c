@@ -70,7 +70,7 @@ int cuGetExportTable(const void **table, const void *id) {
 int cuGetErrorName(int error, const char **name) {
     *name = NULL;
 #define NAME_IF_ERROR(constant, value)                                                             \
-    if (error == (value) && strstr(#constant, "ERROR")) *name = #constant;
+    if (error == (value) && strstr(#constant, "CUDA_ERROR")) *name = #constant;
     CUDA_CONSTANTS(NAME_IF_ERROR)
     if (error == INVALID_HANDLE) *name = "CUDA_ERROR_INVALID_HANDLE";
     return *name ? 0 : INVALID_VALUE;
@@ -94,12 +94,14 @@ int cuDeviceGetName(char *name, int capacity, int device) {
     return 0;
 }
 
-/* Few multiprocessors, so that small cases reach the kernels for large ones. */
+/* By default few multiprocessors, so that small cases reach the kernels for large ones. */
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
     ENTER();
     switch (attribute) {
     case ISOBIT_CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK: *value = 1024; break;
-    case ISOBIT_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = 4; break;
+    case ISOBIT_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
+        *value = (int)variable("STAND_IN_PROCESSORS", 4);
+        break;
     case ISOBIT_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
         *value = architecture_of(device) / 10;
         break;

@@ -84,6 +84,12 @@ const char *stand_in_idle_kernel(const char *module_start) {
     return NULL;
 }
 
+__attribute__((destructor)) static void list_idle_kernels(void) {
+    for (const twin_kernel *kernel = twin_kernels; kernel; kernel = kernel->next)
+        if (getenv("STAND_IN_LIST_IDLE") && !*count_of(kernel))
+            fprintf(stderr, "%s\n", kernel->name);
+}
+
 typedef struct launch {
     const twin_kernel *kernel;
     unsigned blocks;

@@ -116,7 +116,15 @@ class Run(Growable):
 
 
 class Manifest(Growable):
-    _fields_ = fields(summary=c_char_p, claim=c_char_p, dispatch=c_enum, compiled=c_int32)
+    _fields_ = fields(
+        summary=c_char_p,
+        claim=c_char_p,
+        dispatch=c_enum,
+        compiled=c_int32,
+        needs=c_char_p,
+        verification=c_char_p,
+        fallback=c_char_p,
+    )
 
 
 class Coverage(Growable):

@@ -26,8 +26,8 @@ const isobit_backend_entry isobit_accelerate_backend = {
     .name = "accelerate",
     .summary = "Apple's Accelerate: its CBLAS for products, and vForce for maps",
     .claim = "Never run on Apple hardware: compiled for macOS, and tested against a stand-in "
-             "library. It passes a known-answer check before it serves. On a Mac, `isobit verify "
-             "--record` verifies it.",
+             "library. It passes a known-answer check before it serves.",
+    .needs = "macOS",
     .dispatch = ISOBIT_DISPATCH_OFFERED,
     .compiled = ISOBIT_WITH_ACCELERATE,
     .system = "macos",

@@ -18,6 +18,7 @@ const isobit_backend_entry isobit_blas_backend = {
     .summary = "the system's CBLAS: OpenBLAS, MKL, BLIS, or the one in ISOBIT_BLAS_LIBRARY",
     .claim = "Verified and timed with OpenBLAS on x86-64. Any library passes a known-answer check "
              "before it serves.",
+    .needs = "A CBLAS library",
     .dispatch = ISOBIT_DISPATCH_OFFERED,
     .compiled = ISOBIT_WITH_BLAS,
     .kernels = kernels,

@@ -27,6 +27,8 @@ const isobit_backend_entry isobit_cublas_backend = {
     .claim =
         "Its calls match NVIDIA's headers, and are tested against a stand-in. cuBLAS itself has "
         "not run them.",
+    .needs = "What cuda needs, and cuBLAS",
+    .verification = "isobit verify --record",
     .dispatch = ISOBIT_DISPATCH_OFFERED,
     .compiled = ISOBIT_WITH_CUBLAS,
     .system = "linux",

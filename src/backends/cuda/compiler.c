@@ -13,7 +13,7 @@
 #include "runtime/system.h"
 
 #define KERNELS "backends/cuda/kernels/"
-enum { MAX_TARGETS = 128, MAX_HEADERS = 128 };
+enum { MAX_TARGETS = 128 };
 
 /* No contraction, no flushing, and real division and square roots. */
 static const char options[][40] = {"--fmad=false",
@@ -72,14 +72,19 @@ static int create_program(const isobit_nvrtc_api *api, int module, void **progra
     static const char *const standard[] = {"float.h", "math.h", "stdbool.h", "stdint.h",
                                            "string.h"};
     const isobit_embedded *all = &isobit_cuda_sources;
-    const char *names[MAX_HEADERS], *texts[MAX_HEADERS];
+    size_t capacity = (size_t)all->count + ISOBIT_COUNT(standard);
+    const char **names = malloc(2 * capacity * sizeof *names);
+    if (!names) return ISOBIT_NVRTC_ERROR_OUT_OF_MEMORY;
+    const char **texts = names + capacity;
     int count = 0;
     for (int i = 0; i < ISOBIT_COUNT(standard); i++)
         names[count] = standard[i], texts[count++] = all->texts[find_source("standard", ".cuh")];
-    for (int i = 0; i < all->count && count < MAX_HEADERS; i++)
+    for (int i = 0; i < all->count; i++)
         if (i != module) names[count] = all->names[i], texts[count++] = all->texts[i];
-    return api->nvrtcCreateProgram(program, all->texts[module],
-                                   all->names[module] + strlen(KERNELS), count, texts, names);
+    int error = api->nvrtcCreateProgram(program, all->texts[module],
+                                        all->names[module] + strlen(KERNELS), count, texts, names);
+    free(names);
+    return error;
 }
 
 isobit_status isobit_compile_module(const isobit_compiler *it, int module, const char *option,
@@ -95,6 +100,8 @@ isobit_status isobit_compile_module(const isobit_compiler *it, int module, const
     int error = create_program(&it->api, module, program);
     if (!error) error = it->api.nvrtcCompileProgram(*program, count, all);
     if (!error) return ISOBIT_OK;
+    if (error == ISOBIT_NVRTC_ERROR_OUT_OF_MEMORY)
+        return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory to compile a kernel");
     size_t bytes = 0;
     char *log =
         *program && !it->api.nvrtcGetProgramLogSize(*program, &bytes) ? calloc(bytes + 1, 1) : NULL;

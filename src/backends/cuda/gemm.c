@@ -150,7 +150,7 @@ static int64_t count_tiles(const isobit_product *p, int64_t rows, int64_t column
 /* A product of (-0)(+0) changes no sum, not even the sign of a zero, so it can pad the terms. */
 static void multiply_tiled(isobit_cuda_job *job, const isobit_product *p) {
     int64_t size = isobit_element_size(p->precision), depth = TILE_DEPTH_BYTES / size;
-    int64_t processors = job->device->facts->multiprocessors;
+    int64_t processors = isobit_cuda_processors(job);
     gemm_args args = {.result = result_of(p),
                       .a = operand_a(p),
                       .b = operand_b(p),

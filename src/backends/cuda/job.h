@@ -41,6 +41,11 @@ bool isobit_cuda_check(isobit_cuda_job *job, int error, const char *step);
 void *isobit_cuda_scratch(isobit_cuda_job *job, int64_t bytes);
 void *isobit_cuda_host_scratch(isobit_cuda_job *job, int64_t bytes);
 
+/* The multiprocessors that a plan should fill. */
+static inline int64_t isobit_cuda_processors(const isobit_cuda_job *job) {
+    return job->context->conditions->one_multiprocessor ? 1 : job->device->facts->multiprocessors;
+}
+
 /* The device's free memory. */
 int64_t isobit_cuda_available(isobit_cuda_job *job);
 

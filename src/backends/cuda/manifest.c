@@ -49,6 +49,9 @@ const isobit_backend_entry isobit_cuda_backend = {
     .summary = "our kernels for NVIDIA GPUs, compiled by NVRTC at first use",
     .claim = "The kernels' own text gives the reference's bits on the host, and NVRTC compiles it. "
              "Nothing has run on a GPU, and nothing is timed.",
+    .needs = "Linux, an NVIDIA GPU from sm_75 on, a driver and NVRTC for CUDA 12 or 13, and a "
+             "record or ISOBIT_CUDA=on",
+    .verification = "isobit verify --record",
     .dispatch = ISOBIT_DISPATCH_OFFERED,
     .compiled = ISOBIT_WITH_CUDA,
     .system = "linux",

@@ -107,7 +107,7 @@ static void plan_bands(pairs_job *it, int64_t workspace, int64_t most_rows) {
     pairs_band *band = &it->band;
     int64_t n = band->x.count, m = band->y.count, room = workspace / it->size;
     bool by_runs = band->terms > 2 * ISOBIT_RUN &&
-                   tiles_of(n) * tiles_of(m) < it->job.device->facts->multiprocessors &&
+                   tiles_of(n) * tiles_of(m) < isobit_cuda_processors(&it->job) &&
                    isobit_divide_up(band->terms, ISOBIT_RUN) <= room / (n * m);
     band->slice_terms = by_runs ? ISOBIT_RUN : ISOBIT_GROUP;
     it->slices = isobit_divide_up(band->terms, band->slice_terms);

@@ -28,6 +28,7 @@ const isobit_backend_entry isobit_fused_backend = {
     .summary = "groups of a plan's nodes, run as one step",
     .claim = "Plans give the interpreter's bits on AMD Zen 3, where they are timed, and under "
              "emulation with AVX-512 and NEON.",
+    .needs = "Nothing",
     .dispatch = ISOBIT_DISPATCH_ELECTED,
     .compiled = ISOBIT_WITH_FUSED,
     .kernels = kernels,

@@ -39,9 +39,11 @@ const isobit_backend_entry isobit_metal_backend = {
     .id = ISOBIT_BACKEND_METAL,
     .name = "metal",
     .summary = "f32 kernels for Apple GPUs, with a tier for their Neural Accelerators (NAX)",
-    .claim = "Never run on Apple hardware, nor through Metal's compiler. The kernels' text runs on "
-             "the host, within the envelope; NAX's is compiled as C++ against a stand-in for "
-             "matmul2d. On a Mac, `isobit verify --record` verifies and admits them.",
+    .claim =
+        "Never run on Apple hardware, nor through Metal's compiler. The kernels' text runs on the "
+        "host, within the envelope; NAX's is compiled as C++ against a stand-in for matmul2d.",
+    .needs = "macOS, an Apple GPU from the M1 on, and a record or ISOBIT_METAL=on",
+    .verification = "isobit verify --record",
     .dispatch = ISOBIT_DISPATCH_OFFERED,
     .compiled = ISOBIT_WITH_METAL,
     .system = "macos",

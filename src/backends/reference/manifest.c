@@ -38,6 +38,7 @@ const isobit_backend_entry isobit_reference_backend = {
     .name = "reference",
     .summary = "the definitions, in plain C on one thread",
     .claim = "Checked against exact arithmetic on x86-64 hardware, and under emulation on AArch64.",
+    .needs = "Nothing",
     .dispatch = ISOBIT_DISPATCH_OFFERED,
     .compiled = true,
     .kernels = kernels,

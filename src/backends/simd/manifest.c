@@ -49,6 +49,7 @@ const isobit_backend_entry isobit_simd_backend = {
     .summary = "threaded kernels for AVX-512, AVX2, AVX and NEON",
     .claim = "AVX2 and AVX are verified and timed on AMD Zen 3. AVX-512 and NEON are verified "
              "under emulation, and not timed.",
+    .needs = "AVX2 with FMA, AVX-512 or NEON; or AVX, for envelope GEMM",
     .dispatch = ISOBIT_DISPATCH_OFFERED,
     .compiled = ISOBIT_WITH_SIMD,
     .kernels = kernels,

@@ -14,6 +14,8 @@ const isobit_backend_entry isobit_stablehlo_backend = {
     .summary = "a plan as a module for XLA",
     .claim = "Its modules are compiled and run by XLA's CPU backend in the tests. They are not "
              "timed, nor tried on an accelerator.",
+    .needs = "A runtime for its modules, such as JAX",
+    .verification = "pytest tests/python/test_stablehlo.py",
     .dispatch = ISOBIT_DISPATCH_TRANSLATED,
     .compiled = ISOBIT_WITH_STABLEHLO,
     .kernels = kernels,
