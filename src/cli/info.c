@@ -12,7 +12,6 @@ typedef struct backend_row {
     isobit_manifest manifest;
     isobit_readiness readiness;
     char status[TEXT_BYTES];
-    const char *fallback; /* the next backend in the chains that it is in, or NULL */
 } backend_row;
 
 static backend_row describe(isobit_backend backend) {
@@ -22,10 +21,6 @@ static backend_row describe(isobit_backend backend) {
     isobit_backend_status(backend, &row.readiness);
     if (!row.readiness.gates) isobit_append(row.status, sizeof row.status, "ready");
     isobit_append_names(row.status, sizeof row.status, ISOBIT_NAMES_GATE, row.readiness.gates);
-    for (isobit_formula formula = 1; NAME(FORMULA, formula) && !row.fallback; formula++)
-        for (int32_t position = 0; isobit_chain(formula, position); position++)
-            if (isobit_chain(formula, position) == backend)
-                row.fallback = NAME(BACKEND, isobit_chain(formula, position + 1));
     return row;
 }
 
@@ -118,7 +113,8 @@ static void print_backend(isobit_backend backend) {
     printf("  status    %s%s%s\n", row.status, *row.readiness.detail ? ": " : "",
            row.readiness.detail);
     printf("  dispatch  %s, with %s%s\n", NAME(DISPATCH, row.manifest.dispatch),
-           row.fallback ? "fallback to " : "no fallback", row.fallback ? row.fallback : "");
+           row.manifest.fallback ? "fallback to " : "no fallback",
+           row.manifest.fallback ? row.manifest.fallback : "");
     print_paths(backend);
     printf("  claim     %s\n", row.manifest.claim);
 }
@@ -132,7 +128,9 @@ static void json_backend(json_writer *json, isobit_backend backend) {
     json_string(json, "status", row.status);
     json_set(json, "gates", ISOBIT_NAMES_GATE, row.readiness.gates);
     json_string(json, "detail", row.readiness.detail);
-    json_string(json, "fallback", row.fallback);
+    json_string(json, "fallback", row.manifest.fallback);
+    json_string(json, "needs", row.manifest.needs);
+    json_string(json, "verification", row.manifest.verification);
     json_string(json, "claim", row.manifest.claim);
     json_open(json, "paths", '[');
     for (int32_t i = 0; i < isobit_path_count(); i++) {

@@ -55,6 +55,24 @@ void fill_seeded(isobit_precision precision, void *array, int64_t count, uint64_
                    low + span * ((double)(seeded_bits(seed, i) >> 11) * 0x1p-53));
 }
 
+static isobit_buffer *placed[8];
+static int placed_count;
+
+/* If there is no copy, the case still runs on host data. */
+const void *place_input(const void *data, int64_t bytes) {
+    const isobit_conditions *conditions = &isobit_this_thread()->conditions;
+    if (conditions->settings.backend != ISOBIT_BACKEND_CUDA || !conditions->one_multiprocessor ||
+        placed_count == ISOBIT_COUNT(placed) ||
+        isobit_buffer_create(0, bytes, &placed[placed_count]))
+        return data;
+    isobit_buffer *buffer = placed[placed_count++];
+    return isobit_buffer_write(buffer, 0, data, bytes) ? data : isobit_buffer_address(buffer);
+}
+
+void release_placed(void) {
+    while (placed_count) isobit_buffer_free(placed[--placed_count]);
+}
+
 /* With `unmeasured`, NAX is turned on if a record is all that it lacks. */
 static uint64_t nax_gates(const isobit_gpu_entry *gpu, isobit_switch setting, bool unmeasured,
                           isobit_settings *overrides) {

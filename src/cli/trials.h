@@ -55,6 +55,11 @@ uint64_t seeded_bits(uint64_t seed, int64_t index);
 void fill_seeded(isobit_precision precision, void *array, int64_t count, uint64_t seed, double low,
                  double span);
 
+/* For a run whose kernels differ for resident data: in verify's first pass on the cuda backend,
+ * a copy of an input on the GPU, which lasts until release_placed; otherwise the input itself. */
+const void *place_input(const void *data, int64_t bytes);
+void release_placed(void);
+
 /* Sets this thread's overrides so that calls take this very path. If they cannot, it returns false
  * and appends why. With `unmeasured`, a GPU is admitted unless it is switched off. */
 bool select_path(const isobit_path *path, int64_t threads, bool unmeasured, char *reason,

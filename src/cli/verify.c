@@ -81,6 +81,7 @@ static void verify_path(path_result *it, bool recording) {
             const trial_case *test = &suite->cases[i];
             void *trial = suite->create(test->parameters, it->precision);
             const char *fault = trial ? check_run(it, test, trial, &it->digests[i]) : "no memory";
+            release_placed();
             free(trial);
             if (fault == declined) continue;
             it->cases[i] = fault ? FAILED : PASSED;

@@ -120,6 +120,8 @@ static isobit_status run_distances(void *state, trial_output *output) {
     isobit_distances_args args = {sizeof args,    it->precision, p->metric,
                                   p->coordinates, it->x,         it->y,
                                   pairs_of(it),   it->output,    p->m};
+    args.x.data =
+        place_input(it->x.data, p->n * p->coordinates * isobit_element_size(it->precision));
     return isobit_distances(&args);
 }
 

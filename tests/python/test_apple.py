@@ -42,7 +42,9 @@ def test_elsewhere_they_answer_every_question(name):
     assert row.coverage("gemm") == row.coverage("pow") == "envelope" and not row.coverage("sum")
     assert row.serves("gemm", "f32") and row.serves("gemm", "f64") == (name == "accelerate")
     assert row.serves("erf", "f32") == (name == "metal")
-    assert "Never run on Apple hardware" in row.claim and "isobit verify --record" in row.claim
+    assert "Never run on Apple hardware" in row.claim and row.verification.startswith(
+        "isobit verify"
+    )
     assert gemm_reason(name, (9, 9, 9)).startswith("platform")
     with (
         isobit.using(backend=name, fidelity="envelope"),
@@ -66,7 +68,7 @@ def test_each_part_has_its_evidence_and_its_place():
         ("15.1", "applegpu_g16s", ("applegpu_g16s", 16, "s"), "unmeasured"),
         ("14.0", "applegpu_g13", ("applegpu_g13", 13, ""), "unmeasured"),
         ("13.6", "applegpu_g13", ("", 0, ""), "unmeasured"),
-        ("15.1", "Paravirtual", ("Paravirtual", 0, ""), "device"),
+        ("15.1", "Paravirtual", ("Paravirtual", 0, ""), "device, unmeasured"),
     ],
 )
 def test_info_has_the_devices_facts(mac, system, gpu, facts, status):
