@@ -190,6 +190,26 @@ def test_resident_arguments_are_not_copied():
     assert_same_bits(result.numpy(), on_cpu("tanh", reference(A, B)))
 
 
+def test_negative_strides_may_be_given_modulo_the_address_space():
+    a = Tensor(A, np.flip)
+    a.unsigned = True
+    assert_same_bits(isobit.matmul(a, B).numpy(), reference(np.flip(A), B))
+
+
+def test_a_tensor_s_address_is_forgotten_even_if_the_call_fails(monkeypatch):
+    """The host may be given that address later."""
+    names, get_function = [], isobit.native.get_function
+    monkeypatch.setattr(
+        isobit.cuda._call,
+        "get_function",
+        lambda name: lambda *words: (names.append(name), get_function(name)(*words)),
+    )
+    isobit.matmul(Tensor(A), Tensor(B))
+    with pytest.raises(ValueError, match="inner size"):
+        isobit.matmul(Tensor(A), Tensor(A))
+    assert names.count("isobit_buffer_wrap") == names.count("isobit_buffer_free") == 4
+
+
 def test_a_dense_batch_is_one_call():
     a, b = uniform((2, 3, 2, 4, 4)), uniform((4, 4))
     counts = []
@@ -336,7 +356,7 @@ def test_another_library_s_tensor_is_ordered_and_held(chosen, number):
     x = Tensor(A, stream=OTHER)
     with isobit.cuda.stream(chosen):
         isobit.exp(x, out=out)
-    assert (x.asked, x.lent, x.queued_at_return) == ([number], 0, 0)
+    assert (x.asked, x.lent, x.launches_run) == ([number], 0, state.launches)
     assert_same_bits(out.numpy(), on_cpu("exp", A))
 
 
@@ -358,5 +378,5 @@ def test_a_framework_gives_the_stream_and_the_result(name, current, monkeypatch)
     late = module.Own(B, stream=current, device=1)
     with isobit.cuda.stream(OTHER):
         result = isobit.matmul(A, late)
-    assert (late.asked, late.queued_at_return, state.last_stream) == ([OTHER], 0, OTHER)
+    assert (late.asked, late.launches_run, state.last_stream) == ([OTHER], state.launches, OTHER)
     assert_same_bits(result.numpy(), reference(A, B))

@@ -123,7 +123,7 @@ class Tensor:
     """Another library's CUDA tensor: `select(whole)` in a copy of `whole`. Its upload stays queued
     on `stream` until a consumer asks for another. `lent` counts its live capsules."""
 
-    flags, major, code = 0, 1, None
+    flags, major, code, unsigned = 0, 1, None, False
 
     def __init__(self, whole, select=lambda x: x[...], stream=0, device=0):
         self.whole = np.array(whole, order="C")
@@ -152,6 +152,7 @@ class Tensor:
         if stream not in (-1, self.stream or 1):
             wait(self.stream)
         host = self.host
+        strides = [(it % 2**64 if self.unsigned else it) // host.itemsize for it in host.strides]
         tensor = DLTensor(
             self.base,
             (2, self.device),
@@ -160,7 +161,7 @@ class Tensor:
             8 * host.itemsize,
             1,
             (c_int64 * host.ndim)(*host.shape),
-            (c_int64 * host.ndim)(*(it // host.itemsize for it in host.strides)),
+            (c_int64 * host.ndim)(*strides),
             host.ctypes.data - self.whole.ctypes.data if host.size else 0,
         )
         if max_version:
@@ -171,13 +172,16 @@ class Tensor:
             managed = Legacy(tensor)
 
         @Deleter
-        def returned(_):
+        def destructor(_):
             self.lent -= 1
-            self.queued_at_return = state.queued
+            self.returned()
 
         self.lent += 1
-        self.held.append((managed, returned))
-        return new_capsule(ctypes.addressof(managed), managed.NAME, returned)
+        self.held.append((managed, destructor))
+        return new_capsule(ctypes.addressof(managed), managed.NAME, destructor)
+
+    def returned(self):
+        self.launches_run = None if state.queued else state.launches
 
 
 class OldTensor(Tensor):

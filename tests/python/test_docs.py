@@ -17,11 +17,12 @@ EXAMPLES = [
 
 
 @pytest.mark.parametrize("code", EXAMPLES)
-def test_examples_run(code, tmp_path, need):
+def test_examples_run(code, tmp_path, need, request):
     optional = {module for adapter in ADAPTERS.values() for module in adapter.modules}
     for module in sorted(optional & set(re.findall(r"^(?:import|from) (\w+)", code, flags=re.M))):
         need(importlib.util.find_spec(module), module)
-    python(code, cwd=tmp_path)
+    on_gpu = "isobit.cuda" in code
+    python(code, cwd=tmp_path, env=request.getfixturevalue("gpu_variables") if on_gpu else None)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
