@@ -19,11 +19,21 @@ def on_gpu(gpu_variables):
     return lambda code: python(code, env={**gpu_variables, "PYTHONPATH": path})
 
 
-def test_checks_in_a_process_with_two_gpus(gpu_variables):
-    """Its conftest.py would clear the variables."""
+def run_checks(files, gpu_variables):
+    """In a process with two GPUs, and without conftest.py, which would clear the variables."""
     words = sys.executable, "-m", "pytest", "-q", "--noconftest", "-p", "no:cacheprovider"
     variables = {**gpu_variables, "STAND_IN_DEVICES": "2", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    run(*words, *sorted(HERE.glob("cuda_*checks.py")), env=variables)
+    run(*words, *files, env=variables)
+
+
+def test_calls_on_cuda_tensors(gpu_variables):
+    run_checks(sorted(HERE.glob("cuda_*checks.py")), gpu_variables)
+
+
+@pytest.mark.long
+def test_pytorch_s_operators(gpu_variables, need):
+    need(importlib.util.find_spec("torch"), "torch")
+    run_checks([HERE / "torch_cuda_checks.py"], gpu_variables)
 
 
 def test_an_export_can_be_deleted_after_python_has_ended(on_gpu):

@@ -25,6 +25,7 @@ from isobit.torch._operator import Gradients, Needs, batch_first, define, total
 from isobit.torch._tensors import check_precision, check_type, promoted, shared
 
 _TILE_VALUES = 2**18  # differences that are held at a time
+_GPU_TILE_VALUES = 2**25  # enough to outlast their launches
 
 
 def distances(x: Tensor, y: Tensor | None = None, metric: str = "euclidean") -> Tensor:
@@ -68,7 +69,8 @@ def _kernel(x: Tensor, y: Tensor, metric: str) -> Tensor:
 
 def _tiles(x: Tensor, y: Tensor) -> Iterator[tuple[Any, Any]]:
     """The indices of some rows of a cloud in `x`, and of the cloud in `y` that they pair with."""
-    step = max(1, _TILE_VALUES // max(1, y.shape[-2] * y.shape[-1]))
+    values = _GPU_TILE_VALUES if x.is_cuda else _TILE_VALUES
+    step = max(1, values // max(1, y.shape[-2] * y.shape[-1]))
     for cloud in np.ndindex(x.shape[:-2]):
         for first in range(0, x.shape[-2], step):
             yield (*cloud, slice(first, first + step)), cloud

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from isobit import gguf, quant
-from isobit.torch._linear import Weights, linear, matrix_shape
+from isobit.torch._linear import Weights, _blocks_of, linear, matrix_shape
 from isobit.torch._tensors import to_numpy
 
 
@@ -32,7 +32,9 @@ class QuantizedLinear(nn.Module):
         if not isinstance(weight, quant.Tensor):
             raise TypeError(f"weight must be a quant.Tensor, not {type(weight).__name__}")
         with torch.inference_mode(False):
-            blocks = torch.tensor(weight.blocks)
+            blocks = (
+                torch.tensor(weight.blocks) if weight.device is None else _blocks_of(weight).clone()
+            )
         self.out_features, self.in_features = matrix_shape(blocks, weight.kind)
         if bias is not None and bias.shape != (self.out_features,):
             raise ValueError(f"bias has the shape {tuple(bias.shape)}, not ({self.out_features},)")

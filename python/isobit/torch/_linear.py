@@ -42,7 +42,7 @@ def linear(
 
 def _blocks_of(w: quant.Tensor) -> Tensor:
     """The bytes in place. They may be read-only, so the tensor goes to our operators alone."""
-    return torch.from_dlpack(w.blocks)
+    return torch.from_dlpack(w.blocks) if w.device is None else shared(w._on_gpu)
 
 
 torch.compiler.assume_constant_result(_blocks_of)  # it cannot trace a read-only array

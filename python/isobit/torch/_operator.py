@@ -45,7 +45,9 @@ def define(
         which are wanted. tangent(tangents, *kept): the output's; an input's may be `None`.
     batch(size, axes, *inputs): the outputs for a batch, which is their first axis.
     """
-    name = _LIBRARY.define(schema, tags=torch.Tag.pt2_compliant_tag)
+    # A kernel may wait for its stream, which the capture of a CUDA graph forbids.
+    tags = torch.Tag.pt2_compliant_tag, torch.Tag.cudagraph_unsafe
+    name = _LIBRARY.define(schema, tags=tags)
     operator = getattr(torch.ops.isobit, name).default
     derivatives = _derivatives(operator, name, keep, backward, tangent)
 
