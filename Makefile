@@ -7,6 +7,7 @@ CMAKE_FLAGS ?=
 DEMO ?= gemm linear exp rips maxwell_tm
 BENCH ?= gemm dropin linear topology graph maxwell executor
 BENCH_FLAGS ?=
+GPU_FLAGS ?=
 
 BUILD := build/release
 VENV := build/venv
@@ -19,7 +20,7 @@ C_FILES = $(shell git ls-files '*.c' '*.h' '*.cu' '*.cuh' '*.cpp')
 # GNU make before 4.4 looks programs up before it applies the PATH above, unless a shell runs them.
 RUN := env
 
-.PHONY: all library demo install test test-long bench lint format clean compiler cmake package
+.PHONY: all library demo install test test-long bench gpu lint format clean compiler cmake package
 
 # `library` is what gets installed; `all` adds the tests, examples and benchmarks.
 all: TESTS := ON
@@ -57,6 +58,12 @@ bench: EXTRAS := bench
 bench: all package
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE sh -c \
 	    'for name in $(BENCH); do python bench/$$name.py $(BENCH_FLAGS) || exit; done'
+
+# PyTorch is a peer, and brings NVRTC and cuBLAS with it.
+gpu: EXTRAS := torch
+gpu: TARGETS := isobit_bench_loops
+gpu: all package
+	$(RUN) python bench/gpu.py $(GPU_FLAGS)
 
 lint: EXTRAS := test,lint
 lint: all package
