@@ -16,7 +16,7 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export MAKEFLAGS += --no-print-directory
 
-C_FILES = $(shell git ls-files '*.c' '*.h' '*.cu' '*.cuh' '*.cpp')
+C_FILES = $(shell git ls-files '*.c' '*.h' '*.cu' '*.cuh' '*.cpp' '*.hpp' '*.metal')
 # GNU make before 4.4 looks programs up before it applies the PATH above, unless a shell runs them.
 RUN := env
 
@@ -43,11 +43,13 @@ test: all package
 	$(RUN) ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
 	$(RUN) pytest
 
+test-long: EXTRAS := test,test-all,lint
 test-long: test
 	$(BUILD)/bin/test_identity 1000
 	$(BUILD)/bin/test_linear 1000
 	$(BUILD)/bin/test_arrays 1000
 	$(BUILD)/bin/test_wave_identity 1000
+	for test in $$(find $(BUILD)/bin -name 'test_cuda_*'); do $$test 500 || exit; done
 	$(BUILD)/bin/test_huge
 	$(BUILD)/bin/test_map_errors 100900
 	$(RUN) pytest -m "long or packaging"

@@ -1,3 +1,4 @@
+import html
 import importlib.util
 import re
 import sys
@@ -27,8 +28,12 @@ def test_examples_run(code, tmp_path, need, request):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_resolve(page):
-    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists()
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / (target or page.name)
+        assert linked.exists()
+        headings = re.findall(r"^#+ (.*)", linked.read_text(), flags=re.M) if anchor else []
+        slugs = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+        assert not anchor or anchor in slugs
 
 
 def test_the_backend_table_is_what_the_manifests_say():
@@ -36,3 +41,12 @@ def test_the_backend_table_is_what_the_manifests_say():
     for backend in isobit.backends().values():
         program, *arguments = backend.verification.split()
         assert program == "isobit" or list(ROOT.glob(arguments[0]))
+
+
+def test_the_chart_shows_the_readmes_figures():
+    rows = re.findall(r"^\| \[(.*?)\].* \| (.*) \| (\d[\d. to]*) \|$", PAGES[0].read_text(), re.M)
+    chart = html.unescape((ROOT / "docs" / "speed.svg").read_text())
+    assert len(rows) == chart.count("\N{MULTIPLICATION SIGN}") > 0
+    for work, peer, figures in rows:
+        label = f"{figures} \N{MULTIPLICATION SIGN} {peer}"
+        assert work in chart and label in chart, "run tools/speed_chart.py"
