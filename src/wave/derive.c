@@ -22,30 +22,30 @@ static double stability_limit(const isobit_wave_problem *p, double eps_r, double
     return (1 - 0x1p-21) * sqrt(eps_r * mu_r / inverse_squares) / (WAVE_LIGHT_SPEED * stencil);
 }
 
-static double squared_index(const isobit_wave_problem *p, int64_t cell, double added_eps_r) {
-    return (load_real(p->precision, p->eps_r, cell) + added_eps_r) *
-           (p->mu_r ? load_real(p->precision, p->mu_r, cell) : 1);
-}
-
-static bool conducts(const isobit_wave_problem *p, int64_t cell) {
-    return p->conductors && ((const char *)p->conductors)[cell];
+/* Of the squared refractive index in all the cells that are no conductors. */
+static wave_scan scan_of_model(const isobit_wave_problem *p) {
+    int64_t cells = p->shape[0] * p->shape[1] * (p->axes == 3 ? p->shape[2] : 1);
+    return (wave_scan){.values = p->eps_r,
+                       .factors = p->mu_r,
+                       .marks = p->conductors,
+                       .cells = cells,
+                       .runs = 1,
+                       .run_length = cells};
 }
 
 /* The lowest refractive index on a side, where waves are damped least in a cell. Unlike a mean, it
  * has the same bits when the model is mirrored. */
-static double side_index(const isobit_wave_problem *p, int side) {
+static isobit_status side_index(const isobit_wave_problem *p, int side, double *index) {
+    wave_scan scan = scan_of_model(p);
     int axis = side / 2;
-    int64_t outer = 1, inner = 1, length = p->shape[axis];
-    for (int a = 0; a < axis; a++) outer *= p->shape[a];
-    for (int a = axis + 1; a < p->axes; a++) inner *= p->shape[a];
-    double lowest = INFINITY;
-    for (int64_t i = 0; i < outer; i++) {
-        for (int64_t k = 0; k < inner; k++) {
-            int64_t cell = (i * length + (side % 2 ? length - 1 : 0)) * inner + k;
-            if (!conducts(p, cell)) lowest = fmin(lowest, squared_index(p, cell, 0));
-        }
-    }
-    return isinf(lowest) ? 1 : sqrt(lowest);
+    for (int a = 0; a < axis; a++) scan.runs *= p->shape[a];
+    scan.run_stride = scan.cells / scan.runs;
+    scan.run_length = scan.run_stride / p->shape[axis];
+    scan.first = side % 2 ? scan.run_stride - scan.run_length : 0;
+    wave_range squares = {0};
+    isobit_status status = isobit_wave_scan(p, &scan, &squares);
+    *index = isinf(squares.low) ? 1 : sqrt(squares.low);
+    return status;
 }
 
 isobit_status isobit_wave_derive(isobit_wave_problem *own, wave_range eps_r, wave_range mu_r,
@@ -67,8 +67,10 @@ isobit_status isobit_wave_derive(isobit_wave_problem *own, wave_range eps_r, wav
     for (int side = 0; side < 2 * own->axes; side++) {
         isobit_wave_layer *layer = &own->layers[side];
         if (layer->kappa == 0) {
-            double unit =
-                WAVE_EPS0 * WAVE_LIGHT_SPEED / (side_index(own, side) * own->spacing[side / 2]);
+            double index;
+            isobit_status status = side_index(own, side, &index);
+            if (status) return status;
+            double unit = WAVE_EPS0 * WAVE_LIGHT_SPEED / (index * own->spacing[side / 2]);
             double kappa = 1 + LAYER_KAPPA_PER_CELL * (double)isobit_min(layer->width, 10);
             *layer =
                 (isobit_wave_layer){layer->width, LAYER_SIGMA * unit, kappa, LAYER_ALPHA * unit};
@@ -94,28 +96,22 @@ static double current_frequency(const isobit_wave_problem *p) {
     return highest;
 }
 
-void isobit_wave_judge_sampling(const isobit_wave_problem *p, isobit_wave_details *details) {
+isobit_status isobit_wave_judge_sampling(const isobit_wave_problem *p,
+                                         isobit_wave_details *details) {
     /* With these, a stencil's phase speed is 1% to 2% too low. */
     static const double advised[WAVE_MAX_RADIUS] = {10, 5, 4, 3.5};
-    int64_t cells = 1;
-    double coarsest = 0, slowest = 0, frequency = current_frequency(p) / p->dt;
-    for (int a = 0; a < p->axes; a++) {
-        cells *= p->shape[a];
-        coarsest = fmax(coarsest, p->spacing[a]);
+    double coarsest = 0, frequency = current_frequency(p) / p->dt;
+    for (int a = 0; a < p->axes; a++) coarsest = fmax(coarsest, p->spacing[a]);
+    wave_scan scan = scan_of_model(p);
+    scan.strengths = p->pole_strengths;
+    for (; scan.poles < p->poles; scan.poles++) { /* what is left of each at that frequency */
+        double angle = frequency * p->pole_times[scan.poles];
+        scan.shares[scan.poles] = 1 / (1 + angle * angle);
     }
-    double shares[WAVE_MAX_POLES]; /* of each pole's strength that is left at that frequency */
-    for (int64_t pole = 0; pole < p->poles; pole++) {
-        double angle = frequency * p->pole_times[pole];
-        shares[pole] = 1 / (1 + angle * angle);
-    }
-    for (int64_t cell = 0; cell < cells; cell++) {
-        double added = 0;
-        for (int64_t pole = 0; pole < p->poles; pole++)
-            added += shares[pole] * load_real(p->precision, p->pole_strengths, pole * cells + cell);
-        double index = squared_index(p, cell, added);
-        if (index > slowest && !conducts(p, cell)) slowest = index;
-    }
+    wave_range squares = {0};
+    isobit_status status = isobit_wave_scan(p, &scan, &squares);
     details->cells_per_wavelength =
-        2 * M_PI * WAVE_LIGHT_SPEED / (frequency * sqrt(slowest) * coarsest);
+        2 * M_PI * WAVE_LIGHT_SPEED / (frequency * sqrt(fmax(squares.high, 0)) * coarsest);
     details->advised_cells = advised[p->order / 2 - 1];
+    return status;
 }

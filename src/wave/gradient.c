@@ -142,8 +142,9 @@ static isobit_status record_shots(const gradient_job *job, double sweeps, wave_e
     return isobit_wave_run_shots(&pass, engine, team);
 }
 
-isobit_wave_linearization *
-isobit_wave_begin_linearization(const wave_call *call, isobit_buffer *resident, wave_team *team) {
+isobit_wave_linearization *isobit_wave_begin_linearization(const wave_call *call,
+                                                           isobit_buffer *resident,
+                                                           isobit_status *status) {
     isobit_wave_linearization draft = {call->model, call->plan, NULL, -1, resident};
     isobit_wave_linearization measured = draft;
     wave_arena arena = {0};
@@ -151,24 +152,24 @@ isobit_wave_begin_linearization(const wave_call *call, isobit_buffer *resident, 
     arena = (wave_arena){isobit_allocate(arena.used), 0};
     if (!arena.block) {
         isobit_buffer_free(resident);
-        team->status = ISOBIT_ERROR_MEMORY;
+        *status = ISOBIT_ERROR_MEMORY;
         return NULL;
     }
     isobit_wave_linearization *it = isobit_wave_carve_linearization(&draft, &arena);
     *it = draft;
     it->plan.needs.gpu_bytes = resident ? resident->bytes : 0;
     if (it->plan.needs.storage == ISOBIT_WAVE_STORAGE_DISK)
-        team->status = isobit_open_temporary(call->folder, it->plan.needs.disk_bytes, &it->file);
-    isobit_wave_build_model(&it->model, team);
-    if (!team->status) return it;
+        *status = isobit_open_temporary(call->folder, it->plan.needs.disk_bytes, &it->file);
+    if (!*status) return it;
     isobit_wave_linearization_free(it);
     return NULL;
 }
 
 isobit_status isobit_wave_run_linearize(const wave_call *call, wave_engine *engine,
                                         wave_team *team) {
-    isobit_wave_linearization *it = isobit_wave_begin_linearization(call, NULL, team);
+    isobit_wave_linearization *it = isobit_wave_begin_linearization(call, NULL, &team->status);
     if (!it) return team->status;
+    isobit_wave_build_model(&it->model, team);
     int64_t bytes = wave_trace_bytes(&it->model);
     gradient_job job = {.it = it, .traces = isobit_allocate(bytes)};
     isobit_status status = job.traces ? record_shots(&job, 1, engine, team) : ISOBIT_ERROR_MEMORY;

@@ -1,5 +1,4 @@
 /* Shares the threads among shots, or within one. */
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,11 +10,6 @@
 /* Under this many cells for each thread, a shot is not worth dividing. */
 #define MIN_CELLS_TO_DIVIDE 20000
 #define COPY_BYTES ISOBIT_HUGE_PAGE
-
-wave_team isobit_wave_form_team(const wave_grid *grid, int64_t threads, isobit_context *context) {
-    context->total_work = INFINITY; /* until the shots begin */
-    return (wave_team){context, NULL, threads, wave_scratch_bytes(grid), ISOBIT_OK};
-}
 
 void isobit_wave_share(wave_team *team, isobit_task_fn function, const void *job, int64_t count) {
     if (team->status) return;

@@ -19,9 +19,9 @@ void isobit_wave_carve_model(wave_model *model, wave_arena *arena) {
     isobit_wave_carve_sets(grid, arena, medium->respond);
     for (int pole = 0; pole < grid->poles; pole++)
         isobit_wave_carve_sets(grid, arena, medium->strengths[pole]);
+    for (int c = grid->first_axis; c < 3 && model->problem.mu_r; c++)
+        medium->inverse_mu[c] = wave_carve(arena, grid->size, grid->element_bytes);
     for (int axis = grid->first_axis; axis < 3; axis++) {
-        if (model->problem.mu_r)
-            medium->inverse_mu[axis] = wave_carve(arena, grid->size, grid->element_bytes);
         for (int between = 0; between < 2; between++)
             for (int term = 0; term < WAVE_FILTER_TERMS; term++)
                 medium->filters[axis][between][term] = wave_carve(
@@ -195,7 +195,7 @@ static void build_row(const row_job *job, int64_t i, int64_t j, double *row) {
     }
 }
 
-void isobit_wave_build_model(wave_model *model, wave_team *team) {
+void isobit_wave_build_tables(wave_model *model) {
     const isobit_wave_problem *p = &model->problem;
     const wave_grid *grid = &model->grid;
     wave_medium *medium = &model->medium;
@@ -211,6 +211,11 @@ void isobit_wave_build_model(wave_model *model, wave_team *team) {
         build_filters(model, axis, 1);
     }
     build_taps(model);
+}
+
+void isobit_wave_build_model(wave_model *model, wave_team *team) {
+    const wave_grid *grid = &model->grid;
+    isobit_wave_build_tables(model);
     row_job job = {.visit = build_row, .grid = grid, .model = model};
     share_rows(&job, grid->axes[0].length, grid->axes[1].length, team);
 }

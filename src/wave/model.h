@@ -37,6 +37,9 @@ void isobit_wave_carve_sets(const wave_grid *grid, wave_arena *arena, void *arra
 void isobit_wave_carve_model(wave_model *model, wave_arena *arena);
 void isobit_wave_build_model(wave_model *model, wave_team *team);
 
+/* All of that but the whole arrays, which come first in the block. */
+void isobit_wave_build_tables(wave_model *model);
+
 /* factor 2^exponent, as two factors, since it may be past the range of a double. */
 void isobit_wave_split_scale(double factor, int exponent, double factors[2]);
 

@@ -27,7 +27,8 @@ typedef enum wave_pass_name {
     WAVE_FORWARD,
     WAVE_LINEARIZE,
     WAVE_BACKWARD,
-    WAVE_BORN
+    WAVE_BORN,
+    WAVE_SCAN /* of resident arrays, so only a GPU gets it */
 } wave_pass_name;
 
 /* Three arrays in the shapes of those of a problem, each of which may be NULL. */
@@ -35,8 +36,8 @@ typedef struct wave_directions {
     void *eps_r, *sigma, *currents;
 } wave_directions;
 
-/* The problem's arrays, `host_weights` and the change of the currents are on the host. The other
- * arrays may be on a GPU. */
+/* The points, the currents and their change, the poles' times and `host_weights` are on the host.
+ * The other arrays may be on a GPU. */
 typedef struct wave_call {
     wave_pass_name pass;
     wave_model model; /* its problem and grid */
@@ -49,7 +50,11 @@ typedef struct wave_call {
     const char *folder;
     isobit_wave_linearization **created;
     const isobit_wave_linearization *linearization;
+    const wave_scan *scan;
+    wave_range *found;
 } wave_call;
+
+isobit_status isobit_wave_dispatch(const wave_call *call, isobit_place place);
 
 typedef isobit_status wave_pass_fn(const wave_call *call, wave_engine *engine, wave_team *team);
 wave_pass_fn isobit_wave_run_forward, isobit_wave_run_linearize, isobit_wave_run_backward,
@@ -63,10 +68,11 @@ isobit_wave_linearization *isobit_wave_carve_linearization(isobit_wave_lineariza
                                                            wave_arena *arena);
 wave_directions isobit_wave_carve_gradients(const wave_model *model, wave_arena *arena);
 
-/* Makes the call's linearization, with its model and file but no field yet. It takes `resident`
- * over. NULL, with the team's status set, if that fails. */
-isobit_wave_linearization *
-isobit_wave_begin_linearization(const wave_call *call, isobit_buffer *resident, wave_team *team);
+/* Makes the call's linearization and its file, with room for the coefficients and the field. It
+ * takes `resident` over. NULL, with a status, if that fails. */
+isobit_wave_linearization *isobit_wave_begin_linearization(const wave_call *call,
+                                                           isobit_buffer *resident,
+                                                           isobit_status *status);
 
 /* Reads or writes the frames of a shot's steps in the file. Returns 0 or an errno. */
 int isobit_wave_move_frames(const isobit_wave_linearization *it, int64_t shot, int64_t from,

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "runtime/check.h"
+#include "wave/resident.h"
 
 #define MAX_CELLS (INT64_C(1) << 40)
 #define MAX_POINTS (INT64_C(1) << 30)
@@ -107,10 +108,15 @@ static isobit_status refuse_value(wave_array array, int64_t count, int64_t index
                   allowed.low, allowed.high);
 }
 
-isobit_status isobit_wave_check_values(isobit_precision precision, wave_array array,
-                                       wave_range allowed, wave_range *found) {
+static int64_t count_of(wave_array array) {
     int64_t count = 1;
     for (int a = 0; a < array.rank; a++) count *= array.shape[a];
+    return count;
+}
+
+isobit_status isobit_wave_check_values(isobit_precision precision, wave_array array,
+                                       wave_range allowed, wave_range *found) {
+    int64_t count = count_of(array);
     if (count == 0 || (!array.data && array.optional)) return ISOBIT_OK;
     if (!array.data) return REFUSE("%s is null", array.name);
     wave_range seen = {INFINITY, -INFINITY};
@@ -123,6 +129,27 @@ isobit_status isobit_wave_check_values(isobit_precision precision, wave_array ar
     }
     if (found) *found = seen;
     return ISOBIT_OK;
+}
+
+/* A resident array comes to the host only to have its fault named. */
+isobit_status isobit_wave_check_anywhere(const isobit_wave_problem *problem, wave_array array,
+                                         wave_range allowed, wave_range *found) {
+    int64_t count = count_of(array);
+    wave_inputs inputs = {0};
+    isobit_status status = ISOBIT_OK;
+    if (count && isobit_is_resident(array.data)) {
+        wave_scan scan = {.values = array.data, .cells = count, .runs = 1, .run_length = count};
+        wave_range seen;
+        status = isobit_wave_scan(problem, &scan, &seen);
+        if (status) return status;
+        if (found) *found = seen;
+        if (is_within(seen.low, allowed) && is_within(seen.high, allowed)) return ISOBIT_OK;
+        status = isobit_wave_fetch(&inputs, array.name, &array.data,
+                                   count * isobit_element_size(problem->precision));
+    }
+    if (!status) status = isobit_wave_check_values(problem->precision, array, allowed, found);
+    isobit_wave_release_inputs(&inputs);
+    return status;
 }
 
 isobit_status isobit_wave_check_field(const isobit_wave_problem *problem, const char *name,
@@ -163,8 +190,7 @@ static isobit_status check_poles(const isobit_wave_problem *p) {
                             1 + p->axes,
                             {p->poles, p->shape[0], p->shape[1], p->shape[2]}};
     isobit_status status = isobit_wave_check_values(ISOBIT_F64, times, scale_range, NULL);
-    return status ? status
-                  : isobit_wave_check_values(p->precision, strengths, strength_range, NULL);
+    return status ? status : isobit_wave_check_anywhere(p, strengths, strength_range, NULL);
 }
 
 isobit_status isobit_wave_check_arrays(isobit_wave_problem *own, isobit_wave_details *details) {
@@ -183,8 +209,8 @@ isobit_status isobit_wave_check_arrays(isobit_wave_problem *own, isobit_wave_det
     };
     isobit_status status = ISOBIT_OK;
     for (int i = 0; i < ISOBIT_COUNT(arrays) && !status; i++)
-        status = isobit_wave_check_values(own->precision, arrays[i].array, arrays[i].allowed,
-                                          arrays[i].found);
+        status =
+            isobit_wave_check_anywhere(own, arrays[i].array, arrays[i].allowed, arrays[i].found);
     if (!status) status = check_poles(own);
     if (!status)
         status = check_points(own, "source", own->sources, own->source_points, own->source_fields);

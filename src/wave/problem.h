@@ -14,10 +14,6 @@ isobit_status isobit_wave_check_sizes(const isobit_wave_problem *given, isobit_w
 /* Then checks the arrays, and fills in the substeps and the layers' coefficients. */
 isobit_status isobit_wave_check_arrays(isobit_wave_problem *own, isobit_wave_details *details);
 
-typedef struct wave_range {
-    double low, high;
-} wave_range;
-
 /* An array to check, of the problem's precision. It may be NULL if it is optional or empty. */
 typedef struct wave_array {
     const char *name;
@@ -36,6 +32,14 @@ wave_array isobit_wave_model_array(const isobit_wave_problem *problem, const cha
 isobit_status isobit_wave_check_values(isobit_precision precision, wave_array array,
                                        wave_range allowed, wave_range *found);
 
+/* The same for an array that may be on a GPU. */
+isobit_status isobit_wave_check_anywhere(const isobit_wave_problem *problem, wave_array array,
+                                         wave_range allowed, wave_range *found);
+
+/* On the GPU of any resident array. With no cell, `found` is from infinity to minus infinity. */
+isobit_status isobit_wave_scan(const isobit_wave_problem *problem, const wave_scan *scan,
+                               wave_range *found);
+
 isobit_status isobit_wave_check_field(const isobit_wave_problem *problem, const char *name,
                                       int64_t index, isobit_wave_field field, bool electric);
 
@@ -44,6 +48,7 @@ isobit_status isobit_wave_derive(isobit_wave_problem *own, wave_range eps_r, wav
                                  isobit_wave_details *details);
 
 /* Fills in cells_per_wavelength and advised_cells. */
-void isobit_wave_judge_sampling(const isobit_wave_problem *problem, isobit_wave_details *details);
+isobit_status isobit_wave_judge_sampling(const isobit_wave_problem *problem,
+                                         isobit_wave_details *details);
 
 #endif

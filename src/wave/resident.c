@@ -26,7 +26,7 @@ isobit_status isobit_wave_read(void *to, const void *from, int64_t bytes) {
 isobit_status isobit_wave_fetch(wave_inputs *inputs, const char *name, const void **data,
                                 int64_t bytes) {
     isobit_status status = isobit_wave_locate(inputs, name, *data, bytes);
-    if (status || !isobit_is_resident(*data)) return status;
+    if (status || !*data || !isobit_is_resident(*data)) return status;
     void *copy = inputs->copies[inputs->count++] = isobit_allocate(bytes);
     if (!copy) return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for a copy of %s", name);
     status = bytes ? isobit_wave_read(copy, *data, bytes) : ISOBIT_OK;
@@ -47,18 +47,20 @@ isobit_status isobit_wave_fetch_problem(wave_inputs *inputs, wave_model *model) 
     int64_t sources = p->shots * p->sources, receivers = p->shots * p->receivers;
     int64_t point_bytes = p->axes * (int64_t)sizeof *p->source_points;
     int64_t field_bytes = sizeof *p->source_fields;
-    FETCH(eps_r, wave_model_bytes(model));
-    FETCH(sigma, wave_model_bytes(model));
-    FETCH(mu_r, wave_model_bytes(model));
-    FETCH(conductors, model->grid.model_cells);
     FETCH(pole_times, p->poles * (int64_t)sizeof *p->pole_times);
-    FETCH(pole_strengths, p->poles * wave_model_bytes(model));
     FETCH(source_points, sources * point_bytes);
     FETCH(source_fields, sources * field_bytes);
     FETCH(receiver_points, receivers * point_bytes);
     FETCH(receiver_fields, receivers * field_bytes);
     FETCH(currents, wave_current_bytes(model));
-    return ISOBIT_OK;
+    int64_t bytes = wave_model_bytes(model);
+    const isobit_extent materials[] = {
+        {"eps_r", p->eps_r, p->eps_r ? bytes : 0},
+        {"sigma", p->sigma, p->sigma ? bytes : 0},
+        {"mu_r", p->mu_r, p->mu_r ? bytes : 0},
+        {"conductors", p->conductors, p->conductors ? model->grid.model_cells : 0},
+        {"pole_strengths", p->pole_strengths, p->pole_strengths ? p->poles * bytes : 0}};
+    return isobit_locate(materials, ISOBIT_COUNT(materials), &inputs->place);
 }
 
 void isobit_wave_release_inputs(wave_inputs *inputs) {

@@ -1,11 +1,10 @@
-/* A call's arrays that are on a GPU. The host checks the inputs and derives the coefficients, so it
- * reads copies of them. */
+/* A call's arrays that are on a GPU. The host reads copies of those that describe the survey. */
 #ifndef ISOBIT_WAVE_RESIDENT_H
 #define ISOBIT_WAVE_RESIDENT_H
 
 #include "wave/model.h"
 
-enum { WAVE_MAX_COPIES = 14 }; /* a problem's arrays, and Born's changes */
+enum { WAVE_MAX_COPIES = 7 }; /* six of a problem's arrays, and the change of the currents */
 
 typedef struct wave_inputs {
     isobit_place place;
@@ -20,6 +19,8 @@ isobit_status isobit_wave_locate(wave_inputs *inputs, const char *name, const vo
 /* The same, and if it is on a GPU, points `data` to a copy. */
 isobit_status isobit_wave_fetch(wave_inputs *inputs, const char *name, const void **data,
                                 int64_t bytes);
+
+/* Fetches all of a problem's arrays but those with a value for each cell, which stay in place. */
 isobit_status isobit_wave_fetch_problem(wave_inputs *inputs, wave_model *model);
 
 void isobit_wave_release_inputs(wave_inputs *inputs);

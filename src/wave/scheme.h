@@ -25,6 +25,20 @@ typedef enum wave_duty {
     WAVE_SCATTER    /* drives E by `terms` times the change, and the sum, of two frames */
 } wave_duty;
 
+typedef struct wave_range {
+    double low, high;
+} wave_range;
+
+/* Asks for the extremes of (value + the sum of shares times strengths) times factor, over `runs`
+ * runs of cells that are not marked. Only `values` must be set. NaN counts as infinity. */
+typedef struct wave_scan {
+    const void *values, *factors, *marks, *strengths;
+    int64_t cells; /* of an array, and of each pole's strengths */
+    int64_t first, runs, run_length, run_stride;
+    int64_t poles;
+    double shares[WAVE_MAX_POLES];
+} wave_scan;
+
 typedef struct wave_point {
     int64_t column;
     int32_t component, index;

@@ -58,9 +58,6 @@ typedef struct wave_team {
     isobit_status status;  /* the first failure, after which nothing more runs */
 } wave_team;
 
-/* A team for a pass that has reported no progress yet. */
-wave_team isobit_wave_form_team(const wave_grid *grid, int64_t threads, isobit_context *context);
-
 /* Runs tasks as isobit_run_tasks does, and notes a failure in the team. */
 void isobit_wave_share(wave_team *team, isobit_task_fn function, const void *job, int64_t count);
 

@@ -27,18 +27,19 @@ isobit_status isobit_wave_run(const void *given, wave_engine *engine, int64_t th
                                            [WAVE_BACKWARD] = isobit_wave_run_backward,
                                            [WAVE_BORN] = isobit_wave_run_born};
     const wave_call *call = given;
-    wave_team team = isobit_wave_form_team(&call->model.grid, threads, context);
+    const wave_grid *grid = &call->model.grid;
+    wave_team team = {context, NULL, threads, wave_scratch_bytes(grid), ISOBIT_OK};
+    context->total_work = INFINITY; /* until the shots begin */
     return passes[call->pass](call, engine, &team);
 }
 
-static isobit_status dispatch(const wave_call *call, const wave_inputs *inputs) {
+isobit_status isobit_wave_dispatch(const wave_call *call, isobit_place place) {
     const isobit_wave_problem *p = &call->model.problem;
     int64_t shape[5] = {p->shape[0], p->shape[1], p->shape[2]};
     shape[p->axes] = p->nt;
     shape[p->axes + 1] = p->shots;
     isobit_formula formula = p->axes == 2 ? ISOBIT_FORMULA_MAXWELL_TM : ISOBIT_FORMULA_MAXWELL_3D;
-    return isobit_dispatch_call(&(isobit_request){formula, p->precision, shape, inputs->place},
-                                call);
+    return isobit_dispatch_call(&(isobit_request){formula, p->precision, shape, place}, call);
 }
 
 static isobit_status check_model(const isobit_wave_problem *problem, wave_inputs *inputs,
@@ -88,8 +89,8 @@ static isobit_status describe(const isobit_wave_problem *problem, isobit_wave_de
     isobit_wave_details own;
     isobit_status status = isobit_require_host("details", details);
     if (!status) status = check_model(problem, inputs, &model, &own);
+    if (!status) status = isobit_wave_judge_sampling(&model.problem, &own);
     if (status) return status;
-    isobit_wave_judge_sampling(&model.problem, &own);
     own.state_bytes = isobit_wave_state_bytes(&model);
     return isobit_export_struct(details, &own, sizeof own);
 }
@@ -195,8 +196,8 @@ static isobit_status forward(const isobit_wave_problem *problem,
     if (!status) status = isobit_import_struct(&call.forward, sizeof call.forward, args);
     if (!status) status = check_forward_args(&call.model, &call.forward, inputs);
     if (!status) status = plan_storage(&call.model, NULL, &keeping, &call.plan);
-    if (!status) status = check_memory(call.plan.needs.forward_bytes);
-    return status ? status : dispatch(&call, inputs);
+    if (!status && !inputs->place.resident) status = check_memory(call.plan.needs.forward_bytes);
+    return status ? status : isobit_wave_dispatch(&call, inputs->place);
 }
 
 isobit_status isobit_wave_forward(const isobit_wave_problem *problem,
@@ -226,7 +227,7 @@ static isobit_status linearize(const isobit_wave_problem *problem, const isobit_
             needs->gradient_bytes);
     call.folder = keeping.folder;
     status = check_memory(needs->gradient_bytes);
-    if (!status) status = dispatch(&call, inputs);
+    if (!status) status = isobit_wave_dispatch(&call, inputs->place);
     if (status || !used) return status;
     return isobit_export_struct(used, &(*linearization)->plan.needs, sizeof *needs);
 }
@@ -271,7 +272,7 @@ static isobit_status backward(const isobit_wave_linearization *it, const void *w
         status = isobit_wave_locate(inputs, "the gradient of currents", gradients.currents,
                                     wave_current_bytes(&it->model));
     if (!status) status = follow_field(it->resident, &inputs->place);
-    return status ? status : dispatch(&call, inputs);
+    return status ? status : isobit_wave_dispatch(&call, inputs->place);
 }
 
 isobit_status isobit_wave_backward(const isobit_wave_linearization *linearization,
@@ -291,20 +292,22 @@ static isobit_status born(const isobit_wave_problem *problem, wave_directions ch
         isobit_wave_model_array(p, "the change of sigma", changes.sigma),
         {"the change of currents", changes.currents, true, 3, {p->shots, p->sources, p->nt}}};
     wave_range found[ISOBIT_COUNT(arrays)] = {0};
-    for (int i = 0; i < ISOBIT_COUNT(arrays) && !status; i++) {
-        int64_t bytes = (i < 2 ? wave_model_bytes : wave_current_bytes)(&call.model);
-        status = isobit_wave_fetch(inputs, arrays[i].name, &arrays[i].data, bytes);
-        if (!status)
-            status = isobit_wave_check_values(p->precision, arrays[i], signal_range, &found[i]);
-    }
+    for (int i = 0; i < 2 && !status; i++)
+        status = isobit_wave_locate(inputs, arrays[i].name, arrays[i].data,
+                                    wave_model_bytes(&call.model));
+    if (!status)
+        status = isobit_wave_fetch(inputs, arrays[2].name, &arrays[2].data,
+                                   wave_current_bytes(&call.model));
+    for (int i = 0; i < ISOBIT_COUNT(arrays) && !status; i++)
+        status = isobit_wave_check_anywhere(p, arrays[i], signal_range, &found[i]);
     call.directions.currents = (void *)arrays[2].data;
     call.material_peak = fmax(fmax(-found[0].low, found[0].high),
                               fmax(-found[1].low, found[1].high) * wave_loss_unit(p));
     isobit_wave_keeping keeping;
     if (!status) status = check_traces(&call, inputs);
     if (!status) status = plan_storage(&call.model, NULL, &keeping, &call.plan);
-    if (!status) status = check_memory(call.plan.needs.born_bytes);
-    return status ? status : dispatch(&call, inputs);
+    if (!status && !inputs->place.resident) status = check_memory(call.plan.needs.born_bytes);
+    return status ? status : isobit_wave_dispatch(&call, inputs->place);
 }
 
 isobit_status isobit_wave_born(const isobit_wave_problem *problem, const void *eps_r,

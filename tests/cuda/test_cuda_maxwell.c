@@ -1,6 +1,6 @@
 /* Every Maxwell pass on the host twin, against the reference. */
 #include <math.h>
-#include <stdlib.h>
+#include <stdio.h>
 
 #include "cuda_fixture.h"
 #include "wave/passes.h"
@@ -120,10 +120,9 @@ static void run_all(const trial *it, const results *out) {
 
 static void check_results(const trial *it, const results *got, result first, result last) {
     for (result i = first; i <= last; i++) {
-        if (memcmp(got->arrays[i], it->expected.arrays[i], (size_t)got->bytes[i]) == 0) continue;
         note("result %d, %d-D, order %d", (int)i, it->sample.problem.axes,
              it->sample.problem.order);
-        CHECK(!"the reference's bits");
+        CHECK(memcmp(got->arrays[i], it->expected.arrays[i], (size_t)got->bytes[i]) == 0);
     }
 }
 
@@ -192,6 +191,11 @@ static void check_resident(const trial *it, int64_t odds) {
     MOVE(p->currents, got.bytes[CURRENTS]), MOVE(moved.sample.weights, got.bytes[TRACES]);
     int first_result = buffer_count;
     for (int i = 0; i < RESULTS; i++) MOVE(there.arrays[i], got.bytes[i]);
+    isobit_wave_details details[2] = {{.struct_size = sizeof *details},
+                                      {.struct_size = sizeof *details}};
+    CHECK_OK(isobit_wave_describe(&it->sample.problem, &details[0]));
+    CHECK_OK(isobit_wave_describe(p, &details[1]));
+    CHECK(memcmp((char *)&details[0], (char *)&details[1], sizeof *details) == 0);
     run_all(&moved, &there);
     for (int i = 0; i < RESULTS; i++)
         if (there.arrays[i] != got.arrays[i])
@@ -272,7 +276,6 @@ static void random_problems(void) {
         trial it;
         choose_trial(&it, index % 4 ? 200 : 1500);
         compute_expected(&it);
-        note("problem %d", index);
         use_cuda();
         check_on_host(&it);
         use_cuda();
@@ -332,6 +335,17 @@ static void extreme_currents(void) {
     }
 }
 
+static void fields_of_several_windows_on_the_host(void) {
+    for (int storage = ISOBIT_WAVE_STORAGE_MEMORY; storage <= ISOBIT_WAVE_STORAGE_DISK; storage++) {
+        trial it;
+        small_trial(&it, (isobit_wave_storage)storage, true);
+        it.sample.problem.substeps = 13;
+        compute_expected(&it);
+        use_cuda();
+        check_on_host(&it);
+    }
+}
+
 static int64_t step_launches(const trial *it) {
     bool single = it->sample.problem.precision == ISOBIT_F32;
     return stand_in_launches_of(single ? "maxwell_tm_step_f32" : "maxwell_tm_step_f64");
@@ -363,9 +377,11 @@ static void shots_share_launches_as_memory_allows(void) {
         apart |= launches > steps, in_place |= launches == 0;
         status = run_backward(&it, &got, made);
         CHECK(!status || (status == ISOBIT_ERROR_MEMORY && !used.gpu_bytes));
-        check_results(&it, &got, TRACES, CURRENTS);
-        memset(got.arrays[TRACES], 0, (size_t)got.bytes[TRACES]);
+        check_results(&it, &got, TRACES, status ? TRACES : CURRENTS);
         isobit_wave_linearization_free(made);
+        if (!run_first(&it, &got) && !run_rest(&it, &got)) check_results(&it, &got, FIRST, STATE);
+        if (!run_born(&it, &got)) check_results(&it, &got, BORN, BORN);
+        got = carve_results(&it);
     }
     stand_in.memory_bytes = plenty;
     CHECK(on_gpu_once && on_host_once && apart && in_place);
@@ -413,7 +429,13 @@ static void fields_stay_on_the_gpu(void) {
     it.wants[CURRENTS] = false;
     int64_t before = stand_in.downloaded_bytes;
     run_all(&it, &there);
-    CHECK(stand_in.downloaded_bytes - before < 200); /* the state's header and exponents */
+    wave_model model = {.problem = it.sample.problem,
+                        .grid = isobit_wave_lay_out(&it.sample.problem)};
+    wave_arena coefficients = {0};
+    model.problem.substeps = 1;
+    isobit_wave_carve_model(&model, &coefficients);
+    CHECK(stand_in.downloaded_bytes - before <
+          coefficients.used); /* which the linearization keeps */
     free_buffers();
 }
 
@@ -495,9 +517,41 @@ static void resident_arrays_are_checked(void) {
     use(ISOBIT_BACKEND_REFERENCE, ISOBIT_ISA_AUTO, 1);
     CHECK_FAILS(run_first(&it, &got), ISOBIT_ERROR_BACKEND, "GPU");
     use_cuda();
-    store_real(p->precision, sigma, 0, -1);
-    p->sigma = on_gpu(sigma, got.bytes[SIGMA]);
-    CHECK_FAILS(run_first(&it, &got), ISOBIT_ERROR_ARGUMENT, "sigma[0, 0] is -1");
+    const double faults[] = {-1, NAN, INFINITY, 1e21};
+    for (int i = 0; i < ISOBIT_COUNT(faults); i++) {
+        store_real(p->precision, sigma, it.sample.cells - 1, faults[i]);
+        char message[256];
+        p->sigma = sigma;
+        CHECK_FAILS(run_first(&it, &got), ISOBIT_ERROR_ARGUMENT, "sigma[");
+        snprintf(message, sizeof message, "%s", isobit_last_error());
+        p->sigma = on_gpu(sigma, got.bytes[SIGMA]);
+        CHECK_FAILS(run_first(&it, &got), ISOBIT_ERROR_ARGUMENT, message);
+    }
+    free_buffers();
+}
+
+/* More cells than the scan has threads, with the extreme in the last. */
+static void a_large_resident_model_is_scanned_whole(void) {
+    enum { SIDE = 400 };
+    static float eps_r[SIDE * SIDE];
+    for (int i = 0; i < SIDE * SIDE; i++) eps_r[i] = (float)(SIDE * SIDE - i);
+    isobit_wave_problem p = {.struct_size = sizeof p,
+                             .precision = ISOBIT_F32,
+                             .axes = 2,
+                             .order = 2,
+                             .shape = {SIDE, SIDE},
+                             .spacing = {1, 1},
+                             .dt = 1e-9,
+                             .eps_r = eps_r};
+    isobit_wave_details details = {.struct_size = sizeof details};
+    use_cuda();
+    CHECK_OK(isobit_wave_describe(&p, &details));
+    double expected = details.max_step;
+    int64_t before = stand_in.downloaded_bytes;
+    p.eps_r = on_gpu(eps_r, sizeof eps_r);
+    CHECK_OK(isobit_wave_describe(&p, &details));
+    CHECK(details.max_step == expected &&
+          stand_in.downloaded_bytes - before < (int64_t)sizeof eps_r / 4);
     free_buffers();
 }
 
@@ -523,8 +577,10 @@ static void a_long_run_can_be_cancelled(void) {
 static void every_kernel_ran(void) { check_modules_were_covered("maxwell"); }
 
 TEST_MAIN(TEST(a_failure_leaves_the_inputs_intact), TEST(pinned_cases), TEST(random_problems),
-          TEST(long_rows_with_crowded_points), TEST(empty_surveys), TEST(extreme_currents),
+          TEST(long_rows_with_crowded_points), TEST(empty_surveys),
+          TEST(fields_of_several_windows_on_the_host), TEST(extreme_currents),
           TEST(shots_share_launches_as_memory_allows), TEST(any_backend_takes_any_linearization),
           TEST(fields_stay_on_the_gpu), TEST(a_damaged_resident_state_is_refused),
           TEST(what_only_the_host_can_read_is_refused), TEST(resident_arrays_are_checked),
-          TEST(a_long_run_can_be_cancelled), TEST(every_kernel_ran))
+          TEST(a_large_resident_model_is_scanned_whole), TEST(a_long_run_can_be_cancelled),
+          TEST(every_kernel_ran))

@@ -137,6 +137,9 @@ def test_bound_functions_take_tensors_and_addresses(bare):
     assert_same_bits(traces.numpy(), op.jvp(sigma=gradient.numpy()))
     if bare:
         return
+    on_host = np.empty_like(given["eps_r"])
+    call("backward", "cuda", linearization=kept, weights=op.traces, grad_sigma=on_host)
+    assert_same_bits(on_host, gradient.numpy())
     with pytest.raises(ValueError, match="eps_r is on GPU 1, but must be on cuda:0"):
         call("forward", "cuda:0", traces=traces)
     with pytest.raises(ValueError, match="traces does not fit"):

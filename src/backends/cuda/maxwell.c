@@ -15,25 +15,27 @@ bool isobit_cuda_maxwell_pays(const isobit_request *request, const isobit_condit
     return isobit_cuda_pays(2 * bytes, core_seconds - launches, conditions);
 }
 
-wave_team isobit_maxwell_team(const isobit_cuda_job *job, const wave_grid *grid) {
-    return isobit_wave_form_team(grid, job->context->conditions->settings.threads, job->context);
-}
-
-void isobit_maxwell_adopt(isobit_cuda_job *job, isobit_status status) {
-    if (!job->status) job->status = status;
-}
-
 void isobit_maxwell_deliver(isobit_cuda_job *job, void *to, const void *from, int64_t bytes) {
     if (to && isobit_cuda_sync(job)) isobit_cuda_copy(job, to, from, bytes);
+}
+
+/* The kernels count indices in 32 bits. */
+static bool can_index(const wave_grid *grid) {
+    for (int a = 0; a < 3; a++)
+        if (grid->axes[a].length > 1 << 30) return false;
+    return true;
 }
 
 isobit_status isobit_cuda_maxwell(const void *erased, isobit_context *context) {
     static maxwell_pass *const passes[] = {[WAVE_FORWARD] = isobit_maxwell_forward,
                                            [WAVE_LINEARIZE] = isobit_maxwell_linearize,
                                            [WAVE_BACKWARD] = isobit_maxwell_backward,
-                                           [WAVE_BORN] = isobit_maxwell_born};
+                                           [WAVE_BORN] = isobit_maxwell_born,
+                                           [WAVE_SCAN] = isobit_maxwell_scan};
     const wave_call *call = erased;
     isobit_cuda_job job = isobit_cuda_begin(context);
+    if (!can_index(&call->model.grid))
+        isobit_cuda_fail(&job, ISOBIT_ERROR_BACKEND, "size: more than 2^30 cells along an axis");
     if (!job.status) passes[call->pass](&job, call);
     return isobit_cuda_end(&job);
 }

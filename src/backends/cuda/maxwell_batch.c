@@ -1,6 +1,5 @@
 #include "backends/cuda/maxwell_batch.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,20 +11,12 @@
 
 enum {
     MAX_BATCH = 1 << 16,
-    MAX_LENGTH = 1 << 30,
     STRIP_VECTORS = 16, /* so that a block has eight rows, which share their neighbours */
     /* A thread's first plane costs more than the others, but threads must be many times those
      * that a multiprocessor holds, or the last of them leave most of the chip idle. */
     MAX_DEPTH = 32,
     THREADS_PER_MULTIPROCESSOR = 4096
 };
-
-int64_t isobit_maxwell_coefficient_bytes(const wave_model *model) {
-    wave_model measured = *model;
-    wave_arena arena = {0};
-    isobit_wave_carve_model(&measured, &arena);
-    return arena.used;
-}
 
 static int64_t first_state_size(const maxwell_order *order) {
     const wave_grid *grid = &order->model->grid;
@@ -86,18 +77,7 @@ static int64_t shot_bytes(const maxwell_order *order, bool fused) {
 int64_t isobit_maxwell_least_bytes(const maxwell_order *order) { return shot_bytes(order, false); }
 
 static void describe_grid(const wave_grid *grid, maxwell_step_args *args) {
-    args->grid = (maxwell_grid){.origin = grid->origin, .size = grid->size, .sets = grid->sets};
-    for (int a = 0; a < 3; a++) {
-        const wave_axis *it = &grid->axes[a];
-        args->grid.axes[a] =
-            (maxwell_axis){(int32_t)it->before,
-                           (int32_t)it->model,
-                           (int32_t)it->length,
-                           (int32_t)it->gap_begin,
-                           it->stride,
-                           it->gap,
-                           {it->slab_strides[0], it->slab_strides[1], it->slab_strides[2]}};
-    }
+    args->grid = isobit_maxwell_grid(grid);
     memcpy(args->fields, grid->fields, sizeof args->fields);
     memcpy(args->memory, grid->memory, sizeof args->memory);
     memcpy(args->inverse_memory, grid->inverse_memory, sizeof args->inverse_memory);
@@ -105,22 +85,19 @@ static void describe_grid(const wave_grid *grid, maxwell_step_args *args) {
     args->radius = grid->radius, args->poles = grid->poles;
 }
 
-static const void *coefficient(const maxwell_order *order, const char *on_host) {
-    return on_host ? order->coefficients + (on_host - coefficients_of(order->model)) : NULL;
-}
-
 static void describe_medium(const maxwell_order *order, maxwell_step_args *args) {
     const wave_medium *medium = &order->model->medium;
     isobit_precision precision = order->model->grid.precision;
-    args->retain = coefficient(order, medium->retain[0]);
-    args->respond = coefficient(order, medium->respond[0]);
-    args->strengths = coefficient(order, medium->strengths[0][0]);
+    args->retain = coefficient_in(order->coefficients, order->model, medium->retain[0]);
+    args->respond = coefficient_in(order->coefficients, order->model, medium->respond[0]);
+    args->strengths = coefficient_in(order->coefficients, order->model, medium->strengths[0][0]);
     for (int a = 0; a < 3; a++) {
-        args->inverse_mu[a] = coefficient(order, medium->inverse_mu[a]);
+        args->inverse_mu[a] =
+            coefficient_in(order->coefficients, order->model, medium->inverse_mu[a]);
         for (int between = 0; between < 2; between++)
             for (int term = 0; term < WAVE_FILTER_TERMS; term++)
-                args->filters[a][between][term] =
-                    coefficient(order, medium->filters[a][between][term]);
+                args->filters[a][between][term] = coefficient_in(order->coefficients, order->model,
+                                                                 medium->filters[a][between][term]);
         store_real(precision, &args->constants, MAXWELL_COURANT + a, medium->courant[a]);
     }
     for (int m = 0; m < WAVE_MAX_RADIUS; m++)
@@ -143,23 +120,16 @@ static void share_cells(maxwell_batch *batch) {
     int64_t layers = isobit_divide_up(planes, isobit_clamp(across * planes / wanted, 2, MAX_DEPTH));
     maxwell_step_args *args = &batch->plain;
     args->grid.shots = (int32_t)batch->count;
-    args->strip_vectors = (uint32_t)strip_vectors, args->strips = (uint32_t)strips;
-    args->layers = (uint32_t)layers, args->depth = (uint32_t)isobit_divide_up(planes, layers);
+    args->strip_vectors = (int32_t)strip_vectors, args->strips = (int32_t)strips;
+    args->layers = (int32_t)layers, args->depth = (int32_t)isobit_divide_up(planes, layers);
     batch->step_threads = across * layers;
-}
-
-/* Within these, the kernels count indices and threads in 32 bits. */
-static bool can_index(const wave_grid *grid) {
-    for (int a = 0; a < 3; a++)
-        if (grid->axes[a].length > MAX_LENGTH) return false;
-    return grid->size * grid->element_bytes / MAXWELL_VECTOR_BYTES / MAX_DEPTH < MAX_LENGTH;
+    if (batch->step_threads > INT32_MAX)
+        isobit_cuda_fail(batch->job, ISOBIT_ERROR_BACKEND, "size: more than 2^31 threads");
 }
 
 maxwell_batch isobit_maxwell_open_batch(isobit_cuda_job *job, maxwell_order order) {
     const wave_grid *grid = &order.model->grid;
     int64_t shots = order.model->problem.shots, room = isobit_cuda_available(job) / 8 * 7;
-    if (!can_index(grid))
-        isobit_cuda_fail(job, ISOBIT_ERROR_BACKEND, "size: more than 2^30 cells along an axis");
     bool fused = grid->radius == 1 && shot_bytes(&order, true) <= room;
     int64_t most = isobit_min(isobit_divide_up(BATCH_CELLS, grid->size), MAX_BATCH);
     most = isobit_max(1, isobit_min(most, room / shot_bytes(&order, fused)));
@@ -264,16 +234,6 @@ maxwell_points isobit_maxwell_receivers(const maxwell_batch *batch, const void *
     return it;
 }
 
-void isobit_maxwell_launch(isobit_cuda_job *job, const wave_grid *grid, const char *name,
-                           int64_t threads, const void *args, size_t args_size) {
-    bool single = grid->precision == ISOBIT_F32;
-    char kernel[32];
-    snprintf(kernel, sizeof kernel, "maxwell_%s_%s", name, single ? "f32" : "f64");
-    isobit_cuda_launch(job, single ? "maxwell_f32" : "maxwell_f64", kernel,
-                       isobit_divide_up(threads, MAXWELL_THREADS), MAXWELL_THREADS, args,
-                       args_size);
-}
-
 void isobit_maxwell_step(maxwell_batch *batch, maxwell_field *field, maxwell_step_args *args) {
     static const char *const kernels[2][2][2] = {{{"3d_h", "3d_e"}, {"3d_step"}},
                                                  {{"tm_h", "tm_e"}, {"tm_step"}}};
@@ -282,7 +242,7 @@ void isobit_maxwell_step(maxwell_batch *batch, maxwell_field *field, maxwell_ste
     args->from = field->now, args->to = field->next;
     *field = (maxwell_field){args->to, args->from};
     for (int i = 0; i < (fused ? 1 : 2); i++, batch->unreported_launches++)
-        isobit_maxwell_launch(batch->job, grid, kernels[grid->first_axis][fused][i],
+        isobit_maxwell_launch(batch->job, grid->precision, kernels[grid->first_axis][fused][i],
                               batch->step_threads, args, sizeof *args);
     batch->unreported_work += batch->count * grid->cells;
     if (batch->unreported_work < REPORT_WORK && batch->unreported_launches < REPORT_LAUNCHES)
@@ -305,7 +265,7 @@ static void rescale(const maxwell_batch *batch, int64_t step) {
     int64_t vectors = first_state_size(&batch->order) * grid->element_bytes / MAXWELL_VECTOR_BYTES;
     maxwell_rescale_args args = {batch->field.now, isobit_maxwell_exponent(batch, step), vectors,
                                  isobit_divide_up(vectors, MAXWELL_THREADS)};
-    isobit_maxwell_launch(batch->job, grid, "rescale",
+    isobit_maxwell_launch(batch->job, grid->precision, "rescale",
                           batch->count * args.shot_blocks * MAXWELL_THREADS, &args, sizeof args);
 }
 
@@ -337,5 +297,5 @@ void isobit_maxwell_map_cells(const maxwell_batch *batch, const char *kernel, in
         batch->plain.grid, (void *)cells,
         shifted(batch->terms, term * grid->sets * grid->size * grid->element_bytes),
         isobit_maxwell_sent(batch, batch->layout.scales->factors[term])};
-    isobit_maxwell_launch(batch->job, grid, kernel, threads, &args, sizeof args);
+    isobit_maxwell_launch(batch->job, grid->precision, kernel, threads, &args, sizeof args);
 }

@@ -5,9 +5,7 @@
 #ifndef ISOBIT_BACKENDS_CUDA_MAXWELL_BATCH_H
 #define ISOBIT_BACKENDS_CUDA_MAXWELL_BATCH_H
 
-#include "backends/cuda/job.h"
-#include "backends/cuda/kernels/maxwell.h"
-#include "wave/passes.h"
+#include "backends/cuda/maxwell_model.h"
 
 /* What a pass asks of a batch. */
 typedef struct maxwell_order {
@@ -73,12 +71,6 @@ static inline char *shot_part(shot_array array, int64_t index) {
     return array.first + index * array.shot_bytes;
 }
 
-/* The model's coefficients are one block, which starts with this array. */
-static inline const char *coefficients_of(const wave_model *model) {
-    return model->medium.retain[0];
-}
-int64_t isobit_maxwell_coefficient_bytes(const wave_model *model);
-
 /* The least that a batch takes of the GPU's memory. */
 int64_t isobit_maxwell_least_bytes(const maxwell_order *order);
 
@@ -106,10 +98,6 @@ maxwell_points isobit_maxwell_sources(const maxwell_batch *batch, const double *
 maxwell_points isobit_maxwell_receivers(const maxwell_batch *batch, const void *traces,
                                         int64_t step);
 
-/* Launches maxwell_NAME, for the grid's precision, with at least so many threads. */
-void isobit_maxwell_launch(isobit_cuda_job *job, const wave_grid *grid, const char *name,
-                           int64_t threads, const void *args, size_t args_size);
-
 /* One step of a field. `args` start from `plain`. */
 void isobit_maxwell_step(maxwell_batch *batch, maxwell_field *field, maxwell_step_args *args);
 
@@ -125,10 +113,6 @@ void isobit_maxwell_map_cells(const maxwell_batch *batch, const char *kernel, in
 
 /* Copies a result to the caller's array, in either place, once every kernel has finished. */
 void isobit_maxwell_deliver(isobit_cuda_job *job, void *to, const void *from, int64_t bytes);
-
-/* The host's threads, for the coefficients; and their failure as the job's. */
-wave_team isobit_maxwell_team(const isobit_cuda_job *job, const wave_grid *grid);
-void isobit_maxwell_adopt(isobit_cuda_job *job, isobit_status status);
 
 typedef void maxwell_pass(isobit_cuda_job *job, const wave_call *call);
 maxwell_pass isobit_maxwell_forward, isobit_maxwell_born, isobit_maxwell_linearize,

@@ -4,17 +4,13 @@
 #include "backends/cuda/maxwell_batch.h"
 #include "wave/state.h"
 
-/* Builds the call's model on the host, and returns the GPU's copy of its coefficients. */
+/* Returns the GPU's coefficients. Of the host's block, only the tables are touched. */
 static const char *build_model(isobit_cuda_job *job, wave_model *model) {
     int64_t bytes = isobit_maxwell_coefficient_bytes(model);
     char *copy = isobit_cuda_scratch(job, bytes);
     wave_arena arena = {isobit_cuda_host_scratch(job, bytes), 0};
-    if (job->status) return NULL;
-    wave_team team = isobit_maxwell_team(job, &model->grid);
     isobit_wave_carve_model(model, &arena);
-    isobit_wave_build_model(model, &team);
-    isobit_maxwell_adopt(job, team.status);
-    isobit_cuda_copy(job, copy, arena.block, bytes);
+    isobit_maxwell_build_model(job, model, copy, false);
     return copy;
 }
 
@@ -38,8 +34,8 @@ static void inspect_state(isobit_cuda_job *job, const wave_model *model, const v
     maxwell_inspect_args args = {saved_shots(grid, state, 0), values,
                                  isobit_divide_up(values, MAXWELL_THREADS), found, found + shots};
     isobit_cuda_clear(job, found, bytes);
-    isobit_maxwell_launch(job, grid, "inspect", shots * args.shot_blocks * MAXWELL_THREADS, &args,
-                          sizeof args);
+    isobit_maxwell_launch(job, grid->precision, "inspect",
+                          shots * args.shot_blocks * MAXWELL_THREADS, &args, sizeof args);
     isobit_cuda_copy(job, exponents_and_damage, found, bytes);
     isobit_cuda_sync(job);
     for (int64_t shot = 0; shot < shots && !job->status; shot++)
@@ -90,8 +86,8 @@ static void move_state(const maxwell_batch *batch, const void *state, bool savin
     for (int i = 0, count = isobit_wave_list_parts(grid, parts); i < count; i++) {
         int64_t values = isobit_wave_part_values(grid, parts[i]);
         describe_part(batch, parts[i], &args);
-        isobit_maxwell_launch(batch->job, grid, "move_part", batch->count * values, &args,
-                              sizeof args);
+        isobit_maxwell_launch(batch->job, grid->precision, "move_part", batch->count * values,
+                              &args, sizeof args);
         args.first_value += values;
     }
     if (staged && saving) isobit_maxwell_copy(batch, saved, args.saved, saved.shot_bytes);
@@ -114,8 +110,8 @@ static void take_snapshots(const maxwell_batch *batch, const isobit_wave_forward
             batch->plain.grid, shifted(batch->field.now, array * grid->element_bytes),
             isobit_maxwell_exponent(batch, steps), staged ? batch->staging : pictures,
             wave_snapshot_unit(&model->problem, half)};
-        isobit_maxwell_launch(batch->job, grid, "snapshot", batch->count * grid->model_cells, &args,
-                              sizeof args);
+        isobit_maxwell_launch(batch->job, grid->precision, "snapshot",
+                              batch->count * grid->model_cells, &args, sizeof args);
         if (staged) isobit_maxwell_copy(batch, pictures, batch->staging, wave_model_bytes(model));
     }
 }

@@ -4,8 +4,9 @@
 
 #include "backends/cuda/maxwell_batch.h"
 
-/* Frames go to and from the host in windows of about this size for a shot. */
+/* Frames go to and from the host in windows of about this size, but at most so many steps. */
 #define WINDOW_BYTES (16 * ISOBIT_MIB)
+#define WINDOW_STEPS 32
 
 typedef struct keeper {
     const isobit_wave_linearization *it;
@@ -25,7 +26,8 @@ static bool works_in_place(const wave_store_plan *plan, bool resident) {
 /* The steps whose frames are at hand together. */
 static int64_t window_steps(const wave_store_plan *plan, bool resident) {
     if (resident || recomputes(plan)) return plan->segment_steps;
-    return isobit_clamp(WINDOW_BYTES / plan->frame_bytes, 1, plan->segment_steps);
+    return isobit_clamp(WINDOW_BYTES / plan->frame_bytes, 1,
+                        isobit_min(plan->segment_steps, WINDOW_STEPS));
 }
 
 static maxwell_order order_for(const wave_model *model, const wave_store_plan *plan, bool resident,
@@ -48,12 +50,7 @@ static char *place_for_coefficients(isobit_cuda_job *job, const isobit_wave_line
 }
 
 static keeper open_keeper(isobit_cuda_job *job, const isobit_wave_linearization *it,
-                          maxwell_order order, bool has_coefficients) {
-    char *coefficients = place_for_coefficients(job, it);
-    if (!has_coefficients)
-        isobit_cuda_copy(job, coefficients, coefficients_of(&it->model),
-                         isobit_maxwell_coefficient_bytes(&it->model));
-    order.coefficients = coefficients;
+                          maxwell_order order) {
     char *file_frames =
         it->file < 0 ? NULL : isobit_cuda_host_scratch(job, order.outfit.frame_bytes);
     return (keeper){it, isobit_maxwell_open_batch(job, order), file_frames};
@@ -146,8 +143,9 @@ static isobit_buffer *find_room(isobit_cuda_job *job, const wave_call *call) {
     if (call->plan.on_host || call->plan.needs.storage == ISOBIT_WAVE_STORAGE_DISK) return NULL;
     maxwell_order backward = order_for(model, &call->plan, true, true);
     int64_t bytes = kept_bytes(model, &call->plan) + isobit_maxwell_coefficient_bytes(model);
-    int64_t work = wave_plus(isobit_maxwell_least_bytes(&backward),
-                             wave_trace_bytes(model) + 2 * wave_model_bytes(model));
+    int64_t work =
+        wave_plus(isobit_maxwell_least_bytes(&backward),
+                  wave_trace_bytes(model) + (4 + model->problem.poles) * wave_model_bytes(model));
     isobit_buffer *buffer = NULL;
     if (wave_plus(bytes, work) <= isobit_cuda_available(job) / 4 * 3)
         isobit_buffer_create(job->device->index, bytes, &buffer);
@@ -155,13 +153,16 @@ static isobit_buffer *find_room(isobit_cuda_job *job, const wave_call *call) {
 }
 
 void isobit_maxwell_linearize(isobit_cuda_job *job, const wave_call *call) {
-    wave_team team = isobit_maxwell_team(job, &call->model.grid);
-    isobit_wave_linearization *it =
-        isobit_wave_begin_linearization(call, find_room(job, call), &team);
-    isobit_maxwell_adopt(job, team.status);
+    isobit_buffer *room = find_room(job, call);
+    if (job->status) return;
+    isobit_wave_linearization *it = isobit_wave_begin_linearization(call, room, &job->status);
     if (!it) return;
+    maxwell_order order = order_for(&it->model, &it->plan, it->resident, false);
+    char *coefficients = place_for_coefficients(job, it);
+    isobit_maxwell_build_model(job, &it->model, coefficients, true);
+    order.coefficients = coefficients;
     void *traces = isobit_cuda_scratch(job, wave_trace_bytes(&it->model));
-    keeper own = open_keeper(job, it, order_for(&it->model, &it->plan, it->resident, false), false);
+    keeper own = open_keeper(job, it, order);
     while (isobit_maxwell_next_batch(&own.batch)) record_batch(&own, traces);
     isobit_maxwell_deliver(job, call->traces, traces, wave_trace_bytes(&it->model));
     if (isobit_cuda_sync(job)) {
@@ -244,8 +245,13 @@ void isobit_maxwell_backward(isobit_cuda_job *job, const wave_call *call) {
     maxwell_order order = order_for(model, &it->plan, it->resident, true);
     order.sweeps += materials && recomputes(&it->plan);
     if (!materials) order.outfit.frame_bytes = 0;
+    char *coefficients = place_for_coefficients(job, it);
+    if (!it->resident)
+        isobit_cuda_copy(job, coefficients, coefficients_of(model),
+                         isobit_maxwell_coefficient_bytes(model));
+    order.coefficients = coefficients;
 
-    keeper own = open_keeper(job, it, order, it->resident);
+    keeper own = open_keeper(job, it, order);
     while (isobit_maxwell_next_batch(&own.batch)) {
         load_scales(&own.batch, call);
         isobit_maxwell_send_tables(&own.batch);

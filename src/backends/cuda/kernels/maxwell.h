@@ -48,7 +48,7 @@ typedef struct maxwell_step_args {
 
     /* A thread has one vector of a row, in `depth` planes (in 2-D, rows) one after another.
      * Threads are numbered by shot, then layer of that depth, strip, row and vector. */
-    uint32_t strip_vectors, strips, layers, depth;
+    int32_t strip_vectors, strips, layers, depth;
 
     shot_array from, to; /* states; the same, unless one kernel does both halves */
     shot_array exponent, last_exponent;
@@ -59,6 +59,19 @@ typedef struct maxwell_step_args {
     shot_array frame, frame_before;
     shot_array terms; /* [0 for the change, 1 for the sum][set] of whole arrays */
 } maxwell_step_args;
+
+typedef struct maxwell_scan_args {
+    wave_scan scan;
+    wave_range *found; /* for each warp */
+} maxwell_scan_args;
+
+typedef struct maxwell_model_args {
+    maxwell_grid grid;
+    const void *eps_r, *sigma, *mu_r, *conductors, *pole_strengths;
+    void *retain, *respond, *strengths, *inverse_mu[3];
+    int64_t cells, poles;
+    double loss_unit, relaxation[WAVE_MAX_POLES];
+} maxwell_model_args;
 
 typedef struct maxwell_rescale_args {
     shot_array state, exponents; /* the old exponent, and the new */

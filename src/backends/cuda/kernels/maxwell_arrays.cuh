@@ -1,5 +1,5 @@
 /* What happens between the steps: changes of scale, and the ways between the grid and the caller's
- * arrays. The definitions are in wave/shot.c, forward.c, model.c and state.c. */
+ * arrays. The definitions are in wave/shot.c, forward.c, model.c, scan.c and state.c. */
 #include "backends/cuda/kernels/maxwell_grid.cuh"
 
 /* The thread's place, if each cell of a box has a thread for each shot. */
@@ -53,26 +53,103 @@ INLINE int nearest_cell(const maxwell_axis &axis, int index) {
     return larger(0, smaller(index - axis.before, axis.model - 1));
 }
 
-/* The value of the cell that an index takes, one further along `shifted` if that is an axis. */
-INLINE double nearest_value(const maxwell_cells_args &args, const int index[3], int shifted) {
-    int64_t cell = 0;
-    EACH(axis, 3) {
-        const maxwell_axis &along = args.grid.axes[axis];
-        cell = cell * along.model + nearest_cell(along, index[axis] + (axis == shifted));
+/* The model's cell that a place on the grid takes, and the way to what the next place along each
+ * axis takes. */
+struct model_cell {
+    int64_t at, steps[3];
+};
+
+INLINE model_cell cell_of(const maxwell_grid &grid, const int index[3]) {
+    model_cell it = {};
+    int64_t stride = 1;
+    EACH(turn, 3) {
+        const maxwell_axis &along = grid.axes[2 - turn];
+        int nearest = nearest_cell(along, index[2 - turn]);
+        it.at += nearest * stride;
+        it.steps[2 - turn] = nearest_cell(along, index[2 - turn] + 1) > nearest ? stride : 0;
+        stride *= along.model;
     }
-    return args.cells ? ((const real *)args.cells)[cell] : 0;
+    return it;
+}
+
+/* Without means, E's components take the node's value twice. */
+INLINE int64_t electric_step(const maxwell_grid &grid, const model_cell &cell, int c) {
+    return grid.sets == 1 ? 0 : c == 0 ? cell.steps[0] : c == 1 ? cell.steps[1] : cell.steps[2];
+}
+
+INLINE double mean(const void *cells, int64_t at, int64_t step) {
+    const real *values = (const real *)cells;
+    return values ? ((double)values[at] + values[at + step]) * 0.5 : 0;
+}
+
+INLINE box_place place_in_grid(const maxwell_grid &grid) {
+    return place_in_box(grid.axes[0].length, grid.axes[1].length, grid.axes[2].length);
+}
+
+KERNEL(TYPED(maxwell_build), MAXWELL_THREADS, 6, maxwell_model_args) {
+    const maxwell_grid &grid = args.grid;
+    box_place it = place_in_grid(grid);
+    if (it.shot > 0) return;
+    model_cell cell = cell_of(grid, it.index);
+    int64_t at = site_at(grid, it.index[0], it.index[1], it.index[2]).at;
+    KEEP_ROLLED for (int c = 0; c < grid.sets; c++) {
+        int64_t step = electric_step(grid, cell, c), in_set = c * grid.size + at;
+        double loss = mean(args.sigma, cell.at, step) * args.loss_unit;
+        KEEP_ROLLED for (int pole = 0; pole < args.poles; pole++) {
+            double strength = mean(args.pole_strengths, pole * args.cells + cell.at, step) *
+                              (args.relaxation[pole] * 0.5);
+            ((real *)args.strengths)[pole * grid.sets * grid.size + in_set] = (real)strength;
+            loss += strength;
+        }
+        double inverse = 1 / (mean(args.eps_r, cell.at, step) + loss);
+        const char *marks = (const char *)args.conductors;
+        bool conducts = marks && marks[cell.at] && marks[cell.at + step];
+        ((real *)args.retain)[in_set] = conducts ? 0 : (real)(1 - 2 * loss * inverse);
+        ((real *)args.respond)[in_set] = conducts ? 0 : (real)inverse;
+    }
+    EACH(c, 3) {
+        if (!args.inverse_mu[c]) continue;
+        int64_t outer = cell.steps[c == 2 ? 0 : 2], inner = cell.steps[c == 1 ? 0 : 1];
+        double mu =
+            (mean(args.mu_r, cell.at, inner) + mean(args.mu_r, cell.at + outer, inner)) * 0.5;
+        ((real *)args.inverse_mu[c])[at] = (real)(1 / mu);
+    }
+}
+
+KERNEL(TYPED(maxwell_scan), MAXWELL_THREADS, 8, maxwell_scan_args) {
+    const wave_scan &scan = args.scan;
+    int64_t thread = (int64_t)blockIdx.x * MAXWELL_THREADS + threadIdx.x;
+    double low = INFINITY, high = -low;
+    KEEP_ROLLED for (int64_t i = thread; i < scan.runs * scan.run_length;
+                     i += gridDim.x * MAXWELL_THREADS) {
+        int64_t run = scan.runs > 1 ? i / scan.run_length : 0;
+        int64_t cell = scan.first + i + run * (scan.run_stride - scan.run_length);
+        if (scan.marks && ((const char *)scan.marks)[cell]) continue;
+        double added = 0;
+        KEEP_ROLLED for (int pole = 0; pole < scan.poles; pole++) {
+            added += scan.shares[pole] * ((const real *)scan.strengths)[pole * scan.cells + cell];
+        }
+        double value = (((const real *)scan.values)[cell] + added) *
+                       (scan.factors ? ((const real *)scan.factors)[cell] : 1);
+        low = smaller(value, low), high = isnan(value) ? INFINITY : larger(value, high);
+    }
+    for (int flipped = WARP / 2; flipped; flipped /= 2) {
+        low = smaller(low, __shfl_xor_sync(ALL_LANES, low, flipped));
+        high = larger(high, __shfl_xor_sync(ALL_LANES, high, flipped));
+    }
+    if (thread % WARP == 0) args.found[thread / WARP] = {low, high};
 }
 
 KERNEL(TYPED(maxwell_spread), MAXWELL_THREADS, 8, maxwell_cells_args) {
     const maxwell_grid &grid = args.grid;
-    box_place it = place_in_box(grid.axes[0].length, grid.axes[1].length, grid.axes[2].length);
+    box_place it = place_in_grid(grid);
     if (it.shot >= grid.shots) return;
     const double *factors = of_shot<double>(args.factors, it.shot);
     real *term = of_shot<real>(args.term, it.shot);
     term += site_at(grid, it.index[0], it.index[1], it.index[2]).at;
-    double node = nearest_value(args, it.index, -1);
+    model_cell cell = cell_of(grid, it.index);
     KEEP_ROLLED for (int c = 0; c < grid.sets; c++) {
-        double value = grid.sets > 1 ? (node + nearest_value(args, it.index, c)) * 0.5 : node;
+        double value = mean(args.cells, cell.at, electric_step(grid, cell, c));
         term[c * grid.size] = (real)(value * factors[0] * factors[1]);
     }
 }
@@ -91,18 +168,18 @@ INLINE double share_of(const maxwell_axis &axis, int index, bool between) {
     return both ? 1 : 0.5;
 }
 
-/* Adds what a cell has given to one set, whose values lie between the nodes along `mean`. */
-INLINE double add_takers(const maxwell_grid &grid, const real *set, const int cell[3], int mean,
+/* Adds what a cell has given to one set, whose values lie between the nodes along `between`. */
+INLINE double add_takers(const maxwell_grid &grid, const real *set, const int cell[3], int between,
                          double sum) {
     const maxwell_axis &x = grid.axes[0], &y = grid.axes[1], &z = grid.axes[2];
-    KEEP_ROLLED for (int i = first_taker(x, cell[0], mean == 0); i <= last_taker(x, cell[0], 0);
+    KEEP_ROLLED for (int i = first_taker(x, cell[0], between == 0); i <= last_taker(x, cell[0], 0);
                      i++) {
-        KEEP_ROLLED for (int j = first_taker(y, cell[1], mean == 1); j <= last_taker(y, cell[1], 0);
-                         j++) {
-            double share = share_of(x, i, mean == 0) * share_of(y, j, mean == 1);
-            if (mean == 2) share *= 0.5;
+        KEEP_ROLLED for (int j = first_taker(y, cell[1], between == 1);
+                         j <= last_taker(y, cell[1], 0); j++) {
+            double share = share_of(x, i, between == 0) * share_of(y, j, between == 1);
+            if (between == 2) share *= 0.5;
             const real *row = set + site_at(grid, i, j, 0).at;
-            KEEP_ROLLED for (int ahead = 0; ahead <= (mean == 2); ahead++) {
+            KEEP_ROLLED for (int ahead = 0; ahead <= (between == 2); ahead++) {
                 for (int k = first_taker(z, cell[2], ahead); k <= last_taker(z, cell[2], ahead);
                      k++)
                     sum += share * row[k];

@@ -28,15 +28,19 @@ template <int AXES> struct walker {
 /* A thread that has no cells starts at its end. */
 template <int AXES> INLINE walker<AXES> begin_walk(const maxwell_step_args &args) {
     const maxwell_grid &grid = args.grid;
-    uint32_t rest = blockIdx.x * MAXWELL_THREADS + threadIdx.x, row = 0;
-    uint32_t vector = rest % args.strip_vectors;
-    rest /= args.strip_vectors;
+    uint32_t rest = blockIdx.x * MAXWELL_THREADS + threadIdx.x;
+    auto next_digit = [&](uint32_t base) {
+        int digit = (int)(rest % base);
+        rest /= base;
+        return digit;
+    };
+    int vector = next_digit(args.strip_vectors), row = 0;
     if (AXES == 3) {
-        row = rest % grid.axes[1].length, rest /= grid.axes[1].length;
-        vector += rest % args.strips * args.strip_vectors, rest /= args.strips;
+        row = next_digit(grid.axes[1].length);
+        vector += next_digit(args.strips) * args.strip_vectors;
     }
-    int first = rest % args.layers * args.depth, shot = rest / args.layers, k = vector * WIDTH;
-    int end = smaller<int>(first + args.depth, grid.axes[3 - AXES].length);
+    int first = next_digit(args.layers) * args.depth, shot = (int)rest, k = vector * WIDTH;
+    int end = smaller(first + args.depth, grid.axes[3 - AXES].length);
     if (shot >= grid.shots || k >= grid.axes[2].length) end = first, shot = 0;
     return {args,
             of_shot<real>(args.from, shot),
