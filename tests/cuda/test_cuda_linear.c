@@ -148,9 +148,9 @@ static void aligned_plain_rows_are_read_once(void) {
     for (int i = 0; i < scaled(24); i++) {
         layer it = random_layer(kinds[i % 3], 1 + i % 4, random_between(1, 40),
                                 8 * random_between(1, i % 5 ? 100 : 700));
-        it.args.x_row = it.args.k;
+        it.args.x_row = it.x.strides.row = it.args.k;
         for (int64_t l = 0; l < it.args.m * it.args.k; l++)
-            ((float *)it.x.data)[l] = (float)random_between(-9999, 9999) / 777;
+            set(&it.x, 0, l / it.args.k, l % it.args.k, (double)random_between(-9999, 9999) / 777);
         expect_reference(&it);
         EACH_ORDER() {
             int64_t before = stand_in.launches;
