@@ -11,7 +11,7 @@ from support import ROOT, run
 SOURCES = [
     "src/io/*.c",
     *(f"src/quant/{name}*.c" for name in ("codebooks", "convert", "decode", "kinds")),
-    *(f"src/runtime/{name}.c" for name in ("check", "error", "system_file")),
+    *(f"src/runtime/{name}.c" for name in ("check", "error", "resident", "system*")),
 ]
 
 
