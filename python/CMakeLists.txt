@@ -6,6 +6,9 @@ add_library(_dlpack MODULE isobit/cuda/_dlpack.c)
 target_link_libraries(_calls PRIVATE Python::Module)
 target_link_libraries(_dlpack PRIVATE Python::Module)
 set_target_properties(_calls _dlpack PROPERTIES PREFIX "" SUFFIX ".abi3.so")
+if(CMAKE_SYSTEM_NAME STREQUAL Linux) # it calls nothing in libc, but auditwheel must see which it is for
+  target_link_options(_calls PRIVATE LINKER:--no-as-needed)
+endif()
 
 install(TARGETS _calls LIBRARY DESTINATION isobit)
 install(TARGETS _dlpack LIBRARY DESTINATION isobit/cuda)
