@@ -55,9 +55,8 @@ def sanitize(folder: Path, tool: str, program: str | None) -> Step:
     if not program:
         advice = "it comes with the CUDA toolkit; put it on the PATH, or pass --sanitizer"
         return outcome("skipped", f"compute-sanitizer was not found: {advice}")
-    # The CPU's paths run first, and may take longer than it waits by default.
-    prefix = [program, "--tool", tool, "--error-exitcode", "3", "--launch-timeout", "600"]
-    return verify(folder, tool, prefix)[0]
+    prefix = [program, "--tool", tool, "--error-exitcode", "3"]
+    return verify(folder, tool, prefix, "--backend", "cuda")[0]
 
 
 def speed(target: gpu_speeds.Target, bench: gpu_speeds.Bench, judged: bool) -> Step:

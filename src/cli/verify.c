@@ -97,6 +97,9 @@ static void verify_path(path_result *it, bool recording) {
         isobit_append(it->detail, sizeof it->detail, "%s", isobit_last_error());
 }
 
+/* With a backend named, it may be that nothing could run. */
+static bool has_passed(const report *all) { return all->totals[PASSED] && !all->totals[FAILED]; }
+
 static void json_digest(json_writer *json, const char *key, uint64_t digest) {
     char text[17];
     snprintf(text, sizeof text, "%016" PRIx64, digest);
@@ -129,7 +132,7 @@ static void write_report(FILE *file, const void *content) {
     json_open(&json, NULL, '{');
     json_string(&json, "format", "isobit-verify");
     json_integer(&json, "format_version", REPORT_FORMAT_VERSION);
-    json_string(&json, "result", outcome_names[all->totals[FAILED] ? FAILED : PASSED]);
+    json_string(&json, "result", outcome_names[has_passed(all) ? PASSED : FAILED]);
     json_machine(&json);
     json_open(&json, "paths", '[');
     for (int i = 0; i < all->count; i++) json_result(&json, &all->results[i]);
@@ -171,6 +174,9 @@ static isobit_status record(const report *all) {
 
 static int run(const invocation *call) {
     bool recording = call->options[1] != NULL;
+    int32_t only = ISOBIT_BACKEND_AUTO;
+    if (call->options[2] && isobit_parse_name(ISOBIT_NAMES_BACKEND, call->options[2], &only))
+        return usage_error(call->command, "%s", isobit_last_error());
     report all = {.results = calloc(2 * (size_t)isobit_path_count(), sizeof *all.results)};
     if (!all.results) {
         isobit_set_error("no memory for the report");
@@ -178,6 +184,7 @@ static int run(const invocation *call) {
     }
     for (int32_t i = 0; i < isobit_path_count(); i++) {
         isobit_path path = path_at(i);
+        if (only != ISOBIT_BACKEND_AUTO && only != (int32_t)path.backend) continue;
         for (isobit_precision precision = ISOBIT_F32; precision <= ISOBIT_F64; precision++) {
             if (!(path.precisions & ISOBIT_BIT(precision))) continue;
             path_result *it = &all.results[all.count++];
@@ -199,14 +206,14 @@ static int run(const invocation *call) {
         status = isobit_write_file(call->options[0], write_report, &all);
     free(all.results);
     if (status) return library_failure();
-    return all.totals[FAILED] ? EXIT_FAILED : EXIT_DONE;
+    return has_passed(&all) ? EXIT_DONE : EXIT_FAILED;
 }
 
 const command verify_command = {
     .name = "verify",
-    .arguments = "[--report FILE] [--record]",
+    .arguments = "[--report FILE] [--record] [--backend NAME]",
     .summary = "Checks every usable path against the pinned digests, and can write a JSON report. "
                "With --record it also tries this machine's GPUs, and admits those that pass.",
     .run = run,
-    .options = {{"report", 0, true}, {"record", 0, false}},
+    .options = {{"report", 0, true}, {"record", 0, false}, {"backend", 0, true}},
 };

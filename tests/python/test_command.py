@@ -92,3 +92,11 @@ def test_bench_shows_one_digest_for_each_formula_and_precision():
     served = sum(len(path.precisions) for path in isobit.backends()["reference"].paths)
     assert len({digest for _, digest in rows}) == served
     assert {backend for backend, _ in rows} == {"reference", "simd", "fused"}
+
+
+def test_verify_checks_a_named_backend_alone_and_fails_if_it_cannot_run():
+    *paths, total = command("verify", "--backend", "Reference").stdout.splitlines()
+    assert {line.split()[2] for line in paths} == {"reference"} and "0 failed, 0 skipped" in total
+    off = {"ISOBIT_CUDA": "off"}
+    assert "0 paths passed" in command("verify", "--backend", "cuda", env=off, status=1).stdout
+    assert "choose from" in command("verify", "--backend", "gpu", status=2).stderr
