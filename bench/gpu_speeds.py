@@ -4,6 +4,7 @@ A sample queues many calls and then waits for the GPU, so it holds the cost of t
 case first has to give the CPU's bits, at the size that is timed.
 """
 
+import contextlib
 import ctypes
 import functools
 import importlib.util
@@ -81,12 +82,11 @@ def drive(function: str, *arguments: Any) -> None:
         raise RuntimeError(f"{function} gave the CUDA error {status}")
 
 
-def finished(repeat: Repeat, backend: str | None = "cuda") -> Repeat:
-    """Queues the calls on that backend, and waits for them."""
-    fidelity = "envelope" if backend == "cublas" else None
+def finished(repeat: Repeat) -> Repeat:
+    """Queues the calls on the cuda backend, and waits for them."""
 
     def run(count: int) -> None:
-        with isobit.using(backend=backend, fidelity=fidelity):
+        with isobit.using(backend="cuda"):
             repeat(count)
         get_function("isobit_cuda_wait")(0)
 
@@ -124,18 +124,54 @@ def random_weights(kind: str, n: int, k: int) -> quant.Tensor:
     return quant.Tensor(kind, rng.choice(pool, (n, k // block.block_values)).reshape(n, -1))
 
 
-def product(a: Array, b: Array, c: Array, b_transposed: bool = False) -> Repeat:
+def product(a: Array, b: Array, c: Array) -> Repeat:
     """The loop in C ignores failures, so the caller has to check `c`."""
     function = ctypes.cast(isobit.native.get_dll().isobit_gemm_f32, c_void_p).value or 0
-    fields = function, *c.shape, a.shape[1], False, b_transposed, a.address, b.address, c.address
+    fields = function, *c.shape, a.shape[1], False, False, a.address, b.address, c.address
     call = (c_int64 * 9)(*fields)
     return lambda count: loops().repeat_isobit_f32(call, c_int64(count))
 
 
-def need_cublas() -> None:
+@contextlib.contextmanager
+def primary_context() -> Iterator[None]:
+    context = c_void_p()
+    drive("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
+    drive("cuCtxPushCurrent_v2", context)
+    try:
+        yield
+    finally:
+        drive("cuCtxPopCurrent_v2", ctypes.byref(context))
+
+
+@functools.cache
+def cublas() -> tuple[ctypes.CDLL, c_void_p]:
+    """The library that the cublas backend has loaded and checked, with a handle of our own: the
+    backend makes one more pass over the result, which would slow the peer."""
     row = isobit.backends()["cublas"]
     if row.gates:
         raise NoPeer(f"the cublas backend is not ready: {', '.join(row.gates)}: {row.detail}")
+    major = row.detail.split("cuBLAS ")[-1].split(".")[0]
+    library, handle = ctypes.CDLL(f"libcublas.so.{major}"), c_void_p()
+    with primary_context():
+        if status := library.cublasCreate_v2(ctypes.byref(handle)):
+            raise RuntimeError(f"cublasCreate gave the status {status}")
+    return library, handle
+
+
+def cublas_product(a: Array, b: Array, c: Array, b_transposed: bool = False) -> Repeat:
+    """cuBLAS stores by columns, so it is asked for the transposed product."""
+    library, handle = cublas()
+    (m, n), k = c.shape, a.shape[1]
+    one, zero = (ctypes.byref(ctypes.c_float(value)) for value in (1, 0))
+    operands = c_void_p(b.address), b.shape[1], c_void_p(a.address), k
+    words = handle, int(b_transposed), 0, n, m, k, one, *operands, zero, c_void_p(c.address), n
+
+    def repeat(count: int) -> None:
+        with primary_context():
+            if any(library.cublasSgemm_v2(*words) for _ in range(count)):
+                raise RuntimeError("cublasSgemm failed")
+
+    return repeat
 
 
 class Layers:
@@ -177,22 +213,19 @@ class Bench:
         reads and its writes."""
         size = self.sizes.streamed_bytes
         source = Array(gaussian(size // 4))
-        to, context = Array.empty(source.shape), c_void_p()
-        drive("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
+        to = Array.empty(source.shape)
 
         def copy(count: int) -> None:
-            drive("cuCtxPushCurrent_v2", context)
-            for _ in range(count):
-                ends = c_void_p(to.address), c_void_p(source.address)
-                drive("cuMemcpyAsync", *ends, c_size_t(size), None)
-            drive("cuCtxPopCurrent_v2", ctypes.byref(c_void_p()))
+            ends = c_void_p(to.address), c_void_p(source.address)
+            with primary_context():
+                for _ in range(count):
+                    drive("cuMemcpyAsync", *ends, c_size_t(size), None)
 
         sample = sampler(finished(copy), threaded=False)
         self.peers["copy_bytes_per_second"] = 2 * size / sample()
         return lambda moved: lambda: sample() * moved / (2 * size)
 
     def gemm(self) -> Cases:
-        need_cublas()
         for m, n, k in self.sizes.products:
             name, left, right = f"{m} x {n} x {k}", gaussian(m, k), gaussian(k, n, seed=1)
             expected = on_cpu(isobit.matmul, left, right)
@@ -200,7 +233,7 @@ class Bench:
             ours = finished(product(a, b, c))
             check_bits(name, c.numpy(), expected)
             c.write(np.zeros_like(expected))
-            peer = finished(product(a, b, c), "cublas")
+            peer = finished(cublas_product(a, b, c))
             check_peer(name, c.numpy(), expected, 2e-5)  # which TF32 would miss
             yield name, compare(ours, peer, 1, self.pairs)
 
@@ -214,12 +247,11 @@ class Bench:
                 yield layers.name, compare_samples(layers.sampler(), peer, self.pairs)
 
     def mul_mm(self) -> Cases:
-        need_cublas()
         for kind in KINDS:
             w = random_weights(kind, *self.sizes.weights[0])
             layers = Layers(w, self.sizes.rows, self.sizes.streamed_bytes)
             decoded, y = Array(w.dequantize()), Array(np.zeros_like(layers.expected))
-            peer = finished(product(layers.x, decoded, y, b_transposed=True), "cublas")
+            peer = finished(cublas_product(layers.x, decoded, y, b_transposed=True))
             check_peer(layers.name, y.numpy(), layers.expected, 0.02)
             yield layers.name, compare_samples(layers.sampler(), sampler(peer, False), self.pairs)
 

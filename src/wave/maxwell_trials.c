@@ -9,9 +9,10 @@
 enum {
     DERIVATIVES = 1, /* the output goes on with the three gradients and Born's traces */
     MATERIALS = 2,   /* permeability, two poles and conductors; in 3-D, means of nodes */
-    SUBSTEPS = 4,    /* and currents that grow enough to change the scale of the fields */
+    SUBSTEPS = 4,    /* and one current far above the others */
     BF16 = 8,        /* and checkpoints */
-    MIDDLE = 16      /* the points lie halfway along x, where threads meet */
+    MIDDLE = 16,     /* the points lie halfway along x, where threads meet */
+    RESUMED = 32     /* from a saved state, with a snapshot, and a change of scale in between */
 };
 
 enum { SOURCES = 2, RECEIVERS = 3, POINTS = SOURCES + RECEIVERS, MAX_SHOTS = 2, POLES = 2 };
@@ -36,6 +37,7 @@ static const trial_case flat_cases[] = {
     PINNED("order 8", 0x1ec69ef5d0ca4638U, 0x0d8766274bc0637cU, {9, 20}, 3, 10, 1, 8, 0),
     PINNED("among threads", 0xa5b5c86d419e90fcU, 0xd32a0269389cb2fcU, {66, 30}, 1, 32, 1, 2,
            MIDDLE),
+    PINNED("resumed", 0x7a3422e0688752a1U, 0xbf4d0e6ef4836cb5U, {6, 9}, 2, 8, 1, 2, RESUMED),
 };
 
 static const trial_case solid_cases[] = {
@@ -48,6 +50,8 @@ static const trial_case solid_cases[] = {
     PINNED("order 8", 0x2bda66683319e78dU, 0x4ac909df74c85a01U, {4, 3, 5}, 1, 5, 2, 8, 0),
     PINNED("among threads", 0x08eed304d4331f67U, 0x565d4ecf78823e53U, {30, 7, 11}, 0, 8, 1, 2,
            MIDDLE),
+    PINNED("resumed in 3-D", 0xbb0d54afbfad036fU, 0x8ffa4c4a335cd3d3U, {3, 2, 4}, 1, 6, 1, 2,
+           RESUMED),
 };
 
 typedef struct trial {
@@ -131,10 +135,38 @@ static void *create(const void *given, isobit_precision precision) {
     p->sigma = seeded_array(it, &arena, cells, 0, 0.125);
     void *currents = seeded_array(it, &arena, SOURCES * samples, -1, 2);
     if (c->flags & SUBSTEPS) store_real(precision, currents, c->nt - 2, 0x1p45);
+    if (c->flags & RESUMED) store_real(precision, currents, c->nt - 2, 0x1p70);
     p->currents = currents;
     if (c->flags & MATERIALS) add_materials(it, &arena, cells);
     it->output = arena.block + arena.used;
     return it;
+}
+
+/* The output is the second half's traces, and then Ez at the last sample. */
+static isobit_status run_in_halves(const trial *it, trial_output *output) {
+    isobit_wave_problem p = it->problem;
+    p.eps_r = place_input(p.eps_r, it->model_bytes);
+    isobit_wave_details details = {.struct_size = sizeof details};
+    isobit_status status = isobit_wave_describe(&p, &details);
+    void *state = status ? NULL : malloc((size_t)details.state_bytes);
+    if (!state) return status ? status : ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for a state");
+    isobit_wave_forward_args args = {.struct_size = sizeof args,
+                                     .traces = it->output,
+                                     .stop = p.nt / 2,
+                                     .final_state = state,
+                                     .state_bytes = details.state_bytes};
+    status = isobit_wave_forward(&p, &args);
+
+    args.start = args.stop, args.stop = p.nt, args.final_state = NULL;
+    args.initial_state = place_input(state, details.state_bytes);
+    args.snapshot_count = args.snapshot_field_count = 1;
+    args.snapshot_samples = &(int64_t){p.nt - 1};
+    args.snapshot_fields = &(isobit_wave_field){ISOBIT_WAVE_FIELD_EZ};
+    args.snapshots = it->output + it->trace_bytes / 2;
+    if (!status) status = isobit_wave_forward(&p, &args);
+    free(state);
+    output->bytes = it->trace_bytes / 2 + it->model_bytes;
+    return status;
 }
 
 /* The traces are their own weights, and the inputs their own changes. */
@@ -142,6 +174,7 @@ static isobit_status run(void *state, trial_output *output) {
     const trial *it = state;
     const isobit_wave_problem *p = &it->problem;
     *output = (trial_output){it->output, it->trace_bytes};
+    if (it->flags & RESUMED) return run_in_halves(it, output);
     if (!(it->flags & DERIVATIVES))
         return isobit_wave_forward(
             p, &(isobit_wave_forward_args){.struct_size = sizeof(isobit_wave_forward_args),

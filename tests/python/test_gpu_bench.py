@@ -13,9 +13,9 @@ TARGETS = {"gemm": 0.8, "matvec": 0.7, "mul_mm": 2, "fdtd": 0.7, "distances": 3}
 
 # Only memcheck runs the program: the others would repeat it.
 SANITIZER = """#!/bin/sh
-[ "$1 $3 $5" = "--tool --error-exitcode --launch-timeout" ] || exit 9
+[ "$1 $3" = "--tool --error-exitcode" ] || exit 9
 tool=$2 status=$4
-shift 6
+shift 4
 if [ $tool = memcheck ]; then "$@"; else cp "$(dirname "$4")/verify.json" "$4"; fi
 if [ $tool = "$FINDS" ]; then echo "========= ERROR SUMMARY: 1 error"; exit $status; fi
 """

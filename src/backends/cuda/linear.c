@@ -189,7 +189,7 @@ static void multiply_band(layer it, bool by_matvec) {
 /* Gets the workspace, and returns the rows of a band, of which the first has the skipped ones. */
 static int64_t prepare_bands(layer *it, bool by_matvec) {
     linear_args *args = &it->args;
-    int64_t processors = it->job->device->facts->multiprocessors, k = args->k;
+    int64_t processors = isobit_cuda_processors(it->job), k = args->k;
     int64_t strip_bytes = it->kind->split && !it->in_strips ? strip_row_bytes(it->kind, k) : 0;
     bool decodes = !it->int8 && !by_matvec && it->kind->id != ISOBIT_KIND_F32;
     int64_t row_bytes = strip_bytes + (decodes ? 4 * k : 0);
