@@ -6,7 +6,9 @@ import importlib.metadata
 import multiprocessing
 import os
 import re
+import resource
 import statistics
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -107,16 +109,20 @@ def rips_call(who: str, case: Case, x: Any, threads: int) -> Call:
     return ours
 
 
-def resident(field: str) -> float:
+def peak_mib() -> float:
+    if sys.platform == "darwin":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     status = Path("/proc/self/status").read_text()
-    return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) / 1024
+    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
 
 
 def reset_peak() -> float:
-    """Gives free memory back first, so that a call cannot hide in it. For Linux with glibc."""
-    ctypes.CDLL(None).malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")
-    return resident("VmRSS")
+    """Gives free memory back first, so that a call cannot hide in it. macOS cannot, and may
+    show too little."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).malloc_trim(0)
+        Path("/proc/self/clear_refs").write_text("5")
+    return peak_mib()
 
 
 def run_alone(who: str, case: Case, x: Any, threads: int, pipe: Any) -> None:
@@ -126,7 +132,7 @@ def run_alone(who: str, case: Case, x: Any, threads: int, pipe: Any) -> None:
     pipe.send("ready")
     before, start = reset_peak(), time.perf_counter()
     diagrams = rips_call(who, case, x, threads)()
-    seconds, peak = time.perf_counter() - start, resident("VmHWM") - before
+    seconds, peak = time.perf_counter() - start, peak_mib() - before
     lengths = np.concatenate([np.diff(bars).ravel() for bars in diagrams])
     pipe.send((seconds, peak, float(lengths[np.isfinite(lengths)].sum(dtype=np.float64))))
 
@@ -218,7 +224,7 @@ def edges_alone(x: Any, radius: float) -> float:
     topology.edges(x[:99], radius)
     before = reset_peak()
     count = len(topology.edges(x, radius).pairs)
-    return (resident("VmHWM") - before) * 2**20 / count
+    return (peak_mib() - before) * 2**20 / count
 
 
 def run_edges(options: argparse.Namespace) -> None:

@@ -46,3 +46,25 @@ jobs:
           ctest --test-dir build/release --output-on-failure
           python -m pip install .
           python -c "import isobit; assert isobit.matmul([1.0, 2], [3.0, 4]) == 11"
+
+  # These runners' GPUs are virtual, so `verify` skips metal. Its compiler needs no GPU.
+  shaders:
+    runs-on: macos-26
+    timeout-minutes: 20
+    defaults:
+      run:
+        working-directory: src/backends/metal/kernels
+    steps:
+      - uses: actions/checkout@v5
+      - name: Get Metal's compiler
+        run: xcrun metal --version || xcodebuild -downloadComponent MetalToolchain
+      - name: Compile the ordinary kernels
+        run: |
+          cat arguments.h prelude.metal gemm.metal maps.metal >"$RUNNER_TEMP/all.metal"
+          xcrun metal -std=macos-metal2.3 -mmacosx-version-min=11.0 -fno-fast-math \
+              "$RUNNER_TEMP/all.metal" -o "$RUNNER_TEMP/all.metallib"
+      - name: Compile the NAX kernel
+        run: |
+          cat arguments.h prelude.metal nax.metal >"$RUNNER_TEMP/nax.metal"
+          xcrun metal -std=metal4.0 -mmacosx-version-min=26.2 -fno-fast-math \
+              "$RUNNER_TEMP/nax.metal" -o "$RUNNER_TEMP/nax.metallib"

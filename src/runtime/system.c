@@ -10,6 +10,7 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/mman.h>
+#include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -33,6 +34,16 @@ bool isobit_sysctl(const char *name, void *value, size_t capacity) {
 #elif !defined(__linux__)
 extern char **environ;
 #endif
+
+isobit_version_pair isobit_kernel_release(void) {
+    struct utsname system;
+    isobit_version_pair release = {0, 0};
+    if (uname(&system) < 0) return release;
+    char *rest = NULL;
+    release.major = (int)strtol(system.release, &rest, 10);
+    if (*rest == '.') release.minor = (int)strtol(rest + 1, NULL, 10);
+    return release;
+}
 
 double isobit_now(void) {
     struct timespec now;

@@ -58,6 +58,14 @@ void isobit_leave_cpu(int cpu);
  * that came before the first call. */
 bool isobit_is_forked(void);
 
+typedef struct isobit_version_pair {
+    int major, minor;
+} isobit_version_pair;
+
+/* The kernel's version, or zeros. macOS may tell a program from an older SDK that it is 16.0, not
+ * 26, but it never disguises this. */
+isobit_version_pair isobit_kernel_release(void);
+
 #ifdef __APPLE__
 isobit_sysctl_fn isobit_sysctl;
 #endif

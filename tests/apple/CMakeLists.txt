@@ -8,7 +8,8 @@ set_source_files_properties(runtime.cpp metal.cpp PROPERTIES COMPILE_OPTIONS -O0
 set_source_files_properties(twin.cpp PROPERTIES COMPILE_OPTIONS "-Wno-attributes;-Wno-unknown-pragmas")
 target_link_libraries(apple_stand_ins PUBLIC twin)
 target_link_options(apple_stand_ins INTERFACE
-    LINKER:--wrap=isobit_probe_machine,--wrap=isobit_open_library,--wrap=isobit_find_symbol)
+    LINKER:--wrap=isobit_probe_machine,--wrap=isobit_open_library,--wrap=isobit_find_symbol
+    LINKER:--wrap=uname)
 
 add_executable(test_apple test_apple.c)
 target_link_libraries(test_apple PRIVATE apple_stand_ins test_support)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "runtime/error.h"
@@ -60,6 +61,14 @@ bool stand_in_is_open(const char *name) {
 __typeof__(isobit_probe_machine) __real_isobit_probe_machine, __wrap_isobit_probe_machine;
 __typeof__(isobit_open_library) __real_isobit_open_library, __wrap_isobit_open_library;
 __typeof__(isobit_find_symbol) __real_isobit_find_symbol, __wrap_isobit_find_symbol;
+__typeof__(uname) __wrap_uname;
+
+/* macOS 15, 26 and 27 have Darwin 24, 25 and 27. */
+int __wrap_uname(struct utsname *system) {
+    int major = stand_in_os() / 100, darwin = major < 26 ? major + 9 : major == 26 ? 25 : major;
+    snprintf(system->release, sizeof system->release, "%d.%d.0", darwin, stand_in_os() % 100);
+    return 0;
+}
 
 void __wrap_isobit_probe_machine(isobit_machine_facts *facts) {
     __real_isobit_probe_machine(facts);

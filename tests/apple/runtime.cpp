@@ -17,10 +17,6 @@ struct objc_selector {
 
 namespace {
 
-struct NSOperatingSystemVersion {
-    NSInteger major, minor, patch;
-};
-
 std::recursive_mutex lock;
 auto &objects = *new std::deque<objc_object>;
 thread_local std::vector<std::vector<id>> pools;
@@ -67,11 +63,7 @@ std::vector<method> all_methods() {
          {"NSString", "UTF8String", [](id self) { return self->text.c_str(); }},
          {"NSError", "localizedDescription", [](id self) { return string_of(self->text); }},
          {"NSArray", "firstObject",
-          [](id self) { return self->held.empty() ? nullptr : self->held.begin()->second; }},
-         {"+NSProcessInfo", "processInfo", [](id) { return autorelease(create("NSProcessInfo")); }},
-         {"NSProcessInfo", "operatingSystemVersion", [](id) {
-              return NSOperatingSystemVersion{stand_in_os() / 100, stand_in_os() % 100, 1};
-          }}});
+          [](id self) { return self->held.empty() ? nullptr : self->held.begin()->second; }}});
     return all;
 }
 

@@ -31,10 +31,13 @@ static void architectures_give_a_generation_and_a_class(void) {
 }
 
 static const struct {
-    int64_t major, minor;
+    isobit_version_pair darwin;
     bool new_enough;
-} systems[] = {{0, 0, false},  {15, 7, false}, {16, 2, false}, {26, 0, false},
-               {26, 1, false}, {26, 2, true},  {26, 10, true}, {27, 0, true}};
+} systems[] = {
+    {{0, 0}, false},  {{24, 6}, false},                  /* macOS 15.6 and later */
+    {{25, 0}, false}, {{25, 1}, false}, {{25, 2}, true}, /* macOS 26.2 */
+    {{25, 10}, true}, {{27, 0}, true},                   /* macOS 27 */
+};
 
 /* Each state has its own whole condition, so the order is checked too. */
 static nax_state check_decision(const nax_facts *it, bool new_enough) {
@@ -62,8 +65,7 @@ static void the_decision_holds_for_every_combination(void) {
             for (int os = 0; os < ISOBIT_COUNT(systems); os++)
                 for (unsigned bits = 0; bits < 64; bits++) {
                     nax_facts it = {(isobit_switch)(bits >> 4),
-                                    systems[os].major,
-                                    systems[os].minor,
+                                    systems[os].darwin,
                                     generation,
                                     classes[c],
                                     bits & 1,

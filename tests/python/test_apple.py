@@ -129,6 +129,12 @@ def test_a_gpu_that_fails_during_verify_is_not_admitted(mac, fault, after):
     assert metal(mac).startswith("unmeasured")
 
 
+@pytest.mark.parametrize("fault", ["compile ordinary", "pipeline isobit_map_elements"])
+def test_kernels_that_do_not_build_fail_verify(mac, fault):
+    output = mac("verify", "--record", status=1, STAND_IN_FAIL=f"{fault},Accelerate")
+    assert re.search(r"gemm +f32 +metal +auto +envelope +failed: .*planted", output)
+
+
 def test_verify_names_a_vforce_function_that_does_not_serve(mac):
     output = mac("verify", STAND_IN_FAIL="wrong vvsinf", ISOBIT_METAL="off")
     assert re.search(r"sin +f32 +accelerate .*skipped: .*self-check", output)

@@ -31,7 +31,7 @@ static void read_facts(void) {
     facts->working_set_bytes = (int64_t)SEND(device.handle, working_set);
     facts->threads_per_group = (int64_t)SEND_FOR_STRUCT(device.handle, max_threads).width;
     device.max_buffer_bytes = (int64_t)SEND(device.handle, max_buffer);
-    device.os = SEND_FOR_STRUCT(SEND(isobit_objc.process_class, process_info), os_version);
+    device.darwin = isobit_kernel_release();
 }
 
 /* Why the GPU cannot serve, or NULL. */

@@ -7,6 +7,7 @@
 #include "maps/maps.h"
 #include "runtime/embedded.h"
 #include "runtime/registry.h"
+#include "runtime/system.h"
 
 enum { METAL_DETAIL_BYTES = 256 };
 
@@ -18,7 +19,7 @@ typedef struct metal_device {
     char detail[METAL_DETAIL_BYTES];
     objc_id handle, queue; /* without a handle, there are no facts */
     isobit_device facts;
-    system_version os;
+    isobit_version_pair darwin;
     int64_t max_buffer_bytes;
 } metal_device;
 

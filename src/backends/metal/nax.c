@@ -51,8 +51,7 @@ static nax_state decide(isobit_switch setting, bool needs_reason) {
     static pthread_once_t compiled = PTHREAD_ONCE_INIT, built = PTHREAD_ONCE_INIT;
     const metal_device *device = isobit_metal_device();
     nax_facts facts = {.setting = setting,
-                       .os_major = device->os.major,
-                       .os_minor = device->os.minor,
+                       .darwin = device->darwin,
                        .generation = device->facts.generation,
                        .class_letter = device->facts.class_letter[0],
                        .has_library = true,

@@ -7,12 +7,14 @@
 #include <isobit/settings.h>
 #include <stdbool.h>
 
+#include "runtime/system.h"
+
 /* Sets the generation and the class letter from the architecture, as in "applegpu_g16s". */
 void isobit_parse_gpu_architecture(isobit_device *device);
 
 typedef struct nax_facts {
     isobit_switch setting;
-    int64_t os_major, os_minor;
+    isobit_version_pair darwin; /* macOS 26.2 has 25.2 */
     int32_t generation;
     char class_letter;
     bool has_library, has_record;

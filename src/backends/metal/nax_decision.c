@@ -20,7 +20,8 @@ void isobit_parse_gpu_architecture(isobit_device *device) {
 nax_state isobit_decide_nax(const nax_facts *facts) {
     bool eligible = facts->generation >= (facts->class_letter == 'p' ? 18 : 17);
     if (facts->setting == ISOBIT_SWITCH_OFF) return NAX_OFF_OVERRIDE;
-    if (facts->os_major < 26 || (facts->os_major == 26 && facts->os_minor < 2)) return NAX_OFF_OS;
+    if (facts->darwin.major < 25 || (facts->darwin.major == 25 && facts->darwin.minor < 2))
+        return NAX_OFF_OS;
     if (!facts->has_library) return NAX_OFF_NO_LIBRARY;
     if (facts->pipeline_failed) return NAX_OFF_PIPELINE_ERROR;
     if (facts->self_check_failed) return NAX_OFF_SELF_CHECK;

@@ -61,7 +61,6 @@ bool isobit_open_objc(char *problem, size_t capacity) {
     objc->create_default_device = symbol(&it, metal, "MTLCreateSystemDefaultDevice");
     objc->pool_class = class_named(&it, "NSAutoreleasePool");
     objc->string_class = class_named(&it, "NSString");
-    objc->process_class = class_named(&it, "NSProcessInfo");
     objc->options_class = class_named(&it, "MTLCompileOptions");
     if (it.failed) return false;
 #define REGISTER(message, selector, ...) objc->selectors.message = find_selector(selector);

@@ -17,10 +17,6 @@ typedef struct metal_size {
     uint64_t width, height, depth;
 } metal_size;
 
-typedef struct system_version {
-    int64_t major, minor, patch;
-} system_version;
-
 /* Every message that we send: its name here, its selector, its result and its arguments. */
 /* clang-format off */
 #define OBJC_MESSAGES(X)                                                                           \
@@ -34,8 +30,6 @@ typedef struct system_version {
     X(utf8, "UTF8String", const char *)                                                            \
     X(description, "localizedDescription", objc_id)                                                \
     X(first_object, "firstObject", objc_id)                                                        \
-    X(process_info, "processInfo", objc_id)                                                        \
-    X(os_version, "operatingSystemVersion", system_version)                                        \
     X(name, "name", objc_id)                                                                       \
     X(architecture, "architecture", objc_id)                                                       \
     X(working_set, "recommendedMaxWorkingSetSize", uint64_t)                                       \
@@ -78,7 +72,7 @@ typedef void objc_entry_fn(void);
 typedef struct objc_runtime {
     objc_entry_fn *send;
     objc_entry_fn *send_for_struct; /* for a result of more than 16 bytes */
-    objc_id pool_class, string_class, process_class, options_class;
+    objc_id pool_class, string_class, options_class;
     objc_id (*copy_all_devices)(void), (*create_default_device)(void);
     struct {
         OBJC_MESSAGES(OBJC_FIELD)

@@ -61,16 +61,17 @@ static bool check(char *detail, size_t capacity) {
     return true;
 }
 
-/* The compiler is part of macOS, so a record holds for one version of that. */
+/* The compiler is part of macOS, so a record holds for one version of that. Kernels that do not
+ * build on a GPU that should take them are our fault, and fail the self-check, so that `isobit
+ * verify --record` fails too. */
 static void prepare(void) {
     const metal_device *device = isobit_metal_device();
     snprintf(prepared.identity, sizeof prepared.identity,
-             "%.200s (%s), macOS %d.%d, kernels %s and %s", device->facts.name,
-             device->facts.architecture, (int)device->os.major, (int)device->os.minor,
+             "%.200s (%s), Darwin %d.%d, kernels %s and %s", device->facts.name,
+             device->facts.architecture, device->darwin.major, device->darwin.minor,
              isobit_metal_files.digest, isobit_nax_files.digest);
-    if (!build(prepared.detail, sizeof prepared.detail))
-        prepared.failed_gates = ISOBIT_BIT(ISOBIT_GATE_LIBRARY);
-    else if (!check(prepared.detail, sizeof prepared.detail))
+    if (!build(prepared.detail, sizeof prepared.detail) ||
+        !check(prepared.detail, sizeof prepared.detail))
         prepared.failed_gates = ISOBIT_BIT(ISOBIT_GATE_SELF_CHECK);
     else
         snprintf(prepared.detail, sizeof prepared.detail, "%.200s passed its self-check",

@@ -1,5 +1,5 @@
-// The start of both kernel libraries, after arguments.h. Safe math alone would still fuse a * b +
-// c.
+// The start of both kernel libraries, after arguments.h.
+// Safe math alone would still fuse a * b + c.
 #pragma METAL fp contract(off)
 
 #include <metal_stdlib>
