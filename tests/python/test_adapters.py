@@ -36,6 +36,7 @@ def test_a_row_gives_its_coverage_and_every_failed_gate(monkeypatch, tmp_path):
         "made_up",
         "a summary",
         "a claim",
+        "a library",
         ("numpy", "not_installed", "only_a_folder"),
         kernels=(("distances", ("f32",), "envelope", "emulated"),),
         probe=lambda: {"device": "there is none"},
