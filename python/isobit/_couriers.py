@@ -9,7 +9,7 @@ import sys
 import tempfile
 import uuid
 from collections.abc import Callable
-from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent import futures  # naming its process pool loads multiprocessing
 from dataclasses import dataclass
 from typing import Any
 
@@ -190,7 +190,7 @@ def slots_of(executor: Any) -> int:
         if executor.asynchronous:
             raise TypeError("executor is an asynchronous Dask client, but the call would block it")
         return int(sum(executor.nthreads().values())) or 1
-    if not isinstance(executor, Executor):
+    if not isinstance(executor, futures.Executor):
         raise TypeError(
             "executor must be a concurrent.futures.Executor or a Dask client, "
             f"not {type(executor).__name__}"
@@ -202,10 +202,10 @@ def courier_for(executor: Any, inputs: Any) -> Courier:
     slots_of(executor)
     if _is_dask(executor):
         return _DaskCourier(executor, inputs)
-    if isinstance(executor, ProcessPoolExecutor):
+    if isinstance(executor, futures.ProcessPoolExecutor):
         return _FileCourier(executor, inputs)
     if (
-        isinstance(executor, ThreadPoolExecutor)
+        isinstance(executor, futures.ThreadPoolExecutor)
         or sum(piece.nbytes for piece in _pieces(inputs)) <= _SMALL_BYTES
     ):
         return Courier(executor, inputs)

@@ -26,6 +26,12 @@ def pytest_runtest_setup(item):
         pytest.skip("needs Linux")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_records(tmp_path_factory):
+    """The user's records would open gates. The cache stays: pip and the model hub share it."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture(scope="session")
 def need():
     """need(found, what): skips without it, except in CI, which installs everything."""

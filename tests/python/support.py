@@ -42,6 +42,15 @@ def python(code, **options):
     return run(sys.executable, "-c", code, **options)
 
 
+def run_checks(pattern, *options, env):
+    """Runs the files of tests that need `env` from the start, and so no conftest.py."""
+    words = sys.executable, "-m", "pytest", "-q", "--noconftest", "-p", "no:cacheprovider"
+    variables = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **env}
+    files = sorted(Path(__file__).parent.glob(pattern))
+    assert files, pattern
+    run(*words, *files, *options, env=variables)
+
+
 def uniform(shape, dtype=np.float64, seed=0):
     return (np.random.default_rng(seed).random(shape) - 0.5).astype(dtype)
 

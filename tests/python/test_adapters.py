@@ -88,6 +88,7 @@ def packages():
 before = packages(), libraries()
 import isobit
 assert packages() - before[0] == {"isobit"}, packages() - before[0]
+assert "multiprocessing" not in sys.modules
 assert libraries() == before[1], libraries() - before[1]
 isobit.hardware()
 assert libraries() != before[1]

@@ -2,13 +2,13 @@
 
 import importlib.util
 import os
-import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT, python, run
+from support import ROOT, python, run, run_checks
 
 import isobit
+from isobit import native
 
 HERE = Path(__file__).parent
 
@@ -19,21 +19,14 @@ def on_gpu(gpu_variables):
     return lambda code: python(code, env={**gpu_variables, "PYTHONPATH": path})
 
 
-def run_checks(files, gpu_variables):
-    """In a process with two GPUs, and without conftest.py, which would clear the variables."""
-    words = sys.executable, "-m", "pytest", "-q", "--noconftest", "-p", "no:cacheprovider"
-    variables = {**gpu_variables, "STAND_IN_DEVICES": "2", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    run(*words, *files, env=variables)
-
-
 def test_calls_on_cuda_tensors(gpu_variables):
-    run_checks(sorted(HERE.glob("cuda_*checks.py")), gpu_variables)
+    run_checks("cuda_*checks.py", env=gpu_variables | {"STAND_IN_DEVICES": "2"})
 
 
 @pytest.mark.long
 def test_pytorch_s_operators(gpu_variables, need):
     need(importlib.util.find_spec("torch"), "torch")
-    run_checks([HERE / "torch_cuda_checks.py"], gpu_variables)
+    run_checks("torch_cuda_checks.py", env=gpu_variables)
 
 
 def test_an_export_can_be_deleted_after_python_has_ended(on_gpu):
@@ -81,10 +74,17 @@ for call in (isobit.cuda.synchronize, array.numpy):
 
 
 def test_without_a_gpu_an_array_fails_with_the_gates():
-    if isobit.native.is_backend_available("cuda"):
+    if native.is_backend_available("cuda"):
         pytest.skip("this machine has a GPU")
     with pytest.raises(isobit.BackendError, match="the cuda backend is not ready"):
         isobit.cuda.Array([1.0])
+
+
+def test_a_function_for_a_gpu_that_cannot_serve_is_refused():
+    with pytest.raises(isobit.BackendError, match="'cuda': it cannot run here"):
+        native.get_backend_function("maxwell_tm", "forward", 2, "f32", "cuda:0")
+    with pytest.raises(ValueError, match="unsupported variant 'simd'"):
+        native.get_backend_function("maxwell_tm", "forward", 2, "f32", "cuda", "simd")
 
 
 def test_our_structs_are_dlpack_s(need, need_program, tmp_path):

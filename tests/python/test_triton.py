@@ -1,28 +1,19 @@
 """isobit.triton: its gates, and its kernel under Triton's interpreter."""
 
 import importlib.util
-import sys
-from pathlib import Path
 
 import pytest
-from support import assert_same_bits, python, run, uniform
+from support import assert_same_bits, python, run_checks, uniform
 
 import isobit
-
-CHECKS = Path(__file__).with_name("triton_checks.py")
 
 
 @pytest.fixture
 def check(need, tmp_path):
     for module in ("torch", "triton"):
         need(importlib.util.find_spec(module), module)
-    words = sys.executable, "-m", "pytest", "-q", "--noconftest", "-p", "no:cacheprovider", CHECKS
-    variables = {
-        "ISOBIT_CUDA": "on",
-        "TRITON_CACHE_DIR": str(tmp_path),
-        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
-    }
-    return lambda which, **more: run(*words, "-k", which, env=variables | more)
+    variables = {"ISOBIT_CUDA": "on", "TRITON_CACHE_DIR": str(tmp_path)}
+    return lambda which, **more: run_checks("triton_checks.py", "-k", which, env=variables | more)
 
 
 def test_the_kernel_under_the_interpreter(check):

@@ -1,5 +1,5 @@
 """isobit.torch on CUDA tensors must give the bits that it gives on the CPU. test_cuda.py runs these
-on the stand-in; on a machine with a GPU, run this file with pytest, and it uses the real one."""
+on the stand-in; on a machine with a GPU, `pytest --noconftest` of this file uses the real one."""
 
 import contextlib
 import copy

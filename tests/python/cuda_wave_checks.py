@@ -1,4 +1,4 @@
-"""Tests that need the stand-in GPU from the start of their process. test_wave_cuda.py runs them."""
+"""`isobit.wave` on the stand-in GPU. test_cuda.py runs these in a process of their own."""
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
