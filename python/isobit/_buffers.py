@@ -23,7 +23,7 @@ def tensor_to_ptr(tensor: Any) -> int:
         return int(_unwrapped(tensor).data_ptr())
     if not hasattr(tensor, "__dlpack__"):
         raise TypeError(f"a {type(tensor).__name__} has no address: pass an array or a tensor")
-    from isobit.wave._places import place_of
+    from isobit._places import place_of
 
     with place_of({"the tensor": tensor}) as place:
         return place.address(tensor, "the tensor") or 0

@@ -10,6 +10,7 @@ from concurrent.futures import CancelledError
 from typing import Any, TypeVar
 
 from isobit._abi.core import Names, Settings
+from isobit._arrays import gpu_of
 from isobit._couriers import Missing, Parcel, courier_for, slots_of
 from isobit._settings import progress, using, watcher
 from isobit.native import get_function, members
@@ -22,6 +23,12 @@ _Part = TypeVar("_Part")
 _TASKS_PER_SLOT = 8  # so that the last ones leave little idle
 _OPEN_PER_SLOT = 2  # one runs while the next is on its way
 _REPORT_SECONDS = 0.05
+
+
+def check_executor(executor: Executor | None, arrays: dict[str, Any]) -> None:
+    for name, array in arrays.items():
+        if executor is not None and gpu_of(array) is not None:
+            raise TypeError(f"{name} is on a GPU, but an executor's tasks take only host arrays")
 
 
 def task_count(executor: Executor) -> int:

@@ -10,6 +10,7 @@ if on_gpu(x, out):
 
 import contextlib
 import ctypes
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +21,17 @@ from isobit.cuda._frameworks import framework_of
 from isobit.cuda._streams import LEGACY, UNORDERED, chosen, switch_to
 from isobit.cuda._view import View, array_view, borrow, host_view
 from isobit.native import get_function
+
+
+@contextlib.contextmanager
+def wrapped(device: int, address: int, size: int) -> Iterator[ctypes.c_void_p]:
+    """The library's buffer for so many bytes of a GPU's memory."""
+    buffer = ctypes.c_void_p()
+    get_function("isobit_buffer_wrap")(device, address, size, buffer)
+    try:
+        yield buffer
+    finally:
+        get_function("isobit_buffer_free")(buffer)
 
 
 class GpuCall:
@@ -84,12 +96,10 @@ class GpuCall:
         self._kept.append(capsule)
         self._must_wait = self._must_wait or not in_order
         begin, end = view.extent()
-        buffer = ctypes.c_void_p()
         try:
-            get_function("isobit_buffer_wrap")(self.device, begin, end - begin, buffer)
+            self._stack.enter_context(wrapped(self.device, begin, end - begin))
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
-        self._stack.callback(get_function("isobit_buffer_free"), buffer)
         return view
 
     def require(self, view: View, dtype: Any, dense: bool = True) -> View:

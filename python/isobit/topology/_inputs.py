@@ -7,13 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isobit._abi.topology import Metric, Points
-from isobit._arrays import F32, F64, as_array, integer, number, readable
+from isobit._arrays import F32, F64, as_array, gpu_of, integer, number, readable
+from isobit._places import Place
 from isobit.cuda._view import View
 
 Array = NDArray[Any]
 Integers = NDArray[np.int64]
 
 _METRICS = {metric.name.lower(): metric for metric in Metric} | {"cityblock": Metric.MANHATTAN}
+
+
+def _precision(*arrays: Array | View) -> np.dtype[Any]:
+    return F32 if all(it.dtype.kind == "f" and it.dtype.itemsize < 8 for it in arrays) else F64
 
 
 def reals(value: Any, name: str) -> Array:
@@ -23,10 +28,10 @@ def reals(value: Any, name: str) -> Array:
     array = as_array(value, name)
     if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
         raise TypeError(f"{name} is {array.dtype}, but isobit computes in float32 or float64")
-    return readable(array, F32 if array.dtype.kind == "f" and array.dtype.itemsize < 8 else F64)
+    return readable(array, _precision(array))
 
 
-def check_axes(shape: tuple[int, ...], name: str) -> None:
+def _check_axes(shape: tuple[int, ...], name: str) -> None:
     if len(shape) not in (1, 2):
         raise ValueError(f"{name} has the shape {shape}, not (points, coordinates)")
 
@@ -34,8 +39,23 @@ def check_axes(shape: tuple[int, ...], name: str) -> None:
 def as_cloud(value: Any, name: str = "x") -> Array:
     """A row for each point. A single axis holds points on a line."""
     array = reals(value, name)
-    check_axes(array.shape, name)
+    _check_axes(array.shape, name)
     return array[:, None] if array.ndim == 1 else array
+
+
+def clouds_in(place: Place, x: Any, y: Any) -> tuple[Any, Any]:
+    """`x` and `y`, or `x` twice, in one precision: arrays on the host, and views in a GPU's call.
+    Only those on the host are converted."""
+    given = {"x": x} if y is None else {"x": x, "y": y}
+    clouds = [as_cloud(it, name) if gpu_of(it) is None else it for name, it in given.items()]
+    if place.gpu is None:
+        dtype = _precision(*clouds)
+        return readable(clouds[0], dtype), readable(clouds[-1], dtype)
+    views = list(map(place.gpu.view, clouds, given))
+    for view in views:
+        _check_axes(view.shape, view.name)
+    views = [place.gpu.require(view, _precision(*views), dense=False) for view in views]
+    return views[0], views[-1]
 
 
 def points_of(array: Array | View) -> Points:

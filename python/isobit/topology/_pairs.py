@@ -9,21 +9,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from isobit._abi.topology import DistancesArgs, EdgesArgs, Pairs
-from isobit._arrays import F64, on_gpu, precision_of, readable
-from isobit._executor import Executor
+from isobit._arrays import precision_of
+from isobit._executor import Executor, check_executor
+from isobit._places import Placed, place_of
 from isobit._settings import long_call, using
-from isobit.cuda._call import GpuCall
 from isobit.cuda._view import View
 from isobit.native import get_function
 from isobit.topology._inputs import (
     Array,
     Integers,
     as_cloud,
+    clouds_in,
     limits,
     metric_called,
     points_of,
 )
-from isobit.topology._resident import cloud_views, uploaded
 from isobit.topology._tiles import collect_edges, fill_distances
 
 _BLOCK_ELEMENTS = 2**22
@@ -32,16 +32,8 @@ _BLOCK_ELEMENTS = 2**22
 class Edges(NamedTuple):
     """`pairs` has a row (i, j) for each edge."""
 
-    pairs: Integers
-    lengths: Array
-
-
-def _clouds(x: Any, y: Any) -> tuple[Array, Array]:
-    first = as_cloud(x)
-    second = first if y is None else as_cloud(y, "y")
-    if first.dtype == second.dtype:
-        return first, second
-    return readable(first, F64), readable(second, F64)
+    pairs: Placed
+    lengths: Placed
 
 
 def _pairing(x: Array | View, y: Array | View, metric: str, within: bool) -> dict[str, Any]:
@@ -58,19 +50,6 @@ def _pairing(x: Array | View, y: Array | View, metric: str, within: bool) -> dic
     }
 
 
-def _result_shape(n: int, m: int, condensed: bool) -> tuple[int, ...]:
-    return (n * (n - 1) // 2,) if condensed else (n, m)
-
-
-def _gpu_distances(x: Any, y: Any, metric: str, condensed: bool) -> Any:
-    with GpuCall(x=x, y=y) as call:
-        first, second = cloud_views(call, x, y)
-        pairing, m = _pairing(first, second, metric, condensed), second.shape[0]
-        out = call.result(_result_shape(first.shape[0], m, condensed), first.dtype)
-        long_call("isobit_distances", DistancesArgs(**pairing, out=out.address, out_row=m))
-    return out.value
-
-
 def distances(
     x: Any,
     y: Any = None,
@@ -78,7 +57,7 @@ def distances(
     *,
     condensed: bool = False,
     executor: Executor | None = None,
-) -> Any:
+) -> Placed:
     """The distance from each row of `x` to each row of `y`, or of `x` itself.
 
     `metric` is euclidean, sqeuclidean, manhattan or cosine. With `condensed`, the result has the
@@ -88,17 +67,16 @@ def distances(
     """
     if condensed and y is not None:
         raise ValueError("the condensed form is of one cloud: leave out y")
-    if executor is None and on_gpu(x, y):
-        return _gpu_distances(x, y, metric, condensed)
-    one_cloud = y is None
-    x, y = _clouds(x, y)
-    pairing = _pairing(x, y, metric, condensed)
-    out = np.empty(_result_shape(len(x), len(y), condensed), x.dtype)
-    if executor is None:
-        long_call("isobit_distances", DistancesArgs(**pairing, out=out.ctypes.data, out_row=len(y)))
-    else:
-        of_tile = functools.partial(distances, metric=metric)
-        fill_distances(executor, of_tile, x, None if one_cloud else y, out)
+    check_executor(executor, {"x": x, "y": y})
+    with place_of({"x": x, "y": y}) as place:
+        first, second = clouds_in(place, x, y)
+        pairing, n, m = _pairing(first, second, metric, condensed), first.shape[0], second.shape[0]
+        out, address = place.result((n * (n - 1) // 2,) if condensed else (n, m), first.dtype)
+        if executor is None:
+            long_call("isobit_distances", DistancesArgs(**pairing, out=address, out_row=m))
+        else:
+            of_tile = functools.partial(distances, metric=metric)
+            fill_distances(executor, of_tile, first, None if y is None else second, out)
     return out
 
 
@@ -138,16 +116,13 @@ def edges(
     in bytes, and is half of the machine's memory by default. `executor` is as for `distances`.
     If `x` or `y` is a CUDA tensor, so are the results.
     """
-    if executor is None and on_gpu(x, y):
-        with GpuCall(x=x, y=y) as call:
-            views = cloud_views(call, x, y)
-            args = EdgesArgs(**_pairing(*views, metric, y is None), **limits(radius, memory_limit))
-            found = _edge_list("isobit_edges", args, views[0].dtype)
-            return Edges(*(uploaded(call, array) for array in found))
-    first, second = _clouds(x, y)
-    args = EdgesArgs(**_pairing(first, second, metric, y is None), **limits(radius, memory_limit))
-    if executor is None:
-        return _edge_list("isobit_edges", args, first.dtype)
+    check_executor(executor, {"x": x, "y": y})
+    with place_of({"x": x, "y": y}) as place:
+        first, second = clouds_in(place, x, y)
+        pairing = _pairing(first, second, metric, y is None)
+        args = EdgesArgs(**pairing, **limits(radius, memory_limit))
+        if executor is None:
+            return Edges(*map(place.deliver, _edge_list("isobit_edges", args, first.dtype)))
     with using(backend="reference"):  # with no pairs to measure, these only check the points
         edges(first, radius, metric, y=first[:0])
         if y is not None:

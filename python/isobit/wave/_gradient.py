@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from isobit._abi.wave import WaveKeeping, WaveNeeds, WaveProblem
 from isobit._arrays import calls
-from isobit._executor import Executor, task_settings
+from isobit._executor import Executor, check_executor, task_settings
+from isobit._places import Placed, place_of
 from isobit._settings import long_call, using
 from isobit.native import get_function, release_with
-from isobit.wave._places import check_executor, place_of
 from isobit.wave._problem import Problem
 from isobit.wave._shots import spread_shots
 from isobit.wave._storage import Folder, Needs, estimate, keeping_of, needs_of
@@ -43,9 +43,9 @@ class Recording:
 class Gradient:
     """Each in the shape of the argument that it is named after."""
 
-    eps_r: Array
-    sigma: Array
-    currents: Array
+    eps_r: Placed
+    sigma: Placed
+    currents: Placed
 
 
 class Linearization:
@@ -74,9 +74,10 @@ class Linearization:
         self.problem = copy.deepcopy(problem)
         self.pml, self.substeps = problem.pml, problem.substeps
         self._executor, self._closed = executor, False
-        self._keeping = {"storage": storage, "budget": budget, "bf16": bf16, "folder": folder}
+        self._keeping = {"storage": storage, "budget": budget, "bf16": bf16}
+        self._keeping |= {"folder": folder, "on_host": on_host}
         self._recording: Recording | None = None
-        self.traces: Array
+        self.traces: Placed
         if executor is None:
             with place_of(problem._arrays) as place:
                 self.traces, traces_at = place.result(problem.traces_shape, problem.dtype)
@@ -108,7 +109,7 @@ class Linearization:
         eps_r: ArrayLike | None = None,
         sigma: ArrayLike | None = None,
         currents: ArrayLike | None = None,
-    ) -> Array:
+    ) -> Placed:
         """The traces' derivative along these changes."""
         return self.problem.jvp(
             eps_r=eps_r, sigma=sigma, currents=currents, executor=self._executor

@@ -15,9 +15,9 @@ from numpy.typing import ArrayLike, DTypeLike
 from isobit._abi.core import c_enum
 from isobit._abi.wave import WaveDetails, WaveField, WaveForwardArgs, WaveProblem
 from isobit._arrays import F32, F64, gpu_of, integer, number
-from isobit._executor import Executor
+from isobit._executor import Executor, check_executor
+from isobit._places import HOST, Place, Placed, layout_of, on_host, own_copy, place_of
 from isobit._settings import long_call
-from isobit.wave._places import HOST, Place, check_executor, layout_of, on_host, own_copy, place_of
 from isobit.wave._shots import can_cut_state, cut_state, paste_state, spread_shots
 from isobit.wave._structs import (
     Array,
@@ -39,9 +39,9 @@ class Result:
     """`traces` is [shots, receivers, samples], and each of `snapshots` [shots, snapshots, *cells].
     `state` is an array of bytes, which any machine can resume from."""
 
-    traces: Array
-    snapshots: dict[str, Array]
-    state: Array | None
+    traces: Placed
+    snapshots: dict[str, Placed]
+    state: Placed | None
 
 
 def _points(value: ArrayLike, name: str, axes: int) -> Array:
@@ -298,7 +298,7 @@ class Problem:
         sigma: ArrayLike | None = None,
         currents: ArrayLike | None = None,
         executor: Executor | None = None,
-    ) -> Array:
+    ) -> Placed:
         """The traces' derivative along these changes (Born), with `pml` and `substeps` fixed."""
         shape = self.currents_shape
         drive = None if currents is None else dense(currents, "currents", shape, self.dtype)
@@ -310,7 +310,6 @@ class Problem:
         def own(shots: slice) -> dict[str, Any]:
             return {"currents": None if drive is None else drive[shots]}
 
-        traces: Array
         with place_of(arrays) as place:
             traces, traces_at = place.result(self.traces_shape, self.dtype)
             if executor is None:
@@ -336,7 +335,7 @@ def simulate(
     *,
     executor: Executor | None = None,
     **arguments: Any,
-) -> Array:
+) -> Placed:
     """The traces of a `Problem` with these arguments: [shots, receivers, nt], in V/m.
 
     `executor`, a Dask client or a `concurrent.futures.Executor`, runs the shots as its tasks. The

@@ -20,7 +20,7 @@ from isobit._arrays import (
     readable,
     whole_numbers,
 )
-from isobit.wave._places import layout_of, on_host
+from isobit._places import layout_of, on_host
 
 Array = NDArray[Any]
 _Struct = TypeVar("_Struct", bound=Growable)
