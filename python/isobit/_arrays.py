@@ -3,8 +3,9 @@
 import ctypes
 import functools
 import operator
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping
+from enum import Enum
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,11 @@ if TYPE_CHECKING:
 
 F32, F64 = np.dtype(np.float32), np.dtype(np.float64)
 PRECISIONS: dict[np.dtype[Any], str] = {F32: "f32", F64: "f64"}
+INDEX = np.dtype(np.int64)
 DLPACK_CUDA = 2
+
+_Option = TypeVar("_Option")
+_Member = TypeVar("_Member", bound=Enum)
 
 
 @functools.cache
@@ -48,6 +53,12 @@ def on_gpu(*values: Any) -> bool:
     return False
 
 
+def check_not_negated(tensor: Any, name: str) -> None:
+    """PyTorch negates some views by a flag, as in `z.conj().imag`, which DLPack drops."""
+    if hasattr(tensor, "is_neg") and tensor.is_neg():
+        raise TypeError(f"{name} is a negated view, which DLPack misreads: pass its .resolve_neg()")
+
+
 def as_array(value: Any, name: str) -> NDArray[Any]:
     """A view of a NumPy array or DLPack tensor; anything else goes through `numpy.asarray`."""
     if isinstance(value, np.ma.MaskedArray):
@@ -59,6 +70,7 @@ def as_array(value: Any, name: str) -> NDArray[Any]:
             f"{name} is on a GPU, but this takes only CPU arrays and DLPack tensors: "
             "copy it to the host"
         )
+    check_not_negated(value, name)
     try:
         return np.from_dlpack(value)
     except (BufferError, RuntimeError) as error:
@@ -75,6 +87,20 @@ def common_dtype(**arrays: Any) -> np.dtype[Any]:
     raise TypeError(f"{found}, but isobit computes in float32 or float64: convert with .astype")
 
 
+def real_dtype(dtype: Any) -> np.dtype[Any]:
+    chosen: np.dtype[Any] = np.dtype(dtype)
+    if chosen not in PRECISIONS:
+        raise TypeError(f"dtype is {chosen}, but isobit computes in float32 or float64")
+    return chosen
+
+
+def check_numbers(array: Any, name: str, whole: bool = False) -> None:
+    """That an array or a view holds real numbers, or `whole` ones. An empty list does both."""
+    if array.dtype.kind not in ("iu" if whole else "biuf") and not (whole and array.size == 0):
+        wanted = "integers" if whole else "real numbers"
+        raise TypeError(f"{name} is {array.dtype}, but must hold {wanted}")
+
+
 def readable(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     """The array itself if it is aligned and of this dtype, else a converted copy. NumPy's casts
     obey the thread's rounding and flush modes, so they run in the standard one."""
@@ -86,6 +112,13 @@ def readable(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
 def contiguous(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     """As `readable`, and in C order."""
     return np.asarray(readable(array, dtype), order="C")
+
+
+def converted(value: Any, dtype: np.dtype[Any], name: str) -> NDArray[Any]:
+    """Any real numbers as a `contiguous` array. Only integers become integers."""
+    array = as_array(value, name)
+    check_numbers(array, name, whole=dtype.kind == "i")
+    return contiguous(array, dtype)
 
 
 @functools.cache
@@ -115,18 +148,44 @@ def number(value: Any, name: str) -> float:
     return float(value)
 
 
+def choice(options: Mapping[str, _Option], value: Any, name: str) -> _Option:
+    """The option of this name, in any letter case."""
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a string, not {type(value).__name__}")
+    if value.lower() not in options:
+        raise ValueError(f"{name} is {value!r}: choose from {', '.join(options)}")
+    return options[value.lower()]
+
+
+def options_of(members: Iterable[_Member]) -> dict[str, _Member]:
+    """An enum, for `choice`."""
+    return {member.name.lower(): member for member in members}
+
+
+def as_output(out: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """A view of an `out` on the host, in either byte order."""
+    if not hasattr(out, "__dlpack__"):
+        raise TypeError(f"out must be an array, not {type(out).__name__}")
+    array = as_array(out, "out")
+    if array.dtype.newbyteorder("=") != dtype:
+        raise TypeError(f"out is {array.dtype}, but the result is {dtype}")
+    if not array.flags.writeable:
+        raise ValueError("out is read-only")
+    return array
+
+
 def result_for(
     out: Any, shape: tuple[int, ...], dtype: np.dtype[Any], *apart: NDArray[Any]
 ) -> NDArray[Any]:
     """Where a call writes: `out` if it is contiguous and clear of `apart`, else a new array."""
     if out is None:
         return np.empty(shape, dtype)
-    if not isinstance(out, np.ndarray) or out.dtype != dtype:
-        raise TypeError(f"out must be a NumPy array of {dtype}")
-    if out.shape != shape or not out.flags.writeable:
-        raise ValueError(f"out must be writable and have the shape {shape}")
-    if out.flags.c_contiguous and not any(np.may_share_memory(out, array) for array in apart):
-        return out
+    array = as_output(out, dtype)
+    if array.shape != shape:
+        raise ValueError(f"out has the shape {array.shape}, but the result has {shape}")
+    fits = array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned
+    if fits and not any(np.may_share_memory(array, it) for it in apart):
+        return array
     return np.empty(shape, dtype)
 
 
@@ -135,5 +194,5 @@ def delivered(result: NDArray[Any], out: Any) -> Any:
     if out is None:
         return result[()]
     if out is not result:
-        out[...] = result
+        as_array(out, "out")[...] = result  # which NumPy skips if they are the same elements
     return out

@@ -9,7 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isobit._abi.dense import GemmArgs, Operand, Strides
-from isobit._arrays import F32, F64, as_array, calls, common_dtype, on_gpu, precision_of, readable
+from isobit._arrays import (
+    F32,
+    F64,
+    as_array,
+    as_output,
+    calls,
+    choice,
+    common_dtype,
+    on_gpu,
+    options_of,
+    precision_of,
+    readable,
+)
 from isobit._settings import long_call, watcher
 from isobit.cuda._call import GpuCall
 from isobit.cuda._view import View
@@ -48,12 +60,11 @@ class Packed:
 
 def pack(matrix: Any, operand: str = "b") -> Packed:
     """Packs a matrix once, to be `matmul`'s first ("a") or second ("b") argument many times."""
-    if operand not in ("a", "b"):
-        raise ValueError(f"operand is {operand!r}, not 'a' or 'b'")
+    place = choice(options_of(Operand), operand, "operand")
     array = as_array(matrix, "matrix")
     if array.ndim != 2:
         raise ValueError(f"matrix has {array.ndim} dimensions, not 2")
-    return Packed(readable(array, common_dtype(matrix=array)), Operand[operand.upper()])
+    return Packed(readable(array, common_dtype(matrix=array)), place)
 
 
 def matmul(a: Any, b: Any, out: Any = None) -> Any:
@@ -118,24 +129,14 @@ def _packed_handle(a: Any, b: Any, dtype: np.dtype[Any]) -> int | None:
     return packed[0]._handle if packed else 0
 
 
-def _output(out: Any, batch: Shape, core: Shape, dtype: np.dtype[Any]) -> NDArray[Any]:
-    if not isinstance(out, np.ndarray) and not hasattr(out, "__dlpack__"):
-        raise TypeError(f"out must be an array, not {type(out).__name__}")
-    array = as_array(out, "out")
-    _batch_of_out(array.shape, batch, core)
-    if array.dtype.newbyteorder("=") != dtype:
-        raise TypeError(f"out is {array.dtype}, but the result is {dtype}")
-    if not array.flags.writeable:
-        raise ValueError("out is read-only")
-    return array
-
-
 def _general_matmul(a: Any, b: Any, out: Any) -> Any:
     left, right = _operand(a, Operand.A), _operand(b, Operand.B)
     dtype = common_dtype(a=left, b=right)
     packed = _packed_handle(a, b, dtype)
     batch, core = _result_shape(left.shape, right.shape)
-    target = np.empty(batch + core, dtype) if out is None else _output(out, batch, core, dtype)
+    target = np.empty(batch + core, dtype) if out is None else as_output(out, dtype)
+    if out is not None:
+        _batch_of_out(target.shape, batch, core)
     in_place = out is None or (
         target.dtype == dtype
         and target.flags.aligned

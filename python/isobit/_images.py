@@ -8,7 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isobit._abi.graph import BatchNormArgs, Pooling, Window, WindowArgs
-from isobit._arrays import as_array, common_dtype, contiguous, integer, precision_of, whole_numbers
+from isobit._arrays import (
+    as_array,
+    common_dtype,
+    contiguous,
+    integer,
+    number,
+    precision_of,
+    whole_numbers,
+)
 from isobit._settings import long_call
 from isobit.native import get_function
 
@@ -36,7 +44,7 @@ def group_count(groups: int) -> int:
 
 
 def _arrays(**given: Any) -> dict[str, NDArray[Any]]:
-    arrays = {name: as_array(value, name) for name, value in given.items() if value is not None}
+    arrays = {name: as_array(value, name) for name, value in given.items()}
     dtype = common_dtype(**arrays)
     return {name: contiguous(array, dtype) for name, array in arrays.items()}
 
@@ -73,8 +81,8 @@ def _slide(
 def _images(**given: Any) -> dict[str, NDArray[Any]]:
     arrays = _arrays(**given)
     for name in ("x", "weights"):
-        if name in given and np.ndim(arrays.get(name, 0)) != 4:
-            raise ValueError(f"{name} needs four axes, not the shape {np.shape(given[name])}")
+        if name in arrays and arrays[name].ndim != 4:
+            raise ValueError(f"{name} needs four axes, not the shape {arrays[name].shape}")
     return arrays
 
 
@@ -88,7 +96,8 @@ def conv2d(
     groups: int = 1,
 ) -> NDArray[Any]:
     """As PyTorch's. `weights` is outputs x (channels / groups) x the window's size."""
-    arrays, groups = _images(x=x, weights=weights, bias=bias), group_count(groups)
+    optional = {} if bias is None else {"bias": bias}
+    arrays, groups = _images(x=x, weights=weights, **optional), group_count(groups)
     outputs, _, height, width = arrays["weights"].shape
     _expect(
         arrays, weights=(outputs, arrays["x"].shape[1] // groups, height, width), bias=(outputs,)
@@ -130,7 +139,7 @@ def _normalize(
         images=x.shape[0],
         channels=x.shape[1],
         pixels=math.prod(x.shape[2:]),
-        epsilon=epsilon,
+        epsilon=number(epsilon, "epsilon"),
         **addresses,
     )
     long_call("isobit_batch_norm", args)

@@ -48,9 +48,10 @@ def _numbers(x: Any) -> NDArray[Any]:
 
 def _unless_itself(out: Any, *operands: NDArray[Any]) -> list[NDArray[Any]]:
     """The library works in place only on the very same elements."""
-    if not isinstance(out, np.ndarray):
+    if out is None:
         return []
-    return [x for x in operands if x.size != out.size or x.ctypes.data != out.ctypes.data]
+    y = as_array(out, "out")
+    return [x for x in operands if x.size != y.size or x.ctypes.data != y.ctypes.data]
 
 
 def _gpu_map(name: str, x: Any, out: Any) -> Any:

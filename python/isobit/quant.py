@@ -10,7 +10,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isobit import _abi
-from isobit._arrays import F32, as_array, contiguous, delivered, gpu_of, on_gpu, result_for
+from isobit._arrays import (
+    F32,
+    INDEX,
+    as_array,
+    check_numbers,
+    choice,
+    contiguous,
+    converted,
+    delivered,
+    gpu_of,
+    on_gpu,
+    options_of,
+    result_for,
+)
 from isobit._settings import long_call
 from isobit.cuda import Array
 from isobit.cuda._call import GpuCall
@@ -19,7 +32,11 @@ from isobit.native import get_function, release_with
 
 __all__ = ["PackedTensor", "Tensor", "linear", "quantize"]
 
-_ACTIVATIONS = {mode.name.lower(): mode.value for mode in _abi.quant.Activations}
+_ACTIVATIONS = options_of(_abi.quant.Activations)
+
+
+def _mode(activations: str) -> int:
+    return choice(_ACTIVATIONS, activations, "activations")
 
 
 def _kind(name: str) -> tuple[int, _abi.quant.KindInfo]:
@@ -48,7 +65,7 @@ class Tensor:
         else:
             array = as_array(blocks, "blocks")
         if array.dtype != np.uint8 or array.ndim == 0:
-            raise TypeError(f"blocks must be an array of uint8, not of {array.dtype}")
+            raise TypeError(f"blocks must have rows of uint8, but is {array.dtype} {array.shape}")
         count, rest = divmod(array.shape[-1], info.block_bytes)
         if rest:
             raise ValueError(
@@ -98,18 +115,15 @@ class Tensor:
             values = np.empty(self.shape, np.float32)
             get_function("isobit_dequantize")(*matrix, values.ctypes.data)
             return values
-        indices = as_array(rows, "rows")
-        if indices.dtype.kind not in "iu" and indices.size:
-            raise TypeError(f"rows must be integers, not {indices.dtype}")
+        indices = converted(rows, INDEX, "rows")
         if len(self.shape) < 2 or ((indices < 0) | (indices >= self.shape[0])).any():
             raise IndexError(f"rows are outside a tensor of the shape {self.shape}")
         values = np.empty(indices.shape + self.shape[1:], np.float32)
-        chosen = np.ascontiguousarray(indices, np.int64)
         get_function("isobit_dequantize_rows")(
             *matrix[:2],
             self.shape[0],
             math.prod(self.shape[1:]),
-            chosen.ctypes.data_as(ctypes.POINTER(ctypes.c_int64)),
+            indices.ctypes.data_as(ctypes.POINTER(ctypes.c_int64)),
             indices.size,
             values.ctypes.data,
         )
@@ -192,8 +206,7 @@ def _described(w: Tensor | PackedTensor) -> str:
 
 
 def _check_rows(array: Any, name: str) -> None:
-    if array.dtype.kind not in "biuf":
-        raise TypeError(f"{name} is {array.dtype}, but must hold real numbers")
+    check_numbers(array, name)
     if array.ndim == 0:
         raise ValueError(f"{name} is a scalar, but needs at least one dimension")
 
@@ -253,9 +266,7 @@ def linear(
     """
     if not isinstance(w, Tensor | PackedTensor):
         raise TypeError(f"w must be a quant.Tensor or PackedTensor, not {type(w).__name__}")
-    mode = _ACTIVATIONS.get(activations.lower()) if isinstance(activations, str) else None
-    if mode is None:
-        raise ValueError(f"activations is {activations!r}: choose from {', '.join(_ACTIVATIONS)}")
+    mode = _mode(activations)
     if len(w.shape) != 2:
         advice = ": choose an expert with w[i]" if len(w.shape) == 3 else ""
         raise ValueError(f"w must be a matrix, but has the shape {w.shape}{advice}")

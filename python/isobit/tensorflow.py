@@ -68,7 +68,7 @@ def _precision(*values: Any) -> Any:
         dtype = tf.as_dtype(value.dtype)
         return np.float32 if dtype.is_floating and dtype.size < 8 else np.float64
 
-    return tf.as_dtype(np.result_type(*(of(value) for value in values if value is not None)))
+    return tf.as_dtype(np.result_type(*map(of, values)))
 
 
 def _count(cloud: Any) -> int | None:
@@ -119,7 +119,9 @@ def distances(x: Any, y: Any = None, metric: str = "euclidean", *, condensed: bo
     """The distance from each row of `x` to each row of `y`, or of `x` itself."""
     rows, columns = _count(x), _count(x if y is None else y)
     pairs = None if rows is None else rows * (rows - 1) // 2
-    spec = tf.TensorSpec([pairs] if condensed else [rows, columns], _precision(x, y))
+    spec = tf.TensorSpec(
+        [pairs] if condensed else [rows, columns], _precision(x, x if y is None else y)
+    )
     return _call(topology.distances, spec, x=x, y=y, metric=metric, condensed=condensed)
 
 
@@ -130,7 +132,7 @@ def _edge_specs(*clouds: Any) -> topology.Edges:
 
 def edges(x: Any, radius: Any, metric: str = "euclidean", *, y: Any = None, **options: Any) -> Any:
     """The `pairs` within `radius`, and their `lengths`."""
-    specs = _edge_specs(x, y)
+    specs = _edge_specs(x, x if y is None else y)
     return _call(topology.edges, specs, x=x, radius=radius, metric=metric, y=y, **options)
 
 
@@ -204,6 +206,10 @@ def capture(
         for name in activations:
             layer = model
             for part in name.split("/"):
+                if not hasattr(layer, "get_layer"):
+                    raise TypeError(
+                        f"{name!r} looks in a {type(layer).__name__}, not a Keras model"
+                    )
                 layer = layer.get_layer(part)
             stack.enter_context(_recording(layer, name, activations))
         yield activations

@@ -93,3 +93,13 @@ def test_huge_windows_can_be_stopped_and_empty_images_take_no_time():
     with pytest.raises(ZeroDivisionError), isobit.progress(lambda _: 1 / 0):
         isobit.max_pool2d(X, 2**20, padding=2**19)
     assert np.isnan(isobit.batch_norm_training(np.empty((2**40, 1, 0)), [1], [1])[1])
+
+
+def test_only_a_convolutions_bias_may_be_none():
+    for call in (
+        lambda: isobit.conv2d(X, None),
+        lambda: isobit.batch_norm_training(None, [1], [1]),
+        lambda: isobit.batch_norm(X, [1], [1], None, None),
+    ):
+        with pytest.raises(TypeError, match="is object"):
+            call()

@@ -206,6 +206,8 @@ def test_layers_are_restored_after_any_failure():
     with pytest.raises(ValueError, match="nowhere"), it.capture(model, ["last", "inner/nowhere"]):
         pass
     assert is_restored(model)
+    with pytest.raises(TypeError, match="not a Keras model"), it.capture(model, ["last", "last/x"]):
+        pass
     with pytest.raises(KeyboardInterrupt), it.capture(model, "last"):
         raise KeyboardInterrupt
     assert is_restored(model)

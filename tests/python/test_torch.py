@@ -463,6 +463,25 @@ def test_a_trace_with_cuda_tensors_keeps_its_results_on_their_device():
             it.simulate(**arguments | {"eps_r": torch.empty(9, 12), "sigma": eps_r})
 
 
+def test_the_library_writes_into_cpu_tensors():
+    x, w = tensor(3, 64, dtype=np.float32), weights()[0]
+    for function, *inputs in [(isobit.exp, x), (quant.linear, x, w), (isobit.matmul, x, x.T)]:
+        expected = function(*inputs)
+        for out in (torch.empty(expected.shape), torch.empty(expected.shape[::-1]).T):
+            assert function(*inputs, out=out) is out
+            same(out, expected)
+    expected = isobit.exp(x)
+    same(isobit.exp(x, out=x), expected)
+
+
+def test_a_negated_view_is_never_read_with_the_wrong_sign():
+    x = tensor(3, 3)
+    negated = torch.complex(x, x).conj().imag
+    same(it.matmul(negated, x), it.matmul(-x, x))
+    with pytest.raises(TypeError, match="a is a negated view"):
+        isobit.matmul(negated, x)
+
+
 def test_narrow_and_mixed_types_are_widened():
     a, b = tensor(3, 3, dtype=np.float32), tensor(3, 3)
     for function in (it.matmul, it.distances):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from isobit._arrays import DLPACK_CUDA, readable
+from isobit._arrays import DLPACK_CUDA, check_not_negated, readable
 from isobit.cuda._array import TYPES, Array
 
 _DTYPES = {(*code, 1): dtype for dtype, code in TYPES.items()}
@@ -74,6 +74,7 @@ def borrow(tensor: Any, name: str, stream: int) -> tuple[View, object]:
     """A CUDA tensor, ready for work on `stream`; and the capsule that keeps its memory."""
     from isobit.cuda import _dlpack
 
+    check_not_negated(tensor, name)
     try:
         try:
             capsule = tensor.__dlpack__(stream=stream, max_version=(1, 0))

@@ -10,13 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isobit._abi.graph import MAX_RANK, NodeArgs, Op, ValueInfo
-from isobit._arrays import PRECISIONS, as_array, contiguous, precision_of, whole_numbers
+from isobit._arrays import INDEX, converted, precision_of, real_dtype, whole_numbers
 from isobit.native import get_function, release_with
 
 if TYPE_CHECKING:
     from isobit.graph._run import Plan
 
-INDEX = np.dtype(np.int64)
 Shape = int | Sequence[int]
 
 
@@ -33,14 +32,6 @@ def per_axis(values: Any, name: str) -> tuple[int, ...]:
     if len(numbers) > MAX_RANK:
         raise ValueError(f"{name} is {values}, but an array has at most {MAX_RANK} axes")
     return numbers
-
-
-def converted(value: Any, dtype: np.dtype[Any], name: str) -> NDArray[Any]:
-    array = as_array(value, name)
-    if array.dtype.kind not in ("iu" if dtype == INDEX else "biuf") and array.size:
-        wanted = "integers" if dtype == INDEX else "real numbers"
-        raise TypeError(f"{name} is {array.dtype}, but must hold {wanted}")
-    return contiguous(array, dtype)
 
 
 def _operator(op: Op, swapped: bool = False) -> Callable[["Value", Any], "Value"]:
@@ -169,9 +160,7 @@ class Graph:
     """Records array operations in float32 or float64. Print it for a listing."""
 
     def __init__(self, dtype: Any = np.float32) -> None:
-        self.dtype: np.dtype[Any] = np.dtype(dtype)
-        if self.dtype not in PRECISIONS:
-            raise TypeError(f"dtype is {self.dtype}, but a graph computes in float32 or float64")
+        self.dtype = real_dtype(dtype)
         self._handle = ctypes.c_void_p()
         get_function("isobit_graph_create")(precision_of(self.dtype), self._handle)
         release_with(self, "isobit_graph_free", self._handle)

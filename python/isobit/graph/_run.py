@@ -7,8 +7,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from isobit._abi.graph import Binding, PlanInfo
+from isobit._arrays import converted
 from isobit._settings import long_call
-from isobit.graph._record import Graph, Parameter, Value, converted, text_from
+from isobit.graph._record import Graph, Parameter, Value, text_from
 from isobit.native import get_function, release_with
 
 

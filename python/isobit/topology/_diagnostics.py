@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from isobit._arrays import integer
+from isobit._arrays import integer, number
 from isobit.topology._inputs import Array, as_cloud
 from isobit.topology._pairs import distance_blocks, distances, h0
 
@@ -85,7 +85,7 @@ def diagnose(
     the enclosing radius by default. It holds no matrix of all distances."""
     x = as_cloud(x)
     count, top = len(x), integer(max_dim, "max_dim", 0, 30) + 1
-    if threshold is not None and not threshold >= 0:
+    if threshold is not None and not number(threshold, "the threshold") >= 0:
         raise ValueError(f"the threshold is {threshold}: it must be 0 or more")
     merges = h0(x, metric=metric)
     nearest = np.full(count, np.inf)

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isobit._abi.topology import Metric, Points
-from isobit._arrays import F32, F64, as_array, gpu_of, integer, number, readable
+from isobit._arrays import F32, F64, as_array, choice, gpu_of, integer, number, options_of, readable
 from isobit._places import Place
 from isobit.cuda._view import View
 
 Array = NDArray[Any]
 Integers = NDArray[np.int64]
 
-_METRICS = {metric.name.lower(): metric for metric in Metric} | {"cityblock": Metric.MANHATTAN}
+_METRICS = options_of(Metric) | {"cityblock": Metric.MANHATTAN}
 
 
 def _precision(*arrays: Array | View) -> np.dtype[Any]:
@@ -66,11 +66,7 @@ def points_of(array: Array | View) -> Points:
 
 
 def metric_called(name: str) -> Metric:
-    if not isinstance(name, str):
-        raise TypeError(f"metric must be a string, not {type(name).__name__}")
-    if name.lower() not in _METRICS:
-        raise ValueError(f"unknown metric {name!r} (choose from {', '.join(_METRICS)})")
-    return _METRICS[name.lower()]
+    return choice(_METRICS, name, "metric")
 
 
 def limits(threshold: float | None, memory_limit: int | None) -> dict[str, float]:

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from isobit._adapters import require
-from isobit._arrays import as_array, calls, integer, number, readable
+from isobit._arrays import as_array, calls, integer, number, readable, real_dtype
 from isobit._settings import progress
 from isobit.native import get_function
-from isobit.wave._structs import Array, real_dtype, spacing_of
+from isobit.wave._structs import Array, spacing_of
 
 
 def ricker(

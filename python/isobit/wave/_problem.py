@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from isobit._abi.core import c_enum
 from isobit._abi.wave import WaveDetails, WaveField, WaveForwardArgs, WaveProblem
-from isobit._arrays import F32, F64, gpu_of, integer, number
+from isobit._arrays import F32, F64, choice, gpu_of, integer, number, options_of, real_dtype
 from isobit._executor import Executor, check_executor
 from isobit._places import HOST, Place, Placed, layout_of, on_host, own_copy, place_of
 from isobit._settings import long_call
@@ -24,14 +24,15 @@ from isobit.wave._structs import (
     Layer,
     Pml,
     SamplingWarning,
-    choice,
     dense,
     indices,
     problem_struct,
-    real_dtype,
     spacing_of,
     struct_of,
 )
+
+_FIELDS = options_of(WaveField)
+_COMPONENTS = {prefix + axis: _FIELDS["e" + axis] for prefix in ("e", "") for axis in "xyz"}
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def _points(value: ArrayLike, name: str, axes: int) -> Array:
 
 def _components(value: Any, name: str, shape: tuple[int, ...]) -> Array:
     names = np.asarray(value, dtype=object)
-    fields = np.array([choice(WaveField, it, name, "E") for it in names.flat], np.int32)
+    fields = np.array([choice(_COMPONENTS, it, name) for it in names.flat], np.int32)
     if names.shape not in ((), shape[1:], shape):
         raise ValueError(f"{name} has shape {names.shape}: give one name, {shape[1:]} or {shape}")
     return np.ascontiguousarray(np.broadcast_to(fields.reshape(names.shape), shape))
@@ -229,7 +230,7 @@ class Problem:
             raise ValueError(f"start ({start}) and stop ({stop}) must be in order, from 0 to {nt}")
         samples = indices(snapshots, "snapshots").ravel()
         names = [fields] if isinstance(fields, str) else fields
-        wanted = [WaveField(choice(WaveField, name, "a field")) for name in names]
+        wanted = [choice(_FIELDS, name, "a field") for name in names]
         wanted = list(dict.fromkeys(wanted)) if len(samples) else []
         initial = None if state is None else _state_bytes(state)
         arrays = self._arrays | {"state": initial}

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from isobit._abi.wave import WaveKeeping, WaveNeeds, WaveProblem, WaveStorage
-from isobit._arrays import integer
+from isobit._arrays import choice, integer, options_of, real_dtype
 from isobit.native import get_function
-from isobit.wave._structs import Pml, choice, problem_struct, real_dtype
+from isobit.wave._structs import Pml, problem_struct
 
 Folder = str | os.PathLike[str] | None
 
@@ -47,7 +47,7 @@ def keeping_of(
     if path and b"\0" in path:
         raise ValueError("folder has a null character")
     return WaveKeeping(
-        storage=choice(WaveStorage, storage, "storage"),
+        storage=choice(options_of(WaveStorage), storage, "storage"),
         bf16=bool(bf16),
         budget_bytes=budget or 0,
         folder=path,

@@ -3,7 +3,6 @@
 import ctypes
 import numbers
 from collections.abc import Sequence
-from enum import IntEnum
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
@@ -12,7 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from isobit._abi.core import Growable
 from isobit._abi.wave import FEWEST_SUBSTEPS, WaveLayer, WaveProblem
 from isobit._arrays import (
-    PRECISIONS,
+    INDEX,
+    check_numbers,
+    converted,
     gpu_of,
     integer,
     number,
@@ -43,22 +44,6 @@ class Layer(NamedTuple):
 Pml = int | Layer | Sequence[int | Layer]
 
 
-def choice(members: type[IntEnum], value: Any, name: str, prefix: str = "") -> int:
-    """The member with this name, in any letter case, with or without the prefix."""
-    for spelling in (str(value).upper(), prefix + str(value).upper()):
-        if isinstance(value, str) and spelling in members.__members__:
-            return members[spelling].value
-    names = ", ".join(known.lower() for known in members.__members__ if known.startswith(prefix))
-    raise ValueError(f"{name} is {value!r}: choose from {names}")
-
-
-def real_dtype(dtype: Any) -> np.dtype[Any]:
-    chosen: np.dtype[Any] = np.dtype(dtype)
-    if chosen not in PRECISIONS:
-        raise TypeError(f"dtype is {chosen}, but isobit computes in float32 or float64")
-    return chosen
-
-
 def _check_shape(found: tuple[int, ...], name: str, shape: tuple[int, ...]) -> None:
     if found and found != shape:
         raise ValueError(f"{name} has shape {found}, but must have {shape}")
@@ -71,18 +56,14 @@ def dense(value: ArrayLike, name: str, shape: tuple[int, ...], dtype: np.dtype[A
         _check_shape(layout_of(value, name, dtype).shape, name, shape)
         return cast(Array, value)
     array = on_host(value, name)
-    if array.dtype.kind not in "biuf":
-        raise TypeError(f"{name} is {array.dtype}, but must hold real numbers")
+    check_numbers(array, name)
     _check_shape(array.shape, name, shape)
     with np.errstate(over="ignore", under="ignore"):  # the library names an infinity's place
         return np.ascontiguousarray(np.broadcast_to(readable(array, dtype), shape))
 
 
 def indices(value: ArrayLike, name: str) -> Array:
-    array = on_host(value, name)
-    if array.dtype.kind not in "iu" and array.size:
-        raise TypeError(f"{name} is {array.dtype}, but must hold integer indices")
-    return np.array(array, np.int64, order="C")
+    return converted(on_host(value, name), INDEX, name).copy()
 
 
 def struct_of(kind: type[_Struct], **values: Any) -> _Struct:
