@@ -407,6 +407,16 @@ def test_one_compiled_graph_serves_other_sizes(name):
             same(gradients(compiled, inputs), gradients(function, inputs))
 
 
+def test_a_compiled_dual_level_keeps_its_tangent():
+    def tangent(x):
+        with torch.autograd.forward_ad.dual_level():
+            dual = torch.autograd.forward_ad.make_dual(x, x * x)
+            return torch.autograd.forward_ad.unpack_dual(it.matmul(dual, x)).tangent
+
+    x = tensor(3, 3)
+    same(torch.compile(tangent, fullgraph=True, backend="aot_eager")(x), it.matmul(x * x, x))
+
+
 def test_inputs_and_results_are_not_copied(monkeypatch):
     def spy(owner, name):
         function = getattr(owner, name)
@@ -504,7 +514,16 @@ def test_narrow_and_mixed_types_are_widened():
         (lambda x: it.distances(x, metric=2), TypeError, "metric must be"),
         (lambda x: it.simulate(**rich(2, eps_r=x, debye=(), order=2.5)), TypeError, "order"),
         (lambda x: it.simulate(**rich(2, eps_r=x, debye=(), spacing=[1])), ValueError, "spacing"),
+        (lambda x: it.simulate(**rich(2, eps_r=x, sources=None)), TypeError, "not None"),
+        (lambda x: it.simulate(**rich(2, eps_r=x, folder=3)), TypeError, "folder must be"),
         (lambda x: it.linear(x, x), TypeError, "w must be"),
+        (lambda x: it.linear(x, it.Weights("Q8_0", x.numpy())), TypeError, "blocks must be"),
+        (lambda x: it.QuantizedLinear(weights()[0], [0] * 5), TypeError, "bias must be"),
+        (lambda x: it.QuantizedLinear(weights()[0], activations="f16"), ValueError, "f16"),
+        (lambda x: it.QuantizedLinear(weights()[0], tensor(5))([1]), TypeError, "x must be"),
+        (lambda x: it.swap_linears(x), TypeError, "model must be"),
+        (lambda x: it.swap_linears(torch.nn.ReLU(), ["0"]), TypeError, "weights must be"),
+        (lambda x: it.capture(x, "0").__enter__(), TypeError, "model must be"),
         (lambda x: it.linear(x, weights()[0]), ValueError, "rows of 64"),
         (lambda x: it.linear(x.int(), weights()[0]), TypeError, "floating-point"),
         (lambda x: it.linear(x, it.Weights("Q8_0", x)), TypeError, "uint8"),

@@ -119,6 +119,23 @@ def test_a_model_moves_to_the_gpu_before_or_after_its_layers_are_swapped():
     check(results, tensor(4, 32))
 
 
+def test_a_layer_packs_its_codes_once_and_on_the_gpu_only(monkeypatch):
+    packs, pack = [], quant.Tensor.pack
+    monkeypatch.setattr(quant.Tensor, "pack", lambda w: packs.append((w.kind, w.device)) or pack(w))
+    coded, plain = uniform((5, 64)), uniform((5, 64), np.float16).view(np.uint8)
+
+    def results(x):
+        layers = [
+            it.QuantizedLinear(quant.quantize(coded)),
+            it.QuantizedLinear(quant.quantize(coded), pack=False),
+            it.QuantizedLinear(quant.Tensor("F16", plain)),
+        ]
+        return [layer(x) for layer in [layer.to(x.device) for layer in layers] * 2]
+
+    check(results, tensor(3, 64))
+    assert packs == [("Q8_0", 0)]
+
+
 @pytest.mark.parametrize("axes", [2, 3])
 def test_simulate(axes):
     rest = rich(axes, shots=2, nt=12, dtype=np.float32)

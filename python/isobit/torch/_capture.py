@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from isobit._activations import Activations
-from isobit.torch._tensors import to_numpy
+from isobit.torch._tensors import check_type, to_numpy
 
 
 @contextlib.contextmanager
@@ -26,6 +26,7 @@ def capture(
     Compiled code would miss a new hook, or keep one that has gone. So inside the block, whatever
     `torch.compile` made runs uncompiled, on every thread.
     """
+    check_type(nn.Module, model=model)
     activations = Activations(layers, axis, limit, tensor_type=Tensor, to_numpy=to_numpy)
     modules = {_uncompiled(name): it for name, it in model.named_modules(remove_duplicate=False)}
 

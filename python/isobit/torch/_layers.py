@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from isobit import gguf, quant
 from isobit.torch._linear import Weights, _blocks_of, linear, matrix_shape
-from isobit.torch._tensors import to_numpy
+from isobit.torch._tensors import check_type, to_numpy
 
 
 class QuantizedLinear(nn.Module):
@@ -17,7 +17,8 @@ class QuantizedLinear(nn.Module):
 
     The layer has its own copy of the weights' bytes, since PyTorch may write to a buffer and a
     mapped file is read-only. That buffer is named after the kind, such as `q8_0`, so that
-    `load_state_dict` refuses another kind's bytes.
+    `load_state_dict` refuses another kind's bytes. `pack` is as for `linear`. By default it is on
+    where each call would pack the weights anew: on a GPU, for all but the kinds of plain numbers.
     """
 
     def __init__(
@@ -26,11 +27,14 @@ class QuantizedLinear(nn.Module):
         bias: Tensor | None = None,
         *,
         activations: str = "int8",
-        pack: bool = False,
+        pack: bool | None = None,
     ) -> None:
         super().__init__()
         if not isinstance(weight, quant.Tensor):
             raise TypeError(f"weight must be a quant.Tensor, not {type(weight).__name__}")
+        if bias is not None:
+            check_type(Tensor, bias=bias)
+        quant._mode(activations)
         with torch.inference_mode(False):
             blocks = (
                 torch.tensor(weight.blocks) if weight.device is None else _blocks_of(weight).clone()
@@ -39,6 +43,7 @@ class QuantizedLinear(nn.Module):
         if bias is not None and bias.shape != (self.out_features,):
             raise ValueError(f"bias has the shape {tuple(bias.shape)}, not ({self.out_features},)")
         self.kind, self.activations, self.pack = weight.kind, activations, pack
+        self._is_coded = quant._kind(self.kind)[1].block_values > 1
         self.register_buffer(self.kind.lower(), blocks)
         plain = bias is not None and not isinstance(bias, nn.Parameter)
         self.register_parameter("bias", nn.Parameter(bias) if plain else bias)
@@ -59,9 +64,11 @@ class QuantizedLinear(nn.Module):
         return Weights(self.kind, getattr(self, self.kind.lower()))
 
     def forward(self, x: Tensor) -> Tensor:
+        check_type(Tensor, x=x)
+        pack = self._is_coded and x.is_cuda if self.pack is None else self.pack
         if self.bias is None or not x.is_floating_point():  # which `linear` refuses
-            return linear(x, self.weight, self.activations, pack=self.pack)
-        product = linear(x.float(), self.weight, self.activations, pack=self.pack)
+            return linear(x, self.weight, self.activations, pack=pack)
+        product = linear(x.float(), self.weight, self.activations, pack=pack)
         return (product + self.bias).to(x.dtype)
 
     def extra_repr(self) -> str:
@@ -83,6 +90,9 @@ def swap_linears(
     whose rows are whole blocks is quantized to Q8_0. Subclasses of `nn.Linear`, which may compute
     anything, stay as they are, and so do the modules named in `skip` and what is inside them.
     """
+    check_type(nn.Module, model=model)
+    if weights is not None:
+        check_type(Mapping, weights=weights)
     modules = dict(model.named_modules(remove_duplicate=False))
     if type(model) is nn.Linear:
         raise ValueError("the model is itself a linear layer: make a QuantizedLinear instead")

@@ -37,6 +37,8 @@ def linear(
         w, pack = Weights(w.kind, _blocks_of(w)), False
     elif not isinstance(w, Weights):
         raise TypeError(f"w must be a quant.Tensor or torch.Weights, not {type(w).__name__}")
+    check_type(str, kind=w.kind)
+    check_type(Tensor, blocks=w.blocks)
     return _linear(x.float(), w.blocks, w.kind, activations, bool(pack)).to(x.dtype)
 
 

@@ -56,6 +56,9 @@ def define(
         return kernel(*map_tensors(lambda it: it.detach() if it.requires_grad else it, inputs))
 
     def differentiate(*inputs: Any) -> Any:
+        if not _has_derivatives(inputs):  # which spares a small call the cost of a Function
+            with torch._C._AutoDispatchBelowAutograd():
+                return operator(*inputs)
         modes = torch.is_grad_enabled(), forward_ad._is_fwd_grad_enabled()
         with enable_single_level_autograd_function():
             return derivatives.apply(*inputs, modes)
@@ -69,6 +72,16 @@ def define(
     torch.library.register_fake(operator, describe, lib=_LIBRARY)
     torch.library.register_vmap(operator, vmap, lib=_LIBRARY)
     return operator
+
+
+def _has_derivatives(inputs: Sequence[Any]) -> bool:
+    """Whether either mode may follow an input."""
+    if torch._C._are_functorch_transforms_active():
+        return True
+    tensors = [it for it in inputs if isinstance(it, Tensor) and it.is_floating_point()]
+    if torch.is_grad_enabled() and any(it.requires_grad for it in tensors):
+        return True
+    return any(forward_ad.unpack_dual(it, level=0).tangent is not None for it in tensors)
 
 
 def _derivatives(operator: Any, name: str, keep: Rule, backward: Rule, tangent: Rule) -> Any:

@@ -158,6 +158,10 @@ def simulate(
     check_type(str, storage=storage)
     if isinstance(substeps, str) and substeps != "auto":
         raise ValueError(f"substeps is {substeps!r}, but must be a positive integer or 'auto'")
+    if sources is None or currents is None or receivers is None:
+        raise TypeError("sources, currents and receivers must be arrays or tensors, not None")
+    if not (folder is None or isinstance(folder, str | os.PathLike)):
+        raise TypeError(f"folder must be a path, not {type(folder).__name__}")
     axes = eps_r.ndim
     varied = widened(eps_r), _tensor(sigma), _tensor(currents)
     poles = list(debye)
@@ -182,7 +186,7 @@ def simulate(
         receiver_components=_joined(receiver_components),
         substeps=None if isinstance(substeps, str) else integer(substeps, "substeps"),
         storage=storage,
-        budget=None if budget is None else int(budget),
+        budget=None if budget is None else int(_number(budget, "budget")),
         bf16=bool(bf16),
         folder=None if folder is None else str(folder),
         on_host=bool(on_host),
