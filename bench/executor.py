@@ -54,9 +54,9 @@ def survey(case: Case) -> dict[str, Any]:
 def solve(case: Case, executor: Any) -> bytes:
     with isobit.using(threads=1):
         if not case.gradient:
-            return wave.simulate(**survey(case), executor=executor).tobytes()
+            return bytes(wave.simulate(**survey(case), executor=executor))
         op = wave.linearize(**survey(case), executor=executor)
-        return op.vjp(op.traces).eps_r.tobytes()
+        return bytes(op.vjp(op.traces).eps_r)
 
 
 def sampler(case: Case, executor: Any, expected: bytes) -> Callable[[], float]:

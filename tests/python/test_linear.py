@@ -144,7 +144,7 @@ W = quantize(np.ones((4, 32)))
         (lambda: linear(np.ones(32), W, "int4"), ValueError, "choose from int8, f32"),
         (lambda: linear(np.ones(32), quantize(np.ones((2, 4, 32)))), ValueError, "an expert"),
         (lambda: linear(np.ones(32), W, out=np.ones(4)), TypeError, "float32"),
-        (lambda: linear(np.ones(32), W, out=np.ones(5, "f4")), ValueError, r"shape \(4,\)"),
+        (lambda: linear(np.ones(32), W, out=np.ones(5, "f4")), ValueError, r"has \(4,\)"),
         (lambda: W[0].pack(), ValueError, "2 or 3 dimensions"),
         (lambda: W.pack()[0], IndexError, "cannot be divided"),
         (lambda: quantize(np.ones((2, 4, 32))).pack()[2], IndexError, "out of range"),

@@ -80,7 +80,8 @@ def test_a_mapped_tensor_serves_in_place_and_compiled(model_file):
     for other in (w[:2], w[2:4], random_tensor("Q4_0", 144)):
         expected = np.concatenate([quant.linear(x.numpy(), each) for each in (w, other)])
         same(both(x, other), expected)
-        same(compiled(x, other), expected)
+        if torch.__version__ >= (2, 11):  # 2.10 compiles `linear` only with `Weights`
+            same(compiled(x, other), expected)
 
 
 def test_a_layer_is_saved_loaded_and_copied(model_file):

@@ -38,7 +38,7 @@ def spoiled(key, place, value, axes=2):
         ({"eps_r": np.ones(9)}, ValueError, "2 or 3 axes"),
         ({"eps_r": np.ones((9, 12), complex)}, TypeError, "real numbers"),
         ({"sigma": np.zeros(12)}, ValueError, "sigma has shape (12,)"),
-        ({"sources": [[(1.5, 2), (1, 2)]]}, TypeError, "integer indices"),
+        ({"sources": [[(1.5, 2), (1, 2)]]}, TypeError, "must hold integers"),
         ({"sources": [(1, 2), (1, 2)]}, ValueError, "[shots, points, 2]"),
         ({"currents": np.zeros(70)}, ValueError, "[1 shots, 2 sources, nt]"),
         ({"receivers": np.zeros((2, 1, 2), int)}, ValueError, "1 shots, but receivers 2"),

@@ -74,7 +74,7 @@ class Linearization:
         self.problem = copy.deepcopy(problem)
         self.pml, self.substeps = problem.pml, problem.substeps
         self._executor, self._closed = executor, False
-        self._keeping = {"storage": storage, "budget": budget, "bf16": bf16}
+        self._keeping: dict[str, Any] = {"storage": storage, "budget": budget, "bf16": bf16}
         self._keeping |= {"folder": folder, "on_host": on_host}
         self._recording: Recording | None = None
         self.traces: Placed
