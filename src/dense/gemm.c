@@ -86,6 +86,11 @@ static inline bool is_plainly_valid(const isobit_product *p) {
            (a_end <= c || c_end <= a) && (b_end <= c || c_end <= b);
 }
 
+static inline bool is_on_host(const isobit_product *p) {
+    return !isobit_any_buffers() ||
+           !(isobit_is_resident(p->a) || isobit_is_resident(p->b) || isobit_is_resident(p->c));
+}
+
 static isobit_status check_and_dispatch(isobit_request *request, isobit_product *p,
                                         const isobit_packed *packed) {
     isobit_status status = isobit_check_size("m", p->m);
@@ -115,7 +120,7 @@ static inline __attribute__((always_inline)) isobit_status multiply(isobit_produ
     tidy(&p->a_strides, p->m, p->k, p->batch);
     tidy(&p->b_strides, p->k, p->n, p->batch);
     tidy(&p->c_strides, p->m, p->n, p->batch);
-    if (!packed && p->alpha != 0 && !isobit_any_buffers() && is_plainly_valid(p))
+    if (!packed && p->alpha != 0 && is_on_host(p) && is_plainly_valid(p))
         return isobit_dispatch_call(&request, p);
     return check_and_dispatch(&request, p, packed);
 }

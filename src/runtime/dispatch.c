@@ -7,16 +7,17 @@
 
 enum { LINE_BYTES = 768 };
 
-const isobit_kernel *isobit_choose_kernel(const isobit_backend_entry *backend,
-                                          const isobit_request *request,
-                                          const isobit_conditions *conditions) {
+static inline __attribute__((always_inline)) const isobit_kernel *
+choose_kernel(const isobit_backend_entry *backend, const isobit_request *request,
+              const isobit_conditions *conditions) {
     isobit_backend named = conditions->settings.backend;
     if (named != ISOBIT_BACKEND_AUTO && named != backend->id) return NULL;
     if (backend->dispatch != ISOBIT_DISPATCH_OFFERED) return NULL;
     if (!isobit_backend_reads(backend, request->place)) return NULL;
-    for (int i = 0; i < backend->kernel_count; i++) {
-        const isobit_kernel *kernel = &backend->kernels[i];
-        if (!kernel->run || !isobit_kernel_serves(kernel, request) ||
+    const isobit_request wanted = *request;
+    const isobit_kernel *end = backend->kernels + backend->kernel_count;
+    for (const isobit_kernel *kernel = backend->kernels; kernel < end; kernel++) {
+        if (!isobit_kernel_serves(kernel, &wanted) || !kernel->run ||
             !isobit_kernel_runs_on(kernel, conditions->isas) ||
             !isobit_kernel_is_allowed(kernel, &conditions->settings) ||
             !isobit_kernel_pays(kernel, request, conditions))
@@ -29,6 +30,12 @@ const isobit_kernel *isobit_choose_kernel(const isobit_backend_entry *backend,
         if (!kernel->refuses || !kernel->refuses(request)) return kernel;
     }
     return NULL;
+}
+
+const isobit_kernel *isobit_choose_kernel(const isobit_backend_entry *backend,
+                                          const isobit_request *request,
+                                          const isobit_conditions *conditions) {
+    return choose_kernel(backend, request, conditions);
 }
 
 static void trace(const isobit_request *request, const isobit_backend_entry *backend,
@@ -98,11 +105,11 @@ isobit_status isobit_dispatch_call(const isobit_request *request, const void *ca
     isobit_thread_state *thread = isobit_this_thread();
     isobit_status status = ISOBIT_ERROR_BACKEND;
     const char *refusal = NULL;
-    for (const isobit_backend_entry *const *entry = isobit_backends; *entry; entry++) {
-        if (thread->conditions.closed & ISOBIT_BIT((*entry)->id)) continue;
-        const isobit_kernel *kernel = isobit_choose_kernel(*entry, request, &thread->conditions);
+    for (uint32_t left = thread->candidates; left; left &= left - 1) {
+        const isobit_backend_entry *entry = isobit_backends[__builtin_ctz(left)];
+        const isobit_kernel *kernel = choose_kernel(entry, request, &thread->conditions);
         if (!kernel) continue;
-        status = run_kernel(thread, *entry, kernel, request, call, &refusal);
+        status = run_kernel(thread, entry, kernel, request, call, &refusal);
         if (status != ISOBIT_ERROR_MEMORY && status != ISOBIT_ERROR_BACKEND) return status;
     }
     if (thread->conditions.settings.backend != ISOBIT_BACKEND_AUTO)

@@ -32,8 +32,9 @@ isobit_readiness isobit_check_gates(const isobit_backend_entry *backend,
 /* Whether every gate passes. It runs no set-up that cannot change the answer. */
 bool isobit_is_ready(const isobit_backend_entry *backend, const isobit_conditions *conditions);
 
-/* The set of backends that fail a gate whatever their set-up would find. */
-uint32_t isobit_closed_backends(const isobit_conditions *conditions);
+/* The positions in isobit_backends that are worth offering a call, as a set. It runs no set-up, and
+ * of the settings it reads only the fidelity and the GPUs' switches. */
+uint32_t isobit_find_candidates(const isobit_conditions *conditions);
 
 /* A GPU backend's switch within some settings. */
 static inline isobit_switch *isobit_switch_of(const isobit_gpu_entry *gpu,

@@ -39,11 +39,20 @@ static bool is_closed(const isobit_backend_entry *backend, const isobit_conditio
            (needs_record(backend, conditions) && !isobit_has_record(backend->name, NULL));
 }
 
-uint32_t isobit_closed_backends(const isobit_conditions *conditions) {
-    uint32_t closed = 0;
-    for (const isobit_backend_entry *const *entry = isobit_backends; *entry; entry++)
-        if (is_closed(*entry, conditions)) closed |= ISOBIT_BIT((*entry)->id);
-    return closed;
+static bool allows_any_kernel(const isobit_backend_entry *backend,
+                              const isobit_settings *settings) {
+    for (int i = 0; i < backend->kernel_count; i++)
+        if (isobit_kernel_is_allowed(&backend->kernels[i], settings)) return true;
+    return false;
+}
+
+uint32_t isobit_find_candidates(const isobit_conditions *conditions) {
+    uint32_t candidates = 0;
+    for (int i = 0; isobit_backends[i]; i++)
+        if (allows_any_kernel(isobit_backends[i], &conditions->settings) &&
+            !is_closed(isobit_backends[i], conditions))
+            candidates |= ISOBIT_BIT(i);
+    return candidates;
 }
 
 bool isobit_is_ready(const isobit_backend_entry *backend, const isobit_conditions *conditions) {

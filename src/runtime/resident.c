@@ -15,6 +15,8 @@ typedef struct entry {
 _Atomic int64_t isobit_buffer_count;
 static entry *entries; /* in the order of `begin` */
 static int64_t capacity;
+/* All buffers lie between these, so most host addresses are told apart without the lock. */
+static _Atomic uintptr_t lowest, highest;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static void lock(void) { pthread_mutex_lock(&mutex); }
@@ -38,6 +40,8 @@ static void update_reach(int64_t first) {
     uintptr_t reach = first ? entries[first - 1].reach : 0;
     for (int64_t i = first, count = isobit_buffer_count; i < count; i++)
         entries[i].reach = reach = entries[i].end > reach ? entries[i].end : reach;
+    lowest = entries[0].begin;
+    highest = reach;
 }
 
 static bool make_room(void) {
@@ -79,6 +83,7 @@ typedef enum finding { ON_HOST, WITHIN, ASTRIDE } finding;
 
 static finding find(const void *first, int64_t bytes, int32_t *device) {
     uintptr_t begin = (uintptr_t)first, end = begin + (uintptr_t)bytes;
+    if (end <= lowest || begin >= highest) return ON_HOST;
     finding found = ON_HOST;
     lock();
     for (int64_t i = rank_of(end - 1) - 1; i >= 0 && entries[i].reach > begin; i--) {
@@ -96,8 +101,8 @@ bool isobit_is_resident(const void *address) {
     return isobit_any_buffers() && find(address, 1, &device) != ON_HOST;
 }
 
-isobit_status isobit_locate(const isobit_extent *all, int count, isobit_place *place) {
-    for (int i = 0; i < count && isobit_any_buffers(); i++) {
+isobit_status isobit_locate_in_buffers(const isobit_extent *all, int count, isobit_place *place) {
+    for (int i = 0; i < count; i++) {
         int32_t device = 0;
         finding found = all[i].bytes ? find(all[i].first, all[i].bytes, &device) : ON_HOST;
         if (found == ON_HOST) continue;

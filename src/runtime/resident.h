@@ -41,9 +41,14 @@ static inline bool isobit_any_buffers(void) {
 
 bool isobit_is_resident(const void *address);
 
+isobit_status isobit_locate_in_buffers(const isobit_extent *all, int count, isobit_place *place);
+
 /* Adds the extents' place to `place`. Refuses one that runs past its buffer, arrays on two GPUs,
  * and, if `place` is NULL, any that is not on the host. Empty extents have no place. */
-isobit_status isobit_locate(const isobit_extent *all, int count, isobit_place *place);
+static inline isobit_status isobit_locate(const isobit_extent *all, int count,
+                                          isobit_place *place) {
+    return isobit_any_buffers() ? isobit_locate_in_buffers(all, count, place) : ISOBIT_OK;
+}
 
 /* For an argument that only the host can read, whatever its length. */
 static inline isobit_status isobit_require_host(const char *name, const void *address) {
