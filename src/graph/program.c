@@ -77,6 +77,7 @@ static isobit_status bind_arguments(const program *it, const isobit_binding *inp
         if (!at[value])
             return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "input %%%" PRId64 " (%s) was not given",
                                value, argument->name ? argument->name : "unnamed");
+        if (isobit_require_host("an input", at[value])) return ISOBIT_ERROR_ARGUMENT;
     }
     return ISOBIT_OK;
 }
