@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "backends/cuda/job.h"
 #include "cli/command.h"
 #include "cuda_fixture.h"
 #include "gemm_fixture.h"
@@ -85,6 +86,67 @@ static void a_fault_in_queued_work_shows_later(void) {
     CHECK_FAILS(isobit_cuda_wait(0), ISOBIT_ERROR_DEVICE, "ILLEGAL_ADDRESS in a kernel");
 }
 
+static int lasting_error;
+
+static void is_poisoned_by_the_error(void) {
+    CHECK(!gates());
+    stand_in.calls_to_error = 2, stand_in.error = lasting_error;
+    CHECK(isobit_cuda_wait(0) == ISOBIT_ERROR_DEVICE);
+    CHECK(gates() == ISOBIT_BIT(ISOBIT_GATE_POISONED));
+}
+
+static void each_error_that_ends_a_context_is_a_fault(void) {
+    static const int errors[] = {ISOBIT_CUDA_ERROR_ECC_UNCORRECTABLE, ISOBIT_CUDA_ERROR_CONTAINED,
+                                 ISOBIT_CUDA_ERROR_MPS_CLIENT_TERMINATED,
+                                 ISOBIT_CUDA_ERROR_EXTERNAL_DEVICE};
+    for (int i = 0; i < ISOBIT_COUNT(errors); i++) {
+        lasting_error = errors[i];
+        check_in_child(is_poisoned_by_the_error);
+    }
+}
+
+static void a_failed_job_still_waits(void) {
+    isobit_context context = {.conditions = &isobit_this_thread()->conditions};
+    isobit_cuda_job job = isobit_cuda_begin(&context);
+    isobit_cuda_input(&job, squares, sizeof squares, 1);
+    CHECK(!isobit_cuda_elements(&job, ISOBIT_F64, INT64_C(1) << 31, INT64_C(1) << 30, 8));
+    CHECK(stand_in.queued == 1 && !isobit_cuda_sync(&job) && stand_in.queued == 0);
+    CHECK(isobit_cuda_end(&job) == ISOBIT_ERROR_MEMORY);
+}
+
+static void workspace_goes_back_to_the_device(void) {
+    use_cuda();
+    CHECK_OK(take_roots(squares, (float[4]){0}));
+    CHECK(stand_in.hoarded_bytes == 0);
+
+    isobit_buffer *buffer = resident_copy(squares, sizeof squares);
+    float *there = isobit_buffer_address(buffer);
+    CHECK_OK(isobit_dot_f32(3, there, 1, there, 1, there + 3));
+    CHECK(stand_in.queued > 0 && stand_in.hoarded_bytes > 0); /* it did not wait */
+    isobit_context context = {.conditions = &isobit_this_thread()->conditions};
+    isobit_cuda_job job = isobit_cuda_begin(&context);
+    CHECK(isobit_cuda_available(&job) == stand_in.memory_bytes - (int64_t)sizeof squares);
+    CHECK_OK(isobit_cuda_end(&job));
+}
+
+static void a_gpu_unknown_to_nvrtc_gets_code_that_it_can_run(void) {
+    setenv("STAND_IN_ARCH", "103", true);
+    CHECK(!gates());
+}
+
+static void small_products_stay_on_the_cpu_beside_buffers(void) {
+    float c[4], expected[] = {37, 68, 153, 292};
+    isobit_buffer *buffer = resident_copy(squares, sizeof squares);
+    const float *operands[] = {squares, isobit_buffer_address(buffer)};
+    for (int i = 0; i < 4; i++) {
+        memset(c, 0, sizeof c);
+        CHECK_OK(
+            isobit_gemm_f32(2, 2, 2, 1, operands[i % 2], 2, 1, operands[i / 2], 2, 1, 0, c, 2, 1));
+        CHECK(memcmp((char *)c, (char *)expected, sizeof c) == 0);
+        CHECK((last_run().backend == ISOBIT_BACKEND_CUDA) == (i > 0));
+    }
+}
+
 static isobit_buffer *inherited;
 
 static void finds_the_gpu_gated(void) {
@@ -156,6 +218,28 @@ static void what_runs_on_the_cpu_refuses_resident_arrays(void) {
                 ISOBIT_ERROR_ARGUMENT, "is on a GPU");
     use(ISOBIT_BACKEND_REFERENCE, ISOBIT_ISA_AUTO, 1);
     CHECK_FAILS(take_roots(there, y), ISOBIT_ERROR_BACKEND, "residency");
+}
+
+static void graphs_refuse_resident_arrays(void) {
+    float *there = isobit_buffer_address(resident_copy(squares, sizeof squares)), y[4];
+    const isobit_status bad = ISOBIT_ERROR_ARGUMENT;
+    isobit_graph *graph = NULL;
+    isobit_plan *plan = NULL;
+    int64_t x = 0, root = 0;
+    CHECK_OK(isobit_graph_create(ISOBIT_F32, &graph));
+    isobit_node_args leaf = {.struct_size = sizeof leaf, .rank = 1, .shape = {2}, .data = there};
+    for (leaf.op = ISOBIT_OP_PARAMETER; leaf.op <= ISOBIT_OP_INDEX_CONSTANT; leaf.op++)
+        CHECK_FAILS(isobit_graph_add(graph, &leaf, &x), bad, "data is on a GPU");
+    leaf.op = ISOBIT_OP_INPUT, leaf.data = NULL;
+    CHECK_OK(isobit_graph_add(graph, &leaf, &x));
+    CHECK_OK(isobit_graph_apply(graph, ISOBIT_OP_ADD, x, x, &root));
+    CHECK_OK(isobit_plan_create(graph, &root, 1, &plan));
+    isobit_binding input = {x, there}, output = {root, y};
+    CHECK_FAILS(isobit_graph_evaluate(graph, &input, 1, &output, 1), bad, "an input is on a GPU");
+    CHECK_FAILS(isobit_plan_run(plan, &input, 1, &output, 1), bad, "an input is on a GPU");
+    input.data = y, output.data = there;
+    CHECK_FAILS(isobit_plan_run(plan, &input, 1, &output, 1), bad, "an output is on a GPU");
+    isobit_plan_free(plan), isobit_graph_free(graph);
 }
 
 /* Each range is resident while some buffer holds all of it. */
@@ -246,6 +330,12 @@ static void an_error_in_the_set_up_is_a_gate(void) {
     X(out_of_memory_declines_the_call)                                                             \
     X(a_fault_poisons_the_backend_and_the_chain_goes_on)                                           \
     X(a_fault_in_queued_work_shows_later)                                                          \
+    X(each_error_that_ends_a_context_is_a_fault)                                                   \
+    X(a_failed_job_still_waits)                                                                    \
+    X(workspace_goes_back_to_the_device)                                                           \
+    X(a_gpu_unknown_to_nvrtc_gets_code_that_it_can_run)                                            \
+    X(small_products_stay_on_the_cpu_beside_buffers)                                               \
+    X(graphs_refuse_resident_arrays)                                                               \
     X(only_a_child_forked_after_opening_is_gated)                                                  \
     X(work_is_queued_on_the_threads_stream)                                                        \
     X(buffers_check_their_arguments)                                                               \

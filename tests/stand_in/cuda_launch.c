@@ -24,6 +24,8 @@ typedef struct module {
     char image[];
 } module;
 
+enum { EMBEDDED = 101 }; /* code for it runs on no other GPU */
+
 static module *modules;
 static int64_t launch_counts[MAX_KERNELS];
 
@@ -38,7 +40,8 @@ int cuModuleLoadData(void **handle, const void *image) {
     if (!is_cubin && sscanf(image, "stand-in cubin sm_%15s %63[a-z0-9_]", target, name) != 2)
         return INVALID_IMAGE;
     int built = (int)strtol(target, NULL, 10), own = architecture_of(current_device());
-    if (!is_cubin && (built / 10 != own / 10 || built > own)) return NO_BINARY;
+    if (!is_cubin && (built / 10 != own / 10 || built > own || (built == EMBEDDED && own != built)))
+        return NO_BINARY;
     size_t bytes = is_cubin ? cubin_bytes(image) : 0;
     module *it = malloc(sizeof *it + bytes);
     REQUIRE(it);

@@ -97,6 +97,7 @@ static int retire(void *address, bool pooled, void *stream) {
     if (status) return status;
     it->retired = true;
     stand_in.allocations--, stand_in.allocated_bytes -= (int64_t)it->bytes;
+    if (pooled) stand_in.hoarded_bytes += (int64_t)it->bytes;
     return 0;
 }
 
@@ -116,7 +117,8 @@ int cuMemFree_v2(void *address) {
 int cuMemGetInfo_v2(size_t *available, size_t *total) {
     ENTER();
     current_device();
-    *available = (size_t)(stand_in.memory_bytes - stand_in.allocated_bytes);
+    int64_t left = stand_in.memory_bytes - stand_in.allocated_bytes - stand_in.hoarded_bytes;
+    *available = left > 0 ? (size_t)left : 0;
     *total = (size_t)stand_in.memory_bytes;
     return 0;
 }

@@ -96,6 +96,7 @@ int cuStreamSynchronize(void *stream) {
         if (next->work == carry && copy->to_host) memset(copy->to, 0x55, (copy->bytes + 1) / 2);
     }
     drain(it, !faulted);
+    stand_in.hoarded_bytes = 0;
     return entered;
 }
 
@@ -103,6 +104,7 @@ int cuCtxSynchronize(void) {
     ENTER();
     current_device();
     drain_all();
+    stand_in.hoarded_bytes = 0;
     return 0;
 }
 

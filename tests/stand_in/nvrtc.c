@@ -9,7 +9,7 @@
 
 enum { INVALID_OPTION = 5, COMPILATION_FAILED = 6, TEXT_BYTES = 128 };
 
-static const int targets[] = {75, 80, 86, 89, 90, 100, 120};
+static const int targets[] = {75, 80, 86, 89, 90, 100, 101, 120};
 static const char failure[] = "planted error";
 
 int nvrtcVersion(int *major, int *minor) {

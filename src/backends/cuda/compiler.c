@@ -24,14 +24,16 @@ static const char options[][40] = {"--fmad=false",
                                    "--device-int128",
                                    "--device-as-default-execution-space"};
 
-/* A cubin runs on its own major version, from its minor version on. Returns 0 if none would. */
+/* The GPU's own, or else the first of its major version, or 0. A target in between may be an
+ * embedded GPU's (sm_87, sm_101), whose code runs on no other. */
 static int best_target(const isobit_nvrtc_api *api, int architecture) {
     int count = 0, targets[MAX_TARGETS], best = 0;
     if (api->nvrtcGetNumSupportedArchs(&count) || count > MAX_TARGETS ||
         api->nvrtcGetSupportedArchs(targets))
         return 0;
     for (int i = 0; i < count; i++)
-        if (targets[i] / 10 == architecture / 10 && targets[i] <= architecture && targets[i] > best)
+        if ((targets[i] == architecture || targets[i] == architecture / 10 * 10) &&
+            targets[i] > best)
             best = targets[i];
     return best;
 }

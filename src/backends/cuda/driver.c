@@ -27,7 +27,10 @@ bool isobit_cuda_is_fault(int error) {
     if (error >= ISOBIT_CUDA_ERROR_ILLEGAL_ADDRESS && error < ISOBIT_CUDA_ERROR_NOT_PERMITTED)
         return error != ISOBIT_CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
     return error == ISOBIT_CUDA_ERROR_ECC_UNCORRECTABLE ||
-           error == ISOBIT_CUDA_ERROR_NVLINK_UNCORRECTABLE || error == ISOBIT_CUDA_ERROR_UNKNOWN;
+           error == ISOBIT_CUDA_ERROR_NVLINK_UNCORRECTABLE ||
+           error == ISOBIT_CUDA_ERROR_CONTAINED ||
+           error == ISOBIT_CUDA_ERROR_MPS_CLIENT_TERMINATED ||
+           error == ISOBIT_CUDA_ERROR_EXTERNAL_DEVICE || error == ISOBIT_CUDA_ERROR_UNKNOWN;
 }
 
 void isobit_cuda_poison(const char *cause) {

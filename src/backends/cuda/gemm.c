@@ -1,8 +1,6 @@
 /* Chooses and launches GEMM's kernels. */
 #include "backends/cuda/gemm.h"
 
-#include <stdio.h>
-
 #include "backends/cuda/kernels/gemm.h"
 #include "backends/cuda/offers.h"
 
@@ -21,20 +19,7 @@ bool isobit_cuda_gemm_pays(const isobit_request *request, const isobit_condition
 
 static void launch(isobit_cuda_job *job, const isobit_product *p, const char *stem, int64_t blocks,
                    int threads, const void *args, size_t size) {
-    char kernel[32];
-    bool single = p->precision == ISOBIT_F32;
-    snprintf(kernel, sizeof kernel, "gemm_%s_f%d", stem, single ? 32 : 64);
-    isobit_cuda_launch(job, single ? "gemm_f32" : "gemm_f64", kernel, blocks, threads, args, size);
-}
-
-/* Workspace for a x b x c elements. */
-static char *elements(isobit_cuda_job *job, const isobit_product *p, int64_t a, int64_t b,
-                      int64_t c) {
-    int64_t bytes = isobit_element_size(p->precision);
-    bool overflows = __builtin_mul_overflow(bytes, a, &bytes) ||
-                     __builtin_mul_overflow(bytes, b, &bytes) ||
-                     __builtin_mul_overflow(bytes, c, &bytes);
-    return isobit_cuda_scratch(job, overflows ? -1 : bytes);
+    isobit_cuda_launch_typed(job, "gemm", stem, p->precision, blocks, threads, args, size);
 }
 
 /* Both operands as the kernels see them: terms by lines, where a line is a row of A or a column of
@@ -54,7 +39,7 @@ static gemm_operand repack(isobit_cuda_job *job, const isobit_product *p, gemm_o
     int64_t lines =
         isobit_round_up(from.lines, GEMM_VECTOR_BYTES / isobit_element_size(p->precision));
     int64_t members = from.member_stride ? p->batch : 1;
-    char *to = elements(job, p, members, terms, lines);
+    char *to = isobit_cuda_elements(job, p->precision, members, terms, lines);
     pack_args args = {from, p->k, packed_columns, to, terms, lines, padding};
     launch(job, p, "pack",
            members * isobit_divide_up(terms, PACK_SIDE) * isobit_divide_up(lines, PACK_SIDE),
@@ -112,7 +97,8 @@ static void combine(isobit_cuda_job *job, const isobit_product *p, const char *s
     combine_args args = {result_of(p), sums, NULL, outputs, count, count};
     if (runs && count > GEMM_RUN) {
         int64_t groups = isobit_divide_up(count, GEMM_RUN);
-        args.to = elements(job, p, groups, outputs, 1), args.per_sum = GEMM_RUN;
+        args.to = isobit_cuda_elements(job, p->precision, groups, outputs, 1),
+        args.per_sum = GEMM_RUN;
         launch(job, p, "combine", isobit_divide_up(groups * outputs, GEMM_THREADS), GEMM_THREADS,
                &args, sizeof args);
         args = (combine_args){args.result, args.to, NULL, outputs, groups, groups};
@@ -129,7 +115,7 @@ static void multiply_thin(isobit_cuda_job *job, const isobit_product *p) {
                       .k = p->k,
                       .batch = p->batch,
                       .slices = runs,
-                      .sums = elements(job, p, runs, p->batch * p->m, p->n)};
+                      .sums = isobit_cuda_elements(job, p->precision, runs, p->batch * p->m, p->n)};
     int64_t blocks = isobit_divide_up(p->batch * runs * p->n, THIN_THREADS);
     launch(job, p, p->m == 1 ? "row" : "rows", blocks * isobit_divide_up(p->m, THIN_ROWS),
            THIN_THREADS, &args, sizeof args);
@@ -165,7 +151,8 @@ static void multiply_tiled(isobit_cuda_job *job, const isobit_product *p) {
     bool by_runs = !large && tiles < processors && p->k > 2 * GEMM_RUN;
     args.slice_terms = by_runs ? GEMM_RUN : ISOBIT_GROUP;
     args.slices = isobit_divide_up(p->k, args.slice_terms);
-    if (args.slices > 1) args.sums = elements(job, p, args.slices, p->batch * p->m, p->n);
+    if (args.slices > 1)
+        args.sums = isobit_cuda_elements(job, p->precision, args.slices, p->batch * p->m, p->n);
     launch(job, p, large ? "large" : "small", tiles * args.slices, GEMM_THREADS, &args,
            sizeof args);
     if (args.slices > 1) combine(job, p, args.sums, args.slices, by_runs);

@@ -56,19 +56,26 @@ isobit_cuda_job isobit_cuda_begin(isobit_context *context) {
     return job;
 }
 
-/* Even a failed job waits, since its copies may still be reading what the caller will free. */
-isobit_status isobit_cuda_end(isobit_cuda_job *job) {
-    if (!job->device) return job->status;
-    isobit_cuda_deliver(job);
-    if (job->touches_host)
-        isobit_cuda_check(job, api->cuStreamSynchronize(job->stream), "a kernel");
+/* Returns whether any was on the device. */
+static bool release_holdings(isobit_cuda_job *job) {
+    bool any = false;
     while (job->holdings) {
         isobit_cuda_holding *it = job->holdings;
         job->holdings = it->next;
-        if (it->on_device) api->cuMemFreeAsync(it->on_device, job->stream);
+        if (it->on_device) api->cuMemFreeAsync(it->on_device, job->stream), any = true;
         free(it->on_host);
         free(it);
     }
+    return any;
+}
+
+isobit_status isobit_cuda_end(isobit_cuda_job *job) {
+    if (!job->device) return job->status;
+    isobit_cuda_deliver(job);
+    if (job->touches_host) isobit_cuda_sync(job);
+    /* The pool shrinks to its share only at a wait that follows the frees. An error in that one is
+     * left to the next call: the results are out, and may have replaced an input. */
+    if (release_holdings(job) && job->has_waited) api->cuStreamSynchronize(job->stream);
     void *popped = NULL;
     api->cuCtxPopCurrent_v2(&popped);
     return job->status;
@@ -97,6 +104,15 @@ void *isobit_cuda_scratch(isobit_cuda_job *job, int64_t bytes) {
     return it ? it->on_device : NULL;
 }
 
+void *isobit_cuda_elements(isobit_cuda_job *job, isobit_precision precision, int64_t a, int64_t b,
+                           int64_t c) {
+    int64_t bytes = isobit_element_size(precision);
+    bool overflows = __builtin_mul_overflow(bytes, a, &bytes) ||
+                     __builtin_mul_overflow(bytes, b, &bytes) ||
+                     __builtin_mul_overflow(bytes, c, &bytes);
+    return isobit_cuda_scratch(job, overflows ? -1 : bytes);
+}
+
 void *isobit_cuda_host_scratch(isobit_cuda_job *job, int64_t bytes) {
     isobit_cuda_holding *it = isobit_cuda_hold(job, 0);
     if (it) it->on_host = isobit_allocate(bytes);
@@ -107,7 +123,8 @@ void *isobit_cuda_host_scratch(isobit_cuda_job *job, int64_t bytes) {
 
 int64_t isobit_cuda_available(isobit_cuda_job *job) {
     size_t available = 0, total = 0;
-    if (!job->status) isobit_cuda_check(job, api->cuMemGetInfo_v2(&available, &total), "a query");
+    if (isobit_cuda_sync(job))
+        isobit_cuda_check(job, api->cuMemGetInfo_v2(&available, &total), "a query");
     return (int64_t)available;
 }
 
@@ -155,11 +172,22 @@ void isobit_cuda_launch(isobit_cuda_job *job, const char *module, const char *ke
     isobit_cuda_check(job, error, kernel);
 }
 
+void isobit_cuda_launch_typed(isobit_cuda_job *job, const char *family, const char *stem,
+                              isobit_precision precision, int64_t blocks, int threads,
+                              const void *args, size_t args_size) {
+    const char *type = precision == ISOBIT_F32 ? "f32" : "f64";
+    char module[32], kernel[48];
+    snprintf(module, sizeof module, "%s_%s", family, type);
+    snprintf(kernel, sizeof kernel, "%s_%s_%s", family, stem, type);
+    isobit_cuda_launch(job, module, kernel, blocks, threads, args, args_size);
+}
+
 bool isobit_cuda_sync(isobit_cuda_job *job) {
-    if (job->status || !isobit_cuda_check(job, api->cuStreamSynchronize(job->stream), "a kernel"))
-        return false;
-    job->touches_host = false;
-    return true;
+    if (!job->device) return false;
+    int error = api->cuStreamSynchronize(job->stream);
+    job->has_waited = true;
+    if (!error) job->touches_host = false;
+    return isobit_cuda_check(job, error, "a kernel");
 }
 
 bool isobit_cuda_advance(isobit_cuda_job *job, int64_t work) {

@@ -16,6 +16,7 @@ typedef struct isobit_cuda_job {
     void *stream;
     isobit_status status;
     bool touches_host; /* a queued copy may still be using host memory */
+    bool has_waited;
     struct isobit_cuda_holding *holdings;
 } isobit_cuda_job;
 
@@ -41,12 +42,16 @@ bool isobit_cuda_check(isobit_cuda_job *job, int error, const char *step);
 void *isobit_cuda_scratch(isobit_cuda_job *job, int64_t bytes);
 void *isobit_cuda_host_scratch(isobit_cuda_job *job, int64_t bytes);
 
+/* Workspace on the device for a x b x c elements, a product that may overflow. */
+void *isobit_cuda_elements(isobit_cuda_job *job, isobit_precision precision, int64_t a, int64_t b,
+                           int64_t c);
+
 /* The multiprocessors that a plan should fill. */
 static inline int64_t isobit_cuda_processors(const isobit_cuda_job *job) {
     return job->context->conditions->one_multiprocessor ? 1 : job->device->facts->multiprocessors;
 }
 
-/* The device's free memory. */
+/* The device's free memory. It waits, so that earlier calls' workspace is counted as free. */
 int64_t isobit_cuda_available(isobit_cuda_job *job);
 
 /* Where kernels find an array: in place if it is resident, else in a copy. A resident array that is
@@ -71,7 +76,13 @@ void isobit_cuda_clear(isobit_cuda_job *job, void *to, int64_t bytes);
 void isobit_cuda_launch(isobit_cuda_job *job, const char *module, const char *kernel,
                         int64_t blocks, int threads, const void *args, size_t args_size);
 
-/* Waits for all that is queued. Returns whether the job is still sound. */
+/* The same for FAMILY_STEM_f32 of kernels/FAMILY_f32.cu, or its twin in f64. */
+void isobit_cuda_launch_typed(isobit_cuda_job *job, const char *family, const char *stem,
+                              isobit_precision precision, int64_t blocks, int threads,
+                              const void *args, size_t args_size);
+
+/* Waits for all that is queued, even if the job has failed, since its copies may still be using
+ * memory that the caller will free. Returns whether the job is still sound. */
 bool isobit_cuda_sync(isobit_cuda_job *job);
 
 /* Between the parts of a long call, some tens of milliseconds apart: if progress is watched, waits

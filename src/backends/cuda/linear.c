@@ -62,12 +62,6 @@ typedef struct layer {
 static int64_t count_runs(int64_t k) { return isobit_divide_up(k, ISOBIT_RUN); }
 static int64_t count_strips(int64_t rows) { return isobit_divide_up(rows, STRIP_ROWS); }
 
-/* Workspace for a x b x c floats. */
-static float *floats(isobit_cuda_job *job, int64_t a, int64_t b, int64_t c) {
-    bool overflows = __builtin_mul_overflow(a, b, &a) || __builtin_mul_overflow(a, 4 * c, &a);
-    return isobit_cuda_scratch(job, overflows ? -1 : a);
-}
-
 #define LAUNCH(job, module, kernel, blocks, args)                                                  \
     isobit_cuda_launch(job, module, kernel, blocks, LINEAR_THREADS, &(args), sizeof(args))
 
@@ -198,14 +192,16 @@ static int64_t prepare_bands(layer *it, bool by_matvec) {
         int64_t fitting = isobit_divide_up(processors * BAND_BYTES, row_bytes);
         band = isobit_min(band, isobit_round_up(fitting, MUL_MM_W_ROWS));
     }
-    if (strip_bytes) it->strips = floats(it->job, band, strip_bytes / 4, 1);
-    if (decodes) it->decoded = floats(it->job, band, k, 1);
+    if (strip_bytes)
+        it->strips = isobit_cuda_elements(it->job, ISOBIT_F32, band, strip_bytes / 4, 1);
+    if (decodes) it->decoded = isobit_cuda_elements(it->job, ISOBIT_F32, band, k, 1);
     if (!it->int8 || by_matvec) return band;
 
     bool by_runs = count_tiles(args) < processors && k <= ISOBIT_GROUP;
     args->slice_runs = by_runs ? 1 : ISOBIT_RUN;
     if (count_slices(args) > 1)
-        it->sums = floats(it->job, count_slices(args), args->result.m, band);
+        it->sums =
+            isobit_cuda_elements(it->job, ISOBIT_F32, count_slices(args), args->result.m, band);
     return band;
 }
 
@@ -215,8 +211,8 @@ static void multiply(layer it) {
     int64_t band = prepare_bands(&it, by_matvec), k = it.args.k;
     int64_t row_bytes = it.in_strips ? strip_row_bytes(it.kind, k) : isobit_kind_bytes(it.kind, k);
     /* GEMM gets workspace for each band, and a call that runs out must leave y as it was. */
-    float *held =
-        it.decoded && band < it.args.skipped + whole.n ? floats(it.job, whole.m, whole.n, 1) : NULL;
+    bool holds_back = it.decoded && band < it.args.skipped + whole.n;
+    float *held = holds_back ? isobit_cuda_elements(it.job, ISOBIT_F32, whole.m, whole.n, 1) : NULL;
     linear_result *part = &it.args.result;
     if (held) part->y = held, part->row_stride = whole.n;
     it.job->context->total_work = (double)whole.n;

@@ -6,11 +6,10 @@
 #include "backends/cuda/kernels/maps.h"
 #include "backends/cuda/offers.h"
 
+/* One core computes a map about as fast as the bus would carry its arrays. */
 bool isobit_cuda_map_pays(const isobit_request *request, const isobit_conditions *conditions) {
-    double bytes = (double)request->shape[0] * (double)isobit_element_size(request->precision);
-    bool is_pow = request->formula == ISOBIT_FORMULA_POW;
-    double core_bytes_per_second = is_pow ? 1e9 : 4e9;
-    return isobit_cuda_pays((is_pow ? 3 : 2) * bytes, bytes / core_bytes_per_second, conditions);
+    (void)request, (void)conditions;
+    return false;
 }
 
 isobit_status isobit_cuda_map(const void *erased, isobit_context *context) {

@@ -165,13 +165,10 @@ void isobit_maxwell_linearize(isobit_cuda_job *job, const wave_call *call) {
     keeper own = open_keeper(job, it, order);
     while (isobit_maxwell_next_batch(&own.batch)) record_batch(&own, traces);
     isobit_maxwell_deliver(job, call->traces, traces, wave_trace_bytes(&it->model));
-    if (isobit_cuda_sync(job)) {
+    if (isobit_cuda_sync(job))
         *call->created = it;
-        return;
-    }
-    /* A failed job's copies may still be using the linearization. */
-    isobit_cuda_check(job, isobit_driver.api.cuStreamSynchronize(job->stream), "a kernel");
-    isobit_wave_linearization_free(it);
+    else
+        isobit_wave_linearization_free(it);
 }
 
 static void load_scales(const maxwell_batch *batch, const wave_call *call) {

@@ -1,19 +1,15 @@
 #include "backends/cuda/maxwell_model.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { WARP = 32, SCAN_BLOCKS_PER_MULTIPROCESSOR = 8 };
 
 void isobit_maxwell_launch(isobit_cuda_job *job, isobit_precision precision, const char *name,
                            int64_t threads, const void *args, size_t args_size) {
-    bool single = precision == ISOBIT_F32;
-    char kernel[32];
-    snprintf(kernel, sizeof kernel, "maxwell_%s_%s", name, single ? "f32" : "f64");
-    isobit_cuda_launch(job, single ? "maxwell_f32" : "maxwell_f64", kernel,
-                       isobit_divide_up(threads, MAXWELL_THREADS), MAXWELL_THREADS, args,
-                       args_size);
+    isobit_cuda_launch_typed(job, "maxwell", name, precision,
+                             isobit_divide_up(threads, MAXWELL_THREADS), MAXWELL_THREADS, args,
+                             args_size);
 }
 
 maxwell_grid isobit_maxwell_grid(const wave_grid *grid) {

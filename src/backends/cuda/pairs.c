@@ -2,7 +2,6 @@
 #include "backends/cuda/kernels/pairs.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "backends/cuda/job.h"
 #include "backends/cuda/offers.h"
@@ -49,24 +48,21 @@ bool isobit_cuda_edges_pays(const isobit_request *request, const isobit_conditio
 
 typedef struct pairs_job {
     isobit_cuda_job job;
+    isobit_precision precision;
     int64_t size; /* of an element */
     pairs_band band;
     int64_t band_rows, slices;
 } pairs_job;
 
-static void launch(pairs_job *it, const char *stem, int64_t blocks, const void *args, size_t size) {
-    char kernel[32];
-    snprintf(kernel, sizeof kernel, "pairs_%s_f%d", stem, (int)it->size * 8);
-    isobit_cuda_launch(&it->job, it->size == 4 ? "pairs_f32" : "pairs_f64", kernel, blocks,
-                       PAIRS_THREADS, args, size);
+static pairs_job begin(isobit_context *context, isobit_precision precision) {
+    return (pairs_job){.job = isobit_cuda_begin(context),
+                       .precision = precision,
+                       .size = isobit_element_size(precision)};
 }
 
-/* Workspace for a x b elements. */
-static char *elements(pairs_job *it, int64_t a, int64_t b) {
-    int64_t bytes = 0;
-    bool overflows =
-        __builtin_mul_overflow(a, b, &bytes) || __builtin_mul_overflow(bytes, it->size, &bytes);
-    return isobit_cuda_scratch(&it->job, overflows ? -1 : bytes);
+static void launch(pairs_job *it, const char *stem, int64_t blocks, const void *args, size_t size) {
+    isobit_cuda_launch_typed(&it->job, "pairs", stem, it->precision, blocks, PAIRS_THREADS, args,
+                             size);
 }
 
 /* A resident cloud is scaled here if the metric needs that, and checked if there is a `flaw`. */
@@ -82,7 +78,8 @@ static pairs_cloud bring_cloud(pairs_job *it, const isobit_pairing *p, const iso
     args.flaw = flaw;
     bool scales = p->metric == ISOBIT_METRIC_COSINE;
     if (!cloud->resident || (!scales && !flaw)) return args.from;
-    if (scales) args.to = elements(it, cloud->count, args.to_row);
+    if (scales)
+        args.to = isobit_cuda_elements(&it->job, it->precision, cloud->count, args.to_row, 1);
     launch(it, "survey", isobit_divide_up(cloud->count, SURVEY_POINTS), &args, sizeof args);
     return scales ? (pairs_cloud){args.to, cloud->count, args.to_row, 1} : args.from;
 }
@@ -116,7 +113,9 @@ static void plan_bands(pairs_job *it, int64_t workspace, int64_t most_rows) {
     int64_t rows = isobit_min(most_rows, (int64_t)(BAND_WORK / row_work));
     if (it->slices > 1) rows = isobit_min(rows, room / m / it->slices);
     it->band_rows = rows >= n ? n : isobit_max(rows / PAIRS_TILE, 1) * PAIRS_TILE;
-    if (it->slices > 1) band->sums = elements(it, isobit_min(it->band_rows, n) * m, it->slices);
+    if (it->slices > 1)
+        band->sums = isobit_cuda_elements(&it->job, it->precision, isobit_min(it->band_rows, n), m,
+                                          it->slices);
     it->job.context->total_work = (double)n * (double)m / (band->within ? 2 : 1);
 }
 
@@ -152,7 +151,7 @@ isobit_status isobit_cuda_distances(const void *erased, isobit_context *context)
     const isobit_distances_call *call = erased;
     const isobit_pairing *p = &call->points;
     if (!count_pairs(p)) return ISOBIT_OK;
-    pairs_job it = {.job = isobit_cuda_begin(context), .size = isobit_element_size(p->precision)};
+    pairs_job it = begin(context, p->precision);
     int64_t rows = p->within ? 1 : p->x.count, columns = count_pairs(p) / rows;
     isobit_strides strides = {rows > 1 ? call->out_row : columns, 1, 0};
     isobit_view out = {call->out, it.size, rows, columns, 1, strides, 0, 0};
@@ -284,7 +283,7 @@ isobit_status isobit_cuda_edges(const void *erased, isobit_context *context) {
         context->refusal = "size: y has too few points to pay for the copies";
         return ISOBIT_ERROR_BACKEND;
     }
-    pairs_job it = {.job = isobit_cuda_begin(context), .size = isobit_element_size(p->precision)};
+    pairs_job it = begin(context, p->precision);
     bring_finite_clouds(&it, p);
     if (count_pairs(p)) find_edges(&it, call);
     isobit_status status = isobit_cuda_end(&it.job);
