@@ -352,3 +352,20 @@ def test_a_batch_takes_sparse_distances(processes, need_module):
     sparse = need_module("scipy.sparse").csr_array(topology.distances(uniform((20, 2))))
     (got,) = topology.rips_batch([sparse], metric="precomputed", executor=processes)
     assert_same_bits(got.diagrams[1], topology.rips(sparse, metric="precomputed").diagrams[1])
+
+
+def test_a_gradients_tasks_keep_their_field_as_the_caller_asked(threads, monkeypatch, tmp_path):
+    keeping = {
+        "storage": "disk",
+        "budget": 2**30,
+        "bf16": True,
+        "folder": tmp_path,
+        "on_host": True,
+    }
+    op = wave.linearize(**rich(2, shots=2), **keeping, executor=threads)
+    seen, keeping_of = [], wave._gradient.keeping_of
+    monkeypatch.setattr(
+        wave._gradient, "keeping_of", lambda *it: seen.append(it) or keeping_of(*it)
+    )
+    op.vjp(op.traces)
+    assert seen == [tuple(keeping.values())] * 2
