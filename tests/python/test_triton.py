@@ -1,10 +1,8 @@
 """isobit.triton: its gates, and its kernel under Triton's interpreter."""
 
-import importlib.metadata
 import importlib.util
 
 import pytest
-from packaging.version import Version
 from support import assert_same_bits, python, run_checks, uniform
 
 import isobit
@@ -19,9 +17,6 @@ def check(need, tmp_path):
 
 
 def test_the_kernel_under_the_interpreter(check):
-    triton, numpy = (Version(importlib.metadata.version(it)) for it in ("triton", "numpy"))
-    if triton < Version("3.7") and numpy >= Version("2.4"):
-        pytest.skip("this Triton's interpreter cannot run a loop with NumPy 2.4 or later")
     check("not compiles", TRITON_INTERPRET="1")
 
 

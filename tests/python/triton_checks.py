@@ -140,9 +140,12 @@ def test_a_tensor_on_a_gpu_that_the_library_cannot_use_goes_through_the_host(mon
 def test_triton_compiles_the_kernel(arch, bits, sizes):
     """At a launch, Triton makes a constant of each size that is 1."""
     signature = dict.fromkeys(("x", "y", "out"), f"*fp{bits}")
-    signature |= dict.fromkeys(("n", "m", "coordinates"), sizes) | {"TILE": "constexpr"}
+    signature |= dict.fromkeys(("n", "m"), sizes)
+    signature |= dict.fromkeys(("coordinates", "TILE"), "constexpr")
     constants = {name: 1 for name, kind in signature.items() if kind == "constexpr"}
-    source = ASTSource(_kernel.euclidean, signature, constants | {"TILE": _kernel.TILE})
+    source = ASTSource(
+        _kernel.euclidean, signature, constants | {"coordinates": 67, "TILE": _kernel.TILE}
+    )
     built = triton.compile(source, GPUTarget("cuda", arch, 32), _kernel.OPTIONS).asm
     assert built["cubin"].startswith(b"\x7fELF") and f".target sm_{arch}" in built["ptx"]
     assert "sqrt.rn." in built["ptx"] and ".approx" not in built["ptx"]

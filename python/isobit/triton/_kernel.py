@@ -16,11 +16,12 @@ def euclidean(
     out: tl.tensor,
     n: tl.tensor,
     m: tl.tensor,
-    coordinates: tl.tensor,
+    coordinates: tl.constexpr,
     TILE: tl.constexpr,
 ) -> None:
     """`x` and `y` have a row for each coordinate, so that a tile's loads lie along memory. One
-    chain adds each pair's squared differences: nothing is expanded into dot products."""
+    chain adds each pair's squared differences: nothing is expanded into dot products.
+    `coordinates` is a constant, as Triton 3.6's interpreter cannot loop to a run-time bound."""
     across = (m - 1) // TILE + 1
     tile = tl.program_id(0)
     i = (tile // across).to(tl.int64) * TILE + tl.arange(0, TILE)[:, None]
