@@ -98,7 +98,8 @@ typedef struct isobit_offer {
 } isobit_offer;
 
 /* How the backend at `position` in the chain would answer a call from this thread. Nothing is
- * computed. `shape` holds the formula's sizes: m, n and k for GEMM. */
+ * computed. `shape` holds the formula's sizes, such as m, n and k for GEMM. The error for a
+ * wrong `shape_count` names them. */
 ISOBIT_API isobit_status isobit_explain(isobit_formula formula, isobit_precision precision,
                                         const int64_t *shape, int32_t shape_count, int32_t position,
                                         isobit_offer *offer);

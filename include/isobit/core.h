@@ -3,8 +3,11 @@
  * Rules for the whole API:
  * - Every call is safe from many threads at once, and after fork.
  * - A struct that starts with `struct_size` may gain fields at its end. Set it to sizeof the
- *   struct and zero what you do not use: zero always keeps the earlier behaviour.
- * - Enums only gain members. Strings that the library returns are never freed by the caller. */
+ *   struct and zero what you do not use: zero always keeps the earlier behaviour. Set it in one
+ *   that a call fills in, too. Other structs never change.
+ * - Enums only gain members, so a later library may return one that this header lacks.
+ * - A function that frees or closes takes NULL. The caller never frees a string that it is given.
+ */
 #ifndef ISOBIT_CORE_H
 #define ISOBIT_CORE_H
 

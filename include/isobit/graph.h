@@ -5,6 +5,9 @@
 
 #include <isobit/window.h>
 
+#define ISOBIT_GRAPH_MAX_RANK 8
+#define ISOBIT_GRAPH_MAX_OPERANDS 5
+
 typedef struct isobit_graph isobit_graph;
 typedef struct isobit_plan isobit_plan;
 
@@ -72,20 +75,19 @@ typedef enum isobit_op {
     ISOBIT_OP_BATCH_NORM = 44
 } isobit_op;
 
-/* An array has at most 8 axes. */
 typedef struct isobit_node_args {
     size_t struct_size;
     isobit_op op;
     isobit_pooling pooling;
     const char *name; /* optional, for messages and printing; it is copied */
-    int64_t operands[5];
+    int64_t operands[ISOBIT_GRAPH_MAX_OPERANDS];
     int64_t rank;
-    int64_t shape[8];
+    int64_t shape[ISOBIT_GRAPH_MAX_RANK];
     int32_t axis_count;
-    int32_t keep_axes; /* if set, reduced axes stay, with a size of 1 */
-    int64_t axes[8];   /* negative ones count from the end */
-    int64_t begin[8];
-    int64_t step[8]; /* 0 stands for 1 */
+    int32_t keep_axes;                   /* if set, reduced axes stay, with a size of 1 */
+    int64_t axes[ISOBIT_GRAPH_MAX_RANK]; /* negative ones count from the end */
+    int64_t begin[ISOBIT_GRAPH_MAX_RANK];
+    int64_t step[ISOBIT_GRAPH_MAX_RANK]; /* 0 stands for 1 */
     isobit_window window;
     int64_t groups; /* 0 stands for 1 */
     double number;  /* rounded to the graph's precision */
@@ -108,7 +110,7 @@ ISOBIT_API isobit_status isobit_graph_apply(isobit_graph *graph, isobit_op op, i
 typedef struct isobit_value_info {
     size_t struct_size;
     int64_t rank;
-    int64_t shape[8];
+    int64_t shape[ISOBIT_GRAPH_MAX_RANK];
 } isobit_value_info;
 
 ISOBIT_API isobit_status isobit_graph_get_value(isobit_graph *graph, int64_t value,
@@ -148,8 +150,8 @@ typedef struct isobit_plan_info {
     int64_t node_count, step_count; /* the nodes that it needs, and the steps that they come to */
     int64_t buffer_bytes;           /* for values between the steps */
     int64_t argument_count;
-    const int64_t
-        *arguments; /* the inputs and parameters that it needs, in the order of recording */
+    /* The inputs and parameters that it needs, in the order of recording. The plan owns them. */
+    const int64_t *arguments;
 } isobit_plan_info;
 
 ISOBIT_API isobit_status isobit_plan_get_info(const isobit_plan *plan, isobit_plan_info *info);

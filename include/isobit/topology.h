@@ -1,5 +1,5 @@
 /* Distances between points, the graphs that they define, and Vietoris-Rips persistent homology.
- * docs/topology.md defines each result, bit for bit.
+ * docs/topology-reference.md defines each result, bit for bit.
  *
  * A threshold is rounded to the call's precision, and joins the pairs whose length is finite and
  * no greater. Pass INFINITY for none. A `memory_limit` is in bytes, and 0 stands for half of the

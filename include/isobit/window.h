@@ -50,8 +50,8 @@ ISOBIT_API isobit_status isobit_window_reduce(const isobit_window_args *args);
 typedef struct isobit_batch_norm_args {
     size_t struct_size;
     isobit_precision precision;
-    int32_t
-        training; /* if set, mean and variance are outputs: the batch's own, divided by its size */
+    /* If set, mean and variance are outputs: the batch's own, divided by its size. */
+    int32_t training;
     int64_t images, channels, pixels;
     const void *x;
     const void *scale;

@@ -16,9 +16,8 @@ HEADERS = re.sub(
     "".join(path.read_text() for path in sorted((ROOT / "include" / "isobit").glob("*.h"))),
     flags=re.S,
 )
-HEADERS = HEADERS.replace(
-    "[ISOBIT_GGUF_MAX_RANK]", re.sub(r"(?s).*MAX_RANK (\d+).*", r"[\1]", HEADERS)
-)
+LIMITS = dict(re.findall(r"#define (ISOBIT_\w+) (\d+)", HEADERS))
+HEADERS = re.sub(r"\[(ISOBIT_\w+)\]", lambda size: f"[{LIMITS[size[1]]}]", HEADERS)
 ENUMS = re.findall(r"typedef enum (\w+)", HEADERS)
 STRUCTS = dict(re.findall(r"typedef struct (\w+) \{(.*?)\}", HEADERS, flags=re.S))
 FUNCTIONS = re.findall(r"^ISOBIT_API ([\w *]+?)(isobit_\w+)\((.*?)\);", HEADERS, flags=re.S | re.M)
