@@ -1,25 +1,15 @@
 #include "backends/accelerate/accelerate.h"
+#include "backends/rows.h"
 
-#if ISOBIT_WITH_ACCELERATE
-#define IF_COMPILED(function) function
-#else
-#define IF_COMPILED(function) NULL
-#endif
+#define IS_COMPILED ISOBIT_WITH_ACCELERATE
 
-#define KERNEL(FORMULA, ...)                                                                       \
-    {.formula = ISOBIT_FORMULA_##FORMULA,                                                          \
-     .precisions = ISOBIT_BOTH_PRECISIONS,                                                         \
-     .isa = ISOBIT_ISA_AUTO,                                                                       \
-     .fidelity = ISOBIT_FIDELITY_ENVELOPE,                                                         \
-     .evidence = ISOBIT_EVIDENCE_COMPILED,                                                         \
-     __VA_ARGS__},
-#define MAP(FORMULA)                                                                               \
-    KERNEL(FORMULA, .run = IF_COMPILED(isobit_accelerate_map),                                     \
-           .refuses = IF_COMPILED(isobit_accelerate_refuses_map))
+#define KERNEL(formula, name)                                                                      \
+    ROW(formula, ISOBIT_BOTH_PRECISIONS, AUTO, ENVELOPE, COMPILED,                                 \
+        IF_COMPILED(isobit_accelerate_##name),                                                     \
+        .refuses = IF_COMPILED(isobit_accelerate_refuses_##name))
+#define MAP(formula) KERNEL(formula, map),
 
-static const isobit_kernel kernels[] = {
-    KERNEL(GEMM, .run = IF_COMPILED(isobit_accelerate_gemm),
-           .refuses = IF_COMPILED(isobit_accelerate_refuses_gemm)) VFORCE_MAPS(MAP)};
+static const isobit_kernel kernels[] = {KERNEL(GEMM, gemm), VFORCE_MAPS(MAP)};
 
 const isobit_backend_entry isobit_accelerate_backend = {
     .id = ISOBIT_BACKEND_ACCELERATE,
@@ -29,7 +19,7 @@ const isobit_backend_entry isobit_accelerate_backend = {
              "library. It passes a known-answer check before it serves.",
     .needs = "macOS",
     .dispatch = ISOBIT_DISPATCH_OFFERED,
-    .compiled = ISOBIT_WITH_ACCELERATE,
+    .compiled = IS_COMPILED,
     .system = "macos",
     .kernels = kernels,
     .kernel_count = ISOBIT_COUNT(kernels),

@@ -1,15 +1,11 @@
 #include "backends/blas/cblas.h"
+#include "backends/rows.h"
 
-#if ISOBIT_WITH_BLAS
-#define IF_COMPILED(function) function
-#else
-#define IF_COMPILED(function) NULL
-#endif
+#define IS_COMPILED ISOBIT_WITH_BLAS
 
 static const isobit_kernel kernels[] = {
-    {ISOBIT_FORMULA_GEMM, ISOBIT_BOTH_PRECISIONS, ISOBIT_ISA_AUTO, ISOBIT_FIDELITY_ENVELOPE,
-     ISOBIT_EVIDENCE_HARDWARE, IF_COMPILED(isobit_blas_gemm), IF_COMPILED(isobit_blas_refuses),
-     NULL},
+    ROW(GEMM, ISOBIT_BOTH_PRECISIONS, AUTO, ENVELOPE, HARDWARE, IF_COMPILED(isobit_blas_gemm),
+        .refuses = IF_COMPILED(isobit_blas_refuses)),
 };
 
 const isobit_backend_entry isobit_blas_backend = {
@@ -20,7 +16,7 @@ const isobit_backend_entry isobit_blas_backend = {
              "before it serves.",
     .needs = "A CBLAS library",
     .dispatch = ISOBIT_DISPATCH_OFFERED,
-    .compiled = ISOBIT_WITH_BLAS,
+    .compiled = IS_COMPILED,
     .kernels = kernels,
     .kernel_count = ISOBIT_COUNT(kernels),
     .set_up = IF_COMPILED(isobit_blas_set_up),

@@ -1,16 +1,12 @@
 #include "backends/cublas/cublas.h"
 #include "backends/cuda/offers.h"
+#include "backends/rows.h"
 
-#if ISOBIT_WITH_CUBLAS
-#define IF_COMPILED(function) function
-#else
-#define IF_COMPILED(function) NULL
-#endif
+#define IS_COMPILED ISOBIT_WITH_CUBLAS
 
 static const isobit_kernel kernels[] = {
-    {ISOBIT_FORMULA_GEMM, ISOBIT_BOTH_PRECISIONS, ISOBIT_ISA_AUTO, ISOBIT_FIDELITY_ENVELOPE,
-     ISOBIT_EVIDENCE_COMPILED, IF_COMPILED(isobit_cublas_gemm), IF_COMPILED(isobit_cublas_refuses),
-     IF_COMPILED(isobit_cuda_gemm_pays)},
+    ROW(GEMM, ISOBIT_BOTH_PRECISIONS, AUTO, ENVELOPE, COMPILED, IF_COMPILED(isobit_cublas_gemm),
+        .refuses = IF_COMPILED(isobit_cublas_refuses), .pays = IF_COMPILED(isobit_cuda_gemm_pays)),
 };
 
 static const isobit_gpu_entry gpu = {
@@ -30,7 +26,7 @@ const isobit_backend_entry isobit_cublas_backend = {
     .needs = "What cuda needs, and cuBLAS",
     .verification = "isobit verify --record",
     .dispatch = ISOBIT_DISPATCH_OFFERED,
-    .compiled = ISOBIT_WITH_CUBLAS,
+    .compiled = IS_COMPILED,
     .system = "linux",
     .gpu = &gpu,
     .kernels = kernels,

@@ -1,18 +1,12 @@
 #include "backends/cuda/device.h"
 #include "backends/cuda/offers.h"
+#include "backends/rows.h"
 
-#if ISOBIT_WITH_CUDA
-#define IF_COMPILED(function) function
-#else
-#define IF_COMPILED(function) NULL
-#endif
+#define IS_COMPILED ISOBIT_WITH_CUDA
 
 #define KERNEL(formula, precisions, name)                                                          \
-    {                                                                                              \
-        ISOBIT_FORMULA_##formula, precisions, ISOBIT_ISA_AUTO, ISOBIT_FIDELITY_IDENTICAL,          \
-            ISOBIT_EVIDENCE_EMULATED, IF_COMPILED(isobit_cuda_##name), NULL,                       \
-            IF_COMPILED(isobit_cuda_##name##_pays)                                                 \
-    }
+    ROW(formula, precisions, AUTO, IDENTICAL, EMULATED, IF_COMPILED(isobit_cuda_##name),           \
+        .pays = IF_COMPILED(isobit_cuda_##name##_pays))
 
 /* clang-format off */
 static const isobit_kernel kernels[] = {
@@ -53,7 +47,7 @@ const isobit_backend_entry isobit_cuda_backend = {
              "record or ISOBIT_CUDA=on",
     .verification = "isobit verify --record",
     .dispatch = ISOBIT_DISPATCH_OFFERED,
-    .compiled = ISOBIT_WITH_CUDA,
+    .compiled = IS_COMPILED,
     .system = "linux",
     .gpu = &gpu,
     .kernels = kernels,

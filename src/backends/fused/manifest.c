@@ -1,21 +1,15 @@
 #include "backends/fused/fused.h"
 #include "backends/rows.h"
 
-#if ISOBIT_WITH_FUSED
-#define IF_FUSED(kernel) kernel
-#else
-#define IF_FUSED(kernel) NULL
-#endif
+#define IS_COMPILED ISOBIT_WITH_FUSED
 
 /* The graph rows run a plan and its chains. The others say which heads can be elected. */
 static const isobit_kernel kernels[] = {
-    ROW(GRAPH, ISOBIT_BOTH_PRECISIONS, AVX512, IDENTICAL, EMULATED,
-        IF_FUSED(ON_X86(isobit_fused_avx512))),
-    ROW(GRAPH, ISOBIT_BOTH_PRECISIONS, AVX2, IDENTICAL, HARDWARE,
-        IF_FUSED(ON_X86(isobit_fused_avx2))),
-    ROW(GRAPH, ISOBIT_BOTH_PRECISIONS, NEON, IDENTICAL, EMULATED,
-        IF_FUSED(ON_ARM(isobit_fused_neon))),
-    ROW(GRAPH, ISOBIT_BOTH_PRECISIONS, SCALAR, IDENTICAL, HARDWARE, IF_FUSED(isobit_fused_scalar)),
+    ROW(GRAPH, ISOBIT_BOTH_PRECISIONS, AVX512, IDENTICAL, EMULATED, ON_X86(isobit_fused_avx512)),
+    ROW(GRAPH, ISOBIT_BOTH_PRECISIONS, AVX2, IDENTICAL, HARDWARE, ON_X86(isobit_fused_avx2)),
+    ROW(GRAPH, ISOBIT_BOTH_PRECISIONS, NEON, IDENTICAL, EMULATED, ON_ARM(isobit_fused_neon)),
+    ROW(GRAPH, ISOBIT_BOTH_PRECISIONS, SCALAR, IDENTICAL, HARDWARE,
+        IF_COMPILED(isobit_fused_scalar)),
     ROW(GEMM, ISOBIT_BOTH_PRECISIONS, AUTO, IDENTICAL, HARDWARE, NULL),
     ROW(WINDOW_PRODUCT, ISOBIT_BOTH_PRECISIONS, AUTO, IDENTICAL, HARDWARE, NULL),
     ROW(WINDOW_REDUCE, ISOBIT_BOTH_PRECISIONS, AUTO, IDENTICAL, HARDWARE, NULL),
@@ -30,7 +24,7 @@ const isobit_backend_entry isobit_fused_backend = {
              "emulation with AVX-512 and NEON.",
     .needs = "Nothing",
     .dispatch = ISOBIT_DISPATCH_ELECTED,
-    .compiled = ISOBIT_WITH_FUSED,
+    .compiled = IS_COMPILED,
     .kernels = kernels,
     .kernel_count = ISOBIT_COUNT(kernels),
 };

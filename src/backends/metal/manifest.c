@@ -1,29 +1,21 @@
 #include "backends/metal/kernels.h"
+#include "backends/rows.h"
 #include "maps/maps.h"
 
-#if ISOBIT_WITH_METAL
-#define IF_COMPILED(function) function
-#else
-#define IF_COMPILED(function) NULL
-#endif
+#define IS_COMPILED ISOBIT_WITH_METAL
 
-#define KERNEL(FORMULA, ISA, EVIDENCE, kernel, kind)                                               \
-    {.formula = ISOBIT_FORMULA_##FORMULA,                                                          \
-     .precisions = ISOBIT_BIT(ISOBIT_F32),                                                         \
-     .isa = ISOBIT_ISA_##ISA,                                                                      \
-     .fidelity = ISOBIT_FIDELITY_ENVELOPE,                                                         \
-     .evidence = ISOBIT_EVIDENCE_##EVIDENCE,                                                       \
-     .run = IF_COMPILED(isobit_metal_##kernel),                                                    \
-     .refuses = IF_COMPILED(isobit_metal_refuses_##kind),                                          \
-     .pays = IF_COMPILED(isobit_metal_##kind##_pays)},
-#define MAP(FORMULA, name) KERNEL(FORMULA, AUTO, EMULATED, map, map)
+#define KERNEL(formula, isa, evidence, kernel, kind)                                               \
+    ROW(formula, ISOBIT_BIT(ISOBIT_F32), isa, ENVELOPE, evidence,                                  \
+        IF_COMPILED(isobit_metal_##kernel), .refuses = IF_COMPILED(isobit_metal_refuses_##kind),   \
+        .pays = IF_COMPILED(isobit_metal_##kind##_pays))
+#define MAP(formula, name) KERNEL(formula, AUTO, EMULATED, map, map),
 
 /* clang-format off */
 static const isobit_kernel kernels[] = {
-    KERNEL(GEMM, NAX, COMPILED, gemm_nax, gemm)
-    KERNEL(GEMM, AUTO, EMULATED, gemm, gemm)
+    KERNEL(GEMM, NAX, COMPILED, gemm_nax, gemm),
+    KERNEL(GEMM, AUTO, EMULATED, gemm, gemm),
     UNARY_MAPS(MAP)
-    MAP(POW, pow)
+    KERNEL(POW, AUTO, EMULATED, map, map),
 };
 /* clang-format on */
 
@@ -45,7 +37,7 @@ const isobit_backend_entry isobit_metal_backend = {
     .needs = "macOS, an Apple GPU from the M1 on, and a record or ISOBIT_METAL=on",
     .verification = "isobit verify --record",
     .dispatch = ISOBIT_DISPATCH_OFFERED,
-    .compiled = ISOBIT_WITH_METAL,
+    .compiled = IS_COMPILED,
     .system = "macos",
     .gpu = &gpu,
     .kernels = kernels,

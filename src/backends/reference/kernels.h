@@ -10,6 +10,6 @@ isobit_kernel_fn isobit_reference_map, isobit_reference_reduce, isobit_reference
     isobit_reference_window_reduce, isobit_reference_batch_norm, isobit_reference_graph;
 isobit_kernel_fn isobit_reference_distances, isobit_reference_edges, isobit_reference_h0,
     isobit_reference_rips;
-isobit_kernel_fn isobit_reference_maxwell_tm, isobit_reference_maxwell_3d;
+isobit_kernel_fn isobit_reference_maxwell;
 
 #endif

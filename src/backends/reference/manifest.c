@@ -29,8 +29,8 @@ static const isobit_kernel kernels[] = {
     DEFINITION(EDGES, ISOBIT_BOTH_PRECISIONS, isobit_reference_edges),
     DEFINITION(H0, ISOBIT_BOTH_PRECISIONS, isobit_reference_h0),
     DEFINITION(RIPS, ISOBIT_BOTH_PRECISIONS, isobit_reference_rips),
-    DEFINITION(MAXWELL_TM, ISOBIT_BOTH_PRECISIONS, isobit_reference_maxwell_tm),
-    DEFINITION(MAXWELL_3D, ISOBIT_BOTH_PRECISIONS, isobit_reference_maxwell_3d),
+    DEFINITION(MAXWELL_TM, ISOBIT_BOTH_PRECISIONS, isobit_reference_maxwell),
+    DEFINITION(MAXWELL_3D, ISOBIT_BOTH_PRECISIONS, isobit_reference_maxwell),
 };
 
 const isobit_backend_entry isobit_reference_backend = {

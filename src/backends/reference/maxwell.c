@@ -7,10 +7,6 @@ static void run_sweep(const wave_sweep *sweep, wave_team *team) {
                                           : isobit_wave_reference_f64)(sweep, team);
 }
 
-isobit_status isobit_reference_maxwell_tm(const void *call, isobit_context *context) {
+isobit_status isobit_reference_maxwell(const void *call, isobit_context *context) {
     return isobit_wave_run(call, run_sweep, 1, context);
-}
-
-isobit_status isobit_reference_maxwell_3d(const void *call, isobit_context *context) {
-    return isobit_reference_maxwell_tm(call, context);
 }

@@ -1,11 +1,7 @@
 #include "backends/rows.h"
 #include "backends/simd/kernels.h"
 
-#if ISOBIT_WITH_SIMD
-#define IF_COMPILED(kernel) kernel
-#else
-#define IF_COMPILED(kernel) NULL
-#endif
+#define IS_COMPILED ISOBIT_WITH_SIMD
 
 #define ON_EACH_ISA(formula, precisions, name)                                                     \
     ROW(formula, precisions, AVX512, IDENTICAL, EMULATED, ON_X86(isobit_simd_##name##_avx512)),    \
@@ -51,7 +47,7 @@ const isobit_backend_entry isobit_simd_backend = {
              "under emulation, and not timed.",
     .needs = "AVX2 with FMA, AVX-512 or NEON; or AVX, for envelope GEMM",
     .dispatch = ISOBIT_DISPATCH_OFFERED,
-    .compiled = ISOBIT_WITH_SIMD,
+    .compiled = IS_COMPILED,
     .kernels = kernels,
     .kernel_count = ISOBIT_COUNT(kernels),
 };
