@@ -8,10 +8,11 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "maps/lists.h"
 #include "runtime/sizes.h"
 
-#define MAX_RANK 8
-#define MAX_ARGUMENTS 5
+#define MAX_RANK ISOBIT_GRAPH_MAX_RANK
+#define MAX_ARGUMENTS ISOBIT_GRAPH_MAX_OPERANDS
 
 typedef struct shape {
     int64_t rank, sizes[MAX_RANK];
@@ -25,9 +26,8 @@ typedef struct node {
     shape shape;
     int64_t count; /* of elements */
     union {
-        struct {
-            int64_t first,
-                end; /* reductions, which keep these axes; gather and scatter use `first` */
+        struct { /* reductions, which keep these axes; gather and scatter use `first` */
+            int64_t first, end;
         } axes;
         int64_t order[MAX_RANK]; /* permute */
         struct {
@@ -57,32 +57,45 @@ struct isobit_graph {
     int64_t count, capacity; /* with that element */
 };
 
-static inline bool is_leaf(isobit_op op) { return op <= ISOBIT_OP_INDEX_CONSTANT; }
-static inline bool is_input(isobit_op op) { return op <= ISOBIT_OP_INDEX_INPUT; }
+static inline bool is_input(isobit_op op) {
+    return op == ISOBIT_OP_INPUT || op == ISOBIT_OP_INDEX_INPUT;
+}
 static inline bool is_constant(isobit_op op) {
     return op == ISOBIT_OP_CONSTANT || op == ISOBIT_OP_INDEX_CONSTANT;
 }
 static inline bool is_index(isobit_op op) {
     return op == ISOBIT_OP_INDEX_INPUT || op == ISOBIT_OP_INDEX_CONSTANT;
 }
-static inline bool is_binary(isobit_op op) { return op >= ISOBIT_OP_ADD && op <= ISOBIT_OP_STEP; }
-static inline bool is_map(isobit_op op) { return op >= ISOBIT_OP_EXP && op <= ISOBIT_OP_ERF; }
-static inline bool is_elementwise(isobit_op op) {
-    return op >= ISOBIT_OP_ADD && op <= ISOBIT_OP_BROADCAST;
+static inline bool is_leaf(isobit_op op) {
+    return is_input(op) || is_constant(op) || op == ISOBIT_OP_PARAMETER;
 }
-static inline bool is_reduction(isobit_op op) {
-    return op >= ISOBIT_OP_SUM && op <= ISOBIT_OP_SOFTMAX;
+
+/* The formula of a map or a reduction, and zero for any other operation. */
+static inline isobit_formula formula_of(isobit_op op) {
+#define FORMULA_CASE(NAME, name)                                                                   \
+    case ISOBIT_OP_##NAME: return ISOBIT_FORMULA_##NAME;
+    switch (op) {
+        UNARY_MAPS(FORMULA_CASE)
+        REDUCTIONS(FORMULA_CASE)
+    default: return (isobit_formula)0;
+    }
+#undef FORMULA_CASE
+}
+
+static inline bool is_map(isobit_op op) { return isobit_is_unary_map(formula_of(op)); }
+static inline bool is_reduction(isobit_op op) { return isobit_is_reduction(formula_of(op)); }
+static inline bool is_binary(isobit_op op) {
+    return op == ISOBIT_OP_ADD || op == ISOBIT_OP_SUBTRACT || op == ISOBIT_OP_MULTIPLY ||
+           op == ISOBIT_OP_DIVIDE || op == ISOBIT_OP_MAXIMUM || op == ISOBIT_OP_POW ||
+           op == ISOBIT_OP_EQUAL || op == ISOBIT_OP_STEP;
+}
+static inline bool is_elementwise(isobit_op op) {
+    return is_binary(op) || is_map(op) || op == ISOBIT_OP_NEGATE || op == ISOBIT_OP_BROADCAST;
 }
 
 /* Its elements are its operand's, in the same order. */
 static inline bool is_view(isobit_op op) {
     return op == ISOBIT_OP_RESHAPE || op == ISOBIT_OP_STOP_GRADIENT;
-}
-
-/* For a map or a reduction: both enums list them in the same order. */
-static inline isobit_formula formula_of(isobit_op op) {
-    return (isobit_formula)(is_map(op) ? ISOBIT_FORMULA_EXP + (op - ISOBIT_OP_EXP)
-                                       : ISOBIT_FORMULA_SUM + (op - ISOBIT_OP_SUM));
 }
 
 static inline int64_t product_of(const shape *it, int64_t first, int64_t end) {

@@ -4,9 +4,7 @@
 #include "runtime/check.h"
 #include "runtime/dispatch.h"
 
-static isobit_status check_formula(isobit_formula formula, isobit_formula first,
-                                   isobit_formula last, const char *kind) {
-    if (formula >= first && formula <= last) return ISOBIT_OK;
+static isobit_status wrong_formula(isobit_formula formula, const char *kind) {
     return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "formula %d is not %s", (int)formula, kind);
 }
 
@@ -33,10 +31,8 @@ static isobit_status map(const isobit_map_call *call, const char *x_name) {
 
 isobit_status isobit_map(isobit_formula formula, isobit_precision precision, int64_t count,
                          const void *x, void *y) {
-    isobit_status status =
-        check_formula(formula, ISOBIT_FORMULA_EXP, ISOBIT_FORMULA_ERF, "a map of one argument");
-    return status ? status
-                  : map(&(isobit_map_call){formula, precision, count, x, NULL, 1, 0, y}, "x");
+    if (!isobit_is_unary_map(formula)) return wrong_formula(formula, "a map of one argument");
+    return map(&(isobit_map_call){formula, precision, count, x, NULL, 1, 0, y}, "x");
 }
 
 isobit_status isobit_pow(isobit_precision precision, int64_t count, const void *base,
@@ -51,9 +47,8 @@ isobit_status isobit_pow(isobit_precision precision, int64_t count, const void *
 isobit_status isobit_reduce(isobit_formula formula, isobit_precision precision, int64_t outer,
                             int64_t length, int64_t inner, const void *x, void *y) {
     int64_t shape[] = {outer, length, inner}, count = 0, size = isobit_element_size(precision);
-    isobit_status status =
-        check_formula(formula, ISOBIT_FORMULA_SUM, ISOBIT_FORMULA_SOFTMAX, "a reduction");
-    if (!status) status = isobit_check_precision(precision);
+    if (!isobit_is_reduction(formula)) return wrong_formula(formula, "a reduction");
+    isobit_status status = isobit_check_precision(precision);
     if (!status) status = isobit_count_elements("x", shape, ISOBIT_COUNT(shape), &count);
     if (status) return status;
     isobit_extent extents[] = {

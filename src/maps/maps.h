@@ -5,11 +5,7 @@
 #include <isobit/maps.h>
 
 #include "dense/product.h"
-
-#define UNARY_MAPS(X)                                                                              \
-    X(EXP, exp)                                                                                    \
-    X(LOG, log)                                                                                    \
-    X(LOG1P, log1p) X(EXPM1, expm1) X(SQRT, sqrt) X(TANH, tanh) X(SIN, sin) X(COS, cos) X(ERF, erf)
+#include "maps/lists.h"
 
 typedef struct isobit_map_call {
     isobit_formula formula;

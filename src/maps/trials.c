@@ -58,10 +58,10 @@ static isobit_status run(void *state, trial_output *output) {
     trial *it = state;
     const parameters *p = &it->of;
     void *x = it->storage, *y = it->storage + 2 * it->count;
-    bool reduces = p->formula >= ISOBIT_FORMULA_SUM && p->formula != ISOBIT_FORMULA_SOFTMAX;
+    bool reduces = isobit_is_reduction(p->formula) && p->formula != ISOBIT_FORMULA_SOFTMAX;
     *output = (trial_output){y, (reduces ? p->outer * p->inner : it->count) *
                                     isobit_element_size(it->precision)};
-    if (p->formula >= ISOBIT_FORMULA_SUM)
+    if (isobit_is_reduction(p->formula))
         return isobit_reduce(p->formula, it->precision, p->outer, p->length, p->inner, x, y);
     if (p->formula == ISOBIT_FORMULA_POW)
         return isobit_pow(it->precision, it->count, x, 1, it->storage + it->count, 1, y);
@@ -71,7 +71,7 @@ static isobit_status run(void *state, trial_output *output) {
 /* Reductions have no envelope kernel. */
 static bool within_envelope(const void *state) {
     const trial *it = state;
-    return it->of.formula <= ISOBIT_FORMULA_POW &&
+    return !isobit_is_reduction(it->of.formula) &&
            isobit_map_within_envelope(&(isobit_map_call){it->of.formula, it->precision, it->count,
                                                          it->storage, it->storage + it->count, 1, 1,
                                                          (void *)(it->storage + 2 * it->count)});

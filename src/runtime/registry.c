@@ -48,6 +48,7 @@ static const isobit_formula_entry formulas[] = {
     [ISOBIT_FORMULA_MAXWELL_TM] = {"maxwell_tm", "NX NY NT SHOTS", 4},
     [ISOBIT_FORMULA_MAXWELL_3D] = {"maxwell_3d", "NX NY NZ NT SHOTS", 5},
 };
+_Static_assert(ISOBIT_COUNT(formulas) <= 64, "a set of formulas is a uint64_t");
 
 const isobit_backend_entry *isobit_find_backend(isobit_backend backend) {
     const isobit_backend_entry *const *entry = isobit_backends;

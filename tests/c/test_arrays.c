@@ -4,8 +4,10 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "gemm_fixture.h"
+#include "runtime/error.h"
 #include "runtime/sizes.h"
 
 typedef isobit_status call_fn(const void *args);
@@ -243,6 +245,20 @@ static void batch_norms(void) {
     }
 }
 
+static void each_entry_takes_its_own_formulas(void) {
+    char maps[128] = "", reductions[128] = "";
+    for (isobit_formula formula = 1; isobit_name(ISOBIT_NAMES_FORMULA, formula); formula++) {
+        const char *name = isobit_name(ISOBIT_NAMES_FORMULA, formula);
+        float x = 1, y = 0;
+        if (isobit_map(formula, ISOBIT_F32, 1, &x, &y) == ISOBIT_OK)
+            isobit_append(maps, sizeof maps, " %s", name);
+        if (isobit_reduce(formula, ISOBIT_F32, 1, 1, 1, &x, &y) == ISOBIT_OK)
+            isobit_append(reductions, sizeof reductions, " %s", name);
+    }
+    CHECK(strcmp(maps, " exp log log1p expm1 sqrt tanh sin cos erf") == 0);
+    CHECK(strcmp(reductions, " sum max logsumexp softmax") == 0);
+}
+
 static void refusals(void) {
     static float x[16], y[16];
     CHECK_FAILS(isobit_map(ISOBIT_FORMULA_POW, ISOBIT_F32, 1, x, y), ISOBIT_ERROR_ARGUMENT,
@@ -266,4 +282,4 @@ static void refusals(void) {
 }
 
 TEST_MAIN(TEST(maps), TEST(reductions), TEST(windows), TEST(large_windows), TEST(batch_norms),
-          TEST(refusals))
+          TEST(each_entry_takes_its_own_formulas), TEST(refusals))

@@ -11,7 +11,8 @@ enum { BLOCK = 1024, PIECE = 16 * BLOCK, MAP_WORK = 32 };
 typedef void unary_fn(void *y, const void *x, const int *count);
 typedef void power_fn(void *y, const void *exponent, const void *base, const int *count);
 
-static void *functions[ISOBIT_FORMULA_POW + 1][ISOBIT_F64 + 1];
+#define UNBOUND(FORMULA) [ISOBIT_FORMULA_##FORMULA] = {NULL},
+static void *functions[][ISOBIT_F64 + 1] = {VFORCE_MAPS(UNBOUND)};
 
 /* A block of an operand. One number is repeated in `spare`. */
 static const void *operand(const void *data, int64_t step, int64_t begin, int count, int64_t size,

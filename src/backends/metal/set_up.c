@@ -52,7 +52,8 @@ static bool build(char *detail, size_t capacity) {
 
 static bool check(char *detail, size_t capacity) {
     if (!isobit_metal_check_product(prepared.gemm, detail, capacity)) return false;
-    for (isobit_formula formula = ISOBIT_FORMULA_EXP; formula <= ISOBIT_FORMULA_POW; formula++) {
+    for (isobit_formula formula = 1; isobit_find_formula(formula); formula++) {
+        if (!isobit_is_unary_map(formula) && formula != ISOBIT_FORMULA_POW) continue;
         if (isobit_map_passes_self_check(isobit_metal_map, formula, ISOBIT_F32)) continue;
         isobit_append(detail, capacity, "no right answer from %s for a known input",
                       isobit_find_formula(formula)->name);
