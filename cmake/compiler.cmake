@@ -11,6 +11,10 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 find_package(Threads REQUIRED)
 
+if(CMAKE_C_BYTE_ORDER STREQUAL BIG_ENDIAN)
+  message(FATAL_ERROR "isobit's files, quantized blocks and digests need a little-endian machine.")
+endif()
+
 # These follow CFLAGS on the command line, so a packager's -ffast-math cannot change a bit.
 add_compile_options(-fno-fast-math -ffp-contract=off -fno-math-errno)
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wvla

@@ -5,10 +5,6 @@
 #include <isobit/gguf.h>
 #include <stdbool.h>
 
-#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
-#error "files are read on a little-endian machine"
-#endif
-
 /* The unread part of some bytes. */
 typedef struct gguf_cursor {
     const uint8_t *at;

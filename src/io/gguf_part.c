@@ -130,21 +130,20 @@ static isobit_status read_alignment(gguf_part *part) {
 
 /* Leaves the tensor's offset in `bytes`, until place_tensor knows where the data starts. */
 static isobit_status read_descriptor(gguf_cursor *cursor, isobit_gguf_tensor *tensor) {
-    int64_t rank = 0, kind = 0, room = 1; /* counts an empty axis as 1 */
+    int64_t rank = 0, kind = 0, values = 0;
     isobit_status status = isobit_gguf_read_integer(cursor, ISOBIT_GGUF_U32, &rank);
     if (!status && rank > ISOBIT_GGUF_MAX_RANK)
         return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT, "its rank of %" PRId64 " is past the limit of %d",
                            rank, ISOBIT_GGUF_MAX_RANK);
     tensor->rank = (int32_t)rank;
-    tensor->rows = tensor->columns = 1;
     for (int64_t axis = rank - 1; axis >= 0 && !status; axis--) {
-        int64_t *size = &tensor->shape[axis];
-        status = isobit_gguf_read_integer(cursor, ISOBIT_GGUF_U64, size);
-        if (*size < 0 || *size > ISOBIT_MAX_SIZE / room)
-            return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT, "its shape is past the limit of 2^48 values");
-        room *= isobit_max(*size, 1);
-        *(axis == rank - 1 ? &tensor->columns : &tensor->rows) *= *size;
+        status = isobit_gguf_read_integer(cursor, ISOBIT_GGUF_U64, &tensor->shape[axis]);
+        if (tensor->shape[axis] < 0) tensor->shape[axis] = INT64_MAX; /* it was 2^63 or more */
     }
+    if (!status) status = isobit_count_elements("its shape", tensor->shape, rank, &values);
+    if (!status)
+        status = isobit_count_elements("its shape", tensor->shape, rank - 1, &tensor->rows);
+    tensor->columns = rank ? tensor->shape[rank - 1] : 1;
     if (!status) status = isobit_gguf_read_integer(cursor, ISOBIT_GGUF_U32, &kind);
     tensor->kind = (isobit_kind)kind;
     return status ? status : isobit_gguf_read_integer(cursor, ISOBIT_GGUF_U64, &tensor->bytes);

@@ -8,10 +8,6 @@
 #include "runtime/check.h"
 #include "runtime/sizes.h"
 
-#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
-#error "files are read and written for a little-endian machine"
-#endif
-
 #define MAGIC "\x93NUMPY"
 enum { MAGIC_BYTES = 6, MAX_HEADER_BYTES = 1 << 20, HEADER_ALIGNMENT = 64 };
 

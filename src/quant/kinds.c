@@ -49,9 +49,10 @@ isobit_status isobit_measure_rows(isobit_kind kind, int64_t rows, int64_t column
     if (!entry) return unknown_kind(kind);
     isobit_status status = isobit_check_size("rows", rows);
     if (!status) status = isobit_check_size("columns", columns);
+    int64_t values = 0;
+    if (!status)
+        status = isobit_count_elements("the shape", (int64_t[]){rows, columns}, 2, &values);
     if (status) return status;
-    if (columns && rows > ISOBIT_MAX_SIZE / columns)
-        return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT, "the shape is past the limit of 2^48 values");
     if (columns % entry->block_values)
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,
                            "a row of %" PRId64 " values is not a whole number of %s blocks of %d",
@@ -64,8 +65,8 @@ isobit_status isobit_measure_matrices(isobit_kind kind, int64_t count, int64_t r
                                       int64_t columns, int64_t *row_bytes) {
     isobit_status status = isobit_check_size("experts", count);
     if (!status) status = isobit_check_size("rows", rows);
-    if (status) return status;
-    if (count > 1 && rows > ISOBIT_MAX_SIZE / count)
-        return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT, "the shape is past the limit of 2^48 rows");
-    return isobit_measure_rows(kind, count * rows, columns, row_bytes);
+    int64_t all_rows = 0;
+    if (!status)
+        status = isobit_count_elements("the shape", (int64_t[]){count, rows}, 2, &all_rows);
+    return status ? status : isobit_measure_rows(kind, all_rows, columns, row_bytes);
 }

@@ -26,8 +26,9 @@ static isobit_status measure_floats(isobit_extent *it, int64_t rows, int64_t col
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,
                            "the rows of %s are %" PRId64 " apart, but %" PRId64 " long", it->name,
                            *step, columns);
-    if (rows > 1 && *step > ISOBIT_MAX_SIZE / rows)
-        return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT, "%s is past the limit of 2^48 elements", it->name);
+    int64_t span = 0;
+    isobit_status status = isobit_count_elements(it->name, (int64_t[]){rows, *step}, 2, &span);
+    if (status) return status;
     it->bytes = rows && columns ? ((rows - 1) * *step + columns) * (int64_t)sizeof(float) : 0;
     return ISOBIT_OK;
 }

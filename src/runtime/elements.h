@@ -5,6 +5,8 @@
 
 #include <isobit/core.h>
 
+#include "runtime/nan.h"
+
 typedef float isobit_loose_f32 __attribute__((aligned(1)));
 typedef double isobit_loose_f64 __attribute__((aligned(1)));
 
@@ -15,7 +17,7 @@ static inline double load_real(isobit_precision precision, const void *data, int
 
 /* Any NaN is stored as the canonical one. */
 static inline void store_real(isobit_precision precision, void *data, int64_t index, double value) {
-    if (value != value) value = __builtin_nan("");
+    if (value != value) value = ISOBIT_NAN_F64;
     if (precision == ISOBIT_F32)
         ((isobit_loose_f32 *)data)[index] = (float)value;
     else

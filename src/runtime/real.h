@@ -5,6 +5,8 @@
 #include <math.h>
 #include <stdint.h>
 
+#include "runtime/nan.h"
+
 /* On the host a `real` may lie at any address, as some BLAS callers' do. */
 #ifdef ISOBIT_ON_GPU
 #define ANY_ADDRESS
@@ -12,18 +14,17 @@
 #define ANY_ADDRESS __attribute__((aligned(1)))
 #endif
 
-/* REAL_NAN is the one NaN that is ever stored: positive, quiet, with no payload. */
 #if ISOBIT_REAL_BITS == 32
 typedef float real ANY_ADDRESS;
 #define TYPED(name) name##_f32
-#define REAL_NAN __builtin_nanf("")
+#define REAL_NAN ISOBIT_NAN_F32
 #define real_fma fmaf
 #define real_sqrt sqrtf
 typedef uint32_t real_bits;
 #elif ISOBIT_REAL_BITS == 64
 typedef double real ANY_ADDRESS;
 #define TYPED(name) name##_f64
-#define REAL_NAN __builtin_nan("")
+#define REAL_NAN ISOBIT_NAN_F64
 #define real_fma fma
 #define real_sqrt sqrt
 typedef uint64_t real_bits;

@@ -4,6 +4,7 @@
 #include "backends/blas/cblas.h"
 #include "backends/reference/kernels.h"
 #include "dense/blas_form.h"
+#include "runtime/nan.h"
 
 enum { ROW_MAJOR = 101, PLAIN = 111, TRANSPOSED = 112 };
 
@@ -24,10 +25,10 @@ static void make_nans_canonical(const isobit_product *p) {
     for (int64_t i = 0; i < p->m; i++) {
         if (p->precision == ISOBIT_F32) {
             float *row = (float *)p->c + i * p->c_strides.row;
-            for (int64_t j = 0; j < p->n; j++) row[j] = isnan(row[j]) ? __builtin_nanf("") : row[j];
+            for (int64_t j = 0; j < p->n; j++) row[j] = isnan(row[j]) ? ISOBIT_NAN_F32 : row[j];
         } else {
             double *row = (double *)p->c + i * p->c_strides.row;
-            for (int64_t j = 0; j < p->n; j++) row[j] = isnan(row[j]) ? __builtin_nan("") : row[j];
+            for (int64_t j = 0; j < p->n; j++) row[j] = isnan(row[j]) ? ISOBIT_NAN_F64 : row[j];
         }
     }
 }

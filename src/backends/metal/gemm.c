@@ -142,7 +142,7 @@ static void copy_out(const void *job, int64_t task, isobit_worker *worker) {
         for (int64_t j = isobit_max(0, i + p.low); j < end; j++) {
             isobit_loose_f32 *c = row + j * p.c_strides.column;
             float value = beta == 0 ? alpha * totals[j] : fmaf(alpha, totals[j], beta * *c);
-            *c = isnan(value) ? __builtin_nanf("") : value;
+            *c = isnan(value) ? ISOBIT_NAN_F32 : value;
         }
     }
 }

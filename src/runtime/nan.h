@@ -1,0 +1,8 @@
+/* The one NaN that is ever stored: positive, quiet, with no payload. */
+#ifndef ISOBIT_RUNTIME_NAN_H
+#define ISOBIT_RUNTIME_NAN_H
+
+#define ISOBIT_NAN_F32 __builtin_nanf("")
+#define ISOBIT_NAN_F64 __builtin_nan("")
+
+#endif
