@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,33 +10,8 @@
 
 #include "runtime/error.h"
 
-/* These helpers return 0 or an errno value. */
-static int write_and_close(FILE *file, bool sync, isobit_writer_fn writer, const void *content) {
-    writer(file, content);
-    bool failed = fflush(file) != 0 || ferror(file) || (sync && fsync(fileno(file)) != 0);
-    int error = failed ? errno : 0;
-    return fclose(file) != 0 && !error ? errno : error;
-}
-
-static int replace(const char *target, mode_t mode, isobit_writer_fn writer, const void *content) {
-    char temporary[PATH_MAX];
-    const char *slash = strrchr(target, '/');
-    int folder_length = slash ? (int)(slash - target) + 1 : 0;
-    if (snprintf(temporary, sizeof temporary, "%.*s.isobit-XXXXXX", folder_length, target) >=
-        (int)sizeof temporary)
-        return ENAMETOOLONG;
-    int descriptor = mkstemp(temporary);
-    if (descriptor < 0) return errno;
-    fchmod(descriptor, mode); /* some file systems have no modes */
-    FILE *file = fdopen(descriptor, "wb");
-    int error = file ? write_and_close(file, true, writer, content) : errno;
-    if (!file) close(descriptor);
-    if (!error && rename(temporary, target) != 0) error = errno;
-    if (error) unlink(temporary);
-    return error;
-}
-
-/* Signals that would end the process wait until the temporary file is gone. */
+/* Signals that would end the process wait until the temporary file is gone. This and the next
+ * return 0 or an errno value. */
 static int replace_undisturbed(const char *target, mode_t mode, isobit_writer_fn writer,
                                const void *content) {
     static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGXFSZ};
@@ -45,7 +19,7 @@ static int replace_undisturbed(const char *target, mode_t mode, isobit_writer_fn
     sigemptyset(&held);
     for (int i = 0; i < ISOBIT_COUNT(endings); i++) sigaddset(&held, endings[i]);
     pthread_sigmask(SIG_BLOCK, &held, &saved);
-    int error = replace(target, mode, writer, content);
+    int error = isobit_replace_file(target, mode, writer, content);
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
     return error;
 }
@@ -59,7 +33,7 @@ static int write_file(const char *path, isobit_writer_fn writer, const void *con
     }
     if (!S_ISREG(old.st_mode)) {
         FILE *file = fopen(path, "wb");
-        return file ? write_and_close(file, false, writer, content) : errno;
+        return file ? isobit_write_and_close(file, false, writer, content) : errno;
     }
     char target[PATH_MAX];
     if (access(path, W_OK) != 0 || !realpath(path, target)) return errno;

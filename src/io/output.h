@@ -2,10 +2,7 @@
 #ifndef ISOBIT_IO_OUTPUT_H
 #define ISOBIT_IO_OUTPUT_H
 
-#include <isobit/core.h>
-#include <stdio.h>
-
-typedef void (*isobit_writer_fn)(FILE *file, const void *content);
+#include "runtime/system.h"
 
 /* Writes to a temporary file beside `path`, then renames it into place, keeping an existing file's
  * permissions and any symbolic link to it. A pipe or device is written directly. On failure the

@@ -3,6 +3,7 @@
 #define ISOBIT_RUNTIME_SYSTEM_H
 
 #include <stdbool.h>
+#include <stdio.h>
 
 #include "runtime/profile.h"
 
@@ -23,8 +24,15 @@ bool isobit_read_text(const char *path, char *text, size_t capacity);
 isobit_status isobit_map_file(const char *path, const uint8_t **bytes, int64_t *size);
 void isobit_unmap_file(const uint8_t *bytes, int64_t size);
 
-/* Writes a file under another name and then renames it, so that other processes see all of it or
- * none. Makes its folders, for this user alone. */
+typedef void (*isobit_writer_fn)(FILE *file, const void *content);
+
+/* These two return 0 or an errno value. The second writes a file under another name and then
+ * renames it, so that other processes see all of it or none. */
+int isobit_write_and_close(FILE *file, bool sync, isobit_writer_fn writer, const void *content);
+int isobit_replace_file(const char *path, unsigned mode, isobit_writer_fn writer,
+                        const void *content);
+
+/* Replaces a file of isobit's own, and makes its folders, for this user alone. */
 isobit_status isobit_publish_file(const char *path, const void *bytes, int64_t size);
 
 /* The path of `name` in isobit's part of a base directory: the one in the variable `base`, or else

@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "runtime/error.h"
+#include "runtime/resident.h"
 #include "runtime/system.h"
-#include "runtime/system_temporary.h"
 
 static isobit_status map_open_file(int descriptor, const uint8_t **bytes, int64_t *size) {
     struct stat file;
@@ -40,30 +40,48 @@ void isobit_unmap_file(const uint8_t *bytes, int64_t size) {
     if (bytes) munmap((void *)bytes, (size_t)size);
 }
 
-static void make_folders(char *path) {
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(path, 0700); /* a failure shows when the file is made */
-        *slash = '/';
-    }
+/* A failure shows when the file is made. */
+static void make_folders(const char *path) {
+    char folder[PATH_MAX];
+    for (const char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/'))
+        if (snprintf(folder, sizeof folder, "%.*s", (int)(slash - path), path) < (int)sizeof folder)
+            mkdir(folder, 0700);
 }
 
-/* Returns 0 or an errno value. */
-static int fill_and_close(int descriptor, const void *bytes, int64_t size) {
-    int error = isobit_move_temporary(descriptor, 0, (void *)bytes, size, true);
-    return close(descriptor) != 0 && !error ? errno : error;
+int isobit_write_and_close(FILE *file, bool sync, isobit_writer_fn writer, const void *content) {
+    writer(file, content);
+    bool failed = fflush(file) != 0 || ferror(file) || (sync && fsync(fileno(file)) != 0);
+    int error = failed ? errno : 0;
+    return fclose(file) != 0 && !error ? errno : error;
+}
+
+int isobit_replace_file(const char *path, unsigned mode, isobit_writer_fn writer,
+                        const void *content) {
+    char temporary[PATH_MAX];
+    const char *slash = strrchr(path, '/');
+    int folder_length = slash ? (int)(slash - path) + 1 : 0;
+    if (snprintf(temporary, sizeof temporary, "%.*s.isobit-XXXXXX", folder_length, path) >=
+        (int)sizeof temporary)
+        return ENAMETOOLONG;
+    int descriptor = mkostemp(temporary, O_CLOEXEC);
+    if (descriptor < 0) return errno;
+    fchmod(descriptor, (mode_t)mode); /* some file systems have no modes */
+    FILE *file = fdopen(descriptor, "wb");
+    int error = file ? isobit_write_and_close(file, true, writer, content) : errno;
+    if (!file) close(descriptor);
+    if (!error && rename(temporary, path) != 0) error = errno;
+    if (error) unlink(temporary);
+    return error;
+}
+
+static void write_extent(FILE *file, const void *content) {
+    const isobit_extent *it = content;
+    fwrite(it->first, 1, (size_t)it->bytes, file);
 }
 
 isobit_status isobit_publish_file(const char *path, const void *bytes, int64_t size) {
-    char temporary[PATH_MAX];
-    int error = ENAMETOOLONG;
-    if (snprintf(temporary, sizeof temporary, "%s.XXXXXX", path) < (int)sizeof temporary) {
-        make_folders(temporary);
-        int descriptor = mkostemp(temporary, O_CLOEXEC);
-        error = descriptor < 0 ? errno : fill_and_close(descriptor, bytes, size);
-        if (!error && rename(temporary, path) != 0) error = errno;
-        if (error && descriptor >= 0) unlink(temporary);
-    }
+    make_folders(path);
+    int error = isobit_replace_file(path, 0600, write_extent, &(isobit_extent){path, bytes, size});
     if (!error) return ISOBIT_OK;
     return ISOBIT_FAIL(ISOBIT_ERROR_IO, "cannot write %s: %s", path, strerror(error));
 }
