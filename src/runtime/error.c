@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "runtime/resident.h"
+
 enum { MESSAGE_BYTES = 1024, MAX_STRUCT_BYTES = 1 << 16 };
 
 static _Thread_local char message[MESSAGE_BYTES];
@@ -29,6 +31,8 @@ void isobit_append(char *text, size_t capacity, const char *format, ...) {
 
 static isobit_status read_struct_size(const void *theirs, size_t *size) {
     if (!theirs) return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "the struct pointer is null");
+    isobit_status status = isobit_require_host("the struct", theirs);
+    if (status) return status;
     memcpy(size, theirs, sizeof *size);
     if (*size <= sizeof *size || *size > MAX_STRUCT_BYTES)
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "struct_size is %zu: set it to sizeof the struct",

@@ -21,7 +21,8 @@ __attribute__((format(printf, 3, 4))) void isobit_append(char *text, size_t capa
 void isobit_append_names(char *text, size_t capacity, isobit_vocabulary vocabulary, uint64_t set);
 
 /* Copy between our struct of `size` bytes and a caller's, which may be older or newer. Fields that
- * one side lacks read as zero; a newer caller's non-zero field is refused. */
+ * one side lacks read as zero; a newer caller's non-zero field is refused, as is a struct on a GPU.
+ */
 isobit_status isobit_import_struct(void *ours, size_t size, const void *theirs);
 isobit_status isobit_export_struct(void *theirs, const void *ours, size_t size);
 

@@ -65,8 +65,7 @@ static isobit_status check_axes(const isobit_wave_problem *p) {
 }
 
 isobit_status isobit_wave_check_sizes(const isobit_wave_problem *given, isobit_wave_problem *own) {
-    isobit_status status = isobit_require_host("the problem", given);
-    if (!status) status = isobit_import_struct(own, sizeof *own, given);
+    isobit_status status = isobit_import_struct(own, sizeof *own, given);
     if (!status) status = isobit_check_precision(own->precision);
     if (!status) status = check_axes(own);
     if (status) return status;

@@ -71,8 +71,8 @@ static isobit_status check_memory(int64_t bytes) {
 static isobit_status plan_storage(const wave_model *model, const isobit_wave_keeping *given,
                                   isobit_wave_keeping *keeping, wave_store_plan *plan) {
     *keeping = (isobit_wave_keeping){0};
-    isobit_status status = isobit_require_host("keeping", given);
-    if (!status && given) status = isobit_import_struct(keeping, sizeof *keeping, given);
+    isobit_status status =
+        given ? isobit_import_struct(keeping, sizeof *keeping, given) : ISOBIT_OK;
     if (!status) status = isobit_require_host("folder", keeping->folder);
     if (status) return status;
     if ((unsigned)keeping->storage > ISOBIT_WAVE_STORAGE_DISK)
@@ -87,8 +87,7 @@ static isobit_status describe(const isobit_wave_problem *problem, isobit_wave_de
                               wave_inputs *inputs) {
     wave_model model;
     isobit_wave_details own;
-    isobit_status status = isobit_require_host("details", details);
-    if (!status) status = check_model(problem, inputs, &model, &own);
+    isobit_status status = check_model(problem, inputs, &model, &own);
     if (!status) status = isobit_wave_judge_sampling(&model.problem, &own);
     if (status) return status;
     own.state_bytes = isobit_wave_state_bytes(&model);
@@ -103,8 +102,7 @@ isobit_status isobit_wave_describe(const isobit_wave_problem *problem,
 static isobit_status estimate(const isobit_wave_problem *problem, const isobit_wave_keeping *given,
                               isobit_wave_needs *needs) {
     wave_model model = {0};
-    isobit_status status = isobit_require_host("needs", needs);
-    if (!status) status = isobit_wave_check_sizes(problem, &model.problem);
+    isobit_status status = isobit_wave_check_sizes(problem, &model.problem);
     if (status) return status;
     if (model.problem.substeps < 0) return REFUSE("an estimate needs the number of substeps");
     model.grid = isobit_wave_lay_out(&model.problem);
@@ -192,7 +190,6 @@ static isobit_status forward(const isobit_wave_problem *problem,
     wave_call call = {.pass = WAVE_FORWARD};
     isobit_wave_keeping keeping;
     isobit_status status = check_model(problem, inputs, &call.model, NULL);
-    if (!status) status = isobit_require_host("args", args);
     if (!status) status = isobit_import_struct(&call.forward, sizeof call.forward, args);
     if (!status) status = check_forward_args(&call.model, &call.forward, inputs);
     if (!status) status = plan_storage(&call.model, NULL, &keeping, &call.plan);
@@ -215,7 +212,6 @@ static isobit_status linearize(const isobit_wave_problem *problem, const isobit_
     isobit_status status = check_model(problem, inputs, &call.model, NULL);
     if (!status) status = check_traces(&call, inputs);
     if (!status) status = isobit_require_host("the pointer for the linearization", linearization);
-    if (!status) status = isobit_require_host("used", used);
     if (!status && used) status = isobit_import_struct(&checked, sizeof checked, used);
     if (!status) status = plan_storage(&call.model, given, &keeping, &call.plan);
     if (status) return status;

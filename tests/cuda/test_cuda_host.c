@@ -216,6 +216,8 @@ static void what_runs_on_the_cpu_refuses_resident_arrays(void) {
                 ISOBIT_ERROR_ARGUMENT, "x is on a GPU");
     CHECK_FAILS(isobit_pack(ISOBIT_F32, ISOBIT_OPERAND_B, 2, 2, there, 2, 1, &packed),
                 ISOBIT_ERROR_ARGUMENT, "is on a GPU");
+    CHECK_FAILS(isobit_gemm((void *)there), ISOBIT_ERROR_ARGUMENT, "the struct is on a GPU");
+    CHECK_FAILS(isobit_last_run((void *)there), ISOBIT_ERROR_ARGUMENT, "the struct is on a GPU");
     use(ISOBIT_BACKEND_REFERENCE, ISOBIT_ISA_AUTO, 1);
     CHECK_FAILS(take_roots(there, y), ISOBIT_ERROR_BACKEND, "residency");
 }
