@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "runtime/system.h"
 
 #define DROPIN "libisobit_blas.so.0"
 
@@ -16,9 +17,8 @@
 static isobit_status find_dropin_folder(char folder[PATH_MAX]) {
     static const char *const places[] = {"../lib", ISOBIT_BIN_TO_LIB};
     char own[PATH_MAX], path[2 * PATH_MAX];
-    if (!realpath("/proc/self/exe", own))
-        return ISOBIT_FAIL(ISOBIT_ERROR_IO, "cannot find this command's file: %s", strerror(errno));
-    *strrchr(own, '/') = '\0';
+    if (!isobit_own_folder(own, sizeof own))
+        return ISOBIT_FAIL(ISOBIT_ERROR_IO, "cannot find this command's file");
     for (int i = 0; i < ISOBIT_COUNT(places); i++) {
         snprintf(path, sizeof path, "%s/%s/" DROPIN, own, places[i]);
         if (access(path, R_OK) != 0) continue;

@@ -14,7 +14,8 @@ static void print_help(FILE *file) {
         fprintf(file, "  isobit %s %s\n      %s\n", commands[i]->name, commands[i]->arguments,
                 commands[i]->summary);
     fputs("  isobit --version\n\n"
-          "Variables: ISOBIT_BACKEND, ISOBIT_ISA, ISOBIT_THREADS, ISOBIT_FIDELITY, ISOBIT_TRACE\n"
+          "Variables: ISOBIT_BACKEND, ISOBIT_ISA, ISOBIT_THREADS, ISOBIT_FIDELITY, ISOBIT_TRACE,\n"
+          "           ISOBIT_CUDA, ISOBIT_METAL, ISOBIT_NAX\n"
           "Exit status: 0 done, 1 failed, 2 bad usage\n",
           file);
 }

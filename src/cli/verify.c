@@ -5,31 +5,12 @@
 
 #include "cli/command.h"
 #include "cli/trials.h"
-#include "io/output.h"
+#include "cli/verify.h"
 #include "runtime/dispatch.h"
 #include "runtime/profile.h"
-#include "runtime/records.h"
 #include "runtime/sizes.h"
 
-enum { REPORT_FORMAT_VERSION = 1, MAX_CASES = 64 };
-
-typedef enum outcome { SKIPPED, PASSED, FAILED } outcome;
-static const char *const outcome_names[] = {"skipped", "passed", "failed"};
-
-typedef struct path_result {
-    isobit_path path;
-    isobit_precision precision;
-    outcome result;
-    bool never_ran; /* it failed at a gate */
-    char detail[512];
-    uint64_t digests[MAX_CASES];
-    outcome cases[MAX_CASES];
-} path_result;
-
-typedef struct report {
-    path_result *results;
-    int count, totals[3];
-} report;
+const char *const outcome_names[] = {"skipped", "passed", "failed"};
 
 static const char declined[] = "declined";
 
@@ -77,16 +58,17 @@ static void verify_path(path_result *it, bool recording) {
         }
         isobit_this_thread()->conditions.one_multiprocessor = pass == 0;
         for (int i = 0; i < suite->case_count; i++) {
-            if (it->cases[i] == FAILED) continue;
+            if (it->cases[i].result == FAILED) continue;
             const trial_case *test = &suite->cases[i];
             void *trial = suite->create(test->parameters, it->precision);
-            const char *fault = trial ? check_run(it, test, trial, &it->digests[i]) : "no memory";
+            const char *fault =
+                trial ? check_run(it, test, trial, &it->cases[i].digest) : "no memory";
             release_placed();
             free(trial);
             if (fault == declined) continue;
-            it->cases[i] = fault ? FAILED : PASSED;
+            it->cases[i].result = fault ? FAILED : PASSED;
             if (it->result == FAILED) continue;
-            it->result = it->cases[i];
+            it->result = it->cases[i].result;
             if (fault)
                 isobit_append(it->detail, sizeof it->detail,
                               "case '%s' with threads=%" PRId64 ": %s", test->name,
@@ -97,79 +79,35 @@ static void verify_path(path_result *it, bool recording) {
         isobit_append(it->detail, sizeof it->detail, "%s", isobit_last_error());
 }
 
-/* With a backend named, it may be that nothing could run. */
-static bool has_passed(const report *all) { return all->totals[PASSED] && !all->totals[FAILED]; }
-
-static void json_digest(json_writer *json, const char *key, uint64_t digest) {
-    char text[17];
-    snprintf(text, sizeof text, "%016" PRIx64, digest);
-    json_string(json, key, text);
-}
-
-static void json_result(json_writer *json, const path_result *it) {
-    const trial_suite *suite = find_trials(it->path.formula);
-    json_open(json, NULL, '{');
-    json_path(json, &it->path);
-    json_string(json, "precision", NAME(PRECISION, it->precision));
-    json_string(json, "result", outcome_names[it->result]);
-    json_string(json, "detail", it->detail);
-    json_open(json, "cases", '[');
-    for (int i = 0; it->result != SKIPPED && i < suite->case_count; i++) {
-        json_open(json, NULL, '{');
-        json_string(json, "name", suite->cases[i].name);
-        json_string(json, "result", outcome_names[it->cases[i]]);
-        if (it->cases[i] != SKIPPED) json_digest(json, "digest", it->digests[i]);
-        json_digest(json, "pinned", pinned_digest(&suite->cases[i], it->precision));
-        json_close(json, '}');
+/* Lists the paths of one backend, or all, in each of their precisions. */
+static bool list_paths(report *all, int32_t only) {
+    all->results = calloc(2 * (size_t)isobit_path_count(), sizeof *all->results);
+    if (!all->results) return false;
+    for (int32_t i = 0; i < isobit_path_count(); i++) {
+        isobit_path path = path_at(i);
+        if (only != ISOBIT_BACKEND_AUTO && only != (int32_t)path.backend) continue;
+        for (isobit_precision precision = ISOBIT_F32; precision <= ISOBIT_F64; precision++) {
+            if (!(path.precisions & ISOBIT_BIT(precision))) continue;
+            case_result *cases =
+                calloc((size_t)find_trials(path.formula)->case_count, sizeof *cases);
+            if (!cases) return false;
+            all->results[all->count++] = (path_result){path, precision, .cases = cases};
+        }
     }
-    json_close(json, ']');
-    json_close(json, '}');
+    return true;
 }
 
-static void write_report(FILE *file, const void *content) {
-    const report *all = content;
-    json_writer json = {.file = file};
-    json_open(&json, NULL, '{');
-    json_string(&json, "format", "isobit-verify");
-    json_integer(&json, "format_version", REPORT_FORMAT_VERSION);
-    json_string(&json, "result", outcome_names[has_passed(all) ? PASSED : FAILED]);
-    json_machine(&json);
-    json_open(&json, "paths", '[');
-    for (int i = 0; i < all->count; i++) json_result(&json, &all->results[i]);
-    json_close(&json, ']');
-    json_close(&json, '}');
-}
-
-/* A GPU backend gains a record if all its paths passed, and loses it if one failed. Its NAX paths
- * have a record of their own. */
-static isobit_status record_paths(const report *all, const isobit_backend_entry *backend, bool nax,
-                                  bool *any) {
-    int totals[3] = {0};
-    for (const path_result *it = all->results; it < all->results + all->count; it++)
-        totals[it->never_ran ? SKIPPED : it->result] +=
-            it->path.backend == backend->id && (it->path.isa == ISOBIT_ISA_NAX) == nax;
-    if (!totals[PASSED] && !totals[FAILED]) return ISOBIT_OK;
-    bool passed = !totals[FAILED] && !totals[SKIPPED];
-    if (nax && backend->gpu->nax_gates(ISOBIT_SWITCH_AUTO, NULL) == ISOBIT_BIT(ISOBIT_GATE_DEVICE))
-        return ISOBIT_OK; /* it was forced, and no record would admit it */
-    const char *name = nax ? NAME(ISA, ISOBIT_ISA_NAX) : backend->name;
-    const char *identity = backend->gpu->identity();
-    isobit_status status = isobit_store_record(name, identity, passed);
-    if (!status) printf("%s is %s on %s\n", name, passed ? "admitted" : "not admitted", identity);
-    *any = true;
-    return status;
-}
-
-static isobit_status record(const report *all) {
-    bool any = false;
-    for (const isobit_backend_entry *const *entry = isobit_backends; *entry; entry++) {
-        if (!(*entry)->gpu) continue;
-        isobit_status status = record_paths(all, *entry, false, &any);
-        if (!status) status = record_paths(all, *entry, true, &any);
-        if (status) return status;
+static void verify_paths(report *all, bool recording) {
+    for (path_result *it = all->results; it < all->results + all->count; it++) {
+        verify_path(it, recording);
+        all->totals[it->result]++;
+        printf("%-14s %s  %-10s %-7s %-10s %s%s%s\n", NAME(FORMULA, it->path.formula),
+               NAME(PRECISION, it->precision), NAME(BACKEND, it->path.backend),
+               NAME(ISA, it->path.isa), NAME(FIDELITY, it->path.fidelity),
+               outcome_names[it->result], *it->detail ? ": " : "", it->detail);
     }
-    if (!any) puts("no GPU backend could run, so nothing is recorded: `isobit info` says why");
-    return ISOBIT_OK;
+    printf("%d paths passed, %d failed, %d skipped\n", all->totals[PASSED], all->totals[FAILED],
+           all->totals[SKIPPED]);
 }
 
 static int run(const invocation *call) {
@@ -177,33 +115,15 @@ static int run(const invocation *call) {
     int32_t only = ISOBIT_BACKEND_AUTO;
     if (call->options[2] && isobit_parse_name(ISOBIT_NAMES_BACKEND, call->options[2], &only))
         return usage_error(call->command, "%s", isobit_last_error());
-    report all = {.results = calloc(2 * (size_t)isobit_path_count(), sizeof *all.results)};
-    if (!all.results) {
-        isobit_set_error("no memory for the report");
-        return library_failure();
-    }
-    for (int32_t i = 0; i < isobit_path_count(); i++) {
-        isobit_path path = path_at(i);
-        if (only != ISOBIT_BACKEND_AUTO && only != (int32_t)path.backend) continue;
-        for (isobit_precision precision = ISOBIT_F32; precision <= ISOBIT_F64; precision++) {
-            if (!(path.precisions & ISOBIT_BIT(precision))) continue;
-            path_result *it = &all.results[all.count++];
-            it->path = path;
-            it->precision = precision;
-            verify_path(it, recording);
-            all.totals[it->result]++;
-            printf("%-14s %s  %-10s %-7s %-10s %s%s%s\n", NAME(FORMULA, path.formula),
-                   NAME(PRECISION, precision), NAME(BACKEND, path.backend), NAME(ISA, path.isa),
-                   NAME(FIDELITY, path.fidelity), outcome_names[it->result],
-                   *it->detail ? ": " : "", it->detail);
-        }
-    }
-    printf("%d paths passed, %d failed, %d skipped\n", all.totals[PASSED], all.totals[FAILED],
-           all.totals[SKIPPED]);
-    isobit_status status = recording ? record(&all) : ISOBIT_OK;
+    report all = {0};
+    isobit_status status = list_paths(&all, only)
+                               ? ISOBIT_OK
+                               : ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for the report");
+    if (!status) verify_paths(&all, recording);
+    if (!status && recording) status = record_gpus(&all);
     fflush(stdout);
-    if (!status && call->options[0])
-        status = isobit_write_file(call->options[0], write_report, &all);
+    if (!status && call->options[0]) status = write_verify_report(call->options[0], &all);
+    for (int i = 0; i < all.count; i++) free(all.results[i].cases);
     free(all.results);
     if (status) return library_failure();
     return has_passed(&all) ? EXIT_DONE : EXIT_FAILED;

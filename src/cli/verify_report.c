@@ -1,0 +1,53 @@
+/* isobit verify --report */
+#include <inttypes.h>
+
+#include "cli/command.h"
+#include "cli/trials.h"
+#include "cli/verify.h"
+#include "io/output.h"
+
+enum { REPORT_FORMAT_VERSION = 1 };
+
+static void json_digest(json_writer *json, const char *key, uint64_t digest) {
+    char text[17];
+    snprintf(text, sizeof text, "%016" PRIx64, digest);
+    json_string(json, key, text);
+}
+
+static void json_result(json_writer *json, const path_result *it) {
+    const trial_suite *suite = find_trials(it->path.formula);
+    json_open(json, NULL, '{');
+    json_path(json, &it->path);
+    json_string(json, "precision", NAME(PRECISION, it->precision));
+    json_string(json, "result", outcome_names[it->result]);
+    json_string(json, "detail", it->detail);
+    json_open(json, "cases", '[');
+    for (int i = 0; it->result != SKIPPED && i < suite->case_count; i++) {
+        json_open(json, NULL, '{');
+        json_string(json, "name", suite->cases[i].name);
+        json_string(json, "result", outcome_names[it->cases[i].result]);
+        if (it->cases[i].result != SKIPPED) json_digest(json, "digest", it->cases[i].digest);
+        json_digest(json, "pinned", pinned_digest(&suite->cases[i], it->precision));
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
+static void write_report(FILE *file, const void *content) {
+    const report *all = content;
+    json_writer json = {.file = file};
+    json_open(&json, NULL, '{');
+    json_string(&json, "format", "isobit-verify");
+    json_integer(&json, "format_version", REPORT_FORMAT_VERSION);
+    json_string(&json, "result", outcome_names[has_passed(all) ? PASSED : FAILED]);
+    json_machine(&json);
+    json_open(&json, "paths", '[');
+    for (int i = 0; i < all->count; i++) json_result(&json, &all->results[i]);
+    json_close(&json, ']');
+    json_close(&json, '}');
+}
+
+isobit_status write_verify_report(const char *path, const report *all) {
+    return isobit_write_file(path, write_report, all);
+}
