@@ -108,8 +108,10 @@ variant_macos() {
     for cpu in aarch64 x86_64; do
         build "macos-$cpu" -DCMAKE_SYSTEM_NAME=Darwin -DCMAKE_SYSTEM_PROCESSOR=$cpu \
             -DCMAKE_C_COMPILER="$PWD/tests/macos_cc.sh;$zig;$cpu;$PWD/build/macos-headers" \
+            -DCMAKE_PROJECT_INCLUDE="$PWD/tests/macos.cmake" \
             -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O0 -DISOBIT_KEEP_LOOPS" -DISOBIT_TESTS=$tests
-        test -f "$folder/lib/libisobit.0.dylib" # the name that Python loads
+        # The file that Python loads, with the install name that isobit.pc counts on.
+        grep -qa @rpath/libisobit.0.dylib "$folder/lib/libisobit.0.dylib"
         echo "$cpu: linked libisobit.0.dylib and programs: $(find "$folder/bin" -type f | wc -l)"
         tests=OFF # they are the same for both
     done
