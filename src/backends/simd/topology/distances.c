@@ -101,8 +101,8 @@ isobit_status isobit_fill_distances(const team *crew, const isobit_distances_cal
     panels = isobit_clamp(panels, 1, isobit_divide_up(p->y.count, width));
 
     table it = {.call = call, .tiles = crew->tiles, .block_columns = panels * width};
-    it.mirrored = !p->within && p->coordinates >= MIRROR_COORDINATES &&
-                  memcmp(&p->x, &p->y, sizeof p->x) == 0;
+    it.mirrored = !p->within && p->coordinates >= MIRROR_COORDINATES && p->x.data == p->y.data &&
+                  p->x.count == p->y.count && p->x.step == p->y.step;
     it.column_blocks = isobit_divide_up(p->y.count, it.block_columns);
     double work = (double)p->x.count * (double)p->y.count * (double)(p->coordinates + 8) /
                   (p->within || it.mirrored ? 2 : 1);
