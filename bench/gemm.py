@@ -142,7 +142,8 @@ def main() -> None:
     options = parser.parse_args()
 
     with isobit.using(isa=options.isa, backend="simd"):
-        isa = isobit.explain("gemm", "f32", (64, 64, 64)).offers[0].isa
+        offers = isobit.explain("gemm", "f32", (64, 64, 64)).offers
+        (isa,) = (offer.isa for offer in offers if offer.backend == "simd")
         if not isa:
             parser.error("the simd backend cannot run here")
         print(f"isobit {isobit.__version__} ({isa}) on {isobit.hardware().cpu}, beside", end=" ")

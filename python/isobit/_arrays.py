@@ -30,7 +30,7 @@ def calls() -> "Calls":
     """The extension, pointed at the library that `isobit.native` loaded."""
     from isobit import _calls
 
-    names = ("isobit_gemm", "isobit_set_progress")
+    names = ("isobit_gemm", "isobit_map", "isobit_pow", "isobit_set_progress")
     functions: list[Any] = [get_function(name) for name in names]
     return _calls.bind(*(ctypes.cast(function, ctypes.c_void_p).value for function in functions))
 

@@ -10,8 +10,13 @@
 
 /* Below this many multiply-adds, releasing the GIL costs more than it frees. */
 #define LONG_CALL 65536.0
+#define LONG_MAP 4096 /* elements, likewise */
 
 static isobit_status (*library_gemm)(const isobit_gemm_args *);
+static isobit_status (*library_map)(isobit_formula, isobit_precision, int64_t, const void *,
+                                    void *);
+static isobit_status (*library_pow)(isobit_precision, int64_t, const void *, int64_t, const void *,
+                                    int64_t, void *);
 static void (*library_set_progress)(isobit_progress_fn, void *);
 
 /* An exception, from a signal handler or the callback, cancels the call and waits here. */
@@ -114,6 +119,46 @@ static PyObject *gemm(PyObject *module, PyObject *const *arguments, Py_ssize_t c
     return PyErr_Occurred() ? NULL : PyLong_FromLong(status);
 }
 
+static isobit_status map_views(isobit_formula formula, const Py_buffer views[3]) {
+    const Py_buffer *y = &views[0];
+    isobit_precision precision = y->itemsize == 4 ? ISOBIT_F32 : ISOBIT_F64;
+    int64_t count = y->len / y->itemsize;
+    if (formula == ISOBIT_FORMULA_POW)
+        return library_pow(precision, count, views[1].buf, 1, views[2].buf, 1, y->buf);
+    return library_map(formula, precision, count, views[1].buf, y->buf);
+}
+
+static isobit_status run_map(isobit_formula formula, const Py_buffer views[3], PyObject *callback) {
+    if (views->len / views->itemsize < LONG_MAP) return map_views(formula, views);
+    watch watching;
+    start_watch(&watching, callback);
+    PyThreadState *thread = PyEval_SaveThread();
+    isobit_status status = map_views(formula, views);
+    PyEval_RestoreThread(thread);
+    end_watch(&watching);
+    return status;
+}
+
+/* map(formula, progress, y, x[, exponent]), for buffers whose shapes and types the caller has found
+ * equal. Returns the status, which is an error unless they are in C order and y can be written. */
+static PyObject *map(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    (void)module;
+    isobit_formula formula = count ? (isobit_formula)PyLong_AsLong(arguments[0]) : 0;
+    if (count != 4 + (formula == ISOBIT_FORMULA_POW))
+        return PyErr_Format(PyExc_TypeError, "map takes 4 arguments, or 5 for pow");
+    Py_buffer views[3];
+    int held = 0;
+    bool plain = true;
+    for (; held < count - 2; held++) {
+        if (PyObject_GetBuffer(arguments[2 + held], &views[held], PyBUF_STRIDES)) break;
+        plain = plain && PyBuffer_IsContiguous(&views[held], 'C') && !views->readonly;
+    }
+    isobit_status status = ISOBIT_ERROR_ARGUMENT;
+    if (held == count - 2 && plain) status = run_map(formula, views, arguments[1]);
+    while (held > 0) PyBuffer_Release(&views[--held]);
+    return PyErr_Occurred() ? NULL : PyLong_FromLong(status);
+}
+
 static PyObject *in_standard_mode(PyObject *module, PyObject *function) {
     (void)module;
     isobit_float_mode mode = isobit_enter_float_mode();
@@ -123,18 +168,21 @@ static PyObject *in_standard_mode(PyObject *module, PyObject *function) {
 }
 
 static PyObject *bind(PyObject *module, PyObject *arguments) {
-    PyObject *gemm_address = NULL, *set_progress_address = NULL;
-    if (!PyArg_ParseTuple(arguments, "O!O!", &PyLong_Type, &gemm_address, &PyLong_Type,
-                          &set_progress_address))
+    PyObject *addresses[4];
+    if (!PyArg_ParseTuple(arguments, "OOOO", addresses, addresses + 1, addresses + 2,
+                          addresses + 3))
         return NULL;
-    *(void **)&library_gemm = PyLong_AsVoidPtr(gemm_address);
-    *(void **)&library_set_progress = PyLong_AsVoidPtr(set_progress_address);
-    return Py_NewRef(module);
+    *(void **)&library_gemm = PyLong_AsVoidPtr(addresses[0]);
+    *(void **)&library_map = PyLong_AsVoidPtr(addresses[1]);
+    *(void **)&library_pow = PyLong_AsVoidPtr(addresses[2]);
+    *(void **)&library_set_progress = PyLong_AsVoidPtr(addresses[3]);
+    return PyErr_Occurred() ? NULL : Py_NewRef(module);
 }
 
 static PyMethodDef methods[] = {
     {"bind", bind, METH_VARARGS, NULL},
     {"gemm", (PyCFunction)(void (*)(void))gemm, METH_FASTCALL, NULL},
+    {"map", (PyCFunction)(void (*)(void))map, METH_FASTCALL, NULL},
     {"in_standard_mode", in_standard_mode, METH_O, NULL},
     {"watched", (PyCFunction)(void (*)(void))watched, METH_FASTCALL, NULL},
     {NULL, NULL, 0, NULL},

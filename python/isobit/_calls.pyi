@@ -13,6 +13,14 @@ class Calls(Protocol):
         progress: Callable[[float], object] | Literal[False] | None,
         /,
     ) -> int: ...
+    def map(
+        self,
+        formula: int,
+        progress: Callable[[float], object] | Literal[False] | None,
+        y: Any,
+        /,
+        *operands: Any,
+    ) -> int: ...
     def watched(
         self,
         progress: Callable[[float], object] | Literal[False] | None,
@@ -22,4 +30,4 @@ class Calls(Protocol):
     ) -> _T: ...
     def in_standard_mode(self, function: Callable[[], _T], /) -> _T: ...
 
-def bind(gemm: int | None, set_progress: int | None, /) -> Calls: ...
+def bind(*addresses: int | None) -> Calls: ...

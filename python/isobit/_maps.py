@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from isobit._abi.core import Names
 from isobit._arrays import (
+    F32,
     F64,
     as_array,
+    calls,
     common_dtype,
     contiguous,
     delivered,
@@ -20,7 +22,7 @@ from isobit._arrays import (
     result_for,
     whole_numbers,
 )
-from isobit._settings import long_call
+from isobit._settings import long_call, watcher
 from isobit.cuda._call import GpuCall
 from isobit.cuda._view import View
 from isobit.native import member
@@ -64,7 +66,22 @@ def _gpu_map(name: str, x: Any, out: Any) -> Any:
     return y.value
 
 
+def _map_alike(name: str, out: Any, *operands: Any) -> Any:
+    """The result, if all are NumPy arrays of one shape and type that the library takes as they
+    are, and else `None`. This costs a tenth of the general way."""
+    x = operands[0]
+    if type(x) is not np.ndarray or not x.ndim or not (x.dtype is F32 or x.dtype is F64):
+        return None
+    y = np.empty(x.shape, x.dtype) if out is None else out
+    for other in (y, operands[-1]):
+        if type(other) is not np.ndarray or other.dtype is not x.dtype or other.shape != x.shape:
+            return None
+    return None if calls().map(_formula(name), watcher.callback, y, *operands) else y
+
+
 def _map(name: str, x: Any, out: Any) -> Any:
+    if (result := _map_alike(name, out, x)) is not None:
+        return result
     if on_gpu(x, out):
         return _gpu_map(name, x, out)
     array = _numbers(x)
@@ -127,6 +144,8 @@ def erf(x: Any, out: Any = None) -> Any:
 
 def pow(base: Any, exponent: Any, out: Any = None) -> Any:
     """C's `pow`, within 2 ulp, with broadcasting. A Python number takes the other's dtype."""
+    if (result := _map_alike("pow", out, base, exponent)) is not None:
+        return result
     given = {"base": base, "exponent": exponent}
     typed = [name for name, value in given.items() if type(value) not in (int, float)]
     if on_gpu(base, exponent, out):

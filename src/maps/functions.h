@@ -53,12 +53,12 @@ INLINE vec with_sign_of(vec magnitude, vec x) {
 }
 
 /* These keep a NaN. */
-INLINE vec at_most(vec x, real limit) { return vselect(x > vsplat(limit), vsplat(limit), x); }
-INLINE vec at_least(vec x, real limit) { return vselect(x < vsplat(limit), vsplat(limit), x); }
+INLINE vec at_most(vec x, real limit) { return vlesser(vsplat(limit), x); }
+INLINE vec at_least(vec x, real limit) { return vgreater(vsplat(limit), x); }
 
 /* IEEE 754's maximum: a NaN wins, and +0 is above -0. So it gives the same in any order. */
 INLINE vec maximum(vec a, vec b) {
-    vec first = vselect(a > b, a, b), second = vselect(b > a, b, a);
+    vec first = vgreater(a, b), second = vgreater(b, a);
     vraw differing = raw_of(first) ^ raw_of(second); /* only for two zeros, or with a NaN */
     return real_of((raw_of(first) | differing) & ~(differing & SIGN_BIT));
 }
@@ -87,6 +87,11 @@ INLINE vec power_of_two(vec rounded) {
     return real_of((raw_of(rounded) << FRACTION_BITS) + ONE_BITS);
 }
 
+/* x 2^n, if that is a normal number. */
+INLINE vec scale_normally(vec x, vec rounded) {
+    return real_of(raw_of(x) + (raw_of(rounded) << FRACTION_BITS));
+}
+
 /* x 2^n, in two steps, so that it can overflow or become subnormal. */
 INLINE vec scale_widely(vec x, vec rounded) {
     vec half = vfma(rounded - vsplat(ROUNDER), NUMBER(0.5), vsplat(ROUNDER));
@@ -102,7 +107,7 @@ INLINE vec exp_near_zero(vec r) {
 
 INLINE vec normal_exp(vec x) {
     exponent_split it = split_exponent(x, vzero());
-    return real_of(raw_of(exp_near_zero(it.r)) + (raw_of(it.rounded) << FRACTION_BITS));
+    return scale_normally(exp_near_zero(it.r), it.rounded);
 }
 
 /* A result of 0 is selected, since many CPUs are slow to underflow. */
@@ -212,17 +217,23 @@ INLINE vec long_log(vec x, bool all_normal, vec *low) {
     return high;
 }
 
-/* e^(y (high + low)). Its last sum starts from well within half a unit, so exact powers are exact.
- */
-INLINE vec long_exp(vec y, vec high, vec low) {
-    vec product = y * high;
-    vmask ordinary = vabs(product) < NUMBER(EXP_BEYOND);
-    vec rest = vselect(ordinary, vfma(y, low, vfma(y, high, -product)), vzero());
-    exponent_split it = split_exponent(at_least(at_most(product, EXP_BEYOND), -EXP_BEYOND), rest);
+/* e^(r + r_low). Its last sum starts from well within half a unit, so exact powers are exact. */
+INLINE vec long_exp_near_zero(exponent_split it) {
     vec sum = it.r + NUMBER(1);
-    vec tail =
-        vfma(it.r * it.r, POLYNOMIAL(it.r, EXP), vfma(it.r_low, sum, NUMBER(1) - sum + it.r));
-    return scale_widely(sum + tail, it.rounded);
+    return sum +
+           vfma(it.r * it.r, POLYNOMIAL(it.r, EXP), vfma(it.r_low, sum, NUMBER(1) - sum + it.r));
+}
+
+/* e^(y (high + low)). */
+INLINE vec long_exp(vec y, vec high, vec low) {
+    vec product = y * high, rest = vfma(y, low, vfma(y, high, -product));
+    if (vall(vabs(product) < NUMBER(EXP_NORMAL))) {
+        exponent_split it = split_exponent(product, rest);
+        return scale_normally(long_exp_near_zero(it), it.rounded);
+    }
+    rest = vselect(vabs(product) < NUMBER(EXP_BEYOND), rest, vzero());
+    exponent_split it = split_exponent(at_least(at_most(product, EXP_BEYOND), -EXP_BEYOND), rest);
+    return scale_widely(long_exp_near_zero(it), it.rounded);
 }
 
 INLINE vmask is_whole(vec magnitude) {
@@ -230,8 +241,13 @@ INLINE vmask is_whole(vec magnitude) {
            (magnitude + vsplat(INTEGERS) - vsplat(INTEGERS) == magnitude);
 }
 
+/* Whether a power is the long_exp of its long_log, and no more. */
+INLINE bool is_plain_power(vec x, vec y) {
+    return vall(is_positive_normal(x) & (vabs(y) < NUMBER(INFINITY)));
+}
+
 INLINE vec map_pow(vec x, vec y) {
-    bool plain = vall(is_positive_normal(x) & (vabs(y) < NUMBER(INFINITY)));
+    bool plain = is_plain_power(x, y);
     vec a = vabs(x), low, high = long_log(a, plain, &low);
     if (!plain) high = special_log(a, high);
     vec result = long_exp(y, high, low);

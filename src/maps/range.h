@@ -23,22 +23,65 @@ INLINE void store_some(real *p, vec v, int64_t left) {
         map_range(*call, begin, end);                                                              \
     }
 
+INLINE vec load_operand(const void *p, int64_t step, int64_t i, int64_t left) {
+    return step ? load_some((const real *)p + i, left) : vsplat(*(const real *)p);
+}
+
+/* The whole chain of a power is longer than a CPU looks ahead, so a batch of whole vectors takes
+ * all its logarithms first. Returns where it stopped, which is at once if the first is not plain.
+ */
+INLINE int64_t map_plain_powers(isobit_map_call call, int64_t begin, int64_t end) {
+    enum { BATCH = 16 };
+    vec high[BATCH], low[BATCH];
+    int64_t count = 0, i = begin;
+    for (; count < BATCH && i + LANES <= end; count++, i += LANES) {
+        vec x = load_operand(call.x, call.x_step, i, LANES);
+        if (!is_plain_power(x, load_operand(call.exponent, call.exponent_step, i, LANES))) break;
+        high[count] = long_log(x, true, &low[count]);
+    }
+    for (int64_t v = 0; v < count; v++, begin += LANES) {
+        vec y = load_operand(call.exponent, call.exponent_step, begin, LANES);
+        vstore((real *)call.y + begin, long_exp(y, high[v], low[v]));
+    }
+    return begin;
+}
+
+INLINE void map_powers(isobit_map_call call, int64_t i, int64_t end) {
+    while (i < end) {
+        int64_t next = LANES > 1 ? map_plain_powers(call, i, end) : i;
+        if (next == i) {
+            vec x = load_operand(call.x, call.x_step, i, end - i);
+            vec y = load_operand(call.exponent, call.exponent_step, i, end - i);
+            store_some((real *)call.y + i, vcanonical(map_pow(x, y)), end - i);
+            next += LANES;
+        }
+        i = next;
+    }
+}
+
+/* Vectors that go through a function together, so that each fills the waits of the others. */
+#if !ISOBIT_IS_SCALAR && REGISTERS == 32
+#define ABREAST 4
+#else
+#define ABREAST 1
+#endif
+
 INLINE void map_range(isobit_map_call call, int64_t begin, int64_t end) {
-    const real *x = call.x, *exponent = call.exponent;
+    const real *x = call.x;
     real *y = call.y;
 #define MAP_CASE(FORMULA, name)                                                                    \
     case ISOBIT_FORMULA_##FORMULA:                                                                 \
+        for (; ABREAST > 1 && begin + ABREAST * LANES <= end; begin += ABREAST * LANES) {          \
+            vec results[ABREAST];                                                                  \
+            UNROLL(v, ABREAST) results[v] = map_##name(vload(x + begin + v * LANES));              \
+            UNROLL(v, ABREAST) vstore(y + begin + v * LANES, vcanonical(results[v]));              \
+        }                                                                                          \
         for (int64_t i = begin; i < end; i += LANES)                                               \
             store_some(y + i, vcanonical(map_##name(load_some(x + i, end - i))), end - i);         \
         break;
     switch (call.formula) {
         UNARY_MAPS(MAP_CASE)
-    default:
-        for (int64_t i = begin; i < end; i += LANES) {
-            vec a = call.x_step ? load_some(x + i, end - i) : vsplat(*x);
-            vec b = call.exponent_step ? load_some(exponent + i, end - i) : vsplat(*exponent);
-            store_some(y + i, vcanonical(map_pow(a, b)), end - i);
-        }
+    default: map_powers(call, begin, end);
     }
 #undef MAP_CASE
 }

@@ -36,6 +36,8 @@ INLINE vec real_of(vraw raw) {
 INLINE vec vsplat(real x) { return x; }
 INLINE vec vzero(void) { return 0; }
 INLINE vec vfma(vec a, vec b, vec c) { return real_fma(a, b, c); }
+INLINE vec vlesser(vec a, vec b) { return a < b ? a : b; }
+INLINE vec vgreater(vec a, vec b) { return a > b ? a : b; }
 INLINE vec vsqrt(vec v) { return real_sqrt(v); }
 INLINE vec vabs(vec v) { return real_of(raw_of(v) << 1 >> 1); }
 INLINE vec vcanonical(vec v) { return real_canonical(v); }

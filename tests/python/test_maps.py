@@ -143,6 +143,31 @@ def test_arguments_as_in_numpy():
         isobit.sin(x, out=np.empty(x.shape))
 
 
+def test_arrays_of_one_shape_may_still_lie_differently():
+    x = uniform((80, 80), np.float32)
+    y = isobit.exp(x)
+    assert_same_bits(isobit.exp(x.T), y.T.copy())
+    assert_same_bits(isobit.exp(x, out=np.empty_like(x).T).copy(), y)
+    assert_same_bits(isobit.pow(y, x.T), isobit.pow(y, x.T.copy()))
+    assert_same_bits(isobit.exp(x.astype(">f4")), y)
+    with pytest.raises(ValueError, match="read-only"):
+        isobit.exp(x, out=np.broadcast_to(y, y.shape))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("odd", [(-2, 3), (0, -1), (np.nan, 0), (2, np.inf), (9, 400), (9, -43)])
+def test_an_odd_power_among_plain_ones_has_the_bits_of_the_reference(dtype, odd):
+    base, exponent = np.abs(uniform(1003, dtype)) + dtype(0.1), uniform(1003, dtype)
+    for place in (0, 300, 301, 700, 1002):
+        base[place], exponent[place] = odd
+    with isobit.using(backend="reference"):
+        expected = isobit.pow(base, exponent)
+    for isa in isobit.hardware().isas:
+        copy = base.copy()
+        with isobit.using(isa=isa):
+            assert_same_bits(isobit.pow(copy, exponent, out=copy), expected)
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("length", [0, 1, 256, 777, 70_000])
 def test_a_sum_is_the_product_with_ones(dtype, length):

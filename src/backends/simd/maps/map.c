@@ -1,4 +1,6 @@
 /* The maps, a vector at a time, in pieces that threads share. */
+#define ANY_FMA_FORM
+
 #include "backends/simd/kernels.h"
 #include "maps/range.h"
 

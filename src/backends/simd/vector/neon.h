@@ -17,6 +17,8 @@ INLINE void vstore(real *p, vec v) { TYPED(vst1q)(p, v); }
 INLINE vec vsplat(real x) { return TYPED(vdupq_n)(x); }
 INLINE vec vsqrt(vec v) { return TYPED(vsqrtq)(v); }
 INLINE vec vzero(void) { return vsplat(0); }
+INLINE vec vlesser(vec a, vec b) { return TYPED(vbslq)(TYPED(vcltq)(a, b), a, b); }
+INLINE vec vgreater(vec a, vec b) { return TYPED(vbslq)(TYPED(vcgtq)(a, b), a, b); }
 INLINE vec vfma(vec a, vec b, vec c) { return TYPED(vfmaq)(c, b, a); }
 INLINE real scalar_fma(real a, real b, real c) { return real_fma(a, b, c); }
 INLINE vec vcanonical(vec v) { return TYPED(vbslq)(TYPED(vceqq)(v, v), v, vsplat(REAL_NAN)); }

@@ -5,6 +5,7 @@
  *   - vload, vstore: at any alignment
  *   - vload_part, vstore_part: the first 1 to LANES elements and no others; the rest load as 0
  *   - vsplat, vzero, vsqrt
+ *   - vlesser, vgreater: a < b ? a : b, and a > b ? a : b
  *   - vfma, scalar_fma: a * b + c; two roundings on AVX, which is why that one is envelope
  *   - vcanonical: replaces each NaN by REAL_NAN
  *   - vload_chunks(from, at): 16-byte chunk i, of CHUNK elements, comes from from[i] + at

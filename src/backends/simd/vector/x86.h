@@ -8,12 +8,16 @@ INLINE void vstore(real *p, vec v) { X86(storeu)(p, v); }
 INLINE vec vsplat(real x) { return X86(set1)(x); }
 INLINE vec vsqrt(vec v) { return X86(sqrt)(v); }
 INLINE vec vzero(void) { return X86(setzero)(); }
+INLINE vec vlesser(vec a, vec b) { return X86(min)(a, b); }
+INLINE vec vgreater(vec a, vec b) { return X86(max)(a, b); }
 
 #ifdef __FMA__
 /* In the form that overwrites c. Left to choose, GCC rotates a tile's accumulators through the
- * registers, and pays for it in moves. */
+ * registers, and pays for it in moves. A file without tiles defines ANY_FMA_FORM. */
 INLINE vec vfma(vec a, vec b, vec c) {
-#if ISOBIT_REAL_BITS == 32
+#ifdef ANY_FMA_FORM
+    c = X86(fmadd)(a, b, c);
+#elif ISOBIT_REAL_BITS == 32
     __asm__("vfmadd231ps %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
 #else
     __asm__("vfmadd231pd %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
