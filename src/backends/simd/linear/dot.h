@@ -64,11 +64,19 @@ INLINE vword dot_add(form it, vword sums, vword codes, vword operand, vword x, b
 #elif defined(__AVX512VNNI__)
 #define NEEDS_OPERAND(it) (it).wide
 INLINE vword operand_of(form it, vword codes) { return it.wide ? codes ^ BYTES_OF(0x80) : codes; }
+
+/* Starting from -zero times the sum of x costs one step for each row, and none for each vector. */
 INLINE vword dot_start(form it, const isobit_activation *x, int64_t g) {
-    return (void)it, (void)x, (void)g, (vword){0};
+    int zero = it.wide ? 128 : it.zero, unit = it.group == SEGMENT ? 16 : 32;
+    if (!zero) return (vword){0};
+    vword pairs = vsplat_word(it.group == SEGMENT ? x->whole_start : x->half_starts[g]);
+    vnative times = _mm512_set1_epi16((short)(zero < unit ? 1 : zero / unit));
+    vint start = (vint)_mm512_madd_epi16((vnative)pairs, times);
+    return (vword)(zero < unit ? start >> __builtin_ctz(unit / zero) : start);
 }
+
 INLINE vword dot_end(form it, vword sums) { return (void)it, sums; }
-INLINE int excess(form it) { return it.wide ? 128 : it.zero; }
+INLINE int excess(form it) { return (void)it, 0; }
 
 INLINE vword dot_add(form it, vword sums, vword codes, vword operand, vword x, bool first) {
     (void)it, (void)codes, (void)first;

@@ -43,8 +43,9 @@ INLINE void widen(isobit_kind kind, span w, float *panel) {
 
 void widen_span(isobit_kind kind, const span *w, float *panel) { FOR_KIND(widen, kind, *w, panel); }
 
-/* It takes about eight chains to hide the latency of a multiply-add. */
 #define MOST_ROWS (PANEL_VECTORS == 1 ? 8 : 4)
+
+#define STEP_TERMS 4
 
 typedef vec chains[STREAMS][MOST_ROWS][PANEL_VECTORS];
 
@@ -54,14 +55,14 @@ typedef vec chains[STREAMS][MOST_ROWS][PANEL_VECTORS];
             UNROLL(v, PANEL_VECTORS)
 
 INLINE void add_term(isobit_kind kind, int panels, int rows, chains sums,
-                     const uint8_t *const w[STREAMS], int64_t term, const real *x, int64_t x_row) {
+                     const uint8_t *const w[STREAMS], int64_t term, const real *const x[]) {
     UNROLL(u, panels) {
         vec weights[PANEL_VECTORS];
         UNROLL(v, PANEL_VECTORS) {
             weights[v] = load_weights(kind, w[u], term * PANEL_ROWS + v * LANES);
         }
         UNROLL(r, rows) {
-            vec factor = vsplat(x[(u + r) * x_row + term]);
+            vec factor = vsplat(x[panels == STREAMS ? u : r][term]);
             UNROLL(v, PANEL_VECTORS) {
                 sums[u][r][v] = vfma(factor, weights[v], sums[u][r][v]);
             }
@@ -69,8 +70,8 @@ INLINE void add_term(isobit_kind kind, int panels, int rows, chains sums,
     }
 }
 
-/* The run at `start`, for several panels or several rows; `x_row` is the step to the next of
- * either. It fetches `pace` bytes for each term, from `lead` bytes into its share. */
+/* The run at `start`. `x_row` is the step to the next row, or with STREAMS panels, to the terms of
+ * the next panel. It fetches `pace` bytes for each term, from `lead` bytes into its share. */
 INLINE void add_run(isobit_kind kind, int panels, int rows, const span *spans, int64_t start,
                     int64_t lead, int64_t pace, const real *x, int64_t x_row, vec *run_sums) {
     const int64_t term_bytes = PANEL_ROWS * size_of(kind);
@@ -80,49 +81,71 @@ INLINE void add_run(isobit_kind kind, int panels, int rows, const span *spans, i
     UNROLL(u, panels) {
         w[u] = spans[u].bytes + start * term_bytes;
     }
+    const real *factors[MOST_ROWS];
+    const int64_t readers = panels == STREAMS ? STREAMS : rows;
+    UNROLL(i, readers) {
+        factors[i] = x + i * x_row + start;
+    }
     int64_t left = isobit_min(ISOBIT_RUN, spans->terms - start);
     KEEP_ROLLED
-    for (lead += start * term_bytes, x += start; left >= 4; left -= 4, x += 4, lead += 4 * pace) {
-        UNROLL(l, 4) {
-            add_term(kind, panels, rows, sums, w, l, x, x_row);
+    for (lead += start * term_bytes; left >= STEP_TERMS;
+         left -= STEP_TERMS, lead += STEP_TERMS * pace) {
+        UNROLL(l, STEP_TERMS) {
+            add_term(kind, panels, rows, sums, w, l, factors);
+        }
+        UNROLL(i, readers) {
+            ADVANCE(factors[i], STEP_TERMS);
         }
         UNROLL(u, panels) {
-            fetch(spans[u].ahead + lead, 4 * term_bytes);
-            ADVANCE(w[u], 4 * term_bytes);
+            fetch(spans[u].ahead + lead, STEP_TERMS * term_bytes);
+            ADVANCE(w[u], STEP_TERMS * term_bytes);
         }
     }
     KEEP_ROLLED
-    for (int64_t l = 0; l < left; l++) add_term(kind, panels, rows, sums, w, l, x, x_row);
-    FOR_CHAINS(u, r, v, panels, rows) { run_sums[(u + r) * PANEL_VECTORS + v] = sums[u][r][v]; }
+    for (int64_t l = 0; l < left; l++) add_term(kind, panels, rows, sums, w, l, factors);
+    FOR_CHAINS(u, r, v, panels, rows) {
+        run_sums[(u * rows + r) * PANEL_VECTORS + v] = sums[u][r][v];
+    }
 }
 
-/* The strips of rows share the fetching. */
-INLINE void multiply(isobit_kind kind, const span *w, const real *x, int64_t x_row, int64_t rows,
-                     float *totals) {
-    int64_t strips = rows / MOST_ROWS + rows % MOST_ROWS / 2 + rows % 2;
+/* The strips of rows share the fetching. A missing panel repeats the first. */
+INLINE void multiply(isobit_kind kind, const span *spans, int64_t count, const real *x,
+                     int64_t x_row, int64_t rows, float *totals) {
+    span w[FEW_ROWS_PANELS];
+    UNROLL(u, FEW_ROWS_PANELS) {
+        w[u] = spans[u < count ? u : 0];
+    }
+    int64_t strips = rows / MOST_ROWS + __builtin_popcountll((uint64_t)rows % MOST_ROWS);
     int64_t pace = isobit_divide_up(PANEL_ROWS * size_of(kind), strips);
     for (int64_t start = 0; start < w->terms; start += ISOBIT_RUN) {
-        for (int64_t i = 0, lead = 0, height = 0; i < rows;
+        for (int64_t i = 0, lead = 0, height = MOST_ROWS; i < rows;
              i += height, lead += ISOBIT_RUN * pace) {
-            const real *strip = x + i * x_row;
-            vec sums[MOST_ROWS * PANEL_VECTORS];
-            height = rows - i >= MOST_ROWS ? MOST_ROWS : isobit_min(rows - i, 2);
+            vec sums[FEW_ROWS_PANELS * MOST_ROWS * PANEL_VECTORS];
+            while (height > rows - i) height /= 2;
+#define ADD_STRIP(rows)                                                                            \
+    add_run(kind, FEW_ROWS_PANELS, rows, w, start, lead, pace, x + i * x_row, x_row, sums)
             if (height == MOST_ROWS)
-                add_run(kind, 1, MOST_ROWS, w, start, lead, pace, strip, x_row, sums);
+                ADD_STRIP(MOST_ROWS);
+            else if (height == 4)
+                ADD_STRIP(4);
             else if (height == 2)
-                add_run(kind, 1, 2, w, start, lead, pace, strip, x_row, sums);
+                ADD_STRIP(2);
             else
-                add_run(kind, 1, 1, w, start, lead, pace, strip, x_row, sums);
-            float *total = totals + i * PANEL_ROWS;
-            for (int64_t v = 0; v < height * PANEL_VECTORS; v++, total += LANES)
-                vstore(total, vload(total) + sums[v]);
+                ADD_STRIP(1);
+#undef ADD_STRIP
+            const vec *sum = sums;
+            for (int64_t u = 0; u < count; u++) {
+                float *total = totals + (u * rows + i) * PANEL_ROWS;
+                for (int64_t v = 0; v < height * PANEL_VECTORS; v++, total += LANES)
+                    vstore(total, vload(total) + *sum++);
+            }
         }
     }
 }
 
-void multiply_floats(isobit_kind kind, const span *w, const real *x, int64_t x_row, int64_t rows,
-                     float *totals) {
-    FOR_KIND(multiply, kind, w, x, x_row, rows, totals);
+void multiply_floats(isobit_kind kind, const span *w, int64_t count, const real *x, int64_t x_row,
+                     int64_t rows, float *totals) {
+    FOR_KIND(multiply, kind, w, count, x, x_row, rows, totals);
 }
 
 /* A missing panel repeats the first: the chains are needed anyway. Missing runs would read past x.
@@ -141,7 +164,7 @@ INLINE void one_row(isobit_kind kind, const bundle *w, const real *x, float *tot
 void one_row_floats(isobit_kind kind, const bundle *w, const real *x, float *totals) {
     if (w->successive && w->count < STREAMS) {
         for (int64_t u = 0; u < w->count; u++)
-            multiply_floats(kind, &w->spans[u], x + u * ISOBIT_RUN, 0, 1, totals);
+            multiply_floats(kind, &w->spans[u], 1, x + u * ISOBIT_RUN, 0, 1, totals);
     } else {
         FOR_KIND(one_row, kind, w, x, totals);
     }

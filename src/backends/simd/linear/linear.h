@@ -23,6 +23,7 @@ typedef struct linear_round {
 #define F32_PASS_COLUMNS 192
 
 typedef struct linear_variant {
+    int64_t tile_columns;
     /* One row's segments, from term 0 on. `to` is its first; `m` sets the distance between runs. */
     void (*quantize)(const char *x, int64_t k, int64_t m, isobit_activation *to);
     /* A block of y. `row` counts from the round's first, and `column` starts a panel. */

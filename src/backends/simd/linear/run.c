@@ -46,7 +46,9 @@ static isobit_status multiply_round(linear_round *round, isobit_context *context
         threads == 1 ? 1 : threads * (work > (double)threads * 32 * WORK_PER_THREAD ? 16 : 4);
 
     int64_t most_rows = call->int8 ? INT8_PASS_ROWS : F32_PASS_ROWS;
-    int64_t unit = round->rows > 16 || round->rows == 1 ? INT8_PASS_COLUMNS : 2 * PANEL_ROWS;
+    int64_t unit = round->rows > 16 || round->rows == 1
+                       ? INT8_PASS_COLUMNS
+                       : isobit_max(2 * PANEL_ROWS, round->variant->tile_columns);
     int64_t units = isobit_divide_up(columns, unit);
     int64_t for_threads = isobit_min(isobit_divide_up(2 * (threads - 1), units), round->rows / 16);
     int64_t row_tasks =

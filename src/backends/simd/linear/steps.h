@@ -8,10 +8,18 @@
 
 #define PANEL_VECTORS (PANEL_ROWS / LANES)
 
-/* The integer register tile. */
+/* The integer register tile. VNNI ends a segment so soon that it pays to hold the chains in
+ * registers too, beside fewer sums. */
+#ifdef __AVX512VNNI__
+#define HOLDS_CHAINS true
+#define DOT_VECTORS 4
+#define DOT_ROWS 3
+#else
+#define HOLDS_CHAINS false
 #define DOT_VECTORS (PANEL_VECTORS > 2 ? PANEL_VECTORS : 2)
-#define DOT_COLUMNS (DOT_VECTORS * LANES)
 #define DOT_ROWS (REGISTERS / 2 / DOT_VECTORS)
+#endif
+#define DOT_COLUMNS (DOT_VECTORS * LANES)
 
 /* Whole runs of a panel, or what is left of its last. While they are read, as many bytes from
  * `ahead` on are fetched. */
@@ -98,9 +106,12 @@ gather_fn gather_singles, gather_halves; /* for blocks of one number, of 4 or 2 
 void expand_staged(form it, const staged_segment *w, int64_t segments, float *panel);
 void widen_span(isobit_kind kind, const span *w, float *panel);
 
-/* Adds the span's runs to `totals`, which has PANEL_ROWS for each row of x. */
-void multiply_floats(isobit_kind kind, const span *w, const real *x, int64_t x_row, int64_t rows,
-                     float *totals);
+/* A few rows meet so many panels at once, for enough chains to hide a multiply-add's latency. */
+#define FEW_ROWS_PANELS (PANEL_VECTORS == 1 ? 2 : 1)
+
+/* Adds the runs of `count` such spans to `totals`, which has PANEL_ROWS for each span and row. */
+void multiply_floats(isobit_kind kind, const span *w, int64_t count, const real *x, int64_t x_row,
+                     int64_t rows, float *totals);
 
 void one_row_floats(isobit_kind kind, const bundle *w, const real *x, float *totals);
 

@@ -99,14 +99,19 @@ static int64_t int8_tiles(const pass *at, int64_t start, int64_t terms) {
 }
 
 static int64_t f32_few_rows(const pass *at, int64_t start, int64_t terms) {
-    span w = read_run(at, at->column, start, terms);
-    if (at->reader.kernels) {
-        decode_run(at, &w, at->own->decoded);
-        w.bytes = w.ahead = (const uint8_t *)at->own->decoded;
+    span w[FEW_ROWS_PANELS] = {0};
+    terms = isobit_min(terms, ISOBIT_RUN);
+    for (int64_t i = 0; i < at->strips; i++) {
+        w[i] = read_panel(&at->reader, at->column + i * at->stride, start, terms,
+                          at->own->panels + i * at->reader.run_bytes);
+        if (!at->reader.kernels) continue;
+        float *decoded = at->own->decoded + i * ISOBIT_RUN * PANEL_ROWS;
+        decode_run(at, &w[i], decoded);
+        w[i].bytes = w[i].ahead = (const uint8_t *)decoded;
     }
-    multiply_floats(at->reader.floats, &w, x_at(at, start), at->round->call->x_row, at->rows,
-                    at->own->totals);
-    return w.terms;
+    multiply_floats(at->reader.floats, w, at->strips, x_at(at, start), at->round->call->x_row,
+                    at->rows, at->own->totals);
+    return terms;
 }
 
 /* With beta = 1, GEMM adds the run's sum to the total: fma(1, sum, 1 * total). */
@@ -195,6 +200,8 @@ static void multiply_block(const linear_round *round, int64_t row, int64_t rows,
         route = f32_gemm;
         step = at.stride = at.width =
             isobit_min(F32_PASS_COLUMNS, isobit_round_up(end - column, PANEL_ROWS));
+    } else {
+        most_strips = FEW_ROWS_PANELS, step = most_strips * PANEL_ROWS;
     }
     at.reader.panels_ahead = step / PANEL_ROWS;
     for (; at.column < stop; at.column += step) {
@@ -210,4 +217,4 @@ static void multiply(const linear_round *round, int64_t row, int64_t rows, int64
     if (first_stored < end) multiply_block(round, row, rows, first_stored, end, worker);
 }
 
-const linear_variant VARIANT(isobit_linear_variant) = {quantize_row, multiply};
+const linear_variant VARIANT(isobit_linear_variant) = {DOT_COLUMNS, quantize_row, multiply};

@@ -30,7 +30,6 @@ INLINE void sum_group(form it, int rows, int64_t g, const staged_segment *w,
     }
 }
 
-/* The integer sums fill the registers, so the chains wait in memory. */
 INLINE void add_tile(form it, int rows, const staged_segment *w, int64_t segments,
                      const isobit_activation *x, float *totals) {
     tile_floats chains, segment_sums;
@@ -39,7 +38,7 @@ INLINE void add_tile(form it, int rows, const staged_segment *w, int64_t segment
     }
     KEEP_ROLLED
     for (; segments > 0; segments--, w++, x++) {
-        __asm__ volatile("" : : "r"(chains) : "memory");
+        if (!HOLDS_CHAINS) __asm__ volatile("" : : "r"(chains) : "memory");
         UNROLL(r, rows) { /* the tile after next: worth up to 9% on the K kinds */
             __builtin_prefetch(x + (2 * rows + r) * RUN_SEGMENTS);
         }
@@ -65,8 +64,9 @@ INLINE void add_tile(form it, int rows, const staged_segment *w, int64_t segment
 
 INLINE void add_tiles(form it, const staged_segment *w, int64_t segments,
                       const isobit_activation *x, int64_t rows, float *totals) {
+    bool tall = !HOLDS_CHAINS || it.group == SEGMENT; /* halves need a third set of registers */
     int64_t i = 0;
-    for (; i + DOT_ROWS <= rows; i += DOT_ROWS)
+    for (; tall && i + DOT_ROWS <= rows; i += DOT_ROWS)
         add_tile(it, DOT_ROWS, w, segments, x + i * RUN_SEGMENTS, totals + i * DOT_COLUMNS);
     for (; i + 2 <= rows; i += 2)
         add_tile(it, 2, w, segments, x + i * RUN_SEGMENTS, totals + i * DOT_COLUMNS);
