@@ -57,9 +57,9 @@ typedef struct gemm_plan {
 
 #define SMALL_STACK_BYTES (16 * ISOBIT_KIB)
 
-/* Whether a product is over before planning it would pay, and a tile of B fits on the stack. */
+/* Whether a product needs no blocking, and a tile of B fits on the stack. */
 static inline bool gemm_is_small(const isobit_product *p, const gemm_variant *variant) {
-    return (p->m | p->n | p->k) < 128 && p->m * p->n * p->k <= 16384 * variant->lanes &&
+    return (p->m | p->n | p->k) < 128 &&
            p->k * variant->tile_columns * isobit_element_size(p->precision) <= SMALL_STACK_BYTES &&
            p->c_strides.column == 1 && !p->packed_columns && isobit_product_is_whole(p) &&
            (p->n > 1 || p->m * p->k < 64) && (p->m > 1 || p->n * p->k < 512);

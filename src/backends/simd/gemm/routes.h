@@ -62,7 +62,14 @@ INLINE int64_t strip_height(int64_t rows) {
     return rows > TILE_ROWS ? (rows + 1) / 2 : rows;
 }
 
+/* An AVX-512 tile takes in so much that, with few strips to share a block of B, the fetches of
+ * TURN_TERMS terms would overfill the miss queue. */
 #define TURN_TERMS 32
+#define FINE_TURNS (LANES == LINE)
+
+INLINE int64_t turn_terms_for(int64_t rows) {
+    return FINE_TURNS && rows <= 4 * TILE_ROWS ? 8 : TURN_TERMS;
+}
 
 /* One run of up to TILE_ROWS rows of A against columns [first, end) of B. */
 typedef struct strip {
@@ -71,7 +78,8 @@ typedef struct strip {
     int64_t a_row, a_step;
     const real *b; /* column `first`; whole vectors must be readable */
     int64_t b_step, b_panel;
-    lookahead *ahead; /* takes a turn every TURN_TERMS terms of a tile */
+    lookahead *ahead;   /* takes a turn */
+    int64_t turn_terms; /* every so many terms of a tile: a multiple of 4 */
     destination to;
 } strip;
 

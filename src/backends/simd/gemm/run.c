@@ -6,6 +6,8 @@
 #include "backends/simd/kernels.h"
 #include "runtime/scratch.h"
 
+#define UNSHARED_WORK 16384 /* vector multiply-adds that are over before planning would pay */
+
 /* Makes the product store its plain sums in a compact array. */
 static void redirect(isobit_product *p, char *sums, double beta) {
     p->c = sums;
@@ -125,7 +127,9 @@ static isobit_status run_split(const gemm_plan *plan, isobit_context *context) {
 static isobit_status run_gemm(const isobit_product *p, const gemm_variant *variant,
                               isobit_context *context) {
     if (p->batch == 0 || p->k == 0) return isobit_reference_gemm(p, context); /* no sums */
-    if (p->batch == 1 && gemm_is_small(p, variant)) {
+    if (p->batch == 1 && gemm_is_small(p, variant) &&
+        (p->m * p->n * p->k <= UNSHARED_WORK * variant->lanes ||
+         context->conditions->settings.threads == 1)) {
         variant->small(p);
         return ISOBIT_OK;
     }

@@ -1,6 +1,13 @@
 /* Products that fit in L1, where every instruction outside the tiles shows in the time. */
 #include "backends/simd/gemm/tile.h"
 
+/* Whether a part of a vector loads as fast as a whole one, so that a ragged B needs no packing. */
+#ifdef __AVX512F__
+#define READS_PARTS true
+#else
+#define READS_PARTS false
+#endif
+
 typedef void tile_fn(const isobit_product *p, const real *a, const real *b, int64_t b_step,
                      int64_t b_panel, real *c, int64_t last);
 
@@ -9,8 +16,12 @@ INLINE void multiply_tile(int rows, int vectors, const isobit_product *p, const 
     tile sums;
     term_cursor at = start_tile(rows, vectors, sums, a, p->a_strides.row, p->a_strides.column, b,
                                 b_step, b_panel);
+    int64_t left = p->k;
     KEEP_ROLLED
-    for (int64_t left = p->k; left > 0; left--) add_term(rows, vectors, sums, &at);
+    for (; READS_PARTS && last != LANES && left > 0; left--)
+        add_part_term(rows, vectors, last, sums, &at);
+    KEEP_ROLLED
+    for (; left > 0; left--) add_term(rows, vectors, sums, &at);
     int64_t c_row = p->c_strides.row;
     real alpha = (real)p->alpha, beta = (real)p->beta;
     if (last == LANES) {
@@ -47,7 +58,7 @@ void multiply_small(const isobit_product *p) {
         int64_t whole_vectors = (columns - 1) / LANES, last = columns - whole_vectors * LANES;
         const real *b = (const real *)p->b + j * p->b_strides.column;
         int64_t b_step = p->b_strides.row, b_panel = PANEL;
-        if (p->b_strides.column != 1 || last != LANES) {
+        if (p->b_strides.column != 1 || (last != LANES && !READS_PARTS)) {
             pack_panels(panels, b, b_step, p->b_strides.column, p->k, columns);
             b = panels, b_step = PANEL, b_panel = p->k * PANEL;
         }

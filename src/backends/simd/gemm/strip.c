@@ -19,11 +19,12 @@ INLINE void sum_run(int rows, int vectors, bool hot, tile sums, const strip *s, 
             sums[r][v] = vzero();
         }
     term_cursor at = start_tile(rows, vectors, sums, s->a, a_row, a_step, b, b_step, s->b_panel);
+    const int64_t turn = FINE_TURNS ? s->turn_terms : TURN_TERMS;
     int64_t left = s->depth;
-    for (; left >= TURN_TERMS; left -= TURN_TERMS) {
+    for (; left >= turn; left -= turn) {
         take_turn(s->ahead);
         KEEP_ROLLED
-        for (int l = 0; l < TURN_TERMS; l += hot ? 4 : 1) {
+        for (int l = 0; l < turn; l += hot ? 4 : 1) {
             if (hot)
                 add_four_terms(rows, sums, &at);
             else

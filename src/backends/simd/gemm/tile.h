@@ -26,10 +26,12 @@ INLINE term_cursor start_tile(int rows, int vectors, tile sums, const real *a, i
     return (term_cursor){a, rows > 3 ? a + 3 * a_row : a, b, a_row, a_step, b_step, b_panel};
 }
 
-INLINE void add_term(int rows, int vectors, tile sums, term_cursor *at) {
+/* Of B's last vector it reads `last` elements. */
+INLINE void add_part_term(int rows, int vectors, int64_t last, tile sums, term_cursor *at) {
     vec row[TILE_VECTORS];
     UNROLL(v, vectors) {
-        row[v] = vload(at->b + v * LANES / PANEL * at->b_panel + v * LANES % PANEL);
+        const real *b = at->b + v * LANES / PANEL * at->b_panel + v * LANES % PANEL;
+        row[v] = v + 1 < vectors || last == LANES ? vload(b) : vload_part(b, last);
     }
     UNROLL(r, rows) {
         vec factor = vsplat((r < 3 ? at->a : at->a3)[r % 3 * at->a_row]);
@@ -38,6 +40,10 @@ INLINE void add_term(int rows, int vectors, tile sums, term_cursor *at) {
         }
     }
     at->a += at->a_step, at->a3 += at->a_step, at->b += at->b_step;
+}
+
+INLINE void add_term(int rows, int vectors, tile sums, term_cursor *at) {
+    add_part_term(rows, vectors, LANES, sums, at);
 }
 
 /* In these, the last vector of each row has `last` elements. */

@@ -83,7 +83,7 @@ INLINE void point_at_direct_b(strip *s, const pass *at, int64_t run) {
 INLINE void look_at_next_a(const strip *s, const pass *at, int64_t row, int64_t run) {
     const int64_t size = sizeof(real);
     bool last_run = run + ISOBIT_RUN >= at->depth;
-    int64_t turns = isobit_divide_up(s->end - s->first, TILE_COLUMNS) * (s->depth / TURN_TERMS);
+    int64_t turns = isobit_divide_up(s->end - s->first, TILE_COLUMNS) * (s->depth / s->turn_terms);
     if (at->blocking->a_stays || !turns || (last_run && row + s->rows == at->p->m)) return;
     if (s->a_step == 1)
         look_at(s->ahead, last_run ? s->a - run + s->rows * s->a_row : s->a + ISOBIT_RUN, TILE_ROWS,
@@ -97,7 +97,8 @@ static void look_at_next_b(lookahead *ahead, const pass *at) {
     const isobit_product *p = at->p;
     const int64_t size = sizeof(real);
     int64_t turns = isobit_divide_up(p->m, TILE_ROWS) *
-                    isobit_divide_up(at->columns, TILE_COLUMNS) * (at->depth / TURN_TERMS);
+                    isobit_divide_up(at->columns, TILE_COLUMNS) *
+                    (at->depth / turn_terms_for(p->m));
     int64_t start = at->start, column = at->column + at->columns;
     if (column >= p->n) start += at->depth, column = 0;
     if (start >= p->k || !turns) return;
@@ -122,7 +123,7 @@ static void multiply_pass(const pass *at) {
     lookahead ahead = {0};
     if (at->blocking->a_stays) look_at_next_b(&ahead, at);
     strip s;
-    s.ahead = &ahead;
+    s.ahead = &ahead, s.turn_terms = turn_terms_for(p->m);
     for (int64_t row = 0; row < p->m; row += s.rows) {
         s.rows = strip_height(p->m - row);
         int64_t first = isobit_max(0, row + p->low - at->column) / TILE_COLUMNS * TILE_COLUMNS;
