@@ -44,7 +44,7 @@ static void store_in_parts(const table *it, const tile *work, int64_t i, int64_t
     int64_t end = isobit_min(j + it->tiles->panel_points, call->points.y.count);
     char lengths[TILE_ROWS][MAX_PANEL_POINTS * sizeof(float)], *out[TILE_ROWS];
     for (int r = 0; r < TILE_ROWS; r++) out[r] = lengths[r];
-    it->tiles->measure(work, out);
+    it->tiles->measure(work, 1, out);
     for (int64_t r = 0; r < rows; r++, i++) {
         int64_t start = isobit_max(j, call->points.within ? i + 1 : it->mirrored ? i : 0);
         if (start >= end) continue;
@@ -78,7 +78,8 @@ static void fill_block(const void *job, int64_t task, isobit_worker *worker) {
             places[r] = distance_place(call, i + isobit_min(r, rows - 1), 0);
         }
         int64_t start = upper ? isobit_max(left, i / width * width) : left;
-        for (int64_t j = start; j < right; j += width) {
+        for (int64_t j = start, panels = 0; j < right; j += panels * width) {
+            panels = 1;
             work.panel = (const char *)worker->scratch + (j - left) * p->coordinates * size;
             if (it->mirrored || j + width > right || (upper && j < i + rows)) {
                 store_in_parts(it, &work, i, rows, j);
@@ -86,7 +87,8 @@ static void fill_block(const void *job, int64_t task, isobit_worker *worker) {
             }
             char *out[TILE_ROWS];
             for (int r = 0; r < TILE_ROWS; r++) out[r] = call->out + (places[r] + j) * size;
-            it->tiles->measure(&work, out);
+            panels = (right - j) / width;
+            it->tiles->measure(&work, panels, out);
         }
         if (!isobit_advance(worker, rows * (right - start) * (p->coordinates + 8))) return;
     }

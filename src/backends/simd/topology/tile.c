@@ -28,8 +28,20 @@ INLINE void add_terms(const real *const rows[TILE_ROWS], const real *panel, int6
     }
 }
 
-/* The loop is as wide as a core can issue, so its own counting matters. */
-INLINE void sum_run(const tile *it, bool manhattan, int64_t c, int64_t end, vec sums[SUMS]) {
+/* A tile's sums, whose roots are still to be taken. */
+typedef struct backlog {
+    vec sums[SUMS];
+    real *places[SUMS];
+} backlog;
+
+INLINE void store_root(const backlog *it, int64_t s) {
+    vstore(it->places[s], vcanonical(vsqrt(it->sums[s])));
+}
+
+/* The loop is as wide as a core can issue, so its own counting matters. With `waiting`, c starts at
+ * 0, and each of the first SUMS passes takes one of its roots. */
+INLINE void sum_run(const tile *it, bool manhattan, int64_t c, int64_t end, vec sums[SUMS],
+                    const backlog *waiting) {
     const real *rows[TILE_ROWS], *panel = (const real *)it->panel + c * PANEL_POINTS;
     UNROLL(r, TILE_ROWS) {
         rows[r] = (const real *)it->rows[r];
@@ -37,6 +49,7 @@ INLINE void sum_run(const tile *it, bool manhattan, int64_t c, int64_t end, vec 
     }
     if (!manhattan) {
         KEEP_ROLLED for (; c + STEPS <= end; c += STEPS) {
+            if (waiting && c < STEPS * SUMS) store_root(waiting, (int64_t)((uint64_t)c / STEPS));
             UNROLL(step, STEPS) {
                 add_terms(rows, panel + step * PANEL_POINTS, c + step, false, sums);
             }
@@ -53,9 +66,9 @@ static __attribute__((noinline)) void add_run(const tile *it, int64_t start, vec
     vec run[SUMS];
     int64_t end = isobit_min(start + ISOBIT_RUN, it->coordinates);
     if (it->metric == ISOBIT_METRIC_MANHATTAN)
-        sum_run(it, true, start, end, run);
+        sum_run(it, true, start, end, run, NULL);
     else
-        sum_run(it, false, start, end, run);
+        sum_run(it, false, start, end, run, NULL);
     if (start % ISOBIT_GROUP == 0) {
         UNROLL(s, SUMS) {
             group[s] = run[s];
@@ -88,26 +101,61 @@ INLINE vec finish(isobit_metric metric, vec sum) {
     return sum;
 }
 
-INLINE void store_lengths(isobit_metric metric, const vec sums[SUMS], char *const out[TILE_ROWS]) {
+INLINE real *place_of(char *const out[TILE_ROWS], int64_t panel, int64_t s) {
+    return (real *)out[s / VECTORS] + panel * PANEL_POINTS + s % VECTORS * LANES;
+}
+
+INLINE void store_lengths(isobit_metric metric, const vec sums[SUMS], char *const out[TILE_ROWS],
+                          int64_t panel) {
     UNROLL(s, SUMS) {
-        vstore((real *)out[s / VECTORS] + s % VECTORS * LANES, vcanonical(finish(metric, sums[s])));
+        vstore(place_of(out, panel, s), vcanonical(finish(metric, sums[s])));
     }
 }
 
-/* The commonest case stays in registers. A later tile's lines arrive during the sums. */
-static void measure(const tile *it, char *const out[TILE_ROWS]) {
-    UNROLL(r, TILE_ROWS) {
-        __builtin_prefetch(out[r] + 2 * sizeof(vec) * VECTORS, 1);
+/* A later tile's lines arrive during the sums. */
+INLINE void turn_to(tile *at, const tile *first, char *const out[TILE_ROWS], int64_t panel) {
+    at->panel = first->panel + panel * first->coordinates * PANEL_POINTS * (int64_t)sizeof(real);
+    UNROLL_BY(s, SUMS, LANES == LINE ? 1 : VECTORS) {
+        __builtin_prefetch(place_of(out, panel + 2, s), 1);
     }
-    if (it->metric == ISOBIT_METRIC_EUCLIDEAN && it->coordinates <= ISOBIT_RUN) {
+}
+
+/* Twelve roots of 512 bits in a row stall the core, so they go among the next tile's sums. */
+static void measure_with_backlog(const tile *first, int64_t panels, char *const out[TILE_ROWS]) {
+    tile at = *first;
+    backlog waiting;
+    sum_run(&at, false, 0, at.coordinates, waiting.sums, NULL);
+    for (int64_t panel = 1; panel < panels; panel++) {
         vec run[SUMS];
-        sum_run(it, false, 0, it->coordinates, run);
-        store_lengths(ISOBIT_METRIC_EUCLIDEAN, run, out);
+        UNROLL(s, SUMS) waiting.places[s] = place_of(out, panel - 1, s);
+        turn_to(&at, first, out, panel);
+        sum_run(&at, false, 0, at.coordinates, run, &waiting);
+        for (int64_t s = at.coordinates / STEPS; s < SUMS; s++) store_root(&waiting, s);
+        UNROLL(s, SUMS) waiting.sums[s] = run[s];
+    }
+    store_lengths(ISOBIT_METRIC_EUCLIDEAN, waiting.sums, out, panels - 1);
+}
+
+/* The commonest case stays in registers. */
+static void measure(const tile *first, int64_t panels, char *const out[TILE_ROWS]) {
+    tile at = *first;
+    bool one_run = at.metric == ISOBIT_METRIC_EUCLIDEAN && at.coordinates <= ISOBIT_RUN;
+    if (LANES == LINE && one_run && at.coordinates >= STEPS * SUMS / 2) {
+        measure_with_backlog(first, panels, out);
         return;
     }
-    vec sums[SUMS];
-    sum_all(it, sums);
-    store_lengths(it->metric, sums, out);
+    for (int64_t panel = 0; panel < panels; panel++) {
+        turn_to(&at, first, out, panel);
+        if (one_run) {
+            vec run[SUMS];
+            sum_run(&at, false, 0, at.coordinates, run, NULL);
+            store_lengths(ISOBIT_METRIC_EUCLIDEAN, run, out, panel);
+        } else {
+            vec sums[SUMS];
+            sum_all(&at, sums);
+            store_lengths(at.metric, sums, out, panel);
+        }
+    }
 }
 
 static void select_near(const tile *it, const double bounds[TILE_ROWS], void *lengths,

@@ -16,8 +16,8 @@ typedef struct tile {
 
 typedef struct tile_variant {
     int64_t panel_points;
-    /* Stores each row's distances side by side. */
-    void (*measure)(const tile *it, char *const out[TILE_ROWS]);
+    /* Stores each row's distances side by side, for `panels` that follow each other. */
+    void (*measure)(const tile *it, int64_t panels, char *const out[TILE_ROWS]);
     /* Stores them row after row, and sets bit c of hits[r] if (r, c) is at most bounds[r]. */
     void (*select)(const tile *it, const double bounds[TILE_ROWS], void *lengths,
                    uint32_t hits[TILE_ROWS]);
