@@ -25,6 +25,38 @@ INLINE void add_chunk(int rows, int bundles, bundle_sums chains, const operands 
     }
 }
 
+#if defined(__AVX512F__) && ISOBIT_REAL_BITS == 64
+/* Chunks of two doubles take too many loads, so two are read at once and then parted. */
+INLINE void add_two_chunks(int rows, int bundles, bundle_sums chains, const operands *at,
+                           const real *a, const real *const b[PAIR]) {
+    UNROLL(u, bundles) {
+        vec terms[2 * CHUNK];
+        UNROLL(c, CHUNK) {
+            vec halves[2];
+            UNROLL(h, 2) {
+                const real *column = b[u] + (2 * h * CHUNK + c) * at->b_column;
+                halves[h] = _mm512_insertf64x4(_mm512_castpd256_pd512(_mm256_loadu_pd(column)),
+                                               _mm256_loadu_pd(column + CHUNK * at->b_column), 1);
+            }
+            terms[c] = _mm512_shuffle_f64x2(halves[0], halves[1], 0x88);
+            terms[CHUNK + c] = _mm512_shuffle_f64x2(halves[0], halves[1], 0xDD);
+        }
+        vtranspose_chunks(terms);
+        vtranspose_chunks(terms + CHUNK);
+        UNROLL(l, 2 * CHUNK)
+            UNROLL(r, rows) {
+                chains[u][r] = vfma(vsplat(a[r * at->a_row + l]), terms[l], chains[u][r]);
+            }
+    }
+}
+#else
+INLINE void add_two_chunks(int rows, int bundles, bundle_sums chains, const operands *at,
+                           const real *a, const real *const b[PAIR]) {
+    add_chunk(rows, bundles, chains, at, a, b, 0);
+    add_chunk(rows, bundles, chains, at, a, b, CHUNK);
+}
+#endif
+
 INLINE void add_run(int rows, int bundles, bundle_sums sums, const operands *at, int64_t column,
                     int64_t start) {
     enum { STEP = 2 * CHUNK };
@@ -39,9 +71,7 @@ INLINE void add_run(int rows, int bundles, bundle_sums sums, const operands *at,
     int64_t left = isobit_min(ISOBIT_RUN, at->k - start);
     KEEP_ROLLED
     for (; left >= STEP; left -= STEP, a += STEP) {
-        UNROLL_BY(l, STEP, CHUNK) {
-            add_chunk(rows, bundles, chains, at, a, b, l);
-        }
+        add_two_chunks(rows, bundles, chains, at, a, b);
         UNROLL(u, bundles) {
             ADVANCE(b[u], STEP);
         }
