@@ -48,9 +48,6 @@ static bool gives_known_answer(isobit_cuda_job *job, isobit_precision precision)
     return true;
 }
 
-#define FAIL_GATE(gate, ...)                                                                       \
-    (snprintf(found, sizeof found, __VA_ARGS__), ISOBIT_BIT(ISOBIT_GATE_##gate))
-
 static uint32_t open_and_check(void) {
     static const char *const names[] = {CUBLAS_FUNCTIONS(FUNCTION_NAME) NULL};
     int newest = (int)isobit_min(isobit_driver.toolkit, ISOBIT_NEWEST_TOOLKIT);
@@ -58,11 +55,11 @@ static uint32_t open_and_check(void) {
     for (int major = newest; major >= ISOBIT_OLDEST_TOOLKIT && !library; major--)
         library = isobit_open_toolkit_library("cublas", major);
     if (!library)
-        return FAIL_GATE(LIBRARY,
+        return FAIL_GATE(found, LIBRARY,
                          "no libcublas.so.%d: install it, as with `pip install isobit[cuda%d]`",
                          newest, newest);
     const char *missing = isobit_bind_symbols(library, names, &isobit_cublas);
-    if (missing) return FAIL_GATE(LIBRARY, "cuBLAS has no %s", missing);
+    if (missing) return FAIL_GATE(found, LIBRARY, "cuBLAS has no %s", missing);
 
     isobit_conditions conditions = {.settings.cuda = ISOBIT_SWITCH_ON};
     isobit_context context = {.conditions = &conditions};
@@ -70,9 +67,10 @@ static uint32_t open_and_check(void) {
     job.stream = NULL; /* the caller's may be another device's */
     bool right = gives_known_answer(&job, ISOBIT_F32) && gives_known_answer(&job, ISOBIT_F64);
     if (isobit_cuda_end(&job))
-        return FAIL_GATE(DEVICE, "the self-check did not run: %s", context.refusal);
+        return FAIL_GATE(found, DEVICE, "the self-check did not run: %s", context.refusal);
     if (!right)
-        return FAIL_GATE(SELF_CHECK, "it gave a wrong answer to a known product, as TF32 would");
+        return FAIL_GATE(found, SELF_CHECK,
+                         "it gave a wrong answer to a known product, as TF32 would");
     int version = 0;
     isobit_cublas.cublasGetVersion_v2(NULL, &version);
     snprintf(found, sizeof found, "%s, cuBLAS %d.%d.%d", isobit_cuda_identity(), version / 10000,

@@ -33,18 +33,16 @@ static int make_pool(isobit_cuda_device *device) {
     return error;
 }
 
-#define FAIL_GATE(gate, ...)                                                                       \
-    (snprintf(device->detail, sizeof device->detail, __VA_ARGS__), ISOBIT_BIT(ISOBIT_GATE_##gate))
-
 static uint32_t set_up(isobit_cuda_device *device) {
     const isobit_gpu_facts *facts = device->facts;
     if (facts->architecture < ISOBIT_OLDEST_ARCHITECTURE)
-        return FAIL_GATE(DEVICE, "%s is sm_%d, and sm_%d or later is needed", facts->name,
-                         facts->architecture, ISOBIT_OLDEST_ARCHITECTURE);
-    if (!facts->has_pools) return FAIL_GATE(DEVICE, "%s has no memory pools", facts->name);
+        return FAIL_GATE(device->detail, DEVICE, "%s is sm_%d, and sm_%d or later is needed",
+                         facts->name, facts->architecture, ISOBIT_OLDEST_ARCHITECTURE);
+    if (!facts->has_pools)
+        return FAIL_GATE(device->detail, DEVICE, "%s has no memory pools", facts->name);
     isobit_compiler *compiler = &device->compiler;
     if (isobit_open_compiler(isobit_driver.toolkit, facts->architecture, compiler))
-        return FAIL_GATE(LIBRARY, "%.300s", isobit_last_error());
+        return FAIL_GATE(device->detail, LIBRARY, "%.300s", isobit_last_error());
     snprintf(device->identity, sizeof device->identity, "%s (sm_%d), NVRTC %d.%d, kernels %s",
              facts->name, facts->architecture, compiler->major, compiler->minor,
              isobit_cuda_sources.digest);
@@ -55,12 +53,14 @@ static uint32_t set_up(isobit_cuda_device *device) {
                     : ISOBIT_CUDA_ERROR_OUT_OF_MEMORY;
     if (!error) error = make_pool(device);
     if (error)
-        return FAIL_GATE(DEVICE, "%s did not open: %s", facts->name, isobit_cuda_error_name(error));
+        return FAIL_GATE(device->detail, DEVICE, "%s did not open: %s", facts->name,
+                         isobit_cuda_error_name(error));
 
     bool wrong = false;
     const char *failure = isobit_self_check(device, &wrong);
-    if (failure && wrong) return FAIL_GATE(SELF_CHECK, "%.300s", failure);
-    if (failure) return FAIL_GATE(DEVICE, "the self-check did not run: %.300s", failure);
+    if (failure && wrong) return FAIL_GATE(device->detail, SELF_CHECK, "%.300s", failure);
+    if (failure)
+        return FAIL_GATE(device->detail, DEVICE, "the self-check did not run: %.300s", failure);
     snprintf(device->detail, sizeof device->detail, "%s", device->identity);
     return 0;
 }

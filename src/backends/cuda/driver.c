@@ -13,7 +13,7 @@
 
 isobit_cuda_driver isobit_driver;
 
-static isobit_gate failed_gate;
+static uint32_t failed_gate;
 static char problem[256], poison[256];
 static atomic_bool started, forked, poisoned;
 
@@ -69,31 +69,32 @@ static int start(void) {
     return error;
 }
 
-#define FAIL_GATE(gate, ...) (snprintf(problem, sizeof problem, __VA_ARGS__), ISOBIT_GATE_##gate)
-
-static isobit_gate find_failed_gate(void) {
+static uint32_t find_failed_gate(void) {
     static const char *const names[] = {DRIVER_FUNCTIONS(FUNCTION_NAME) NULL};
     const char *why = NULL;
     void *library = isobit_open_library("libcuda.so.1", false, &why);
-    if (!library) return FAIL_GATE(LIBRARY, "no NVIDIA driver: %s", why);
+    if (!library) return FAIL_GATE(problem, LIBRARY, "no NVIDIA driver: %s", why);
     const char *missing = isobit_bind_symbols(library, names, &isobit_driver.api);
-    if (missing) return FAIL_GATE(LIBRARY, "the driver is too old: it has no %s", missing);
+    if (missing) return FAIL_GATE(problem, LIBRARY, "the driver is too old: it has no %s", missing);
 
     int version = 0, error = isobit_driver.api.cuDriverGetVersion(&version);
     isobit_driver.toolkit = version / 1000;
     if (!error && isobit_driver.toolkit < ISOBIT_OLDEST_TOOLKIT)
-        return FAIL_GATE(LIBRARY, "the driver is too old: it is for CUDA %d.%d, and %d is needed",
+        return FAIL_GATE(problem, LIBRARY,
+                         "the driver is too old: it is for CUDA %d.%d, and %d is needed",
                          version / 1000, version % 1000 / 10, ISOBIT_OLDEST_TOOLKIT);
     started = true;
     if (!error) error = start();
     started = !error;
     if (error == ISOBIT_CUDA_ERROR_STUB_LIBRARY)
-        return FAIL_GATE(LIBRARY, "libcuda.so.1 is the toolkit's stub, not a driver");
+        return FAIL_GATE(problem, LIBRARY, "libcuda.so.1 is the toolkit's stub, not a driver");
     if (error == ISOBIT_CUDA_ERROR_SYSTEM_DRIVER_MISMATCH)
-        return FAIL_GATE(LIBRARY, "libcuda.so.1 does not match the kernel's driver");
-    if (error == ISOBIT_CUDA_ERROR_NO_DEVICE) return FAIL_GATE(DEVICE, "the driver sees no GPU");
+        return FAIL_GATE(problem, LIBRARY, "libcuda.so.1 does not match the kernel's driver");
+    if (error == ISOBIT_CUDA_ERROR_NO_DEVICE)
+        return FAIL_GATE(problem, DEVICE, "the driver sees no GPU");
     if (error)
-        return FAIL_GATE(DEVICE, "the driver did not start: %s", isobit_cuda_error_name(error));
+        return FAIL_GATE(problem, DEVICE, "the driver did not start: %s",
+                         isobit_cuda_error_name(error));
     return 0;
 }
 
@@ -113,7 +114,7 @@ uint32_t isobit_open_driver(const char **detail) {
     pthread_once(&once, open_once);
     bool faulted = poisoned;
     *detail = faulted ? poison : problem;
-    return faulted ? ISOBIT_BIT(ISOBIT_GATE_POISONED) : failed_gate ? ISOBIT_BIT(failed_gate) : 0;
+    return faulted ? ISOBIT_BIT(ISOBIT_GATE_POISONED) : failed_gate;
 }
 
 bool isobit_cuda_describe(int32_t index, isobit_device *device) {

@@ -7,6 +7,10 @@
 
 #include "backends/cuda/api.h"
 
+/* Formats the reason into the array `text`, and gives the gate as a set. */
+#define FAIL_GATE(text, gate, ...)                                                                 \
+    (snprintf(text, sizeof(text), __VA_ARGS__), ISOBIT_BIT(ISOBIT_GATE_##gate))
+
 enum { ISOBIT_MAX_GPUS = 32, ISOBIT_OLDEST_ARCHITECTURE = 75 };
 
 typedef struct isobit_gpu_facts {

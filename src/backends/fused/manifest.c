@@ -5,7 +5,7 @@
 
 /* The graph rows run a plan and its chains. The others say which heads can be elected. */
 static const isobit_kernel kernels[] = {
-    ROW(GRAPH, ISOBIT_BOTH_PRECISIONS, AVX512, IDENTICAL, EMULATED, ON_X86(isobit_fused_avx512)),
+    ROW(GRAPH, ISOBIT_BOTH_PRECISIONS, AVX512, IDENTICAL, HARDWARE, ON_X86(isobit_fused_avx512)),
     ROW(GRAPH, ISOBIT_BOTH_PRECISIONS, AVX2, IDENTICAL, HARDWARE, ON_X86(isobit_fused_avx2)),
     ROW(GRAPH, ISOBIT_BOTH_PRECISIONS, NEON, IDENTICAL, EMULATED, ON_ARM(isobit_fused_neon)),
     ROW(GRAPH, ISOBIT_BOTH_PRECISIONS, SCALAR, IDENTICAL, HARDWARE,
@@ -20,8 +20,8 @@ const isobit_backend_entry isobit_fused_backend = {
     .id = ISOBIT_BACKEND_FUSED,
     .name = "fused",
     .summary = "groups of a plan's nodes, run as one step",
-    .claim = "Plans give the interpreter's bits on AMD Zen 3, where they are timed, and under "
-             "emulation with AVX-512 and NEON.",
+    .claim = "Plans give the interpreter's bits on Intel Ice Lake and AMD Zen 3, where they are "
+             "timed, and under emulation with NEON.",
     .needs = "Nothing",
     .dispatch = ISOBIT_DISPATCH_ELECTED,
     .compiled = IS_COMPILED,

@@ -4,7 +4,7 @@
 #define IS_COMPILED ISOBIT_WITH_SIMD
 
 #define ON_EACH_ISA(formula, precisions, name)                                                     \
-    ROW(formula, precisions, AVX512, IDENTICAL, EMULATED, ON_X86(isobit_simd_##name##_avx512)),    \
+    ROW(formula, precisions, AVX512, IDENTICAL, HARDWARE, ON_X86(isobit_simd_##name##_avx512)),    \
         ROW(formula, precisions, AVX2, IDENTICAL, HARDWARE, ON_X86(isobit_simd_##name##_avx2)),    \
         ROW(formula, precisions, NEON, IDENTICAL, EMULATED, ON_ARM(isobit_simd_##name##_neon))
 
@@ -43,8 +43,9 @@ const isobit_backend_entry isobit_simd_backend = {
     .id = ISOBIT_BACKEND_SIMD,
     .name = "simd",
     .summary = "threaded kernels for AVX-512, AVX2, AVX and NEON",
-    .claim = "AVX2 and AVX are verified and timed on AMD Zen 3. AVX-512 and NEON are verified "
-             "under emulation, and not timed.",
+    .claim = "AVX-512 with VNNI is verified and timed on Intel Ice Lake, and AVX2 and AVX on AMD "
+             "Zen 3. NEON, and the quantized product without VNNI on AVX-512, are verified under "
+             "emulation, and not timed.",
     .needs = "AVX2 with FMA, AVX-512 or NEON; or AVX, for envelope GEMM",
     .dispatch = ISOBIT_DISPATCH_OFFERED,
     .compiled = IS_COMPILED,
