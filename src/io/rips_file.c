@@ -37,7 +37,8 @@ static isobit_status read_text(FILE *file, char decimal_mark, isobit_rips_args *
 
 static isobit_status tabulate(const isobit_array *array, isobit_rips_input input,
                               isobit_table *table) {
-    if (array->rank != (is_triangle(input) ? 1 : 2) && (array->rank != 1 || input > 1)) {
+    if (array->rank != (is_triangle(input) ? 1 : 2) &&
+        (array->rank != 1 || input > ISOBIT_RIPS_INPUT_POINTS)) {
         char shape[256] = "";
         isobit_describe_shape(array, shape, sizeof shape);
         return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT, "the array has the shape %s, but needs %s", shape,

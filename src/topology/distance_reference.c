@@ -7,9 +7,6 @@
 
 static real magnitude(real x) { return (real)fabs(x); }
 
-/* A double has over twice a float's digits, so rounding its root again gives the float's root. */
-static real root(real x) { return (real)sqrt(x); }
-
 static real sum_terms(isobit_metric metric, const real *x, const real *y, int64_t y_step,
                       int64_t count) {
     real total = 0;
@@ -33,7 +30,7 @@ static real sum_terms(isobit_metric metric, const real *x, const real *y, int64_
 double TYPED(isobit_distance)(isobit_metric metric, const void *x, const void *y, int64_t y_step,
                               int64_t coordinates) {
     real sum = sum_terms(metric, x, y, y_step, coordinates);
-    if (metric == ISOBIT_METRIC_EUCLIDEAN) sum = root(sum);
+    if (metric == ISOBIT_METRIC_EUCLIDEAN) sum = real_sqrt(sum);
     if (metric == ISOBIT_METRIC_COSINE) sum *= (real)0.5;
     return real_canonical(sum);
 }
@@ -44,6 +41,6 @@ void TYPED(isobit_scale_to_unit)(void *point, int64_t coordinates) {
     for (int64_t c = 0; c < coordinates; c++)
         if (magnitude(x[c]) > largest) largest = magnitude(x[c]);
     for (int64_t c = 0; c < coordinates; c++) x[c] /= largest;
-    real norm = root(sum_terms(ISOBIT_METRIC_SQEUCLIDEAN, x, &origin, 0, coordinates));
+    real norm = real_sqrt(sum_terms(ISOBIT_METRIC_SQEUCLIDEAN, x, &origin, 0, coordinates));
     for (int64_t c = 0; c < coordinates; c++) x[c] /= norm;
 }
