@@ -8,6 +8,9 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+# The build may be GCC's, with flags that clang lacks.
+TIDY = ["clang-tidy", "--quiet", "--extra-arg=-Wno-ignored-optimization-argument"]
+
 
 def main() -> None:
     # A file that is compiled in several variants is checked in the first.
@@ -20,9 +23,7 @@ def main() -> None:
         (Path(database) / "compile_commands.json").write_text(json.dumps(list(commands.values())))
 
         def passes(file: str) -> bool:
-            run = subprocess.run(
-                ["clang-tidy", "--quiet", "-p", database, file], capture_output=True
-            )
+            run = subprocess.run([*TIDY, "-p", database, file], capture_output=True)
             if run.returncode:
                 print((run.stdout or run.stderr).decode(), flush=True)
             return run.returncode == 0

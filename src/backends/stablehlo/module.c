@@ -14,28 +14,36 @@
 #define PRECISION_CONFIG                                                                           \
     "precision_config = [#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]"
 
+/* NULL where StableHLO has no such operation. */
+static const char *name_of(isobit_op op) {
+    switch (op) {
+    case ISOBIT_OP_ADD: return "add";
+    case ISOBIT_OP_SUBTRACT: return "subtract";
+    case ISOBIT_OP_MULTIPLY: return "multiply";
+    case ISOBIT_OP_DIVIDE: return "divide";
+    case ISOBIT_OP_MAXIMUM: return "maximum";
+    case ISOBIT_OP_POW: return "power";
+    case ISOBIT_OP_NEGATE: return "negate";
+    case ISOBIT_OP_EXP: return "exponential";
+    case ISOBIT_OP_LOG: return "log";
+    case ISOBIT_OP_LOG1P: return "log_plus_one";
+    case ISOBIT_OP_EXPM1: return "exponential_minus_one";
+    case ISOBIT_OP_SQRT: return "sqrt";
+    case ISOBIT_OP_TANH: return "tanh";
+    case ISOBIT_OP_SIN: return "sine";
+    case ISOBIT_OP_COS: return "cosine";
+    case ISOBIT_OP_ERF: return "chlo.erf";
+    default: return NULL;
+    }
+}
+
 static tensor elementwise(module *m, const node *it, tensor a, tensor b) {
-    static const char *const names[] = {[ISOBIT_OP_ADD] = "add",
-                                        "subtract",
-                                        "multiply",
-                                        "divide",
-                                        "maximum",
-                                        "power",
-                                        [ISOBIT_OP_NEGATE] = "negate",
-                                        "exponential",
-                                        "log",
-                                        "log_plus_one",
-                                        "exponential_minus_one",
-                                        "sqrt",
-                                        "tanh",
-                                        "sine",
-                                        "cosine",
-                                        "chlo.erf"};
+    const char *name = name_of(it->op);
     a = isobit_hlo_broadcast(m, a, it->shape);
     if (it->op == ISOBIT_OP_BROADCAST) return a;
-    if (!is_binary(it->op)) return isobit_hlo_unary(m, names[it->op], a);
+    if (!is_binary(it->op)) return isobit_hlo_unary(m, name, a);
     b = isobit_hlo_broadcast(m, b, it->shape);
-    if (names[it->op]) return isobit_hlo_binary(m, names[it->op], a, b);
+    if (name) return isobit_hlo_binary(m, name, a, b);
     tensor zero = isobit_hlo_number(m, 0, it->shape), one = isobit_hlo_number(m, 1, it->shape);
     if (it->op == ISOBIT_OP_EQUAL) return isobit_hlo_choose(m, a, "EQ", b, one, zero);
     return isobit_hlo_choose(
