@@ -65,10 +65,9 @@ INLINE int64_t strip_height(int64_t rows) {
 /* An AVX-512 tile takes in so much that, with few strips to share a block of B, the fetches of
  * TURN_TERMS terms would overfill the miss queue. */
 #define TURN_TERMS 32
-#define FINE_TURNS (LANES == LINE)
 
 INLINE int64_t turn_terms_for(int64_t rows) {
-    return FINE_TURNS && rows <= 4 * TILE_ROWS ? 8 : TURN_TERMS;
+    return VECTOR_IS_LINE && rows <= 4 * TILE_ROWS ? 8 : TURN_TERMS;
 }
 
 /* One run of up to TILE_ROWS rows of A against columns [first, end) of B. */

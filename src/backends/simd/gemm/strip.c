@@ -19,7 +19,7 @@ INLINE void sum_run(int rows, int vectors, bool hot, tile sums, const strip *s, 
             sums[r][v] = vzero();
         }
     term_cursor at = start_tile(rows, vectors, sums, s->a, a_row, a_step, b, b_step, s->b_panel);
-    const int64_t turn = FINE_TURNS ? s->turn_terms : TURN_TERMS;
+    const int64_t turn = VECTOR_IS_LINE ? s->turn_terms : TURN_TERMS;
     int64_t left = s->depth;
     for (; left >= turn; left -= turn) {
         take_turn(s->ahead);

@@ -115,7 +115,7 @@ INLINE void store_lengths(isobit_metric metric, const vec sums[SUMS], char *cons
 /* A later tile's lines arrive during the sums. */
 INLINE void turn_to(tile *at, const tile *first, char *const out[TILE_ROWS], int64_t panel) {
     at->panel = first->panel + panel * first->coordinates * PANEL_POINTS * (int64_t)sizeof(real);
-    UNROLL_BY(s, SUMS, LANES == LINE ? 1 : VECTORS) {
+    UNROLL_BY(s, SUMS, VECTOR_IS_LINE ? 1 : VECTORS) {
         __builtin_prefetch(place_of(out, panel + 2, s), 1);
     }
 }
@@ -140,7 +140,7 @@ static void measure_with_backlog(const tile *first, int64_t panels, char *const 
 static void measure(const tile *first, int64_t panels, char *const out[TILE_ROWS]) {
     tile at = *first;
     bool one_run = at.metric == ISOBIT_METRIC_EUCLIDEAN && at.coordinates <= ISOBIT_RUN;
-    if (LANES == LINE && one_run && at.coordinates >= STEPS * SUMS / 2) {
+    if (VECTOR_IS_LINE && one_run && at.coordinates >= STEPS * SUMS / 2) {
         measure_with_backlog(first, panels, out);
         return;
     }

@@ -50,6 +50,8 @@
 #include "backends/simd/vector/neon.h"
 #endif
 
+#define VECTOR_IS_LINE (sizeof(vec) == LINE * sizeof(real)) /* as with AVX-512 alone */
+
 /* Reads LANES rows of CHUNK elements as CHUNK vectors: lane i of columns[c] is p[i * stride + c].
  */
 INLINE void vload_transposed(const real *p, int64_t stride, vec columns[CHUNK]) {
