@@ -495,7 +495,9 @@ template <int AXES> INLINE void step_both(const maxwell_step_args &args) {
     }
 }
 
-KERNEL(TYPED(maxwell_tm_step), MAXWELL_THREADS, 5, maxwell_step_args) { step_both<2>(args); }
+KERNEL(TYPED(maxwell_tm_step), MAXWELL_THREADS, sizeof(real) == 4 ? 5 : 4, maxwell_step_args) {
+    step_both<2>(args);
+}
 KERNEL(TYPED(maxwell_tm_h), MAXWELL_THREADS, 6, maxwell_step_args) { step_h<2>(args); }
 KERNEL(TYPED(maxwell_tm_e), MAXWELL_THREADS, 6, maxwell_step_args) { step_e<2>(args); }
 KERNEL(TYPED(maxwell_3d_step), MAXWELL_THREADS, 3, maxwell_step_args) { step_both<3>(args); }
