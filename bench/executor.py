@@ -5,8 +5,10 @@ import contextlib
 import functools
 import importlib.metadata
 import multiprocessing
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -59,12 +61,17 @@ def solve(case: Case, executor: Any) -> bytes:
         return bytes(op.vjp(op.traces).eps_r)
 
 
-def sampler(case: Case, executor: Any, expected: bytes) -> Callable[[], float]:
-    """Samples the whole call, after one that starts the workers and checks the bits."""
-    call = functools.partial(solve, case, executor)
-    if call() != expected:
+def sample(case: Case, name: str, workers: int, expected: bytes) -> float:
+    """Times the whole call, after a short one that starts the workers. The executor lives for this
+    sample alone, since an idle Dask cluster would take a tenth of a core from the other side."""
+    with EXECUTORS[name](workers) as executor:
+        solve(replace(case, nt=100), executor)
+        start = time.perf_counter()
+        result = solve(case, executor)
+        seconds = time.perf_counter() - start
+    if result != expected:
         raise SystemExit("the bits differ from those of a local run")
-    return functools.partial(seconds_per_call, repeating(call), 1)
+    return seconds
 
 
 def main() -> None:
@@ -82,9 +89,8 @@ def main() -> None:
         local = seconds_per_call(repeating(functools.partial(solve, case, None)), 1)
         print(f"{section}: {local:.2f} s on one thread with no executor", flush=True)
         for name in options.executors:
-            with EXECUTORS[name](1) as one, EXECUTORS[name](2) as two:
-                sides = [sampler(case, executor, expected) for executor in (two, one)]
-                it = compare_samples(sides[0], sides[1], options.pairs)
+            two, one = (functools.partial(sample, case, name, count, expected) for count in (2, 1))
+            it = compare_samples(two, one, options.pairs)
             print(f"  {name:9} one worker {it.peer:.2f} s   two {it.ours:.2f} s   ratio {it}")
             report_target(f"{section} on {name}, two workers to one", it.ratio, TARGET)
 
