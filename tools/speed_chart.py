@@ -20,13 +20,13 @@ def main() -> None:
         axes.barh(line, float(low) - 1, left=1, height=0.62, color="#2b6ca3")
         axes.text(end * 1.04, line, f"{figures} \N{MULTIPLICATION SIGN} {peer}", va="center")
     axes.set_xscale("log")
-    axes.set_xlim(1, 180)
+    axes.set_xlim(1, 300)
     axes.set_xticks(TICKS, map(str, TICKS))
     axes.set_yticks(range(len(rows)), [work for work, *_ in rows])
     axes.minorticks_off()
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)
-    axes.set_xlabel("Times as fast as the peer, on one and two cores of an AMD Zen 3")
+    axes.set_xlabel("Times as fast as the peer, on one and two cores of an Intel Ice Lake")
     figure.savefig(ROOT / "docs" / "speed.svg", metadata={"Date": None, "Creator": None})
 
 
