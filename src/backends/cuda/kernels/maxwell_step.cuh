@@ -500,6 +500,14 @@ KERNEL(TYPED(maxwell_tm_step), MAXWELL_THREADS, sizeof(real) == 4 ? 5 : 4, maxwe
 }
 KERNEL(TYPED(maxwell_tm_h), MAXWELL_THREADS, 6, maxwell_step_args) { step_h<2>(args); }
 KERNEL(TYPED(maxwell_tm_e), MAXWELL_THREADS, 6, maxwell_step_args) { step_e<2>(args); }
-KERNEL(TYPED(maxwell_3d_step), MAXWELL_THREADS, 3, maxwell_step_args) { step_both<3>(args); }
-KERNEL(TYPED(maxwell_3d_h), MAXWELL_THREADS, 4, maxwell_step_args) { step_h<3>(args); }
-KERNEL(TYPED(maxwell_3d_e), MAXWELL_THREADS, 3, maxwell_step_args) { step_e<3>(args); }
+
+/* NVRTC 12 needs more registers for these on Blackwell. */
+#define SOLID_BLOCKS (ARCHITECTURE < 100 ? 3 : 2)
+
+KERNEL(TYPED(maxwell_3d_step), MAXWELL_THREADS, SOLID_BLOCKS, maxwell_step_args) {
+    step_both<3>(args);
+}
+KERNEL(TYPED(maxwell_3d_h), MAXWELL_THREADS, SOLID_BLOCKS + 1, maxwell_step_args) {
+    step_h<3>(args);
+}
+KERNEL(TYPED(maxwell_3d_e), MAXWELL_THREADS, SOLID_BLOCKS, maxwell_step_args) { step_e<3>(args); }
