@@ -35,7 +35,9 @@ demo: library
 	@echo "'$(BUILD)/bin/isobit bench' times the other formulas too."
 
 # Linux finds a new library in /usr/local/lib only once the loader's cache is rebuilt.
+# The list of an earlier `sudo make install` can be removed, but not overwritten.
 install: library
+	@rm -f $(BUILD)/install_manifest.txt
 	$(RUN) cmake --install $(BUILD) --prefix "$(PREFIX)"
 	@if [ "$$(id -u) $$(uname)" = "0 Linux" ] && [ -z "$(DESTDIR)" ]; then /sbin/ldconfig || :; fi
 

@@ -98,6 +98,7 @@ step_install() {
     as_user "make library >/dev/null"
     as_root "make install >/dev/null"
     as_user "isobit --version && make library >/dev/null # root has left the build usable"
+    as_user "make install PREFIX=~/own >/dev/null"
     add_packages pkg-config g++ cmake
     local check='~/app | grep -x "139 154"'
     for compiler in cc "c++ -x c++"; do

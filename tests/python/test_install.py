@@ -19,7 +19,8 @@ EXAMPLE = ROOT / "examples" / "matmul.c"
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("install")
-    run("cmake", "--install", BUILD, "--prefix", folder / "first")
+    # Naming the one component leaves the manifest of a real install alone, which may be root's.
+    run("cmake", "--install", BUILD, "--component", "Unspecified", "--prefix", folder / "first")
     return (folder / "first").rename(folder / "moved")
 
 
