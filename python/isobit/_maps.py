@@ -68,7 +68,7 @@ def _gpu_map(name: str, x: Any, out: Any) -> Any:
 
 def _map_alike(name: str, out: Any, *operands: Any) -> Any:
     """The result, if all are NumPy arrays of one shape and type that the library takes as they
-    are, and else `None`. This costs a tenth of the general way."""
+    are, and else `None`. It spares a small call the general way's checks and ctypes."""
     x = operands[0]
     if type(x) is not np.ndarray or not x.ndim or not (x.dtype is F32 or x.dtype is F64):
         return None

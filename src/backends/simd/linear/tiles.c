@@ -30,6 +30,7 @@ INLINE void sum_group(form it, int rows, int64_t g, const staged_segment *w,
     }
 }
 
+/* Unless it HOLDS_CHAINS, the integer sums fill the registers, so the chains wait in memory. */
 INLINE void add_tile(form it, int rows, const staged_segment *w, int64_t segments,
                      const isobit_activation *x, float *totals) {
     tile_floats chains, segment_sums;
