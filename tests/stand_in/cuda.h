@@ -1,8 +1,8 @@
 /* A stand-in for NVIDIA's driver, built as libcuda.so.1, which launches the host twin.
  *
  * It is stricter than a GPU. Queued work runs only when its own stream is waited for. The host
- * cannot touch device memory, a kernel gets no host address, and new memory holds NaNs. Misuse ends
- * the program with a message.
+ * cannot touch device memory, a kernel gets no address outside it, and new memory holds NaNs.
+ * Misuse ends the program with a message.
  *
  * Variables describe the machine: STAND_IN_INIT (cuInit's status), STAND_IN_VERSION (13000),
  * STAND_IN_DEVICES (1), STAND_IN_ARCH (90; or a list such as 90,80), STAND_IN_PROCESSORS (4),

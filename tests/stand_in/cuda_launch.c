@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
 #include "stand_in/cuda_parts.h"
 #include "twin/cuda_grid.h"
@@ -112,17 +110,13 @@ static void run(const void *data) {
     }
 }
 
-/* Device memory is closed now, so an address that can be read is the host's. Smaller numbers are
- * taken for sizes. */
-static bool holds_host_address(const char *args, size_t bytes) {
+/* Linux maps memory from 2^46 up to 2^47, so any word in that range is taken for an address. What
+ * else is mapped there plays no part, or the verdict would change from run to run. */
+static bool holds_stray_address(const char *args, size_t bytes) {
     for (size_t i = 0; i + sizeof(void *) <= bytes; i += sizeof(void *)) {
-        char byte = 0;
-        struct iovec ours = {&byte, 1}, theirs = {NULL, 1};
-        memcpy(&theirs.iov_base, args + i, sizeof(void *));
-        if ((uintptr_t)theirs.iov_base >> 44 && !((uintptr_t)theirs.iov_base >> 47) &&
-            device_holding(theirs.iov_base, 0) < 0 &&
-            process_vm_readv(getpid(), &ours, 1, &theirs, 1, 0) == 1)
-            return true;
+        const void *word = NULL;
+        memcpy(&word, args + i, sizeof word);
+        if ((uintptr_t)word >> 46 == 1 && device_holding(word, 0) < 0) return true;
     }
     return false;
 }
@@ -138,7 +132,8 @@ int cuLaunchKernel(void *function, unsigned blocks_x, unsigned blocks_y, unsigne
             (uintptr_t)extra[2] == ISOBIT_CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT && !extra[4]);
     size_t bytes = *(const size_t *)extra[3];
     REQUIRE(bytes == kernel->args_size && bytes <= MAX_ARGS_BYTES);
-    REQUIRE(!holds_host_address(extra[1], bytes));
+    if (holds_stray_address(extra[1], bytes))
+        misuse(kernel->name, "its addresses to lie within arrays on the device");
 
     launch it;
     it.kernel = kernel, it.blocks = blocks_x, it.descending = stand_in.descending;

@@ -228,7 +228,7 @@ maxwell_points isobit_maxwell_receivers(const maxwell_batch *batch, const void *
     int64_t bytes = isobit_element_size(p->precision);
     maxwell_points it = points_of(batch, &batch->layout.lane.receivers);
     it.stride = batch->order.outfit.steps / p->substeps;
-    if ((step + 1) % p->substeps == 0)
+    if (p->receivers && (step + 1) % p->substeps == 0)
         it.values = shifted(batch_part(batch, traces, p->receivers * it.stride * bytes),
                             step / p->substeps * bytes);
     return it;

@@ -94,7 +94,7 @@ shot_array isobit_maxwell_exponent(const maxwell_batch *batch, int64_t steps);
 maxwell_points isobit_maxwell_sources(const maxwell_batch *batch, const double *table,
                                       int64_t step);
 
-/* The receivers, with their values in `traces` of all the shots, if `step` ends a sample. */
+/* The receivers, with their values in `traces` of all the shots, if `step` gives them any. */
 maxwell_points isobit_maxwell_receivers(const maxwell_batch *batch, const void *traces,
                                         int64_t step);
 
