@@ -11,9 +11,28 @@ INLINE void add_four_terms(int rows, tile sums, term_cursor *at) {
 }
 #endif
 
+INLINE void prefetch_row(const real *row) {
+    UNROLL_BY(j, TILE_COLUMNS, LINE) {
+        __builtin_prefetch(row + j, 1);
+    }
+    __builtin_prefetch(row + TILE_COLUMNS - 1, 1);
+}
+
+/* Starts to fetch a tile of C, and returns how many of its first rows are left for the sum's turns.
+ * A whole AVX-512 tile at once would overfill the miss queue. */
+INLINE int start_fetching(int rows, const strip *s, const real *out) {
+    if (s->depth < 64 || s->to.out_column != 1) return 0;
+    if (VECTOR_IS_LINE && s->depth >= (rows + 1) * s->turn_terms) return rows;
+    UNROLL(r, rows) {
+        prefetch_row(out + r * s->to.out_row);
+    }
+    return 0;
+}
+
 /* A `hot` tile is full in width, at least four rows high, and has constant steps. */
 INLINE void sum_run(int rows, int vectors, bool hot, tile sums, const strip *s, const real *b,
-                    int64_t a_row, int64_t a_step, int64_t b_step) {
+                    const real *out, int64_t a_row, int64_t a_step, int64_t b_step) {
+    int unfetched = start_fetching(rows, s, out);
     if (hot)
         FOR_TILE(r, v, TILE_ROWS, TILE_VECTORS) {
             sums[r][v] = vzero();
@@ -23,6 +42,7 @@ INLINE void sum_run(int rows, int vectors, bool hot, tile sums, const strip *s, 
     int64_t left = s->depth;
     for (; left >= turn; left -= turn) {
         take_turn(s->ahead);
+        if (unfetched) prefetch_row(out + --unfetched * s->to.out_row);
         KEEP_ROLLED
         for (int l = 0; l < turn; l += hot ? 4 : 1) {
             if (hot)
@@ -51,14 +71,15 @@ INLINE void emit_whole(int rows, int vectors, tile sums, const destination *to, 
 INLINE void multiply_tile(int rows, int vectors, const strip *s, const real *b, int64_t column) {
     const destination *to = &s->to;
     int64_t columns = isobit_min(s->end - column, (int64_t)vectors * LANES);
+    const real *out = to->out + column;
     tile sums;
     bool wide = rows >= 4 && vectors == TILE_VECTORS && s->b_step == PANEL;
     if (wide && s->a_step == 1)
-        sum_run(rows, vectors, true, sums, s, b, s->a_row, 1, PANEL);
+        sum_run(rows, vectors, true, sums, s, b, out, s->a_row, 1, PANEL);
     else if (wide && s->a_step == rows)
-        sum_run(rows, vectors, true, sums, s, b, s->a_row, rows, PANEL);
+        sum_run(rows, vectors, true, sums, s, b, out, s->a_row, rows, PANEL);
     else
-        sum_run(rows, vectors, false, sums, s, b, s->a_row, s->a_step, s->b_step);
+        sum_run(rows, vectors, false, sums, s, b, out, s->a_row, s->a_step, s->b_step);
 
     if (columns == (int64_t)vectors * LANES && to->out_column == 1 &&
         column - (rows - 1) >= to->low && column + columns - 1 <= to->high) {
@@ -70,20 +91,9 @@ INLINE void multiply_tile(int rows, int vectors, const strip *s, const real *b, 
     }
 }
 
-INLINE void prefetch_tile(int rows, const real *first, int64_t row) {
-    UNROLL(r, rows) {
-        UNROLL_BY(j, TILE_COLUMNS, LINE) {
-            __builtin_prefetch(first + r * row + j, 1);
-        }
-        __builtin_prefetch(first + r * row + TILE_COLUMNS - 1, 1);
-    }
-}
-
 INLINE void multiply_rows(int rows, const strip *s) {
     const real *b = s->b;
     for (int64_t j = s->first; j < s->end; j += TILE_COLUMNS) {
-        if (s->depth >= 64 && s->to.out_column == 1)
-            prefetch_tile(rows, s->to.out + j, s->to.out_row);
         int64_t left = s->end - j;
         if (left > TILE_COLUMNS - LANES)
             multiply_tile(rows, TILE_VECTORS, s, b, j);
