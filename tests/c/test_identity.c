@@ -64,6 +64,7 @@ static void check_shapes(int count, range m_range, range n_range, range k_range,
     }
 
 SHAPES(tiny_products, 3000, 1, 14, 1, 70, 1, 20, 1, 1)
+SHAPES(narrow_products, 400, 8, 40, 1, 34, 1, 40, 1, 1)
 SHAPES(small_products, 400, 1, 70, 1, 130, 1, 140, 1, 1)
 SHAPES(several_runs, 200, 1, 40, 1, 140, 250, 800, 1, 1)
 SHAPES(several_blocks, 24, 100, 330, 200, 520, 200, 600, 1, 1)
@@ -136,8 +137,8 @@ static void dot_and_gemv_are_gemm(void) {
     }
 }
 
-TEST_MAIN(TEST(tiny_products), TEST(small_products), TEST(several_runs), TEST(several_blocks),
-          TEST(wide_products), TEST(tall_products_of_many_runs), TEST(matrix_times_vector),
-          TEST(few_rows), TEST(long_sums), TEST(several_groups), TEST(dots), TEST(batches),
-          TEST(batches_of_several_runs), TEST(largest_plans),
+TEST_MAIN(TEST(tiny_products), TEST(narrow_products), TEST(small_products), TEST(several_runs),
+          TEST(several_blocks), TEST(wide_products), TEST(tall_products_of_many_runs),
+          TEST(matrix_times_vector), TEST(few_rows), TEST(long_sums), TEST(several_groups),
+          TEST(dots), TEST(batches), TEST(batches_of_several_runs), TEST(largest_plans),
           TEST(a_row_does_not_depend_on_its_batch_or_layout), TEST(dot_and_gemv_are_gemm))

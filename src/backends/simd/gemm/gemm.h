@@ -62,7 +62,9 @@ static inline bool gemm_is_small(const isobit_product *p, const gemm_variant *va
     return (p->m | p->n | p->k) < 128 &&
            p->k * variant->tile_columns * isobit_element_size(p->precision) <= SMALL_STACK_BYTES &&
            p->c_strides.column == 1 && !p->packed_columns && isobit_product_is_whole(p) &&
-           (p->n > 1 || p->m * p->k < 64) && (p->m > 1 || p->n * p->k < 512);
+           (p->n > 1 || p->m * p->k < 64) &&
+           (p->m > 1 || p->n * p->k < 512 ||
+            (p->b_strides.column == 1 && p->n <= variant->tile_columns));
 }
 
 /* A pure function of its arguments. Needs batch > 0 and k > 0. */

@@ -8,14 +8,19 @@
 #define READS_PARTS false
 #endif
 
+/* A narrow tile of six rows has too few chains to keep AVX-512 busy. If A's rows are adjacent, more
+ * of them need no more address registers, so such a tile is then as tall as gives it this many. */
+#define TALL_CHAINS 16
+
 typedef void tile_fn(const isobit_product *p, const real *a, const real *b, int64_t b_step,
                      int64_t b_panel, real *c, int64_t last);
 
 INLINE void multiply_tile(int rows, int vectors, const isobit_product *p, const real *a,
                           const real *b, int64_t b_step, int64_t b_panel, real *c, int64_t last) {
-    tile sums;
-    term_cursor at = start_tile(rows, vectors, sums, a, p->a_strides.row, p->a_strides.column, b,
-                                b_step, b_panel);
+    vec sums[TALL_CHAINS][TILE_VECTORS];
+    int64_t a_row = rows > TILE_ROWS ? 1 : p->a_strides.row;
+    term_cursor at =
+        start_tile(rows, vectors, sums, a, a_row, p->a_strides.column, b, b_step, b_panel);
     int64_t left = p->k;
     KEEP_ROLLED
     for (; READS_PARTS && last != LANES && left > 0; left--)
@@ -48,6 +53,8 @@ INLINE void multiply_tile(int rows, int vectors, const isobit_product *p, const 
 #endif
 
 SHAPES(DEFINE_TILE)
+DEFINE_TILE(16, 1)
+DEFINE_TILE(8, 2)
 
 static tile_fn *const tiles[TILE_VECTORS * TILE_ROWS] = {SHAPES(NAME_TILE)};
 
@@ -62,7 +69,13 @@ void multiply_small(const isobit_product *p) {
             pack_panels(panels, b, b_step, p->b_strides.column, p->k, columns);
             b = panels, b_step = PANEL, b_panel = p->k * PANEL;
         }
-        for (int64_t i = 0, rows = 0; i < p->m; i += rows) {
+        int64_t i = 0;
+        if (VECTOR_IS_LINE && p->a_strides.row == 1 && whole_vectors < 2)
+            for (int64_t rows = TALL_CHAINS >> whole_vectors; i + rows <= p->m; i += rows)
+                (whole_vectors ? tile_8x2
+                               : tile_16x1)(p, (const real *)p->a + i, b, b_step, b_panel,
+                                            (real *)p->c + i * p->c_strides.row + j, last);
+        for (int64_t rows = 0; i < p->m; i += rows) {
             rows = strip_height(p->m - i);
             tiles[whole_vectors * TILE_ROWS + rows - 1](
                 p, (const real *)p->a + i * p->a_strides.row, b, b_step, b_panel,

@@ -34,7 +34,7 @@ INLINE void add_part_term(int rows, int vectors, int64_t last, tile sums, term_c
         row[v] = v + 1 < vectors || last == LANES ? vload(b) : vload_part(b, last);
     }
     UNROLL(r, rows) {
-        vec factor = vsplat((r < 3 ? at->a : at->a3)[r % 3 * at->a_row]);
+        vec factor = vsplat(r < 3 ? at->a[r * at->a_row] : at->a3[(r - 3) * at->a_row]);
         UNROLL(v, vectors) {
             sums[r][v] = vfma(factor, row[v], sums[r][v]);
         }
