@@ -27,7 +27,7 @@ static isobit_status copy_leaf(const program *it, int64_t value, void **at) {
 static isobit_status run_nodes(const graph_call *call, int64_t *uses, bool *owned,
                                isobit_context *context) {
     const program *it = call->program;
-    stepper steps = {.worker = {context, NULL, true, 0}};
+    stepper steps = {.worker = {.context = context}};
     for (int64_t value = 1; value < it->count; value++)
         context->total_work += it->nodes[value] ? isobit_node_work(it, value) : 0;
     isobit_status status = ISOBIT_OK;

@@ -148,7 +148,7 @@ static int relay(double fraction, void *user) {
     double more = fraction * it->step_work - it->step_done;
     if (more > 0) it->worker.unreported += (int64_t)more, it->step_done += more;
     isobit_report(&it->worker);
-    return atomic_load(&it->worker.context->cancelled);
+    return isobit_stopped(it->worker.context);
 }
 
 void isobit_start_step(stepper *it, double work) {

@@ -44,7 +44,7 @@ isobit_status isobit_run_plan(const graph_call *call, fusion_runner *run_fusion,
     const isobit_plan *plan = call->plan;
     const program *it = call->program;
     locate_values(call);
-    stepper steps = {.worker = {context, NULL, true, 0}};
+    stepper steps = {.worker = {.context = context}};
     for (int64_t i = 0; i < plan->step_count; i++) context->total_work += plan->steps[i].work;
     isobit_status status = ISOBIT_OK;
     for (const plan_step *own = plan->steps; own < plan->steps + plan->step_count && !status;

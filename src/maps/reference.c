@@ -10,7 +10,7 @@ DEFINE_MAP_RANGE(TYPED(isobit_map_range_scalar))
 
 ISOBIT_DEFINE_TYPED_KERNEL(isobit_reference_map, isobit_map_call)
 isobit_status TYPED(isobit_reference_map)(const isobit_map_call *call, isobit_context *context) {
-    isobit_worker worker = {context, NULL, true, 0};
+    isobit_worker worker = {.context = context};
     context->total_work = (double)call->count * MAP_WORK;
     for (int64_t i = 0; i < call->count; i += PIECE) {
         int64_t count = isobit_min(PIECE, call->count - i);
@@ -48,7 +48,7 @@ static void reduce_line(isobit_formula formula, const real *x, int64_t length, i
 ISOBIT_DEFINE_TYPED_KERNEL(isobit_reference_reduce, isobit_reduce_call)
 isobit_status TYPED(isobit_reference_reduce)(const isobit_reduce_call *call,
                                              isobit_context *context) {
-    isobit_worker worker = {context, NULL, true, 0};
+    isobit_worker worker = {.context = context};
     bool softmax = call->formula == ISOBIT_FORMULA_SOFTMAX;
     int64_t slab = call->length * call->inner,
             lines = softmax && !slab ? 0 : call->outer * call->inner;
@@ -61,7 +61,7 @@ isobit_status TYPED(isobit_reference_reduce)(const isobit_reduce_call *call,
         static const real no_terms = 0;
         reduce_line(call->formula, slab ? (const real *)call->x + first : &no_terms, call->length,
                     call->inner, (real *)call->y + (softmax ? first : line), &worker);
-        if (atomic_load(&context->cancelled)) return ISOBIT_CANCELLED;
+        if (isobit_stopped(context)) return ISOBIT_CANCELLED;
     }
     return ISOBIT_OK;
 }

@@ -100,7 +100,7 @@ static isobit_activation with_sums(isobit_activation q) {
 
 isobit_status isobit_reference_linear(const void *call, isobit_context *context) {
     const isobit_linear_call *it = call;
-    isobit_worker worker = {context, NULL, true, 0};
+    isobit_worker worker = {.context = context};
     context->total_work = (double)it->m * (double)(it->end - it->begin) * (double)it->k;
     for (int64_t i = 0; it->quantize_to && it->k && i < it->m; i++)
         for (int64_t l = 0; l < it->k; l += SEGMENT)
@@ -109,7 +109,7 @@ isobit_status isobit_reference_linear(const void *call, isobit_context *context)
     for (int64_t j = it->begin; j < it->end; j++) {
         for (int64_t i = 0; i < it->m; i++) {
             ((real *)it->y)[i * it->y_row + j] = element(it, i, j, &worker);
-            if (atomic_load(&context->cancelled)) return ISOBIT_CANCELLED;
+            if (isobit_stopped(context)) return ISOBIT_CANCELLED;
         }
     }
     return ISOBIT_OK;

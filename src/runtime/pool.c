@@ -42,7 +42,7 @@ static atomic_bool pool_taken;
 static bool survives_fork;
 
 static void take_tasks(task_list *tasks, isobit_worker *worker) {
-    while (!atomic_load_explicit(&tasks->context->cancelled, memory_order_relaxed)) {
+    while (!isobit_stopped(tasks->context)) {
         int64_t task = atomic_fetch_add_explicit(&tasks->next, 1, memory_order_relaxed);
         if (task >= tasks->count) return;
         tasks->function(tasks->job, task, worker);
@@ -92,8 +92,9 @@ static void *helper_main(void *argument) {
         int expected = POSTED;
         if (!atomic_compare_exchange_strong(&box->state, &expected, WORKING)) continue;
         task_list *tasks = box->tasks;
-        isobit_worker worker = {tasks->context, isobit_scratch_take(tasks->scratch_bytes), false,
-                                0};
+        isobit_worker worker = {.context = tasks->context,
+                                .index = (int32_t)(box - mailboxes) + 1,
+                                .scratch = isobit_scratch_take(tasks->scratch_bytes)};
         if (worker.scratch) { /* without it, leave the tasks to the others */
             take_tasks(tasks, &worker);
             isobit_scratch_give(worker.scratch);
@@ -164,21 +165,31 @@ static void share_tasks(task_list *tasks, int64_t wanted_helpers, isobit_worker 
     context->threads_used = (int32_t)isobit_max(context->threads_used, helpers + 1);
 }
 
+static isobit_status run_in_turn(isobit_task_fn function, const void *job, int64_t count,
+                                 isobit_worker *worker) {
+    for (int64_t task = 0; task < count && !isobit_stopped(worker->context); task++)
+        function(job, task, worker);
+    return isobit_stopped(worker->context);
+}
+
 isobit_status isobit_run_tasks(isobit_context *context, isobit_task_fn function, const void *job,
                                int64_t count, int64_t threads, int64_t scratch_bytes) {
+    if (context->within) return run_in_turn(function, job, count, context->within);
     void *scratch = context->scratch ? context->scratch : isobit_scratch_take(scratch_bytes);
-    isobit_worker caller = {context, scratch, true, 0};
-    if (!caller.scratch) return ISOBIT_ERROR_MEMORY;
+    if (!scratch) {
+        isobit_stop(context, ISOBIT_ERROR_MEMORY);
+        return isobit_stopped(context);
+    }
+    isobit_worker caller = {.context = context, .scratch = scratch};
     threads = isobit_min(threads, count);
     if (threads > 1 && take_pool()) {
         task_list tasks = {0, context, function, job, count, scratch_bytes};
         share_tasks(&tasks, threads - 1, &caller);
         atomic_store_explicit(&pool_taken, false, memory_order_release);
     } else {
-        for (int64_t task = 0; task < count && !atomic_load(&context->cancelled); task++)
-            function(job, task, &caller);
+        run_in_turn(function, job, count, &caller);
     }
     if (context->progress) isobit_report(&caller);
     if (!context->scratch) isobit_scratch_give(scratch);
-    return atomic_load(&context->cancelled) ? ISOBIT_CANCELLED : ISOBIT_OK;
+    return isobit_stopped(context);
 }

@@ -23,12 +23,12 @@ void isobit_report(isobit_worker *worker) {
     if (!context->progress) return;
     int64_t done = worker->unreported + atomic_fetch_add(&context->work_done, worker->unreported);
     worker->unreported = 0;
-    if (!worker->is_caller || atomic_load(&context->cancelled)) return;
+    if (worker->index != 0 || isobit_stopped(context)) return;
     double now = isobit_now();
     if (context->next_report == 0) context->next_report = now + REPORT_SECONDS;
     if (now < context->next_report) return;
 
     double fraction = (double)done < context->total_work ? (double)done / context->total_work : 1;
-    if (run_callback(context, fraction)) atomic_store(&context->cancelled, true);
+    if (run_callback(context, fraction)) isobit_stop(context, ISOBIT_CANCELLED);
     context->next_report = isobit_now() + REPORT_SECONDS;
 }

@@ -13,7 +13,7 @@ static double distance(const isobit_pairing *p, int64_t i, int64_t j) {
 static isobit_worker begin(const isobit_pairing *p, isobit_context *context) {
     context->total_work = (double)p->x.count * (double)p->y.count * (double)(p->coordinates + 1) /
                           (p->within ? 2 : 1);
-    return (isobit_worker){context, NULL, true, 0};
+    return (isobit_worker){.context = context};
 }
 
 isobit_status isobit_reference_distances(const void *given, isobit_context *context) {

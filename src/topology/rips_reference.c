@@ -232,7 +232,7 @@ static void release_level(reduction *r, level *it) {
 
 isobit_status isobit_reference_rips(const void *given, isobit_context *context) {
     const isobit_rips_call *call = given;
-    reduction r = {call, call->graph.budget, {context, NULL, true, 0}};
+    reduction r = {call, call->graph.budget, {.context = context}};
     const isobit_list *edges = call->graph.edges;
     level faces = {.size = 1};
     isobit_status status = ISOBIT_OK;

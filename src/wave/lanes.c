@@ -20,7 +20,7 @@ void isobit_wave_share(wave_team *team, isobit_task_fn function, const void *job
     }
     for (int64_t task = 0; task < count && !team->status; task++) {
         function(job, task, team->worker);
-        if (atomic_load(&team->context->cancelled)) team->status = ISOBIT_CANCELLED;
+        if (isobit_stopped(team->context)) team->status = ISOBIT_CANCELLED;
     }
 }
 

@@ -36,7 +36,7 @@ static real window_sum(const isobit_window_call *call, int64_t plane, int64_t pi
 
 static isobit_status run_window(const isobit_window_call *call, bool product,
                                 isobit_context *context) {
-    isobit_worker worker = {context, NULL, true, 0};
+    isobit_worker worker = {.context = context};
     int64_t pixels = call->rows * call->columns, terms = isobit_window_terms(call);
     context->total_work = (double)isobit_window_results(call) * (double)(terms + 1);
     for (int64_t plane = 0; plane < call->images * call->outputs; plane++) {
@@ -85,7 +85,7 @@ static real channel_mean(const isobit_batch_norm_args *call, int64_t channel, co
 ISOBIT_DEFINE_TYPED_KERNEL(isobit_reference_batch_norm, isobit_batch_norm_args)
 isobit_status TYPED(isobit_reference_batch_norm)(const isobit_batch_norm_args *call,
                                                  isobit_context *context) {
-    isobit_worker worker = {context, NULL, true, 0};
+    isobit_worker worker = {.context = context};
     const real *x = call->x, *scale = call->scale, *bias = call->bias;
     real *y = call->y, *mean = call->mean, *variance = call->variance;
     context->total_work = (double)call->images * (double)call->channels * (double)call->pixels *

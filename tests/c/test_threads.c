@@ -49,6 +49,60 @@ static void helpers_take_part(void) {
     alarm(0);
 }
 
+typedef struct shared_state {
+    atomic_bool busy[7];
+    atomic_int ran;
+    int64_t threads;
+    pthread_t caller;
+} shared_state;
+
+static void hold_index(const void *job, int64_t task, isobit_worker *worker) {
+    shared_state *state = *(shared_state *const *)job;
+    CHECK(worker->index >= 0 && worker->index < state->threads);
+    CHECK((worker->index == 0) == (pthread_equal(pthread_self(), state->caller) != 0));
+    CHECK(!atomic_exchange(&state->busy[worker->index], true));
+    if (task % 10 == 0) usleep(50);
+    atomic_store(&state->busy[worker->index], false);
+    atomic_fetch_add(&state->ran, 1);
+}
+
+static void run_nested(const void *job, int64_t task, isobit_worker *worker) {
+    (void)task;
+    isobit_context own = isobit_task_context(worker);
+    CHECK(isobit_max_threads(&own) == 1);
+    CHECK_OK(isobit_run_tasks(&own, hold_index, job, 3, 4, 0));
+}
+
+static void running_tasks_have_distinct_indices(void) {
+    for (int round = 0; round < 28; round++) {
+        shared_state state = {.threads = 7 - round % 7, .caller = pthread_self()}, *job = &state;
+        isobit_context context = {0};
+        CHECK_OK(isobit_run_tasks(&context, round % 2 ? run_nested : hold_index, &job, TASKS,
+                                  state.threads, 0));
+        CHECK(state.ran == (round % 2 ? 3 : 1) * TASKS);
+    }
+}
+
+static void fail_twice(const void *job, int64_t task, isobit_worker *worker) {
+    (void)task;
+    atomic_fetch_add(*(atomic_int *const *)job, 1);
+    isobit_context own = isobit_task_context(worker);
+    isobit_stop(&own, ISOBIT_ERROR_LIMIT);
+    isobit_stop(worker->context, ISOBIT_ERROR_IO);
+    CHECK(!isobit_advance(worker, 1) && isobit_stopped(&own) == ISOBIT_ERROR_LIMIT);
+}
+
+static void the_first_failure_stops_a_call(void) {
+    for (int threads = 1; threads <= 3; threads++) {
+        atomic_int ran = 0, *job = &ran;
+        isobit_context context = {0};
+        for (int again = 0; again < 2; again++)
+            CHECK(isobit_run_tasks(&context, fail_twice, &job, TASKS, threads, 0) ==
+                  ISOBIT_ERROR_LIMIT);
+        CHECK(ran >= 1 && ran <= threads);
+    }
+}
+
 static void *multiply_often(void *argument) {
     fixture *it = argument;
     CHECK(last_run().formula == 0);
@@ -138,5 +192,6 @@ static void a_long_call_reports_and_can_be_cancelled(void) {
 }
 
 TEST_MAIN(TEST(each_task_runs_once_awake_or_asleep), TEST(helpers_take_part),
+          TEST(running_tasks_have_distinct_indices), TEST(the_first_failure_stops_a_call),
           TEST(concurrent_callers_get_their_own_results), TEST(a_forked_child_has_its_own_pool),
           TEST(a_long_call_reports_and_can_be_cancelled))

@@ -63,7 +63,7 @@ isobit_status isobit_cblas_gemm(const cblas_library *library, const isobit_produ
     if (context->refusal) return ISOBIT_ERROR_BACKEND;
     context->threads_used = 0;
     context->total_work = isobit_product_work(whole);
-    isobit_worker worker = {context, NULL, true, 0};
+    isobit_worker worker = {.context = context};
     for (int64_t member = 0; member < whole->batch; member++) {
         isobit_product p = *whole;
         isobit_select_member(&p, member);

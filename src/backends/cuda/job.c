@@ -192,8 +192,8 @@ bool isobit_cuda_sync(isobit_cuda_job *job) {
 
 bool isobit_cuda_advance(isobit_cuda_job *job, int64_t work) {
     if (!job->context->progress || !isobit_cuda_sync(job)) return !job->status;
-    isobit_worker worker = {job->context, NULL, true, work};
+    isobit_worker worker = {.context = job->context, .unreported = work};
     isobit_report(&worker);
-    if (job->context->cancelled) job->status = ISOBIT_CANCELLED;
+    if (isobit_stopped(job->context)) job->status = ISOBIT_CANCELLED;
     return !job->status;
 }

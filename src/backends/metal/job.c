@@ -64,7 +64,7 @@ static bool launch(metal_job *job, const void *arguments, size_t argument_bytes,
 
 isobit_status isobit_metal_run_job(metal_job *job, void *arguments, size_t argument_bytes,
                                    int64_t groups, int64_t group_work, isobit_context *context) {
-    isobit_worker worker = {context, NULL, true, 0};
+    isobit_worker worker = {.context = context};
     int64_t step = isobit_clamp(LAUNCH_WORK / group_work, 1, MAX_GROUPS);
     for (int64_t first = 0; first < groups; first += step) {
         int64_t count = isobit_min(step, groups - first);

@@ -139,8 +139,8 @@ static int64_t f32_gemm(const pass *at, int64_t start, int64_t terms) {
                         .high = ISOBIT_UNBOUNDED,
                         .packed_columns = columns};
     gemm_blocking blocking = {.route = ROUTE_TILED, .width = columns, .depth = ISOBIT_RUN};
-    isobit_worker quiet = {&(isobit_context){0}, at->own->decoded, false,
-                           0}; /* it needs no scratch */
+    isobit_worker quiet = {.context = &(isobit_context){0},
+                           .scratch = at->own->decoded}; /* it needs no scratch */
     GEMM_VARIANT.routes[ROUTE_TILED](&p, &blocking, &quiet);
     return terms;
 }

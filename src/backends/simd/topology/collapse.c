@@ -18,7 +18,7 @@ void isobit_sweep_edges(collapser *it) {
     const isobit_edge *all = it->edges->items;
     int64_t total = it->edges->count, first = total, removed = 0;
     int32_t *times = isobit_take(it->crew->budget, total, sizeof *times);
-    isobit_worker worker = {it->crew->context, NULL, true, 0};
+    isobit_worker worker = {.context = it->crew->context};
     for (int64_t reported = 0; first && carry_on(it->crew, &worker, it->operations - reported);) {
         if ((double)it->operations > it->worth * ((double)removed + (double)total * TRIAL_SHARE))
             break;

@@ -192,7 +192,7 @@ static bool report_bar(const reduction *all, int64_t index) {
 static bool reduce_matrix(reduction *all, int64_t share) {
     const team *crew = all->complex->crew;
     matrix *it = &all->matrix;
-    isobit_worker worker = {crew->context, NULL, true, 0};
+    isobit_worker worker = {.context = crew->context};
     for (int64_t end = it->count, start = end; end > 0; end = start) {
         int64_t count = 0;
         if (crew->threads == 1) start = isobit_max(0, end - 64);

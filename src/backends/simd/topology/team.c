@@ -17,7 +17,7 @@ typedef struct seated_step {
 static void run_seated(const void *job, int64_t task, isobit_worker *worker) {
     const seated_step *it = job;
     if (team_status(it->team)) return;
-    int64_t seat = worker->is_caller ? 0 : 1;
+    int64_t seat = worker->index ? 1 : 0;
     while (seat && atomic_exchange(&it->taken[seat], true))
         seat = seat % (it->team->threads - 1) + 1;
     it->function(it->step, task, seat, worker);

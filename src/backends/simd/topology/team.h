@@ -24,7 +24,7 @@ static inline bool carry_on(const team *it, isobit_worker *worker, int64_t opera
 
 /* Steps return false when the call cannot go on, and this says why. */
 static inline isobit_status team_status(const team *it) {
-    if (atomic_load(&it->context->cancelled)) return ISOBIT_CANCELLED;
+    if (isobit_stopped(it->context)) return ISOBIT_CANCELLED;
     return atomic_load(&it->budget->exhausted) ? ISOBIT_ERROR_LIMIT : ISOBIT_OK;
 }
 
