@@ -137,6 +137,99 @@ def test_given_weights_fill_a_model_that_has_none():
         it.swap_linears(nn.Sequential(nn.Linear(64, 8, device="meta")), {"0": w})
 
 
+def pruned(layer, name="weight"):
+    from torch.nn.utils import prune
+
+    return prune.l1_unstructured(layer, name, 0.5)
+
+
+def hooked(layer):
+    layer.register_buffer("gain", torch.rand(16) + 2)
+    layer.shift = 0.5
+    layer.register_forward_hook(lambda module, _, y: y * module.gain + module.shift)
+    return layer
+
+
+def prehooked(layer):
+    layer.register_forward_pre_hook(lambda _, x, named: ((-x[0],), named), with_kwargs=True)
+    return layer
+
+
+ALTERATIONS = {
+    "weight_norm": lambda layer: nn.utils.weight_norm(layer),
+    "spectral_norm": lambda layer: nn.utils.spectral_norm(layer),
+    "pruning": pruned,
+    "pruned bias": lambda layer: pruned(layer, "bias"),
+    "hook": hooked,
+    "pre-hook": prehooked,
+    "weight_norm and hook": lambda layer: hooked(nn.utils.weight_norm(layer)),
+    "pruned weight_norm": lambda layer: pruned(nn.utils.weight_norm(layer), "weight_v"),
+}
+
+
+def relative_error(got, expected):
+    return float((got - expected).detach().norm() / expected.detach().norm())
+
+
+@pytest.mark.parametrize("training", [False, True])
+@pytest.mark.parametrize("alter", ALTERATIONS.values(), ids=ALTERATIONS)
+def test_a_loaded_layer_with_hooks_is_swapped_for_what_it_computes(alter, training):
+    trained, model = (nn.Sequential(alter(nn.Linear(64, 16))).train(training) for _ in range(2))
+    x, old = torch.randn(32, 64), model[0]
+    model.load_state_dict(trained.state_dict())
+    before = copy.deepcopy(old.state_dict())
+    assert it.swap_linears(model) == ["0"]
+    if hasattr(old, "weight_v_mask"):  # PyTorch's first call reads a stale weight_v
+        trained(x)
+    assert 0 < relative_error(model(x), trained(x)) < 0.01
+    torch.testing.assert_close(old.state_dict(), before, atol=0, rtol=0)
+    assert set(model[0].state_dict()) <= {"q8_0", "bias", "gain"}
+
+
+def test_spectral_norm_in_training_keeps_the_weight_of_its_latest_call():
+    model = nn.Sequential(nn.utils.spectral_norm(nn.Linear(64, 16)))
+    model(torch.randn(64))
+    expected = quant.quantize(it.to_numpy(model[0].weight)).blocks
+    it.swap_linears(model)
+    assert_same_bits(model[0].q8_0.numpy(), expected)
+
+
+def test_hooks_stay_removable_and_reach_gradients_and_given_weights():
+    model, x = nn.Sequential(nn.Linear(64, 8, bias=False)), torch.randn(64, requires_grad=True)
+    w = quant.quantize(uniform((8, 64)))
+    handle = model[0].register_forward_hook(lambda _module, _x, y: -y)
+    model[0].register_full_backward_hook(lambda _module, to_x, _to_y: (to_x[0] * 0 + 3,))
+    it.swap_linears(model, {"0": w})
+    same(model(x), -it.linear(x, w))
+    assert (torch.autograd.grad(model(x).sum(), x)[0] == 3).all()
+    handle.remove()
+    same(model(x), it.linear(x, w))
+
+
+def test_a_layer_that_may_compute_anything_is_left_or_refused():
+    class Doubled(nn.Linear):
+        def forward(self, x):
+            return 2 * super().forward(x)
+
+    w, wrapping = quant.quantize(uniform((8, 64))), nn.utils.parametrizations
+    subclasses = [Doubled(64, 8), wrapping.weight_norm(nn.Linear(64, 8))]
+    for layer in [*subclasses, wrapping.spectral_norm(nn.Linear(64, 8))]:
+        model = nn.Sequential(layer)
+        assert it.swap_linears(model) == [] and model[0] is layer
+        with pytest.raises(ValueError, match=f"0 is a {type(layer).__name__}"):
+            it.swap_linears(model, {"0": w})
+    patched = nn.Linear(64, 8)
+    patched.forward = lambda x: x[..., :8]
+    for layer, words in [
+        (patched, "forward method"),
+        (prehooked(pruned(nn.Linear(64, 8))), "hook"),
+    ]:
+        model = nn.Sequential(nn.Linear(32, 64), layer)
+        with pytest.raises(ValueError, match=f"1 has .*{words}.*skip"):
+            it.swap_linears(model)
+        assert it.swap_linears(model, skip="1") == ["0"]
+
+
 def test_pytorchs_encoder_calls_the_swapped_layers_in_inference():
     layer = nn.TransformerEncoderLayer(32, 2, 64, batch_first=True)
     model, x = nn.TransformerEncoder(layer, 1).eval(), torch.randn(1, 4, 32)

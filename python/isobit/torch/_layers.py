@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from isobit import gguf, quant
+from isobit.torch._hooks import carry_hooks, current_tensors
 from isobit.torch._linear import Weights, _blocks_of, linear, matrix_shape
 from isobit.torch._tensors import check_type, to_numpy
 
@@ -89,6 +90,9 @@ def swap_linears(
     With `weights`, the layers named there get those, as from a GGUF file. Otherwise each layer
     whose rows are whole blocks is quantized to Q8_0. Subclasses of `nn.Linear`, which may compute
     anything, stay as they are, and so do the modules named in `skip` and what is inside them.
+
+    A weight under `weight_norm`, `spectral_norm` or pruning is computed anew. Other hooks move to
+    the new layer.
     """
     check_type(nn.Module, model=model)
     if weights is not None:
@@ -122,25 +126,32 @@ def _quantized(
     block_values = quant._kind("Q8_0")[1].block_values
     layers = {it: name for name, it in modules.items() if type(it) is nn.Linear and it not in kept}
     return {
-        layer: _replacement(name, layer, quant.quantize(to_numpy(layer.weight)), options)
+        layer: _replacement(name, layer, None, options)
         for layer, name in layers.items()
         if layer.in_features % block_values == 0
     }
 
 
 def _replacement(
-    name: str, layer: Any, weight: quant.Tensor, options: dict[str, Any]
+    name: str, layer: Any, weight: quant.Tensor | None, options: dict[str, Any]
 ) -> QuantizedLinear:
-    if type(layer) is not nn.Linear:
+    """With no `weight`, the layer's own is quantized."""
+    if not isinstance(layer, nn.Linear):
         raise ValueError(f"the model has no nn.Linear called {name!r}")
-    if weight.shape != tuple(layer.weight.shape):
+    if type(layer) is not nn.Linear:
         raise ValueError(
-            f"{name} has weights of the shape {tuple(layer.weight.shape)}, not {weight.shape}"
+            f"{name} is a {type(layer).__name__}, which may compute what nn.Linear does not"
         )
-    if layer.bias is not None and layer.bias.is_meta:
+    own, bias = current_tensors(layer, name)
+    if weight is None:
+        weight = quant.quantize(to_numpy(own))
+    if weight.shape != tuple(own.shape):
+        raise ValueError(f"{name} has weights of the shape {tuple(own.shape)}, not {weight.shape}")
+    if bias is not None and bias.is_meta:
         raise ValueError(f"the bias of {name} is on the meta device: load it first")
-    made = QuantizedLinear(weight, layer.bias, **options)
-    made.train(layer.training).to("cpu" if layer.weight.is_meta else layer.weight.device)
+    made = QuantizedLinear(weight, bias, **options)
+    made.train(layer.training).to("cpu" if own.is_meta else own.device)
+    carry_hooks(layer, made)
     return made
 
 
