@@ -3,10 +3,10 @@
 Importing this package loads no native library: the first call that needs one does.
 """
 
-import importlib
+import sys as _sys
 from typing import Any
 
-from isobit import cuda, gguf, graph, native, quant, topology, wave
+from isobit import _imports, cuda, gguf, graph, native, quant, topology, wave
 from isobit._dense import Packed, matmul, pack
 from isobit._errors import BackendError, LibraryError
 from isobit._images import batch_norm, batch_norm_training, conv2d, max_pool2d, mean_pool2d
@@ -40,6 +40,9 @@ from isobit._maps import (
 from isobit._settings import Run, last_run, progress, using
 
 power = pow
+
+# A pickle names a class or function by the module that it had then.
+_sys.modules["isobit._buffers"] = native
 
 __all__ = [
     "Backend",
@@ -92,9 +95,8 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     if name in ("torch", "tensorflow", "triton"):  # the first two import their framework
-        return importlib.import_module(f"{__name__}.{name}")
+        return _imports.load(f"{__name__}.{name}")
     if name != "__version__":
         raise AttributeError(f"module 'isobit' has no attribute {name!r}")
-    from importlib.metadata import version  # slow to import
-
-    return version("isobit")
+    with _imports.delaying_forks():  # the module is slow to import, and imports more when used
+        return _imports.load("importlib.metadata").version("isobit")

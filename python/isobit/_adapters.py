@@ -1,13 +1,14 @@
-"""The rows of the backend table that exist in Python alone, and the way to an optional package.
+"""The rows of the backend table that exist in Python alone.
 
-Nothing here imports a framework but `require`, so that asking about one costs nothing.
+Nothing here imports a framework, so that asking about one costs nothing.
 """
 
-import importlib
 import importlib.util
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+
+from isobit import _triton_gates
+from isobit._imports import install_advice, require  # noqa: F401
 
 
 @dataclass(frozen=True)
@@ -30,14 +31,8 @@ class Adapter:
     def failed_gates(self) -> dict[str, str]:
         """Each with its reason; empty when the row is ready."""
         missing = [module for module in self.modules if not _is_installed(module)]
-        library = {"library": _advice(" and ".join(missing), self.name)} if missing else {}
+        library = {"library": install_advice(" and ".join(missing), self.name)} if missing else {}
         return library | self.probe()
-
-
-def _probe_triton() -> dict[str, str]:
-    from isobit.triton._gates import probe  # which imports this table
-
-    return probe()
 
 
 _ROWS = (
@@ -70,7 +65,7 @@ _ROWS = (
         needs="PyTorch, Triton, an NVIDIA GPU and ISOBIT_CUDA=on",
         modules=("torch", "triton"),
         kernels=(("distances", ("f32", "f64"), "envelope", "emulated"),),
-        probe=_probe_triton,
+        probe=_triton_gates.probe,
         fallback="cuda",
     ),
 )
@@ -81,16 +76,3 @@ def _is_installed(module: str) -> bool:
     """A mere folder of that name on the path, which has no origin, does not count."""
     spec = importlib.util.find_spec(module)
     return spec is not None and spec.origin is not None
-
-
-def _advice(missing: str, extra: str) -> str:
-    return f"this needs {missing}: pip install 'isobit[{extra}]'"
-
-
-def require(module: str, extra: str) -> Any:
-    """The imported module, or an `ImportError` that names the gate and the extra to install."""
-    try:
-        return importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        advice = _advice(error.name or module, extra)
-        raise ImportError(f"the library gate failed, as {advice}", name=error.name) from error

@@ -1,38 +1,29 @@
 """Turns what users pass into numbers, and arrays that the library can read in place."""
 
-import ctypes
 import functools
+import itertools
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.ma import MaskedArray
 from numpy.typing import NDArray
 
 from isobit._abi.core import Names
-from isobit.native import get_function, member
-
-if TYPE_CHECKING:
-    from isobit._calls import Calls
+from isobit._library import calls, member
+from isobit._types import Shape
 
 F32, F64 = np.dtype(np.float32), np.dtype(np.float64)
 PRECISIONS: dict[np.dtype[Any], str] = {F32: "f32", F64: "f64"}
 INDEX = np.dtype(np.int64)
 DLPACK_CUDA = 2
+_MOST_AXES = 64  # of a NumPy array
+_FLAT_SEQUENCES = str, bytes, bytearray, memoryview, range
 
 _Option = TypeVar("_Option")
 _Member = TypeVar("_Member", bound=Enum)
-
-
-@functools.cache
-def calls() -> "Calls":
-    """The extension, pointed at the library that `isobit.native` loaded."""
-    from isobit import _calls
-
-    names = ("isobit_gemm", "isobit_map", "isobit_pow", "isobit_set_progress")
-    functions: list[Any] = [get_function(name) for name in names]
-    return _calls.bind(*(ctypes.cast(function, ctypes.c_void_p).value for function in functions))
 
 
 def gpu_of(value: Any) -> int | None:
@@ -59,12 +50,37 @@ def check_not_negated(tensor: Any, name: str) -> None:
         raise TypeError(f"{name} is a negated view, which DLPack misreads: pass its .resolve_neg()")
 
 
+def check_unmasked(value: object, name: str) -> None:
+    """NumPy's conversions drop masks, also those of the arrays in nested lists."""
+    if isinstance(value, MaskedArray):
+        raise TypeError(f"{name} is a masked array: pass its .filled() values")
+    if isinstance(value, float | int) or not _is_nesting(type(value)):
+        return
+    level: Iterable[Any] = [value]
+    for _ in range(_MOST_AXES):
+        types = set(map(type, itertools.chain.from_iterable(level)))
+        if any(issubclass(it, MaskedArray) for it in types):
+            raise TypeError(f"{name} holds a masked array: pass its .filled() values")
+        if not (nesting := set(filter(_is_nesting, types))):
+            return
+        items = itertools.chain.from_iterable(level)
+        level = {id(item): item for item in items if type(item) in nesting}.values()
+
+
+def _is_nesting(kind: type) -> bool:
+    return issubclass(kind, Sequence) and not issubclass(kind, _FLAT_SEQUENCES)
+
+
 def as_array(value: Any, name: str) -> NDArray[Any]:
     """A view of a NumPy array or DLPack tensor; anything else goes through `numpy.asarray`."""
-    if isinstance(value, np.ma.MaskedArray):
-        raise TypeError(f"{name} is a masked array: pass its .filled() values")
+    if type(value) is np.ndarray:
+        return value
     if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
-        return np.asarray(value)
+        check_unmasked(value, name)
+        array = np.asanyarray(value)
+        if isinstance(array, MaskedArray) and np.ma.is_masked(array):  # as a netCDF variable gives
+            raise TypeError(f"{name} has masked values: convert it, and pass the .filled() ones")
+        return np.asarray(array)
     if gpu_of(value) is not None:
         raise TypeError(
             f"{name} is on a GPU, but this takes only CPU arrays and DLPack tensors: "
@@ -128,6 +144,8 @@ def precision_of(dtype: np.dtype[Any]) -> int:
 
 def integer(value: Any, name: str, low: int = 1 - 2**63, high: int = 2**63 - 1) -> int:
     """By default any of 64 bits: ctypes would cut off a larger one in silence."""
+    if isinstance(value, MaskedArray) and np.ma.is_masked(value):
+        raise TypeError(f"{name} is masked")
     try:
         whole = operator.index(value)
     except TypeError:
@@ -145,6 +163,8 @@ def whole_numbers(values: Any, name: str) -> tuple[int, ...]:
 def number(value: Any, name: str) -> float:
     if isinstance(value, str | bytes) or not hasattr(value, "__float__") or np.ndim(value):
         raise TypeError(f"{name} must be a number, not {type(value).__name__}")
+    if isinstance(value, MaskedArray) and np.ma.is_masked(value):
+        raise TypeError(f"{name} is masked")
     return float(value)
 
 
@@ -162,6 +182,15 @@ def options_of(members: Iterable[_Member]) -> dict[str, _Member]:
     return {member.name.lower(): member for member in members}
 
 
+def check_no_self_overlap(shape: Shape, strides: Shape, itemsize: int, name: str) -> None:
+    """The library's rule for an output: each axis steps over all that the finer ones reach."""
+    reach = itemsize
+    for stride, length in sorted(zip(map(abs, strides), shape, strict=True)):
+        if length > 1 and stride < reach and 0 not in shape:
+            raise ValueError(f"the strides of {name} make it overlap itself")
+        reach += stride * (length - 1)
+
+
 def as_output(out: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     """A view of an `out` on the host, in either byte order."""
     if not hasattr(out, "__dlpack__"):
@@ -171,6 +200,8 @@ def as_output(out: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
         raise TypeError(f"out is {array.dtype}, but the result is {dtype}")
     if not array.flags.writeable:
         raise ValueError("out is read-only")
+    if not array.flags.forc:
+        check_no_self_overlap(array.shape, array.strides, array.itemsize, "out")
     return array
 
 

@@ -14,7 +14,6 @@ from isobit._arrays import (
     F64,
     as_array,
     as_output,
-    calls,
     choice,
     common_dtype,
     on_gpu,
@@ -22,10 +21,10 @@ from isobit._arrays import (
     precision_of,
     readable,
 )
+from isobit._library import calls, check, get_function, release_with
 from isobit._settings import long_call, watcher
 from isobit.cuda._call import GpuCall
 from isobit.cuda._view import View
-from isobit.native import check, get_function, release_with
 
 Shape = tuple[int, ...]
 

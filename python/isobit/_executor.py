@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 
 from isobit._abi.core import Names, Settings
 from isobit._arrays import gpu_of
-from isobit._couriers import Missing, Parcel, courier_for, slots_of
+from isobit._library import get_function, members
 from isobit._settings import progress, using, watcher
-from isobit.native import get_function, members
+from isobit._task_inputs import CommonInputs, InputsMissing, slots_of, submitter_for
 
 Executor = Any
 """A `concurrent.futures.Executor` or a `dask.distributed.Client`."""
@@ -78,15 +78,15 @@ def task_settings() -> dict[str, Any]:
     }
 
 
-def _perform(
-    work: Callable[[Any, Any], Any], own: Any, settings: dict[str, Any], parcel: Parcel
+def _run_task(
+    work: Callable[[Any, Any], Any], own: Any, settings: dict[str, Any], common: CommonInputs
 ) -> Any:
     def watch(share: float) -> None:
-        if parcel.is_withdrawn():
+        if common.is_cancelled():
             raise CancelledError
 
     with using(**settings), progress(watch):
-        return work(parcel.open(), own)
+        return work(common.open(), own)
 
 
 def spread(
@@ -110,7 +110,7 @@ def spread(
     taken = 0
 
     def submit(index: int, task: Any) -> None:
-        future = courier.submit(task)
+        future = submitter.submit(task)
         running[future] = index, task
         future.add_done_callback(finished.put)
 
@@ -122,18 +122,18 @@ def spread(
 
     def collect(future: Any) -> None:
         index, task = running.pop(future)
-        result = courier.collect(future)
-        if isinstance(result, Missing):
+        result = submitter.collect(future)
+        if isinstance(result, InputsMissing):
             submit(index, task)
         else:
             held[index] = result
 
-    with contextlib.closing(courier_for(executor, inputs)) as courier:
+    with contextlib.closing(submitter_for(executor, inputs)) as submitter:
         try:
             while taken < len(parts):
-                room = _OPEN_PER_SLOT * courier.slots() - len(running) - len(held)
+                room = _OPEN_PER_SLOT * submitter.slots() - len(running) - len(held)
                 for index in itertools.islice(waiting, max(room, 0)):
-                    submit(index, functools.partial(_perform, work, own(parts[index]), settings))
+                    submit(index, functools.partial(_run_task, work, own(parts[index]), settings))
                 collect(next_finished())
                 while held and (index := taken if in_order else min(held)) in held:
                     take(parts[index], held.pop(index))

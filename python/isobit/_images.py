@@ -17,8 +17,8 @@ from isobit._arrays import (
     precision_of,
     whole_numbers,
 )
+from isobit._library import get_function
 from isobit._settings import long_call
-from isobit.native import get_function
 
 Pair = int | tuple[int, int]
 

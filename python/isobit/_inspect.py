@@ -8,7 +8,7 @@ from isobit import _abi
 from isobit._abi.core import Names
 from isobit._adapters import ADAPTERS, Adapter
 from isobit._arrays import whole_numbers
-from isobit.native import get_function, member, members, names_in
+from isobit._library import get_function, member, members, names_in
 
 
 @dataclass(frozen=True)

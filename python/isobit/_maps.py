@@ -12,7 +12,6 @@ from isobit._arrays import (
     F32,
     F64,
     as_array,
-    calls,
     common_dtype,
     contiguous,
     delivered,
@@ -22,10 +21,10 @@ from isobit._arrays import (
     result_for,
     whole_numbers,
 )
+from isobit._library import calls, member
 from isobit._settings import long_call, watcher
 from isobit.cuda._call import GpuCall
 from isobit.cuda._view import View
-from isobit.native import member
 
 Axes = int | tuple[int, ...] | None
 

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isobit._arrays import as_array, gpu_of, on_gpu
+from isobit._library import get_function
 from isobit.cuda._array import Array
 from isobit.cuda._call import GpuCall, wrapped
 from isobit.cuda._view import View
-from isobit.native import get_function
 
 Placed = Any
 """A result: a NumPy array, or a CUDA tensor if the call had one."""

@@ -8,8 +8,8 @@ from typing import Literal
 
 from isobit import _abi
 from isobit._abi.core import Names
-from isobit._arrays import calls, integer
-from isobit.native import get_function, member, members
+from isobit._arrays import integer
+from isobit._library import calls, get_function, member, members
 
 MAX_THREADS = 1024
 

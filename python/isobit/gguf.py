@@ -1,7 +1,6 @@
 """Reads GGUF files, mapped into memory."""
 
 import ctypes
-import functools
 import os
 from typing import Any, NoReturn
 
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from isobit import _abi
 from isobit._abi.quant import GgufType
-from isobit.native import get_function, release_with
+from isobit._library import get_function, release_with
 from isobit.quant import Tensor
 
 __all__ = ["File", "open"]
@@ -102,6 +101,7 @@ class File:
         info = _abi.quant.GgufInfo()
         get_function("isobit_gguf_get_info")(self._mapping.handle, info)
         self._metadata_count = info.metadata_count
+        self._metadata: dict[str, Any] | None = None
         self.version: int = info.version
         self.alignment: int = info.alignment
         self.parts: int = info.part_count
@@ -111,9 +111,18 @@ class File:
             get_function("isobit_gguf_get_tensor")(self._mapping.handle, index, raw)
             self.tensors[_text(raw.name)] = _tensor(self._mapping, raw)
 
-    @functools.cached_property
+    @property  # `functools.cached_property` holds a lock, which a forked child may find taken
     def metadata(self) -> dict[str, Any]:
         """Numbers, strings and lists of them. Converted at first use, as vocabularies are long."""
+        if self._metadata is None:
+            self._metadata = self._read_metadata()
+        return self._metadata
+
+    @metadata.setter
+    def metadata(self, entries: dict[str, Any]) -> None:
+        self._metadata = entries
+
+    def _read_metadata(self) -> dict[str, Any]:
         raw, found = _abi.quant.GgufValue(), {}
         for index in range(self._metadata_count):
             get_function("isobit_gguf_get_metadata")(self._mapping.handle, index, raw)

@@ -1,24 +1,24 @@
-"""Finds, loads and binds the native library, each at its first use."""
+"""The native library, for code that calls the C API itself. It is loaded at its first use."""
 
-import ctypes
-import functools
 import itertools
-import os
-import sys
-import weakref
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from isobit._abi import SIGNATURES
-from isobit._abi.core import Names, Readiness, Status
-from isobit._buffers import (
-    backend_signature,
-    ensure_contiguous,
-    get_backend_function,
-    tensor_to_ptr,
+from isobit._abi.core import Names, Readiness
+from isobit._adapters import ADAPTERS
+from isobit._library import (  # noqa: F401 - those outside `__all__` have been in reach here
+    check,
+    get_dll,
+    get_function,
+    get_library_path,
+    member,
+    members,
+    names_in,
+    release_with,
 )
-from isobit._errors import BackendError, LibraryError
+from isobit._pointers import ensure_contiguous, tensor_to_ptr
+from isobit.wave._bound import bind, signature
 
 __all__ = [
     "SIGNATURES",
@@ -33,64 +33,14 @@ __all__ = [
     "tensor_to_ptr",
 ]
 
-_FILE_NAME = "libisobit.0.dylib" if sys.platform == "darwin" else "libisobit.so.0"
-
-_EXCEPTIONS: dict[int, type[Exception]] = {
-    Status.ERROR_ARGUMENT: ValueError,
-    Status.ERROR_LIMIT: ValueError,
-    Status.ERROR_MEMORY: MemoryError,
-    Status.ERROR_BACKEND: BackendError,
-    Status.ERROR_IO: OSError,
-    Status.ERROR_FORMAT: ValueError,
-    Status.ERROR_DEVICE: BackendError,
-}
-
-
-def get_library_path() -> Path:
-    """The library's file: the one in `ISOBIT_LIBRARY` if that is set, else the package's own,
-    else the one under `sys.prefix`. Raises `LibraryError` with the places tried."""
-    if chosen := os.environ.get("ISOBIT_LIBRARY"):
-        places = [Path(chosen).absolute()]
-    else:
-        places = [root / "lib" / _FILE_NAME for root in (Path(__file__).parent, Path(sys.prefix))]
-    for place in places:
-        if place.is_file():
-            return place
-    tried = ", ".join(map(str, places))
-    advice = "Correct or unset ISOBIT_LIBRARY" if chosen else "Reinstall the package"
-    raise LibraryError(f"isobit's native library was not found. Tried: {tried}. {advice}.")
-
-
-@functools.cache
-def get_dll() -> ctypes.CDLL:
-    """The loaded library. Raises `LibraryError` with the places tried."""
-    path = get_library_path()
-    try:
-        return ctypes.CDLL(str(path))
-    except OSError as error:
-        raise LibraryError(
-            f"isobit's native library did not load. Tried: {path}: {error}"
-        ) from None
-
-
-@functools.cache
-def get_function(name: str) -> Callable[..., Any]:
-    """A function of `SIGNATURES`, with its types set. A failed status becomes an exception."""
-    result, *arguments = SIGNATURES[name]
-    try:
-        function = get_dll()[name]
-    except AttributeError:
-        raise LibraryError(f"{get_library_path()} has no function {name}") from None
-    function.argtypes = arguments
-    function.restype = ctypes.c_int32 if result is Status else result
-    if result is Status:
-        function.errcheck = lambda status, *_: check(status)  # type: ignore[assignment]
-    return function
-
 
 def is_backend_available(backend: str = "reference") -> bool:
-    """Whether the library loads and the backend is ready on this thread. Never raises."""
+    """Whether the library loads, and this row of `isobit.backends()` is ready on this thread.
+    Never raises."""
     try:
+        get_dll()
+        if adapter := ADAPTERS.get(backend.lower()):
+            return not adapter.failed_gates()
         readiness = Readiness()
         get_function("isobit_backend_status")(member(Names.BACKEND, backend), readiness)
     except Exception:
@@ -105,34 +55,27 @@ def cuda_build_arches() -> tuple[str, ...]:
     return tuple(name.decode() for name in itertools.takewhile(bool, names))
 
 
-def check(status: int) -> None:
-    if status:
-        message = get_function("isobit_last_error")().decode(errors="replace")
-        raise _EXCEPTIONS.get(status, RuntimeError)(message)
+def backend_signature(propagator: str, pass_name: str) -> tuple[str, ...]:
+    """The names of the arguments that `get_backend_function`'s result takes, in order."""
+    return signature(propagator, pass_name)
 
 
-def release_with(owner: object, function: str, handle: ctypes.c_void_p) -> None:
-    """Frees a handle when its owner is dropped, but not at exit: a daemon thread may need it."""
-    weakref.finalize(owner, get_function(function), handle).atexit = False  # type: ignore[misc]
+def get_backend_function(
+    propagator: str,
+    pass_name: str,
+    accuracy: int,
+    dtype: Any,
+    device: Any,
+    variant: str | None = None,
+) -> Callable[..., Any]:
+    """One pass of one propagator, as a function of the arguments in `backend_signature`.
 
+    propagator: "maxwell_tm" or "maxwell_3d". accuracy: the stencil's order.
+    device: "cpu", or "cuda" or "cuda:N", whose buffers may be on that GPU or on the host.
+    pass_name: "forward", "forward_with_storage" (returns a linearization), "backward", "born".
+    variant: a backend or an instruction set that must take each call; `None` leaves it open.
 
-def member(names: Names, name: str) -> int:
-    """The enum member with this name, in any letter case."""
-    if not isinstance(name, str):
-        raise TypeError(f"{names.name.lower()} must be a string, not {type(name).__name__}")
-    value = ctypes.c_int32()
-    get_function("isobit_parse_name")(names, name.encode("unicode_escape"), value)
-    return value.value
-
-
-@functools.cache
-def members(names: Names) -> dict[int, str]:
-    """All of an enum's members, with their names."""
-    found: dict[int, str] = {}
-    while name := get_function("isobit_name")(names, len(found) + 1):
-        found[len(found) + 1] = name.decode()
-    return found
-
-
-def names_in(names: Names, bits: int) -> tuple[str, ...]:
-    return tuple(name for value, name in members(names).items() if bits >> value & 1)
+    Raises `ValueError` for a part that is unsupported, and `BackendError` for a variant that
+    cannot run here. A buffer is an array, a tensor, an address or `None`; sizes are not checked.
+    """
+    return bind(propagator, pass_name, accuracy, dtype, device, variant)

@@ -24,11 +24,11 @@ from isobit._arrays import (
     options_of,
     result_for,
 )
+from isobit._library import c_name, get_function, release_with
 from isobit._settings import long_call
 from isobit.cuda import Array
 from isobit.cuda._call import GpuCall
 from isobit.cuda._streams import device_number
-from isobit.native import get_function, release_with
 
 __all__ = ["PackedTensor", "Tensor", "linear", "quantize"]
 
@@ -43,7 +43,7 @@ def _kind(name: str) -> tuple[int, _abi.quant.KindInfo]:
     if not isinstance(name, str):
         raise TypeError(f"kind must be a string, not {type(name).__name__}")
     type_id, info = ctypes.c_int32(), _abi.quant.KindInfo()
-    get_function("isobit_parse_kind")(name.encode("unicode_escape"), type_id)
+    get_function("isobit_parse_kind")(c_name(name), type_id)
     get_function("isobit_get_kind")(type_id, info)
     return type_id.value, info
 

@@ -16,8 +16,9 @@ from numpy.typing import NDArray
 
 from isobit import topology
 from isobit._activations import Activations
-from isobit._adapters import require
-from isobit._arrays import F32, calls, integer
+from isobit._arrays import F32, check_unmasked, integer
+from isobit._imports import require
+from isobit._library import calls
 from isobit.topology._inputs import reals
 from isobit.topology._rips import MAX_DIM
 
@@ -40,6 +41,7 @@ tf = require("tensorflow", "tensorflow")
 def to_numpy(tensor: Any) -> NDArray[Any]:
     """The values of an eager tensor or a variable. bfloat16 and float16 become float32, which is
     exact. Where no conversion is needed, the array is a read-only view of the tensor."""
+    check_unmasked(tensor, "tensor")
     tensor = tf.convert_to_tensor(tensor)
     if tf.is_symbolic_tensor(tensor):
         raise TypeError("a tensor inside tf.function has no values yet: convert the result instead")
@@ -51,6 +53,7 @@ def to_numpy(tensor: Any) -> NDArray[Any]:
 
 def to_tensor(array: Any) -> Any:
     """A tensor with a copy of the bits of a NumPy array, such as a result of the library."""
+    check_unmasked(array, "array")
     return tf.convert_to_tensor(np.array(array, order="C"))
 
 

@@ -7,7 +7,8 @@ import pytest
 from support import ROOT, python
 
 import isobit
-from isobit._adapters import ADAPTERS, Adapter, require
+from isobit._adapters import ADAPTERS, Adapter
+from isobit._imports import require
 
 MODULES = sorted({module for adapter in ADAPTERS.values() for module in adapter.modules})
 
@@ -76,7 +77,7 @@ isobit.{name}
 def test_import_loads_no_package_but_numpy_and_no_native_library(need):
     need(Path("/proc/self/maps").exists(), "/proc")
     python("""
-import sys, numpy, numpy.typing
+import sys, numpy.ma, numpy.random, numpy.typing
 
 def libraries():
     files = {line.split()[-1] for line in open("/proc/self/maps") if " r-xp " in line}
@@ -93,3 +94,12 @@ assert libraries() == before[1], libraries() - before[1]
 isobit.hardware()
 assert libraries() != before[1]
 """)
+
+
+def test_a_row_is_available_exactly_when_it_is_ready(monkeypatch):
+    for name, module in (("present", "numpy"), ("absent", "not_installed")):
+        monkeypatch.setitem(ADAPTERS, name, Adapter(name, "", "", "", (module,)))
+    rows = isobit.backends()
+    assert (rows["present"].status, rows["absent"].status) == ("ready", "library")
+    for name, row in rows.items():
+        assert isobit.native.is_backend_available(name.upper()) == (row.status == "ready"), name

@@ -9,9 +9,9 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
 import isobit
-from isobit import topology
+from isobit import _triton_gates, topology
 from isobit._abi.core import Settings, Switch
-from isobit.triton import _gates, _kernel, distances, explain, last_run
+from isobit.triton import _kernel, distances, explain, last_run
 
 X = torch.from_numpy(uniform((5, 3), np.float32))
 
@@ -107,13 +107,13 @@ def test_bad_arguments_get_the_library_s_error():
 )
 def test_a_failed_self_check_closes_the_gate(launch, reason, monkeypatch):
     monkeypatch.setattr(_kernel, "launch", launch)
-    _gates.self_checks.clear()
+    _triton_gates.self_checks.clear()
     try:
         assert_same_bits(distances(X).numpy(), topology.distances(X))
         row = isobit.backends()["triton"]
         assert row.gates == ("self-check",) and reason in row.detail
     finally:
-        _gates.self_checks.clear()
+        _triton_gates.self_checks.clear()
 
 
 def test_a_tensor_on_a_gpu_that_the_library_cannot_use_goes_through_the_host(monkeypatch):

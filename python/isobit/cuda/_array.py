@@ -1,22 +1,34 @@
 """An array in a GPU's memory."""
 
 import ctypes
+import functools
 import math
 from collections.abc import Iterable
-from typing import Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from isobit._arrays import DLPACK_CUDA, as_array, contiguous, integer, whole_numbers
+from isobit._imports import load
+from isobit._library import function_address, get_function
 from isobit.cuda._streams import LEGACY, UNORDERED, Order, chosen, device_number
-from isobit.native import get_function
+
+if TYPE_CHECKING:
+    from isobit.cuda._dlpack import Capsules
 
 _CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
 _NAMES = "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16"
 # DLPack's type code, and the width in bits.
 TYPES = {it: (_CODES[it.kind], 8 * it.itemsize) for it in map(np.dtype, _NAMES.split())}
 _ON_CPU = (1, 0)
+
+
+@functools.cache
+def capsules() -> "Capsules":
+    """The extension that reads and makes DLPack capsules."""
+    extension: Capsules = load("isobit.cuda._dlpack")
+    return extension
 
 
 class Array:
@@ -40,8 +52,6 @@ class Array:
         return array
 
     def _allocate(self, shape: tuple[int, ...], dtype: np.dtype[Any], device: int) -> None:
-        from isobit.cuda import _dlpack
-
         self._shape, self._dtype = shape, dtype.newbyteorder("=")
         self._device = device_number(device)
         if self._dtype not in TYPES:
@@ -50,9 +60,8 @@ class Array:
             raise ValueError(f"the shape {shape} has a negative length")
         integer(math.prod(filter(None, shape)) * dtype.itemsize, "the size in bytes", 0)
         self._buffer = ctypes.c_void_p()
-        free: Any = get_function("isobit_buffer_free")
         get_function("isobit_buffer_create")(self._device, self.nbytes, self._buffer)
-        self._memory = _dlpack.own(self._buffer.value, ctypes.cast(free, ctypes.c_void_p).value)
+        self._memory = capsules().own(self._buffer.value, function_address("isobit_buffer_free"))
         self._address: int = get_function("isobit_buffer_address")(self._buffer)
         self._order = Order(self._device)
 
@@ -116,8 +125,6 @@ class Array:
         copy: bool | None = None,
     ) -> Any:
         """The array API's export. The only copy that it makes is one to the CPU."""
-        from isobit.cuda import _dlpack
-
         wanted = tuple(dl_device or self.__dlpack_device__())
         if wanted == _ON_CPU and copy is not False:
             options: Any = {"max_version": max_version} if max_version else {}
@@ -130,7 +137,7 @@ class Array:
         if number != UNORDERED:
             self._order.admit(number, writing=True)
         versioned = max_version is not None and max_version[0] >= 1
-        return _dlpack.export(
+        return capsules().export(
             self._memory, self._address, self._device, TYPES[self._dtype], self._shape, versioned
         )
 

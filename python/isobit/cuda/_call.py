@@ -15,12 +15,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from isobit._arrays import as_array, contiguous, gpu_of, readable
+from isobit._arrays import as_array, check_no_self_overlap, contiguous, gpu_of, readable
+from isobit._library import get_function
 from isobit.cuda._array import Array
 from isobit.cuda._frameworks import framework_of
 from isobit.cuda._streams import LEGACY, UNORDERED, chosen, switch_to
 from isobit.cuda._view import View, array_view, borrow, host_view
-from isobit.native import get_function
 
 
 @contextlib.contextmanager
@@ -86,6 +86,8 @@ class GpuCall:
                 view.value = value
         if writing and not view.writable:
             raise ValueError(f"{name} is read-only")
+        if writing:
+            check_no_self_overlap(view.shape, view.strides, 1, name)
         self._kept.append(view)
         return view
 

@@ -6,6 +6,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from isobit._imports import is_instance
+
 
 class Framework(Protocol):
     def device(self, index: int) -> AbstractContextManager[Any]:
@@ -47,6 +49,6 @@ class _CuPy:
 def framework_of(value: Any) -> Framework | None:
     """Imports none: a tensor's framework is loaded already."""
     for name, tensor, adapter in (("torch", "Tensor", _Torch), ("cupy", "ndarray", _CuPy)):
-        if isinstance(value, getattr(sys.modules.get(name), tensor, ())):
+        if is_instance(value, name, tensor):
             return adapter(sys.modules[name])
     return None

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from isobit._arrays import integer
-from isobit.native import get_function
+from isobit._library import get_function
 
 LEGACY, PER_THREAD, UNORDERED = 1, 2, -1
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isobit._arrays import DLPACK_CUDA, check_not_negated, readable
-from isobit.cuda._array import TYPES, Array
+from isobit.cuda._array import TYPES, Array, capsules
 
 _DTYPES = {(*code, 1): dtype for dtype, code in TYPES.items()}
 
@@ -72,15 +72,13 @@ def array_view(array: Array, name: str) -> View:
 
 def borrow(tensor: Any, name: str, stream: int) -> tuple[View, object]:
     """A CUDA tensor, ready for work on `stream`; and the capsule that keeps its memory."""
-    from isobit.cuda import _dlpack
-
     check_not_negated(tensor, name)
     try:
         try:
             capsule = tensor.__dlpack__(stream=stream, max_version=(1, 0))
         except TypeError:  # from before DLPack 1.0
             capsule = tensor.__dlpack__(stream=stream)
-        address, (kind, device), code, shape, strides, writable = _dlpack.describe(capsule)
+        address, (kind, device), code, shape, strides, writable = capsules().describe(capsule)
     except (BufferError, RuntimeError) as error:
         raise TypeError(f"{name} cannot be read through DLPack: {error}") from error
     if kind != DLPACK_CUDA:

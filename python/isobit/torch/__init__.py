@@ -1,6 +1,6 @@
 """PyTorch operators with autograd, quantized layers and activation capture. See docs/torch.md."""
 
-from isobit._adapters import require
+from isobit._imports import require
 
 require("torch", "torch")
 

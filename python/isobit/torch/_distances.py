@@ -17,7 +17,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-import isobit
+from isobit import _dense, topology
 from isobit._abi.topology import Metric
 from isobit.topology._inputs import metric_called
 from isobit.torch._matmul import batch_shape, product
@@ -60,7 +60,7 @@ def _for_pairs(x: Tensor, y: Tensor) -> Tensor:
 
 def _kernel(x: Tensor, y: Tensor, metric: str) -> Tensor:
     if x.ndim == 2:
-        return shared(isobit.topology.distances(x, y, metric))
+        return shared(topology.distances(x, y, metric))
     out = _for_pairs(x, y)
     for cloud in np.ndindex(x.shape[:-2]):
         out[cloud] = _kernel(x[cloud], y[cloud], metric)
@@ -85,7 +85,7 @@ def _pull_kernel(w: Tensor, x: Tensor, y: Tensor, signs: bool) -> Tensor:
     out = x.new_empty(x.shape)
     for rows, cloud in _tiles(x, y):
         differences = _differences(x[rows], y[cloud], signs)
-        out[rows] = shared(isobit.matmul(w[rows].unsqueeze(1), differences)).squeeze(1)
+        out[rows] = shared(_dense.matmul(w[rows].unsqueeze(1), differences)).squeeze(1)
     return out
 
 
@@ -93,7 +93,7 @@ def _project_kernel(u: Tensor, v: Tensor, x: Tensor, y: Tensor, signs: bool) -> 
     out, ones = _for_pairs(x, y), x.new_ones(x.shape[-1])
     for rows, cloud in _tiles(x, y):
         terms = _differences(u[rows], v[cloud]).mul_(_differences(x[rows], y[cloud], signs))
-        out[rows] = shared(isobit.matmul(terms, ones))
+        out[rows] = shared(_dense.matmul(terms, ones))
     return out
 
 

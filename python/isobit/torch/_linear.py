@@ -6,8 +6,7 @@ import torch
 from torch import Tensor
 from torch.utils.weak import WeakTensorKeyDictionary
 
-import isobit
-from isobit import quant
+from isobit import _dense, quant
 from isobit.torch._operator import Axes, Gradients, Needs, define, one_by_one
 from isobit.torch._tensors import check_device, check_type, shared
 
@@ -105,7 +104,7 @@ def _transposed_kernel(y: Tensor, blocks: Tensor, kind: str) -> Tensor:
         part = blocks[:, first * block.block_bytes : (first + step) * block.block_bytes]
         decoded = shared(quant.Tensor(kind, part.cpu()).dequantize()).to(y.device)
         place = slice(first * block.block_values, (first + step) * block.block_values)
-        x[..., place] = shared(isobit.matmul(y, decoded))
+        x[..., place] = shared(_dense.matmul(y, decoded))
     return x
 
 

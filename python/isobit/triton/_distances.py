@@ -1,6 +1,5 @@
 """Offers a call to the kernel, and then to the library."""
 
-import importlib
 import sys
 import threading
 from typing import Any
@@ -8,10 +7,12 @@ from typing import Any
 from isobit import _settings, topology
 from isobit._abi.core import Names, Switch
 from isobit._errors import BackendError
+from isobit._imports import is_instance, load
 from isobit._inspect import Offer
+from isobit._library import members
 from isobit._settings import Run
-from isobit.native import members
-from isobit.triton._gates import gates, is_interpreted, self_checks, settings
+from isobit._triton_gates import is_interpreted, self_checks, settings
+from isobit.triton._gates import gates
 
 # Up to here the error bound is under 1/3 in f32.
 _MOST_COORDINATES = 2**22 - 2
@@ -25,8 +26,7 @@ _latest = _Latest()
 
 
 def _are_tensors(*values: Any) -> bool:
-    tensor = getattr(sys.modules.get("torch"), "Tensor", ())
-    return all(isinstance(value, tensor) for value in values)
+    return all(is_instance(value, "torch", "Tensor") for value in values)
 
 
 def _misfit(x: Any, y: Any) -> str:
@@ -50,7 +50,7 @@ def _misfit(x: Any, y: Any) -> str:
 
 
 def _kernel() -> Any:
-    return importlib.import_module("isobit.triton._kernel")
+    return load("isobit.triton._kernel")
 
 
 def _refusals(x: Any, y: Any) -> list[str]:
@@ -81,7 +81,7 @@ def explain(x: Any, y: Any = None) -> Offer:
 def _by_library(x: Any, y: Any) -> Any:
     if not _are_tensors(x, y):
         return topology.distances(x, y)
-    with_derivatives = importlib.import_module("isobit.torch").distances
+    with_derivatives = load("isobit.torch").distances
     try:
         return with_derivatives(x, y)
     except BackendError:

@@ -10,10 +10,10 @@ import numpy as np
 
 from isobit._abi.wave import WaveForwardArgs, WaveProblem
 from isobit._arrays import F32, F64, PRECISIONS, gpu_of, precision_of
-from isobit._buffers import ensure_contiguous, tensor_to_ptr
 from isobit._errors import BackendError
 from isobit._inspect import explain
 from isobit._places import Place, layout_of, place_of
+from isobit._pointers import ensure_contiguous, tensor_to_ptr
 from isobit._settings import long_call, using
 from isobit.cuda._call import wrapped
 from isobit.wave._gradient import Recording

@@ -9,67 +9,67 @@ import sys
 import tempfile
 import uuid
 from collections.abc import Callable
-from concurrent import futures  # naming its process pool loads multiprocessing
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-from isobit._adapters import require
+from isobit._imports import delaying_forks, is_instance, require
 
 _ASSUMED_SLOTS = 32
 _SMALL_BYTES = 2**16  # cheaper to send again than to ask for
 _ALIGNMENT = 64
 
-Task = Callable[["Parcel"], Any]
+Task = Callable[["CommonInputs"], Any]
 
 
-class Parcel:
+class CommonInputs:
     """What a task is given. This kind holds the inputs themselves."""
 
     def __init__(self, inputs: Any) -> None:
-        self.inputs, self.withdrawn = inputs, False
+        self.inputs, self.cancelled = inputs, False
 
     def open(self) -> Any:
         return self.inputs
 
-    def is_withdrawn(self) -> bool:
+    def is_cancelled(self) -> bool:
         """Whether the call is known to have ended, so that the task may stop."""
-        return self.withdrawn
+        return self.cancelled
 
 
 @dataclass(frozen=True)
-class Missing:
+class InputsMissing:
     """In place of a result: the worker did not have the inputs, so submit the task again."""
 
     deliveries: int
 
 
-class Courier:
-    """Serves one call. This kind is for threads, which read the inputs in place."""
+class Submitter:
+    """Submits one call's tasks. This kind is for threads, which read the inputs in place."""
 
     def __init__(self, executor: Any, inputs: Any) -> None:
-        self.executor, self.parcel = executor, Parcel(inputs)
+        self.executor, self.common = executor, CommonInputs(inputs)
 
     def slots(self) -> int:
         return slots_of(self.executor)
 
     def submit(self, task: Task) -> Any:
-        return self.executor.submit(task, self.parcel)
+        return self.executor.submit(task, self.common)
 
     def collect(self, future: Any) -> Any:
         return future.result()
 
     def close(self) -> None:
-        self.parcel.withdrawn = True
+        self.common.cancelled = True
 
 
-def _pieces(inputs: Any) -> list[memoryview]:
+def _serialized(inputs: Any) -> list[memoryview]:
     """A pickle, and the memory of the contiguous arrays that it refers to."""
     buffers: list[pickle.PickleBuffer] = []
     pickled = pickle.dumps(inputs, protocol=5, buffer_callback=buffers.append)
     return [memoryview(pickled), *(buffer.raw() for buffer in buffers)]
 
 
-class _FileParcel(Parcel):
+class _MappedInputs(CommonInputs):
     def __init__(self, path: str, spans: list[slice]) -> None:
         self.path, self.spans = path, spans
 
@@ -79,45 +79,48 @@ class _FileParcel(Parcel):
         pickled, *buffers = (mapped[span] for span in self.spans)
         return pickle.loads(pickled, buffers=buffers)
 
-    def is_withdrawn(self) -> bool:
+    def is_cancelled(self) -> bool:
         return not os.path.exists(self.path)
 
 
-class _FileCourier(Courier):
+class _FileSubmitter(Submitter):
     """For this machine's processes, which all map one temporary file. Unlike shared memory, which
     is small in a container, a file that does not fit gives an error and not a signal."""
 
     def __init__(self, executor: Any, inputs: Any) -> None:
         self.executor = executor
-        self.file = tempfile.NamedTemporaryFile(prefix="isobit-", buffering=0)  # noqa: SIM115
+        with delaying_forks():  # the first temporary file is named under a lock
+            self.file = tempfile.NamedTemporaryFile(prefix="isobit-", buffering=0)  # noqa: SIM115
         spans = []
         try:
             with open(self.file.name, "wb") as file:
-                for piece in _pieces(inputs):
+                for piece in _serialized(inputs):
                     file.write(bytes(-file.tell() % _ALIGNMENT))
                     spans.append(slice(file.tell(), file.tell() + piece.nbytes))
                     file.write(piece)
         except BaseException:
             self.close()
             raise
-        self.parcel = _FileParcel(self.file.name, spans)
+        self.common = _MappedInputs(self.file.name, spans)
 
     def close(self) -> None:
         self.file.close()
 
 
-_latest: tuple[uuid.UUID, Parcel] | None = None  # on a worker
+_cached: tuple[uuid.UUID, CommonInputs] | None = None  # on a worker
 
 
-def _with_latest(task: Task, call: uuid.UUID, deliveries: int, parcel: Parcel | None) -> Any:
-    global _latest
-    held = _latest
-    if parcel:
-        _latest = held = call, parcel
-    return task(held[1]) if held and held[0] == call else Missing(deliveries)
+def _run_with_cached(
+    task: Task, call: uuid.UUID, deliveries: int, common: CommonInputs | None
+) -> Any:
+    global _cached
+    held = _cached
+    if common:
+        _cached = held = call, common
+    return task(held[1]) if held and held[0] == call else InputsMissing(deliveries)
 
 
-class _AskingCourier(Courier):
+class _OnDemandSubmitter(Submitter):
     """For workers that may be anywhere, and cannot be addressed. Each keeps the latest inputs that
     it was sent, and a task carries them only after it came back for want of them. Of the tasks
     that left together only one does, as its worker may be the one that refused them all."""
@@ -128,16 +131,16 @@ class _AskingCourier(Courier):
 
     def submit(self, task: Task) -> Any:
         self.deliveries += self.asked
-        parcel, self.asked = self.parcel if self.asked else None, False
-        return self.executor.submit(_with_latest, task, self.call, self.deliveries, parcel)
+        common, self.asked = self.common if self.asked else None, False
+        return self.executor.submit(_run_with_cached, task, self.call, self.deliveries, common)
 
     def collect(self, future: Any) -> Any:
         result = future.result()
-        self.asked = isinstance(result, Missing) and result.deliveries == self.deliveries
+        self.asked = isinstance(result, InputsMissing) and result.deliveries == self.deliveries
         return result
 
 
-class _DaskCourier(Courier):
+class _DaskSubmitter(Submitter):
     """The inputs are a task's result. Scattered data would be lost with its worker, but the
     scheduler keeps a task and can run it again."""
 
@@ -146,7 +149,7 @@ class _DaskCourier(Courier):
         self.threads: dict[str, int] = {}
         self.places: dict[Any, str | None] = {}
         self.load: collections.Counter[str | None] = collections.Counter()
-        self.source = self._submit("inputs", functools.partial(Parcel, inputs))
+        self.source = self._submit("inputs", functools.partial(CommonInputs, inputs))
 
     def _submit(self, name: str, *call: Any, **options: Any) -> Any:
         # Dask warns of large tasks, and its advice is to scatter.
@@ -180,8 +183,7 @@ class _DaskCourier(Courier):
 
 
 def _is_dask(executor: Any) -> bool:
-    """Whoever has a client has imported its module."""
-    return isinstance(executor, getattr(sys.modules.get("distributed"), "Client", ()))
+    return is_instance(executor, "distributed", "Client")
 
 
 def slots_of(executor: Any) -> int:
@@ -190,7 +192,7 @@ def slots_of(executor: Any) -> int:
         if executor.asynchronous:
             raise TypeError("executor is an asynchronous Dask client, but the call would block it")
         return int(sum(executor.nthreads().values())) or 1
-    if not isinstance(executor, futures.Executor):
+    if not isinstance(executor, Executor):
         raise TypeError(
             "executor must be a concurrent.futures.Executor or a Dask client, "
             f"not {type(executor).__name__}"
@@ -198,15 +200,15 @@ def slots_of(executor: Any) -> int:
     return getattr(executor, "_max_workers", None) or _ASSUMED_SLOTS
 
 
-def courier_for(executor: Any, inputs: Any) -> Courier:
+def submitter_for(executor: Any, inputs: Any) -> Submitter:
     slots_of(executor)
     if _is_dask(executor):
-        return _DaskCourier(executor, inputs)
-    if isinstance(executor, futures.ProcessPoolExecutor):
-        return _FileCourier(executor, inputs)
+        return _DaskSubmitter(executor, inputs)
+    if is_instance(executor, "concurrent.futures.process", "ProcessPoolExecutor"):
+        return _FileSubmitter(executor, inputs)
     if (
-        isinstance(executor, futures.ThreadPoolExecutor)
-        or sum(piece.nbytes for piece in _pieces(inputs)) <= _SMALL_BYTES
+        isinstance(executor, ThreadPoolExecutor)
+        or sum(piece.nbytes for piece in _serialized(inputs)) <= _SMALL_BYTES
     ):
-        return Courier(executor, inputs)
-    return _AskingCourier(executor, inputs)
+        return Submitter(executor, inputs)
+    return _OnDemandSubmitter(executor, inputs)
