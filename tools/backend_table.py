@@ -48,7 +48,9 @@ def status(backend: isobit.Backend) -> str:
     evidence = {path.evidence for path in backend.paths}
     if not evidence:
         return "adapter"
-    return "verified on hardware" if "hardware" in evidence else "never run on hardware"
+    if "hardware" in evidence:
+        return "verified on hardware"
+    return "tested, but not timed" if "untimed" in evidence else "never run on hardware"
 
 
 def tables() -> str:

@@ -13,7 +13,8 @@ typedef enum isobit_dispatch {
 typedef enum isobit_evidence {
     ISOBIT_EVIDENCE_COMPILED = 1,
     ISOBIT_EVIDENCE_EMULATED = 2,
-    ISOBIT_EVIDENCE_HARDWARE = 3 /* verified and timed on the real thing */
+    ISOBIT_EVIDENCE_HARDWARE = 3, /* verified and timed on the real thing */
+    ISOBIT_EVIDENCE_UNTIMED = 4   /* verified on the real thing, but not timed */
 } isobit_evidence;
 
 typedef enum isobit_gate {

@@ -17,7 +17,7 @@ static const word_list vocabularies[] = {
                           {"auto", "scalar", "avx", "avx2", "avx512", "neon", "nax"}},
     [ISOBIT_NAMES_FIDELITY] = {"fidelity", {"identical", "envelope"}},
     [ISOBIT_NAMES_DISPATCH] = {"dispatch", {"offered", "elected", "translated"}},
-    [ISOBIT_NAMES_EVIDENCE] = {"evidence", {"compiled", "emulated", "hardware"}},
+    [ISOBIT_NAMES_EVIDENCE] = {"evidence", {"compiled", "emulated", "hardware", "untimed"}},
     [ISOBIT_NAMES_GATE] = {"gate",
                            {"not compiled", "platform", "override", "library", "device",
                             "unmeasured", "self-check", "poisoned", "forked"}},
