@@ -261,3 +261,53 @@ def test_shared_and_folded_constants():
         g.compile(outputs)(**inputs), g.evaluate(outputs, **inputs), strict=True
     ):
         assert_same_bits(got, expected)
+
+
+def test_comparisons_are_recorded_or_refused():
+    g, a, b = G.Graph(np.float64), np.array([0, 2, np.nan]), np.array([1, 2, np.nan])
+    x, y = g.parameter("x", a), g.parameter("y", b)
+    for compare in (
+        lambda x, y: x + (x == 0),
+        lambda x, y: (np.float64(2) != x) * 1.0,
+        lambda x, y: (b == x) * y + (x == [0, 0, 0]),
+        lambda x, y: (x == y) * 1.0 + (x != y).sum() + (x == x)[0],
+    ):
+        np.testing.assert_array_equal(g.evaluate(compare(x, y)), compare(a, b))
+    assert g.compile(x != y)().tolist() == [1, 0, 1]
+    for ask in (
+        lambda: bool(x),
+        lambda: bool(x == 0),
+        lambda: x < y,
+        lambda: 0 in x,
+        lambda: y in x,
+        lambda: 0 in [x],
+        lambda: sum(x[0]),
+        lambda: np.where(x == y, 1, 0),
+    ):
+        with pytest.raises(TypeError):
+            ask()
+
+
+def test_containers_find_a_value_and_record_nothing():
+    g = G.Graph()
+    x, y, foreign = g.input("x", 2), g.input("y", 3), G.Graph().input("z", 2)
+    before = str(g)
+    assert [None, "x", foreign, y, x].index(x) == 4 and x not in [y] and x != y
+    assert {x: 1, y: 2}[y] == 2 and str(g) == before
+    assert [row.shape for row in y] == [()] * 3
+
+
+def test_large_nodes_move_each_element_once():
+    """These cross the pieces between which a node reports its progress."""
+    g, a = G.Graph(np.float64), uniform((37, 41, 103))
+    x, indices = g.parameter("x", a), np.arange(50) * 7 % 20
+    scattered = np.zeros_like(a)
+    np.add.at(scattered, (slice(None), indices), a.take(indices, 1))
+    for value, expected in (
+        (x.permute(1, 2, 0), a.transpose(1, 2, 0)),
+        (x[1:, ::-1, 2:], a[1:, ::-1, 2:]),
+        (G.pad(x, [(1, 2)] * 3), np.pad(a, [(1, 2)] * 3)),
+        (G.scatter(G.gather(x, indices, 1), indices, a.shape, 1), scattered),
+        (x[:, :1] - x[0], a[:, :1] - a[0]),
+    ):
+        assert_same_bits(g.evaluate(value), expected.copy())

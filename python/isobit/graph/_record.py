@@ -3,7 +3,8 @@
 import ctypes
 import math
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from numbers import Number
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from isobit.graph._run import Plan
 
 Shape = int | Sequence[int]
+
+_NO_ELEMENTS = "a graph's value has no elements until the graph runs"
 
 
 def text_from(function: str, handle: ctypes.c_void_p) -> str:
@@ -66,7 +69,34 @@ class Value:
         return f"<isobit.graph.Value %{self._number}: {self.shape} {self.dtype}>"
 
     def __bool__(self) -> NoReturn:
-        raise TypeError("a graph's value has no elements until the graph runs")
+        raise TypeError(_NO_ELEMENTS)
+
+    def __contains__(self, _: object) -> NoReturn:
+        raise TypeError(_NO_ELEMENTS)
+
+    def __iter__(self) -> Iterator["Value"]:
+        if not self.ndim:
+            raise TypeError("a scalar has no axis to iterate over")
+        return (self[i] for i in range(self.shape[0]))
+
+    __hash__ = object.__hash__
+
+    def __eq__(self, other: object) -> "Value":  # type: ignore[override]
+        return self._compare(other, equal=True)
+
+    def __ne__(self, other: object) -> "Value":  # type: ignore[override]
+        return self._compare(other, equal=False)
+
+    def _compare(self, other: object, *, equal: bool) -> "Value":
+        if isinstance(other, Value):
+            return _Comparison(self, other, equal=equal)
+        if isinstance(other, Number | list | tuple | range) or hasattr(other, "__array__"):
+            return self._compared(other, equal=equal)
+        return NotImplemented  # type: ignore[no-any-return]
+
+    def _compared(self, other: object, *, equal: bool) -> "Value":
+        same = self.graph._add(Op.EQUAL, self, other)
+        return same if equal else 1 - same
 
     @property
     def ndim(self) -> int:
@@ -140,6 +170,30 @@ class Value:
             begin=[it.start for it in ranges],
             step=[it.step if len(it) > 1 else 1 for it in ranges],
         ).reshape(shape)
+
+
+class _Comparison(Value):
+    """`a == b` or `a != b` for two values. Lists ask the same question of their members, so it is
+    recorded only once it is used as an array, and its truth says whether they are one object."""
+
+    def __init__(self, a: Value, b: Value, *, equal: bool) -> None:
+        self.graph, self.dtype = a.graph, a.graph.dtype
+        self._operands, self._equal = (a, b), equal
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("_number", "shape"):
+            raise AttributeError(f"a graph's value has no attribute {name!r}")
+        a, b = self._operands
+        recorded = a._compared(b, equal=self._equal)
+        self._number, self.shape = recorded._number, recorded.shape
+        return getattr(recorded, name)
+
+    def __bool__(self) -> bool:  # type: ignore[override]
+        a, b = self._operands
+        return (a is b) == self._equal
+
+    def __array__(self, *_: object, **__: object) -> NoReturn:
+        raise TypeError(_NO_ELEMENTS)
 
 
 class Parameter(Value):
