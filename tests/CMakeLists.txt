@@ -6,7 +6,7 @@ target_link_libraries(test_support PUBLIC isobit_tools)
 
 file(GLOB test_sources CONFIGURE_DEPENDS c/test_*.c)
 if(APPLE) # these replace functions through the GNU linker's --wrap
-  list(FILTER test_sources EXCLUDE REGEX test_failures)
+  list(FILTER test_sources EXCLUDE REGEX "test_failures|test_progress")
 endif()
 if(NOT ISOBIT_WITH_SIMD OR NOT ISOBIT_VECTOR_ISAS)
   list(FILTER test_sources EXCLUDE REGEX "test_plan|test_failures")
@@ -33,6 +33,10 @@ foreach(source IN LISTS examples)
   target_link_libraries(example_${name} PRIVATE isobit_static)
   add_test(NAME example_${name} COMMAND example_${name})
 endforeach()
+
+if(TARGET test_progress)
+  target_link_options(test_progress PRIVATE LINKER:--wrap=isobit_now)
+endif()
 
 if(TARGET test_failures)
   target_link_options(test_failures PRIVATE

@@ -8,7 +8,7 @@
 #define ARITHMETIC_OPS(X)                                                                          \
     X(ADD) X(SUBTRACT) X(MULTIPLY) X(DIVIDE) X(MAXIMUM) X(EQUAL) X(STEP) X(NEGATE) X(BROADCAST)
 
-INLINE vec arithmetic(isobit_op op, vec a, vec b) {
+INLINE vec ieee_arithmetic(isobit_op op, vec a, vec b) {
     switch (op) {
     case ISOBIT_OP_ADD: return a + b;
     case ISOBIT_OP_SUBTRACT: return a - b;
@@ -20,6 +20,15 @@ INLINE vec arithmetic(isobit_op op, vec a, vec b) {
     case ISOBIT_OP_NEGATE: return -a;
     default: return a;
     }
+}
+
+/* A strong zero turns only NaN into zero. An infinite divisor counts as a zero factor. */
+INLINE vec arithmetic(isobit_op op, bool strong_zeros, vec a, vec b) {
+    vec result = ieee_arithmetic(op, a, b);
+    if (!strong_zeros) return result;
+    vmask vanishes =
+        (a == vzero()) | (op == ISOBIT_OP_DIVIDE ? vabs(b) == NUMBER(INFINITY) : b == vzero());
+    return vselect(vanishes & (result != result), vzero(), result);
 }
 
 #endif

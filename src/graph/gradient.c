@@ -8,6 +8,16 @@
 #define NUMBER(x) isobit_record_number(r, x)
 #define TWO_OVER_ROOT_PI 0x1.20dd750429b6dp+0
 
+/* Whatever carries a gradient has strong zeros: where the gradient or the derivative that it meets
+ * is zero, the output does not depend on the element, however large or undefined the other is. */
+static int64_t with_strong_zeros(recorder *r, int64_t product) {
+    if (product) r->graph->nodes[product]->strong_zeros = true;
+    return product;
+}
+
+#define TIMES(a, b) with_strong_zeros(r, APPLY(MULTIPLY, a, b))
+#define OVER(a, b) with_strong_zeros(r, APPLY(DIVIDE, a, b))
+
 /* Gradients also pass through a permutation that a product looks past. */
 static int64_t operand_of(const node *it, int which) {
     return it->op == ISOBIT_OP_MATMUL ? it->given[which] : it->operands[which];
@@ -34,36 +44,33 @@ static int64_t binary_rule(recorder *r, const node *it, int64_t y, int64_t g, in
     switch (it->op) {
     case ISOBIT_OP_ADD: return g;
     case ISOBIT_OP_SUBTRACT: return which ? APPLY(NEGATE, unbroadcast(r, g, own), 0) : g;
-    case ISOBIT_OP_MULTIPLY: return APPLY(MULTIPLY, g, other);
-    case ISOBIT_OP_DIVIDE:
-        return which ? APPLY(NEGATE, APPLY(MULTIPLY, APPLY(DIVIDE, g, own), y), 0)
-                     : APPLY(DIVIDE, g, other);
-    case ISOBIT_OP_MAXIMUM: return APPLY(MULTIPLY, g, APPLY(STEP, own, other));
+    case ISOBIT_OP_MULTIPLY: return TIMES(g, other);
+    case ISOBIT_OP_DIVIDE: return which ? APPLY(NEGATE, TIMES(OVER(g, own), y), 0) : OVER(g, other);
+    case ISOBIT_OP_MAXIMUM: return TIMES(g, APPLY(STEP, own, other));
     default: break;
     }
-    if (which)
-        return APPLY(MULTIPLY, g, APPLY(MULTIPLY, y, APPLY(LOG, one_for_zero(r, other, other), 0)));
+    if (which) return TIMES(g, TIMES(y, APPLY(LOG, one_for_zero(r, other, other), 0)));
     int64_t lowered = one_for_zero(r, APPLY(SUBTRACT, other, NUMBER(1)), other);
-    return APPLY(MULTIPLY, g, APPLY(MULTIPLY, other, APPLY(POW, own, lowered)));
+    return TIMES(g, APPLY(MULTIPLY, other, APPLY(POW, own, lowered)));
 }
 
 static int64_t unary_rule(recorder *r, isobit_op op, int64_t x, int64_t y, int64_t g) {
     switch (op) {
     case ISOBIT_OP_NEGATE: return APPLY(NEGATE, g, 0);
-    case ISOBIT_OP_EXP: return APPLY(MULTIPLY, g, y);
-    case ISOBIT_OP_LOG: return APPLY(DIVIDE, g, x);
-    case ISOBIT_OP_LOG1P: return APPLY(DIVIDE, g, APPLY(ADD, x, NUMBER(1)));
-    case ISOBIT_OP_EXPM1: return APPLY(MULTIPLY, g, APPLY(EXP, x, 0));
-    case ISOBIT_OP_SQRT: return APPLY(DIVIDE, g, APPLY(ADD, y, y));
-    case ISOBIT_OP_SIN: return APPLY(MULTIPLY, g, APPLY(COS, x, 0));
-    case ISOBIT_OP_COS: return APPLY(NEGATE, APPLY(MULTIPLY, g, APPLY(SIN, x, 0)), 0);
+    case ISOBIT_OP_EXP: return TIMES(g, y);
+    case ISOBIT_OP_LOG: return OVER(g, x);
+    case ISOBIT_OP_LOG1P: return OVER(g, APPLY(ADD, x, NUMBER(1)));
+    case ISOBIT_OP_EXPM1: return TIMES(g, APPLY(EXP, x, 0));
+    case ISOBIT_OP_SQRT: return OVER(g, APPLY(ADD, y, y));
+    case ISOBIT_OP_SIN: return TIMES(g, APPLY(COS, x, 0));
+    case ISOBIT_OP_COS: return APPLY(NEGATE, TIMES(g, APPLY(SIN, x, 0)), 0);
     case ISOBIT_OP_TANH: {
         int64_t square = APPLY(MULTIPLY, y, y);
-        return APPLY(MULTIPLY, g, APPLY(SUBTRACT, NUMBER(1), square));
+        return TIMES(g, APPLY(SUBTRACT, NUMBER(1), square));
     }
     case ISOBIT_OP_ERF: {
         int64_t bell = APPLY(EXP, APPLY(NEGATE, APPLY(MULTIPLY, x, x), 0), 0);
-        return APPLY(MULTIPLY, g, APPLY(MULTIPLY, bell, NUMBER(TWO_OVER_ROOT_PI)));
+        return TIMES(g, APPLY(MULTIPLY, bell, NUMBER(TWO_OVER_ROOT_PI)));
     }
     default: return g; /* a broadcast */
     }
@@ -91,16 +98,23 @@ static int64_t matmul_rule(recorder *r, const node *it, int64_t g, int which) {
     return tb ? isobit_record_matmul(r, g, true, a, ta) : isobit_record_matmul(r, a, !ta, g, false);
 }
 
-/* Elements that tie for a maximum share its gradient. */
+/* Elements that tie for a maximum share its gradient. None equals a NaN, and then 0 / 0 ties pass
+ * that NaN on. */
+static int64_t max_rule(recorder *r, const node *it, int64_t y, int64_t g) {
+    int64_t wins = APPLY(EQUAL, it->operands[0], y);
+    int64_t ties = isobit_record_reduction(r, ISOBIT_OP_SUM, wins, it->axes.first, it->axes.end);
+    int64_t share = OVER(g, ties);
+    return TIMES(APPLY(MULTIPLY, wins, APPLY(DIVIDE, ties, ties)), share);
+}
+
 static int64_t reduction_rule(recorder *r, const node *it, int64_t y, int64_t g) {
     int64_t x = it->operands[0], first = it->axes.first, end = it->axes.end;
     if (it->op == ISOBIT_OP_SUM) return isobit_record_broadcast(r, g, *SHAPE_OF(r, x));
+    if (it->op == ISOBIT_OP_MAX) return max_rule(r, it, y, g);
     if (it->op == ISOBIT_OP_LOGSUMEXP)
-        return APPLY(MULTIPLY, g, isobit_record_reduction(r, ISOBIT_OP_SOFTMAX, x, first, end));
-    int64_t summed = it->op == ISOBIT_OP_MAX ? APPLY(EQUAL, x, y) : APPLY(MULTIPLY, g, y);
-    int64_t sum = isobit_record_reduction(r, ISOBIT_OP_SUM, summed, first, end);
-    return it->op == ISOBIT_OP_MAX ? APPLY(MULTIPLY, summed, APPLY(DIVIDE, g, sum))
-                                   : APPLY(MULTIPLY, y, APPLY(SUBTRACT, g, sum));
+        return TIMES(g, isobit_record_reduction(r, ISOBIT_OP_SOFTMAX, x, first, end));
+    int64_t sum = isobit_record_reduction(r, ISOBIT_OP_SUM, TIMES(g, y), first, end);
+    return TIMES(y, APPLY(SUBTRACT, g, sum));
 }
 
 /* The part of operand `which`'s gradient that comes through node y, whose own is g. */
@@ -112,7 +126,8 @@ static int64_t rule(recorder *r, int64_t y, int64_t g, int which) {
     if (is_elementwise(it->op)) return unbroadcast(r, unary_rule(r, it->op, x, y, g), x);
     if (is_reduction(it->op)) return reduction_rule(r, it, y, g);
     switch (it->op) {
-    case ISOBIT_OP_MATMUL: return unbroadcast(r, matmul_rule(r, it, g, which), x);
+    case ISOBIT_OP_MATMUL:
+        return unbroadcast(r, with_strong_zeros(r, matmul_rule(r, it, g, which)), x);
     case ISOBIT_OP_PERMUTE:
         for (int64_t axis = 0; axis < from.rank; axis++) inverse[it->order[axis]] = axis;
         return isobit_record_permute(r, g, inverse);

@@ -4,7 +4,30 @@
 #include "graph/record.h"
 #include "runtime/check.h"
 
-enum { MOST_NAME_BYTES = 255 };
+enum { MOST_NAME_BYTES = 255, LOCK_COUNT = 16 };
+
+/* Graphs share a few locks, which a fork holds, so that a child finds every graph whole and free.
+ * Under one of them, nothing may take another of the library's locks. */
+static pthread_mutex_t locks[LOCK_COUNT];
+
+static void lock_all(void) {
+    for (int i = 0; i < LOCK_COUNT; i++) pthread_mutex_lock(&locks[i]);
+}
+
+static void unlock_all(void) {
+    for (int i = 0; i < LOCK_COUNT; i++) pthread_mutex_unlock(&locks[i]);
+}
+
+/* Before a statically linked program's own constructors, which may record graphs. */
+__attribute__((constructor(101))) static void create_locks(void) {
+    for (int i = 0; i < LOCK_COUNT; i++) pthread_mutex_init(&locks[i], NULL);
+    pthread_atfork(lock_all, unlock_all, unlock_all);
+}
+
+static pthread_mutex_t *next_lock(void) {
+    static atomic_uint turn;
+    return &locks[atomic_fetch_add(&turn, 1) % LOCK_COUNT];
+}
 
 isobit_status isobit_graph_create(isobit_precision precision, isobit_graph **graph) {
     isobit_status status = isobit_check_precision(precision);
@@ -12,7 +35,7 @@ isobit_status isobit_graph_create(isobit_precision precision, isobit_graph **gra
     if (!graph) return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "graph is a null pointer");
     isobit_graph *it = malloc(sizeof *it);
     if (!it) return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for a graph");
-    *it = (isobit_graph){precision, PTHREAD_MUTEX_INITIALIZER, 1, NULL, 1, 0};
+    *it = (isobit_graph){.precision = precision, .owners = 1, .lock = next_lock(), .count = 1};
     *graph = it;
     return ISOBIT_OK;
 }
@@ -29,20 +52,19 @@ static void drop_nodes(isobit_graph *graph, int64_t kept) {
 void isobit_graph_free(isobit_graph *graph) {
     if (!graph || atomic_fetch_sub(&graph->owners, 1) > 1) return;
     drop_nodes(graph, 1);
-    pthread_mutex_destroy(&graph->lock);
     free(graph->nodes);
     free(graph);
 }
 
 recorder isobit_start_recording(isobit_graph *graph) {
-    pthread_mutex_lock(&graph->lock);
+    pthread_mutex_lock(graph->lock);
     return (recorder){graph, ISOBIT_OK, graph->count, isobit_enter_float_mode()};
 }
 
 isobit_status isobit_end_recording(const recorder *r) {
     if (r->status) drop_nodes(r->graph, r->first);
     isobit_leave_float_mode(r->mode);
-    pthread_mutex_unlock(&r->graph->lock);
+    pthread_mutex_unlock(r->graph->lock);
     return r->status;
 }
 
@@ -79,7 +101,7 @@ static void check_arguments(recorder *r, const isobit_node_args *args) {
 }
 
 /* A name goes into messages and listings, so it must stay on its line and inside its quotes. */
-static bool is_plain(const char *name) {
+static bool is_printable(const char *name) {
     size_t length = strlen(name);
     for (size_t i = 0; i < length; i++) {
         unsigned char byte = (unsigned char)name[i];
@@ -98,12 +120,14 @@ isobit_status isobit_graph_add(isobit_graph *graph, const isobit_node_args *args
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "graph or value is a null pointer");
     if (!isobit_op_name(own.op))
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "operation %d is unknown", (int)own.op);
-    if (own.name && !is_plain(own.name))
+    if (own.name && !is_printable(own.name))
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,
                            "a name has at most %d bytes, and no control character or double quote",
                            MOST_NAME_BYTES);
 
+    bool on_gpu = own.data && isobit_is_resident(own.data); /* which takes a lock */
     recorder r = isobit_start_recording(graph);
+    if (on_gpu && is_leaf(own.op) && !is_input(own.op)) (void)REFUSE(&r, "data is on a GPU");
     check_arguments(&r, &own);
     int64_t recorded = r.status ? 0 : isobit_record_operation(&r, &own);
     if (!r.status && recorded < r.first)
@@ -133,9 +157,9 @@ isobit_status isobit_graph_apply(isobit_graph *graph, isobit_op op, int64_t firs
 
 isobit_status isobit_graph_get_value(isobit_graph *graph, int64_t value, isobit_value_info *info) {
     if (!graph) return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "graph is a null pointer");
-    pthread_mutex_lock(&graph->lock);
+    pthread_mutex_lock(graph->lock);
     const node *it = value >= 1 && value < graph->count ? graph->nodes[value] : NULL;
-    pthread_mutex_unlock(&graph->lock);
+    pthread_mutex_unlock(graph->lock);
     if (!it) return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "the graph has no value %%%" PRId64, value);
     isobit_value_info answer = {.rank = it->shape.rank};
     memcpy(answer.shape, it->shape.sizes, (size_t)answer.rank * sizeof *answer.shape);

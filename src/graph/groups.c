@@ -34,7 +34,7 @@ static group window_group(const program *it, isobit_formula formula, int64_t unf
 /* Weights of outputs x terms by images x terms x places, or both with an axis of groups. */
 static group find_product(const program *it, const node *own) {
     int64_t shared = 0, unfold = find_unfold(it, own->operands[1], &shared);
-    if (!unfold || own->transposed[0] || own->transposed[1]) return (group){0};
+    if (!unfold || own->transposed[0] || own->transposed[1] || own->strong_zeros) return (group){0};
     const node *source = it->nodes[unfold];
     const shape *a = &it->nodes[own->operands[0]]->shape, *b = &it->nodes[own->operands[1]]->shape;
     int64_t groups = b->rank == 4 ? b->sizes[1] : 1;

@@ -39,6 +39,8 @@ typedef struct node {
             int64_t given[2];   /* the operands as recorded, which may be such swaps of them */
         };
     };
+    /* In a gradient's multiply, divide or matmul: zero times anything is zero, and never NaN. */
+    bool strong_zeros;
     double number;
     const void *data; /* a constant owns it */
     char *name;
@@ -51,8 +53,8 @@ typedef struct node {
 
 struct isobit_graph {
     isobit_precision precision;
-    pthread_mutex_t lock;
     atomic_int owners;       /* the caller, and each plan or running interpreter */
+    pthread_mutex_t *lock;   /* of the three fields below; other graphs may share it */
     node **nodes;            /* element 0 is unused */
     int64_t count, capacity; /* with that element */
 };

@@ -46,9 +46,9 @@ isobit_status isobit_start_program(program *it, isobit_graph *graph, const int64
     it->outputs = calloc((size_t)count + 1, sizeof *it->outputs);
     if (!it->outputs) return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for the graph's tables");
     for (int64_t i = 0; i < count; i++) it->outputs[i] = outputs[i * stride];
-    pthread_mutex_lock(&graph->lock);
+    pthread_mutex_lock(graph->lock);
     isobit_status status = select_nodes(it, graph);
-    pthread_mutex_unlock(&graph->lock);
+    pthread_mutex_unlock(graph->lock);
     return status;
 }
 

@@ -44,7 +44,6 @@ int64_t isobit_record_leaf(recorder *r, isobit_op op, shape of, const void *data
     node *it = r->graph->nodes[value];
     int64_t bytes = node_bytes(it, r->graph->precision);
     if (bytes && !data) return REFUSE(r, "data is a null pointer");
-    if (bytes && isobit_is_resident(data)) return REFUSE(r, "data is on a GPU");
     void *copy = is_constant(op) ? isobit_allocate(bytes) : NULL;
     if (is_constant(op) && !copy) return out_of_memory(r);
     if (copy && bytes) memcpy(copy, data, (size_t)bytes);

@@ -2,6 +2,8 @@
 #ifndef ISOBIT_GRAPH_STRIDED_H
 #define ISOBIT_GRAPH_STRIDED_H
 
+#include <isobit/gemm.h>
+
 #include "graph/node.h"
 
 /* The fastest axis comes first. There is at least one, and no two could be merged. */
@@ -61,6 +63,31 @@ static inline void next_row(const strided *layout, cursor *it) {
         it->index[axis] = 0;
         if (++it->index[axis + 1] < layout->sizes[axis + 1]) return;
     }
+}
+
+/* A matmul node as `members` products of m x k by k x n. */
+typedef struct product_layout {
+    int64_t members, m, n, k;
+    isobit_strides a, b; /* the batch stride is that of the fastest axis of `batches` */
+    strided batches[2];  /* where each operand has each member */
+} product_layout;
+
+static inline product_layout product_layout_of(const node *own, const node *a, const node *b) {
+    shape batch = own->shape;
+    batch.rank -= 2;
+    product_layout it = {product_of(&batch, 0, batch.rank), own->shape.sizes[batch.rank],
+                         own->shape.sizes[batch.rank + 1],
+                         .k = a->shape.sizes[a->shape.rank - 1 - own->transposed[0]]};
+    for (int i = 0; i < 2; i++) {
+        const shape *of = i ? &b->shape : &a->shape;
+        int64_t steps[MAX_RANK], columns = of->sizes[of->rank - 1];
+        broadcast_steps(of, &own->shape, steps);
+        it.batches[i] = merged(&batch, steps);
+        *(i ? &it.b : &it.a) =
+            (isobit_strides){own->transposed[i] ? 1 : columns, own->transposed[i] ? columns : 1,
+                             it.batches[i].steps[0]};
+    }
+    return it;
 }
 
 #endif

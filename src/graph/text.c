@@ -107,6 +107,7 @@ static void write_attributes(text *to, const node *it) {
     }
     if ((op == ISOBIT_OP_PAD || op == ISOBIT_OP_UNFOLD) && it->number != 0)
         isobit_write(to, " fill=%g", it->number);
+    if (it->strong_zeros) isobit_write(to, " strong_zeros");
     if (op == ISOBIT_OP_CONSTANT && it->shape.rank == 0) isobit_write(to, " %g", it->number);
 }
 
@@ -126,14 +127,14 @@ isobit_status isobit_graph_print(isobit_graph *graph, char *bytes, int64_t capac
     if (!graph) return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "graph is a null pointer");
     isobit_status status = isobit_start_text(bytes, capacity, length, &to);
     if (status) return status;
-    pthread_mutex_lock(&graph->lock);
+    pthread_mutex_lock(graph->lock);
     isobit_write(&to, "graph %s\n", isobit_name(ISOBIT_NAMES_PRECISION, (int32_t)graph->precision));
     for (int64_t value = 1; value < graph->count; value++) {
         isobit_write(&to, "  ");
         isobit_write_node(&to, value, graph->nodes[value]);
         isobit_write(&to, "\n");
     }
-    pthread_mutex_unlock(&graph->lock);
+    pthread_mutex_unlock(graph->lock);
     *length = to.length;
     return ISOBIT_OK;
 }

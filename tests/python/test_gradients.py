@@ -5,11 +5,11 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from random_graphs import RandomGraph
-from support import uniform
+from support import DTYPES, assert_same_bits, uniform
+from xla import on_xla
 
+import isobit
 from isobit import graph as G
-
-jax.config.update("jax_enable_x64", True)
 
 
 @pytest.mark.parametrize("order", [1, 2])
@@ -119,3 +119,73 @@ def test_a_view_has_a_gradient_of_its_own():
     loss = (turned @ np.ones((2, 4))).sum() + (2 * same + 3 * summed + 5 * x).sum()
     gradients = g.evaluate(g.gradients(loss, [turned, same, summed, x]))
     assert [np.unique(it).tolist() for it in gradients] == [[4], [2], [3], [14]]
+
+
+INF, NAN = np.inf, np.nan
+MASKED = [[-INF, -INF], [1, 1]]
+MAPS = [G.exp, G.log, G.log1p, G.expm1, G.sqrt, G.tanh, G.sin, G.cos, G.erf]
+# A function, where it is differentiated, and the gradient of its sum.
+STRONG_ZEROS = {
+    "relu": (lambda x: G.sqrt(G.relu(x)), [-2, 4, -3], [0, 0.25, 0]),
+    "mask": (lambda x: G.sqrt(x * [0, 1]), [3, 4], [0, 0.25]),
+    "max": (lambda x: G.sqrt(x.max()), [-1, 0], [0, INF]),
+    "pool": (lambda x: G.sqrt(G.max_pool2d(x[None, None], (1, 2))), [[-1, 0]], [[0, INF]]),
+    "norm": (lambda x: G.sqrt((x * x).sum()) + G.sqrt(x**2), [0, 0], [0, 0]),
+    "quotient": (lambda x: G.sqrt(1 / x + 0 / x), [INF, 4], [0, -1 / 16]),
+    "power": (lambda x: (INF**x + G.sqrt(0 ** (x + 2))), [-1], [0]),
+    "logsumexp": (lambda x: G.logsumexp(G.logsumexp(x, 1)), MASKED, [[0, 0], [0.5, 0.5]]),
+    "softmax": (lambda x: G.softmax(x)[1, 0], MASKED, [[0, 0], [0.25, -0.25]]),
+    "masked softmax": (lambda x: G.sqrt(G.softmax(x)), [-INF, 1], [0, 0]),
+    "log_softmax": (lambda x: G.log_softmax(x)[1, 0], MASKED, [[0, 0], [0.5, -0.5]]),
+    "weights": (lambda w: ([[NAN, INF], [2, 3]] @ w)[1], [[1], [1]], [[2], [3]]),
+    "rows": (lambda x: (x @ [[NAN, 2], [INF, 3]])[:, 1], [[1, 1]] * 5, [[2, 3]] * 5),
+    "infinite sums": (
+        lambda w: ([[NAN] * 4, [-INF, INF, NAN, INF], [1, INF, 1, -INF]] @ w)[1:],
+        [1, 1, 1, 1],
+        [-INF, INF, NAN, NAN],
+    ),
+    "convolution": (
+        lambda w: G.conv2d([[[[NAN, 2, 3]]]], w[None, None])[..., 1],
+        [[1, 1]],
+        [[2, 3]],
+    ),
+    "second order": (
+        lambda x: x.graph.gradients(G.sqrt(G.relu(x)).sum(), [x])[0],
+        [-2, 4],
+        [0, -1 / 32],
+    ),
+    "no zero": (lambda x: G.sqrt(x), [-1, 0, NAN], [NAN, INF, NAN]),
+    "max of a NaN": (lambda x: x.max(1)[:1], [[NAN, 1], [NAN, 1]], [[NAN, NAN], [0, 0]]),
+    "unused results": (
+        lambda x: sum(y[:0].sum() for y in (*(f(x) for f in MAPS), x * x, x / x, x**x, x.max(()))),
+        [0, -1, INF, -INF, NAN, 1e30],
+        [0] * 6,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", STRONG_ZEROS)
+def test_what_the_output_does_not_depend_on_has_no_gradient(name):
+    function, at, expected = STRONG_ZEROS[name]
+    for dtype in DTYPES:
+        g = G.Graph(dtype)
+        x = g.parameter("x", at)
+        (slope,) = g.gradients(function(x).sum(), [x])
+        defined, plan = g.evaluate(slope), g.compile(slope)
+        np.testing.assert_array_equal(defined, np.array(expected, dtype), strict=True)
+        for isa in isobit.hardware().isas:
+            with isobit.using(isa=isa):
+                assert_same_bits(plan(), defined)
+    np.testing.assert_allclose(on_xla(plan)[0], defined, 1e-14)
+
+
+def test_strong_zeros_keep_the_order_of_a_sum_and_the_sign_of_a_zero():
+    g, a, seed = G.Graph(), uniform((3, 700, 9), np.float32), uniform((3, 700, 2), np.float32, 1)
+    seed[:, 300] = 0
+    x, w = g.input("x", a.shape), g.parameter("w", np.ones((3, 9, 2)))
+    plan = g.compile(g.gradients(x @ w, [w], seed)[0])
+    expected = isobit.matmul(a.swapaxes(1, 2), seed)
+    a[1:, 300] = np.inf
+    assert_same_bits(plan(x=a), expected)
+    (slope,) = g.gradients(w * -1, [w], 0)
+    assert np.signbit(g.evaluate(slope)).all()

@@ -1,22 +1,12 @@
 """Emitted modules, compiled and run by XLA."""
 
-import jax
-import jax.extend
 import numpy as np
 import pytest
 from random_graphs import RandomGraph
 from support import DTYPES, uniform
+from xla import on_xla
 
 from isobit import graph as G
-
-jax.config.update("jax_enable_x64", True)
-
-
-def on_xla(plan, **inputs):
-    backend = jax.extend.backend.get_backend("cpu")
-    executable = backend.compile_and_load(plan.stablehlo(), backend.local_devices()[:1])
-    arguments = [jax.device_put(array) for array in plan.arguments(**inputs)]
-    return [np.asarray(result) for result in executable.execute(arguments)]
 
 
 def assert_within_envelope(got, expected):

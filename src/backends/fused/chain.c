@@ -36,17 +36,17 @@ static operand read_leaf(const strided *layout, const real *data, int64_t begin,
     return (operand){copy, 1};
 }
 
-INLINE void apply_each(isobit_op op, bool last, bool a_moves, bool b_moves, const real *a,
-                       const real *b, int64_t count, real *y) {
+INLINE void apply_each(isobit_op op, bool strong_zeros, bool last, bool a_moves, bool b_moves,
+                       const real *a, const real *b, int64_t count, real *y) {
     const vec first = vsplat(*a), second = vsplat(*b);
     int64_t i = 0;
     for (; i + LANES <= count; i += LANES) {
-        vec result =
-            arithmetic(op, a_moves ? vload(a + i) : first, b_moves ? vload(b + i) : second);
+        vec result = arithmetic(op, strong_zeros, a_moves ? vload(a + i) : first,
+                                b_moves ? vload(b + i) : second);
         vstore(y + i, last ? vcanonical(result) : result);
     }
     if (i == count) return;
-    vec result = arithmetic(op, a_moves ? vload_part(a + i, count - i) : first,
+    vec result = arithmetic(op, strong_zeros, a_moves ? vload_part(a + i, count - i) : first,
                             b_moves ? vload_part(b + i, count - i) : second);
     if (last)
         vstore_part(y + i, vcanonical(result), count - i);
@@ -54,21 +54,29 @@ INLINE void apply_each(isobit_op op, bool last, bool a_moves, bool b_moves, cons
         vstore(y + i, result);
 }
 
-INLINE void apply(isobit_op op, operand a, operand b, int64_t count, real *y) {
+INLINE void apply(isobit_op op, bool strong_zeros, operand a, operand b, int64_t count, real *y) {
     if (a.step && b.step)
-        apply_each(op, false, true, true, a.data, b.data, count, y);
+        apply_each(op, strong_zeros, false, true, true, a.data, b.data, count, y);
     else if (a.step)
-        apply_each(op, false, true, false, a.data, b.data, count, y);
+        apply_each(op, strong_zeros, false, true, false, a.data, b.data, count, y);
     else
-        apply_each(op, false, false, true, a.data, b.data, count, y);
+        apply_each(op, strong_zeros, false, false, true, a.data, b.data, count, y);
 }
 
 /* A link of single numbers gives a single number. */
-static operand run_link(isobit_op op, operand a, operand b, int64_t count, real *y) {
+static operand run_link(const chain_link *link, operand a, operand b, int64_t count, real *y) {
+    const isobit_op op = link->op;
     operand result = {y, a.step || b.step};
     if (!result.step) count = a.step = b.step = 1;
+    if (link->strong_zeros) {
+        if (op == ISOBIT_OP_DIVIDE)
+            apply(ISOBIT_OP_DIVIDE, true, a, b, count, y);
+        else
+            apply(ISOBIT_OP_MULTIPLY, true, a, b, count, y);
+        return result;
+    }
 #define APPLY_CASE(OP)                                                                             \
-    case ISOBIT_OP_##OP: apply(ISOBIT_OP_##OP, a, b, count, y); break;
+    case ISOBIT_OP_##OP: apply(ISOBIT_OP_##OP, false, a, b, count, y); break;
     switch (op) {
         ARITHMETIC_OPS(APPLY_CASE)
     default: {
@@ -98,14 +106,14 @@ void VARIANT(isobit_chain)(const chain *it, void *const *at, void *result, int64
         for (int i = 0; i < it->link_count; i++) {
             const chain_link *link = &it->links[i];
             last = operands[MOST_LEAVES + i] =
-                run_link(link->op, operands[link->operands[0]], operands[link->operands[1]], count,
+                run_link(link, operands[link->operands[0]], operands[link->operands[1]], count,
                          blocks[MOST_LEAVES + i]);
         }
         if (last.step)
-            apply_each(ISOBIT_OP_BROADCAST, true, true, false, last.data, last.data, count,
+            apply_each(ISOBIT_OP_BROADCAST, false, true, true, false, last.data, last.data, count,
                        (real *)result + begin);
         else
-            apply_each(ISOBIT_OP_BROADCAST, true, false, false, last.data, last.data, count,
+            apply_each(ISOBIT_OP_BROADCAST, false, true, false, false, last.data, last.data, count,
                        (real *)result + begin);
     }
 }

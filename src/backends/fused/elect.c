@@ -80,7 +80,8 @@ static void add_link(const program *it, fusion *own, int64_t value) {
     int second =
         link->operands[1] ? operand_index(it, own, link->operands[1], &link->shape) : first;
     own->link_values[own->chain.link_count] = value;
-    own->chain.links[own->chain.link_count++] = (chain_link){link->op, {first, second}};
+    own->chain.links[own->chain.link_count++] =
+        (chain_link){link->op, link->strong_zeros, {first, second}};
     own->has_batch_norm |=
         link->whole.op == ISOBIT_OP_BATCH_NORM && isobit_find_group(it, value).formula;
 }

@@ -20,6 +20,7 @@ typedef struct leaf {
 /* Operands count the leaves from 0, and then the links from MOST_LEAVES. */
 typedef struct chain_link {
     isobit_op op;
+    bool strong_zeros;
     int operands[2];
 } chain_link;
 

@@ -37,12 +37,24 @@ static const char *name_of(isobit_op op) {
     }
 }
 
+/* As in graph/arithmetic.h. */
+static tensor strong_arithmetic(module *m, const node *it, tensor a, tensor b) {
+    tensor result = isobit_hlo_binary(m, name_of(it->op), a, b);
+    tensor zero = isobit_hlo_number(m, 0, it->shape), vanishing = zero;
+    if (it->op == ISOBIT_OP_DIVIDE)
+        b = isobit_hlo_unary(m, "abs", b), vanishing = isobit_hlo_number(m, INFINITY, it->shape);
+    tensor mended = isobit_hlo_choose(m, b, "EQ", vanishing, zero, result);
+    mended = isobit_hlo_choose(m, a, "EQ", zero, zero, mended);
+    return isobit_hlo_choose(m, result, "NE", result, mended, result);
+}
+
 static tensor elementwise(module *m, const node *it, tensor a, tensor b) {
     const char *name = name_of(it->op);
     a = isobit_hlo_broadcast(m, a, it->shape);
     if (it->op == ISOBIT_OP_BROADCAST) return a;
     if (!is_binary(it->op)) return isobit_hlo_unary(m, name, a);
     b = isobit_hlo_broadcast(m, b, it->shape);
+    if (it->strong_zeros) return strong_arithmetic(m, it, a, b);
     if (name) return isobit_hlo_binary(m, name, a, b);
     tensor zero = isobit_hlo_number(m, 0, it->shape), one = isobit_hlo_number(m, 1, it->shape);
     if (it->op == ISOBIT_OP_EQUAL) return isobit_hlo_choose(m, a, "EQ", b, one, zero);
@@ -89,6 +101,60 @@ static tensor product(module *m, const node *it, tensor a, tensor b) {
                  "], rhs_contracting_dimensions = [%" PRId64 "]>, " PRECISION_CONFIG "}",
                  batch + !it->transposed[0], batch + it->transposed[1]);
     isobit_hlo_end(m, operands, 2, &result);
+    return result;
+}
+
+/* An operand of a product with strong zeros, in parts that are all finite. */
+typedef struct factor_parts {
+    tensor finite;              /* its finite elements, and 0 elsewhere */
+    tensor nonzero, nonfinite;  /* 1 or 0 */
+    tensor sign, infinite_sign; /* 1 or -1; 0 for a NaN, and in the second for what is finite */
+} factor_parts;
+
+static factor_parts parts_of(module *m, tensor x) {
+    tensor zero = isobit_hlo_number(m, 0, x.shape), one = isobit_hlo_number(m, 1, x.shape);
+    tensor infinity = isobit_hlo_number(m, INFINITY, x.shape), size = isobit_hlo_unary(m, "abs", x);
+    factor_parts it;
+    it.finite = isobit_hlo_choose(m, size, "LT", infinity, x, zero);
+    it.nonzero = isobit_hlo_choose(m, x, "EQ", zero, zero, one);
+    it.nonfinite = isobit_hlo_choose(m, size, "LT", infinity, zero, one);
+    it.sign = isobit_hlo_choose(m, x, "EQ", x, isobit_hlo_unary(m, "sign", x), zero);
+    it.infinite_sign = isobit_hlo_binary(m, "multiply", it.sign, it.nonfinite);
+    return it;
+}
+
+static tensor sum_of_products(module *m, const node *it, tensor a, tensor b, tensor c, tensor d) {
+    tensor first = product(m, it, a, b);
+    return isobit_hlo_binary(m, "add", first, product(m, it, c, d));
+}
+
+/* Counts the terms that are not finite and have no zero factor. With none, the finite elements give
+ * the sum. If all are infinities of one sign, that is the sum; and otherwise it is NaN. */
+static tensor product_by_parts(module *m, const node *it, tensor left, tensor right) {
+    factor_parts a = parts_of(m, left), b = parts_of(m, right);
+    tensor count = sum_of_products(m, it, a.nonfinite, b.nonzero, a.nonzero, b.nonfinite);
+    tensor balance = sum_of_products(m, it, a.infinite_sign, b.sign, a.sign, b.infinite_sign);
+    tensor zero = isobit_hlo_number(m, 0, it->shape), nan = isobit_hlo_number(m, NAN, it->shape);
+    tensor infinite =
+        isobit_hlo_binary(m, "multiply", balance, isobit_hlo_number(m, INFINITY, it->shape));
+    infinite =
+        isobit_hlo_choose(m, isobit_hlo_unary(m, "abs", balance), "EQ", count, infinite, nan);
+    return isobit_hlo_choose(m, count, "EQ", zero, product(m, it, a.finite, b.finite), infinite);
+}
+
+/* The ordinary product will do unless it has a NaN. */
+static tensor strong_product(module *m, const node *it, tensor a, tensor b) {
+    tensor ordinary = product(m, it, a, b);
+    tensor total =
+        isobit_hlo_reshape(m, isobit_hlo_reduce(m, "add", ordinary, 0, it->shape.rank), (shape){0});
+    tensor has_nan = isobit_hlo_compare(m, total, "NE", total);
+    tensor result = isobit_hlo_begin(m, "if", &has_nan, 1, it->shape);
+    isobit_write(m->to, "({\n");
+    isobit_hlo_return(m, product_by_parts(m, it, a, b));
+    isobit_write(m->to, "    }, {\n");
+    isobit_hlo_return(m, ordinary);
+    isobit_write(m->to, "    })");
+    isobit_hlo_end(m, &has_nan, 1, &result);
     return result;
 }
 
@@ -173,7 +239,7 @@ static tensor single_node(module *m, const program *all, const node *it, const t
     if (is_elementwise(it->op)) return elementwise(m, it, a, b);
     if (is_reduction(it->op)) return reduction(m, it, a);
     switch (it->op) {
-    case ISOBIT_OP_MATMUL: return product(m, it, a, b);
+    case ISOBIT_OP_MATMUL: return (it->strong_zeros ? strong_product : product)(m, it, a, b);
     case ISOBIT_OP_PERMUTE: return permute(m, it, a);
     case ISOBIT_OP_SLICE: return isobit_hlo_slice(m, a, it->shape, it->range.begin, it->range.step);
     case ISOBIT_OP_PAD:

@@ -36,7 +36,8 @@ void isobit_hlo_array(module *m, const char *name, const int64_t *numbers, int64
     isobit_write(m->to, ">");
 }
 
-static tensor plain(module *m, const char *name, const tensor *operands, int64_t count, shape of) {
+static tensor without_attributes(module *m, const char *name, const tensor *operands, int64_t count,
+                                 shape of) {
     tensor result = isobit_hlo_begin(m, name, operands, count, of);
     isobit_hlo_end(m, operands, count, &result);
     return result;
@@ -51,13 +52,18 @@ static tensor with_axes(module *m, const char *name, tensor x, shape of, const c
     return result;
 }
 
+void isobit_hlo_return(module *m, tensor result) {
+    isobit_write(m->to, "    stablehlo.return %%%" PRId64 " : ", result.id);
+    isobit_hlo_type(m, &result);
+    isobit_write(m->to, "\n");
+}
+
 void isobit_hlo_region(module *m, const char *name) {
     tensor a = {++m->count, m->real, {0}}, b = {++m->count, m->real, {0}};
     isobit_write(m->to, "({\n   ^bb0(%%%" PRId64 ": tensor<%s>, %%%" PRId64 ": tensor<%s>):\n",
                  a.id, m->real, b.id, m->real);
-    int64_t result = isobit_hlo_binary(m, name, a, b).id;
-    isobit_write(m->to, "    stablehlo.return %%%" PRId64 " : tensor<%s>\n    }) ", result,
-                 m->real);
+    isobit_hlo_return(m, isobit_hlo_binary(m, name, a, b));
+    isobit_write(m->to, "    }) ");
 }
 
 /* Its bytes in hexadecimal, which keeps every bit. */
@@ -91,26 +97,31 @@ tensor isobit_hlo_number(module *m, double number, shape of) {
 }
 
 tensor isobit_hlo_unary(module *m, const char *name, tensor x) {
-    return plain(m, name, &x, 1, x.shape);
+    return without_attributes(m, name, &x, 1, x.shape);
 }
 
-tensor isobit_hlo_choose(module *m, tensor a, const char *direction, tensor b, tensor chosen,
-                         tensor otherwise) {
+tensor isobit_hlo_compare(module *m, tensor a, const char *direction, tensor b) {
     tensor compared[] = {a, b}, holds = isobit_hlo_begin(m, "compare", compared, 2, a.shape);
     holds.element = "i1";
     isobit_write(m->to, "{comparison_direction = #stablehlo<comparison_direction %s>}", direction);
     isobit_hlo_end(m, compared, 2, &holds);
-    return plain(m, "select", (tensor[]){holds, chosen, otherwise}, 3, a.shape);
+    return holds;
+}
+
+tensor isobit_hlo_choose(module *m, tensor a, const char *direction, tensor b, tensor chosen,
+                         tensor otherwise) {
+    tensor holds = isobit_hlo_compare(m, a, direction, b);
+    return without_attributes(m, "select", (tensor[]){holds, chosen, otherwise}, 3, a.shape);
 }
 
 tensor isobit_hlo_binary(module *m, const char *name, tensor a, tensor b) {
-    tensor result = plain(m, name, (tensor[]){a, b}, 2, a.shape);
+    tensor result = without_attributes(m, name, (tensor[]){a, b}, 2, a.shape);
     if (strcmp(name, "maximum") != 0) return result;
     return isobit_hlo_choose(m, a, "NE", a, a, isobit_hlo_choose(m, b, "NE", b, b, result));
 }
 
 tensor isobit_hlo_reshape(module *m, tensor x, shape to) {
-    return same_shape(&x.shape, &to) ? x : plain(m, "reshape", &x, 1, to);
+    return same_shape(&x.shape, &to) ? x : without_attributes(m, "reshape", &x, 1, to);
 }
 
 tensor isobit_hlo_broadcast(module *m, tensor x, shape to) {

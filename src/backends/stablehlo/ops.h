@@ -27,6 +27,9 @@ void isobit_hlo_end(module *m, const tensor *operands, int64_t count, const tens
 /* As "name = array<i64: 1, 2>". */
 void isobit_hlo_array(module *m, const char *name, const int64_t *numbers, int64_t count);
 
+/* Ends a region. */
+void isobit_hlo_return(module *m, tensor result);
+
 /* A region that combines two numbers by "add" or "maximum". */
 void isobit_hlo_region(module *m, const char *name);
 
@@ -37,6 +40,9 @@ tensor isobit_hlo_unary(module *m, const char *name, tensor x);
 
 /* The operands have one shape. "maximum" passes on a NaN, which XLA's own drops by default. */
 tensor isobit_hlo_binary(module *m, const char *name, tensor a, tensor b);
+
+/* `direction` is "EQ", "NE", "LT" or "GT". */
+tensor isobit_hlo_compare(module *m, tensor a, const char *direction, tensor b);
 
 /* `chosen` where comparing a with b in that direction holds. */
 tensor isobit_hlo_choose(module *m, tensor a, const char *direction, tensor b, tensor chosen,

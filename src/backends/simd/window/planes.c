@@ -3,7 +3,8 @@
 #include "backends/simd/kernels.h"
 #include "backends/simd/window/stage.h"
 
-#define BAND_ELEMENTS 8192 /* staged at once, where a row allows */
+#define BAND_ELEMENTS 8192    /* staged at once, where a row allows */
+#define PATCH_TERMS (1 << 22) /* between two looks at the call's progress, where a sum allows */
 
 typedef enum window_op { WINDOW_MAX, WINDOW_SUM, WINDOW_PRODUCT } window_op;
 
@@ -12,6 +13,7 @@ typedef struct job {
     window_op op;
     staging layout;
     int64_t terms, band_rows, bands, units, task_units;
+    int64_t patch_rows, patch_columns; /* a patch is the whole band, unless its windows are large */
 } job;
 
 INLINE vec sum_run(window_op op, const char *corner, const int64_t *offsets, const real *weights,
@@ -40,16 +42,15 @@ INLINE vec sum_window(window_op op, const char *corner, const int64_t *offsets, 
     return total;
 }
 
-INLINE void sum_band(window_op op, const job *it, const int64_t *offsets, const real *staged,
-                     int64_t output, int64_t rows, real *y) {
+INLINE void sum_patch(window_op op, const job *it, const int64_t *offsets, const real *staged,
+                      int64_t output, int64_t rows, int64_t columns, real *y) {
     const isobit_window_call *call = it->call;
     const real *weights =
         op == WINDOW_PRODUCT ? (const real *)call->weights + output * it->terms : NULL;
     const vec bias = vsplat(call->bias ? ((const real *)call->bias)[output] : (real)-0.0);
-    const int64_t columns = call->columns, terms = it->terms;
+    const int64_t pitch = call->columns, terms = it->terms;
     const bool mean = call->pooling == ISOBIT_POOLING_MEAN;
-    for (; rows > 0;
-         rows--, y += columns, staged += call->window.stride[0] * it->layout.row_length) {
+    for (; rows > 0; rows--, y += pitch, staged += call->window.stride[0] * it->layout.row_length) {
         for (int64_t j = 0; j < columns; j += LANES) {
             vec sum = sum_window(op, (const char *)(staged + j), offsets, weights, terms);
             if (op == WINDOW_PRODUCT) sum += bias;
@@ -59,13 +60,45 @@ INLINE void sum_band(window_op op, const job *it, const int64_t *offsets, const 
     }
 }
 
+/* These two return false if the call was cancelled. */
+static bool sum_band(const job *it, const int64_t *offsets, const real *staged, int64_t output,
+                     int64_t band_rows, real *band, isobit_worker *worker) {
+    const isobit_window_call *call = it->call;
+    for (int64_t i = 0; i < band_rows; i += it->patch_rows) {
+        for (int64_t j = 0; j < call->columns; j += it->patch_columns) {
+            int64_t rows = isobit_min(it->patch_rows, band_rows - i),
+                    columns = isobit_min(it->patch_columns, call->columns - j);
+            const real *x = staged + i * call->window.stride[0] * it->layout.row_length + j;
+            real *y = band + i * call->columns + j;
+            if (it->op == WINDOW_MAX)
+                sum_patch(WINDOW_MAX, it, offsets, x, output, rows, columns, y);
+            if (it->op == WINDOW_SUM)
+                sum_patch(WINDOW_SUM, it, offsets, x, output, rows, columns, y);
+            if (it->op == WINDOW_PRODUCT)
+                sum_patch(WINDOW_PRODUCT, it, offsets, x, output, rows, columns, y);
+            if (!isobit_advance(worker, rows * columns * it->terms)) return false;
+        }
+    }
+    return true;
+}
+
+static bool list_all_offsets(const job *it, int64_t *offsets, isobit_worker *worker) {
+    for (int64_t first = 0; first < it->terms; first += PATCH_TERMS / 16) {
+        if (first) isobit_report(worker);
+        if (!isobit_advance(worker, 0)) return false;
+        list_offsets(it->call, &it->layout, first, isobit_min(PATCH_TERMS / 16, it->terms - first),
+                     offsets + first);
+    }
+    return true;
+}
+
 /* A unit is a band of rows in one plane of y. */
 static void run_units(const void *given, int64_t task, isobit_worker *worker) {
     const job *it = given;
     const isobit_window_call *call = it->call;
     int64_t *offsets = worker->scratch;
     real *staged = (real *)(offsets + it->terms);
-    list_offsets(call, &it->layout, 0, it->terms, offsets);
+    if (!list_all_offsets(it, offsets, worker)) return;
     int64_t first = task * it->task_units, end = isobit_min(first + it->task_units, it->units),
             begin = -1, done = 0;
     for (int64_t unit = first; unit < end; unit++) {
@@ -75,16 +108,11 @@ static void run_units(const void *given, int64_t task, isobit_worker *worker) {
                 group = plane / (call->outputs / call->groups);
         stage_rows(call, &it->layout, group * (call->channels / call->groups), row, rows, staged);
         int64_t at = (plane * call->rows + row) * call->columns;
-        real *y = (real *)call->y + at;
-        if (it->op == WINDOW_MAX) sum_band(WINDOW_MAX, it, offsets, staged, output, rows, y);
-        if (it->op == WINDOW_SUM) sum_band(WINDOW_SUM, it, offsets, staged, output, rows, y);
-        if (it->op == WINDOW_PRODUCT)
-            sum_band(WINDOW_PRODUCT, it, offsets, staged, output, rows, y);
+        if (!sum_band(it, offsets, staged, output, rows, (real *)call->y + at, worker)) return;
         if (begin < 0) begin = at;
         done = at + rows * call->columns;
         if (call->epilogue.run && (done - begin >= BAND_ELEMENTS / 4 || unit + 1 == end))
             call->epilogue.run(call->epilogue.user, begin, done), begin = -1;
-        if (!isobit_advance(worker, rows * call->columns * it->terms)) return;
     }
 }
 
@@ -101,6 +129,8 @@ isobit_status run_by_planes(const isobit_window_call *call, isobit_context *cont
     it.layout = plan_staging(call, phases, rows_under(&call->window, it.band_rows),
                              it.op == WINDOW_MAX ? -INFINITY : 0);
     it.bands = isobit_divide_up(call->rows, it.band_rows);
+    it.patch_columns = isobit_round_up(isobit_divide_up(PATCH_TERMS, it.terms), LANES);
+    it.patch_rows = isobit_divide_up(it.patch_columns, call->columns);
     it.units = call->images * call->outputs * it.bands;
 
     context->total_work = (double)isobit_window_results(call) * (double)it.terms;

@@ -1,0 +1,32 @@
+/* An arithmetic node on its own, one element at a time. */
+#include "graph/arithmetic.h"
+
+#include "graph/node_kernels.h"
+#include "graph/strided.h"
+
+static void compute_piece(const void *job, int64_t begin, int64_t end) {
+    const node_call *call = job;
+    const isobit_op op = call->own->op;
+    const bool strong_zeros = call->own->strong_zeros;
+    const real *a = call->a, *b = call->b;
+    real *y = call->y;
+    strided layouts[] = {broadcast_layout(&call->first->shape, &call->own->shape),
+                         broadcast_layout(&call->second->shape, &call->own->shape)};
+    cursor at[] = {cursor_at(&layouts[0], begin), cursor_at(&layouts[1], begin)};
+    for (int64_t i = begin; i < end; i++) {
+        real left = a[at[0].offset], right = b[at[1].offset];
+        y[i] = real_canonical(op == ISOBIT_OP_POW ? map_pow(left, right)
+                                                  : arithmetic(op, strong_zeros, left, right));
+        for (int k = 0; k < 2; k++) {
+            at[k].offset += layouts[k].steps[0];
+            if (++at[k].index[0] == layouts[k].sizes[0]) next_row(&layouts[k], &at[k]);
+        }
+    }
+}
+
+ISOBIT_DEFINE_TYPED_KERNEL(isobit_compute_arithmetic, node_call)
+isobit_status TYPED(isobit_compute_arithmetic)(const node_call *call, isobit_context *context) {
+    isobit_worker worker = {.context = context};
+    context->total_work = (double)call->own->count;
+    return in_pieces(&worker, compute_piece, call, call->own->count) ? ISOBIT_OK : ISOBIT_CANCELLED;
+}

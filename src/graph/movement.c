@@ -1,0 +1,218 @@
+/* The definitions of the nodes that move elements. What is only moved keeps its bits. Each function
+ * returns false if the call was cancelled. */
+#include "graph/node_kernels.h"
+#include "graph/strided.h"
+#include "runtime/real.h"
+#include "runtime/unroll.h"
+
+/* Between a contiguous array and its places in a larger one. */
+typedef struct copy {
+    strided places;
+    const real *from;
+    real *to;
+} copy;
+
+INLINE void copy_rows(const copy *it, int64_t begin, int64_t end, bool outwards) {
+    const strided layout = it->places;
+    const int64_t step = layout.steps[0];
+    for (cursor at = cursor_at(&layout, begin); begin < end; next_row(&layout, &at)) {
+        const int64_t length = isobit_min(layout.sizes[0] - at.index[0], end - begin);
+        const real *restrict source = it->from + (outwards ? begin : at.offset);
+        real *restrict target = it->to + (outwards ? at.offset : begin);
+        for (int64_t i = 0; i < length; i++)
+            target[outwards ? i * step : i] = source[outwards ? i : i * step];
+        begin += length;
+    }
+}
+
+static void copy_in(const void *job, int64_t begin, int64_t end) {
+    copy_rows(job, begin, end, false);
+}
+
+static void copy_out(const void *job, int64_t begin, int64_t end) {
+    copy_rows(job, begin, end, true);
+}
+
+static void fill_piece(const void *job, int64_t begin, int64_t end) {
+    const node_call *call = job;
+    real *y = call->y, value = real_canonical((real)call->own->number);
+    for (int64_t i = begin; i < end; i++) y[i] = value;
+}
+
+static void canonical_piece(const void *job, int64_t begin, int64_t end) {
+    real *y = ((const node_call *)job)->y;
+    for (int64_t i = begin; i < end; i++) y[i] = real_canonical(y[i]);
+}
+
+/* The elements that the call moves, and its other passes over the result. */
+static void expect_work(const node_call *call, isobit_worker *worker, int64_t moved, int passes) {
+    worker->context->total_work = (double)moved + (double)call->own->count * passes;
+}
+
+static bool fill(const node_call *call, isobit_worker *worker) {
+    return in_pieces(worker, fill_piece, call, call->own->count);
+}
+
+static bool make_canonical(const node_call *call, isobit_worker *worker) {
+    return in_pieces(worker, canonical_piece, call, call->own->count);
+}
+
+static bool permute(const node_call *call, isobit_worker *worker) {
+    const node *own = call->own;
+    int64_t steps[MAX_RANK] = {0};
+    for (int64_t axis = 0; axis < own->shape.rank; axis++)
+        steps[axis] = product_of(&call->first->shape, own->order[axis] + 1, own->shape.rank);
+    expect_work(call, worker, own->count, 0);
+    return in_pieces(worker, copy_in, &(copy){merged(&own->shape, steps), call->a, call->y},
+                     own->count);
+}
+
+/* Where the range of `own`, which has the shape `part`, lies in `whole`. */
+static strided range_layout(const node *own, const shape *part, const shape *whole,
+                            int64_t *offset) {
+    int64_t steps[MAX_RANK] = {0};
+    for (int64_t axis = 0; axis < whole->rank; axis++) {
+        int64_t step = product_of(whole, axis + 1, whole->rank);
+        steps[axis] = step * own->range.step[axis], *offset += step * own->range.begin[axis];
+    }
+    return merged(part, steps);
+}
+
+static bool slice(const node_call *call, isobit_worker *worker) {
+    int64_t offset = 0;
+    strided places = range_layout(call->own, &call->own->shape, &call->first->shape, &offset);
+    expect_work(call, worker, call->own->count, 0);
+    return in_pieces(worker, copy_in, &(copy){places, (const real *)call->a + offset, call->y},
+                     call->own->count);
+}
+
+static bool pad(const node_call *call, isobit_worker *worker) {
+    int64_t offset = 0;
+    strided places = range_layout(call->own, &call->first->shape, &call->own->shape, &offset);
+    expect_work(call, worker, call->first->count, 1);
+    return fill(call, worker) &&
+           in_pieces(worker, copy_out, &(copy){places, call->a, (real *)call->y + offset},
+                     call->first->count);
+}
+
+/* The places, `first` to `end` along one axis, at which a tap lies in the image; it is then at
+ * place * stride + shift. */
+typedef struct reach {
+    int64_t places, first, end, shift;
+} reach;
+
+static reach reach_of(const isobit_window *window, int axis, int64_t tap, int64_t size) {
+    int64_t stride = window->stride[axis],
+            shift = tap * window->dilation[axis] - window->padding[axis];
+    int64_t places =
+        (size + 2 * window->padding[axis] - (window->size[axis] - 1) * window->dilation[axis] - 1) /
+            stride +
+        1;
+    return (reach){places, isobit_max(0, isobit_divide_up(-shift, stride)),
+                   isobit_min(places, isobit_divide_up(size - shift, stride)), shift};
+}
+
+/* A pixel's sum starts from +0 and takes the taps in order. Planes go in batches that stay in
+ * cache, and innermost where rows are short. */
+INLINE bool fold_or_unfold(const isobit_window *window, const shape *image, real *restrict pixels,
+                           real *restrict windows, bool folds, isobit_worker *worker) {
+    const int64_t height = image->sizes[2], width = image->sizes[3],
+                  planes = product_of(image, 0, 2);
+    const int64_t taps = window->size[0] * window->size[1], plane = height * width,
+                  stride = window->stride[1];
+    const int64_t batch = isobit_max(1, 4096 / (taps * isobit_max(plane, 1)));
+    for (int64_t first = 0; first < planes; first += batch) {
+        const int64_t count = isobit_min(batch, planes - first);
+        for (int64_t tap = 0; tap < taps; tap++) {
+            reach down = reach_of(window, 0, tap / window->size[1], height),
+                  across = reach_of(window, 1, tap % window->size[1], width);
+            const int64_t places = down.places * across.places, length = across.end - across.first;
+            const bool by_planes = count > length;
+            const int64_t outer = by_planes ? length : count, inner = by_planes ? count : length;
+            const int64_t pixel_steps[] = {stride, plane}, window_steps[] = {1, taps * places};
+            for (int64_t i = down.first; i < down.end; i++) {
+                for (int64_t j = 0; j < outer; j++) {
+                    real *p = pixels +
+                              (first * plane + (i * window->stride[0] + down.shift) * width +
+                               across.first * stride + across.shift + j * pixel_steps[!by_planes]);
+                    real *w = windows + ((first * taps + tap) * places + i * across.places +
+                                         across.first + j * window_steps[!by_planes]);
+                    const int64_t p_step = pixel_steps[by_planes], w_step = window_steps[by_planes];
+                    for (int64_t l = 0; l < inner; l++) {
+                        if (folds) p[l * p_step] += w[l * w_step];
+                        if (!folds) w[l * w_step] = p[l * p_step];
+                    }
+                }
+                if (!isobit_advance(worker, count * across.places)) return false;
+            }
+            int64_t rows_in_padding = down.places - isobit_max(down.end - down.first, 0);
+            if (!isobit_advance(worker, count * rows_in_padding * across.places)) return false;
+        }
+    }
+    return true;
+}
+
+static bool unfold(const node_call *call, isobit_worker *worker) {
+    const isobit_window *window = &call->own->window;
+    bool padded = window->padding[0] || window->padding[1];
+    expect_work(call, worker, call->own->count, padded);
+    return (!padded || fill(call, worker)) &&
+           fold_or_unfold(window, &call->first->shape, (real *)call->a, call->y, false, worker);
+}
+
+static bool fold(const node_call *call, isobit_worker *worker) {
+    expect_work(call, worker, call->first->count, 2);
+    return fill(call, worker) &&
+           fold_or_unfold(&call->own->window, &call->own->shape, call->y, (real *)call->a, true,
+                          worker) &&
+           make_canonical(call, worker);
+}
+
+/* Elements `begin` to `end` of the array that follows the indices. `whole` is the one that they
+ * point into. Scattering adds in their order, from +0. */
+INLINE void gather_or_scatter(const node_call *call, int64_t begin, int64_t end, bool scatters) {
+    const shape *whole = scatters ? &call->own->shape : &call->first->shape;
+    const int64_t axis = call->own->axes.first, inner = product_of(whole, axis + 1, whole->rank),
+                  count = call->second->count;
+    const real *x = call->a;
+    real *y = call->y;
+    int64_t slab = begin / inner / count, i = begin / inner % count, index = 0;
+    for (int64_t skipped = begin % inner; begin < end; skipped = 0) {
+        memcpy(&index, (const char *)call->b + i * (int64_t)sizeof index, sizeof index);
+        int64_t placed = (slab * whole->sizes[axis] + index) * inner + skipped,
+                length = isobit_min(inner - skipped, end - begin);
+        if (!scatters) memcpy(y + begin, x + placed, (size_t)length * sizeof *y);
+        for (int64_t l = 0; scatters && l < length; l++) y[placed + l] += x[begin + l];
+        begin += length;
+        if (++i == count) i = 0, slab++;
+    }
+}
+
+static void gather_piece(const void *job, int64_t begin, int64_t end) {
+    gather_or_scatter(job, begin, end, false);
+}
+
+static void scatter_piece(const void *job, int64_t begin, int64_t end) {
+    gather_or_scatter(job, begin, end, true);
+}
+
+static bool gather(const node_call *call, isobit_worker *worker) {
+    expect_work(call, worker, call->own->count, 0);
+    return in_pieces(worker, gather_piece, call, call->own->count);
+}
+
+static bool scatter(const node_call *call, isobit_worker *worker) {
+    expect_work(call, worker, call->first->count, 2);
+    return fill(call, worker) && in_pieces(worker, scatter_piece, call, call->first->count) &&
+           make_canonical(call, worker);
+}
+
+ISOBIT_DEFINE_TYPED_KERNEL(isobit_move_elements, node_call)
+isobit_status TYPED(isobit_move_elements)(const node_call *call, isobit_context *context) {
+    static bool (*const kernels[])(const node_call *, isobit_worker *) = {
+        [ISOBIT_OP_PERMUTE] = permute, [ISOBIT_OP_SLICE] = slice, [ISOBIT_OP_PAD] = pad,
+        [ISOBIT_OP_UNFOLD] = unfold,   [ISOBIT_OP_FOLD] = fold,   [ISOBIT_OP_GATHER] = gather,
+        [ISOBIT_OP_SCATTER] = scatter};
+    isobit_worker worker = {.context = context};
+    return kernels[call->own->op](call, &worker) ? ISOBIT_OK : ISOBIT_CANCELLED;
+}
