@@ -73,14 +73,29 @@ void release_placed(void) {
     while (placed_count) isobit_buffer_free(placed[--placed_count]);
 }
 
-/* With `unmeasured`, NAX is turned on if a record is all that it lacks. */
-static uint64_t nax_gates(const isobit_gpu_entry *gpu, isobit_switch setting, bool unmeasured,
-                          isobit_settings *overrides) {
+/* The gates that a path fails beyond its backend's. Kernels with gates of their own are switched
+ * off, but for the path's; with `unmeasured`, that is switched on if it lacks only a record. */
+static uint32_t path_gates(const isobit_path *path, const isobit_conditions *conditions,
+                           bool unmeasured, isobit_settings *overrides) {
+    const isobit_backend_entry *backend = isobit_find_backend(path->backend);
+    const isobit_kernel *own = NULL;
+    for (const isobit_kernel *it = NULL; (it = isobit_next_gated_kernel(backend, it));) {
+        if (it->isa == path->isa)
+            own = it;
+        else
+            *isobit_switch_at(overrides, it->gates->setting) = ISOBIT_SWITCH_OFF;
+    }
+    if (!own) {
+        if (path->isa == ISOBIT_ISA_AUTO || (conditions->isas & ISOBIT_BIT(path->isa))) return 0;
+        bool capped = conditions->profile->isas & ISOBIT_BIT(path->isa);
+        return ISOBIT_BIT(capped ? ISOBIT_GATE_OVERRIDE : ISOBIT_GATE_PLATFORM);
+    }
+    if (!isobit_is_ready(backend, conditions)) return 0;
     const char *detail = NULL;
-    uint32_t gates = gpu->nax_gates(setting, &detail);
+    uint32_t gates = isobit_check_kernel_gates(own, &conditions->settings, &detail);
     if (!unmeasured || gates != ISOBIT_BIT(ISOBIT_GATE_UNMEASURED)) return gates;
-    overrides->nax = ISOBIT_SWITCH_ON;
-    return gpu->nax_gates(ISOBIT_SWITCH_ON, &detail);
+    *isobit_switch_at(overrides, own->gates->setting) = ISOBIT_SWITCH_ON;
+    return isobit_check_kernel_gates(own, overrides, &detail);
 }
 
 bool select_path(const isobit_path *path, int64_t threads, bool unmeasured, char *reason,
@@ -102,14 +117,7 @@ bool select_path(const isobit_path *path, int64_t threads, bool unmeasured, char
         isobit_set_overrides(&overrides);
     }
     uint64_t gates = isobit_check_gates(backend, conditions).gates;
-    if (path->isa != ISOBIT_ISA_NAX) overrides.nax = ISOBIT_SWITCH_OFF;
-    if (path->isa == ISOBIT_ISA_NAX)
-        gates = gates ? gates
-                      : nax_gates(backend->gpu, conditions->settings.nax, unmeasured, &overrides);
-    else if (path->isa != ISOBIT_ISA_AUTO && !(conditions->profile->isas & ISOBIT_BIT(path->isa)))
-        gates |= ISOBIT_BIT(ISOBIT_GATE_PLATFORM);
-    else if (path->isa != ISOBIT_ISA_AUTO && !(conditions->isas & ISOBIT_BIT(path->isa)))
-        gates |= ISOBIT_BIT(ISOBIT_GATE_OVERRIDE);
+    gates |= path_gates(path, conditions, unmeasured, &overrides);
     if (gates) {
         isobit_append_names(reason, capacity, ISOBIT_NAMES_GATE, gates);
         return false;

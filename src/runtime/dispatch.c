@@ -24,9 +24,7 @@ choose_kernel(const isobit_backend_entry *backend, const isobit_request *request
             continue;
         if ((backend->set_up || backend->system) && !isobit_is_ready(backend, conditions))
             return NULL;
-        if (kernel->isa == ISOBIT_ISA_NAX &&
-            backend->gpu->nax_gates(conditions->settings.nax, NULL))
-            continue;
+        if (isobit_check_kernel_gates(kernel, &conditions->settings, NULL)) continue;
         if (!kernel->refuses || !kernel->refuses(request)) return kernel;
     }
     return NULL;

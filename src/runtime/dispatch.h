@@ -36,11 +36,28 @@ bool isobit_is_ready(const isobit_backend_entry *backend, const isobit_condition
  * of the settings it reads only the fidelity and the GPUs' switches. */
 uint32_t isobit_find_candidates(const isobit_conditions *conditions);
 
-/* A GPU backend's switch within some settings. */
+/* The switch at an offset within some settings. */
+static inline isobit_switch *isobit_switch_at(const isobit_settings *settings, size_t offset) {
+    return (isobit_switch *)((const char *)settings + offset);
+}
+
 static inline isobit_switch *isobit_switch_of(const isobit_gpu_entry *gpu,
                                               const isobit_settings *settings) {
-    return (isobit_switch *)((const char *)settings + gpu->setting);
+    return isobit_switch_at(settings, gpu->setting);
 }
+
+/* The gates of its own that a kernel fails. Its backend is ready. `detail` may be NULL. */
+static inline uint32_t isobit_check_kernel_gates(const isobit_kernel *kernel,
+                                                 const isobit_settings *settings,
+                                                 const char **detail) {
+    const isobit_kernel_gates *gates = kernel->gates;
+    return gates ? gates->check(*isobit_switch_at(settings, gates->setting), detail) : 0;
+}
+
+/* Each set of kernels' gates in a backend, as the first kernel that has it: the next after
+ * `previous`, or the first for NULL. NULL ends them. */
+const isobit_kernel *isobit_next_gated_kernel(const isobit_backend_entry *backend,
+                                              const isobit_kernel *previous);
 
 /* Look-ups that fail with a message. */
 isobit_status isobit_require_backend(isobit_backend backend, const isobit_backend_entry **entry);
@@ -63,8 +80,7 @@ static inline bool isobit_kernel_pays(const isobit_kernel *kernel, const isobit_
 }
 
 static inline bool isobit_kernel_runs_on(const isobit_kernel *kernel, uint32_t isas) {
-    uint32_t off_the_cpu = ISOBIT_BIT(ISOBIT_ISA_AUTO) | ISOBIT_BIT(ISOBIT_ISA_NAX);
-    return (isas | off_the_cpu) & ISOBIT_BIT(kernel->isa);
+    return ((isas | ISOBIT_BIT(ISOBIT_ISA_AUTO)) & ISOBIT_BIT(kernel->isa)) || kernel->gates;
 }
 
 static inline bool isobit_kernel_is_allowed(const isobit_kernel *kernel,

@@ -79,16 +79,15 @@ static const isobit_backend_entry *find_taker(const isobit_request *request,
 }
 
 /* A backend that is not ready has said it with its gates, or cannot tell. */
-static void add_nax(isobit_offer *offer, const isobit_backend_entry *backend,
-                    const isobit_request *request, const isobit_conditions *conditions) {
+static void add_kernel_gates(isobit_offer *offer, const isobit_backend_entry *backend,
+                             const isobit_request *request, const isobit_conditions *conditions) {
     const isobit_kernel *kernel = first_kernel(backend, request, conditions->isas);
     isobit_backend named = conditions->settings.backend;
-    if (!kernel || kernel->isa != ISOBIT_ISA_NAX ||
-        (named != ISOBIT_BACKEND_AUTO && named != backend->id) ||
+    if (!kernel || !kernel->gates || (named != ISOBIT_BACKEND_AUTO && named != backend->id) ||
         !isobit_is_ready(backend, conditions))
         return;
     const char *detail = "";
-    backend->gpu->nax_gates(conditions->settings.nax, &detail);
+    isobit_check_kernel_gates(kernel, &conditions->settings, &detail);
     isobit_append(offer->reason, sizeof offer->reason, "; %s", detail);
 }
 
@@ -120,6 +119,6 @@ isobit_status isobit_explain(isobit_formula formula, isobit_precision precision,
     } else {
         isobit_describe_refusal(backend, &request, conditions, answer.reason, sizeof answer.reason);
     }
-    add_nax(&answer, backend, &request, conditions);
+    add_kernel_gates(&answer, backend, &request, conditions);
     return isobit_export_struct(offer, &answer, sizeof answer);
 }

@@ -63,6 +63,17 @@ bool isobit_is_ready(const isobit_backend_entry *backend, const isobit_condition
            isobit_has_record(backend->name, backend->gpu->identity());
 }
 
+const isobit_kernel *isobit_next_gated_kernel(const isobit_backend_entry *backend,
+                                              const isobit_kernel *previous) {
+    const isobit_kernel *end = backend->kernels + backend->kernel_count;
+    for (const isobit_kernel *it = previous ? previous + 1 : backend->kernels; it < end; it++) {
+        const isobit_kernel *first = backend->kernels;
+        while (first->gates != it->gates) first++;
+        if (it->gates && first == it) return it;
+    }
+    return NULL;
+}
+
 static void add_set_up(isobit_readiness *readiness, const isobit_backend_entry *backend,
                        const isobit_conditions *conditions) {
     const char *detail = "";
@@ -74,8 +85,9 @@ static void add_set_up(isobit_readiness *readiness, const isobit_backend_entry *
                     "not verified on this device and build: run `isobit verify --record`, or set ");
         isobit_append(readiness->detail, sizeof readiness->detail, "%s=on", backend->gpu->variable);
     }
-    if (!gates && backend->gpu && backend->gpu->nax_gates) {
-        backend->gpu->nax_gates(conditions->settings.nax, &detail);
+    if (gates) return;
+    for (const isobit_kernel *it = NULL; (it = isobit_next_gated_kernel(backend, it));) {
+        isobit_check_kernel_gates(it, &conditions->settings, &detail);
         add_finding(readiness, 0, detail);
     }
 }

@@ -30,6 +30,15 @@ typedef struct isobit_request {
  * and a reason in the context. Any other failure ends the call, and the family says why. */
 typedef isobit_status isobit_kernel_fn(const void *call, isobit_context *context);
 
+/* Gates that some of a backend's kernels have beyond the backend's. They take the place of the test
+ * of the CPU, so such a kernel's `isa` only names its path, and its record. */
+typedef struct isobit_kernel_gates {
+    size_t setting; /* the offset in isobit_settings of the switch that `check` is given */
+    /* Asked once the backend's set-up has passed. Returns the set of failed gates; `detail`, which
+     * may be NULL, gets a lasting description. */
+    uint32_t (*check)(isobit_switch setting, const char **detail);
+} isobit_kernel_gates;
+
 typedef struct isobit_kernel {
     isobit_formula formula;
     uint32_t precisions;
@@ -41,6 +50,7 @@ typedef struct isobit_kernel {
     const char *(*refuses)(const isobit_request *it);
     /* Optional: whether host data is worth copying to the device. Not asked of a named backend. */
     bool (*pays)(const isobit_request *it, const isobit_conditions *conditions);
+    const isobit_kernel_gates *gates; /* or NULL */
 } isobit_kernel;
 
 /* What a backend that runs on a GPU adds to its entry. */
@@ -53,9 +63,6 @@ typedef struct isobit_gpu_entry {
     const char *(*identity)(void);
     /* Optional: fills in a zeroed device, or gives false past the last. It opens the driver. */
     bool (*describe)(int32_t index, isobit_device *device);
-    /* For a backend with kernels for ISOBIT_ISA_NAX, once its set-up has passed: the gates that
-     * those alone fail. `detail`, which may be NULL, gets a lasting description. */
-    uint32_t (*nax_gates)(isobit_switch setting, const char **detail);
 } isobit_gpu_entry;
 
 typedef struct isobit_backend_entry {

@@ -4,18 +4,21 @@
 
 #define IS_COMPILED ISOBIT_WITH_METAL
 
-#define KERNEL(formula, isa, evidence, kernel, kind)                                               \
+#define KERNEL(formula, isa, evidence, kernel, kind, own_gates)                                    \
     ROW(formula, ISOBIT_BIT(ISOBIT_F32), isa, ENVELOPE, evidence,                                  \
         IF_COMPILED(isobit_metal_##kernel), .refuses = IF_COMPILED(isobit_metal_refuses_##kind),   \
-        .pays = IF_COMPILED(isobit_metal_##kind##_pays))
-#define MAP(formula, name) KERNEL(formula, AUTO, EMULATED, map, map),
+        .pays = IF_COMPILED(isobit_metal_##kind##_pays), .gates = (own_gates))
+#define MAP(formula, name) KERNEL(formula, AUTO, EMULATED, map, map, NULL),
+
+static const isobit_kernel_gates nax_gates = {offsetof(isobit_settings, nax),
+                                              IF_COMPILED(isobit_metal_nax_gates)};
 
 /* clang-format off */
 static const isobit_kernel kernels[] = {
-    KERNEL(GEMM, NAX, COMPILED, gemm_nax, gemm),
-    KERNEL(GEMM, AUTO, EMULATED, gemm, gemm),
+    KERNEL(GEMM, NAX, COMPILED, gemm_nax, gemm, &nax_gates),
+    KERNEL(GEMM, AUTO, EMULATED, gemm, gemm, NULL),
     UNARY_MAPS(MAP)
-    KERNEL(POW, AUTO, EMULATED, map, map),
+    KERNEL(POW, AUTO, EMULATED, map, map, NULL),
 };
 /* clang-format on */
 
@@ -24,7 +27,6 @@ static const isobit_gpu_entry gpu = {
     .setting = offsetof(isobit_settings, metal),
     .identity = IF_COMPILED(isobit_metal_identity),
     .describe = IF_COMPILED(isobit_metal_describe),
-    .nax_gates = IF_COMPILED(isobit_metal_nax_gates),
 };
 
 const isobit_backend_entry isobit_metal_backend = {
