@@ -107,16 +107,20 @@ void *isobit_open_library_under(const char *folder, const char *pattern) {
     return library;
 }
 
-bool isobit_own_folder(char *folder, size_t capacity) {
+bool isobit_folder_of(void *function, char *folder, size_t capacity) {
     Dl_info own;
     char path[PATH_MAX];
-    if (!dladdr((void *)isobit_own_folder, &own)) return false;
+    if (!dladdr(function, &own)) return false;
 #ifdef __linux__ /* dladdr names a program as it was typed */
     if (own.dli_fname == program_invocation_name) own.dli_fname = "/proc/self/exe";
 #endif
     if (!realpath(own.dli_fname, path)) return false;
     *strrchr(path, '/') = '\0';
     return snprintf(folder, capacity, "%s", path) < (int)capacity;
+}
+
+bool isobit_own_folder(char *folder, size_t capacity) {
+    return isobit_folder_of((void *)isobit_own_folder, folder, capacity);
 }
 
 void *isobit_find_symbol(void *library, const char *name) {

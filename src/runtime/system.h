@@ -47,6 +47,9 @@ void *isobit_open_library(const char *name, bool self_first, const char **proble
 /* Opens the first library that matches a glob pattern under a folder, and loads; or gives NULL. */
 void *isobit_open_library_under(const char *folder, const char *pattern);
 
+/* The folder of the library or program that holds a function. */
+bool isobit_folder_of(void *function, char *folder, size_t capacity);
+
 /* The folder of the file that holds this code: the shared library, or else the program. */
 bool isobit_own_folder(char *folder, size_t capacity);
 

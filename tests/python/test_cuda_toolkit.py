@@ -44,8 +44,14 @@ def test_inexact_instructions_are_recognized(line):
     assert not INEXACT.search("\tadd.rn.f32 %f1;\n\tmul.wide.s32 %r;\n\tatom.global.add.u32 %r;")
 
 
-def check_module(module, target, libraries):
+def without_system_toolkit(*flags):
+    """The words before a program, so that its loader finds no toolkit's libraries by itself."""
+    return "env", "-u", "LD_LIBRARY_PATH", "/lib64/ld-linux-x86-64.so.2", "--inhibit-cache", *flags
+
+
+def check_module(module, target, libraries, *loader_flags):
     output = run(
+        *without_system_toolkit(*loader_flags),
         BUILD / "bin" / "compile_module",
         module,
         target.removeprefix("sm_"),
@@ -83,18 +89,27 @@ def test_kernels_compile_exactly_and_without_spills(module, compile_for_all, nee
     compile_for_all(module, toolkit_with(need, "lib/libnvrtc.so.13") / "lib")
 
 
-@pytest.fixture(scope="module")
-def toolkit_12(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cuda12")
+def test_an_nvrtc_with_no_run_path_finds_its_builtins(compile_for_all, need):
+    libraries = toolkit_with(need, "lib/libnvrtc.so.13") / "lib"
+    check_module("self_check", "sm_90", libraries, "--inhibit-rpath", libraries / "libnvrtc.so.13")
+
+
+@pytest.fixture(
+    scope="module",
+    params=["-cu12==12.0.*", "-cu12==12.1.*", "-cu12==12.2.*", "-cu12==12.9.*", "==13.0.*"],
+)
+def older_toolkit(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("nvrtc")
     pip = [sys.executable, "-m", "pip", "install", "-q", "--target", folder]
-    run(*pip, "nvidia-cuda-nvrtc-cu12")
-    return folder / "nvidia" / "cuda_nvrtc" / "lib"
+    run(*pip, f"nvidia-cuda-nvrtc{request.param}")
+    return next(folder.rglob("libnvrtc.so.1?")).parent
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("module", MODULES)
-def test_the_previous_toolkit_compiles_them_too(module, compile_for_all, toolkit_12):
-    compile_for_all(module, toolkit_12)
+def test_older_toolkits_compile_them_too(module, compile_for_all, older_toolkit):
+    for target in ("sm_75", "sm_90"):
+        check_module(module, target, older_toolkit)
 
 
 def test_our_declarations_match_the_headers(need, need_program):

@@ -60,8 +60,12 @@ template <typename To, typename From> INLINE To twin_bits(const From &from) {
     return to;
 }
 
-INLINE unsigned __float_as_uint(float x) { return twin_bits<unsigned>(x); }
-INLINE int __float_as_int(float x) { return twin_bits<int>(x); }
+/* The NaN that x86's arithmetic makes shows as the one that a GPU's does. */
+INLINE unsigned __float_as_uint(float x) {
+    unsigned bits = twin_bits<unsigned>(x);
+    return bits == 0xFFC00000 ? 0x7FFFFFFF : bits;
+}
+INLINE int __float_as_int(float x) { return (int)__float_as_uint(x); }
 INLINE float __uint_as_float(unsigned x) { return twin_bits<float>(x); }
 INLINE float __int_as_float(int x) { return twin_bits<float>(x); }
 INLINE long long __double_as_longlong(double x) { return twin_bits<long long>(x); }
@@ -78,7 +82,7 @@ INLINE float half_to_float(uint16_t bits) {
 
 INLINE int twin_byte(unsigned word, int index) { return (int8_t)(word >> 8 * index); }
 
-INLINE int __dp4a(int a, int b, int sum) {
+INLINE int dp4a(int a, int b, int sum) {
     unsigned total = (unsigned)sum;
     for (int i = 0; i < 4; i++) total += (unsigned)(twin_byte(a, i) * twin_byte(b, i));
     return (int)total;
@@ -168,7 +172,7 @@ inline int32_t twin_products(const twin_offer *all, int a_word, int b_word, int 
         int a = 0, b = 0;
         memcpy(&a, all[twin_lane() / 4 * 4 + quad].bytes + 4 * a_word, 4);
         memcpy(&b, all[(twin_lane() % 4 * 2 + column) * 4 + quad].bytes + 4 * b_word, 4);
-        sum = __dp4a(a, b, sum);
+        sum = dp4a(a, b, sum);
     }
     return sum;
 }

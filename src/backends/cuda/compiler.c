@@ -38,6 +38,15 @@ static int best_target(const isobit_nvrtc_api *api, int architecture) {
     return best;
 }
 
+/* NVRTC opens its built-ins by name at its first compilation. The wheel of 13.0 has no run path, so
+ * the loader finds them only if they are open already. */
+static void open_builtins(const isobit_compiler *it) {
+    char folder[PATH_MAX], file[64];
+    snprintf(file, sizeof file, "libnvrtc-builtins.so.%d.%d", it->major, it->minor);
+    if (isobit_folder_of((void *)it->api.nvrtcVersion, folder, sizeof folder))
+        isobit_open_library_under(folder, file);
+}
+
 isobit_status isobit_open_compiler(int toolkit, int architecture, isobit_compiler *it) {
     static const char *const names[] = {NVRTC_FUNCTIONS(FUNCTION_NAME) NULL};
     int newest = (int)isobit_min(toolkit, ISOBIT_NEWEST_TOOLKIT);
@@ -49,7 +58,10 @@ isobit_status isobit_open_compiler(int toolkit, int architecture, isobit_compile
             it->api.nvrtcVersion(&it->major, &it->minor))
             continue;
         it->target = best_target(&it->api, architecture);
-        if (it->target) return ISOBIT_OK;
+        if (it->target) {
+            open_builtins(it);
+            return ISOBIT_OK;
+        }
         isobit_set_error("NVRTC %d.%d cannot compile for sm_%d", it->major, it->minor,
                          architecture);
     }

@@ -35,6 +35,7 @@ static void make_answer(const self_check_question *it, self_check_answer *answer
                sizeof answer->f32[lane]);
         memcpy(answer->f64[lane], (double[]){u * v - v * v, fma(u, v, -(v * v)), u / v, sqrt(u)},
                sizeof answer->f64[lane]);
+        answer->bf16_nans[lane] = 0x7FC0;
         answer->dots[lane] = dot(it->left[lane % CHECK_ROWS], it->right[lane % CHECK_COLUMNS], 4);
     }
     for (int i = 0; i < CHECK_ROWS; i++) {

@@ -38,6 +38,12 @@ INLINE double canonical(double x) {
     return __longlong_as_double(isnan(x) ? 0x7FF8000000000000LL : __double_as_longlong(x));
 }
 
+/* To nearest, ties to even. A GPU's own NaN is 0x7FFFFFFF, which the addition would make -0. */
+INLINE uint16_t float_to_bf16(float x) {
+    uint32_t bits = __float_as_uint(canonical(x));
+    return (uint16_t)((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+}
+
 /* C += A B for 16 rows, 8 columns and 16 or 32 terms of signed bytes, on any of the GPUs. */
 INLINE void multiply_bytes(int32_t (&c)[4], uint32_t a0, uint32_t a1, uint32_t b) {
     if (ARCHITECTURE >= 80) return mma_m16n8k16(c, a0, a1, b);

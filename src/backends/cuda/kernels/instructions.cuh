@@ -24,6 +24,13 @@ INLINE float half_to_float(uint16_t bits) {
     return value;
 }
 
+/* Adds the four products of signed bytes to `sum`. NVRTC has __dp4a only from 12.3 on. */
+INLINE int dp4a(int a, int b, int sum) {
+    int total;
+    asm("dp4a.s32.s32 %0, %1, %2, %3;" : "=r"(total) : "r"(a), "r"(b), "r"(sum));
+    return total;
+}
+
 INLINE uint32_t shared_address(const void *pointer) {
     return (uint32_t)__cvta_generic_to_shared(pointer);
 }

@@ -27,7 +27,7 @@ INLINE float run_sum(const uint32_t *weights, const activation_record *x, run_ac
             int32_t seeded = SEED_BITS;
             EACH(i, 8 / Kind::GROUPS) {
                 int w = 4 * g + i;
-                seeded = __dp4a((int)it.word(w), (int)q.codes[w / 4].at[w % 4], seeded);
+                seeded = dp4a((int)it.word(w), (int)q.codes[w / 4].at[w % 4], seeded);
             }
             products[g] = unseeded(seeded);
             if (Kind::BIAS) /* exact */

@@ -329,10 +329,7 @@ template <int AXES> INLINE void record(const walker<AXES> &it, reals e[]) {
             continue;
         }
         bfloats rounded;
-        EACH(w, WIDTH) {
-            uint32_t bits = __float_as_uint((float)kept.at[w]);
-            rounded.at[w] = (uint16_t)((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
-        }
+        EACH(w, WIDTH) rounded.at[w] = float_to_bf16((float)kept.at[w]);
         *(bfloats *)in_frame<uint16_t>(it, args.frame, c) = rounded;
     }
 }

@@ -16,8 +16,9 @@ KERNEL(self_check, CHECK_LANES, 1, self_check_args) {
     int lane = threadIdx.x, row = lane / 4, quad = lane % 4;
     round_four_ways(question.f32[lane], answer.f32[lane]);
     round_four_ways(question.f64[lane], answer.f64[lane]);
-    answer.dots[lane] = __dp4a(*(const int *)question.left[lane % CHECK_ROWS],
-                               *(const int *)question.right[lane % CHECK_COLUMNS], 0);
+    answer.bf16_nans[lane] = float_to_bf16(sqrt(-question.f32[lane]));
+    answer.dots[lane] = dp4a(*(const int *)question.left[lane % CHECK_ROWS],
+                             *(const int *)question.right[lane % CHECK_COLUMNS], 0);
 
     typedef vector_of<int8_t> halves[CHECK_ROWS][2];
     SHARED(halves, left);

@@ -16,6 +16,7 @@ typedef struct self_check_answer {
     double f64[CHECK_LANES][4];
     float f32[CHECK_LANES][4];
     int32_t dots[CHECK_LANES];
+    uint16_t bf16_nans[CHECK_LANES];
     int32_t half_products[CHECK_ROWS][CHECK_COLUMNS], products[CHECK_ROWS][CHECK_COLUMNS];
 } self_check_answer;
 
