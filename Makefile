@@ -11,6 +11,7 @@ GPU_FLAGS ?=
 
 BUILD := build/release
 VENV := build/venv
+USER_PATH := $(PATH)
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
@@ -63,11 +64,9 @@ bench: all package
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE sh -c \
 	    'for name in $(BENCH); do python bench/$$name.py $(BENCH_FLAGS) || exit; done'
 
-# PyTorch is a peer, and brings NVRTC and cuBLAS with it.
-gpu: EXTRAS := torch
-gpu: TARGETS := isobit_bench_loops
-gpu: all package
-	$(RUN) python bench/gpu.py $(GPU_FLAGS)
+# Installs nothing: PYTHON is the user's own, with PyTorch, CMake and scikit-build-core.
+gpu: compiler
+	PATH="$(USER_PATH)" $(PYTHON) bench/gpu.py --build $(GPU_FLAGS)
 
 lint: EXTRAS := test,lint
 lint: all package

@@ -1,164 +1,214 @@
-"""Verifies, sanitizes and times the cuda backend on GPU 0, and writes one record of it all.
+"""Verifies, times and sanitizes the cuda backend on GPU 0, and leaves one archive of it all.
+It needs no network. Run again, it does only the steps that have not passed.
 See docs/cuda-python.md."""
 
 import argparse
 import ctypes
 import datetime
+import hashlib
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
-from dataclasses import asdict
+import tarfile
+import time
 from pathlib import Path
 from typing import Any
 
-import gpu_speeds
-from measure import report_target
-
-import isobit
+import gpu_steps
+from gpu_steps import Step
 
 FORMAT_VERSION = 1
-TOOLS = ["memcheck", "racecheck", "initcheck", "synccheck"]
-COMMAND = Path(isobit.__file__).parent / "bin" / "isobit"
-GPU_BACKENDS = ("cuda", "cublas")
+PARTS = {
+    "correctness": ["verify", "verify_cublas"],
+    "speed": ["gemm", "gemm_f64", "matvec", "mul_mm", "mul_mm_bf16", "fdtd", "distances"],
+    "sanitizers": ["memcheck", "initcheck", "synccheck", "racecheck"],
+}
+STEPS = [step for steps in PARTS.values() for step in steps]
 
-Step = dict[str, Any]
-"""Its `result` is "passed", "failed" or "skipped", and its `detail` says why."""
-
-
-def outcome(result: str, detail: str = "", **facts: Any) -> Step:
-    return {"result": result, "detail": detail, **facts}
-
-
-def verify(folder: Path, name: str, prefix: list[str], *flags: str) -> tuple[Step, Any]:
-    """The command passes on a machine with no GPU too, so its report has to show that they ran."""
-    report, log = folder / f"{name}.json", folder / f"{name}.log"
-    report.unlink(missing_ok=True)
-    with log.open("w") as output:
-        words = [*prefix, str(COMMAND), "verify", "--report", str(report), *flags]
-        status = subprocess.run(words, stdout=output, stderr=subprocess.STDOUT).returncode
-    found = json.loads(report.read_text()) if report.exists() else {"paths": []}
-    found["paths"] = [path for path in found["paths"] if path["backend"] in GPU_BACKENDS]
-    ours = [path for path in found["paths"] if path["backend"] == "cuda"]
-    if wrong := [path for path in ours if path["result"] != "passed"]:
-        problem = "{formula} {precision} {result}: {detail}".format(**wrong[0])
-    elif status or not ours:
-        problem = " ".join([f"exit status {status}:", *log.read_text().splitlines()[-1:]])
-    else:
-        return outcome("passed", f"{len(ours)} paths"), found
-    return outcome("failed", f"{problem} (see {log.name})"), found
+DESCRIBE = """
+import dataclasses, json, isobit
+device = next(it for it in isobit.hardware().devices if it.backend == "cuda")
+print(json.dumps([isobit.__file__, dataclasses.asdict(device)]))
+"""
 
 
-def sanitize(folder: Path, tool: str, program: str | None) -> Step:
-    if not program:
-        advice = "it comes with the CUDA toolkit; put it on the PATH, or pass --sanitizer"
-        return outcome("skipped", f"compute-sanitizer was not found: {advice}")
-    prefix = [program, "--tool", tool, "--error-exitcode", "3"]
-    return verify(folder, tool, prefix, "--backend", "cuda")[0]
+class Record:
+    """record.json, and the archive of it and the logs. Both are whole after every step."""
+
+    def __init__(self, folder: Path, archive: Path, facts: dict[str, Any]) -> None:
+        self.folder, self.archive, self.path = folder, archive, folder / "record.json"
+        self.members = {
+            "format": "isobit-gpu",
+            "format_version": FORMAT_VERSION,
+            "result": "unfinished",
+            "date": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+            **facts,
+            "peers": {},
+            "steps": {},
+        }
+        self.steps: dict[str, Step] = self.members["steps"]
+
+    def resume(self, facts: dict[str, Any], again: bool) -> None:
+        """Takes over the folder's record if it is of the same code, device and sizes."""
+        earlier = json.loads(self.path.read_text()) if self.path.exists() else {}
+        self.members |= facts
+        if not again and all(earlier.get(name) == facts[name] for name in facts):
+            self.members = earlier
+            self.steps = earlier["steps"]
+        else:
+            for file in self.files(STEPS):
+                file.unlink()
+
+    def files(self, names: list[str]) -> list[Path]:
+        paths = [self.folder / f"{name}.{kind}" for name in names for kind in ("log", "json")]
+        return [path for path in paths if path.exists()]
+
+    def result_of(self, name: str) -> str | None:
+        return self.steps.get(name, {}).get("result")
+
+    def add(self, name: str, step: Step) -> None:
+        print(f"{step['result']:11}{name}: {step['detail']}".removesuffix(": "), flush=True)
+        self.members["peers"] |= step.pop("peers", {})
+        if report := step.pop("report", None):
+            self.members["report"] = report
+        self.steps[name] = step
+        self.save()
+
+    def save(self) -> None:
+        results = {self.result_of(name) or "skipped" for name in STEPS} | {self.result_of("build")}
+        worst = next((it for it in ("failed", "unfinished", "skipped") if it in results), "passed")
+        self.members["result"] = "partial" if worst == "skipped" else worst
+        gpu_steps.write_json(self.path, self.members)
+        draft = self.archive.with_name(f"{self.archive.name}.part")
+        with tarfile.open(draft, "w:gz") as archive:
+            for file in self.files(["record", "build", *self.steps]):
+                archive.add(file, f"isobit-gpu/{file.name}")
+        draft.replace(self.archive)
 
 
-def speed(target: gpu_speeds.Target, bench: gpu_speeds.Bench, judged: bool) -> Step:
-    """A target is met by its lowest case. Missing it is a finding, and no failure."""
-    cases = []
+def open_driver() -> dict[str, Any]:
+    """Before the build, which would be wasted without a GPU."""
     try:
-        for name, it in target.cases(bench):
-            times = f"{it.ours * 1e6:.1f} us against {it.peer * 1e6:.1f} us"
-            print(f"  {name:32} {it}  {times}", flush=True)
-            cases.append({"name": name, **asdict(it)})
-    except gpu_speeds.NoPeer as error:
-        return outcome("skipped", str(error))
-    except (RuntimeError, MemoryError) as error:
-        return outcome("failed", str(error), cases=cases)
-    lowest = min(case["ratio"] for case in cases)
-    if judged:
-        report_target(f"lowest ratio to {target.peer}", lowest, target.least)
-    met = lowest >= target.least if judged else None
-    return outcome("passed", peer=target.peer, target=target.least, met=met, cases=cases)
-
-
-def run_steps(options: argparse.Namespace, record: dict[str, Any]) -> Iterator[tuple[str, Step]]:
-    step, record["report"] = verify(options.folder, "verify", [], "--record")
-    yield "verify", step
-    if step["result"] == "failed":
-        return
-    for tool in TOOLS:
-        yield tool, chosen(options, tool, sanitize, options.folder, tool, options.sanitizer)
-    sizes = gpu_speeds.TINY if options.tiny else gpu_speeds.FULL
-    bench = gpu_speeds.Bench(sizes, options.pairs, record["peers"])
-    judged = record["evidence"] == "hardware" and not options.tiny
-    for name, target in gpu_speeds.TARGETS.items():
-        yield name, chosen(options, name, speed, target, bench, judged)
-
-
-def chosen(options: argparse.Namespace, name: str, step: Callable[..., Step], *words: Any) -> Step:
-    return step(*words) if name in options.only else outcome("skipped", "left out by --only")
-
-
-def new_record(tiny: bool) -> dict[str, Any]:
-    driver, version = gpu_speeds.driver(), ctypes.c_int()
+        driver, version = ctypes.CDLL("libcuda.so.1"), ctypes.c_int()
+    except OSError as error:
+        sys.exit(f"no GPU to run on: {error}")
+    if status := driver.cuInit(0):
+        sys.exit(f"no GPU to run on: cuInit gave the CUDA error {status}")
     driver.cuDriverGetVersion(ctypes.byref(version))
-    return {
-        "format": "isobit-gpu",
-        "format_version": FORMAT_VERSION,
-        "result": "unfinished",
-        "evidence": "emulated" if hasattr(driver, "stand_in") else "hardware",
-        "sizes": "tiny" if tiny else "full",
-        "date": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-        "device": asdict(next(it for it in isobit.hardware().devices if it.backend == "cuda")),
-        "driver": version.value,
-        "peers": {},
-        "steps": {},
-    }
+    evidence = "emulated" if hasattr(driver, "stand_in") else "hardware"
+    return {"evidence": evidence, "driver": version.value}
+
+
+def describe() -> tuple[Path, dict[str, Any]]:
+    """The package that the steps will import; the device, and a digest of the code that runs."""
+    asked = subprocess.run([sys.executable, "-c", DESCRIBE], capture_output=True, text=True)
+    if asked.returncode:
+        sys.exit(f"isobit does not find the GPU:\n{asked.stderr}")
+    file, device = json.loads(asked.stdout)
+    package, digest = Path(file).parent, hashlib.sha256()
+    for path in [package / "bin" / "isobit", *sorted(Path(__file__).parent.glob("*.py"))]:
+        digest.update(path.read_bytes())
+    return package, {"device": device, "code": digest.hexdigest()[:16]}
+
+
+def plan(record: Record, only: list[str]) -> list[list[str]]:
+    """The steps to run, by parts. Those never tried go first, so that one that hangs each time
+    cannot starve them. Nothing comes before the first try of `verify`."""
+    wanted = {step for name in only for step in PARTS.get(name, [name])}
+    parts = [
+        sorted(
+            (name for name in steps if name in wanted and record.result_of(name) != "passed"),
+            key=record.steps.__contains__,
+        )
+        for steps in PARTS.values()
+    ]
+    first, *rest = list(filter(None, parts)) or [[]]
+    if "verify" not in record.steps and "verify" not in first:
+        first.insert(0, "verify")
+    return [first, *rest]
+
+
+def run_step(name: str, options: argparse.Namespace, package: Path, seconds: float) -> Step:
+    task = gpu_steps.Task(options.folder, name, seconds)
+    if name in PARTS["speed"]:
+        return gpu_steps.speed(task, options.pairs, options.tiny)
+    command = package / "bin" / "isobit"
+    if name in PARTS["sanitizers"]:
+        return gpu_steps.sanitize(task, command, options.sanitizer)
+    return gpu_steps.admit(task, command, "cuda" if name == "verify" else "cublas")
+
+
+def run(options: argparse.Namespace, record: Record) -> None:
+    deadline = time.monotonic() + 60 * options.minutes
+    if options.build:
+        print("Building isobit", flush=True)
+        built = gpu_steps.build(gpu_steps.Task(options.folder, "build", 60 * options.minutes))
+        if built["result"] != "passed":
+            record.add("build", built)
+            return
+    package, facts = describe()
+    facts |= {name: record.members[name] for name in ("evidence", "driver", "sizes", "pairs")}
+    record.resume(facts, options.again)
+    print("{name} ({architecture})".format(**facts["device"]), flush=True)
+    if facts["evidence"] != "hardware":
+        print("This is the tests' stand-in for a GPU: its times mean nothing.", flush=True)
+    record.save()
+    for part in plan(record, options.only):
+        for name in part:
+            left = deadline - time.monotonic()
+            alone = name in (part[-1], "verify")
+            record.add(name, run_step(name, options, package, left if alone else left / 2))
+        deadline = time.monotonic() + 60 * options.minutes
 
 
 def parse_options() -> argparse.Namespace:
-    steps = [*TOOLS, *gpu_speeds.TARGETS]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--folder", type=Path, default=Path("build/gpu"), help="for the record")
-    parser.add_argument("--only", nargs="*", choices=steps, default=steps, help="after verify")
-    parser.add_argument("--sanitizer", metavar="PROGRAM", help="compute-sanitizer")
-    parser.add_argument("--pairs", type=int, default=5)
-    parser.add_argument("--tiny", action="store_true", help="sizes that only try the script")
+    add = parser.add_argument
+    add("--only", nargs="*", choices=[*PARTS, *STEPS], default=PARTS, help="parts or steps")
+    add("--minutes", type=float, default=7.5, help="the most that a part may take")
+    add("--again", action="store_true", help="forget the steps that have passed")
+    add("--build", action="store_true", help="build this checkout, instead of importing isobit")
+    add("--folder", type=Path, default=Path("build/gpu"), help="for the build, record and logs")
+    add("--archive", type=Path, help="by default isobit-gpu.tar.gz in the folder")
+    add("--sanitizer", metavar="PROGRAM", help="compute-sanitizer")
+    add("--pairs", type=int, default=5)
+    add("--tiny", action="store_true", help="sizes that only try the script")
     options = parser.parse_args()
     if options.pairs < 2:
         parser.error("--pairs must be at least 2")
+    if not 0 < options.minutes < 1e4:
+        parser.error("--minutes must be above 0 and under 10,000")
     places = os.pathsep.join([*os.get_exec_path(), "/usr/local/cuda/bin"])
     program = shutil.which(options.sanitizer or "compute-sanitizer", path=places)
     if options.sanitizer and not program:
         parser.error(f"{options.sanitizer} is not a program")
     options.sanitizer = program
+    options.folder = options.folder.resolve()
+    options.archive = options.archive or options.folder / "isobit-gpu.tar.gz"
+    if options.archive.is_dir():
+        parser.error(f"--archive takes a file's name, and {options.archive} is a folder")
     return options
 
 
 def main() -> None:
     options = parse_options()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("terminated"))  # which ends the step too
     os.environ["ISOBIT_CUDA"] = "on"  # this is the run that would admit it
-    try:
-        isobit.cuda.synchronize()
-    except isobit.BackendError as error:
-        sys.exit(f"no GPU to run on: {error}")
-    options.folder.mkdir(parents=True, exist_ok=True)
-    record, path = new_record(options.tiny), options.folder / "record.json"
-    print("{name} ({architecture})".format(**record["device"]), flush=True)
-    if record["evidence"] != "hardware":
-        print("This is the tests' stand-in for a GPU: its times mean nothing.")
-
-    def save() -> None:
-        path.write_text(json.dumps(record, indent=1) + "\n")
-
-    save()
-    for name, step in run_steps(options, record):
-        print(f"{step['result']:8}{name}: {step['detail']}".removesuffix(": "), flush=True)
-        record["steps"][name] = step
-        save()
-    results = {step["result"] for step in record["steps"].values()}
-    whole = "partial" if "skipped" in results else "passed"
-    record["result"] = "failed" if "failed" in results else whole
-    save()
-    print(f"{record['result']}: the record is {path}")
-    sys.exit(record["result"] == "failed")
+    facts = open_driver() | {"sizes": "tiny" if options.tiny else "full", "pairs": options.pairs}
+    if options.build and (missing := gpu_steps.missing_for_build()):
+        sys.exit(
+            f"{sys.executable} lacks {', '.join(missing)}, and nothing is installed here: "
+            "name another, as in `make gpu PYTHON=/path/to/python`"
+        )
+    for folder in (options.folder, options.archive.parent):
+        folder.mkdir(parents=True, exist_ok=True)
+    record = Record(options.folder, options.archive, facts)
+    run(options, record)
+    print(f"{record.members['result']}: the archive is {options.archive}")
+    sys.exit(record.members["result"] in ("failed", "unfinished"))
 
 
 if __name__ == "__main__":

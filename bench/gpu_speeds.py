@@ -1,22 +1,29 @@
 """The cuda backend's speed targets, on data that is resident and larger than any L2.
 
 A sample queues many calls and then waits for the GPU, so it holds the cost of their launches. Each
-case first has to give the CPU's bits, at the size that is timed.
+case first has to give the CPU's bits, at the size that is timed. gpu.py runs this once a target:
+
+    gpu_speeds.py TARGET REPORT full|tiny PAIRS
 """
 
-import contextlib
 import ctypes
 import functools
-import importlib.util
+import json
+import statistics
+import sys
 import warnings
 from collections.abc import Callable, Iterator
-from ctypes import c_int64, c_size_t, c_void_p
-from dataclasses import dataclass, replace
+from ctypes import c_int64, c_void_p
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
+import gpu_peers
 import numpy as np
+from gpu_steps import Step, outcome, write_json
 from maxwell_peers import Case
-from measure import Comparison, Repeat, compare, compare_samples, loops, repeating, sampler
+from measure import Repeat, compare_samples, loops, repeating, report_target, sampler
 from numpy.typing import NDArray
 
 import isobit
@@ -27,7 +34,10 @@ from isobit._arrays import F32, precision_of
 from isobit.cuda import Array
 from isobit.native import get_function
 
-Cases = Iterator[tuple[str, Comparison]]
+Sampler = Callable[[], float]
+Sides = tuple[Sampler, Callable[[], Sampler]]
+"""Ours, and what sets the peer up. That comes later, so that its failure leaves us our time."""
+Cases = Iterator[tuple[str, Callable[[], Sides]]]
 
 # Every field is read and written, and two coefficients are read.
 CELL_BYTES = {2: 4 * (2 * 3 + 2), 3: 4 * (2 * 6 + 2)}
@@ -68,20 +78,6 @@ TINY = Sizes(
 )
 
 
-class NoPeer(Exception):
-    pass
-
-
-@functools.cache
-def driver() -> ctypes.CDLL:
-    return ctypes.CDLL("libcuda.so.1")
-
-
-def drive(function: str, *arguments: Any) -> None:
-    if status := getattr(driver(), function)(*arguments):
-        raise RuntimeError(f"{function} gave the CUDA error {status}")
-
-
 def finished(repeat: Repeat) -> Repeat:
     """Queues the calls on the cuda backend, and waits for them."""
 
@@ -94,6 +90,10 @@ def finished(repeat: Repeat) -> Repeat:
     return run
 
 
+def sampling(repeat: Repeat) -> Sampler:
+    return sampler(repeat, threaded=False)
+
+
 def on_cpu(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
     with isobit.using(
         backend="simd" if isobit.native.is_backend_available("simd") else "reference"
@@ -101,14 +101,14 @@ def on_cpu(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any
         return function(*arguments, **options)
 
 
-def check_bits(name: str, found: NDArray[Any], expected: NDArray[Any]) -> None:
+def check_bits(found: NDArray[Any], expected: NDArray[Any]) -> None:
     if not np.array_equal(found.view(np.uint32), expected.view(np.uint32)):
-        raise RuntimeError(f"{name} does not have the CPU's bits")
+        raise RuntimeError("it does not have the CPU's bits")
 
 
-def check_peer(name: str, found: NDArray[Any], expected: NDArray[Any], error: float) -> None:
+def check_peer(found: NDArray[Any], expected: NDArray[Any], error: float) -> None:
     if not np.linalg.norm(found - expected) <= error * np.linalg.norm(expected):
-        raise RuntimeError(f"the peer's result for {name} is not within {error:g} of ours")
+        raise RuntimeError(f"the peer's result is not within {error:g} of ours")
 
 
 def gaussian(*shape: int, seed: int = 0) -> NDArray[np.float32]:
@@ -126,52 +126,12 @@ def random_weights(kind: str, n: int, k: int) -> quant.Tensor:
 
 def product(a: Array, b: Array, c: Array) -> Repeat:
     """The loop in C ignores failures, so the caller has to check `c`."""
-    function = ctypes.cast(isobit.native.get_dll().isobit_gemm_f32, c_void_p).value or 0
+    precision = f"f{8 * c.dtype.itemsize}"
+    gemm = getattr(isobit.native.get_dll(), f"isobit_gemm_{precision}")
+    function = ctypes.cast(gemm, c_void_p).value or 0
     fields = function, *c.shape, a.shape[1], False, False, a.address, b.address, c.address
-    call = (c_int64 * 9)(*fields)
-    return lambda count: loops().repeat_isobit_f32(call, c_int64(count))
-
-
-@contextlib.contextmanager
-def primary_context() -> Iterator[None]:
-    context = c_void_p()
-    drive("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
-    drive("cuCtxPushCurrent_v2", context)
-    try:
-        yield
-    finally:
-        drive("cuCtxPopCurrent_v2", ctypes.byref(context))
-
-
-@functools.cache
-def cublas() -> tuple[ctypes.CDLL, c_void_p]:
-    """The library that the cublas backend has loaded and checked, with a handle of our own: the
-    backend makes one more pass over the result, which would slow the peer."""
-    row = isobit.backends()["cublas"]
-    if row.gates:
-        raise NoPeer(f"the cublas backend is not ready: {', '.join(row.gates)}: {row.detail}")
-    major = row.detail.split("cuBLAS ")[-1].split(".")[0]
-    library, handle = ctypes.CDLL(f"libcublas.so.{major}"), c_void_p()
-    with primary_context():
-        if status := library.cublasCreate_v2(ctypes.byref(handle)):
-            raise RuntimeError(f"cublasCreate gave the status {status}")
-    return library, handle
-
-
-def cublas_product(a: Array, b: Array, c: Array, b_transposed: bool = False) -> Repeat:
-    """cuBLAS stores by columns, so it is asked for the transposed product."""
-    library, handle = cublas()
-    (m, n), k = c.shape, a.shape[1]
-    one, zero = (ctypes.byref(ctypes.c_float(value)) for value in (1, 0))
-    operands = c_void_p(b.address), b.shape[1], c_void_p(a.address), k
-    words = handle, int(b_transposed), 0, n, m, k, one, *operands, zero, c_void_p(c.address), n
-
-    def repeat(count: int) -> None:
-        with primary_context():
-            if any(library.cublasSgemm_v2(*words) for _ in range(count)):
-                raise RuntimeError("cublasSgemm failed")
-
-    return repeat
+    call, loop = (c_int64 * 9)(*fields), loops()[f"repeat_isobit_{precision}"]
+    return lambda count: loop(call, c_int64(count))
 
 
 class Layers:
@@ -179,7 +139,7 @@ class Layers:
 
     def __init__(self, w: quant.Tensor, rows: int, streamed_bytes: int) -> None:
         (n, k), x = w.shape, gaussian(rows, w.shape[1])
-        self.name = f"{w.kind} {rows} x {n} x {k}"
+        self.host_x = x
         self.x, self.y = Array(x), Array.empty((rows, n))
         self.copies = [w.pack(device=0) for _ in range(-(-streamed_bytes // w.blocks.nbytes))]
         self.calls = (LinearArgs * len(self.copies))()
@@ -189,91 +149,107 @@ class Layers:
             self.calls[i] = call
         finished(self.repeat)
         self.expected = on_cpu(quant.linear, x, w)
-        check_bits(self.name, self.y.numpy(), self.expected)
+        check_bits(self.y.numpy(), self.expected)
 
     def repeat(self, count: int) -> None:
         counts = c_int64(len(self.calls)), c_int64(count)
         if loops().repeat_linear(get_function("isobit_linear"), self.calls, *counts):
             raise RuntimeError(get_function("isobit_last_error")().decode())
 
-    def sampler(self) -> Callable[[], float]:
+    def sampler(self) -> Sampler:
         """Seconds a product."""
-        sample = sampler(finished(self.repeat), threaded=False)
+        sample = sampling(finished(self.repeat))
         return lambda: sample() / len(self.calls)
 
 
 @dataclass
 class Bench:
     sizes: Sizes
-    pairs: int
-    peers: dict[str, Any]  # gains what the record should say of them
+    peers: dict[str, Any] = field(default_factory=dict)  # what the record should say of them
 
-    def roofline(self) -> Callable[[float], Callable[[], float]]:
-        """Samples the seconds in which the driver's copy moves so many bytes, counting both its
-        reads and its writes."""
-        size = self.sizes.streamed_bytes
-        source = Array(gaussian(size // 4))
-        to = Array.empty(source.shape)
+    @functools.cached_property
+    def copy(self) -> Sampler:
+        source = Array(gaussian(self.sizes.streamed_bytes // 4))
+        sample = sampling(finished(gpu_peers.copying(source, Array.empty(source.shape))))
+        self.peers["copy_bytes_per_second"] = 2 * source.nbytes / sample()
+        return sample
 
-        def copy(count: int) -> None:
-            ends = c_void_p(to.address), c_void_p(source.address)
-            with primary_context():
-                for _ in range(count):
-                    drive("cuMemcpyAsync", *ends, c_size_t(size), None)
+    def roofline(self, moved: float) -> Sampler:
+        """The seconds in which the driver's copy moves so many bytes, counting both its reads and
+        its writes."""
+        sample = self.copy
+        return lambda: sample() * moved / (2 * self.sizes.streamed_bytes)
 
-        sample = sampler(finished(copy), threaded=False)
-        self.peers["copy_bytes_per_second"] = 2 * size / sample()
-        return lambda moved: lambda: sample() * moved / (2 * size)
-
-    def gemm(self) -> Cases:
-        for m, n, k in self.sizes.products:
-            name, left, right = f"{m} x {n} x {k}", gaussian(m, k), gaussian(k, n, seed=1)
+    def gemm(self, dtype: type[np.floating[Any]], peer_error: float) -> Cases:
+        def sides(m: int, n: int, k: int) -> Sides:
+            left, right = gaussian(m, k).astype(dtype) / 3, gaussian(k, n, seed=1).astype(dtype) / 3
             expected = on_cpu(isobit.matmul, left, right)
             a, b, c = Array(left), Array(right), Array(np.zeros_like(expected))
             ours = finished(product(a, b, c))
-            check_bits(name, c.numpy(), expected)
-            c.write(np.zeros_like(expected))
-            peer = finished(cublas_product(a, b, c))
-            check_peer(name, c.numpy(), expected, 2e-5)  # which TF32 would miss
-            yield name, compare(ours, peer, 1, self.pairs)
+            check_bits(c.numpy(), expected)
+
+            def peer() -> Sampler:
+                c.write(np.zeros_like(expected))
+                theirs = finished(gpu_peers.cublas_product(a, b, c))
+                check_peer(c.numpy(), expected, peer_error)
+                return sampling(theirs)
+
+            return sampling(ours), peer  # which keeps the arrays alive
+
+        for m, n, k in self.sizes.products:
+            yield f"{m} x {n} x {k}", partial(sides, m, n, k)
 
     def matvec(self) -> Cases:
-        roofline = self.roofline()
-        for kind in KINDS:
-            for shape in self.sizes.weights:
-                w = random_weights(kind, *shape)
-                layers = Layers(w, 1, self.sizes.streamed_bytes)
-                peer = roofline(w.blocks.nbytes)
-                yield layers.name, compare_samples(layers.sampler(), peer, self.pairs)
+        def sides(kind: str, n: int, k: int) -> Sides:
+            w = random_weights(kind, n, k)
+            layers = Layers(w, 1, self.sizes.streamed_bytes)
+            return layers.sampler(), partial(self.roofline, w.blocks.nbytes)
 
-    def mul_mm(self) -> Cases:
         for kind in KINDS:
-            w = random_weights(kind, *self.sizes.weights[0])
-            layers = Layers(w, self.sizes.rows, self.sizes.streamed_bytes)
-            decoded, y = Array(w.dequantize()), Array(np.zeros_like(layers.expected))
-            peer = finished(cublas_product(layers.x, decoded, y, b_transposed=True))
-            check_peer(layers.name, y.numpy(), layers.expected, 0.02)
-            yield layers.name, compare_samples(layers.sampler(), sampler(peer, False), self.pairs)
+            for n, k in self.sizes.weights:
+                yield f"{kind} 1 x {n} x {k}", partial(sides, kind, n, k)
+
+    def mul_mm(self, bf16: bool) -> Cases:
+        (n, k), rows = self.sizes.weights[0], self.sizes.rows
+
+        def sides(kind: str) -> Sides:
+            w = random_weights(kind, n, k)
+            layers = Layers(w, rows, self.sizes.streamed_bytes)
+
+            def peer() -> Sampler:
+                decoded, y = w.dequantize(), Array(np.zeros_like(layers.expected))
+                theirs = finished(
+                    gpu_peers.cublas_bf16_product(layers.host_x, decoded, y)
+                    if bf16
+                    else gpu_peers.cublas_product(layers.x, Array(decoded), y, b_transposed=True)
+                )
+                check_peer(y.numpy(), layers.expected, 0.02)
+                return sampling(theirs)
+
+            return layers.sampler(), peer
+
+        for kind in KINDS:
+            yield f"{kind} {rows} x {n} x {k}", partial(sides, kind)
 
     def fdtd(self) -> Cases:
         """Times whole calls, with their set-up."""
-        roofline = self.roofline()
-        for case in self.sizes.models:
-            name = f"{case.axes}-D, {case.size} cells a side"
+
+        def sides(case: Case) -> Sides:
             short = survey(replace(case, nt=min(case.nt, CHECKED_STEPS)))
             with isobit.using(backend="cuda"):
                 traces: Any = wave.simulate(**resident(short))
-            check_bits(name, traces.numpy(), on_cpu(wave.simulate, **short))
+            check_bits(traces.numpy(), on_cpu(wave.simulate, **short))
             ours = finished(repeating(wave.Problem(**resident(survey(case))).run))
-            peer = roofline(case.updates * CELL_BYTES[case.axes])
-            yield name, compare_samples(sampler(ours, False), peer, self.pairs)
+            return sampling(ours), partial(self.roofline, case.updates * CELL_BYTES[case.axes])
+
+        for case in self.sizes.models:
+            yield f"{case.axes}-D, {case.size} cells a side", partial(sides, case)
 
     def distances(self) -> Cases:
-        torch = self.torch()
         count = self.sizes.points
         out = Array.empty((count, count))
-        for coordinates in self.sizes.coordinates:
-            name = f"{count} x {count} points of {coordinates}"
+
+        def sides(coordinates: int) -> Sides:
             clouds = [gaussian(count, coordinates, seed=seed) for seed in (0, 1)]
             expected = on_cpu(isobit.topology.distances, *clouds)
             x, y = map(Array, clouds)
@@ -281,25 +257,22 @@ class Bench:
             args.x, args.y = (Points(it.address, count, coordinates, 1) for it in (x, y))
             args.coordinates, args.pairs = coordinates, Pairs.ACROSS
             args.out, args.out_row = out.address, count
-            ours = finished(repeating(functools.partial(get_function("isobit_distances"), args)))
-            check_bits(name, out.numpy(), expected)
-            tensors = torch.from_dlpack(x), torch.from_dlpack(y)
-            cdist = functools.partial(
-                torch.cdist, *tensors, compute_mode="donot_use_mm_for_euclid_dist"
-            )
-            check_peer(name, cdist().numpy(force=True), expected, 1e-5)
-            # PyTorch starts on the default stream, which is the one that is waited for.
-            yield name, compare(ours, finished(repeating(cdist)), 1, self.pairs)
+            ours = finished(repeating(partial(get_function("isobit_distances"), args)))
+            check_bits(out.numpy(), expected)
 
-    def torch(self) -> Any:
-        if not importlib.util.find_spec("torch"):
-            raise NoPeer("PyTorch is not installed")
-        import torch
+            def peer() -> Sampler:
+                torch = gpu_peers.pytorch()
+                self.peers["torch"] = str(torch.__version__)
+                tensors = torch.from_dlpack(x), torch.from_dlpack(y)
+                cdist = partial(torch.cdist, *tensors, compute_mode="donot_use_mm_for_euclid_dist")
+                check_peer(cdist().numpy(force=True), expected, 1e-5)
+                # PyTorch starts on the default stream, which is the one that is waited for.
+                return sampling(finished(repeating(cdist)))
 
-        if not torch.cuda.is_available():
-            raise NoPeer(f"PyTorch {torch.__version__} cannot use this GPU")
-        self.peers["torch"] = str(torch.__version__)
-        return torch
+            return sampling(ours), peer
+
+        for coordinates in self.sizes.coordinates:
+            yield f"{count} x {count} points of {coordinates}", partial(sides, coordinates)
 
 
 def survey(case: Case) -> dict[str, Any]:
@@ -320,9 +293,71 @@ class Target:
 
 
 TARGETS = {
-    "gemm": Target(Bench.gemm, "cuBLAS without TF32", 0.8),
+    # TF32 would miss this error.
+    "gemm": Target(lambda it: it.gemm(np.float32, 2e-5), "cuBLAS without TF32", 0.8),
+    "gemm_f64": Target(lambda it: it.gemm(np.float64, 1e-13), "cuBLAS in f64", 0.8),
     "matvec": Target(Bench.matvec, "the bandwidth roofline", 0.7),
-    "mul_mm": Target(Bench.mul_mm, "cuBLAS on decoded f32 weights", 2),
+    "mul_mm": Target(lambda it: it.mul_mm(bf16=False), "cuBLAS on decoded f32 weights", 2),
+    "mul_mm_bf16": Target(lambda it: it.mul_mm(bf16=True), "cuBLAS on decoded bf16 weights", 1),
     "fdtd": Target(Bench.fdtd, "the bandwidth roofline", 0.7),
     "distances": Target(Bench.distances, "torch.cdist in its direct mode", 3),
 }
+
+
+def time_case(prepare: Callable[[], Sides], pairs: int, note: Callable[[Step], None]) -> None:
+    """Notes our own time before it touches the peer."""
+    try:
+        ours, set_up_peer = prepare()
+        note({"ours": statistics.median(ours() for _ in range(pairs))})
+        note(outcome("passed", **asdict(compare_samples(ours, set_up_peer(), pairs))))
+    except gpu_peers.NoPeer as error:
+        note(outcome("skipped", str(error)))
+    except (RuntimeError, MemoryError, OSError) as error:
+        note(outcome("failed", str(error)))
+
+
+def summary(case: Step) -> str:
+    ours = f"{case['ours'] * 1e6:.1f} us" if "ours" in case else "no time"
+    if case["result"] != "passed":
+        return f"{ours}; {case['result']}"
+    ratio = "{ratio:5.2f} ({low:.2f}-{high:.2f})".format(**case)
+    return f"{ratio}  {ours} against {case['peer'] * 1e6:.1f} us"
+
+
+def time_target(target: Target, bench: Bench, pairs: int, report: Path, judged: bool) -> Step:
+    """Goes on from the cases that passed in `report`, and keeps that up to date. A target is met by
+    its lowest case. Missing it is a finding, and no failure."""
+    earlier = json.loads(report.read_text()) if report.exists() else {}
+    cases = [case for case in earlier.get("cases", []) if case["result"] == "passed"]
+    bench.peers |= earlier.get("peers", {})
+    step = outcome("unfinished", peer=target.peer, target=target.least, met=None)
+    step |= {"cases": cases, "peers": bench.peers}
+
+    def note(facts: Step) -> None:
+        cases[-1] |= facts
+        write_json(report, step)
+
+    for name, prepare in target.cases(bench):
+        if all(case["name"] != name for case in cases):
+            cases.append({"name": name, **outcome("unfinished")})
+            time_case(prepare, pairs, note)
+            print(f"  {name:32} {summary(cases[-1])}", flush=True)
+    worst = min(cases, key=lambda case: ["failed", "skipped", "passed"].index(case["result"]))
+    step |= outcome(worst["result"], worst["detail"] and "{name}: {detail}".format(**worst))
+    if judged and worst["result"] == "passed":
+        lowest = min(case["ratio"] for case in cases)
+        report_target(f"lowest ratio to {target.peer}", lowest, target.least)
+        step["met"] = lowest >= target.least
+    write_json(report, step)
+    return step
+
+
+if __name__ == "__main__":
+    target_name, report_name, sizes_name, pair_count = sys.argv[1:]
+    time_target(
+        TARGETS[target_name],
+        Bench({"full": FULL, "tiny": TINY}[sizes_name]),
+        int(pair_count),
+        Path(report_name),
+        judged=sizes_name == "full" and not hasattr(gpu_peers.driver(), "stand_in"),
+    )

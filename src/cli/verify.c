@@ -105,6 +105,7 @@ static void verify_paths(report *all, bool recording) {
                NAME(PRECISION, it->precision), NAME(BACKEND, it->path.backend),
                NAME(ISA, it->path.isa), NAME(FIDELITY, it->path.fidelity),
                outcome_names[it->result], *it->detail ? ": " : "", it->detail);
+        fflush(stdout); /* so that a log shows how far a run got, if a GPU hangs */
     }
     printf("%d paths passed, %d failed, %d skipped\n", all->totals[PASSED], all->totals[FAILED],
            all->totals[SKIPPED]);

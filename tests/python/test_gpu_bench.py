@@ -2,21 +2,30 @@
 
 import json
 import os
+import re
+import shutil
 import sys
+import tarfile
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT, run
+from support import BUILD, ROOT, STAND_INS, run, stand_in_gpu
 
-TOOLS = ["memcheck", "racecheck", "initcheck", "synccheck"]
-TARGETS = {"gemm": 0.8, "matvec": 0.7, "mul_mm": 2, "fdtd": 0.7, "distances": 3}
+TOOLS = ["memcheck", "initcheck", "synccheck", "racecheck"]
+TARGETS = {
+    "gemm": 0.8, "gemm_f64": 0.8, "matvec": 0.7, "mul_mm": 2, "mul_mm_bf16": 1, "fdtd": 0.7,
+    "distances": 3,
+}  # fmt: skip
 
-# Only memcheck runs the program: the others would repeat it.
+# It runs the program only with RUNS set: that would repeat the step `verify`.
 SANITIZER = """#!/bin/sh
 [ "$1 $3" = "--tool --error-exitcode" ] || exit 9
 tool=$2 status=$4
 shift 4
-if [ $tool = memcheck ]; then "$@"; else cp "$(dirname "$4")/verify.json" "$4"; fi
+if [ $tool = "$HANGS" ]; then sleep 600 & echo $!; wait; fi
+if [ $tool = "$RUNS" ]; then "$@"; else cp "$(dirname "$6")/verify.json" "$6"; fi
 if [ $tool = "$FINDS" ]; then echo "========= ERROR SUMMARY: 1 error"; exit $status; fi
 """
 
@@ -38,91 +47,183 @@ def cdist(x, y, *, compute_mode):
 """
 
 
-@pytest.fixture
-def bench(gpu_variables, tmp_path):
-    """Runs it, and gives its output and its record."""
-    (tmp_path / "torch.py").write_text(TORCH)
-    sanitizer = tmp_path / "compute-sanitizer"
+def variables_for(folder):
+    (folder / "torch.py").write_text(TORCH)
+    sanitizer = folder / "compute-sanitizer"
     sanitizer.write_text(SANITIZER)
     sanitizer.chmod(0o755)
     paths = {
-        name: os.pathsep.join([str(tmp_path), *filter(None, [os.environ.get(name)])])
+        name: os.pathsep.join([str(folder), *filter(None, [os.environ.get(name)])])
         for name in ("PATH", "PYTHONPATH")
     }
-
-    def call(*flags, status=0, **variables):
-        words = ROOT / "bench" / "gpu.py", "--tiny", "--pairs", 2, "--folder", tmp_path / "out"
-        env = {**gpu_variables, "ISOBIT_CUDA": "auto", **paths, **variables}
-        done = run(sys.executable, *words, *flags, env=env, status=status)
-        record = tmp_path / "out" / "record.json"
-        return done.stdout + done.stderr, record.exists() and json.loads(record.read_text())
-
-    return call
+    return stand_in_gpu(folder, ISOBIT_CUDA="auto", ISOBIT_BUILD=str(BUILD), **paths)
 
 
-def test_every_step_runs_and_the_record_says_that_it_is_emulated(bench, tmp_path):
+def archived(path):
+    with tarfile.open(path) as archive:
+        return {Path(it.name).name: archive.extractfile(it).read().decode() for it in archive}
+
+
+def run_bench(folder, *flags, status=0, **variables):
+    """Gives its output, and the record in its archive."""
+    words = ROOT / "bench" / "gpu.py", "--tiny", "--pairs", 2, "--folder", folder / "out"
+    done = run(sys.executable, *words, *flags, env=variables_for(folder) | variables, status=status)
+    archive = folder / "out" / "isobit-gpu.tar.gz"
+    record = archive.exists() and json.loads(archived(archive)["record.json"])
+    return done.stdout + done.stderr, record
+
+
+def steps_run(output):
+    return re.findall(r"^(?:passed|failed|skipped|unfinished) +(\w+)", output, flags=re.M)
+
+
+def results(record):
+    return {name: step["result"] for name, step in record["steps"].items()}
+
+
+@pytest.fixture(scope="module")
+def verified(need, tmp_path_factory):
+    need((STAND_INS / "libcuda.so.1").exists(), "the host twin: x86-64 Linux and a C++ compiler")
+    folder = tmp_path_factory.mktemp("verified")
+    output, record = run_bench(folder, "--only")
+    assert (steps_run(output), record["result"]) == (["verify"], "partial")
+    assert "Host twin 90" in (folder / "state" / "isobit" / "records").read_text()
+    return folder
+
+
+@pytest.fixture
+def bench(verified, tmp_path):
+    """Goes on from a run in which `verify` has passed."""
+    shutil.copytree(verified / "out", tmp_path / "out")
+    return partial(run_bench, tmp_path)
+
+
+def test_every_step_runs_once_and_the_record_says_that_it_is_emulated(bench, tmp_path):
     output, record = bench()
+    assert steps_run(output) == ["verify_cublas", *TARGETS, *TOOLS]
     assert (record["format"], record["format_version"]) == ("isobit-gpu", 1)
     assert (record["result"], record["evidence"], record["sizes"]) == ("passed", "emulated", "tiny")
     assert (record["device"]["name"], record["driver"]) == ("Host twin 90", 13000)
-    assert list(record["steps"]) == ["verify", *TOOLS, *TARGETS]
-    assert {path["backend"] for path in record["report"]["paths"]} == {"cuda", "cublas"}
+    assert {path["backend"] for path in record["report"]["paths"]} == {"cuda"}
     assert set(record["peers"]) == {"copy_bytes_per_second", "torch"}
     for name, least in TARGETS.items():
         step = record["steps"][name]
         assert (step["target"], step["met"], bool(step["cases"])) == (least, None, True)
     assert "stand-in" in output
     assert "lowest ratio" not in output
-    assert "Host twin 90" in (tmp_path / "state" / "isobit" / "records").read_text()
+    assert {f"{name}.log" for name in record["steps"]} <= set(
+        archived(tmp_path / "out" / "isobit-gpu.tar.gz")
+    )
+
+    output, again = bench("--archive", tmp_path / "new" / "copy.tar.gz")
+    assert (steps_run(output), again) == ([], record)
+    assert os.listdir(tmp_path / "new") == ["copy.tar.gz"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "result"), [("STAND_IN_TF32", "skipped"), ("STAND_IN_CUBLAS_CRASH", "failed")]
+)
+def test_a_cublas_that_is_wrong_or_crashes_leaves_us_our_own_times(bench, fault, result):
+    _, record = bench("--only", "verify_cublas", "gemm", "memcheck", status=1, **{fault: "1"})
+    expected = {"verify": "passed", "verify_cublas": "failed", "gemm": result, "memcheck": "passed"}
+    assert results(record) == expected
+    (case,) = record["steps"]["gemm"]["cases"]
+    assert case["ours"] > 0
+    assert "ratio" not in case
 
 
 def test_a_sanitizer_s_finding_fails_the_run(bench):
-    _, record = bench("--only", "racecheck", "initcheck", status=1, FINDS="racecheck")
-    results = [record["steps"][tool]["result"] for tool in TOOLS]
-    assert (record["result"], results) == ("failed", ["skipped", "failed", "passed", "skipped"])
+    output, record = bench("--only", "racecheck", "initcheck", status=1, FINDS="racecheck")
+    assert steps_run(output) == ["initcheck", "racecheck"]
+    assert (record["result"], results(record)["initcheck"]) == ("failed", "passed")
     assert "ERROR SUMMARY: 1 error (see racecheck.log)" in record["steps"]["racecheck"]["detail"]
 
 
+def test_a_step_that_hangs_is_ended_with_its_children_and_tried_again_last(bench, tmp_path):
+    flags = "--only", "memcheck", "initcheck", "--minutes", 0.05
+    _, record = bench(*flags, status=1, HANGS="memcheck")
+    assert results(record) == {"verify": "passed", "memcheck": "unfinished", "initcheck": "passed"}
+    assert record["result"] == "unfinished"
+    child = Path("/proc", (tmp_path / "out" / "memcheck.log").read_text().strip(), "cmdline")
+    assert not child.exists() or not child.read_bytes()
+
+    output, record = bench("--only", "sanitizers")
+    assert (steps_run(output), record["result"]) == ([*TOOLS[2:], "memcheck"], "partial")
+
+
+@pytest.mark.parametrize("change", [("--again",), ("--pairs", 3)])
+def test_another_run_s_steps_are_not_taken_over(bench, change):
+    _, record = bench("--only", "--minutes", 1e-6, *change, status=1)
+    assert results(record) == {"verify": "unfinished"}
+
+
 @pytest.mark.long
-def test_a_wrong_kernel_stops_it_before_anything_is_timed(bench):
-    _, record = bench(status=1, STAND_IN_SPOIL="erf_f64")
-    assert (record["result"], list(record["steps"])) == ("failed", ["verify"])
+def test_a_wrong_kernel_is_named_and_the_rest_goes_on(gpu_variables, tmp_path):
+    flags = "--only", "gemm", "memcheck"
+    _, record = run_bench(tmp_path, *flags, status=1, STAND_IN_SPOIL="erf_f64", RUNS="memcheck")
+    assert results(record) == {"verify": "failed", "gemm": "passed", "memcheck": "failed"}
     assert record["steps"]["verify"]["detail"].startswith("erf f64 failed")
 
 
-def test_without_a_gpu_it_says_so_and_writes_nothing(bench):
-    output, record = bench(status=1, STAND_IN_INIT="100")
+@pytest.mark.packaging
+def test_make_gpu_builds_and_runs_with_no_package_index(gpu_variables, need_module, tmp_path):
+    need_module("scikit_build_core")
+    flags = f"--tiny --pairs 2 --minutes 60 --only gemm --folder {tmp_path / 'out'}"
+    variables = variables_for(tmp_path) | {"PIP_NO_INDEX": "1", "ISOBIT_BUILD": "/nowhere"}
+    variables["CMAKE_ARGS"] = "-DISOBIT_WITH_SIMD=OFF -DISOBIT_WITH_FUSED=OFF"  # to build quickly
+    run("make", "gpu", f"PYTHON={sys.executable}", f"GPU_FLAGS={flags}", env=variables, cwd=ROOT)
+    files = archived(tmp_path / "out" / "isobit-gpu.tar.gz")
+    assert results(json.loads(files["record.json"])) == {"verify": "passed", "gemm": "passed"}
+    assert "build.log" in files
+
+
+def test_without_a_gpu_it_says_so_and_neither_builds_nor_writes(gpu_variables, tmp_path):
+    output, _ = run_bench(tmp_path, "--build", status=1, STAND_IN_INIT="100")
     assert "no GPU to run on" in output
-    assert not record
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_python_that_cannot_build_is_told_what_it_lacks(gpu_variables, tmp_path):
+    words = sys.executable, "-S", ROOT / "bench" / "gpu.py", "--build", "--folder", tmp_path / "out"
+    assert "lacks NumPy, scikit-build-core" in run(*words, env=gpu_variables, status=1).stderr
 
 
 def test_a_missing_sanitizer_is_named(tmp_path):
-    import gpu
+    from gpu_steps import Task, sanitize
 
-    step = gpu.sanitize(tmp_path, "memcheck", None)
+    step = sanitize(Task(tmp_path, "memcheck", 1), None, None)
     assert step["result"] == "skipped"
     assert "compute-sanitizer was not found" in step["detail"]
 
 
-@pytest.mark.parametrize(("ratios", "met"), [((0.9, 0.7), False), ((0.9, 0.8), True)])
-def test_a_target_is_judged_by_its_lowest_case(ratios, met, capsys):
-    import gpu
-    from gpu_speeds import Target
-    from measure import Comparison
+def time_cases(folder, **cases):
+    from gpu_speeds import TINY, Bench, Target, time_target
 
-    cases = [(str(it), Comparison(it, it, it, 1, it)) for it in ratios]
-    assert gpu.speed(Target(lambda _: cases, "a peer", 0.8), None, judged=True)["met"] is met
+    target = Target(lambda _: cases.items(), "a peer", 0.8)
+    return time_target(target, Bench(TINY), 2, folder / "report.json", judged=True)
+
+
+def at_ratio(ratio):
+    return lambda: (lambda: 1, lambda: lambda: ratio)
+
+
+@pytest.mark.parametrize(("lowest", "met"), [(0.7, False), (0.8, True)])
+def test_a_target_is_judged_by_its_lowest_case(lowest, met, capsys, tmp_path):
+    assert time_cases(tmp_path, first=at_ratio(0.9), second=at_ratio(lowest))["met"] is met
     assert ("MISSED" in capsys.readouterr().out) is not met
 
 
-def test_a_wrong_result_fails_its_step_instead_of_being_timed():
-    import gpu
-    from gpu_speeds import Target, check_bits, check_peer
+def test_a_wrong_result_fails_its_case_alone_and_only_that_is_tried_again(tmp_path):
+    from gpu_speeds import check_bits, check_peer
 
     right = np.float32([0, 1])
     for check in (
-        lambda _: check_bits("it", np.float32([-0.0, 1]), right),
-        lambda _: check_peer("it", np.float32([0, 1.001]), right, 2e-5),
-        lambda _: check_peer("it", np.float32([0, np.nan]), right, 2e-5),
+        lambda: check_bits(np.float32([-0.0, 1]), right),
+        lambda: check_peer(np.float32([0, 1.001]), right, 2e-5),
+        lambda: check_peer(np.float32([0, np.nan]), right, 2e-5),
     ):
-        assert gpu.speed(Target(check, "a peer", 1), None, judged=True)["result"] == "failed"
+        step = time_cases(tmp_path, wrong=check, right=at_ratio(2))
+        assert (step["result"], step["met"]) == ("failed", None)
+        assert step["detail"].startswith("wrong: ")
+    step = time_cases(tmp_path, wrong=at_ratio(3), right=at_ratio(4))
+    assert {case["name"]: case["ratio"] for case in step["cases"]} == {"wrong": 3, "right": 2}

@@ -1,5 +1,6 @@
 /* A stand-in for cuBLAS, built as libcublas.so.13: its checks on arguments, and a plain product in
- * the stand-in driver's streams. With STAND_IN_TF32 set, it cuts f32 operands to 11 bits. */
+ * the stand-in driver's streams. With STAND_IN_TF32 set, it cuts f32 operands to 11 bits; with
+ * STAND_IN_CUBLAS_CRASH, it ends the process. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,14 +11,19 @@
 
 #pragma GCC visibility push(default)
 CUBLAS_FUNCTIONS(DECLARE_FUNCTION)
+/* The benchmarks' peer. Here it takes only bf16 operands with an f32 result. */
+int cublasGemmEx(void *handle, int op_a, int op_b, int m, int n, int k, const float *alpha,
+                 const void *a, int a_type, int lda, const void *b, int b_type, int ldb,
+                 const float *beta, void *c, int c_type, int ldc, int compute_type, int algorithm);
 #pragma GCC visibility pop
 
-enum { INVALID_VALUE = 7, EXECUTION_FAILED = 13, MAX_HANDLES = 8 };
+enum { INVALID_VALUE = 7, EXECUTION_FAILED = 13, NOT_SUPPORTED = 15, MAX_HANDLES = 8 };
 
 static void *streams[MAX_HANDLES];
 
 int cublasCreate_v2(void **handle) {
     static int count;
+    if (getenv("STAND_IN_CUBLAS_CRASH")) _Exit(139);
     if (count == MAX_HANDLES) abort();
     *handle = &streams[count++];
     return 0;
@@ -42,7 +48,7 @@ int cublasSetStream_v2(void *handle, void *stream) {
 typedef struct matrix {
     const void *data;
     int64_t rows, columns, leading, step;
-    int transposed;
+    int transposed, is_bf16;
 } matrix;
 
 typedef struct product {
@@ -53,7 +59,7 @@ typedef struct product {
 } product;
 
 static matrix stored(const void *data, int op, int rows, int columns, int leading, long long step) {
-    return (matrix){data, op ? columns : rows, op ? rows : columns, leading, step, op};
+    return (matrix){data, op ? columns : rows, op ? rows : columns, leading, step, op, 0};
 }
 
 static int64_t index_of(const matrix *it, int64_t member, int64_t i, int64_t j) {
@@ -61,6 +67,11 @@ static int64_t index_of(const matrix *it, int64_t member, int64_t i, int64_t j) 
 }
 
 static double read_operand(const product *p, const matrix *it, int64_t index, int coarse) {
+    if (it->is_bf16) {
+        float value = 0;
+        memcpy((char *)&value + 2, (const uint16_t *)it->data + index, 2);
+        return value;
+    }
     double value = load_real(p->precision, it->data, index);
     uint64_t bits = 0;
     memcpy(&bits, &value, sizeof bits);
@@ -94,8 +105,8 @@ static int submit(void *handle, product p) {
         const matrix *it = all[i];
         if (it->leading < isobit_max(it->rows, 1) || it->step < 0) return INVALID_VALUE;
         int64_t span = (p.count - 1) * it->step + (it->columns - 1) * it->leading + it->rows;
-        if (!stand_in_is_on_device(it->data, (size_t)(span * isobit_element_size(p.precision))))
-            abort();
+        int64_t size = it->is_bf16 ? 2 : isobit_element_size(p.precision);
+        if (!stand_in_is_on_device(it->data, (size_t)(span * size))) abort();
     }
     int error = stand_in_enqueue(*(void **)handle, multiply, &p, sizeof p);
     if (error == ISOBIT_CUDA_ERROR_OUT_OF_MEMORY) return ISOBIT_CUBLAS_STATUS_ALLOC_FAILED;
@@ -123,3 +134,16 @@ static int submit(void *handle, product p) {
 
 DEFINE_GEMMS(cublasSgemm_v2, cublasSgemmStridedBatched, float, ISOBIT_F32)
 DEFINE_GEMMS(cublasDgemm_v2, cublasDgemmStridedBatched, double, ISOBIT_F64)
+
+int cublasGemmEx(void *handle, int op_a, int op_b, int m, int n, int k, const float *alpha,
+                 const void *a, int a_type, int lda, const void *b, int b_type, int ldb,
+                 const float *beta, void *c, int c_type, int ldc, int compute_type, int algorithm) {
+    enum { R_32F = 0, R_16BF = 14, COMPUTE_32F = 68, GEMM_DEFAULT = -1 };
+    if (a_type != R_16BF || b_type != R_16BF || c_type != R_32F || compute_type != COMPUTE_32F ||
+        algorithm != GEMM_DEFAULT)
+        return NOT_SUPPORTED;
+    matrix left = stored(a, op_a, m, k, lda, 0), right = stored(b, op_b, k, n, ldb, 0);
+    left.is_bf16 = right.is_bf16 = 1;
+    return submit(handle, (product){ISOBIT_F32, left, right, stored(c, 0, m, n, ldc, 0), k, 1,
+                                    *alpha, *beta});
+}
