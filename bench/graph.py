@@ -99,11 +99,11 @@ def resnet(options: argparse.Namespace) -> None:
                     name: compare(ours, repeating(peer), threads, options.pairs)
                     for name, peer in peers.items()
                 }
-            ratios.append(results["PyTorch"].ratio)
+            ratios.append(min(result.ratio for result in results.values()))
             line = "  ".join(f"{name} {result}" for name, result in results.items())
             took = results["PyTorch"].ours * 1e3
             print(f"ResNet-18 batch {batch} threads {threads} {took:6.1f} ms  {line}", flush=True)
-    report_target("ResNet-18 against PyTorch, lowest", min(ratios), 1.1)
+    report_target("ResNet-18 against the fastest peer, lowest", min(ratios), 1.05)
 
 
 def training(options: argparse.Namespace) -> None:

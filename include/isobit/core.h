@@ -28,7 +28,7 @@ typedef enum isobit_status {
     ISOBIT_ERROR_ARGUMENT = 1,
     ISOBIT_ERROR_LIMIT = 2, /* a size overflows or is past a stated limit */
     ISOBIT_ERROR_MEMORY = 3,
-    ISOBIT_ERROR_BACKEND = 4, /* the backend that the caller named cannot take the call */
+    ISOBIT_ERROR_BACKEND = 4, /* the named backend, or the arrays' GPU, cannot take the call */
     ISOBIT_ERROR_IO = 5,
     ISOBIT_ERROR_FORMAT = 6, /* a file's content is damaged or unsupported */
     ISOBIT_CANCELLED = 7,    /* stopped by the progress callback; outputs are partly written */

@@ -57,8 +57,8 @@ ISOBIT_API isobit_status isobit_get_kind(isobit_kind kind, isobit_kind_info *inf
 /* The kind called `name`, in any letter case. */
 ISOBIT_API isobit_status isobit_parse_kind(const char *name, isobit_kind *kind);
 
-/* Decodes rows x columns values, to the bits that ggml gives but with canonical NaNs. `values` must
- * not overlap the blocks. */
+/* Decodes rows x columns values, to the bits that ggml gives where it has a decoder, but with
+ * canonical NaNs. `values` must not overlap the blocks. */
 ISOBIT_API isobit_status isobit_dequantize(isobit_kind kind, const void *blocks, int64_t rows,
                                            int64_t columns, float *values);
 

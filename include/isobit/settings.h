@@ -21,7 +21,7 @@ typedef struct isobit_settings {
     isobit_isa isa;           /* a cap; one from another architecture has no effect */
     isobit_fidelity fidelity; /* the loosest that is allowed */
     isobit_switch trace;      /* a line on stderr for each call */
-    /* GPUs: auto admits one that has hardware evidence, and on admits one without. */
+    /* GPUs: auto admits one with a record from `isobit verify --record`; on needs none. */
     isobit_switch cuda, metal, nax;
     int32_t reserved; /* zero */
 } isobit_settings;
@@ -40,7 +40,7 @@ typedef struct isobit_run {
     isobit_backend backend;
     isobit_isa isa;
     isobit_fidelity fidelity;
-    int32_t threads; /* 0 where a vendor library decides */
+    int32_t threads; /* 0 on an NVIDIA GPU, and where a vendor library decides */
 } isobit_run;
 
 /* The calling thread's latest completed call. Before the first, `formula` is zero. */
