@@ -1,7 +1,7 @@
 /* Loops that run at the machine's limits, per instruction set and precision. */
 #include <isobit/core.h>
 
-#include "backends/simd/vector/vector.h"
+#include "numerics/vector/vector.h"
 
 enum { CHAINS = REGISTERS * 3 / 4 };
 

@@ -5,7 +5,7 @@
 #include <isobit/isobit.h>
 #include <stdbool.h>
 
-#include "runtime/elements.h"
+#include "numerics/elements.h"
 
 typedef struct trial_case {
     const char *name;

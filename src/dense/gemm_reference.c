@@ -1,7 +1,7 @@
 /* The definition of GEMM, bit for bit. Compiled once per precision, without contraction: each
  * operator and each fma rounds once, to nearest even. */
 #include "dense/product.h"
-#include "runtime/real.h"
+#include "numerics/real.h"
 
 /* A run is one chain of fused multiply-adds that starts from +0. */
 static real run_sum(const isobit_product *p, int64_t i, int64_t j, int64_t start) {

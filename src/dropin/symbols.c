@@ -1,8 +1,8 @@
 /* The exported names, compiled once per precision. Each routine enters the float mode first, since
  * widening a subnormal alpha, or comparing it with zero, depends on the mode. */
 #include "dropin/dropin.h"
+#include "numerics/real.h"
 #include "runtime/float_mode.h"
-#include "runtime/real.h"
 
 #if ISOBIT_REAL_BITS == 32
 #define LETTER s

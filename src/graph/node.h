@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "maps/lists.h"
+#include "maps/formulas.h"
 #include "runtime/sizes.h"
 
 #define MAX_RANK ISOBIT_GRAPH_MAX_RANK

@@ -3,7 +3,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "runtime/elements.h"
+#include "numerics/elements.h"
 #include "runtime/float_mode.h"
 
 enum { DEFINITION_ULPS = 2 }; /* the most that the definition itself is off by */

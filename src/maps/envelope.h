@@ -10,9 +10,9 @@
 #define ISOBIT_MAP_ENVELOPE_ULPS 16
 
 /* Stores elements `begin` to `end` of y, given a vendor's results for them, from rough[0] on. */
-typedef void isobit_settle_map_fn(const isobit_map_call *call, int64_t begin, int64_t end,
-                                  const void *rough);
-isobit_settle_map_fn isobit_settle_map_f32, isobit_settle_map_f64;
+typedef void isobit_store_vendor_results_fn(const isobit_map_call *call, int64_t begin, int64_t end,
+                                            const void *rough);
+isobit_store_vendor_results_fn isobit_store_vendor_results_f32, isobit_store_vendor_results_f64;
 
 /* Whether y is within the bound. It must lie apart from the inputs. */
 bool isobit_map_within_envelope(const isobit_map_call *call);

@@ -11,9 +11,9 @@
 #include "maps/constants.h"
 
 #if ISOBIT_IS_SCALAR
-#include "maps/scalar.h"
+#include "numerics/vector/scalar.h"
 #else
-#include "backends/simd/vector/bits.h"
+#include "numerics/vector/bits.h"
 #endif
 
 #if ISOBIT_REAL_BITS == 32

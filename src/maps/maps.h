@@ -5,7 +5,7 @@
 #include <isobit/maps.h>
 
 #include "dense/product.h"
-#include "maps/lists.h"
+#include "maps/formulas.h"
 
 typedef struct isobit_map_call {
     isobit_formula formula;

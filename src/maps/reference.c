@@ -1,8 +1,8 @@
 /* The definitions of the maps and reductions, bit for bit. The functions are in functions.h. */
 
 #include "backends/reference/kernels.h"
-#include "maps/ordered_sum.h"
 #include "maps/range.h"
+#include "numerics/ordered_sum.h"
 
 enum { PIECE = 4096, MAP_WORK = 32 };
 

@@ -1,6 +1,6 @@
 /* From any kind to f32. */
+#include "numerics/real.h"
 #include "quant/kinds.h"
-#include "runtime/real.h"
 #include "runtime/sizes.h"
 
 enum { PIECE = 256 }; /* a whole number of blocks of every kind */

@@ -1,8 +1,8 @@
 /* The definition of the quantized product, bit for bit. Compiled without contraction: each operator
  * and each fmaf rounds once, to nearest even. Runs and groups are added as in GEMM. */
 #include "backends/reference/kernels.h"
+#include "numerics/real.h"
 #include "quant/linear.h"
-#include "runtime/real.h"
 
 enum { MOST_RUN_BYTES = ISOBIT_RUN * F64_BYTES };
 

@@ -8,7 +8,7 @@
 #include "runtime/context.h"
 #include "runtime/error.h"
 
-#define ISOBIT_BOTH_PRECISIONS (ISOBIT_BIT(ISOBIT_F32) | ISOBIT_BIT(ISOBIT_F64))
+#define ISOBIT_REAL_TYPES (ISOBIT_BIT(ISOBIT_F32) | ISOBIT_BIT(ISOBIT_F64))
 #define ISOBIT_MAX_SHAPE 8
 
 typedef struct isobit_formula_entry {

@@ -4,7 +4,7 @@
 
 #include <isobit/topology.h>
 
-#include "runtime/elements.h"
+#include "numerics/elements.h"
 #include "runtime/sizes.h"
 #include "topology/edge.h"
 

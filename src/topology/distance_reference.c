@@ -2,7 +2,7 @@
  * terms are added in the order of every dense sum: chains over runs, runs in groups, then groups.
  * No term is negative, so starting each sum from +0 changes nothing. */
 #include "dense/product.h"
-#include "runtime/real.h"
+#include "numerics/real.h"
 #include "topology/calls.h"
 
 static real magnitude(real x) { return (real)fabs(x); }

@@ -10,7 +10,7 @@
 #include <isobit/wave.h>
 #include <stdbool.h>
 
-#include "runtime/elements.h"
+#include "numerics/elements.h"
 #include "runtime/sizes.h"
 #include "wave/scheme.h"
 

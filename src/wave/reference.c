@@ -1,7 +1,7 @@
 /* The definition of a step, bit for bit. H is held times the impedance of free space. */
 #include <string.h>
 
-#include "runtime/real.h"
+#include "numerics/real.h"
 #include "wave/sweep.h"
 
 typedef struct cell {

@@ -1,7 +1,7 @@
 /* The definitions of the formulas on images, bit for bit. */
 #include "backends/reference/kernels.h"
 #include "maps/functions.h"
-#include "maps/ordered_sum.h"
+#include "numerics/ordered_sum.h"
 #include "window/window.h"
 
 /* Terms go by channel, then down the window, then across it. Padding takes part like any pixel. */

@@ -9,7 +9,7 @@
 #include "../c/gemm_fixture.h"
 #include "backends/metal/device.h"
 #include "maps/envelope.h"
-#include "runtime/elements.h"
+#include "numerics/elements.h"
 #include "stand_ins.h"
 
 #define ACCELERATE ISOBIT_BACKEND_ACCELERATE

@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 #include "cuda_fixture.h"
-#include "runtime/elements.h"
+#include "numerics/elements.h"
 #include "runtime/sizes.h"
 
 #define EACH_MAP(f) for (isobit_formula f = ISOBIT_FORMULA_EXP; (f) <= ISOBIT_FORMULA_POW; (f)++)

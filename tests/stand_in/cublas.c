@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "backends/cublas/api.h"
-#include "runtime/elements.h"
+#include "numerics/elements.h"
 #include "runtime/sizes.h"
 #include "stand_in/cuda.h"
 

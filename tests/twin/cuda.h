@@ -11,7 +11,7 @@
 #include <string.h>
 
 #include "cuda_grid.h"
-#include "runtime/unroll.h"
+#include "numerics/unroll.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses) */
 struct twin_index {

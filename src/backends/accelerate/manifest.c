@@ -4,7 +4,7 @@
 #define IS_COMPILED ISOBIT_WITH_ACCELERATE
 
 #define KERNEL(formula, name)                                                                      \
-    ROW(formula, ISOBIT_BOTH_PRECISIONS, AUTO, ENVELOPE, COMPILED,                                 \
+    ROW(formula, ISOBIT_REAL_TYPES, AUTO, ENVELOPE, COMPILED,                                      \
         IF_COMPILED(isobit_accelerate_##name),                                                     \
         .refuses = IF_COMPILED(isobit_accelerate_refuses_##name))
 #define MAP(formula) KERNEL(formula, map),

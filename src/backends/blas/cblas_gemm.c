@@ -4,7 +4,7 @@
 #include "backends/blas/cblas.h"
 #include "backends/reference/kernels.h"
 #include "dense/blas_form.h"
-#include "runtime/nan.h"
+#include "numerics/nan.h"
 
 enum { ROW_MAJOR = 101, PLAIN = 111, TRANSPOSED = 112 };
 

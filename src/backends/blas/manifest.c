@@ -4,7 +4,7 @@
 #define IS_COMPILED ISOBIT_WITH_BLAS
 
 static const isobit_kernel kernels[] = {
-    ROW(GEMM, ISOBIT_BOTH_PRECISIONS, AUTO, ENVELOPE, HARDWARE, IF_COMPILED(isobit_blas_gemm),
+    ROW(GEMM, ISOBIT_REAL_TYPES, AUTO, ENVELOPE, HARDWARE, IF_COMPILED(isobit_blas_gemm),
         .refuses = IF_COMPILED(isobit_blas_refuses)),
 };
 

@@ -5,7 +5,7 @@
 #define IS_COMPILED ISOBIT_WITH_CUBLAS
 
 static const isobit_kernel kernels[] = {
-    ROW(GEMM, ISOBIT_BOTH_PRECISIONS, AUTO, ENVELOPE, COMPILED, IF_COMPILED(isobit_cublas_gemm),
+    ROW(GEMM, ISOBIT_REAL_TYPES, AUTO, ENVELOPE, COMPILED, IF_COMPILED(isobit_cublas_gemm),
         .refuses = IF_COMPILED(isobit_cublas_refuses), .pays = IF_COMPILED(isobit_cuda_gemm_pays)),
 };
 

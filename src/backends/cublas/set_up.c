@@ -4,7 +4,7 @@
 
 #include "backends/cublas/cublas.h"
 #include "backends/cuda/libraries.h"
-#include "runtime/elements.h"
+#include "numerics/elements.h"
 
 isobit_cublas_api isobit_cublas;
 

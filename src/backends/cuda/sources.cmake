@@ -8,11 +8,11 @@ if(ISOBIT_WITH_CUDA)
   # With the headers that the kernels share with the references.
   file(GLOB kernel_texts CONFIGURE_DEPENDS backends/cuda/kernels/*)
   isobit_embed(isobit_core isobit_cuda_sources ${kernel_texts}
-               maps/constants.h maps/functions.h maps/scalar.h
+               maps/constants.h maps/functions.h numerics/vector/scalar.h
                quant/codebooks.c quant/codebooks.h quant/decode.h quant/decode_grid.c
                quant/decode_k.c quant/decode_simple.c quant/decode_table.c quant/decode_ternary.c
                quant/kinds.h
-               runtime/nan.h runtime/real.h runtime/unroll.h
+               numerics/nan.h numerics/real.h numerics/unroll.h
                wave/scheme.h)
 endif()
 

@@ -7,7 +7,7 @@
 #include "backends/metal/device.h"
 #include "backends/metal/kernels.h"
 #include "backends/reference/kernels.h"
-#include "runtime/elements.h"
+#include "numerics/elements.h"
 #include "runtime/float_mode.h"
 
 enum { TILE = GPU_TILE, A = 0, B = 1, C = 2 };

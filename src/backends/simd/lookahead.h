@@ -3,7 +3,7 @@
 #ifndef ISOBIT_SIMD_LOOKAHEAD_H
 #define ISOBIT_SIMD_LOOKAHEAD_H
 
-#include "backends/simd/vector/vector.h"
+#include "numerics/vector/vector.h"
 #include "runtime/sizes.h"
 
 #define FETCH_BYTES (4 * ISOBIT_CACHE_LINE)

@@ -2,7 +2,7 @@
  * which adds nothing to the first, whatever its sign. */
 #include "backends/cuda/kernels/common.cuh"
 #include "backends/cuda/kernels/gemm.h"
-#include "runtime/real.h"
+#include "numerics/real.h"
 
 typedef vector_of<real> reals;
 constexpr int WIDTH = reals::WIDTH;

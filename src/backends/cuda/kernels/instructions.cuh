@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#include "runtime/unroll.h"
+#include "numerics/unroll.h"
 
 /* 90 for sm_90. Test it with `if`, so that one build of the twin can be any GPU. */
 #define ARCHITECTURE (__CUDA_ARCH__ / 10)

@@ -4,7 +4,7 @@
 
 #include "backends/cuda/kernels/common.cuh"
 #include "backends/cuda/kernels/maxwell.h"
-#include "runtime/real.h"
+#include "numerics/real.h"
 
 constexpr int WIDTH = MAXWELL_VECTOR_BYTES / sizeof(real);
 

@@ -1,7 +1,7 @@
 /* Distances and threshold edges, in the reference's order. One thread makes each chain of a run. */
 #include "backends/cuda/kernels/common.cuh"
 #include "backends/cuda/kernels/pairs.h"
-#include "runtime/real.h"
+#include "numerics/real.h"
 
 typedef vector_of<real> reals;
 constexpr int WIDTH = reals::WIDTH, GROUP = PAIRS_RUN * PAIRS_RUN;

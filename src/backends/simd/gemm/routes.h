@@ -4,7 +4,7 @@
 
 #include "backends/simd/gemm/gemm.h"
 #include "backends/simd/lookahead.h"
-#include "backends/simd/vector/vector.h"
+#include "numerics/vector/vector.h"
 
 /* Six rows of accumulators, one row of B and a broadcast fill the registers. */
 #define TILE_VECTORS (REGISTERS / 8)

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-#include "backends/simd/vector/vector.h"
+#include "numerics/vector/vector.h"
 
 typedef uint32_t vword __attribute__((vector_size(sizeof(vec))));
 typedef int32_t vint __attribute__((vector_size(sizeof(vec))));

@@ -1,6 +1,6 @@
 /* The searches in rows of ranks. Compiled as f32, whose lanes are as wide as a rank. */
 #include "backends/simd/topology/variant.h"
-#include "backends/simd/vector/bits.h"
+#include "numerics/vector/bits.h"
 
 typedef int32_t ivec __attribute__((vector_size(sizeof(vec))));
 

@@ -1,7 +1,7 @@
 /* The distances of six points to two vectors of points. Each lane holds one pair's chain. */
 #include "backends/simd/topology/variant.h"
-#include "backends/simd/vector/bits.h"
 #include "dense/product.h"
+#include "numerics/vector/bits.h"
 
 enum { STEPS = 4, VECTORS = 2, PANEL_POINTS = VECTORS * LANES, SUMS = TILE_ROWS * VECTORS };
 

@@ -5,7 +5,7 @@
 #ifndef ISOBIT_SIMD_WAVE_LANES_H
 #define ISOBIT_SIMD_WAVE_LANES_H
 
-#include "backends/simd/vector/vector.h"
+#include "numerics/vector/vector.h"
 
 #if defined(__AVX512F__)
 

@@ -37,8 +37,8 @@ INLINE void settle(const isobit_map_call *call, int64_t begin, int64_t count, co
     }
 }
 
-void TYPED(isobit_settle_map)(const isobit_map_call *call, int64_t begin, int64_t end,
-                              const void *rough) {
+void TYPED(isobit_store_vendor_results)(const isobit_map_call *call, int64_t begin, int64_t end,
+                                        const void *rough) {
     static const real no_exponent = 1;
     for (int64_t i = begin; i < end; i += BLOCK) {
         const real *part = (const real *)rough + (i - begin);

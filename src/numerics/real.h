@@ -1,11 +1,11 @@
 /* For a source file that the build compiles once per precision, with ISOBIT_REAL_BITS 32 or 64. */
-#ifndef ISOBIT_RUNTIME_REAL_H
-#define ISOBIT_RUNTIME_REAL_H
+#ifndef ISOBIT_NUMERICS_REAL_H
+#define ISOBIT_NUMERICS_REAL_H
 
 #include <math.h>
 #include <stdint.h>
 
-#include "runtime/nan.h"
+#include "numerics/nan.h"
 
 /* On the host a `real` may lie at any address, as some BLAS callers' do. */
 #ifdef ISOBIT_ON_GPU

@@ -13,13 +13,13 @@
  *   - vtranspose_chunks(v): transposes each CHUNK x CHUNK square across v[0..CHUNK)
  *
  * Add and multiply with the operators. */
-#ifndef ISOBIT_SIMD_VECTOR_H
-#define ISOBIT_SIMD_VECTOR_H
+#ifndef ISOBIT_NUMERICS_VECTOR_H
+#define ISOBIT_NUMERICS_VECTOR_H
 
 #include <stdint.h>
 
-#include "runtime/real.h"
-#include "runtime/unroll.h"
+#include "numerics/real.h"
+#include "numerics/unroll.h"
 
 #ifdef __clang__ /* the unaligned intrinsics are declared with pointers to aligned types */
 #pragma clang diagnostic ignored "-Wunknown-warning-option"
@@ -43,11 +43,11 @@
 #define LINE (512 / ISOBIT_REAL_BITS) /* elements in a cache line */
 
 #if defined(__AVX512F__)
-#include "backends/simd/vector/avx512.h"
+#include "numerics/vector/avx512.h"
 #elif defined(__AVX__)
-#include "backends/simd/vector/avx.h"
+#include "numerics/vector/avx.h"
 #elif defined(__aarch64__)
-#include "backends/simd/vector/neon.h"
+#include "numerics/vector/neon.h"
 #endif
 
 #define VECTOR_IS_LINE (sizeof(vec) == LINE * sizeof(real)) /* as with AVX-512 alone */

@@ -1,7 +1,7 @@
 /* What AVX and AVX-512 spell alike, through X86(name): the intrinsic for this width and precision.
  */
-#ifndef ISOBIT_SIMD_VECTOR_X86_H
-#define ISOBIT_SIMD_VECTOR_X86_H
+#ifndef ISOBIT_NUMERICS_VECTOR_X86_H
+#define ISOBIT_NUMERICS_VECTOR_X86_H
 
 INLINE vec vload(const real *p) { return X86(loadu)(p); }
 INLINE void vstore(real *p, vec v) { X86(storeu)(p, v); }

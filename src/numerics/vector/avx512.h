@@ -1,5 +1,5 @@
-#ifndef ISOBIT_SIMD_VECTOR_AVX512_H
-#define ISOBIT_SIMD_VECTOR_AVX512_H
+#ifndef ISOBIT_NUMERICS_VECTOR_AVX512_H
+#define ISOBIT_NUMERICS_VECTOR_AVX512_H
 
 #include <immintrin.h>
 
@@ -22,7 +22,7 @@ typedef __mmask8 lane_mask;
 #define MERGE_CHUNK(v, index, p) _mm512_mask_broadcast_f64x2(v, 0x3 << 2 * (index), _mm_loadu_pd(p))
 #endif
 
-#include "backends/simd/vector/x86.h"
+#include "numerics/vector/x86.h"
 
 INLINE lane_mask first_lanes(int64_t count) { return (lane_mask)((1U << count) - 1); }
 

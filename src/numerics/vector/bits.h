@@ -1,10 +1,10 @@
 /* Vectors and comparisons as their bits. */
-#ifndef ISOBIT_SIMD_VECTOR_BITS_H
-#define ISOBIT_SIMD_VECTOR_BITS_H
+#ifndef ISOBIT_NUMERICS_VECTOR_BITS_H
+#define ISOBIT_NUMERICS_VECTOR_BITS_H
 
 #include <stdbool.h>
 
-#include "backends/simd/vector/vector.h"
+#include "numerics/vector/vector.h"
 
 #define LANE(v, i) (v)[i]
 

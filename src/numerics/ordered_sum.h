@@ -1,9 +1,9 @@
 /* The order of every dense sum, for a reference that meets its terms one by one. */
-#ifndef ISOBIT_MAPS_ORDERED_SUM_H
-#define ISOBIT_MAPS_ORDERED_SUM_H
+#ifndef ISOBIT_NUMERICS_ORDERED_SUM_H
+#define ISOBIT_NUMERICS_ORDERED_SUM_H
 
 #include "dense/product.h"
-#include "runtime/real.h"
+#include "numerics/real.h"
 
 typedef struct ordered_sum {
     real run, group, total;

@@ -1,7 +1,7 @@
 /* 256-bit vectors, with FMA (AVX2) or without. Parts move in pieces, since masked stores are slow
  * on AMD, and masked loads are slow beside an unmapped page. */
-#ifndef ISOBIT_SIMD_VECTOR_AVX_H
-#define ISOBIT_SIMD_VECTOR_AVX_H
+#ifndef ISOBIT_NUMERICS_VECTOR_AVX_H
+#define ISOBIT_NUMERICS_VECTOR_AVX_H
 
 #include <immintrin.h>
 
@@ -51,7 +51,7 @@ INLINE void store_chunk_part(real *p, chunk v, int64_t count) {
 }
 #endif
 
-#include "backends/simd/vector/x86.h"
+#include "numerics/vector/x86.h"
 
 INLINE vec vload_part(const real *p, int64_t count) {
     if (count <= CHUNK) return vjoin(load_chunk_part(p, count), SSE(setzero)());

@@ -1,6 +1,6 @@
 /* Control over inlining and unrolling. */
-#ifndef ISOBIT_RUNTIME_UNROLL_H
-#define ISOBIT_RUNTIME_UNROLL_H
+#ifndef ISOBIT_NUMERICS_UNROLL_H
+#define ISOBIT_NUMERICS_UNROLL_H
 
 #include <stdint.h>
 

@@ -1,11 +1,11 @@
 /* Elements of an array whose precision is only known at run time, at any address. A double holds
  * every value of either. */
-#ifndef ISOBIT_RUNTIME_ELEMENTS_H
-#define ISOBIT_RUNTIME_ELEMENTS_H
+#ifndef ISOBIT_NUMERICS_ELEMENTS_H
+#define ISOBIT_NUMERICS_ELEMENTS_H
 
 #include <isobit/core.h>
 
-#include "runtime/nan.h"
+#include "numerics/nan.h"
 
 typedef float isobit_loose_f32 __attribute__((aligned(1)));
 typedef double isobit_loose_f64 __attribute__((aligned(1)));

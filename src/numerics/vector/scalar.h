@@ -1,13 +1,13 @@
 /* The operations that functions.h is written with, for one number at a time. The vector layer has
  * the same names, so the reference and the kernels compile the same text. */
-#ifndef ISOBIT_MAPS_SCALAR_H
-#define ISOBIT_MAPS_SCALAR_H
+#ifndef ISOBIT_NUMERICS_VECTOR_SCALAR_H
+#define ISOBIT_NUMERICS_VECTOR_SCALAR_H
 
 #include <stdbool.h>
 #include <string.h>
 
-#include "runtime/real.h"
-#include "runtime/unroll.h"
+#include "numerics/real.h"
+#include "numerics/unroll.h"
 
 #define LANES 1
 #define LANE(v, i) (v)
