@@ -70,6 +70,11 @@ function(isobit_add_variants result name)
       add_library(${target} OBJECT ${ARG_SOURCES})
       target_compile_definitions(${target} PRIVATE ISOBIT_VECTOR=${isa} ISOBIT_REAL_BITS=${bits}
                                                    ISOBIT_IS_SCALAR=$<STREQUAL:${isa},scalar>)
+      string(REPLACE _dot "" plain ${isa})
+      target_compile_definitions(${target} PRIVATE ISOBIT_WITHOUT_BYTE_DOT=${plain})
+      if(${isa}_dot IN_LIST ISOBIT_BYTE_DOT_ISAS)
+        target_compile_definitions(${target} PRIVATE ISOBIT_WITH_BYTE_DOT=${isa}_dot)
+      endif()
       target_compile_options(${target} PRIVATE ${ISOBIT_FLAGS_${isa}})
       if(ISOBIT_IDLE_ISAS AND isa MATCHES "${ISOBIT_IDLE_ISAS}") # test builds that never run them
         target_compile_options(${target} PRIVATE -O0 -g0 -fno-sanitize=all)

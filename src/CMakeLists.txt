@@ -1,4 +1,5 @@
-file(GLOB core_sources CONFIGURE_DEPENDS runtime/*.c backends/*/manifest.c)
+file(GLOB core_sources CONFIGURE_DEPENDS numerics/*.c runtime/*.c backends/registry.c
+     backends/*/manifest.c)
 add_library(isobit_core OBJECT ${core_sources})
 set(objects $<TARGET_OBJECTS:isobit_core>)
 

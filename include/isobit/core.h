@@ -35,7 +35,16 @@ typedef enum isobit_status {
     ISOBIT_ERROR_DEVICE = 8  /* a GPU failed; what it held or was writing is lost */
 } isobit_status;
 
-typedef enum isobit_precision { ISOBIT_F32 = 1, ISOBIT_F64 = 2 } isobit_precision;
+/* The types of elements. A call takes f32 and f64 unless it says otherwise, and refuses the rest by
+ * name. f16 and bf16 are for storage: they are computed in f32. No formula is complex yet. */
+typedef enum isobit_precision {
+    ISOBIT_F32 = 1,
+    ISOBIT_F64 = 2,
+    ISOBIT_F16 = 3,
+    ISOBIT_BF16 = 4,
+    ISOBIT_C64 = 5, /* a pair of f32 */
+    ISOBIT_C128 = 6
+} isobit_precision;
 
 typedef enum isobit_formula {
     ISOBIT_FORMULA_GEMM = 1,
@@ -65,6 +74,15 @@ typedef enum isobit_formula {
     ISOBIT_FORMULA_MAXWELL_TM = 25,
     ISOBIT_FORMULA_MAXWELL_3D = 26
 } isobit_formula;
+
+/* How a formula is called. */
+typedef enum isobit_form {
+    ISOBIT_FORM_OWN = 1, /* through functions of its own; the others, through array.h */
+    ISOBIT_FORM_MAP = 2,
+    ISOBIT_FORM_BINARY_MAP = 3,
+    ISOBIT_FORM_REDUCTION = 4,    /* a result for each line of an array */
+    ISOBIT_FORM_NORMALIZATION = 5 /* a line of results for each line */
+} isobit_form;
 
 typedef enum isobit_backend {
     ISOBIT_BACKEND_DEFAULT = 0,
@@ -121,6 +139,9 @@ ISOBIT_API const char *isobit_last_error(void);
 
 /* A member's name, such as "avx2". Members are numbered from 1 without gaps; others give NULL. */
 ISOBIT_API const char *isobit_name(isobit_vocabulary vocabulary, int32_t value);
+
+/* Zero for a value that is no formula. */
+ISOBIT_API isobit_form isobit_formula_form(isobit_formula formula);
 
 /* The member called `name`, in any letter case. The error lists the names that exist. */
 ISOBIT_API isobit_status isobit_parse_name(isobit_vocabulary vocabulary, const char *name,

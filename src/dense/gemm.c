@@ -4,6 +4,7 @@
 #include "dense/packed.h"
 #include "dense/product.h"
 #include "dense/view.h"
+#include "numerics/elements.h"
 #include "runtime/check.h"
 #include "runtime/dispatch.h"
 #include "runtime/float_mode.h"
@@ -137,14 +138,13 @@ isobit_status isobit_gemm(const isobit_gemm_args *args) {
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "batch is 0: set it to 1 for a single product");
 
     isobit_float_mode mode = isobit_enter_float_mode();
-    bool single = own.precision == ISOBIT_F32;
     isobit_product p = {.m = own.m,
                         .n = own.n,
                         .k = own.k,
                         .batch = own.batch,
                         .precision = own.precision,
-                        .alpha = single ? (float)own.alpha : own.alpha,
-                        .beta = single ? (float)own.beta : own.beta,
+                        .alpha = round_real(own.precision, own.alpha),
+                        .beta = round_real(own.precision, own.beta),
                         .a = own.a,
                         .b = own.b,
                         .c = own.c,

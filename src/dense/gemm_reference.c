@@ -44,7 +44,7 @@ static real element(const isobit_product *p, int64_t i, int64_t j, const real *c
     return real_fma(alpha, total_sum(p, i, j, worker), beta * *c);
 }
 
-void TYPED(isobit_reference_gemm)(const isobit_product *p, isobit_worker *worker) {
+static void multiply_member(const isobit_product *p, isobit_worker *worker) {
     for (int64_t i = 0; i < p->m; i++) {
         for (int64_t j = isobit_max(0, i + p->low); j < p->n && j <= i + p->high; j++) {
             real *c = (real *)p->c + i * p->c_strides.row + j * p->c_strides.column;
@@ -52,4 +52,19 @@ void TYPED(isobit_reference_gemm)(const isobit_product *p, isobit_worker *worker
             if (!isobit_advance(worker, isobit_min(p->k, ISOBIT_GROUP) + 1)) return;
         }
     }
+}
+
+/* It allocates nothing. */
+isobit_status VARIANT(isobit_reference_gemm)(const void *call, isobit_context *context) {
+    const isobit_product *whole = call;
+    isobit_worker worker = {.context = context};
+    context->total_work =
+        (double)whole->batch * (double)whole->m * (double)whole->n * (double)(whole->k + 1);
+    for (int64_t member = 0; member < whole->batch; member++) {
+        isobit_product p = *whole;
+        isobit_select_member(&p, member);
+        multiply_member(&p, &worker);
+        if (isobit_stopped(context)) return isobit_stopped(context);
+    }
+    return ISOBIT_OK;
 }

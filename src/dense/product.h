@@ -4,12 +4,10 @@
 
 #include <isobit/gemm.h>
 
+#include "dense/formulas.h"
+#include "numerics/order.h"
 #include "runtime/context.h"
 #include "runtime/sizes.h"
-
-/* The order of every dense sum: chains over runs, runs added in groups, groups added in order. */
-#define ISOBIT_RUN INT64_C(256)
-#define ISOBIT_GROUP (ISOBIT_RUN * ISOBIT_RUN)
 
 #define ISOBIT_PANEL_BYTES INT64_C(64)
 #define ISOBIT_UNBOUNDED (INT64_MAX / 4)
@@ -96,8 +94,5 @@ static inline void isobit_select_terms(isobit_product *p, int64_t start, int64_t
     p->a += size * start * p->a_strides.column;
     p->b += size * start * (p->packed_columns ? p->packed_columns : p->b_strides.row);
 }
-
-void isobit_reference_gemm_f32(const isobit_product *p, isobit_worker *worker);
-void isobit_reference_gemm_f64(const isobit_product *p, isobit_worker *worker);
 
 #endif

@@ -1,5 +1,5 @@
 target_sources(isobit_core PRIVATE
-               dense/gemm.c dense/packed.c dense/view.c backends/reference/gemm.c)
+               dense/gemm.c dense/packed.c dense/view.c)
 isobit_add_variants(objects reference SOURCES dense/gemm_reference.c)
 list(APPEND tool_sources dense/gemm_trials.c)
 

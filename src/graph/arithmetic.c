@@ -24,9 +24,13 @@ static void compute_piece(const void *job, int64_t begin, int64_t end) {
     }
 }
 
-ISOBIT_DEFINE_TYPED_KERNEL(isobit_compute_arithmetic, node_call)
-isobit_status TYPED(isobit_compute_arithmetic)(const node_call *call, isobit_context *context) {
+isobit_status VARIANT(isobit_compute_arithmetic)(const void *given, isobit_context *context) {
+    const node_call *call = given;
     isobit_worker worker = {.context = context};
     context->total_work = (double)call->own->count;
     return in_pieces(&worker, compute_piece, call, call->own->count) ? ISOBIT_OK : ISOBIT_CANCELLED;
+}
+
+isobit_status VARIANT(isobit_reference_graph)(const void *call, isobit_context *context) {
+    return isobit_define_graph(call, context);
 }

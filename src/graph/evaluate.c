@@ -45,7 +45,8 @@ isobit_status isobit_evaluate_product(const program *it, int64_t value, void *co
         status = isobit_gemm(&args);
     }
     if (status || !own->strong_zeros) return status;
-    return run_node_kernel(isobit_restore_strong_zeros, it, value, at, result);
+    return run_node_kernel(ISOBIT_SCALAR_VARIANT(isobit_restore_strong_zeros, it->precision), it,
+                           value, at, result);
 }
 
 isobit_status isobit_evaluate_node(const program *it, int64_t value, void *const *at,
@@ -62,7 +63,8 @@ isobit_status isobit_evaluate_node(const program *it, int64_t value, void *const
                              product_of(of, own->axes.first, own->axes.end),
                              product_of(of, own->axes.end, of->rank), x, result);
     }
-    return run_node_kernel(is_elementwise(own->op) ? isobit_compute_arithmetic
-                                                   : isobit_move_elements,
+    return run_node_kernel(is_elementwise(own->op)
+                               ? ISOBIT_SCALAR_VARIANT(isobit_compute_arithmetic, it->precision)
+                               : ISOBIT_SCALAR_VARIANT(isobit_move_elements, it->precision),
                            it, value, at, result);
 }

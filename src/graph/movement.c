@@ -2,8 +2,8 @@
  * returns false if the call was cancelled. */
 #include "graph/node_kernels.h"
 #include "graph/strided.h"
-#include "runtime/real.h"
-#include "runtime/unroll.h"
+#include "numerics/real.h"
+#include "numerics/unroll.h"
 
 /* Between a contiguous array and its places in a larger one. */
 typedef struct copy {
@@ -207,8 +207,8 @@ static bool scatter(const node_call *call, isobit_worker *worker) {
            make_canonical(call, worker);
 }
 
-ISOBIT_DEFINE_TYPED_KERNEL(isobit_move_elements, node_call)
-isobit_status TYPED(isobit_move_elements)(const node_call *call, isobit_context *context) {
+isobit_status VARIANT(isobit_move_elements)(const void *given, isobit_context *context) {
+    const node_call *call = given;
     static bool (*const kernels[])(const node_call *, isobit_worker *) = {
         [ISOBIT_OP_PERMUTE] = permute, [ISOBIT_OP_SLICE] = slice, [ISOBIT_OP_PAD] = pad,
         [ISOBIT_OP_UNFOLD] = unfold,   [ISOBIT_OP_FOLD] = fold,   [ISOBIT_OP_GATHER] = gather,

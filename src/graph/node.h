@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "maps/formulas.h"
+#include "maps/maps.h"
 #include "runtime/sizes.h"
 
 #define MAX_RANK ISOBIT_GRAPH_MAX_RANK
@@ -74,12 +74,14 @@ static inline bool is_leaf(isobit_op op) {
 
 /* The formula of a map or a reduction, and zero for any other operation. */
 static inline isobit_formula formula_of(isobit_op op) {
-#define FORMULA_CASE(NAME, name)                                                                   \
+#define FORMULA_CASE(NAME, ...)                                                                    \
     case ISOBIT_OP_##NAME: return ISOBIT_FORMULA_##NAME;
     switch (op) {
-        UNARY_MAPS(FORMULA_CASE)
-        REDUCTIONS(FORMULA_CASE)
-    default: return (isobit_formula)0;
+        ISOBIT_GPU_MAPS(FORMULA_CASE)
+        FORMULA_CASE(SUM, sum)
+        FORMULA_CASE(MAX, max)
+        FORMULA_CASE(LOGSUMEXP, logsumexp) FORMULA_CASE(SOFTMAX, softmax) default
+            : return (isobit_formula)0;
     }
 #undef FORMULA_CASE
 }

@@ -2,6 +2,7 @@
 #ifndef ISOBIT_GRAPH_NODE_KERNELS_H
 #define ISOBIT_GRAPH_NODE_KERNELS_H
 
+#include "graph/formulas.h"
 #include "graph/node.h"
 #include "runtime/registry.h"
 
@@ -13,10 +14,13 @@ typedef struct node_call {
     void *y;
 } node_call;
 
-isobit_kernel_fn isobit_compute_arithmetic, isobit_move_elements;
+ISOBIT_DECLARE_VARIANTS(isobit_kernel_fn, isobit_compute_arithmetic, scalar, ISOBIT_REAL_TYPES)
+ISOBIT_DECLARE_VARIANTS(isobit_kernel_fn, isobit_move_elements, scalar, ISOBIT_REAL_TYPES)
 
 /* Corrects the NaNs that GEMM left in a product with strong zeros. */
-isobit_kernel_fn isobit_restore_strong_zeros;
+ISOBIT_DECLARE_VARIANTS(isobit_kernel_fn, isobit_restore_strong_zeros, scalar, ISOBIT_REAL_TYPES)
+
+isobit_kernel_fn isobit_define_graph; /* the reference, for any type */
 
 #define PIECE 65536 /* elements between two looks at a call's progress */
 

@@ -1,7 +1,7 @@
 /* Runs a plan. */
 #include <stdlib.h>
 
-#include "backends/reference/kernels.h"
+#include "graph/node_kernels.h"
 #include "graph/plan.h"
 #include "runtime/system.h"
 
@@ -64,7 +64,7 @@ isobit_status isobit_run_plan(const graph_call *call, fusion_runner *run_fusion,
 }
 
 /* It cannot run a plan's fusions, so then it interprets the plan's nodes. */
-isobit_status isobit_reference_graph(const void *call, isobit_context *context) {
+isobit_status isobit_define_graph(const void *call, isobit_context *context) {
     if (ISOBIT_WITH_FUSED || !((const graph_call *)call)->plan)
         return isobit_interpret(call, context);
     return isobit_run_plan(call, NULL, context);

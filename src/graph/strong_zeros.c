@@ -2,7 +2,7 @@
  * other factor is. The two differ only where GEMM gives NaN, so those elements are summed again. */
 #include "graph/node_kernels.h"
 #include "graph/strided.h"
-#include "maps/ordered_sum.h"
+#include "numerics/ordered_sum.h"
 
 static bool is_all_finite(const real *x, int64_t count) {
     int others = 0;
@@ -29,8 +29,8 @@ static real strong_dot(const real *a, int64_t a_step, const real *b, int64_t b_s
     return real_canonical(end_sum(&sum));
 }
 
-ISOBIT_DEFINE_TYPED_KERNEL(isobit_restore_strong_zeros, node_call)
-isobit_status TYPED(isobit_restore_strong_zeros)(const node_call *call, isobit_context *context) {
+isobit_status VARIANT(isobit_restore_strong_zeros)(const void *given, isobit_context *context) {
+    const node_call *call = given;
     if (needs_nothing(call)) return ISOBIT_OK;
     const product_layout it = product_layout_of(call->own, call->first, call->second);
     isobit_worker worker = {.context = context};

@@ -1,6 +1,5 @@
 #include "maps/envelope.h"
 
-#include <float.h>
 #include <math.h>
 
 #include "numerics/elements.h"
@@ -8,16 +7,13 @@
 
 enum { DEFINITION_ULPS = 2 }; /* the most that the definition itself is off by */
 
-isobit_map_range_fn isobit_map_range_scalar_f32, isobit_map_range_scalar_f64;
-
 static double defined_value(isobit_map_call call, int64_t index) {
     int64_t size = isobit_element_size(call.precision);
     double y = 0;
     call.x = (const char *)call.x + index * call.x_step * size;
     if (call.exponent_step) call.exponent = (const char *)call.exponent + index * size;
     call.y = &y;
-    (call.precision == ISOBIT_F32 ? isobit_map_range_scalar_f32
-                                  : isobit_map_range_scalar_f64)(&call, 0, 1);
+    ISOBIT_SCALAR_VARIANT(isobit_map_range, call.precision)(&call, 0, 1);
     return load_real(call.precision, &y, 0);
 }
 
@@ -25,10 +21,10 @@ static bool is_near(isobit_precision precision, double got, double defined) {
     if (isnan(defined)) return isnan(got);
     if (!signbit(got) != !signbit(defined)) return false;
     if (isinf(defined) || isinf(got) || defined == 0) return got == defined;
-    bool single = precision == ISOBIT_F32;
+    const isobit_type *type = isobit_type_of(precision);
     int exponent = 0;
-    frexp(fmax(fmax(fabs(defined), fabs(got)), single ? FLT_MIN : DBL_MIN), &exponent);
-    double ulp = ldexp(1, exponent - (single ? FLT_MANT_DIG : DBL_MANT_DIG));
+    frexp(fmax(fmax(fabs(defined), fabs(got)), type->smallest_normal), &exponent);
+    double ulp = ldexp(1, exponent - type->significand_bits);
     return fabs(got - defined) <= (ISOBIT_MAP_ENVELOPE_ULPS + DEFINITION_ULPS) * ulp;
 }
 

@@ -16,12 +16,6 @@
 #include "numerics/vector/bits.h"
 #endif
 
-#if ISOBIT_REAL_BITS == 32
-#define BY_PRECISION(f32, f64) (f32)
-#else
-#define BY_PRECISION(f32, f64) (f64)
-#endif
-
 #define FRACTION_BITS BY_PRECISION(23, 52)
 #define EXPONENT_BIAS BY_PRECISION(127, 1023)
 #define ONE_BITS ((real_bits)EXPONENT_BIAS << FRACTION_BITS)

@@ -4,8 +4,21 @@
 
 #include <isobit/maps.h>
 
-#include "dense/product.h"
 #include "maps/formulas.h"
+#include "numerics/order.h"
+#include "runtime/formula_row.h"
+#include "runtime/sizes.h"
+
+ISOBIT_MAPS_FORMULAS(ISOBIT_DECLARE_REFERENCE)
+
+static inline bool isobit_is_unary_map(isobit_formula formula) {
+    return isobit_formula_form(formula) == ISOBIT_FORM_MAP;
+}
+
+static inline bool isobit_is_reduction(isobit_formula formula) {
+    isobit_form form = isobit_formula_form(formula);
+    return form == ISOBIT_FORM_REDUCTION || form == ISOBIT_FORM_NORMALIZATION;
+}
 
 typedef struct isobit_map_call {
     isobit_formula formula;
@@ -16,7 +29,7 @@ typedef struct isobit_map_call {
     void *y;
 } isobit_map_call;
 
-/* Elements `begin` to `end` of a map, on this thread: isobit_map_range_ISA_PRECISION. */
+/* Elements `begin` to `end` of a map, on this thread. Its stem is isobit_map_range. */
 typedef void isobit_map_range_fn(const isobit_map_call *call, int64_t begin, int64_t end);
 
 typedef struct isobit_reduce_call {

@@ -69,7 +69,7 @@ INLINE void map_powers(isobit_map_call call, int64_t i, int64_t end) {
 INLINE void map_range(isobit_map_call call, int64_t begin, int64_t end) {
     const real *x = call.x;
     real *y = call.y;
-#define MAP_CASE(FORMULA, name)                                                                    \
+#define MAP_CASE(FORMULA, name, ...)                                                               \
     case ISOBIT_FORMULA_##FORMULA:                                                                 \
         for (; ABREAST > 1 && begin + ABREAST * LANES <= end; begin += ABREAST * LANES) {          \
             vec results[ABREAST];                                                                  \
@@ -80,7 +80,7 @@ INLINE void map_range(isobit_map_call call, int64_t begin, int64_t end) {
             store_some(y + i, vcanonical(map_##name(load_some(x + i, end - i))), end - i);         \
         break;
     switch (call.formula) {
-        UNARY_MAPS(MAP_CASE)
+        ISOBIT_UNARY_MAPS(MAP_CASE)
     default: map_powers(call, begin, end);
     }
 #undef MAP_CASE

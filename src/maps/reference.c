@@ -1,20 +1,19 @@
 /* The definitions of the maps and reductions, bit for bit. The functions are in functions.h. */
 
-#include "backends/reference/kernels.h"
 #include "maps/range.h"
 #include "numerics/ordered_sum.h"
 
 enum { PIECE = 4096, MAP_WORK = 32 };
 
-DEFINE_MAP_RANGE(TYPED(isobit_map_range_scalar))
+DEFINE_MAP_RANGE(VARIANT(isobit_map_range))
 
-ISOBIT_DEFINE_TYPED_KERNEL(isobit_reference_map, isobit_map_call)
-isobit_status TYPED(isobit_reference_map)(const isobit_map_call *call, isobit_context *context) {
+isobit_status VARIANT(isobit_reference_map)(const void *given, isobit_context *context) {
+    const isobit_map_call *call = given;
     isobit_worker worker = {.context = context};
     context->total_work = (double)call->count * MAP_WORK;
     for (int64_t i = 0; i < call->count; i += PIECE) {
         int64_t count = isobit_min(PIECE, call->count - i);
-        TYPED(isobit_map_range_scalar)(call, i, i + count);
+        VARIANT(isobit_map_range)(call, i, i + count);
         if (!isobit_advance(&worker, count * MAP_WORK)) return ISOBIT_CANCELLED;
     }
     return ISOBIT_OK;
@@ -45,9 +44,8 @@ static void reduce_line(isobit_formula formula, const real *x, int64_t length, i
         y[l * step] = real_canonical(map_exp(x[l * step] - shift) / end_sum(&sum));
 }
 
-ISOBIT_DEFINE_TYPED_KERNEL(isobit_reference_reduce, isobit_reduce_call)
-isobit_status TYPED(isobit_reference_reduce)(const isobit_reduce_call *call,
-                                             isobit_context *context) {
+isobit_status VARIANT(isobit_reference_reduce)(const void *given, isobit_context *context) {
+    const isobit_reduce_call *call = given;
     isobit_worker worker = {.context = context};
     bool softmax = call->formula == ISOBIT_FORMULA_SOFTMAX;
     int64_t slab = call->length * call->inner,

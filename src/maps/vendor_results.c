@@ -1,3 +1,4 @@
+/* Keeps a vendor's results for ordinary numbers, and takes the others from the definition. */
 #include "maps/envelope.h"
 #include "maps/functions.h"
 
@@ -5,8 +6,6 @@ enum { BLOCK = 64 };
 
 #define TOP_BINADE BY_PRECISION(0x1p127F, 0x1p1023) /* a result in it may be one that overflows */
 #define HUGE_ANGLE 65536
-
-isobit_map_range_fn TYPED(isobit_map_range_scalar);
 
 INLINE int is_normal_below(real x, real limit) {
     return (vabs(x) >= SMALLEST_NORMAL) & (vabs(x) < limit);
@@ -19,8 +18,9 @@ INLINE int is_ordinary(real x, real limit, real exponent, real y) {
            (is_normal_below(y, TOP_BINADE) | keeps_zero);
 }
 
-INLINE void settle(const isobit_map_call *call, int64_t begin, int64_t count, const real *rough,
-                   int64_t x_step, const real *exponent, int64_t exponent_step) {
+INLINE void store_block(const isobit_map_call *call, int64_t begin, int64_t count,
+                        const real *rough, int64_t x_step, const real *exponent,
+                        int64_t exponent_step) {
     bool angle = call->formula == ISOBIT_FORMULA_SIN || call->formula == ISOBIT_FORMULA_COS;
     real limit = angle ? HUGE_ANGLE : TOP_BINADE, *y = (real *)call->y + begin;
     const real *x = (const real *)call->x + begin * x_step;
@@ -33,19 +33,19 @@ INLINE void settle(const isobit_map_call *call, int64_t begin, int64_t count, co
         if (is_ordinary(x[i * x_step], limit, exponent[i * exponent_step], rough[i]))
             y[i] = rough[i];
         else
-            TYPED(isobit_map_range_scalar)(call, begin + i, begin + i + 1);
+            VARIANT(isobit_map_range)(call, begin + i, begin + i + 1);
     }
 }
 
-void TYPED(isobit_store_vendor_results)(const isobit_map_call *call, int64_t begin, int64_t end,
-                                        const void *rough) {
+void VARIANT(isobit_store_vendor_results)(const isobit_map_call *call, int64_t begin, int64_t end,
+                                          const void *rough) {
     static const real no_exponent = 1;
     for (int64_t i = begin; i < end; i += BLOCK) {
         const real *part = (const real *)rough + (i - begin);
         int64_t count = isobit_min(BLOCK, end - i);
         if (call->formula == ISOBIT_FORMULA_POW)
-            settle(call, i, count, part, call->x_step, call->exponent, call->exponent_step);
+            store_block(call, i, count, part, call->x_step, call->exponent, call->exponent_step);
         else
-            settle(call, i, count, part, 1, &no_exponent, 0);
+            store_block(call, i, count, part, 1, &no_exponent, 0);
     }
 }

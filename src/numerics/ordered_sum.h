@@ -2,7 +2,7 @@
 #ifndef ISOBIT_NUMERICS_ORDERED_SUM_H
 #define ISOBIT_NUMERICS_ORDERED_SUM_H
 
-#include "dense/product.h"
+#include "numerics/order.h"
 #include "numerics/real.h"
 
 typedef struct ordered_sum {

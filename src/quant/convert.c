@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "numerics/half.h"
 #include "quant/kinds.h"
 #include "runtime/check.h"
 #include "runtime/float_mode.h"
@@ -51,21 +52,12 @@ isobit_status isobit_dequantize_rows(isobit_kind kind, const void *blocks, int64
     return decode(kind, blocks, rows, columns, indices, count, values);
 }
 
-#define HALF_OVERFLOW 65520.0F /* from here on, a number rounds to an infinite f16 */
-
-/* For 0 <= value < HALF_OVERFLOW. Counting in units of the f16's last place leaves one rounding, to
- * nearest even, and a carry out of the fraction lands in the exponent. */
-static uint16_t half_bits(float value) {
-    int exponent = value < 0x1p-14F ? -14 : ilogbf(value);
-    return (uint16_t)(((exponent + 14) << 10) + (int)rintf(ldexpf(value, 10 - exponent)));
-}
-
 /* As ggml's own definition: multiply by the reciprocal, and round halves away from zero. */
 static void encode_q8_0(const float *values, uint8_t *block) {
     float largest = 0;
     for (int i = 0; i < Q8_0_VALUES; i++) largest = fmaxf(largest, fabsf(values[i]));
     float scale = largest / 127, reciprocal = isinf(1 / scale) ? 0 : 1 / scale;
-    uint16_t half = half_bits(scale);
+    uint16_t half = float_to_f16(scale);
     memcpy(block, &half, sizeof half);
     for (int i = 0; i < Q8_0_VALUES; i++)
         block[2 + i] = (uint8_t)(int)roundf(values[i] * reciprocal);
@@ -83,7 +75,7 @@ isobit_status isobit_quantize(isobit_kind kind, const float *values, int64_t row
 
     isobit_float_mode mode = isobit_enter_float_mode();
     for (int64_t i = 0; !status && i < rows * columns; i++)
-        if (!(fabsf(values[i]) / 127 < HALF_OVERFLOW))
+        if (!(fabsf(values[i]) / 127 < ISOBIT_F16_OVERFLOW))
             status = ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,
                                  "Q8_0 cannot hold %g, at row %" PRId64 ", column %" PRId64,
                                  values[i], i / columns, i % columns);

@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+#include "numerics/half.h"
 #include "quant/kinds.h"
 
 /* The `count` bits, at most 9, from bit `first` of a little-endian field. */
@@ -23,21 +24,8 @@ static inline int dealt(const uint8_t *field, int width, int run, int i) {
 
 static inline int signed_byte(uint8_t byte) { return byte - 2 * (byte & 0x80); }
 
-static inline float float_from_bits(uint32_t word) {
-    float value = 0;
-    memcpy(&value, &word, sizeof value);
-    return value;
-}
-
-/* Moved into an f32, an f16's exponent is 112 too low; that holds for subnormals too. */
-static inline float half_from_bits(uint32_t half) {
-    uint32_t moved = (half & 0x8000) << 16 | (half & 0x7FFF) << 13;
-    if ((half & 0x7C00) == 0x7C00) return float_from_bits(moved | 0x7F800000);
-    return float_from_bits(moved) * 0x1p112F;
-}
-
 static inline float half_at(const uint8_t *field) {
-    return half_from_bits((uint32_t)(field[0] | field[1] << 8));
+    return f16_to_float((uint32_t)(field[0] | field[1] << 8));
 }
 
 typedef struct weight {

@@ -68,6 +68,6 @@ DEFINE_KIND(IQ1_M) {
     for (int word = 0; word < 4; word++) half |= (uint32_t)(scales[2 * word + 1] >> 4) << 4 * word;
     int nibble = bits(block + 32, i / 8 * 4, 4);
     int scale = bits(scales + i / 64 * 2, i / 16 % 4 * 3, 3);
-    return shifted_value(half_from_bits(half), scale, block[i / 8] + 256 * (nibble & 7),
-                         nibble >> 3, i);
+    return shifted_value(f16_to_float(half), scale, block[i / 8] + 256 * (nibble & 7), nibble >> 3,
+                         i);
 }

@@ -11,13 +11,11 @@
         }                                                                                          \
     }
 
-static inline float upper_half_from_bits(uint32_t half) { return float_from_bits(half << 16); }
-
 DEFINE_PLAIN(F32, float, (float))
 DEFINE_PLAIN(F64, double, (float))
 DEFINE_PLAIN(I8, int8_t, (float))
 DEFINE_PLAIN(I16, int16_t, (float))
 DEFINE_PLAIN(I32, int32_t, (float))
 DEFINE_PLAIN(I64, int64_t, (float))
-DEFINE_PLAIN(F16, uint16_t, half_from_bits)
-DEFINE_PLAIN(BF16, uint16_t, upper_half_from_bits)
+DEFINE_PLAIN(F16, uint16_t, f16_to_float)
+DEFINE_PLAIN(BF16, uint16_t, bf16_to_float)

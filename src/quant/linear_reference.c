@@ -1,7 +1,7 @@
 /* The definition of the quantized product, bit for bit. Compiled without contraction: each operator
  * and each fmaf rounds once, to nearest even. Runs and groups are added as in GEMM. */
-#include "backends/reference/kernels.h"
 #include "numerics/real.h"
+#include "quant/formulas.h"
 #include "quant/linear.h"
 
 enum { MOST_RUN_BYTES = ISOBIT_RUN * F64_BYTES };
@@ -98,7 +98,7 @@ static isobit_activation with_sums(isobit_activation q) {
     return q;
 }
 
-isobit_status isobit_reference_linear(const void *call, isobit_context *context) {
+isobit_status VARIANT(isobit_reference_linear)(const void *call, isobit_context *context) {
     const isobit_linear_call *it = call;
     isobit_worker worker = {.context = context};
     context->total_work = (double)it->m * (double)(it->end - it->begin) * (double)it->k;

@@ -8,6 +8,7 @@ if(ISOBIT_WITH_SIMD)
   set(linear backends/simd/linear)
   file(GLOB kind_families CONFIGURE_DEPENDS ${linear}/kinds_*.c)
   target_sources(isobit_core PRIVATE ${linear}/run.c)
+  isobit_add_variants(objects linear_kernel BITS 32 ISAS ${ISOBIT_FMA_ISAS} SOURCES ${linear}/kernel.c)
   isobit_add_variants(objects linear BITS 32 ISAS ${ISOBIT_FMA_ISAS} ${ISOBIT_BYTE_DOT_ISAS}
                       SOURCES ${kind_families} ${linear}/floats.c ${linear}/gather.c
                               ${linear}/panels.c ${linear}/quantize.c ${linear}/task.c ${linear}/tiles.c)

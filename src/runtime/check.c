@@ -1,5 +1,15 @@
 #include "runtime/check.h"
 
+void isobit_refuse_type(isobit_precision precision, uint32_t taken) {
+    const char *name = isobit_type_of(precision)->name;
+    char names[64] = "";
+    isobit_append_names(names, sizeof names, ISOBIT_NAMES_PRECISION, taken);
+    if (name)
+        isobit_set_error("precision %s is not among those that this call takes (%s)", name, names);
+    else
+        isobit_set_error("precision %d is unknown: this call takes %s", (int)precision, names);
+}
+
 isobit_status isobit_check_extents(const isobit_extent *all, int count, int outputs,
                                    isobit_place *place) {
     for (int i = 0; i < count; i++) {

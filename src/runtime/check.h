@@ -5,15 +5,21 @@
 #include <inttypes.h>
 #include <stdbool.h>
 
+#include "numerics/types.h"
 #include "runtime/error.h"
 #include "runtime/resident.h"
 
 #define ISOBIT_MAX_SIZE (INT64_C(1) << 48)
 
+/* Sets the message, with the names of the type and of those in `taken`. */
+__attribute__((cold)) void isobit_refuse_type(isobit_precision precision, uint32_t taken);
+
+/* For the calls that take f32 and f64. */
 static inline isobit_status isobit_check_precision(isobit_precision precision) {
-    if (precision == ISOBIT_F32 || precision == ISOBIT_F64) return ISOBIT_OK;
-    return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "precision %d is neither f32 nor f64",
-                       (int)precision);
+    const uint32_t taken = ISOBIT_TYPE_SET(ISOBIT_REAL_TYPES);
+    if (isobit_type_is_in(precision, taken)) return ISOBIT_OK;
+    isobit_refuse_type(precision, taken);
+    return ISOBIT_ERROR_ARGUMENT;
 }
 
 static inline isobit_status isobit_check_size(const char *name, int64_t size) {

@@ -17,7 +17,7 @@ choose_kernel(const isobit_backend_entry *backend, const isobit_request *request
     const isobit_request wanted = *request;
     const isobit_kernel *end = backend->kernels + backend->kernel_count;
     for (const isobit_kernel *kernel = backend->kernels; kernel < end; kernel++) {
-        if (!isobit_kernel_serves(kernel, &wanted) || !kernel->run ||
+        if (!isobit_kernel_serves(kernel, &wanted) || !kernel->run[wanted.precision] ||
             !isobit_kernel_runs_on(kernel, conditions->isas) ||
             !isobit_kernel_is_allowed(kernel, &conditions->settings) ||
             !isobit_kernel_pays(kernel, request, conditions))
@@ -82,7 +82,7 @@ static inline isobit_status run_kernel(isobit_thread_state *thread,
                               .refusal = "no memory for its workspace",
                               .progress = thread->progress,
                               .progress_user = thread->progress_user};
-    isobit_status status = kernel->run(call, &context);
+    isobit_status status = kernel->run[request->precision](call, &context);
     if (status == ISOBIT_CANCELLED) return ISOBIT_FAIL(status, "the call was cancelled");
     bool declined = status == ISOBIT_ERROR_MEMORY || status == ISOBIT_ERROR_BACKEND;
     if (status && !declined) return status;
@@ -131,7 +131,7 @@ isobit_status isobit_dispatch_to(isobit_backend backend, const isobit_request *r
     isobit_thread_state *thread = isobit_this_thread();
     const isobit_backend_entry *entry = isobit_find_backend(backend);
     const isobit_kernel *kernel = entry->kernels; /* such a backend ends with a scalar kernel */
-    while (!kernel->run || !isobit_kernel_serves(kernel, request) ||
+    while (!kernel->run[request->precision] || !isobit_kernel_serves(kernel, request) ||
            !isobit_kernel_runs_on(kernel, thread->conditions.isas))
         kernel++;
 

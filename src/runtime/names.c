@@ -10,7 +10,7 @@ typedef struct word_list {
 } word_list;
 
 static const word_list vocabularies[] = {
-    [ISOBIT_NAMES_PRECISION] = {"precision", {"f32", "f64"}},
+    [ISOBIT_NAMES_PRECISION] = {"precision", {0}},
     [ISOBIT_NAMES_FORMULA] = {"formula", {0}},
     [ISOBIT_NAMES_BACKEND] = {"backend", {"auto"}},
     [ISOBIT_NAMES_ISA] = {"instruction set",
@@ -34,6 +34,7 @@ static const word_list *find_vocabulary(isobit_vocabulary vocabulary) {
 }
 
 const char *isobit_name(isobit_vocabulary vocabulary, int32_t value) {
+    if (vocabulary == ISOBIT_NAMES_PRECISION) return isobit_type_of((isobit_precision)value)->name;
     if (vocabulary == ISOBIT_NAMES_FORMULA) {
         const isobit_formula_entry *formula = isobit_find_formula((isobit_formula)value);
         if (formula) return formula->name;
@@ -55,16 +56,18 @@ isobit_status isobit_parse_name(isobit_vocabulary vocabulary, const char *name, 
         *value = member;
         return ISOBIT_OK;
     }
-    char choices[512] = "";
-    isobit_append_names(choices, sizeof choices, vocabulary, UINT64_MAX);
+    char choices[896] = "";
+    for (int32_t member = 1; isobit_name(vocabulary, member); member++)
+        isobit_append(choices, sizeof choices, "%s%s", member > 1 ? ", " : "",
+                      isobit_name(vocabulary, member));
     return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "unknown %s '%.64s' (choose from %s)", list->subject,
                        name, choices);
 }
 
 void isobit_append_names(char *text, size_t capacity, isobit_vocabulary vocabulary, uint64_t set) {
     const char *separator = "";
-    for (int32_t member = 1; isobit_name(vocabulary, member); member++) {
-        if (!(set >> member & 1)) continue;
+    for (int32_t member = 1; (set >>= 1) && isobit_name(vocabulary, member); member++) {
+        if (!(set & 1)) continue;
         isobit_append(text, capacity, "%s%s", separator, isobit_name(vocabulary, member));
         separator = ", ";
     }

@@ -5,16 +5,17 @@
 
 #include <isobit/backends.h>
 
+#include "numerics/types.h"
 #include "runtime/context.h"
 #include "runtime/error.h"
 
-#define ISOBIT_REAL_TYPES (ISOBIT_BIT(ISOBIT_F32) | ISOBIT_BIT(ISOBIT_F64))
 #define ISOBIT_MAX_SHAPE 8
 
 typedef struct isobit_formula_entry {
     const char *name;
     const char *shape_names; /* for messages, such as "M N K" */
     int32_t shape_count;
+    isobit_form form;
 } isobit_formula_entry;
 
 /* What the runtime knows of a call. */
@@ -45,7 +46,7 @@ typedef struct isobit_kernel {
     isobit_isa isa;
     isobit_fidelity fidelity;
     isobit_evidence evidence;
-    isobit_kernel_fn *run; /* NULL where the build leaves it out */
+    isobit_kernel_fn *const *run; /* by type; each is NULL where the build leaves it out */
     /* Optional, after set-up: why not this size; or "self-check: " and why not this kernel. */
     const char *(*refuses)(const isobit_request *it);
     /* Optional: whether host data is worth copying to the device. Not asked of a named backend. */
@@ -80,6 +81,10 @@ typedef struct isobit_backend_entry {
     uint32_t (*set_up)(const char **detail);
 } isobit_backend_entry;
 
+/* backends/registry.c defines these three, which are all that the runtime knows of the layers
+ * below it. Formulas are indexed by their members, from 1. */
+extern const isobit_formula_entry isobit_formulas[];
+extern const int32_t isobit_formula_count;
 /* In the order in which they are offered a call; NULL ends the list. */
 extern const isobit_backend_entry *const isobit_backends[];
 

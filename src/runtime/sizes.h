@@ -2,7 +2,7 @@
 #ifndef ISOBIT_RUNTIME_SIZES_H
 #define ISOBIT_RUNTIME_SIZES_H
 
-#include <isobit/core.h>
+#include "numerics/types.h"
 
 #define ISOBIT_KIB INT64_C(1024)
 #define ISOBIT_MIB (1024 * ISOBIT_KIB)
@@ -19,9 +19,5 @@ static inline int64_t isobit_clamp(int64_t value, int64_t low, int64_t high) {
 
 static inline int64_t isobit_divide_up(int64_t a, int64_t b) { return a / b + (a % b > 0); }
 static inline int64_t isobit_round_up(int64_t a, int64_t b) { return isobit_divide_up(a, b) * b; }
-
-static inline int64_t isobit_element_size(isobit_precision precision) {
-    return precision == ISOBIT_F64 ? 8 : 4;
-}
 
 #endif

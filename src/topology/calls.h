@@ -5,6 +5,7 @@
 #include <isobit/topology.h>
 
 #include "numerics/elements.h"
+#include "numerics/variant.h"
 #include "runtime/sizes.h"
 #include "topology/edge.h"
 
@@ -84,12 +85,12 @@ static inline uint64_t modular_inverse(uint64_t value, uint64_t prime) {
 /* The definitions. The coordinates of y are `y_step` elements apart. */
 typedef double isobit_distance_fn(isobit_metric metric, const void *x, const void *y,
                                   int64_t y_step, int64_t coordinates);
-isobit_distance_fn isobit_distance_f32, isobit_distance_f64;
-void isobit_scale_to_unit_f32(void *point, int64_t coordinates);
-void isobit_scale_to_unit_f64(void *point, int64_t coordinates);
+typedef void isobit_scale_fn(void *point, int64_t coordinates);
+ISOBIT_DECLARE_VARIANTS(isobit_distance_fn, isobit_distance, scalar, ISOBIT_REAL_TYPES)
+ISOBIT_DECLARE_VARIANTS(isobit_scale_fn, isobit_scale_to_unit, scalar, ISOBIT_REAL_TYPES)
 
 static inline isobit_distance_fn *distance_in(isobit_precision precision) {
-    return precision == ISOBIT_F32 ? isobit_distance_f32 : isobit_distance_f64;
+    return ISOBIT_SCALAR_VARIANT(isobit_distance, precision);
 }
 
 /* Refuses a dimension past ISOBIT_MAX_DIM. */

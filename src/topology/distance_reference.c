@@ -1,7 +1,7 @@
 /* The definition of a distance, bit for bit. Compiled once per precision, without contraction. The
  * terms are added in the order of every dense sum: chains over runs, runs in groups, then groups.
  * No term is negative, so starting each sum from +0 changes nothing. */
-#include "dense/product.h"
+#include "numerics/order.h"
 #include "numerics/real.h"
 #include "topology/calls.h"
 
@@ -27,8 +27,8 @@ static real sum_terms(isobit_metric metric, const real *x, const real *y, int64_
 }
 
 /* For points of unit length, 1 - cos is half of the squared distance. */
-double TYPED(isobit_distance)(isobit_metric metric, const void *x, const void *y, int64_t y_step,
-                              int64_t coordinates) {
+double VARIANT(isobit_distance)(isobit_metric metric, const void *x, const void *y, int64_t y_step,
+                                int64_t coordinates) {
     real sum = sum_terms(metric, x, y, y_step, coordinates);
     if (metric == ISOBIT_METRIC_EUCLIDEAN) sum = real_sqrt(sum);
     if (metric == ISOBIT_METRIC_COSINE) sum *= (real)0.5;
@@ -36,7 +36,7 @@ double TYPED(isobit_distance)(isobit_metric metric, const void *x, const void *y
 }
 
 /* Dividing by the largest coordinate first keeps the squares in range. The origin becomes NaN. */
-void TYPED(isobit_scale_to_unit)(void *point, int64_t coordinates) {
+void VARIANT(isobit_scale_to_unit)(void *point, int64_t coordinates) {
     real *x = point, largest = 0, origin = 0;
     for (int64_t c = 0; c < coordinates; c++)
         if (magnitude(x[c]) > largest) largest = magnitude(x[c]);

@@ -41,8 +41,8 @@ static isobit_status make_cloud(const isobit_pairing *p, const char *name, isobi
         isobit_gather(rows + i * step, point_at(cloud, i), view.strides.column, p->coordinates,
                       size);
         if (p->metric == ISOBIT_METRIC_COSINE)
-            (size == 4 ? isobit_scale_to_unit_f32 : isobit_scale_to_unit_f64)(rows + i * step,
-                                                                              p->coordinates);
+            ISOBIT_SCALAR_VARIANT(isobit_scale_to_unit, p->precision)
+        (rows + i * step, p->coordinates);
     }
     *copy = rows;
     *cloud = (isobit_cloud){rows, points.count, step, 1, false};

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "backends/reference/kernels.h"
 #include "topology/calls.h"
+#include "topology/formulas.h"
 
 static double distance(const isobit_pairing *p, int64_t i, int64_t j) {
     return distance_in(p->precision)(p->metric, point_at(&p->x, i), point_at(&p->y, j), 1,
@@ -16,7 +16,7 @@ static isobit_worker begin(const isobit_pairing *p, isobit_context *context) {
     return (isobit_worker){.context = context};
 }
 
-isobit_status isobit_reference_distances(const void *given, isobit_context *context) {
+isobit_status VARIANT(isobit_reference_distances)(const void *given, isobit_context *context) {
     const isobit_distances_call *call = given;
     const isobit_pairing *p = &call->points;
     isobit_worker worker = begin(p, context);
@@ -29,7 +29,7 @@ isobit_status isobit_reference_distances(const void *given, isobit_context *cont
     return ISOBIT_OK;
 }
 
-isobit_status isobit_reference_edges(const void *given, isobit_context *context) {
+isobit_status VARIANT(isobit_reference_edges)(const void *given, isobit_context *context) {
     const isobit_edges_call *call = given;
     const isobit_pairing *p = &call->points;
     isobit_worker worker = begin(p, context);
@@ -47,7 +47,7 @@ isobit_status isobit_reference_edges(const void *given, isobit_context *context)
 
 /* Prim's algorithm. No two edges tie in the order of the filtration, so the minimum spanning forest
  * is unique. */
-isobit_status isobit_reference_h0(const void *given, isobit_context *context) {
+isobit_status VARIANT(isobit_reference_h0)(const void *given, isobit_context *context) {
     const isobit_edges_call *call = given;
     const isobit_pairing *p = &call->points;
     isobit_worker worker = begin(p, context);

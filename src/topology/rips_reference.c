@@ -7,8 +7,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "backends/reference/kernels.h"
 #include "topology/barcode.h"
+#include "topology/formulas.h"
 
 #define MAX_SIMPLICES (INT64_C(1) << 22) /* in one dimension */
 
@@ -230,7 +230,7 @@ static void release_level(reduction *r, level *it) {
     isobit_give(r->budget, it->places);
 }
 
-isobit_status isobit_reference_rips(const void *given, isobit_context *context) {
+isobit_status VARIANT(isobit_reference_rips)(const void *given, isobit_context *context) {
     const isobit_rips_call *call = given;
     reduction r = {call, call->graph.budget, {.context = context}};
     const isobit_list *edges = call->graph.edges;
@@ -239,7 +239,8 @@ isobit_status isobit_reference_rips(const void *given, isobit_context *context) 
     for (int32_t vertex = 0; vertex < call->graph.points.x.count && !status; vertex++)
         status = add_simplex(&r, &faces, &vertex, vertex, (isobit_edge){0});
     if (!status) status = arrange(&r, &faces);
-    if (!status && call->from_points) status = isobit_reference_edges(&call->graph, context);
+    if (!status && call->from_points)
+        status = VARIANT(isobit_reference_edges)(&call->graph, context);
     if (!status && edges->count)
         qsort(edges->items, (size_t)edges->count, sizeof(isobit_edge), compare_ends);
 

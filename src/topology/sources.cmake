@@ -1,7 +1,8 @@
 target_sources(isobit_core PRIVATE
                topology/barcode.c topology/budget.c topology/input.c topology/pairs.c
-               topology/pairs_reference.c topology/rips.c topology/rips_reference.c topology/sort.c)
-isobit_add_variants(objects distance_reference SOURCES topology/distance_reference.c)
+               topology/rips.c topology/sort.c)
+isobit_add_variants(objects topology_reference SOURCES topology/distance_reference.c
+                    topology/pairs_reference.c topology/rips_reference.c)
 list(APPEND tool_sources topology/trials.c io/table.c io/rips_file.c)
 
 if(ISOBIT_WITH_SIMD)
@@ -12,6 +13,8 @@ if(ISOBIT_WITH_SIMD)
   target_sources(isobit_core PRIVATE ${sources})
   isobit_add_variants(objects topology_tile ISAS ${ISOBIT_FMA_ISAS}
                       SOURCES backends/simd/topology/tile.c)
+  isobit_add_variants(objects topology_kernels ISAS scalar ${ISOBIT_FMA_ISAS}
+                      SOURCES backends/simd/topology/kernels.c)
   isobit_add_variants(objects topology_scan BITS 32 ISAS ${ISOBIT_FMA_ISAS}
                       SOURCES backends/simd/topology/scan.c)
 endif()

@@ -1,7 +1,9 @@
 /* The definition of a step, bit for bit. H is held times the impedance of free space. */
 #include <string.h>
 
+#include "numerics/half.h"
 #include "numerics/real.h"
+#include "wave/formulas.h"
 #include "wave/sweep.h"
 
 typedef struct cell {
@@ -82,10 +84,7 @@ static char *in_frame(const cell *it, int64_t step, int c) {
 
 static real recorded(const cell *it, int64_t step, int c) {
     if (!it->sweep->bf16) return *(const real *)in_frame(it, step, c);
-    uint32_t bits = (uint32_t) * (const uint16_t *)in_frame(it, step, c) << 16;
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
+    return bf16_to_float(*(const uint16_t *)in_frame(it, step, c));
 }
 
 static void record(const cell *it, int c, real e) {
@@ -102,10 +101,7 @@ static void record(const cell *it, int c, real e) {
         *(real *)in_frame(it, it->step, c) = e;
         return;
     }
-    float value = (float)e;
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    *(uint16_t *)in_frame(it, it->step, c) = (uint16_t)((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+    *(uint16_t *)in_frame(it, it->step, c) = float_to_bf16((float)e);
 }
 
 /* The next of the row's points that lies on this component of this cell, or NULL. */
@@ -177,6 +173,10 @@ static void run_steps(const void *job, int64_t task, isobit_worker *worker) {
             return;
 }
 
-void TYPED(isobit_wave_reference)(const wave_sweep *sweep, wave_team *team) {
+static void run_sweep(const wave_sweep *sweep, wave_team *team) {
     isobit_wave_share(team, run_steps, sweep, 1);
+}
+
+isobit_status VARIANT(isobit_reference_maxwell)(const void *call, isobit_context *context) {
+    return isobit_wave_run(call, run_sweep, 1, context);
 }

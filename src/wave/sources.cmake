@@ -1,7 +1,7 @@
 target_sources(isobit_core PRIVATE
                wave/derive.c wave/forward.c wave/gradient.c wave/grid.c wave/lanes.c wave/model.c
                wave/problem.c wave/resident.c wave/ricker.c wave/scan.c wave/shot.c wave/state.c
-               wave/storage.c wave/wave.c backends/reference/maxwell.c)
+               wave/storage.c wave/wave.c)
 isobit_add_variants(objects wave_reference SOURCES wave/reference.c)
 list(APPEND tool_sources wave/maxwell_trials.c)
 

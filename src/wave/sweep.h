@@ -64,8 +64,6 @@ void isobit_wave_share(wave_team *team, isobit_task_fn function, const void *job
 /* Reports one unit of work for each cell and step. */
 typedef void wave_engine(const wave_sweep *sweep, wave_team *team);
 
-wave_engine isobit_wave_reference_f32, isobit_wave_reference_f64;
-
 /* Runs the pass that a kernel was called for, on its engine. */
 isobit_status isobit_wave_run(const void *call, wave_engine *engine, int64_t threads,
                               isobit_context *context);

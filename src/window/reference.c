@@ -1,7 +1,7 @@
 /* The definitions of the formulas on images, bit for bit. */
-#include "backends/reference/kernels.h"
 #include "maps/functions.h"
 #include "numerics/ordered_sum.h"
+#include "window/formulas.h"
 #include "window/window.h"
 
 /* Terms go by channel, then down the window, then across it. Padding takes part like any pixel. */
@@ -53,16 +53,12 @@ static isobit_status run_window(const isobit_window_call *call, bool product,
     return ISOBIT_OK;
 }
 
-ISOBIT_DEFINE_TYPED_KERNEL(isobit_reference_window_product, isobit_window_call)
-isobit_status TYPED(isobit_reference_window_product)(const isobit_window_call *call,
-                                                     isobit_context *context) {
-    return run_window(call, true, context);
+isobit_status VARIANT(isobit_reference_window_product)(const void *given, isobit_context *context) {
+    return run_window(given, true, context);
 }
 
-ISOBIT_DEFINE_TYPED_KERNEL(isobit_reference_window_reduce, isobit_window_call)
-isobit_status TYPED(isobit_reference_window_reduce)(const isobit_window_call *call,
-                                                    isobit_context *context) {
-    return run_window(call, false, context);
+isobit_status VARIANT(isobit_reference_window_reduce)(const void *given, isobit_context *context) {
+    return run_window(given, false, context);
 }
 
 /* The mean of a channel's pixels, or of their squared distances from `centre`. Each image is summed
@@ -82,9 +78,8 @@ static real channel_mean(const isobit_batch_norm_args *call, int64_t channel, co
     return real_canonical(end_sum(&images) / (real)(call->images * call->pixels));
 }
 
-ISOBIT_DEFINE_TYPED_KERNEL(isobit_reference_batch_norm, isobit_batch_norm_args)
-isobit_status TYPED(isobit_reference_batch_norm)(const isobit_batch_norm_args *call,
-                                                 isobit_context *context) {
+isobit_status VARIANT(isobit_reference_batch_norm)(const void *given, isobit_context *context) {
+    const isobit_batch_norm_args *call = given;
     isobit_worker worker = {.context = context};
     const real *x = call->x, *scale = call->scale, *bias = call->bias;
     real *y = call->y, *mean = call->mean, *variance = call->variance;

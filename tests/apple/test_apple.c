@@ -152,9 +152,9 @@ static void accelerate_leads_where_cblas_can_express_the_product(void) {
 }
 
 static long double exact(isobit_formula formula, long double x, long double exponent) {
-#define EXACT(FORMULA, name)                                                                       \
+#define EXACT(FORMULA, name, ...)                                                                  \
     if (formula == ISOBIT_FORMULA_##FORMULA) return name##l(x);
-    UNARY_MAPS(EXACT)
+    ISOBIT_GPU_MAPS(EXACT)
     return powl(x, exponent);
 }
 

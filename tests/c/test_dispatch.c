@@ -97,13 +97,16 @@ static isobit_status never_runs(const void *call, isobit_context *context) {
     return ISOBIT_ERROR_BACKEND;
 }
 
+static isobit_kernel_fn *const never_run[ISOBIT_TYPE_SLOTS] = {
+    [ISOBIT_F32] = never_runs, [ISOBIT_F64] = never_runs};
+
 /* The real table with every kernel compiled in, so that any machine can be replayed on any. */
 static isobit_isa replayed_choice(uint32_t isas, isobit_isa cap, isobit_fidelity fidelity,
                                   const char *words) {
     isobit_backend_entry simd = *isobit_find_backend(ISOBIT_BACKEND_SIMD);
     isobit_kernel kernels[128];
     for (int i = 0; i < simd.kernel_count; i++)
-        kernels[i] = simd.kernels[i], kernels[i].run = never_runs;
+        kernels[i] = simd.kernels[i], kernels[i].run = never_run;
     simd.kernels = kernels, simd.compiled = true;
     isobit_hardware profile = {.isas = isas | ISOBIT_BIT(ISOBIT_ISA_SCALAR), .cores = 1};
     isobit_settings variables = {.isa = ISOBIT_ISA_SCALAR, .fidelity = fidelity};

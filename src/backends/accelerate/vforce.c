@@ -39,9 +39,8 @@ static void map_piece(const void *job, int64_t task, isobit_worker *worker) {
                 &count);
         else
             ((unary_fn *)function)(rough, x, &count);
-        (call->precision == ISOBIT_F32
-             ? isobit_store_vendor_results_f32
-             : isobit_store_vendor_results_f64)(call, begin, begin + count, rough);
+        ISOBIT_SCALAR_VARIANT(isobit_store_vendor_results, call->precision)
+        (call, begin, begin + count, rough);
     }
     isobit_advance(worker, (end - task * PIECE) * MAP_WORK);
 }

@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "backends/blas/cblas.h"
-#include "backends/reference/kernels.h"
 #include "dense/blas_form.h"
 #include "numerics/nan.h"
 
@@ -58,7 +57,8 @@ const char *isobit_cblas_refuses(const cblas_library *library, const isobit_requ
 
 isobit_status isobit_cblas_gemm(const cblas_library *library, const isobit_product *whole,
                                 isobit_context *context) {
-    if (whole->batch == 0 || whole->k == 0) return isobit_reference_gemm(whole, context);
+    if (whole->batch == 0 || whole->k == 0)
+        return ISOBIT_SCALAR_VARIANT(isobit_reference_gemm, whole->precision)(whole, context);
     context->refusal = layout_refusal(library, whole);
     if (context->refusal) return ISOBIT_ERROR_BACKEND;
     context->threads_used = 0;

@@ -11,7 +11,7 @@
 /* clang-format off */
 static const isobit_kernel kernels[] = {
     KERNEL(GEMM, ISOBIT_REAL_TYPES, gemm),
-    KERNEL(LINEAR, ISOBIT_BIT(ISOBIT_F32), linear),
+    KERNEL(LINEAR, ISOBIT_F32_ONLY, linear),
     KERNEL(EXP, ISOBIT_REAL_TYPES, map),
     KERNEL(LOG, ISOBIT_REAL_TYPES, map),
     KERNEL(LOG1P, ISOBIT_REAL_TYPES, map),

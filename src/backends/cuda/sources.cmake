@@ -12,7 +12,7 @@ if(ISOBIT_WITH_CUDA)
                quant/codebooks.c quant/codebooks.h quant/decode.h quant/decode_grid.c
                quant/decode_k.c quant/decode_simple.c quant/decode_table.c quant/decode_ternary.c
                quant/kinds.h
-               numerics/nan.h numerics/real.h numerics/unroll.h
+               numerics/half.h numerics/nan.h numerics/real.h numerics/unroll.h
                wave/scheme.h)
 endif()
 

@@ -4,11 +4,7 @@
 
 #define BLOCK (1024 / (int64_t)sizeof(real))
 
-#if ISOBIT_IS_SCALAR
-#define apply_map TYPED(isobit_map_range_scalar)
-#else
 #define apply_map VARIANT(isobit_map_range)
-#endif
 isobit_map_range_fn apply_map;
 
 /* A block's worth of elements; or with a step of 0, one for all of them. */
@@ -94,8 +90,7 @@ static operand run_link(const chain_link *link, operand a, operand b, int64_t co
 }
 
 /* A NaN's bits never reach a number's, so only the last link's need to be made canonical. */
-void VARIANT(isobit_chain)(const chain *it, void *const *at, void *result, int64_t begin,
-                           int64_t end) {
+static void run_chain(const chain *it, void *const *at, void *result, int64_t begin, int64_t end) {
     _Alignas(ISOBIT_CACHE_LINE) block blocks[MOST_LEAVES + MOST_LINKS];
     operand operands[MOST_LEAVES + MOST_LINKS], last = {result, 0};
     for (; begin < end; begin += BLOCK) {
@@ -116,4 +111,13 @@ void VARIANT(isobit_chain)(const chain *it, void *const *at, void *result, int64
             apply_each(ISOBIT_OP_BROADCAST, false, true, false, false, last.data, last.data, count,
                        (real *)result + begin);
     }
+}
+
+static isobit_status run_fusion(const program *it, const plan_step *own, void *const *at,
+                                isobit_context *context) {
+    return isobit_run_fusion(run_chain, it, own, at, context);
+}
+
+isobit_status VARIANT(isobit_fused)(const void *call, isobit_context *context) {
+    return isobit_run_plan(call, run_fusion, context);
 }

@@ -7,6 +7,7 @@
 #include "graph/plan.h"
 #include "graph/strided.h"
 #include "graph/text.h"
+#include "numerics/variant.h"
 #include "runtime/registry.h"
 
 #define MOST_LINKS 15
@@ -50,13 +51,13 @@ void isobit_fused_write_election(text *to, const plan_step *own);
 /* Elements `begin` to `end` of the chain's result, which may be one of the leaves itself. */
 typedef void chain_fn(const chain *it, void *const *at, void *result, int64_t begin, int64_t end);
 
-#define DECLARE_FUSED(isa)                                                                         \
-    chain_fn isobit_chain_##isa##_f32, isobit_chain_##isa##_f64;                                   \
-    isobit_kernel_fn isobit_fused_##isa
+/* What a variant's kernel does with each fusion, given its own chain_fn. */
+isobit_status isobit_run_fusion(chain_fn *run, const program *it, const plan_step *own,
+                                void *const *at, isobit_context *context);
 
-DECLARE_FUSED(scalar);
-DECLARE_FUSED(avx2);
-DECLARE_FUSED(avx512);
-DECLARE_FUSED(neon);
+ISOBIT_DECLARE_VARIANTS(isobit_kernel_fn, isobit_fused, scalar, ISOBIT_REAL_TYPES)
+ISOBIT_DECLARE_VARIANTS(isobit_kernel_fn, isobit_fused, avx2, ISOBIT_REAL_TYPES)
+ISOBIT_DECLARE_VARIANTS(isobit_kernel_fn, isobit_fused, avx512, ISOBIT_REAL_TYPES)
+ISOBIT_DECLARE_VARIANTS(isobit_kernel_fn, isobit_fused, neon, ISOBIT_REAL_TYPES)
 
 #endif

@@ -51,7 +51,7 @@ static isobit_status run_batch_norm(const program *it, const plan_step *own, voi
         at[values[4]], last->number, at[own->value]});
 }
 
-static isobit_status run_fusion(chain_fn *run, const program *it, const plan_step *own,
+isobit_status isobit_run_fusion(chain_fn *run, const program *it, const plan_step *own,
                                 void *const *at, isobit_context *context) {
     const fusion *all = own->fusion;
     job epilogue = {run, &all->chain, at, at[own->value], it->nodes[own->value]->count, 0};
@@ -67,22 +67,3 @@ static isobit_status run_fusion(chain_fn *run, const program *it, const plan_ste
                   : ISOBIT_OK;
     return status ? status : run_chain(&epilogue, context);
 }
-
-#define DEFINE_FUSED(isa)                                                                          \
-    static isobit_status run_##isa(const program *it, const plan_step *own, void *const *at,       \
-                                   isobit_context *context) {                                      \
-        return run_fusion(it->precision == ISOBIT_F32 ? isobit_chain_##isa##_f32                   \
-                                                      : isobit_chain_##isa##_f64,                  \
-                          it, own, at, context);                                                   \
-    }                                                                                              \
-    isobit_status isobit_fused_##isa(const void *call, isobit_context *context) {                  \
-        return isobit_run_plan(call, run_##isa, context);                                          \
-    }
-
-DEFINE_FUSED(scalar)
-#if ISOBIT_WITH_SIMD && defined(__x86_64__)
-DEFINE_FUSED(avx512)
-DEFINE_FUSED(avx2)
-#elif ISOBIT_WITH_SIMD && defined(__aarch64__)
-DEFINE_FUSED(neon)
-#endif

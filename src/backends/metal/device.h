@@ -4,6 +4,7 @@
 
 #include "backends/metal/kernels/arguments.h"
 #include "backends/metal/objc.h"
+#include "dense/product.h"
 #include "maps/maps.h"
 #include "runtime/embedded.h"
 #include "runtime/registry.h"

@@ -6,7 +6,6 @@
 
 #include "backends/metal/device.h"
 #include "backends/metal/kernels.h"
-#include "backends/reference/kernels.h"
 #include "numerics/elements.h"
 #include "runtime/float_mode.h"
 
@@ -190,7 +189,8 @@ static isobit_status run(metal_job *job, const copy_job *copy, isobit_context *c
 
 isobit_status isobit_metal_multiply(metal_job *job, const isobit_product *p,
                                     isobit_context *context) {
-    if (p->batch == 0 || p->k == 0) return isobit_reference_gemm(p, context);
+    if (p->batch == 0 || p->k == 0)
+        return ISOBIT_SCALAR_VARIANT(isobit_reference_gemm, p->precision)(p, context);
     const char *refusal = size_refusal(p);
     if (refusal) {
         context->refusal = refusal;

@@ -5,10 +5,10 @@
 #define IS_COMPILED ISOBIT_WITH_METAL
 
 #define KERNEL(formula, isa, evidence, kernel, kind, own_gates)                                    \
-    ROW(formula, ISOBIT_BIT(ISOBIT_F32), isa, ENVELOPE, evidence,                                  \
-        IF_COMPILED(isobit_metal_##kernel), .refuses = IF_COMPILED(isobit_metal_refuses_##kind),   \
+    ROW(formula, ISOBIT_F32_ONLY, isa, ENVELOPE, evidence, IF_COMPILED(isobit_metal_##kernel),     \
+        .refuses = IF_COMPILED(isobit_metal_refuses_##kind),                                       \
         .pays = IF_COMPILED(isobit_metal_##kind##_pays), .gates = (own_gates))
-#define MAP(formula, name) KERNEL(formula, AUTO, EMULATED, map, map, NULL),
+#define MAP(formula, ...) KERNEL(formula, AUTO, EMULATED, map, map, NULL),
 
 static const isobit_kernel_gates nax_gates = {offsetof(isobit_settings, nax),
                                               IF_COMPILED(isobit_metal_nax_gates)};
@@ -17,7 +17,7 @@ static const isobit_kernel_gates nax_gates = {offsetof(isobit_settings, nax),
 static const isobit_kernel kernels[] = {
     KERNEL(GEMM, NAX, COMPILED, gemm_nax, gemm, &nax_gates),
     KERNEL(GEMM, AUTO, EMULATED, gemm, gemm, NULL),
-    UNARY_MAPS(MAP)
+    ISOBIT_GPU_MAPS(MAP)
     KERNEL(POW, AUTO, EMULATED, map, map, NULL),
 };
 /* clang-format on */

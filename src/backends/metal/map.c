@@ -52,7 +52,8 @@ static void copy_out(const void *job, int64_t task, isobit_worker *worker) {
     (void)worker;
     const copy_job *it = job;
     int64_t begin = task * PIECE, end = isobit_min(begin + PIECE, it->call->count);
-    isobit_store_vendor_results_f32(it->call, begin, end, it->data[VALUES] + begin);
+    VARIANT_FOR(isobit_store_vendor_results, scalar)
+    (it->call, begin, end, it->data[VALUES] + begin);
 }
 
 static isobit_status run(metal_job *job, const isobit_map_call *call, isobit_context *context) {

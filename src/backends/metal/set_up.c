@@ -53,7 +53,9 @@ static bool build(char *detail, size_t capacity) {
 static bool check(char *detail, size_t capacity) {
     if (!isobit_metal_check_product(prepared.gemm, detail, capacity)) return false;
     for (isobit_formula formula = 1; isobit_find_formula(formula); formula++) {
-        if (!isobit_is_unary_map(formula) && formula != ISOBIT_FORMULA_POW) continue;
+        if (formula == ISOBIT_FORMULA_GEMM ||
+            !isobit_backend_serves(ISOBIT_BACKEND_METAL, formula, ISOBIT_F32))
+            continue;
         if (isobit_map_passes_self_check(isobit_metal_map, formula, ISOBIT_F32)) continue;
         isobit_append(detail, capacity, "no right answer from %s for a known input",
                       isobit_find_formula(formula)->name);

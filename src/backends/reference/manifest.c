@@ -1,37 +1,12 @@
-#include "backends/reference/kernels.h"
+#include "backends/formulas.h"
 #include "backends/rows.h"
 
-#define DEFINITION(formula, precisions, kernel)                                                    \
-    ROW(formula, precisions, SCALAR, IDENTICAL, HARDWARE, kernel)
+#define IS_COMPILED 1
 
-static const isobit_kernel kernels[] = {
-    DEFINITION(GEMM, ISOBIT_REAL_TYPES, isobit_reference_gemm),
-    DEFINITION(LINEAR, ISOBIT_BIT(ISOBIT_F32), isobit_reference_linear),
-    DEFINITION(EXP, ISOBIT_REAL_TYPES, isobit_reference_map),
-    DEFINITION(LOG, ISOBIT_REAL_TYPES, isobit_reference_map),
-    DEFINITION(LOG1P, ISOBIT_REAL_TYPES, isobit_reference_map),
-    DEFINITION(EXPM1, ISOBIT_REAL_TYPES, isobit_reference_map),
-    DEFINITION(SQRT, ISOBIT_REAL_TYPES, isobit_reference_map),
-    DEFINITION(TANH, ISOBIT_REAL_TYPES, isobit_reference_map),
-    DEFINITION(SIN, ISOBIT_REAL_TYPES, isobit_reference_map),
-    DEFINITION(COS, ISOBIT_REAL_TYPES, isobit_reference_map),
-    DEFINITION(ERF, ISOBIT_REAL_TYPES, isobit_reference_map),
-    DEFINITION(POW, ISOBIT_REAL_TYPES, isobit_reference_map),
-    DEFINITION(SUM, ISOBIT_REAL_TYPES, isobit_reference_reduce),
-    DEFINITION(MAX, ISOBIT_REAL_TYPES, isobit_reference_reduce),
-    DEFINITION(LOGSUMEXP, ISOBIT_REAL_TYPES, isobit_reference_reduce),
-    DEFINITION(SOFTMAX, ISOBIT_REAL_TYPES, isobit_reference_reduce),
-    DEFINITION(WINDOW_PRODUCT, ISOBIT_REAL_TYPES, isobit_reference_window_product),
-    DEFINITION(WINDOW_REDUCE, ISOBIT_REAL_TYPES, isobit_reference_window_reduce),
-    DEFINITION(BATCH_NORM, ISOBIT_REAL_TYPES, isobit_reference_batch_norm),
-    DEFINITION(GRAPH, ISOBIT_REAL_TYPES, isobit_reference_graph),
-    DEFINITION(DISTANCES, ISOBIT_REAL_TYPES, isobit_reference_distances),
-    DEFINITION(EDGES, ISOBIT_REAL_TYPES, isobit_reference_edges),
-    DEFINITION(H0, ISOBIT_REAL_TYPES, isobit_reference_h0),
-    DEFINITION(RIPS, ISOBIT_REAL_TYPES, isobit_reference_rips),
-    DEFINITION(MAXWELL_TM, ISOBIT_REAL_TYPES, isobit_reference_maxwell),
-    DEFINITION(MAXWELL_3D, ISOBIT_REAL_TYPES, isobit_reference_maxwell),
-};
+#define DEFINITION(MEMBER, name, FORM, TYPES, count, sizes, reference, simd)                       \
+    VARIANT_ROW(MEMBER, TYPES, SCALAR, scalar, IDENTICAL, HARDWARE, reference),
+
+static const isobit_kernel kernels[] = {ISOBIT_ALL_FORMULAS(DEFINITION)};
 
 const isobit_backend_entry isobit_reference_backend = {
     .id = ISOBIT_BACKEND_REFERENCE,

@@ -11,6 +11,8 @@
 #include "backends/cuda/kernels/instructions.cuh"
 #endif
 
+#include "numerics/half.h"
+
 #define EACH(i, end)                                                                               \
     FULL_UNROLL for (int i = 0; (i) < (end); (i)++) /* NOLINT(bugprone-macro-parentheses) */
 
@@ -36,12 +38,6 @@ INLINE float canonical(float x) {
 }
 INLINE double canonical(double x) {
     return __longlong_as_double(isnan(x) ? 0x7FF8000000000000LL : __double_as_longlong(x));
-}
-
-/* To nearest, ties to even. A GPU's own NaN is 0x7FFFFFFF, which the addition would make -0. */
-INLINE uint16_t float_to_bf16(float x) {
-    uint32_t bits = __float_as_uint(canonical(x));
-    return (uint16_t)((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
 }
 
 /* C += A B for 16 rows, 8 columns and 16 or 32 terms of signed bytes, on any of the GPUs. */

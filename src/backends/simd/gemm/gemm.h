@@ -71,12 +71,8 @@ static inline bool gemm_is_small(const isobit_product *p, const gemm_variant *va
 void isobit_plan_gemm(const isobit_product *product, const gemm_variant *variant,
                       const isobit_conditions *conditions, gemm_plan *plan);
 
-#define DECLARE_GEMM_VARIANTS(isa)                                                                 \
-    extern const gemm_variant isobit_gemm_variant_##isa##_f32, isobit_gemm_variant_##isa##_f64
-
-DECLARE_GEMM_VARIANTS(avx512);
-DECLARE_GEMM_VARIANTS(avx2);
-DECLARE_GEMM_VARIANTS(avx);
-DECLARE_GEMM_VARIANTS(neon);
+/* What each variant's kernel calls, with its own table. Needs batch > 0 and k > 0. */
+isobit_status isobit_run_gemm(const isobit_product *p, const gemm_variant *variant,
+                              isobit_context *context);
 
 #endif

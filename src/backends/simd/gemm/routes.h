@@ -11,6 +11,8 @@
 #define TILE_COLUMNS ((int64_t)TILE_VECTORS * LANES)
 #define PANEL LINE /* columns in a panel of the packed layout */
 
+extern const gemm_variant VARIANT(isobit_gemm_variant);
+
 #define route_tiled VARIANT(isobit_gemm_tiled)
 #define route_stream VARIANT(isobit_gemm_stream)
 #define route_across VARIANT(isobit_gemm_across)

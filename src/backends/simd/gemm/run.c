@@ -1,9 +1,7 @@
 /* Runs a plan's tasks. Tasks are independent, so there is no barrier inside a product. */
 #include <string.h>
 
-#include "backends/reference/kernels.h"
 #include "backends/simd/gemm/gemm.h"
-#include "backends/simd/kernels.h"
 #include "runtime/scratch.h"
 
 #define UNSHARED_WORK 16384 /* vector multiply-adds that are over before planning would pay */
@@ -124,9 +122,8 @@ static isobit_status run_split(const gemm_plan *plan, isobit_context *context) {
     return status;
 }
 
-static isobit_status run_gemm(const isobit_product *p, const gemm_variant *variant,
+isobit_status isobit_run_gemm(const isobit_product *p, const gemm_variant *variant,
                               isobit_context *context) {
-    if (p->batch == 0 || p->k == 0) return isobit_reference_gemm(p, context); /* no sums */
     if (p->batch == 1 && gemm_is_small(p, variant) &&
         (p->m * p->n * p->k <= UNSHARED_WORK * variant->lanes ||
          context->conditions->settings.threads == 1)) {
@@ -143,20 +140,3 @@ static isobit_status run_gemm(const isobit_product *p, const gemm_variant *varia
     tasks *= isobit_divide_up(plan.product.batch, plan.task_members);
     return isobit_run_tasks(context, run_block, &plan, tasks, plan.threads, plan.scratch_bytes);
 }
-
-#define DEFINE_GEMM_KERNEL(isa)                                                                    \
-    isobit_status isobit_simd_gemm_##isa(const void *call, isobit_context *context) {              \
-        const isobit_product *p = call;                                                            \
-        return run_gemm(p,                                                                         \
-                        p->precision == ISOBIT_F32 ? &isobit_gemm_variant_##isa##_f32              \
-                                                   : &isobit_gemm_variant_##isa##_f64,             \
-                        context);                                                                  \
-    }
-
-#if defined(__x86_64__)
-DEFINE_GEMM_KERNEL(avx512)
-DEFINE_GEMM_KERNEL(avx2)
-DEFINE_GEMM_KERNEL(avx)
-#elif defined(__aarch64__)
-DEFINE_GEMM_KERNEL(neon)
-#endif

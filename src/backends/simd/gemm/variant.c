@@ -1,5 +1,6 @@
-/* One variant's table, and the steps that follow a run: adding sums and storing them. */
+/* One variant's kernel and table, and the steps that follow a run: adding sums and storing them. */
 #include "backends/simd/gemm/routes.h"
+#include "backends/simd/kernels.h"
 
 INLINE void emit_vector(const destination *to, const real *sums, const real *earlier, real *out,
                         int64_t count) {
@@ -65,3 +66,10 @@ const gemm_variant VARIANT(isobit_gemm_variant) = {
     .add = add,
     .finish = finish,
 };
+
+isobit_status VARIANT(isobit_simd_gemm)(const void *call, isobit_context *context) {
+    const isobit_product *p = call;
+    if (p->batch == 0 || p->k == 0) /* no sums */
+        return VARIANT_FOR(isobit_reference_gemm, scalar)(p, context);
+    return isobit_run_gemm(p, &VARIANT(isobit_gemm_variant), context);
+}

@@ -30,7 +30,7 @@ INLINE int64_t size_of(isobit_kind kind) { return kind == ISOBIT_KIND_F32 ? 4 : 
 INLINE vec load_weights(isobit_kind kind, const uint8_t *panel, int64_t index) {
     const uint8_t *p = panel + index * size_of(kind);
     if (kind == ISOBIT_KIND_F32) return (vec)vload_words(p);
-    return kind == ISOBIT_KIND_F16 ? vload_f16(p) : (vec)(vload_u16(p) << 16);
+    return kind == ISOBIT_KIND_F16 ? vload_f16(p) : vload_bf16(p);
 }
 
 INLINE void widen(isobit_kind kind, span w, float *panel) {

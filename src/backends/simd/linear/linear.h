@@ -31,8 +31,8 @@ typedef struct linear_variant {
                      int64_t end, isobit_worker *worker);
 } linear_variant;
 
-extern const linear_variant isobit_linear_variant_avx2_f32, isobit_linear_variant_avx512_f32,
-    isobit_linear_variant_avx512_dot_f32, isobit_linear_variant_neon_f32,
-    isobit_linear_variant_neon_dot_f32;
+/* What each variant's kernel calls, with its own table. There must be sums or rows to quantize. */
+isobit_status isobit_run_linear(const isobit_linear_call *call, const linear_variant *variant,
+                                isobit_context *context);
 
 #endif

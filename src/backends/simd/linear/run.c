@@ -1,6 +1,4 @@
 /* Quantizes the activations, a round of rows at a time, and shares y among the threads. */
-#include "backends/reference/kernels.h"
-#include "backends/simd/kernels.h"
 #include "backends/simd/linear/linear.h"
 #include "runtime/scratch.h"
 
@@ -81,10 +79,8 @@ static isobit_status run_rounds(const isobit_linear_call *call, const linear_var
     return status;
 }
 
-static isobit_status run_linear(const isobit_linear_call *call, const linear_variant *variant,
+isobit_status isobit_run_linear(const isobit_linear_call *call, const linear_variant *variant,
                                 isobit_context *context) {
-    if (call->k == 0 || (call->begin == call->end && !call->quantize_to))
-        return isobit_reference_linear(call, context); /* no sums */
     bool quantizes = call->int8 && !call->quantized;
     context->total_work = (double)call->m * (double)call->k *
                           (double)(call->end - call->begin + (quantizes || call->quantize_to));
@@ -101,17 +97,3 @@ static isobit_status run_linear(const isobit_linear_call *call, const linear_var
     if (!call->workspace) isobit_scratch_give(context->scratch);
     return status;
 }
-
-#define DEFINE_LINEAR_KERNEL(isa, with_dot)                                                        \
-    isobit_status isobit_simd_linear_##isa(const void *call, isobit_context *context) {            \
-        const linear_variant *variants[] = {&isobit_linear_variant_##isa##_f32,                    \
-                                            &isobit_linear_variant_##with_dot##_f32};              \
-        return run_linear(call, variants[context->conditions->profile->byte_dot], context);        \
-    }
-
-#if defined(__x86_64__)
-DEFINE_LINEAR_KERNEL(avx512, avx512_dot)
-DEFINE_LINEAR_KERNEL(avx2, avx2)
-#elif defined(__aarch64__)
-DEFINE_LINEAR_KERNEL(neon, neon_dot)
-#endif

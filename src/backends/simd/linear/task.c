@@ -4,13 +4,8 @@
 
 #define MOST_FEW_ROWS 24 /* up to which f32 activations are not worth GEMM's tiles */
 
-#if defined(__AVX512F__)
-#define GEMM_VARIANT isobit_gemm_variant_avx512_f32
-#elif defined(__AVX2__)
-#define GEMM_VARIANT isobit_gemm_variant_avx2_f32
-#else
-#define GEMM_VARIANT isobit_gemm_variant_neon_f32
-#endif
+#define GEMM_VARIANT VARIANT_FOR(isobit_gemm_variant, ISOBIT_WITHOUT_BYTE_DOT)
+extern const gemm_variant GEMM_VARIANT;
 
 typedef struct scratch {
     uint8_t rows[STORED_SPAN_BYTES], panels[STORED_SPAN_BYTES];

@@ -2,13 +2,13 @@
  * operators. Each instruction set provides:
  *
  *   - vlookup(table, codes): for each byte, one of the table's 16
- *   - vload_f16, vload_u16, vload_u8: LANES narrow numbers, widened */
+ *   - vload_u8: LANES bytes, widened */
 #ifndef ISOBIT_SIMD_LINEAR_WORDS_H
 #define ISOBIT_SIMD_LINEAR_WORDS_H
 
 #include <string.h>
 
-#include "numerics/vector/vector.h"
+#include "numerics/vector/half.h"
 
 typedef uint32_t vword __attribute__((vector_size(sizeof(vec))));
 typedef int32_t vint __attribute__((vector_size(sizeof(vec))));
@@ -31,10 +31,6 @@ INLINE vword vlookup(const void *table, vword codes) {
     return (vword)_mm512_shuffle_epi8(_mm512_broadcast_i32x4(_mm_loadu_si128(table)),
                                       (vnative)codes);
 }
-INLINE vec vload_f16(const void *p) { return _mm512_cvtph_ps(_mm256_loadu_si256(p)); }
-INLINE vword vload_u16(const void *p) {
-    return (vword)_mm512_cvtepu16_epi32(_mm256_loadu_si256(p));
-}
 INLINE vword vload_u8(const void *p) { return (vword)_mm512_cvtepu8_epi32(_mm_loadu_si128(p)); }
 #elif defined(__AVX2__)
 #define INTEGER(name) _mm256_##name
@@ -43,15 +39,11 @@ INLINE vword vlookup(const void *table, vword codes) {
     return (vword)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128(table)),
                                       (vnative)codes);
 }
-INLINE vec vload_f16(const void *p) { return _mm256_cvtph_ps(_mm_loadu_si128(p)); }
-INLINE vword vload_u16(const void *p) { return (vword)_mm256_cvtepu16_epi32(_mm_loadu_si128(p)); }
 INLINE vword vload_u8(const void *p) { return (vword)_mm256_cvtepu8_epi32(_mm_loadu_si64(p)); }
 #else
 INLINE vword vlookup(const void *table, vword codes) {
     return (vword)vqtbl1q_u8(vld1q_u8(table), (uint8x16_t)codes);
 }
-INLINE vec vload_f16(const void *p) { return vcvt_f32_f16((float16x4_t)vld1_u8(p)); }
-INLINE vword vload_u16(const void *p) { return (vword)vmovl_u16((uint16x4_t)vld1_u8(p)); }
 INLINE vword vload_u8(const void *p) {
     return (vword)vmovl_u16(vget_low_u16(vmovl_u8(vget_low_u8((uint8x16_t)vsplat_word(p)))));
 }

@@ -20,8 +20,8 @@ static void map_piece(const void *job, int64_t task, isobit_worker *worker) {
     isobit_advance(worker, (end - begin) * MAP_WORK);
 }
 
-DEFINE_SIMD_KERNEL(map, isobit_map_call)
-isobit_status VARIANT(isobit_simd_map)(const isobit_map_call *call, isobit_context *context) {
+isobit_status VARIANT(isobit_simd_map)(const void *given, isobit_context *context) {
+    const isobit_map_call *call = given;
     int64_t threads = context->conditions->settings.threads;
     /* Long pieces keep threads out of each other's pages. */
     map_job job = {call, PIECE * isobit_clamp(call->count / (8 * threads * PIECE), 1, 64)};

@@ -1,5 +1,4 @@
 /* Sum, max, logsumexp and softmax, as passes over the array. */
-#include "backends/reference/kernels.h"
 #include "backends/simd/kernels.h"
 #include "backends/simd/maps/lines.h"
 #include "runtime/scratch.h"
@@ -55,11 +54,11 @@ static isobit_status reduce_exps(const isobit_reduce_call *call, const lines *it
     return ISOBIT_OK;
 }
 
-DEFINE_SIMD_KERNEL(reduce, isobit_reduce_call)
-isobit_status VARIANT(isobit_simd_reduce)(const isobit_reduce_call *call, isobit_context *context) {
+isobit_status VARIANT(isobit_simd_reduce)(const void *given, isobit_context *context) {
+    const isobit_reduce_call *call = given;
     int64_t count = call->outer * call->inner;
     if (count == 0 || call->length == 0)
-        return isobit_reference_reduce(call, context); /* no terms */
+        return VARIANT_FOR(isobit_reference_reduce, scalar)(call, context); /* no terms */
     int passes = call->formula == ISOBIT_FORMULA_SOFTMAX     ? 3
                  : call->formula == ISOBIT_FORMULA_LOGSUMEXP ? 2
                                                              : 1;

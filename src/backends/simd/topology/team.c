@@ -1,8 +1,6 @@
 /* The kernels that the manifest lists, and how their steps use threads. */
 #include "backends/simd/topology/team.h"
 
-#include "backends/simd/kernels.h"
-
 #define OPERATIONS_PER_THREAD 3e4
 
 typedef struct seated_step {
@@ -61,29 +59,27 @@ static isobit_status rips(team it, const isobit_rips_call *call) {
     return isobit_find_bars(&it, call);
 }
 
-/* Every kind of call starts with its pairing. */
-static team gather(const isobit_pairing *points, isobit_context *context, const tile_variant *f32,
-                   const tile_variant *f64, const scan_variant *scans) {
+static team gather(const tile_variant *tiles, const scan_variant *scans, isobit_context *context) {
     context->total_work = (double)WHOLE_CALL;
-    return (team){context, NULL, points->precision == ISOBIT_F32 ? f32 : f64, scans,
-                  context->conditions->settings.threads};
+    return (team){context, NULL, tiles, scans, context->conditions->settings.threads};
 }
 
-#define DEFINE_KERNEL(formula, isa)                                                                \
-    isobit_status isobit_simd_##formula##_##isa(const void *call, isobit_context *context) {       \
-        return formula(gather(call, context, &isobit_tile_##isa##_f32, &isobit_tile_##isa##_f64,   \
-                              &isobit_scan_##isa##_f32),                                           \
-                       call);                                                                      \
-    }
+isobit_status isobit_run_distances(const void *call, const tile_variant *tiles,
+                                   const scan_variant *scans, isobit_context *context) {
+    return distances(gather(tiles, scans, context), call);
+}
 
-#define DEFINE_KERNELS(isa)                                                                        \
-    DEFINE_KERNEL(distances, isa)                                                                  \
-    DEFINE_KERNEL(edges, isa) DEFINE_KERNEL(h0, isa) DEFINE_KERNEL(rips, isa)
+isobit_status isobit_run_edges(const void *call, const tile_variant *tiles,
+                               const scan_variant *scans, isobit_context *context) {
+    return edges(gather(tiles, scans, context), call);
+}
 
-DEFINE_KERNEL(rips, scalar)
-#if defined(__x86_64__)
-DEFINE_KERNELS(avx512)
-DEFINE_KERNELS(avx2)
-#elif defined(__aarch64__)
-DEFINE_KERNELS(neon)
-#endif
+isobit_status isobit_run_h0(const void *call, const tile_variant *tiles, const scan_variant *scans,
+                            isobit_context *context) {
+    return h0(gather(tiles, scans, context), call);
+}
+
+isobit_status isobit_run_rips(const void *call, const tile_variant *tiles,
+                              const scan_variant *scans, isobit_context *context) {
+    return rips(gather(tiles, scans, context), call);
+}

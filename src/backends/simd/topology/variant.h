@@ -42,13 +42,9 @@ typedef struct scan_variant {
                       neighbour *found);
 } scan_variant;
 
-#define DECLARE_VARIANTS(isa)                                                                      \
-    extern const tile_variant isobit_tile_##isa##_f32, isobit_tile_##isa##_f64;                    \
-    extern const scan_variant isobit_scan_##isa##_f32
-
-DECLARE_VARIANTS(avx512);
-DECLARE_VARIANTS(avx2);
-DECLARE_VARIANTS(neon);
-DECLARE_VARIANTS(scalar);
+/* A formula, given the tables of a kernel's variant. */
+typedef isobit_status topology_fn(const void *call, const tile_variant *tiles,
+                                  const scan_variant *scans, isobit_context *context);
+topology_fn isobit_run_distances, isobit_run_edges, isobit_run_h0, isobit_run_rips;
 
 #endif

@@ -1,6 +1,7 @@
 /* The curl updates of a box. One body serves 2-D and 3-D, and its constant `form` strips it down to
  * what some rows need. At order 2 it does both halves of a step at once, and E takes the new H from
  * registers. */
+#include "backends/simd/kernels.h"
 #include "backends/simd/wave/rows.h"
 
 /* Under a sanitizer, one rolled copy of the body serves every form: eight take a minute to compile.
@@ -284,4 +285,11 @@ static void update_box(const wave_sweep *sweep, const wave_box *box, void *scrat
     }
 }
 
-const wave_variant VARIANT(isobit_wave_variant) = {LANES, update_box};
+static void run_sweep(const wave_sweep *sweep, wave_team *team) {
+    static const wave_variant variant = {LANES, update_box};
+    isobit_wave_run_tiles(sweep, &variant, team);
+}
+
+isobit_status VARIANT(isobit_simd_maxwell)(const void *call, isobit_context *context) {
+    return isobit_wave_run(call, run_sweep, context->conditions->settings.threads, context);
+}

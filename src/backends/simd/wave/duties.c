@@ -1,26 +1,18 @@
 /* What happens to a row of E after its curl, while it is still in L1. */
 #include "backends/simd/wave/rows.h"
+#include "numerics/vector/half.h"
 
 #define EACH_VECTOR(k, it) for (int64_t k = (it)->from, end = (it)->to; (k) < end; (k) += LANES)
 
-typedef float floats __attribute__((vector_size(4 * LANES)));
-typedef uint32_t words __attribute__((vector_size(4 * LANES)));
-typedef uint16_t halves __attribute__((vector_size(2 * LANES), aligned(2), may_alias));
-
 INLINE vec load_frame(const char *frame, int64_t k, bool bf16) {
-    if (!bf16) return vload((const real *)frame + k);
-    words bits = __builtin_convertvector(*(const halves *)(frame + 2 * k), words) << 16;
-    return __builtin_convertvector((floats)bits, vec);
+    return bf16 ? vload_bf16(frame + 2 * k) : vload((const real *)frame + k);
 }
 
 INLINE void store_frame(char *frame, int64_t k, vec v, bool bf16) {
-    if (!bf16) {
+    if (bf16)
+        vstore_bf16(frame + 2 * k, v);
+    else
         vstore((real *)frame + k, v);
-        return;
-    }
-    words bits = (words) __builtin_convertvector(v, floats);
-    *(halves *)(frame + 2 * k) =
-        __builtin_convertvector((bits + 0x7FFF + (bits >> 16 & 1)) >> 16, halves);
 }
 
 /* A component's row in the state or a whole array. */

@@ -5,8 +5,6 @@
  * Within a piece or a valley, boxes lean backwards by the same reach. */
 #include "backends/simd/wave/tiles.h"
 
-#include "backends/simd/kernels.h"
-
 typedef struct phase {
     const wave_sweep *sweep;
     const wave_variant *variant;
@@ -92,7 +90,7 @@ static void run_task(const void *job, int64_t task, isobit_worker *worker) {
     }
 }
 
-static void run_sweep(const wave_sweep *sweep, const wave_variant *variant, wave_team *team) {
+void isobit_wave_run_tiles(const wave_sweep *sweep, const wave_variant *variant, wave_team *team) {
     phase it = {.sweep = sweep, .variant = variant};
     int64_t most = isobit_wave_plan_tiles(sweep, variant->lanes, team->context->conditions->profile,
                                           team->threads, it.axes);
@@ -105,24 +103,3 @@ static void run_sweep(const wave_sweep *sweep, const wave_variant *variant, wave
         }
     }
 }
-
-#define DEFINE_WAVE_KERNELS(isa)                                                                   \
-    static void sweep_##isa(const wave_sweep *sweep, wave_team *team) {                            \
-        run_sweep(sweep,                                                                           \
-                  sweep->grid->precision == ISOBIT_F32 ? &isobit_wave_variant_##isa##_f32          \
-                                                       : &isobit_wave_variant_##isa##_f64,         \
-                  team);                                                                           \
-    }                                                                                              \
-    isobit_status isobit_simd_maxwell_tm_##isa(const void *call, isobit_context *context) {        \
-        return isobit_wave_run(call, sweep_##isa, context->conditions->settings.threads, context); \
-    }                                                                                              \
-    isobit_status isobit_simd_maxwell_3d_##isa(const void *call, isobit_context *context) {        \
-        return isobit_simd_maxwell_tm_##isa(call, context);                                        \
-    }
-
-#if defined(__x86_64__)
-DEFINE_WAVE_KERNELS(avx512)
-DEFINE_WAVE_KERNELS(avx2)
-#elif defined(__aarch64__)
-DEFINE_WAVE_KERNELS(neon)
-#endif

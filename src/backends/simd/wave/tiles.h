@@ -25,11 +25,8 @@ typedef struct wave_variant {
     wave_box_fn *update;
 } wave_variant;
 
-#define DECLARE_WAVE_VARIANTS(isa)                                                                 \
-    extern const wave_variant isobit_wave_variant_##isa##_f32, isobit_wave_variant_##isa##_f64
-DECLARE_WAVE_VARIANTS(avx512);
-DECLARE_WAVE_VARIANTS(avx2);
-DECLARE_WAVE_VARIANTS(neon);
+/* A sweep, with a variant's table. */
+void isobit_wave_run_tiles(const wave_sweep *sweep, const wave_variant *variant, wave_team *team);
 
 typedef struct wave_tile_axis {
     int64_t extent, size; /* of the grid, and of a box */

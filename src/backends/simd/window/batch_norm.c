@@ -1,5 +1,4 @@
 /* Batch normalization, as passes over the array. */
-#include "backends/reference/kernels.h"
 #include "backends/simd/kernels.h"
 #include "backends/simd/maps/lines.h"
 #include "runtime/scratch.h"
@@ -48,11 +47,10 @@ static isobit_status channel_means(const lines *pixels, const lines *images, con
     return status;
 }
 
-DEFINE_SIMD_KERNEL(batch_norm, isobit_batch_norm_args)
-isobit_status VARIANT(isobit_simd_batch_norm)(const isobit_batch_norm_args *call,
-                                              isobit_context *context) {
+isobit_status VARIANT(isobit_simd_batch_norm)(const void *given, isobit_context *context) {
+    const isobit_batch_norm_args *call = given;
     int64_t count = call->images * call->channels, elements = count * call->pixels;
-    if (elements == 0) return isobit_reference_batch_norm(call, context);
+    if (elements == 0) return VARIANT_FOR(isobit_reference_batch_norm, scalar)(call, context);
     context->total_work = (double)elements * (call->training ? 3 : 1);
     lines pixels = {count, call->pixels, 1, call->x, NULL},
           images = {1, call->images, call->channels, NULL, NULL};

@@ -1,5 +1,4 @@
 /* One plane of y at a time, with a vector's lanes on neighbouring results. */
-#include "backends/reference/kernels.h"
 #include "backends/simd/kernels.h"
 #include "backends/simd/window/stage.h"
 
@@ -142,10 +141,9 @@ isobit_status run_by_planes(const isobit_window_call *call, isobit_context *cont
                             threads, bytes);
 }
 
-DEFINE_SIMD_KERNEL(window_reduce, isobit_window_call)
-isobit_status VARIANT(isobit_simd_window_reduce)(const isobit_window_call *call,
-                                                 isobit_context *context) {
+isobit_status VARIANT(isobit_simd_window_reduce)(const void *given, isobit_context *context) {
+    const isobit_window_call *call = given;
     if (!isobit_window_results(call) || is_mostly_padding(call))
-        return isobit_reference_window_reduce(call, context);
+        return VARIANT_FOR(isobit_reference_window_reduce, scalar)(call, context);
     return run_by_planes(call, context);
 }

@@ -1,6 +1,5 @@
 /* The windowed product in GEMM's register tiles: six pixels by a few vectors of outputs. A pixel's
  * terms are broadcast straight from the staged image, and the weights are GEMM's packed B. */
-#include "backends/reference/kernels.h"
 #include "backends/simd/gemm/tile.h"
 #include "backends/simd/kernels.h"
 #include "backends/simd/window/stage.h"
@@ -246,14 +245,13 @@ static void cut_tasks(job *it, int64_t threads) {
     it->layout.channel_length |= LINE; /* so that channels spread over the cache's sets */
 }
 
-DEFINE_SIMD_KERNEL(window_product, isobit_window_call)
-isobit_status VARIANT(isobit_simd_window_product)(const isobit_window_call *call,
-                                                  isobit_context *context) {
+isobit_status VARIANT(isobit_simd_window_product)(const void *given, isobit_context *context) {
+    const isobit_window_call *call = given;
     job it = {.call = call,
               .terms = isobit_window_terms(call),
               .group_outputs = call->outputs / call->groups};
     if (!isobit_window_results(call) || !it.terms || is_mostly_padding(call))
-        return isobit_reference_window_product(call, context);
+        return VARIANT_FOR(isobit_reference_window_product, scalar)(call, context);
     if (it.group_outputs < FEWEST_TILE_OUTPUTS || it.terms > ISOBIT_GROUP)
         return run_by_planes(call, context);
     context->total_work = (double)isobit_window_results(call) * (double)it.terms;
