@@ -18,7 +18,7 @@ from isobit._library import (  # noqa: F401 - those outside `__all__` have been 
     release_with,
 )
 from isobit._pointers import ensure_contiguous, tensor_to_ptr
-from isobit.wave._bound import bind, signature
+from isobit.wave._flat_functions import bind, signature
 
 __all__ = [
     "SIGNATURES",

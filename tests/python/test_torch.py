@@ -254,6 +254,84 @@ def test_the_simulation_refuses_derivatives_that_it_lacks():
         torch.func.grad(lambda eps_r: torch.func.grad(loss)(eps_r).sum())(eps_r)
 
 
+FIXED = {
+    "a pole's time": (1e-10, lambda x: {"debye": [(0.3, x)]}),
+    "a pole's strength": (0.3, lambda x: {"debye": [(x, 1e-10)]}),
+    "dt": (1e-11, lambda x: {"dt": x}),
+    "spacing": (0.008, lambda x: {"spacing": x.expand(2)}),
+    "a pml coefficient": (1.5, lambda x: {"pml": wave.Layer(2, x, 2, 0.1)}),
+    "mu_r": (1.5, lambda x: {"mu_r": [[x] * 12] * 9}),
+    "conductors": (0.0, lambda x: {"conductors": x}),
+    "budget": (1e9, lambda x: {"budget": x}),
+}
+
+
+@pytest.mark.parametrize("name", FIXED)
+def test_a_derivative_by_a_fixed_argument_is_refused_by_name(name):
+    (eps_r, sigma, currents), rest = survey()
+    eps_r, (value, argument) = torch.from_numpy(eps_r), FIXED[name]
+    x = torch.tensor(value, dtype=torch.float64)
+
+    def loss(eps_r, x):
+        return it.simulate(eps_r, sigma, currents=currents, **rest | argument(x)).sum()
+
+    def outer(x):
+        return loss(eps_r, x) * torch.func.grad(lambda y: y * loss(eps_r, x))(x.new_ones(()))
+
+    for derivative in (
+        lambda: loss(*tracked([eps_r, x])).backward(),
+        lambda: torch.func.grad(loss, 1)(eps_r, x),
+        lambda: torch.func.jvp(lambda x: loss(eps_r, x), (x,), (x,)),
+        lambda: torch.func.grad(outer)(x),
+    ):
+        with pytest.raises(NotImplementedError, match=f"detach {name}$"):
+            derivative()
+
+    plain = {
+        key: torch.utils._pytree.tree_map_only(torch.Tensor, torch.Tensor.tolist, each)
+        for key, each in argument(x).items()
+    }
+
+    def plain_loss(eps_r):
+        return it.simulate(eps_r, sigma, currents=currents, **rest | plain).sum()
+
+    same(loss(eps_r, *tracked([x])), plain_loss(eps_r))
+    same(torch.func.grad(loss)(eps_r, x), torch.func.grad(plain_loss)(eps_r))
+    found = torch.func.jvp(lambda eps_r: loss(eps_r, x), (eps_r,), (eps_r,))
+    same(found, torch.func.jvp(plain_loss, (eps_r,), (eps_r,)))
+
+
+def test_currents_in_a_list_of_tensors_keep_their_derivatives():
+    (eps_r, sigma, currents), rest = survey()
+
+    def whole(x):
+        return it.simulate(torch.from_numpy(eps_r), sigma, currents=x, **rest)
+
+    def listed(x):
+        return whole([shot.unbind() for shot in x.unbind()])
+
+    x = (torch.from_numpy(currents),)
+    same(gradients(listed, x), gradients(whole, x))
+    same(torch.func.jvp(listed, x, x), torch.func.jvp(whole, x, x))
+
+
+def test_the_simulation_misreads_no_mask_set_or_path(tmp_path):
+    class Folder:
+        def __fspath__(self):
+            return str(tmp_path)
+
+    arguments = rich(3)
+    (eps_r,) = tracked([torch.from_numpy(arguments.pop("eps_r"))])
+    it.simulate(eps_r, **arguments, storage="disk", folder=Folder())
+    for name in ("sigma", "mu_r", "conductors", "sources", "receivers", "currents"):
+        masked = np.ma.masked_array(arguments[name], True)
+        for value in (masked, list(masked)):
+            with pytest.raises(TypeError, match=f"{name} .* masked"):
+                it.simulate(eps_r, **arguments | {name: value})
+    with pytest.raises(ValueError, match="source_components"):
+        it.simulate(eps_r, **arguments | {"source_components": {"x", "y"}})
+
+
 def operator_calls(function, inputs):
     """The first call of each of our operators in a run, a backward pass and a forward one."""
     calls = {}

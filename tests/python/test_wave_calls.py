@@ -49,6 +49,10 @@ def spoiled(key, place, value, axes=2):
         ({"order": 2.0}, TypeError, "must be an integer"),
         ({"spacing": (0.01, 0)}, ValueError, "spacing along y is 0"),
         ({"spacing": (0.01,) * 3}, ValueError, "3 entries"),
+        ({"spacing": {0.01, 0.02}}, TypeError, "not a set"),
+        ({"pml": dict.fromkeys(range(4), 10)}, TypeError, "not a dict"),
+        ({"conductors": np.full((9, 12), np.nan)}, ValueError, "conductors has a NaN"),
+        ({"source_components": np.ma.masked_array(["z", "z"], [0, 1])}, TypeError, "masked"),
         ({"dt": np.nan}, ValueError, "dt is nan"),
         ({"dt": "1e-11"}, TypeError, "must be a number"),
         ({"pml": (1, 2, -1, 2)}, ValueError, "width at low y is -1"),
@@ -164,6 +168,8 @@ def test_a_foreign_or_damaged_state_is_refused():
     for words, data in damaged.items():
         with pytest.raises(ValueError, match=words):
             problem.run(state=data)
+    with pytest.raises(TypeError, match="state is a masked array"):
+        problem.run(state=np.ma.masked_equal(np.frombuffer(state, np.uint8), 0))
     others = {"CPML width": {"pml": 3}, "dt": {"substeps": 2}, "precision": {"dtype": "f4"}}
     for words, changes in others.items():
         with pytest.raises(ValueError, match=f"another {words}"):
@@ -216,6 +222,8 @@ def test_the_progress_bar_and_the_plots(capsys):
     assert wave.plot_bscan(traces[:, 0], 1e-9, ax=right).get_ylim() == pytest.approx((30.5, 0.5))
     with pytest.raises(ValueError, match="traces\\[shot\\]"):
         wave.plot_bscan(traces, 1e-9)
+    with pytest.raises(ValueError, match="two coordinates"):
+        wave.plot_model(model, 1, receivers=[[(1, 2, 3), (3, 2, 1)]], ax=left)
 
 
 def test_the_command_knows_both_propagators():
@@ -258,6 +266,11 @@ def test_bound_functions_run_each_pass_on_plain_buffers(propagator, axes):
         call("forward", traces=traces.astype("f4"))
     with pytest.raises(ValueError, match="eps_r is not contiguous"):
         call("forward", traces=traces, eps_r=given["eps_r"].T)
+    with pytest.raises(TypeError, match="eps_r is a masked array"):
+        call("forward", traces=traces, eps_r=np.ma.masked_less(given["eps_r"], 1.5))
+    traces.flags.writeable = False
+    with pytest.raises(ValueError, match="traces is read-only"):
+        call("forward", traces=traces)
 
 
 @pytest.mark.parametrize(

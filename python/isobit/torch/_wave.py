@@ -3,17 +3,18 @@
 import os
 import weakref
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, TypeVar, cast
 
 import numpy as np
 import torch
 from torch import Tensor
 
-import isobit
-from isobit import wave
-from isobit._arrays import integer, number
+from isobit import _maps, wave
+from isobit._arrays import as_array, integer, number
+from isobit._types import ArrayLike
 from isobit.torch._operator import Axes, Gradients, Needs, define, one_by_one
 from isobit.torch._tensors import check_device, check_precision, check_type, shared, widened
+from isobit.wave._structs import Components, Pml
 
 _SCHEMA = (
     "Tensor eps_r, Tensor? sigma, Tensor currents, Tensor? mu_r, Tensor? pole_strengths, "
@@ -22,6 +23,8 @@ _SCHEMA = (
     "str source_components, str receiver_components, int? substeps, str storage, int? budget, "
     "bool bf16, str? folder, bool on_host"
 )
+
+_Optional = TypeVar("_Optional", bound=Tensor | None)
 
 
 class _Arguments(NamedTuple):
@@ -51,11 +54,12 @@ class _Arguments(NamedTuple):
     folder: str | None
     on_host: bool
 
-    def operand(self, tensor: Tensor | None) -> Any:
+    def operand(self, tensor: _Optional) -> _Optional:
         """The library converts and broadcasts on the host, but not on a GPU."""
         if tensor is None or tensor.is_cpu:
             return tensor
-        return tensor.to(self.eps_r.dtype).contiguous() if tensor.ndim else tensor.cpu()
+        moved = tensor.to(self.eps_r.dtype).contiguous() if tensor.ndim else tensor.cpu()
+        return cast(_Optional, moved)
 
     def problem(self) -> wave.Problem:
         peaks = self.pml_peaks
@@ -98,29 +102,72 @@ class _Arguments(NamedTuple):
         return self.eps_r.new_empty((*self.receivers.shape[:2], self.currents.shape[2]))
 
 
-def _joined(components: Any) -> str:
-    if isinstance(components, str) or not isinstance(components, Iterable):
+def _joined(components: object) -> str:
+    if isinstance(components, str) or not isinstance(components, Sequence | np.ndarray):
         return str(components)
     nested = any(not isinstance(it, str) for it in components)
     return (";" if nested else ",").join([_joined(it) for it in components])
 
 
-def _split(components: str) -> Any:
+def _split(components: str) -> Components:
     shots = [shot.split(",") for shot in components.split(";")]
     if len(shots) > 1:
         return shots
     return shots[0] if len(shots[0]) > 1 else components
 
 
-def _tensor(value: Any) -> Any:
-    """A number, list or array keeps NumPy's precision, for the library to round."""
-    if value is None or isinstance(value, Tensor):
-        return None if value is None else widened(value)
-    return torch.from_numpy(np.array(value))
+def _holds_tensor(value: object) -> bool:
+    return isinstance(value, Tensor) or (
+        isinstance(value, list | tuple) and any(_holds_tensor(it) for it in value)
+    )
 
 
-def _strength(value: Any, like: Tensor) -> Tensor:
-    cells = _tensor(value).cpu()
+def _tensor(value: ArrayLike, name: str) -> Tensor:
+    """A number, list or array keeps NumPy's precision, for the library to round. Tensors in a list
+    are stacked, and so keep their derivatives."""
+    if isinstance(value, Tensor):
+        return widened(value)
+    if isinstance(value, list | tuple) and _holds_tensor(value):
+        parts = [_tensor(it, name) for it in value]
+        if any(it.shape != parts[0].shape for it in parts):
+            raise ValueError(f"{name} is a list whose items differ in shape")
+        return torch.stack(parts)
+    return torch.from_numpy(
+        np.array(value if torch.compiler.is_compiling() else as_array(value, name))
+    )
+
+
+def _optional(value: ArrayLike | None, name: str) -> Tensor | None:
+    return None if value is None else _tensor(value, name)
+
+
+def _path(folder: str | os.PathLike[str]) -> str:
+    return folder if isinstance(folder, str) else folder.__fspath__()  # the compiler traces this
+
+
+class _Numbers:
+    """The operator takes these arguments as plain numbers, where autograd cannot see them."""
+
+    def __init__(self) -> None:
+        self._tensors: list[tuple[Tensor, str]] = []
+
+    def read(self, value: object, name: str) -> float:
+        if isinstance(value, int | float):  # round the check, which the compiler cannot trace
+            return value
+        if isinstance(value, Tensor):
+            self._tensors.append((value, name))
+            value = value.detach()
+        return number(value, name)
+
+    def guard(self, traces: Tensor) -> Tensor:
+        """The traces, whose derivative by any of the numbers that were tensors now raises."""
+        for tensor, name in self._tensors:
+            traces = _guard(traces, tensor, name)
+        return traces
+
+
+def _strength(value: ArrayLike, like: Tensor) -> Tensor:
+    cells = _tensor(value, "a pole's strength").cpu()
     if cells.ndim and cells.shape != like.shape:
         raise ValueError(
             f"a pole's strength has shape {tuple(cells.shape)}, but must have {tuple(like.shape)}"
@@ -130,21 +177,21 @@ def _strength(value: Any, like: Tensor) -> Tensor:
 
 def simulate(
     eps_r: Tensor,
-    sigma: Any = None,
+    sigma: ArrayLike | None = None,
     *,
     spacing: float | Sequence[float],
     dt: float,
-    sources: Any,
-    currents: Any,
-    receivers: Any,
+    sources: ArrayLike,
+    currents: ArrayLike,
+    receivers: ArrayLike,
     order: int = 2,
-    pml: int | wave.Layer | Sequence[int | wave.Layer] = 10,
-    mu_r: Any = None,
-    conductors: Any = None,
-    debye: Iterable[tuple[Any, float]] = (),
+    pml: Pml = 10,
+    mu_r: ArrayLike | None = None,
+    conductors: ArrayLike | None = None,
+    debye: Iterable[tuple[ArrayLike, float]] = (),
     average: bool = False,
-    source_components: Any = "z",
-    receiver_components: Any = "z",
+    source_components: Components = "z",
+    receiver_components: Components = "z",
     substeps: int | str = 1,
     storage: str = "auto",
     budget: float | None = None,
@@ -163,41 +210,39 @@ def simulate(
     if not (folder is None or isinstance(folder, str | os.PathLike)):
         raise TypeError(f"folder must be a path, not {type(folder).__name__}")
     axes = eps_r.ndim
-    varied = widened(eps_r), _tensor(sigma), _tensor(currents)
+    varied = widened(eps_r), _optional(sigma, "sigma"), _tensor(currents, "currents")
     poles = list(debye)
     strengths = [_strength(strength, eps_r) for strength, _ in poles]
     sides = [pml] * 2 * axes if isinstance(pml, wave.Layer) else _listed(pml, 2 * axes)
     layers = [side if isinstance(side, wave.Layer) else wave.Layer(side) for side in sides]
+    numbers = _Numbers()
     arguments = _Arguments(
         *varied,
-        mu_r=_tensor(mu_r),
+        mu_r=_optional(mu_r, "mu_r"),
         pole_strengths=torch.stack(strengths) if poles else None,
-        conductors=_tensor(conductors),
-        sources=_tensor(sources),
-        receivers=_tensor(receivers),
-        pole_times=[_number(time, "a pole's time") for _, time in poles],
-        spacing=[_number(it, "spacing") for it in _listed(spacing, axes)],
-        dt=_number(dt, "dt"),
+        conductors=_optional(conductors, "conductors"),
+        sources=_tensor(sources, "sources"),
+        receivers=_tensor(receivers, "receivers"),
+        pole_times=[numbers.read(time, "a pole's time") for _, time in poles],
+        spacing=[numbers.read(it, "spacing") for it in _listed(spacing, axes)],
+        dt=numbers.read(dt, "dt"),
         order=integer(order, "order"),
         pml_widths=[integer(layer.width, "a pml width") for layer in layers],
-        pml_peaks=[_number(peak, "a pml coefficient") for layer in layers for peak in layer[1:]],
+        pml_peaks=[
+            numbers.read(peak, "a pml coefficient") for layer in layers for peak in layer[1:]
+        ],
         average=bool(average),
         source_components=_joined(source_components),
         receiver_components=_joined(receiver_components),
         substeps=None if isinstance(substeps, str) else integer(substeps, "substeps"),
         storage=storage,
-        budget=None if budget is None else int(_number(budget, "budget")),
+        budget=None if budget is None else int(numbers.read(budget, "budget")),
         bf16=bool(bf16),
-        folder=None if folder is None else str(folder),
+        folder=None if folder is None else _path(folder),
         on_host=bool(on_host),
     )
     keep = torch.is_grad_enabled() and any(it is not None and it.requires_grad for it in varied)
-    return _simulate(*arguments, keep)[0]
-
-
-def _number(value: Any, name: str) -> float:
-    """Plain numbers go round the check, which the compiler cannot trace."""
-    return value if isinstance(value, int | float) else number(value, name)
+    return numbers.guard(_simulate(*arguments, keep)[0])
 
 
 def _listed(value: Any, count: int) -> list[Any]:
@@ -229,7 +274,7 @@ def _backward_kernel(weights: Tensor, ticket: Tensor, *inputs: Any) -> tuple[Ten
     found = linearization.vjp(arguments.operand(weights))
     sigma = shared(found.sigma)
     if _is_uniform(arguments.sigma):
-        sigma = shared(isobit.sum(sigma.cpu())).to(sigma.device)
+        sigma = shared(_maps.sum(sigma.cpu())).to(sigma.device)
     return shared(found.eps_r), sigma, shared(found.currents)
 
 
@@ -250,10 +295,15 @@ def _born_kernel(*inputs: Any) -> Tensor:
 
 
 def _check_fixed(changes: Sequence[bool]) -> None:
-    if any(changes[3:]):
-        raise NotImplementedError(
-            "the simulation has derivatives by eps_r, sigma and currents only: detach the others"
-        )
+    for name, changed in zip(_Arguments._fields[3:], changes[3:], strict=False):
+        if changed:
+            _no_derivative_by("a pole's strength" if name == "pole_strengths" else name)
+
+
+def _no_derivative_by(name: str) -> NoReturn:
+    raise NotImplementedError(
+        f"the simulation has derivatives by eps_r, sigma and currents only: detach {name}"
+    )
 
 
 def _backward(weights: Tensor, needs: Needs, ticket: Tensor, *arguments: Any) -> Gradients:
@@ -289,6 +339,24 @@ def _define_pass(schema: str, kernel: Any, describe: Any) -> Any:
     return operator
 
 
+def _guard_backward(weights: Tensor, needs: Needs, name: str) -> Gradients:
+    return _no_derivative_by(name) if needs[1] else [weights]
+
+
+def _guard_tangent(tangents: Gradients, name: str) -> Tensor | None:
+    return _no_derivative_by(name) if tangents[1] is not None else tangents[0]
+
+
+# A copy of the traces that depends on `number`, so that every mode and level of autograd asks.
+_guard: Any = define(
+    "simulate_guard(Tensor traces, Tensor number, str name) -> Tensor",
+    kernel=lambda traces, *_: traces.clone(),
+    describe=lambda traces, *_: torch.empty_like(traces),
+    keep=lambda _output, _traces, _number, name: (name,),
+    backward=_guard_backward,
+    tangent=_guard_tangent,
+    batch=lambda size, axes, *inputs: one_by_one(_guard, size, axes, inputs),
+)
 _simulate: Any = define(
     f"simulate({_SCHEMA}, bool keep) -> (Tensor, Tensor)",
     kernel=_kernel,

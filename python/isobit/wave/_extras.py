@@ -6,18 +6,19 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import DTypeLike
 
-from isobit._adapters import require
-from isobit._arrays import as_array, calls, integer, number, readable, real_dtype
+from isobit._arrays import as_array, integer, number, readable, real_dtype
+from isobit._imports import require
+from isobit._library import calls, get_function
 from isobit._settings import progress
-from isobit.native import get_function
-from isobit.wave._structs import Array, spacing_of
+from isobit._types import ArrayLike, HostArray, Reals
+from isobit.wave._structs import spacing_of
 
 
 def ricker(
     frequency: float, nt: int, dt: float, delay: float | None = None, dtype: DTypeLike = np.float64
-) -> Array:
+) -> Reals:
     """`nt` samples of a Ricker pulse that peaks at 1, `delay` seconds after the first sample. The
     default, `sqrt(2) / frequency`, starts it from rest. The bits are the same on every machine."""
     frequency, dt = number(frequency, "frequency"), number(dt, "dt")
@@ -47,14 +48,23 @@ def progress_bar(**options: Any) -> Iterator[None]:
         show(1.0)
 
 
-def _picture(values: ArrayLike, name: str, hint: str) -> Array:
+def _picture(values: ArrayLike, name: str, hint: str) -> HostArray:
     array = as_array(values, name)
     if array.ndim != 2 or not array.size:
         raise ValueError(f"{name} has shape {array.shape}, but a plot needs two axes: {hint}")
     return array
 
 
-def _show(ax: Any, array: Array, labels: tuple[str, str, str], **options: Any) -> Any:
+def _plane_points(points: ArrayLike | None, name: str) -> HostArray | None:
+    if points is None:
+        return None
+    array = as_array(points, name)
+    if array.ndim > 1 and array.shape[-1] != 2:
+        raise ValueError(f"{name} has shape {array.shape}: pass the plot's two coordinates only")
+    return array.reshape(-1, 2)
+
+
+def _show(ax: Any, array: HostArray, labels: tuple[str, str, str], **options: Any) -> Any:
     if ax is None:
         ax = require("matplotlib.pyplot", "wave").subplots(layout="constrained")[1]
     ax.figure.colorbar(ax.imshow(array.T, **options), ax=ax, label=labels[2])
@@ -77,10 +87,11 @@ def plot_model(
     steps = np.array(spacing_of(spacing, 2))
     extent = np.stack([-steps / 2, (np.array(array.shape) - 0.5) * steps], axis=1).ravel()
     options = {"origin": "lower", "extent": extent, **options}
+    marks = {"wv": _plane_points(receivers, "receivers"), "r*": _plane_points(sources, "sources")}
     ax = _show(ax, array, ("x (m)", "y (m)", label), **options)
-    for points, style in ((receivers, "wv"), (sources, "r*")):
+    for style, points in marks.items():
         if points is not None:
-            ax.plot(*(np.reshape(points, (-1, 2)) * steps).T, style, markersize=4)
+            ax.plot(*(points * steps).T, style, markersize=4)
     return ax
 
 

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from typing import Any, NoReturn, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from isobit._abi.wave import WaveKeeping, WaveNeeds, WaveProblem
-from isobit._arrays import calls
+from isobit._arrays import as_array
 from isobit._executor import Executor, check_executor, task_settings
-from isobit._places import Placed, place_of
+from isobit._library import calls, get_function, release_with
+from isobit._places import place_of
 from isobit._settings import long_call, using
-from isobit.native import get_function, release_with
+from isobit._types import ArrayLike, HostArray, Placed
 from isobit.wave._problem import Problem
 from isobit.wave._shots import spread_shots
 from isobit.wave._storage import Folder, Needs, estimate, keeping_of, needs_of
-from isobit.wave._structs import Array, dense
+from isobit.wave._structs import dense
 
 
 class Recording:
@@ -63,7 +63,7 @@ class Linearization:
         problem: Problem,
         *,
         storage: str = "auto",
-        budget: int | None = None,
+        budget: float | None = None,
         bf16: bool = False,
         folder: Folder = None,
         on_host: bool = False,
@@ -96,7 +96,9 @@ class Linearization:
         shapes = problem.shape, problem.shape, problem.currents_shape
         check_executor(self._executor, {"weights": weights})
         if recording is None:
-            return _gradient_on(self._executor, problem, weights, self._keeping)
+            return _gradient_on(
+                self._executor, problem, as_array(weights, "weights"), self._keeping
+            )
         with place_of(problem._arrays | {"weights": weights}) as place:
             parts, addresses = zip(*(place.result(it, problem.dtype) for it in shapes), strict=True)
             weights_at = place.address(weights, "weights")
@@ -140,13 +142,13 @@ def _needs_of_a_task(problem: Problem, keeping: WaveKeeping) -> Needs:
     return needs
 
 
-def _shot_gradient(problem: Problem, weights: Array, **keeping: Any) -> Gradient:
+def _shot_gradient(problem: Problem, weights: HostArray, **keeping: Any) -> Gradient:
     with Linearization(problem, **keeping) as linearization:
         return linearization.vjp(weights)
 
 
 def _gradient_on(
-    executor: Executor, problem: Problem, weights: Array, keeping: dict[str, Any]
+    executor: Executor, problem: Problem, weights: HostArray, keeping: dict[str, Any]
 ) -> Gradient:
     """Adds as the library does: from zero, shot by shot, rounding to the precision each time."""
     shapes = problem.shape, problem.shape, problem.currents_shape
@@ -172,7 +174,7 @@ def linearize(
     sigma: ArrayLike | None = None,
     *,
     storage: str = "auto",
-    budget: int | None = None,
+    budget: float | None = None,
     bf16: bool = False,
     folder: Folder = None,
     on_host: bool = False,

@@ -10,21 +10,34 @@ from types import FrameType
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import DTypeLike
 
 from isobit._abi.core import c_enum
 from isobit._abi.wave import WaveDetails, WaveField, WaveForwardArgs, WaveProblem
-from isobit._arrays import F32, F64, choice, gpu_of, integer, number, options_of, real_dtype
+from isobit._arrays import (
+    F32,
+    F64,
+    as_array,
+    check_unmasked,
+    choice,
+    integer,
+    number,
+    options_of,
+    real_dtype,
+)
 from isobit._executor import Executor, check_executor
-from isobit._places import HOST, Place, Placed, layout_of, on_host, own_copy, place_of
+from isobit._places import HOST, Place, layout_of, own_copy, place_of
 from isobit._settings import long_call
+from isobit._types import ArrayLike, HostArray, Integers, Placed, Shape
 from isobit.wave._shots import can_cut_state, cut_state, paste_state, spread_shots
 from isobit.wave._structs import (
-    Array,
+    Components,
+    Dense,
     Layer,
     Pml,
     SamplingWarning,
     dense,
+    dense_on_host,
     indices,
     problem_struct,
     spacing_of,
@@ -45,14 +58,15 @@ class Result:
     state: Placed | None
 
 
-def _points(value: ArrayLike, name: str, axes: int) -> Array:
+def _points(value: ArrayLike, name: str, axes: int) -> Integers:
     points = indices(value, name)
     if points.ndim != 3 or points.shape[2] != axes:
         raise ValueError(f"{name} has shape {points.shape}, but must be [shots, points, {axes}]")
     return points
 
 
-def _components(value: Any, name: str, shape: tuple[int, ...]) -> Array:
+def _components(value: Components, name: str, shape: Shape) -> HostArray:
+    check_unmasked(value, name)
     names = np.asarray(value, dtype=object)
     fields = np.array([choice(_COMPONENTS, it, name) for it in names.flat], np.int32)
     if names.shape not in ((), shape[1:], shape):
@@ -104,8 +118,8 @@ class Problem:
         conductors: ArrayLike | None = None,
         debye: Iterable[tuple[ArrayLike, float]] = (),
         average: bool = False,
-        source_components: Any = "z",
-        receiver_components: Any = "z",
+        source_components: Components = "z",
+        receiver_components: Components = "z",
         substeps: int | str = 1,
         dtype: DTypeLike | None = None,
     ) -> None:
@@ -114,10 +128,10 @@ class Problem:
             raise ValueError(f"eps_r has shape {cells.shape}, but must have 2 or 3 axes")
         natural = F32 if cells.dtype.type is np.float32 else F64
         self.dtype = natural if dtype is None else real_dtype(dtype)
-        self.shape: tuple[int, ...] = cells.shape
+        self.shape: Shape = cells.shape
         self.spacing, self.dt = spacing_of(spacing, cells.ndim), number(dt, "dt")
         self.order, self.average = order, bool(average)
-        self._arrays: dict[str, Array | None] = {
+        self._arrays: dict[str, Dense | None] = {
             "eps_r": self._cells(eps_r, "eps_r"),
             "sigma": self._cells(sigma, "sigma"),
             "mu_r": self._cells(mu_r, "mu_r"),
@@ -129,21 +143,21 @@ class Problem:
         self.pml, self.substeps = pml, substeps
         self._derive()
 
-    def _cells(self, value: ArrayLike | None, name: str) -> Array | None:
+    def _cells(self, value: ArrayLike | None, name: str) -> Dense | None:
         return None if value is None else dense(value, name, self.shape, self.dtype)
 
-    def _set_poles(self, debye: list[Any]) -> None:
+    def _set_poles(self, debye: list[tuple[ArrayLike, float]]) -> None:
         if not all(isinstance(pole, tuple | list) and len(pole) == 2 for pole in debye):
             raise TypeError("debye must be a list of (strength, time) pairs")
         self._poles = len(debye)
         self._arrays["pole_times"] = np.array([number(time, "a pole's time") for _, time in debye])
         name = "a pole's strength"
         self._arrays["pole_strengths"] = np.array(
-            [dense(on_host(strength, name), name, self.shape, self.dtype) for strength, _ in debye]
+            [dense_on_host(strength, name, self.shape, self.dtype) for strength, _ in debye]
         )
 
     def _set_survey(
-        self, sources: ArrayLike, currents: ArrayLike, receivers: ArrayLike, *components: Any
+        self, sources: ArrayLike, currents: ArrayLike, receivers: ArrayLike, *components: Components
     ) -> None:
         sources = _points(sources, "sources", len(self.shape))
         receivers = _points(receivers, "receivers", len(self.shape))
@@ -153,8 +167,8 @@ class Problem:
         if shape[:-1] != sources.shape[:2]:
             wanted = f"[{sources.shape[0]} shots, {sources.shape[1]} sources, nt]"
             raise ValueError(f"currents has shape {shape}, but must be {wanted}")
-        self.currents_shape: tuple[int, ...] = shape
-        self.traces_shape: tuple[int, ...] = (*receivers.shape[:2], shape[2])
+        self.currents_shape: Shape = shape
+        self.traces_shape: Shape = (*receivers.shape[:2], shape[2])
         self._arrays.update(
             source_points=sources,
             receiver_points=receivers,
@@ -244,14 +258,15 @@ class Problem:
             )
             result = Result(traces, {name: array for name, (array, _) in pictures.items()}, final)
             # With no shots there is nothing to share, and a state that cannot be cut is refused.
-            if executor is not None and shots and (initial is None or can_cut_state(self, initial)):
+            saved = None if executor is None or initial is None else as_array(initial, "state")
+            if executor is not None and shots and (saved is None or can_cut_state(self, saved)):
                 options = {
                     "snapshots": samples,
                     "fields": [*pictures],
                     "start": start,
                     "stop": stop,
                 }
-                self._run_on(executor, options | {"keep_state": keep_state}, initial, result)
+                self._run_on(executor, options | {"keep_state": keep_state}, saved, result)
                 return result
             problem = self.struct(place)
             if stop == 0:  # to the library, that means all
@@ -278,7 +293,7 @@ class Problem:
         return result
 
     def _run_on(
-        self, executor: Executor, options: dict[str, Any], initial: Array | None, result: Result
+        self, executor: Executor, options: dict[str, Any], initial: HostArray | None, result: Result
     ) -> None:
         def own(shots: slice) -> dict[str, Any]:
             return {"state": None if initial is None else cut_state(self, initial, shots)}
@@ -309,7 +324,7 @@ class Problem:
         check_executor(executor, arrays)
 
         def own(shots: slice) -> dict[str, Any]:
-            return {"currents": None if drive is None else drive[shots]}
+            return {"currents": None if drive is None else as_array(drive, "currents")[shots]}
 
         with place_of(arrays) as place:
             traces, traces_at = place.result(self.traces_shape, self.dtype)
@@ -321,9 +336,9 @@ class Problem:
         return traces
 
 
-def _state_bytes(state: Any) -> Array:
-    if gpu_of(state) is None:
-        state = np.frombuffer(state, np.uint8) if isinstance(state, bytes) else np.asarray(state)
+def _state_bytes(state: ArrayLike | bytes) -> Dense:
+    if isinstance(state, bytes):
+        state = np.frombuffer(state, np.uint8)
     layout = layout_of(state, "state")
     if layout.dtype != np.uint8 or layout.ndim != 1:
         raise TypeError("state must be the `state` of an earlier result, or its bytes")

@@ -3,15 +3,14 @@
 import copy
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
+from isobit._arrays import as_array
 from isobit._executor import Executor, even_slices, noting, spread, task_count
-from isobit.wave._structs import Array
-
-if TYPE_CHECKING:
-    from isobit.wave._problem import Problem
+from isobit._types import HostArray, Shape
+from isobit.wave._structs import Dense
 
 _SURVEY = ("source_points", "source_fields", "receiver_points", "receiver_fields", "currents")
 
@@ -20,37 +19,46 @@ _HEADER_BYTES = 144
 _SHOT_COUNT = slice(24, 32)
 
 
-def _count_bytes(shots: int) -> Array:
+class _Problem(Protocol):
+    """The parts of a `Problem` that change with its shots."""
+
+    _arrays: dict[str, Dense | None]
+    _state_bytes: int
+    currents_shape: Shape
+    traces_shape: Shape
+
+
+def _count_bytes(shots: int) -> HostArray:
     return np.array([shots], "<i8").view(np.uint8)
 
 
-def _state_span(problem: "Problem", shots: slice) -> slice:
+def _state_span(problem: _Problem, shots: slice) -> slice:
     each = (problem._state_bytes - _HEADER_BYTES) // problem.traces_shape[0]
     return slice(_HEADER_BYTES + each * shots.start, _HEADER_BYTES + each * shots.stop)
 
 
-def can_cut_state(problem: "Problem", state: Array) -> bool:
+def can_cut_state(problem: _Problem, state: HostArray) -> bool:
     """Whether it has this problem's size and shots. Each task checks the rest."""
     count = _count_bytes(problem.traces_shape[0])
     return len(state) == problem._state_bytes and np.array_equal(state[_SHOT_COUNT], count)
 
 
-def cut_state(problem: "Problem", state: Array, shots: slice) -> Array:
+def cut_state(problem: _Problem, state: HostArray, shots: slice) -> HostArray:
     part = np.concatenate([state[:_HEADER_BYTES], state[_state_span(problem, shots)]])
     part[_SHOT_COUNT] = _count_bytes(shots.stop - shots.start)
     return part
 
 
-def paste_state(problem: "Problem", state: Array, shots: slice, part: Array) -> None:
+def paste_state(problem: _Problem, state: HostArray, shots: slice, part: HostArray) -> None:
     state[:_HEADER_BYTES], state[_state_span(problem, shots)] = np.split(part, [_HEADER_BYTES])
     state[_SHOT_COUNT] = _count_bytes(problem.traces_shape[0])
 
 
-def _without_model(problem: "Problem", shots: slice) -> "Problem":
+def _without_model(problem: _Problem, shots: slice) -> _Problem:
     """It keeps the layers and the substeps that were derived for the whole."""
     part, count, span = copy.copy(problem), shots.stop - shots.start, _state_span(problem, shots)
     part._arrays = {
-        name: array[shots]
+        name: as_array(array, name)[shots]
         for name, array in problem._arrays.items()
         if name in _SURVEY and array is not None
     }
@@ -60,7 +68,11 @@ def _without_model(problem: "Problem", shots: slice) -> "Problem":
     return part
 
 
-def _run_shots(work: Callable[..., Any], inputs: Any, given: Any) -> Any:
+def _run_shots(
+    work: Callable[..., Any],
+    inputs: tuple[dict[str, Dense | None], dict[str, Any]],
+    given: tuple[slice, _Problem, dict[str, Any]],
+) -> Any:
     (model, common), (shots, survey, own) = inputs, given
     problem = copy.copy(survey)
     problem._arrays = model | survey._arrays
@@ -69,7 +81,7 @@ def _run_shots(work: Callable[..., Any], inputs: Any, given: Any) -> Any:
 
 
 def spread_shots(
-    problem: "Problem",
+    problem: _Problem,
     executor: Executor,
     work: Callable[..., Any],
     common: dict[str, Any],

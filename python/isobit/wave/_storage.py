@@ -3,14 +3,13 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from isobit._abi.wave import WaveKeeping, WaveNeeds, WaveProblem, WaveStorage
 from isobit._arrays import choice, integer, options_of, real_dtype
-from isobit.native import get_function
+from isobit._library import get_function
 from isobit.wave._structs import Pml, problem_struct
 
 Folder = str | os.PathLike[str] | None
@@ -37,11 +36,12 @@ def needs_of(it: WaveNeeds) -> Needs:
 
 
 def keeping_of(
-    storage: str, budget: Any, bf16: bool, folder: Folder, on_host: bool = False
+    storage: str, budget: float | None, bf16: bool, folder: Folder, on_host: bool = False
 ) -> WaveKeeping:
     if isinstance(budget, float) and budget.is_integer():  # such as 4e9
         budget = int(budget)
-    if budget is not None and integer(budget, "budget") <= 0:
+    size = None if budget is None else integer(budget, "budget")
+    if size is not None and size <= 0:
         raise ValueError(f"budget is {budget}, but must be a positive number of bytes")
     path = None if folder is None else os.fsencode(folder)
     if path and b"\0" in path:
@@ -49,7 +49,7 @@ def keeping_of(
     return WaveKeeping(
         storage=choice(options_of(WaveStorage), storage, "storage"),
         bf16=bool(bf16),
-        budget_bytes=budget or 0,
+        budget_bytes=size or 0,
         folder=path,
         on_host=bool(on_host),
     )
@@ -76,7 +76,7 @@ def estimate_memory(
     magnetic: bool = False,
     average: bool = False,
     storage: str = "auto",
-    budget: int | None = None,
+    budget: float | None = None,
     bf16: bool = False,
 ) -> Needs:
     """What a problem of these sizes would take. `magnetic` says whether it has a `mu_r`."""

@@ -2,11 +2,10 @@
 
 import ctypes
 import numbers
-from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeVar, cast
+from collections.abc import Iterable, Mapping, Sequence, Set
+from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from isobit._abi.core import Growable
 from isobit._abi.wave import FEWEST_SUBSTEPS, WaveLayer, WaveProblem
@@ -22,8 +21,13 @@ from isobit._arrays import (
     whole_numbers,
 )
 from isobit._places import layout_of, on_host
+from isobit._types import ArrayLike, DLPackTensor, DType, HostArray, Integers, Shape
 
-Array = NDArray[Any]
+Dense: TypeAlias = HostArray | DLPackTensor
+"""What `dense` gives: a NumPy array, or a tensor on a GPU."""
+
+Components: TypeAlias = str | Sequence[str] | Sequence[Sequence[str]] | HostArray
+
 _Struct = TypeVar("_Struct", bound=Growable)
 
 
@@ -44,25 +48,32 @@ class Layer(NamedTuple):
 Pml = int | Layer | Sequence[int | Layer]
 
 
-def _check_shape(found: tuple[int, ...], name: str, shape: tuple[int, ...]) -> None:
+def _check_shape(found: Shape, name: str, shape: Shape) -> None:
     if found and found != shape:
         raise ValueError(f"{name} has shape {found}, but must have {shape}")
 
 
-def dense(value: ArrayLike, name: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+def dense(value: ArrayLike, name: str, shape: Shape, dtype: DType) -> Dense:
     """A contiguous array of this very shape, for which a single number may stand. A tensor on a GPU
     must be one already, and stays there."""
     if gpu_of(value) is not None and layout_of(value, name).ndim:
         _check_shape(layout_of(value, name, dtype).shape, name, shape)
-        return cast(Array, value)
+        return cast(DLPackTensor, value)
+    return dense_on_host(value, name, shape, dtype)
+
+
+def dense_on_host(value: ArrayLike, name: str, shape: Shape, dtype: DType) -> HostArray:
+    """As `dense`, but a tensor on a GPU is copied."""
     array = on_host(value, name)
     check_numbers(array, name)
+    if dtype.kind == "b" and array.dtype.kind == "f" and np.isnan(array).any():
+        raise ValueError(f"{name} has a NaN, but must be a mask")
     _check_shape(array.shape, name, shape)
     with np.errstate(over="ignore", under="ignore"):  # the library names an infinity's place
         return np.ascontiguousarray(np.broadcast_to(readable(array, dtype), shape))
 
 
-def indices(value: ArrayLike, name: str) -> Array:
+def indices(value: ArrayLike, name: str) -> Integers:
     return converted(on_host(value, name), INDEX, name).copy()
 
 
@@ -78,8 +89,16 @@ def struct_of(kind: type[_Struct], **values: Any) -> _Struct:
     return kind(**values)
 
 
-def layers_of(pml: Pml, axes: int) -> Any:
-    sides = [pml] * (2 * axes) if isinstance(pml, Layer) or not np.iterable(pml) else list(pml)  # type: ignore[arg-type]
+def _in_order(value: object, name: str, count: int) -> list[object]:
+    """One value stands for `count` of them."""
+    if isinstance(value, Set | Mapping):
+        raise TypeError(f"{name} must be one value or a sequence, not a {type(value).__name__}")
+    several = np.iterable(value) and not isinstance(value, str | bytes | Layer)
+    return list(cast(Iterable[object], value)) if several else [value] * count
+
+
+def layers_of(pml: Pml, axes: int) -> "ctypes.Array[WaveLayer]":
+    sides = _in_order(pml, "pml", 2 * axes)
     if len(sides) != 2 * axes:
         raise ValueError(
             f"pml has {len(sides)} entries: give one width, or {2 * axes} for low x, high x, "
@@ -94,8 +113,8 @@ def layers_of(pml: Pml, axes: int) -> Any:
     return layers
 
 
-def spacing_of(spacing: Any, axes: int) -> tuple[float, ...]:
-    given = [spacing] * axes if isinstance(spacing, str) or not np.iterable(spacing) else spacing
+def spacing_of(spacing: float | Sequence[float], axes: int) -> tuple[float, ...]:
+    given = _in_order(spacing, "spacing", axes)
     if len(given) != axes:
         raise ValueError(f"spacing has {len(given)} entries, but the model has {axes} axes")
     return tuple(number(value, "spacing") for value in given)
@@ -103,9 +122,9 @@ def spacing_of(spacing: Any, axes: int) -> tuple[float, ...]:
 
 def problem_struct(
     shape: Sequence[int],
-    dtype: np.dtype[Any],
+    dtype: DType,
     *,
-    spacing: Any,
+    spacing: float | Sequence[float],
     dt: float,
     order: int,
     pml: Pml,

@@ -9,16 +9,19 @@ from typing import Any
 import numpy as np
 
 from isobit._abi.wave import WaveForwardArgs, WaveProblem
-from isobit._arrays import F32, F64, PRECISIONS, gpu_of, precision_of
+from isobit._arrays import F32, F64, PRECISIONS, check_unmasked, gpu_of, precision_of
 from isobit._errors import BackendError
 from isobit._inspect import explain
 from isobit._places import Place, layout_of, place_of
 from isobit._pointers import ensure_contiguous, tensor_to_ptr
 from isobit._settings import long_call, using
+from isobit._types import DLPackTensor, DType
 from isobit.cuda._call import wrapped
 from isobit.wave._gradient import Recording
 from isobit.wave._storage import keeping_of
 from isobit.wave._structs import problem_struct, struct_of
+
+_Buffer = DLPackTensor | int | None  # an array or tensor, an address, or null
 
 AXES = {"maxwell_tm": "xy", "maxwell_3d": "xyz"}
 VARIANTS = {"cpu": ("reference", "simd", "avx2", "avx512", "neon"), "cuda": ("cuda",)}
@@ -65,40 +68,47 @@ def signature(propagator: str, pass_name: str) -> tuple[str, ...]:
     return (*_PROBLEM_BUFFERS, *geometry, *_PARAMETERS, *keeping, *_PASS_BUFFERS[pass_name])
 
 
-def _dtype_name(dtype: Any) -> str:
+def _dtype_name(dtype: object) -> str:
     """The name of a NumPy or PyTorch type."""
     return dtype.__name__ if isinstance(dtype, type) else str(dtype).removeprefix("torch.")
 
 
-def _pointer(value: Any, name: str, element: str) -> int:
+def _is_output(name: str) -> bool:
+    return name.startswith(("traces", "grad_"))
+
+
+def _pointer(value: _Buffer, name: str, element: str) -> int:
     if value is None or isinstance(value, int):
         return value or 0
     if gpu_of(value) is not None:
         raise ValueError(f"{name} is on a GPU, but must be on the cpu")
+    check_unmasked(value, name)
     pointer = tensor_to_ptr(value)
-    if _dtype_name(value.dtype) != element:
-        raise TypeError(f"{name} is {value.dtype}, but must be {element}")
-    if str(getattr(value, "device", "cpu")) != "cpu":
-        raise ValueError(f"{name} is on {value.device}, but must be on the cpu")
+    if _is_output(name) and isinstance(value, np.ndarray) and not value.flags.writeable:
+        raise ValueError(f"{name} is read-only")
+    if _dtype_name(dtype := getattr(value, "dtype", None)) != element:
+        raise TypeError(f"{name} is {dtype}, but must be {element}")
+    if (device := str(getattr(value, "device", "cpu"))) != "cpu":
+        raise ValueError(f"{name} is on {device}, but must be on the cpu")
     if ensure_contiguous(value) is not value:
         raise ValueError(f"{name} is not contiguous: pass it through ensure_contiguous")
     return pointer
 
 
-def _device_of(device: Any) -> tuple[str, int | None]:
+def _device_of(device: object) -> tuple[str, int | None]:
     numbered = re.fullmatch(r"cuda:([0-9]{1,9})", str(device).lower())
     if numbered:
         return "cuda", int(numbered[1])
     return _supported("device", str(device), VARIANTS), None
 
 
-def _gpu_pointer(value: Any, name: str, element: str, number: int | None, place: Place) -> int:
-    if gpu_of(value) is None:
+def _gpu_pointer(value: _Buffer, name: str, element: str, number: int | None, place: Place) -> int:
+    if value is None or gpu_of(value) is None:
         return _pointer(value, name, element)
     if number not in (None, gpu_of(value)):
         raise ValueError(f"{name} is on GPU {gpu_of(value)}, but must be on cuda:{number}")
     layout_of(value, name, np.dtype(element))
-    return place.address(value, name, writing=name.startswith(("traces", "grad_"))) or 0
+    return place.address(value, name, writing=_is_output(name)) or 0
 
 
 def _lengths(problem: WaveProblem) -> dict[str, int]:
@@ -164,15 +174,20 @@ def _run(pass_name: str, problem: WaveProblem, given: dict[str, Any]) -> Recordi
 
 
 def bind(
-    propagator: str, pass_name: str, accuracy: int, dtype: Any, device: Any, variant: str | None
+    propagator: str,
+    pass_name: str,
+    accuracy: int,
+    dtype: object,
+    device: object,
+    variant: str | None,
 ) -> Callable[..., Any]:
     names = signature(propagator, pass_name)
     propagator, pass_name = propagator.lower(), pass_name.lower()
     axes, order = AXES[propagator], int(_supported("accuracy", accuracy, (2, 4, 6, 8)))
-    dtypes: dict[str, np.dtype[Any]] = {"float32": F32, "float64": F64, "f32": F32, "f64": F64}
+    dtypes: dict[str, DType] = {"float32": F32, "float64": F64, "f32": F32, "f64": F64}
     real = dtypes[_supported("dtype", _dtype_name(dtype), dtypes)]
-    device, number = _device_of(device)
-    settings = _settings_for(variant, device, propagator, PRECISIONS[real])
+    kind, number = _device_of(device)
+    settings = _settings_for(variant, kind, propagator, PRECISIONS[real])
     buffers = _PROBLEM_BUFFERS | dict.fromkeys(_PASS_BUFFERS[pass_name])
     elements = {name: buffers[name] or real.name for name in names if name in buffers}
 
@@ -209,7 +224,7 @@ def bind(
         if len(values) + len(named) != len(names) or set(given) != set(names):
             raise TypeError(f"{propagator} {pass_name} takes, once each: {', '.join(names)}")
         with using(**settings):
-            if device == "cuda":
+            if kind == "cuda":
                 return run_on_gpu(given)
             given |= {name: _pointer(given[name], name, it) for name, it in elements.items()}
             return _run(pass_name, problem_of(given), given)
