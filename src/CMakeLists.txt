@@ -15,7 +15,7 @@ foreach(backend SIMD BLAS FUSED STABLEHLO CUDA CUBLAS ACCELERATE METAL)
 endforeach()
 
 # A family adds to isobit_core and `objects`, and its part of the command to `tool_sources`.
-file(GLOB tool_sources CONFIGURE_DEPENDS cli/*.c)
+file(GLOB tool_sources CONFIGURE_DEPENDS cli/*.c verify/*.c)
 list(FILTER tool_sources EXCLUDE REGEX "cli/main.c$")
 list(APPEND tool_sources io/json.c io/npy.c io/npy_header.c io/output.c)
 include(dense/sources.cmake)
@@ -67,6 +67,7 @@ set(ISOBIT_SHARED_TARGETS ${shared_targets} PARENT_SCOPE)
 # The command, in two parts so that tests can call its readers and link in a planted fault.
 add_library(isobit_tools STATIC ${tool_sources})
 target_link_libraries(isobit_tools PUBLIC isobit_static)
+isobit_embed(isobit_tools pinned_digests verify/digests.txt)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 target_compile_definitions(isobit_tools PRIVATE ISOBIT_BIN_TO_LIB="${bin_to_lib}"
     ISOBIT_COMPILER="${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}"

@@ -44,7 +44,7 @@ if(TARGET test_failures)
 
   add_executable(isobit_with_fault ${PROJECT_SOURCE_DIR}/src/cli/main.c c/planted_fault.c)
   target_link_libraries(isobit_with_fault PRIVATE isobit_tools)
-  target_link_options(isobit_with_fault PRIVATE LINKER:--wrap=isobit_dispatch_call)
+  target_link_options(isobit_with_fault PRIVATE LINKER:--wrap=run_case,--wrap=find_pinned_digest)
 endif()
 
 # test_fuzz.py links this with libFuzzer; here it only meets the warnings and the linter.

@@ -1,21 +1,25 @@
 /* isobit bench: the speed and the digest of each usable path, on one seeded case per formula. */
 #include <inttypes.h>
 #include <limits.h>
-#include <stdlib.h>
+#include <strings.h>
 
 #include "cli/command.h"
-#include "cli/trials.h"
 #include "runtime/system.h"
+#include "verify/cases.h"
+#include "verify/paths.h"
 
 #define SECONDS_PER_ROW 0.1
 
 /* Prints the best rate, and returns false on an error or a wrong digest. */
-static bool time_path(const isobit_path *path, isobit_precision precision, void *trial) {
-    const trial_suite *suite = find_trials(path->formula);
-    trial_output output = {0};
+static bool time_path(const isobit_path *path, case_instance *instance) {
+    const case_suite *suite = find_cases(path->formula);
+    if (open_case(instance)) {
+        library_failure();
+        return false;
+    }
     double best = 0, start = isobit_now();
     for (double before = start; before - start < SECONDS_PER_ROW;) {
-        if (suite->run(trial, &output)) {
+        if (run_case(instance)) {
             library_failure();
             return false;
         }
@@ -25,8 +29,8 @@ static bool time_path(const isobit_path *path, isobit_precision precision, void 
     }
     isobit_run ran = {.struct_size = sizeof ran};
     isobit_last_run(&ran);
-    uint64_t digest = trial_digest(output);
-    bool pinned = digest == pinned_digest(&suite->timed, precision);
+    uint64_t digest = output_digest(instance), expected = 0;
+    bool pinned = find_pinned_digest(instance, &expected) && digest == expected;
     bool envelope = path->fidelity == ISOBIT_FIDELITY_ENVELOPE;
     char threads[16] = "own";
     if (ran.threads) snprintf(threads, sizeof threads, "%d", ran.threads);
@@ -40,7 +44,7 @@ static bool time_path(const isobit_path *path, isobit_precision precision, void 
 }
 
 static bool bench_formula(isobit_formula formula, isobit_precision precision, int64_t threads) {
-    const trial_suite *suite = find_trials(formula);
+    const case_suite *suite = find_cases(formula);
     printf("%s %s %s\n  %-10s %-7s %7s %10s  %s\n", NAME(FORMULA, formula),
            NAME(PRECISION, precision), suite->timed.name, "backend", "isa", "threads",
            suite->rate_unit, "digest");
@@ -54,29 +58,32 @@ static bool bench_formula(isobit_formula formula, isobit_precision precision, in
         for (int pass = 0; pass <= threaded; pass++) {
             char reason[128] = "";
             if (!select_path(&path, pass ? threads : 1, false, reason, sizeof reason)) break;
-            void *trial = suite->create(suite->timed.parameters, precision);
-            if (!trial) fputs("isobit: no memory for the case\n", stderr);
-            right &= trial && time_path(&path, precision, trial);
-            free(trial);
+            case_instance instance = {formula, precision, .of = &suite->timed};
+            right &= time_path(&path, &instance);
+            close_case(&instance);
         }
     }
     putchar('\n');
     return right;
 }
 
+static bool is_chosen(const invocation *call, isobit_formula formula) {
+    for (int i = 0; i < call->operand_count; i++)
+        if (strcasecmp(call->operands[i], NAME(FORMULA, formula)) == 0) return true;
+    return call->operand_count == 0;
+}
+
 static int run(const invocation *call) {
-    uint64_t chosen = call->operand_count ? 0 : UINT64_MAX;
     for (int i = 0; i < call->operand_count; i++) {
         int32_t formula = 0;
         if (isobit_parse_name(ISOBIT_NAMES_FORMULA, call->operands[i], &formula))
             return usage_error(call->command, "%s", isobit_last_error());
-        chosen |= UINT64_C(1) << formula;
     }
     int64_t threads = current_settings().threads;
     bool right = true;
     for (isobit_formula formula = 1; NAME(FORMULA, formula); formula++) {
-        if (!(chosen >> formula & 1)) continue;
-        for (isobit_precision precision = ISOBIT_F32; precision <= ISOBIT_F64; precision++)
+        if (!is_chosen(call, formula)) continue;
+        for (isobit_precision precision = 1; NAME(PRECISION, precision); precision++)
             if (isobit_backend_serves(ISOBIT_BACKEND_REFERENCE, formula, precision))
                 right &= bench_formula(formula, precision, threads);
     }

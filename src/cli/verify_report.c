@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "cli/command.h"
-#include "cli/trials.h"
 #include "cli/verify.h"
 #include "io/output.h"
+#include "verify/cases.h"
 
 enum { REPORT_FORMAT_VERSION = 1 };
 
@@ -15,7 +15,7 @@ static void json_digest(json_writer *json, const char *key, uint64_t digest) {
 }
 
 static void json_result(json_writer *json, const path_result *it) {
-    const trial_suite *suite = find_trials(it->path.formula);
+    const case_suite *suite = find_cases(it->path.formula);
     json_open(json, NULL, '{');
     json_path(json, &it->path);
     json_string(json, "precision", NAME(PRECISION, it->precision));
@@ -27,7 +27,9 @@ static void json_result(json_writer *json, const path_result *it) {
         json_string(json, "name", suite->cases[i].name);
         json_string(json, "result", outcome_names[it->cases[i].result]);
         if (it->cases[i].result != SKIPPED) json_digest(json, "digest", it->cases[i].digest);
-        json_digest(json, "pinned", pinned_digest(&suite->cases[i], it->precision));
+        case_instance instance = {it->path.formula, it->precision, .of = &suite->cases[i]};
+        uint64_t pinned = 0;
+        if (find_pinned_digest(&instance, &pinned)) json_digest(json, "pinned", pinned);
         json_close(json, '}');
     }
     json_close(json, ']');

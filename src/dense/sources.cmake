@@ -1,7 +1,6 @@
 target_sources(isobit_core PRIVATE
                dense/gemm.c dense/packed.c dense/view.c)
 isobit_add_variants(objects reference SOURCES dense/gemm_reference.c)
-list(APPEND tool_sources dense/gemm_trials.c)
 
 if(ISOBIT_WITH_SIMD)
   set(gemm backends/simd/gemm)

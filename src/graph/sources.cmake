@@ -1,8 +1,7 @@
 file(GLOB graph_sources CONFIGURE_DEPENDS graph/*.c)
-list(FILTER graph_sources EXCLUDE REGEX "/(arithmetic|movement|strong_zeros|trials).c$")
+list(FILTER graph_sources EXCLUDE REGEX "/(arithmetic|movement|strong_zeros).c$")
 target_sources(isobit_core PRIVATE ${graph_sources})
 isobit_add_variants(objects graph SOURCES graph/arithmetic.c graph/movement.c graph/strong_zeros.c)
-list(APPEND tool_sources graph/trials.c)
 
 if(ISOBIT_WITH_FUSED)
   target_sources(isobit_core PRIVATE backends/fused/elect.c backends/fused/run.c)

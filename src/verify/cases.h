@@ -1,68 +1,80 @@
-/* Seeded cases, through which `verify` and `bench` exercise a formula without knowing it. */
-#ifndef ISOBIT_CLI_TRIALS_H
-#define ISOBIT_CLI_TRIALS_H
+/* Seeded cases, through which `verify` and `bench` exercise a formula without knowing it. Each has
+ * a line in digests.txt for every type, so add cases and never change one. */
+#ifndef ISOBIT_VERIFY_CASES_H
+#define ISOBIT_VERIFY_CASES_H
 
 #include <isobit/isobit.h>
 #include <stdbool.h>
 
-#include "numerics/elements.h"
+#include "runtime/error.h"
 
-typedef struct trial_case {
-    const char *name;
-    uint64_t pinned[2]; /* the digests of the reference's output in f32 and f64 */
+typedef struct seeded_case {
+    const char *name; /* unique within its suite, the timed case included */
     const void *parameters;
-} trial_case;
+} seeded_case;
 
-typedef struct trial_output {
+/* In a file with its own type `parameters`. */
+#define CASE(name, ...)                                                                            \
+    {                                                                                              \
+        name, &(const parameters) { __VA_ARGS__ }                                                  \
+    }
+
+typedef struct case_output {
     const void *data;
     int64_t bytes;
-} trial_output;
+} case_output;
 
-typedef struct trial_suite {
-    const trial_case *cases; /* for verify */
+typedef struct case_suite {
+    /* It is for one formula, or for every formula of a form that has no suite of its own. */
+    isobit_formula formula;
+    isobit_form form;
+
+    const seeded_case *cases; /* for verify */
     int case_count;
-    trial_case timed;      /* for bench */
+    seeded_case timed;     /* for bench */
     const char *rate_unit; /* of billions of `work` a second */
     double work;
 
-    /* Makes a case's inputs. NULL if there is no memory; release it with free. */
-    void *(*create)(const void *parameters, isobit_precision precision);
+    /* Makes a case's operands in a real type, as one block for free. NULL if there is no memory. */
+    void *(*create)(isobit_formula formula, isobit_precision precision, const void *parameters);
     /* Computes through the public API, under the thread's settings. It may be repeated. */
-    isobit_status (*run)(void *trial, trial_output *output);
-    /* Whether the latest output is within the formula's error bound. */
-    bool (*within_envelope)(const void *trial);
-} trial_suite;
+    isobit_status (*run)(void *operands, case_output *output);
+    /* For a formula with envelope kernels: whether the latest output is within its error bound. */
+    bool (*within_envelope)(const void *operands);
+} case_suite;
 
-extern const trial_suite gemm_trials, linear_trials;
-extern const trial_suite exp_trials, log_trials, log1p_trials, expm1_trials, sqrt_trials,
-    tanh_trials, sin_trials, cos_trials, erf_trials, pow_trials, sum_trials, max_trials,
-    logsumexp_trials, softmax_trials, window_product_trials, window_reduce_trials,
-    batch_norm_trials, graph_trials;
-extern const trial_suite distances_trials, edges_trials, h0_trials, rips_trials;
-extern const trial_suite maxwell_tm_trials, maxwell_3d_trials;
+#define CASES(array) .cases = (array), .case_count = ISOBIT_COUNT(array)
 
-const trial_suite *find_trials(isobit_formula formula);
+/* Each family's, in FAMILY_cases.c. A zeroed suite ends a list. */
+extern const case_suite dense_suites[], quant_suites[], maps_suites[], window_suites[],
+    graph_suites[], topology_suites[], wave_suites[];
 
-uint64_t trial_digest(trial_output output);
-
-uint64_t pinned_digest(const trial_case *it, isobit_precision precision);
-
-/* Output number `index` of the SplitMix64 generator. */
-uint64_t seeded_bits(uint64_t seed, int64_t index);
-
-/* Fills an array with numbers in [low, low + span) that use every bit of the precision. `low` and
- * `span` are small integers or powers of two. */
-void fill_seeded(isobit_precision precision, void *array, int64_t count, uint64_t seed, double low,
-                 double span);
+/* For a formula that lacks one, an empty suite, whose timed case cannot be opened. */
+const case_suite *find_cases(isobit_formula formula);
 
 /* For a run whose kernels differ for resident data: in verify's first pass on the cuda backend,
- * a copy of an input on the GPU, which lasts until release_placed; otherwise the input itself. */
+ * a copy of an input on the GPU, which lasts until close_case; otherwise the input itself. */
 const void *place_input(const void *data, int64_t bytes);
-void release_placed(void);
 
-/* Sets this thread's overrides so that calls take this very path. If they cannot, it returns false
- * and appends why. With `unmeasured`, a GPU is admitted unless it is switched off. */
-bool select_path(const isobit_path *path, int64_t threads, bool unmeasured, char *reason,
-                 size_t capacity);
+/* A case in one type. The caller sets the first three members, and zeroes the rest. */
+typedef struct case_instance {
+    isobit_formula formula;
+    isobit_precision precision;
+    const seeded_case *of;
+    void *operands;
+    case_output output; /* of the latest run */
+} case_instance;
+
+isobit_status open_case(case_instance *instance);
+isobit_status run_case(case_instance *instance);
+void close_case(case_instance *instance); /* whether or not it opened */
+
+uint64_t output_digest(const case_instance *instance);
+
+enum { DIGEST_LINE_BYTES = 256 };
+
+/* The start of its line in digests.txt. Neither of these needs the case open. */
+void append_digest_key(char *text, size_t capacity, const case_instance *instance);
+bool find_pinned_digest(const case_instance *instance, uint64_t *digest);
 
 #endif

@@ -1,13 +1,12 @@
-/* What `isobit verify` found. verify.c runs the paths, verify_report.c writes the results as JSON,
- * and verify_record.c admits the GPUs that passed. */
-#ifndef ISOBIT_CLI_VERIFY_H
-#define ISOBIT_CLI_VERIFY_H
+/* Holds a path to the pinned digests, the reference's path among them. An envelope path is held to
+ * the formula's error bound instead. */
+#ifndef ISOBIT_VERIFY_CHECK_H
+#define ISOBIT_VERIFY_CHECK_H
 
 #include <isobit/backends.h>
 #include <stdbool.h>
 
 typedef enum outcome { SKIPPED, PASSED, FAILED } outcome;
-extern const char *const outcome_names[];
 
 typedef struct case_result {
     outcome result;
@@ -23,17 +22,8 @@ typedef struct path_result {
     case_result *cases; /* one for each of its formula's suite */
 } path_result;
 
-typedef struct report {
-    path_result *results;
-    int count, totals[3];
-} report;
-
-/* With a backend named, it may be that nothing could run. */
-static inline bool has_passed(const report *all) {
-    return all->totals[PASSED] && !all->totals[FAILED];
-}
-
-isobit_status write_verify_report(const char *path, const report *all);
-isobit_status record_gpus(const report *all);
+/* Fills in a result that has its path, its precision and zeroed cases. With `recording`, a GPU is
+ * tried even if it has no record. It leaves the thread's overrides changed. */
+void check_path(path_result *it, bool recording);
 
 #endif

@@ -1,23 +1,23 @@
-/* The seeded cases of graphs, and their pinned digests: a small network, or its gradient. The
- * reference's path is the interpreter, and the others are a plan. The digests are public API, under
- * numerics version 1: add cases, never change one. */
+/* The cases of graphs: a small network, or its gradient. The reference's path is the interpreter,
+ * and the others are a plan. */
 #include <stdlib.h>
 
-#include "cli/trials.h"
 #include "runtime/error.h"
 #include "runtime/sizes.h"
+#include "verify/cases.h"
+#include "verify/seeded.h"
 
 typedef struct parameters {
     int64_t images, channels, side;
     bool differentiates;
 } parameters;
 
-typedef struct trial {
+typedef struct operands {
     parameters of;
     isobit_precision precision;
     double *numbers, *output; /* every operand is a stretch of the same numbers */
     double storage[];
-} trial;
+} operands;
 
 enum { CLASSES = 5 };
 
@@ -25,12 +25,13 @@ static int64_t most_elements(const parameters *p) {
     return p->channels * isobit_max(p->images * p->side * p->side, 9 * p->channels) + 16;
 }
 
-static void *create(const void *given, isobit_precision precision) {
+static void *create(isobit_formula formula, isobit_precision precision, const void *given) {
+    (void)formula;
     const parameters *p = given;
     int64_t count = most_elements(p);
-    trial *it = malloc(sizeof *it + 2 * (size_t)count * sizeof(double));
+    operands *it = malloc(sizeof *it + 2 * (size_t)count * sizeof(double));
     if (!it) return NULL;
-    *it = (trial){*p, precision, it->storage, it->storage + count};
+    *it = (operands){*p, precision, it->storage, it->storage + count};
     fill_seeded(precision, it->numbers, count, 1, -1, 2);
     return it;
 }
@@ -45,7 +46,7 @@ static int64_t add(isobit_graph *graph, isobit_node_args args) {
 
 #define ADD(OP, ...) add(graph, (isobit_node_args){.op = ISOBIT_OP_##OP, __VA_ARGS__})
 
-static int64_t record_network(const trial *it, isobit_graph *graph, int64_t x) {
+static int64_t record_network(const operands *it, isobit_graph *graph, int64_t x) {
     int64_t c = it->of.channels;
     int64_t weights = ADD(CONSTANT, .rank = 4, .shape = {c, c, 3, 3}, .data = it->numbers + 1);
     int64_t scale = ADD(PARAMETER, .rank = 1, .shape = {c}, .data = it->numbers + 2);
@@ -63,8 +64,8 @@ static int64_t record_network(const trial *it, isobit_graph *graph, int64_t x) {
     return ADD(LOG_SOFTMAX, .operands = {y}, .axis_count = 1, .axes = {1});
 }
 
-static isobit_status run(void *state, trial_output *result) {
-    const trial *it = state;
+static isobit_status run(void *state, case_output *result) {
+    const operands *it = state;
     const parameters *p = &it->of;
     isobit_graph *graph = NULL;
     isobit_plan *plan = NULL;
@@ -76,7 +77,7 @@ static isobit_status run(void *state, trial_output *result) {
     if (p->differentiates)
         status = isobit_graph_gradients(graph, output.value, output.value, &input.value, 1,
                                         &output.value);
-    *result = (trial_output){
+    *result = (case_output){
         it->output, p->images * (p->differentiates ? p->channels * p->side * p->side : CLASSES) *
                         isobit_element_size(it->precision)};
 
@@ -92,22 +93,18 @@ static isobit_status run(void *state, trial_output *result) {
     return status;
 }
 
-#define CASE(name, f32, f64, ...)                                                                  \
-    {                                                                                              \
-        name, {f32, f64}, &(const parameters) { __VA_ARGS__ }                                      \
-    }
-
-static const trial_case cases[] = {
-    CASE("network", 0xe7a3f1bb7d5b5f3cU, 0x7bd327184fb8f9a5U, 2, 4, 4, false),
-    CASE("gradient", 0xf4ed3ad2cc112981U, 0xa3a42c5190f346c1U, 2, 4, 4, true),
+static const seeded_case cases[] = {
+    CASE("network", 2, 4, 4, false),
+    CASE("gradient", 2, 4, 4, true),
 };
 
-const trial_suite graph_trials = {cases,
-                                  ISOBIT_COUNT(cases),
-                                  CASE("network 8x32x16x16, with compiling", 0xdd77a823ec6fef45U,
-                                       0x58e336f7d3154e55U, 8, 32, 16, false),
-                                  "GFLOP/s",
-                                  2.0 * 8 * 32 * 16 * 16 * 32 * 9,
-                                  create,
-                                  run,
-                                  NULL};
+const case_suite graph_suites[] = {
+    {.formula = ISOBIT_FORMULA_GRAPH,
+     CASES(cases),
+     .timed = CASE("network 8x32x16x16, with compiling", 8, 32, 16, false),
+     .rate_unit = "GFLOP/s",
+     .work = 2.0 * 8 * 32 * 16 * 16 * 32 * 9,
+     .create = create,
+     .run = run},
+    {0},
+};

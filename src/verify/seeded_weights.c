@@ -1,8 +1,8 @@
-#include "quant/seeded.h"
+#include "verify/seeded_weights.h"
 
 #include <math.h>
 
-#include "cli/trials.h"
+#include "verify/seeded.h"
 
 static bool is_moderate(const isobit_kind_entry *kind, const uint8_t *block) {
     float values[256], peak = 0;

@@ -1,6 +1,6 @@
 /* Seeded weights, for the pinned cases and the tests. */
-#ifndef ISOBIT_QUANT_SEEDED_H
-#define ISOBIT_QUANT_SEEDED_H
+#ifndef ISOBIT_VERIFY_SEEDED_WEIGHTS_H
+#define ISOBIT_VERIFY_SEEDED_WEIGHTS_H
 
 #include "quant/kinds.h"
 

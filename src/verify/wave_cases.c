@@ -1,9 +1,9 @@
-/* The seeded cases of the two propagators, and their pinned digests. The digests are public API,
- * under numerics version 1: add cases, never change one. */
+/* The cases of the two Maxwell solvers. */
 #include <stdlib.h>
 
-#include "cli/trials.h"
 #include "runtime/error.h"
+#include "verify/cases.h"
+#include "verify/seeded.h"
 #include "wave/grid.h"
 
 enum {
@@ -23,38 +23,25 @@ typedef struct parameters {
     unsigned flags;
 } parameters;
 
-#define PINNED(name, f32, f64, ...)                                                                \
-    {                                                                                              \
-        name, {f32, f64}, &(const parameters) { __VA_ARGS__ }                                      \
-    }
-
-static const trial_case flat_cases[] = {
-    PINNED("order 2", 0xfd37cd82b2712f94U, 0x27fc912fa3b8b45eU, {7, 37}, 2, 14, 2, 2, DERIVATIVES),
-    PINNED("order 4, materials", 0x255aaacb4af313a4U, 0x02007d6b03f61b58U, {6, 9}, 2, 10, 1, 4,
-           DERIVATIVES | MATERIALS),
-    PINNED("order 6, substeps", 0xa4a24bb52ed38130U, 0xcd494ced5e75247dU, {5, 6}, 1, 8, 1, 6,
-           DERIVATIVES | SUBSTEPS | BF16),
-    PINNED("order 8", 0x1ec69ef5d0ca4638U, 0x0d8766274bc0637cU, {9, 20}, 3, 10, 1, 8, 0),
-    PINNED("among threads", 0xa5b5c86d419e90fcU, 0xd32a0269389cb2fcU, {66, 30}, 1, 32, 1, 2,
-           MIDDLE),
-    PINNED("resumed", 0x7a3422e0688752a1U, 0xbf4d0e6ef4836cb5U, {6, 9}, 2, 8, 1, 2, RESUMED),
+static const seeded_case cases_in_2d[] = {
+    CASE("order 2", {7, 37}, 2, 14, 2, 2, DERIVATIVES),
+    CASE("order 4, materials", {6, 9}, 2, 10, 1, 4, DERIVATIVES | MATERIALS),
+    CASE("order 6, substeps", {5, 6}, 1, 8, 1, 6, DERIVATIVES | SUBSTEPS | BF16),
+    CASE("order 8", {9, 20}, 3, 10, 1, 8, 0),
+    CASE("among threads", {66, 30}, 1, 32, 1, 2, MIDDLE),
+    CASE("resumed", {6, 9}, 2, 8, 1, 2, RESUMED),
 };
 
-static const trial_case solid_cases[] = {
-    PINNED("order 2", 0x7b53ba64513e7da9U, 0x3065a6376199b6e9U, {2, 2, 35}, 1, 6, 1, 2,
-           DERIVATIVES),
-    PINNED("order 4, materials", 0x48f15857b680783eU, 0x1d5d1ce0323678d9U, {3, 2, 4}, 1, 5, 1, 4,
-           DERIVATIVES | MATERIALS),
-    PINNED("order 6, substeps", 0x0938e36d9f3d8822U, 0xf98d2c943b39789bU, {2, 3, 3}, 0, 4, 1, 6,
-           DERIVATIVES | SUBSTEPS | BF16),
-    PINNED("order 8", 0x2bda66683319e78dU, 0x4ac909df74c85a01U, {4, 3, 5}, 1, 5, 2, 8, 0),
-    PINNED("among threads", 0x08eed304d4331f67U, 0x565d4ecf78823e53U, {30, 7, 11}, 0, 8, 1, 2,
-           MIDDLE),
-    PINNED("resumed in 3-D", 0xbb0d54afbfad036fU, 0x8ffa4c4a335cd3d3U, {3, 2, 4}, 1, 6, 1, 2,
-           RESUMED),
+static const seeded_case cases_in_3d[] = {
+    CASE("order 2", {2, 2, 35}, 1, 6, 1, 2, DERIVATIVES),
+    CASE("order 4, materials", {3, 2, 4}, 1, 5, 1, 4, DERIVATIVES | MATERIALS),
+    CASE("order 6, substeps", {2, 3, 3}, 0, 4, 1, 6, DERIVATIVES | SUBSTEPS | BF16),
+    CASE("order 8", {4, 3, 5}, 1, 5, 2, 8, 0),
+    CASE("among threads", {30, 7, 11}, 0, 8, 1, 2, MIDDLE),
+    CASE("resumed in 3-D", {3, 2, 4}, 1, 6, 1, 2, RESUMED),
 };
 
-typedef struct trial {
+typedef struct operands {
     isobit_wave_problem problem;
     unsigned flags;
     int64_t points[MAX_SHOTS * POINTS * 3];
@@ -62,10 +49,10 @@ typedef struct trial {
     int64_t model_bytes, current_bytes, trace_bytes;
     char *output;
     double storage[];
-} trial;
+} operands;
 
-/* Fills the next part of the trial's storage with multiples of `range` / 256, from `low` on. */
-static void *seeded_array(const trial *it, wave_arena *arena, int64_t count, double low,
+/* Fills the next part of the case's storage with multiples of `range` / 256, from `low` on. */
+static void *seeded_array(const operands *it, wave_arena *arena, int64_t count, double low,
                           double range) {
     uint64_t seed = (uint64_t)arena->used;
     void *data = wave_carve(arena, count, sizeof(double));
@@ -76,7 +63,7 @@ static void *seeded_array(const trial *it, wave_arena *arena, int64_t count, dou
 }
 
 /* Points lie close together, so that a few steps connect them. */
-static void place_points(trial *it) {
+static void place_points(operands *it) {
     isobit_wave_problem *p = &it->problem;
     for (int i = 0; i < p->shots * POINTS; i++) {
         for (int a = 0; a < p->axes; a++)
@@ -91,7 +78,7 @@ static void place_points(trial *it) {
     p->receiver_fields = it->fields + p->shots * SOURCES;
 }
 
-static void add_materials(trial *it, wave_arena *arena, int64_t cells) {
+static void add_materials(operands *it, wave_arena *arena, int64_t cells) {
     static const double times[POLES] = {0x1p-36, 0x1p-33};
     isobit_wave_problem *p = &it->problem;
     p->mu_r = seeded_array(it, arena, cells, 1, 2);
@@ -104,29 +91,30 @@ static void add_materials(trial *it, wave_arena *arena, int64_t cells) {
     p->conductors = conductors;
 }
 
-static void *create(const void *given, isobit_precision precision) {
+static void *create(isobit_formula formula, isobit_precision precision, const void *given) {
+    (void)formula;
     const parameters *c = given;
     int64_t cells = c->shape[0] * c->shape[1] * (c->shape[2] ? c->shape[2] : 1);
     int64_t samples = c->shots * c->nt, bytes = isobit_element_size(precision);
-    trial *it =
+    operands *it =
         malloc(sizeof *it + (size_t)(8 * cells + 2 * POINTS * samples + 64) * sizeof(double));
     if (!it) return NULL;
-    *it = (trial){.problem = {.struct_size = sizeof it->problem,
-                              .precision = precision,
-                              .axes = c->shape[2] ? 3 : 2,
-                              .order = c->order,
-                              .shape = {c->shape[0], c->shape[1], c->shape[2]},
-                              .spacing = {0x1p-7, 0x1.4p-7, 0x1.8p-7},
-                              .dt = c->flags & SUBSTEPS ? 0x1p-35 : 0x1.8p-37,
-                              .substeps = ISOBIT_WAVE_FEWEST_SUBSTEPS,
-                              .shots = c->shots,
-                              .sources = SOURCES,
-                              .receivers = RECEIVERS,
-                              .nt = c->nt},
-                  .flags = c->flags,
-                  .model_bytes = cells * bytes,
-                  .current_bytes = SOURCES * samples * bytes,
-                  .trace_bytes = RECEIVERS * samples * bytes};
+    *it = (operands){.problem = {.struct_size = sizeof it->problem,
+                                 .precision = precision,
+                                 .axes = c->shape[2] ? 3 : 2,
+                                 .order = c->order,
+                                 .shape = {c->shape[0], c->shape[1], c->shape[2]},
+                                 .spacing = {0x1p-7, 0x1.4p-7, 0x1.8p-7},
+                                 .dt = c->flags & SUBSTEPS ? 0x1p-35 : 0x1.8p-37,
+                                 .substeps = ISOBIT_WAVE_FEWEST_SUBSTEPS,
+                                 .shots = c->shots,
+                                 .sources = SOURCES,
+                                 .receivers = RECEIVERS,
+                                 .nt = c->nt},
+                     .flags = c->flags,
+                     .model_bytes = cells * bytes,
+                     .current_bytes = SOURCES * samples * bytes,
+                     .trace_bytes = RECEIVERS * samples * bytes};
     isobit_wave_problem *p = &it->problem;
     for (int side = 0; side < 6; side++) p->layers[side].width = c->width + (side == 1);
     place_points(it);
@@ -143,7 +131,7 @@ static void *create(const void *given, isobit_precision precision) {
 }
 
 /* The output is the second half's traces, and then Ez at the last sample. */
-static isobit_status run_in_halves(const trial *it, trial_output *output) {
+static isobit_status run_in_halves(const operands *it, case_output *output) {
     isobit_wave_problem p = it->problem;
     p.eps_r = place_input(p.eps_r, it->model_bytes);
     isobit_wave_details details = {.struct_size = sizeof details};
@@ -170,10 +158,10 @@ static isobit_status run_in_halves(const trial *it, trial_output *output) {
 }
 
 /* The traces are their own weights, and the inputs their own changes. */
-static isobit_status run(void *state, trial_output *output) {
-    const trial *it = state;
+static isobit_status run(void *state, case_output *output) {
+    const operands *it = state;
     const isobit_wave_problem *p = &it->problem;
-    *output = (trial_output){it->output, it->trace_bytes};
+    *output = (case_output){it->output, it->trace_bytes};
     if (it->flags & RESUMED) return run_in_halves(it, output);
     if (!(it->flags & DERIVATIVES))
         return isobit_wave_forward(
@@ -195,24 +183,20 @@ static isobit_status run(void *state, trial_output *output) {
 
 /* Every path is identical, so neither suite has an envelope. The work is in thousandths of a cell's
  * step, and counts the layers. */
-const trial_suite maxwell_tm_trials = {
-    .cases = flat_cases,
-    .case_count = ISOBIT_COUNT(flat_cases),
-    .timed = PINNED("256x256, 100 steps", 0x76dcef92d4c59043U, 0xf6c4c51b3f41a194U, {256, 256}, 10,
-                    100, 1, 2, 0),
-    .rate_unit = "Mcell/s",
-    .work = 1e3 * 277 * 276 * 100,
-    .create = create,
-    .run = run,
-};
-
-const trial_suite maxwell_3d_trials = {
-    .cases = solid_cases,
-    .case_count = ISOBIT_COUNT(solid_cases),
-    .timed = PINNED("32x32x64, 24 steps", 0x45b354105829c538U, 0xaa6e74967fb91cf6U, {32, 32, 64}, 4,
-                    24, 1, 2, 0),
-    .rate_unit = "Mcell/s",
-    .work = 1e3 * 41 * 40 * 72 * 24,
-    .create = create,
-    .run = run,
+const case_suite wave_suites[] = {
+    {.formula = ISOBIT_FORMULA_MAXWELL_TM,
+     CASES(cases_in_2d),
+     .timed = CASE("256x256, 100 steps", {256, 256}, 10, 100, 1, 2, 0),
+     .rate_unit = "Mcell/s",
+     .work = 1e3 * 277 * 276 * 100,
+     .create = create,
+     .run = run},
+    {.formula = ISOBIT_FORMULA_MAXWELL_3D,
+     CASES(cases_in_3d),
+     .timed = CASE("32x32x64, 24 steps", {32, 32, 64}, 4, 24, 1, 2, 0),
+     .rate_unit = "Mcell/s",
+     .work = 1e3 * 41 * 40 * 72 * 24,
+     .create = create,
+     .run = run},
+    {0},
 };

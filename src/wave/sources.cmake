@@ -3,7 +3,6 @@ target_sources(isobit_core PRIVATE
                wave/problem.c wave/resident.c wave/ricker.c wave/scan.c wave/shot.c wave/state.c
                wave/storage.c wave/wave.c)
 isobit_add_variants(objects wave_reference SOURCES wave/reference.c)
-list(APPEND tool_sources wave/maxwell_trials.c)
 
 if(ISOBIT_WITH_SIMD)
   set(wave backends/simd/wave)

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/trials.h"
+#include "verify/seeded.h"
 
 static int percent = 100;
 static _Thread_local char latest_note[512];

@@ -6,8 +6,9 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "cli/trials.h"
+#include "numerics/elements.h"
 #include "runtime/sizes.h"
+#include "verify/paths.h"
 
 static isobit_strides random_strides(int64_t rows, int64_t columns, layout order) {
     bool any = order == ANY_LAYOUT;

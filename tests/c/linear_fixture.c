@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "quant/seeded.h"
 #include "runtime/sizes.h"
+#include "verify/seeded_weights.h"
 
 static matrix padded_rows(int64_t rows, int64_t columns) {
     return random_matrix(ISOBIT_F32, rows, columns + (random_bits() % 3 ? 0 : random_between(1, 9)),

@@ -1,8 +1,8 @@
 /* Manifests, chains and the choice of kernel. It holds for any build, on any machine. */
 #include "check.h"
 #include "cli/command.h"
-#include "cli/trials.h"
 #include "runtime/dispatch.h"
+#include "verify/cases.h"
 
 #define EACH_BACKEND(b) for (isobit_backend b = ISOBIT_BACKEND_REFERENCE; NAME(BACKEND, b); (b)++)
 #define EACH_FORMULA(f) for (isobit_formula f = 1; NAME(FORMULA, f); (f)++)
@@ -25,7 +25,7 @@ static void chains_hold_the_offered_backends_that_cover_the_formula(void) {
         int32_t length = 0;
         while (isobit_chain(formula, length)) length++;
         CHECK(isobit_chain(formula, length - 1) == ISOBIT_BACKEND_REFERENCE);
-        CHECK(find_trials(formula)->case_count > 0);
+        CHECK(find_cases(formula)->case_count > 0);
         EACH_BACKEND(backend) {
             isobit_coverage coverage = {.struct_size = sizeof coverage};
             CHECK_OK(isobit_backend_coverage(backend, formula, &coverage));

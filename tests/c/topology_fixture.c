@@ -2,8 +2,9 @@
 
 #include <stdlib.h>
 
-#include "cli/trials.h"
+#include "numerics/elements.h"
 #include "topology/calls.h"
+#include "verify/paths.h"
 
 isobit_points random_cloud(isobit_precision precision, int64_t count, int64_t coordinates,
                            spread kind) {

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "cli/command.h"
-#include "cli/trials.h"
+#include "verify/cases.h"
 
 __attribute__((constructor)) static void choose_stand_ins(void) {
     setenv("ISOBIT_CUDA", "on", true);
@@ -37,19 +37,19 @@ bool holds(const isobit_buffer *buffer, const void *expected, size_t bytes) {
 }
 
 void check_pinned_cases(isobit_formula formula) {
-    const trial_suite *suite = find_trials(formula);
-    for (isobit_precision precision = ISOBIT_F32; precision <= ISOBIT_F64; precision++) {
+    const case_suite *suite = find_cases(formula);
+    for (isobit_precision precision = 1; NAME(PRECISION, precision); precision++) {
         if (!isobit_backend_serves(ISOBIT_BACKEND_REFERENCE, formula, precision)) continue;
         for (int i = 0; i < suite->case_count; i++) {
             EACH_ORDER() {
-                const trial_case *it = &suite->cases[i];
-                note("%s %s '%s'", NAME(FORMULA, formula), NAME(PRECISION, precision), it->name);
-                void *trial = suite->create(it->parameters, precision);
-                trial_output output;
-                CHECK_OK(suite->run(trial, &output));
+                case_instance it = {formula, precision, .of = &suite->cases[i]};
+                note("%s %s '%s'", NAME(FORMULA, formula), NAME(PRECISION, precision), it.of->name);
+                uint64_t pinned = 0;
+                CHECK_OK(open_case(&it));
+                CHECK_OK(run_case(&it));
                 CHECK(last_run().backend == ISOBIT_BACKEND_CUDA);
-                CHECK(trial_digest(output) == pinned_digest(it, precision));
-                free(trial);
+                CHECK(find_pinned_digest(&it, &pinned) && output_digest(&it) == pinned);
+                close_case(&it);
             }
         }
     }
