@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from isobit import topology
 from isobit._arrays import integer
+from isobit._types import HostArray
 
 
-class Activations(Mapping[str, NDArray[Any]]):
+class Activations(Mapping[str, HostArray]):
     """Each layer's outputs by its name, as one array of (points, coordinates) for all its calls.
 
     With no `axis`, each sample of a batch is a point. Otherwise that axis holds the coordinates,
@@ -26,14 +26,14 @@ class Activations(Mapping[str, NDArray[Any]]):
         limit: int | None,
         *,
         tensor_type: type,
-        to_numpy: Callable[[Any], NDArray[Any]],
+        to_numpy: Callable[[Any], HostArray],
     ) -> None:
         names = [layers] if isinstance(layers, str) else list(layers)
         if not all(isinstance(name, str) for name in names):
             raise TypeError("layers must be given by their names")
         self._axis = None if axis is None else integer(axis, "axis", -64, 63)
         most = 2**62 if limit is None else integer(limit, "limit", 1, 2**62)
-        self._parts: dict[str, list[NDArray[Any]]] = {name: [] for name in names}
+        self._parts: dict[str, list[HostArray]] = {name: [] for name in names}
         self._room = dict.fromkeys(names, most)
         self._tensor_type, self._to_numpy = tensor_type, to_numpy
 
@@ -60,13 +60,13 @@ class Activations(Mapping[str, NDArray[Any]]):
             for part in output.values() if isinstance(output, Mapping) else output:
                 yield from self._tensors_in(part)
 
-    def _points(self, values: NDArray[Any]) -> NDArray[Any]:
+    def _points(self, values: HostArray) -> HostArray:
         if self._axis is None:
             return values.reshape(len(values), math.prod(values.shape[1:]))
         values = np.moveaxis(values, self._axis, -1)
         return values.reshape(math.prod(values.shape[:-1]), values.shape[-1])
 
-    def __getitem__(self, name: str) -> NDArray[Any]:
+    def __getitem__(self, name: str) -> HostArray:
         """A layer that has not run has no points."""
         parts = self._parts[name]
         if len(parts) > 1:

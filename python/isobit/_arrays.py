@@ -5,18 +5,18 @@ import itertools
 import operator
 from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.ma import MaskedArray
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike
 
 from isobit._abi.core import Names
 from isobit._library import calls, member
-from isobit._types import Shape
+from isobit._types import ArrayLike, DType, HostArray, Shape, Typed
 
 F32, F64 = np.dtype(np.float32), np.dtype(np.float64)
-PRECISIONS: dict[np.dtype[Any], str] = {F32: "f32", F64: "f64"}
+PRECISIONS: dict[DType, str] = {F32: "f32", F64: "f64"}
 INDEX = np.dtype(np.int64)
 DLPACK_CUDA = 2
 _MOST_AXES = 64  # of a NumPy array
@@ -34,14 +34,6 @@ def gpu_of(value: Any) -> int | None:
         return None
     kind, index = value.__dlpack_device__()
     return int(index) if kind == DLPACK_CUDA else None
-
-
-def on_gpu(*values: Any) -> bool:
-    """Whether a call with these arguments needs a `GpuCall`."""
-    for value in values:  # noqa: SIM110 - a generator would double the cost for host arrays
-        if value is not None and gpu_of(value) is not None:
-            return True
-    return False
 
 
 def check_not_negated(tensor: Any, name: str) -> None:
@@ -71,7 +63,7 @@ def _is_nesting(kind: type) -> bool:
     return issubclass(kind, Sequence) and not issubclass(kind, _FLAT_SEQUENCES)
 
 
-def as_array(value: Any, name: str) -> NDArray[Any]:
+def as_array(value: ArrayLike, name: str) -> HostArray:
     """A view of a NumPy array or DLPack tensor; anything else goes through `numpy.asarray`."""
     if type(value) is np.ndarray:
         return value
@@ -88,14 +80,17 @@ def as_array(value: Any, name: str) -> NDArray[Any]:
         )
     check_not_negated(value, name)
     try:
-        return np.from_dlpack(value)
+        return np.from_dlpack(cast(Any, value))
     except (BufferError, RuntimeError) as error:
         raise TypeError(f"{name} cannot be read through DLPack as a CPU array: {error}") from error
 
 
-def common_dtype(**arrays: Any) -> np.dtype[Any]:
+def common_dtype(**arrays: Typed) -> DType:
     """NumPy's promotion of the arguments' dtypes, which must come to float32 or float64."""
-    if all(array.dtype.kind in "biuf" for array in arrays.values()):
+    dtypes = {array.dtype for array in arrays.values()}
+    if len(dtypes) == 1 and dtypes <= PRECISIONS.keys():
+        return dtypes.pop()
+    if all(dtype.kind in "biuf" for dtype in dtypes):
         dtype = np.result_type(*(array.dtype for array in arrays.values())).newbyteorder("=")
         if dtype in PRECISIONS:
             return dtype
@@ -103,21 +98,21 @@ def common_dtype(**arrays: Any) -> np.dtype[Any]:
     raise TypeError(f"{found}, but isobit computes in float32 or float64: convert with .astype")
 
 
-def real_dtype(dtype: Any) -> np.dtype[Any]:
-    chosen: np.dtype[Any] = np.dtype(dtype)
+def real_dtype(dtype: DTypeLike) -> DType:
+    chosen: DType = np.dtype(dtype)
     if chosen not in PRECISIONS:
         raise TypeError(f"dtype is {chosen}, but isobit computes in float32 or float64")
     return chosen
 
 
-def check_numbers(array: Any, name: str, whole: bool = False) -> None:
+def check_numbers(array: Typed, name: str, whole: bool = False) -> None:
     """That an array or a view holds real numbers, or `whole` ones. An empty list does both."""
     if array.dtype.kind not in ("iu" if whole else "biuf") and not (whole and array.size == 0):
         wanted = "integers" if whole else "real numbers"
         raise TypeError(f"{name} is {array.dtype}, but must hold {wanted}")
 
 
-def readable(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+def readable(array: HostArray, dtype: DType) -> HostArray:
     """The array itself if it is aligned and of this dtype, else a converted copy. NumPy's casts
     obey the thread's rounding and flush modes, so they run in the standard one."""
     if array.dtype == dtype and array.flags.aligned:
@@ -125,12 +120,12 @@ def readable(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     return calls().in_standard_mode(lambda: array.astype(dtype))
 
 
-def contiguous(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+def contiguous(array: HostArray, dtype: DType) -> HostArray:
     """As `readable`, and in C order."""
     return np.asarray(readable(array, dtype), order="C")
 
 
-def converted(value: Any, dtype: np.dtype[Any], name: str) -> NDArray[Any]:
+def converted(value: ArrayLike, dtype: DType, name: str) -> HostArray:
     """Any real numbers as a `contiguous` array. Only integers become integers."""
     array = as_array(value, name)
     check_numbers(array, name, whole=dtype.kind == "i")
@@ -138,7 +133,7 @@ def converted(value: Any, dtype: np.dtype[Any], name: str) -> NDArray[Any]:
 
 
 @functools.cache
-def precision_of(dtype: np.dtype[Any]) -> int:
+def precision_of(dtype: DType) -> int:
     return member(Names.PRECISION, PRECISIONS[dtype])
 
 
@@ -189,41 +184,3 @@ def check_no_self_overlap(shape: Shape, strides: Shape, itemsize: int, name: str
         if length > 1 and stride < reach and 0 not in shape:
             raise ValueError(f"the strides of {name} make it overlap itself")
         reach += stride * (length - 1)
-
-
-def as_output(out: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """A view of an `out` on the host, in either byte order."""
-    if not hasattr(out, "__dlpack__"):
-        raise TypeError(f"out must be an array, not {type(out).__name__}")
-    array = as_array(out, "out")
-    if array.dtype.newbyteorder("=") != dtype:
-        raise TypeError(f"out is {array.dtype}, but the result is {dtype}")
-    if not array.flags.writeable:
-        raise ValueError("out is read-only")
-    if not array.flags.forc:
-        check_no_self_overlap(array.shape, array.strides, array.itemsize, "out")
-    return array
-
-
-def result_for(
-    out: Any, shape: tuple[int, ...], dtype: np.dtype[Any], *apart: NDArray[Any]
-) -> NDArray[Any]:
-    """Where a call writes: `out` if it is contiguous and clear of `apart`, else a new array."""
-    if out is None:
-        return np.empty(shape, dtype)
-    array = as_output(out, dtype)
-    if array.shape != shape:
-        raise ValueError(f"out has the shape {array.shape}, but the result has {shape}")
-    fits = array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned
-    if fits and not any(np.may_share_memory(array, it) for it in apart):
-        return array
-    return np.empty(shape, dtype)
-
-
-def delivered(result: NDArray[Any], out: Any) -> Any:
-    """What the call returns. As in NumPy, a new result with no axes is a scalar."""
-    if out is None:
-        return result[()]
-    if out is not result:
-        as_array(out, "out")[...] = result  # which NumPy skips if they are the same elements
-    return out

@@ -6,11 +6,19 @@
 #include <isobit/isobit.h>
 #include <stdbool.h>
 
+#include "_operands.h"
 #include "runtime/float_mode.h"
 
 /* Below this many multiply-adds, releasing the GIL costs more than it frees. */
 #define LONG_CALL 65536.0
 #define LONG_MAP 4096 /* elements, likewise */
+
+/* Between the library's calls for one batch, signals are checked after this many multiply-adds, of
+ * which each call counts some more. */
+#define SIGNAL_INTERVAL 1e8
+#define CALL_COST 4096.0
+
+#define OVERLAP (-1) /* in place of a status: the output must lie apart, and is untouched */
 
 static isobit_status (*library_gemm)(const isobit_gemm_args *);
 static isobit_status (*library_map)(isobit_formula, isobit_precision, int64_t, const void *,
@@ -24,17 +32,19 @@ typedef struct watch {
     PyObject *callback, *type, *value, *traceback;
 } watch;
 
-static int on_progress(double fraction, void *user) {
-    watch *watching = user;
+/* Runs the signal handlers, and reports `fraction` unless it is negative. */
+static bool look_for_stop(watch *watching, double fraction) {
     PyGILState_STATE state = PyGILState_Ensure();
     if (!watching->type) {
-        if (PyErr_CheckSignals() == 0 && watching->callback != Py_None)
+        if (PyErr_CheckSignals() == 0 && fraction >= 0 && watching->callback != Py_None)
             Py_XDECREF(PyObject_CallFunction(watching->callback, "d", fraction));
         PyErr_Fetch(&watching->type, &watching->value, &watching->traceback);
     }
     PyGILState_Release(state);
     return watching->type != NULL;
 }
+
+static int on_progress(double fraction, void *user) { return look_for_stop(user, fraction); }
 
 /* `callback` is False where there is nothing to watch for, and None if only for signals. */
 static void start_watch(watch *watching, PyObject *callback) {
@@ -60,101 +70,173 @@ static PyObject *watched(PyObject *module, PyObject *const *arguments, Py_ssize_
     return result;
 }
 
-static isobit_status run_gemm(const isobit_gemm_args *args, PyObject *callback) {
-    if (args->batch == 0) return ISOBIT_OK;
-    if ((double)args->batch * (double)args->m * (double)args->n * (double)(args->k + 1) < LONG_CALL)
-        return library_gemm(args);
+/* A call that is worth it runs without the GIL, under watch. */
+typedef struct long_call {
     watch watching;
-    start_watch(&watching, callback);
-    PyThreadState *thread = PyEval_SaveThread();
-    isobit_status status = library_gemm(args);
-    PyEval_RestoreThread(thread);
-    end_watch(&watching);
+    PyThreadState *thread; /* NULL in a short one */
+} long_call;
+
+static void begin_call(long_call *call, bool is_long, PyObject *callback) {
+    call->thread = NULL;
+    if (!is_long) return;
+    start_watch(&call->watching, callback);
+    call->thread = PyEval_SaveThread();
+}
+
+static void end_call(long_call *call) {
+    if (!call->thread) return;
+    PyEval_RestoreThread(call->thread);
+    end_watch(&call->watching);
+}
+
+static PyObject *address(PyObject *module, PyObject *object) {
+    (void)module;
+    operand x;
+    if (!read_operands(&object, 1, &x)) return NULL;
+    release_operands(&x, 1);
+    return PyLong_FromVoidPtr(x.data);
+}
+
+static PyObject *may_overlap(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    (void)module;
+    if (count != 2) return PyErr_Format(PyExc_TypeError, "may_overlap takes 2 arguments");
+    operand x[2];
+    if (!read_operands(arguments, 2, x)) return NULL;
+    bool found = extents_meet(&x[0], &x[1]);
+    release_operands(x, 2);
+    return PyBool_FromLong(found);
+}
+
+enum { C, A, B, MATRICES };
+
+/* A batch axis, with its stride in each matrix. */
+typedef struct batch_axis {
+    int64_t length, strides[MATRICES];
+} batch_axis;
+
+/* Lists the first `rank` axes of C, merged where all strides allow it and with the longest first.
+ * Returns their number, which is 1 at least. */
+static int merge_batch(const operand x[MATRICES], int rank, batch_axis axes[MOST_AXES]) {
+    int count = 0;
+    axes[0] = (batch_axis){.length = 1};
+    for (int axis = 0; axis < rank; axis++) {
+        batch_axis next = {.length = x[C].shape[axis]};
+        if (next.length == 1) continue;
+        bool follows = count > 0;
+        for (int i = 0; i < MATRICES; i++) {
+            next.strides[i] = step_of(&x[i], i == C ? axis : axis + x[i].rank - 2 - rank);
+            follows = follows && axes[count - 1].strides[i] == next.strides[i] * next.length;
+        }
+        if (follows) next.length *= axes[--count].length;
+        axes[count++] = next;
+    }
+    for (int axis = 1; axis < count; axis++) {
+        batch_axis first = axes[0];
+        if (axes[axis].length > first.length) axes[0] = axes[axis], axes[axis] = first;
+    }
+    return count ? count : 1;
+}
+
+/* The library takes one batch axis, so this steps through the others. */
+static isobit_status run_batch(isobit_gemm_args *args, const operand x[MATRICES],
+                               const batch_axis *axes, int rank, PyObject *callback) {
+    int64_t calls = 1;
+    for (int axis = 1; axis < rank; axis++) calls *= axes[axis].length;
+    double each = (double)args->batch * (double)args->m * (double)args->n * (double)(args->k + 1);
+    double unwatched = 0;
+    long_call call;
+    begin_call(&call, (double)calls * each >= LONG_CALL || any_resident(x, MATRICES), callback);
+    isobit_status status = ISOBIT_OK;
+    for (int64_t index = 0; index < calls && !status; index++) {
+        char *data[MATRICES] = {x[C].data, x[A].data, x[B].data};
+        int64_t rest = index;
+        for (int axis = rank - 1; axis > 0; rest /= axes[axis--].length)
+            for (int i = 0; i < MATRICES; i++)
+                data[i] += rest % axes[axis].length * axes[axis].strides[i] * x[i].itemsize;
+        args->c = data[C], args->a = data[A], args->b = data[B];
+        status = library_gemm(args);
+        unwatched += each + CALL_COST;
+        if (calls > 1 && call.thread && unwatched > SIGNAL_INTERVAL) {
+            unwatched = 0;
+            if (look_for_stop(&call.watching, -1)) status = ISOBIT_CANCELLED;
+        }
+    }
+    end_call(&call);
     return status;
 }
 
-/* A missing batch axis, or one of length 1, is broadcast. */
-static bool read_strides(const Py_buffer *view, isobit_strides *strides) {
-    int64_t elements[3] = {0, 0, 0};
-    for (int axis = 0; axis < view->ndim; axis++) {
-        if (view->shape[axis] <= 1) continue;
-        if (view->len && (view->strides[axis] & (view->itemsize - 1))) return false;
-        elements[3 - view->ndim + axis] = view->strides[axis] >> (view->itemsize == 4 ? 2 : 3);
-    }
-    *strides = (isobit_strides){elements[1], elements[2], elements[0]};
-    return true;
+static int multiply(const operand x[MATRICES], isobit_gemm_args *args, PyObject *callback) {
+    if (!has_whole_steps(x, MATRICES)) return ISOBIT_ERROR_ARGUMENT;
+    const operand *a = &x[A], *b = &x[B], *c = &x[C];
+    bool has_rows = a->rank > 1, has_columns = b->rank > 1; /* a vector lacks one of them */
+    int batch_rank = c->rank - has_rows - has_columns;
+    batch_axis axes[MOST_AXES];
+    int rank = merge_batch(x, batch_rank, axes);
+    for (int axis = 0; axis < rank; axis++)
+        if (!axes[axis].length) return ISOBIT_OK;
+    if (rank > 1 && (extents_meet(c, a) || extents_meet(c, b))) return OVERLAP;
+    args->m = has_rows ? a->shape[a->rank - 2] : 1;
+    args->n = has_columns ? b->shape[b->rank - 1] : 1;
+    args->k = a->shape[a->rank - 1];
+    if (rank > 1 && !(args->m && args->n)) return ISOBIT_OK;
+    args->batch = axes->length;
+    args->a_strides =
+        (isobit_strides){step_of(a, a->rank - 2), step_of(a, a->rank - 1), axes->strides[A]};
+    args->b_strides = (isobit_strides){step_of(b, b->rank - 1 - has_columns),
+                                       has_columns ? step_of(b, b->rank - 1) : 0, axes->strides[B]};
+    args->c_strides = (isobit_strides){has_rows ? step_of(c, batch_rank) : 0,
+                                       has_columns ? step_of(c, c->rank - 1) : 0, axes->strides[C]};
+    return (int)run_batch(args, x, axes, rank, callback);
 }
 
-/* gemm(a, b, c, packed, progress): c = a @ b, for buffers of two or three dimensions whose shapes
- * and types the caller has checked. Returns the status. */
+/* gemm(precision, progress, c, a, b, packed): c = a @ b by NumPy's rules, for arrays whose shapes
+ * and types the caller has checked. Returns the status, or OVERLAP. */
 static PyObject *gemm(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
     (void)module;
-    if (count != 5) return PyErr_Format(PyExc_TypeError, "gemm takes 5 arguments");
-    const isobit_packed *packed = PyLong_AsVoidPtr(arguments[3]);
-    if (!packed && PyErr_Occurred()) return NULL;
-    Py_buffer views[3];
-    int held = 0;
-    while (held < 3 && PyObject_GetBuffer(arguments[held], &views[held], PyBUF_STRIDES) == 0)
-        held++;
-
-    isobit_status status = ISOBIT_ERROR_ARGUMENT;
-    if (held == 3) {
-        const Py_buffer *a = &views[0], *b = &views[1], *c = &views[2];
-        isobit_gemm_args args = {.struct_size = sizeof args,
-                                 .precision = c->itemsize == 4 ? ISOBIT_F32 : ISOBIT_F64,
-                                 .m = c->shape[c->ndim - 2],
-                                 .n = c->shape[c->ndim - 1],
-                                 .k = a->shape[a->ndim - 1],
-                                 .batch = c->ndim == 3 ? c->shape[0] : 1,
-                                 .alpha = 1,
-                                 .a = a->buf,
-                                 .b = b->buf,
-                                 .c = c->buf,
-                                 .packed = packed};
-        if (read_strides(a, &args.a_strides) && read_strides(b, &args.b_strides) &&
-            read_strides(c, &args.c_strides))
-            status = run_gemm(&args, arguments[4]);
-    }
-    while (held > 0) PyBuffer_Release(&views[--held]);
+    if (count != 6) return PyErr_Format(PyExc_TypeError, "gemm takes 6 arguments");
+    isobit_gemm_args args = {.struct_size = sizeof args,
+                             .precision = (isobit_precision)PyLong_AsLong(arguments[0]),
+                             .alpha = 1,
+                             .packed = PyLong_AsVoidPtr(arguments[5])};
+    operand x[MATRICES];
+    if (PyErr_Occurred() || !read_operands(arguments + 2, MATRICES, x)) return NULL;
+    int status = multiply(x, &args, arguments[1]);
+    release_operands(x, MATRICES);
     return PyErr_Occurred() ? NULL : PyLong_FromLong(status);
 }
 
-static isobit_status map_views(isobit_formula formula, const Py_buffer views[3]) {
+static isobit_status map_views(isobit_formula formula, isobit_precision precision,
+                               const Py_buffer views[3]) {
     const Py_buffer *y = &views[0];
-    isobit_precision precision = y->itemsize == 4 ? ISOBIT_F32 : ISOBIT_F64;
     int64_t count = y->len / y->itemsize;
     if (formula == ISOBIT_FORMULA_POW)
         return library_pow(precision, count, views[1].buf, 1, views[2].buf, 1, y->buf);
     return library_map(formula, precision, count, views[1].buf, y->buf);
 }
 
-static isobit_status run_map(isobit_formula formula, const Py_buffer views[3], PyObject *callback) {
-    if (views->len / views->itemsize < LONG_MAP) return map_views(formula, views);
-    watch watching;
-    start_watch(&watching, callback);
-    PyThreadState *thread = PyEval_SaveThread();
-    isobit_status status = map_views(formula, views);
-    PyEval_RestoreThread(thread);
-    end_watch(&watching);
-    return status;
-}
-
-/* map(formula, progress, y, x[, exponent]), for buffers whose shapes and types the caller has found
- * equal. Returns the status, which is an error unless they are in C order and y can be written. */
+/* map(formula, precision, progress, y, x[, exponent]), for buffers whose shapes and types the
+ * caller has found equal. Returns the status, which is an error unless they are in C order and y
+ * can be written. */
 static PyObject *map(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
     (void)module;
     isobit_formula formula = count ? (isobit_formula)PyLong_AsLong(arguments[0]) : 0;
-    if (count != 4 + (formula == ISOBIT_FORMULA_POW))
-        return PyErr_Format(PyExc_TypeError, "map takes 4 arguments, or 5 for pow");
+    if (count != 5 + (formula == ISOBIT_FORMULA_POW))
+        return PyErr_Format(PyExc_TypeError, "map takes 5 arguments, or 6 for pow");
     Py_buffer views[3];
     int held = 0;
     bool plain = true;
-    for (; held < count - 2; held++) {
-        if (PyObject_GetBuffer(arguments[2 + held], &views[held], PyBUF_STRIDES)) break;
+    for (; held < count - 3; held++) {
+        if (PyObject_GetBuffer(arguments[3 + held], &views[held], PyBUF_STRIDES)) break;
         plain = plain && PyBuffer_IsContiguous(&views[held], 'C') && !views->readonly;
     }
     isobit_status status = ISOBIT_ERROR_ARGUMENT;
-    if (held == count - 2 && plain) status = run_map(formula, views, arguments[1]);
+    if (held == count - 3 && plain) {
+        isobit_precision precision = (isobit_precision)PyLong_AsLong(arguments[1]);
+        long_call call;
+        begin_call(&call, views->len / views->itemsize >= LONG_MAP, arguments[2]);
+        status = map_views(formula, precision, views);
+        end_call(&call);
+    }
     while (held > 0) PyBuffer_Release(&views[--held]);
     return PyErr_Occurred() ? NULL : PyLong_FromLong(status);
 }
@@ -180,6 +262,8 @@ static PyObject *bind(PyObject *module, PyObject *arguments) {
 }
 
 static PyMethodDef methods[] = {
+    {"address", address, METH_O, NULL},
+    {"may_overlap", (PyCFunction)(void (*)(void))may_overlap, METH_FASTCALL, NULL},
     {"bind", bind, METH_VARARGS, NULL},
     {"gemm", (PyCFunction)(void (*)(void))gemm, METH_FASTCALL, NULL},
     {"map", (PyCFunction)(void (*)(void))map, METH_FASTCALL, NULL},

@@ -1,32 +1,33 @@
 from collections.abc import Callable
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeAlias, TypeVar
 
 _T = TypeVar("_T")
+_Progress: TypeAlias = Callable[[float], object] | Literal[False] | None
+
+class _Strided(Protocol):
+    """A NumPy array, or a view of a GPU's memory."""
+
+    @property
+    def strides(self) -> tuple[int, ...]: ...
 
 class Calls(Protocol):
+    def address(self, array: _Strided, /) -> int: ...
+    def may_overlap(self, a: _Strided, b: _Strided, /) -> bool: ...
     def gemm(
         self,
-        a: Any,
-        b: Any,
-        c: Any,
+        precision: int,
+        progress: _Progress,
+        c: _Strided,
+        a: _Strided,
+        b: _Strided,
         packed: int | None,
-        progress: Callable[[float], object] | Literal[False] | None,
         /,
     ) -> int: ...
     def map(
-        self,
-        formula: int,
-        progress: Callable[[float], object] | Literal[False] | None,
-        y: Any,
-        /,
-        *operands: Any,
+        self, formula: int, precision: int, progress: _Progress, y: _Strided, /, *operands: _Strided
     ) -> int: ...
     def watched(
-        self,
-        progress: Callable[[float], object] | Literal[False] | None,
-        function: Callable[..., _T],
-        arguments: tuple[Any, ...],
-        /,
+        self, progress: _Progress, function: Callable[..., _T], arguments: tuple[Any, ...], /
     ) -> _T: ...
     def in_standard_mode(self, function: Callable[[], _T], /) -> _T: ...
 

@@ -2,10 +2,8 @@
 
 import ctypes
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from isobit._abi.graph import BatchNormArgs, Pooling, Window, WindowArgs
 from isobit._arrays import (
@@ -19,6 +17,7 @@ from isobit._arrays import (
 )
 from isobit._library import get_function
 from isobit._settings import long_call
+from isobit._types import ArrayLike, Reals
 
 Pair = int | tuple[int, int]
 
@@ -43,21 +42,19 @@ def group_count(groups: int) -> int:
     return count
 
 
-def _arrays(**given: Any) -> dict[str, NDArray[Any]]:
+def _arrays(**given: ArrayLike) -> dict[str, Reals]:
     arrays = {name: as_array(value, name) for name, value in given.items()}
     dtype = common_dtype(**arrays)
     return {name: contiguous(array, dtype) for name, array in arrays.items()}
 
 
-def _expect(arrays: dict[str, NDArray[Any]], **shapes: tuple[int, ...]) -> None:
+def _expect(arrays: dict[str, Reals], **shapes: tuple[int, ...]) -> None:
     for name, shape in shapes.items():
         if name in arrays and arrays[name].shape != shape:
             raise ValueError(f"{name} needs the shape {shape}, not {arrays[name].shape}")
 
 
-def _slide(
-    function: str, arrays: dict[str, NDArray[Any]], window: Window, **fields: int
-) -> NDArray[Any]:
+def _slide(function: str, arrays: dict[str, Reals], window: Window, **fields: int) -> Reals:
     x, rows, columns = arrays["x"], ctypes.c_int64(), ctypes.c_int64()
     images, channels, height, width = x.shape
     get_function("isobit_window_places")(window, height, width, rows, columns)
@@ -78,7 +75,7 @@ def _slide(
     return y
 
 
-def _images(**given: Any) -> dict[str, NDArray[Any]]:
+def _images(**given: ArrayLike) -> dict[str, Reals]:
     arrays = _arrays(**given)
     for name in ("x", "weights"):
         if name in arrays and arrays[name].ndim != 4:
@@ -87,14 +84,14 @@ def _images(**given: Any) -> dict[str, NDArray[Any]]:
 
 
 def conv2d(
-    x: Any,
-    weights: Any,
-    bias: Any = None,
+    x: ArrayLike,
+    weights: ArrayLike,
+    bias: ArrayLike | None = None,
     stride: Pair = 1,
     padding: Pair = 0,
     dilation: Pair = 1,
     groups: int = 1,
-) -> NDArray[Any]:
+) -> Reals:
     """As PyTorch's. `weights` is outputs x (channels / groups) x the window's size."""
     optional = {} if bias is None else {"bias": bias}
     arrays, groups = _images(x=x, weights=weights, **optional), group_count(groups)
@@ -107,24 +104,24 @@ def conv2d(
 
 
 def max_pool2d(
-    x: Any, size: Pair, stride: Pair | None = None, padding: Pair = 0, dilation: Pair = 1
-) -> NDArray[Any]:
+    x: ArrayLike, size: Pair, stride: Pair | None = None, padding: Pair = 0, dilation: Pair = 1
+) -> Reals:
     """Each window's maximum. The stride is the size unless it is given."""
     window = window_of(size, size if stride is None else stride, padding, dilation)
     return _slide("isobit_window_reduce", _images(x=x), window, pooling=Pooling.MAX)
 
 
 def mean_pool2d(
-    x: Any, size: Pair, stride: Pair | None = None, padding: Pair = 0, dilation: Pair = 1
-) -> NDArray[Any]:
+    x: ArrayLike, size: Pair, stride: Pair | None = None, padding: Pair = 0, dilation: Pair = 1
+) -> Reals:
     """Each window's mean, in which padding counts as zeros."""
     window = window_of(size, size if stride is None else stride, padding, dilation)
     return _slide("isobit_window_reduce", _images(x=x), window, pooling=Pooling.MEAN)
 
 
 def _normalize(
-    arrays: dict[str, NDArray[Any]], epsilon: float, training: bool
-) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    arrays: dict[str, Reals], epsilon: float, training: bool
+) -> tuple[Reals, Reals, Reals]:
     x = arrays["x"]
     if x.ndim < 2:
         raise ValueError(f"x needs an axis of channels, not the shape {x.shape}")
@@ -147,8 +144,13 @@ def _normalize(
 
 
 def batch_norm(
-    x: Any, scale: Any, bias: Any, mean: Any, variance: Any, epsilon: float = 1e-5
-) -> NDArray[Any]:
+    x: ArrayLike,
+    scale: ArrayLike,
+    bias: ArrayLike,
+    mean: ArrayLike,
+    variance: ArrayLike,
+    epsilon: float = 1e-5,
+) -> Reals:
     """(x - mean) * (scale / sqrt(variance + epsilon)) + bias, along axis 1."""
     return _normalize(
         _arrays(x=x, scale=scale, bias=bias, mean=mean, variance=variance), epsilon, False
@@ -156,7 +158,7 @@ def batch_norm(
 
 
 def batch_norm_training(
-    x: Any, scale: Any, bias: Any, epsilon: float = 1e-5
-) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    x: ArrayLike, scale: ArrayLike, bias: ArrayLike, epsilon: float = 1e-5
+) -> tuple[Reals, Reals, Reals]:
     """`batch_norm` with the batch's own mean and (biased) variance, which follow the result."""
     return _normalize(_arrays(x=x, scale=scale, bias=bias), epsilon, True)

@@ -14,16 +14,13 @@ from isobit._arrays import (
     as_array,
     common_dtype,
     contiguous,
-    delivered,
     integer,
-    on_gpu,
     precision_of,
-    result_for,
     whole_numbers,
 )
 from isobit._library import calls, member
+from isobit._places import Strided, address_of, delivered, place_of, required
 from isobit._settings import long_call, watcher
-from isobit.cuda._call import GpuCall
 from isobit.cuda._view import View
 
 Axes = int | tuple[int, ...] | None
@@ -47,22 +44,11 @@ def _numbers(x: Any) -> NDArray[Any]:
     return contiguous(array, _dtype(x=array))
 
 
-def _unless_itself(out: Any, *operands: NDArray[Any]) -> list[NDArray[Any]]:
+def _unless_itself(target: Strided | None, *operands: Strided) -> list[Strided]:
     """The library works in place only on the very same elements."""
-    if out is None:
+    if target is None:
         return []
-    y = as_array(out, "out")
-    return [x for x in operands if x.size != y.size or x.ctypes.data != y.ctypes.data]
-
-
-def _gpu_map(name: str, x: Any, out: Any) -> Any:
-    with GpuCall(x=x, out=out) as call:
-        view = call.view(x, "x")
-        view = call.require(view, _dtype(x=view))
-        y = call.result(view.shape, view.dtype, out)
-        precision = precision_of(y.dtype)
-        long_call("isobit_map", _formula(name), precision, y.size, view.address, y.address)
-    return y.value
+    return [x for x in operands if x.size != target.size or address_of(x) != address_of(target)]
 
 
 def _map_alike(name: str, out: Any, *operands: Any) -> Any:
@@ -75,25 +61,21 @@ def _map_alike(name: str, out: Any, *operands: Any) -> Any:
     for other in (y, operands[-1]):
         if type(other) is not np.ndarray or other.dtype is not x.dtype or other.shape != x.shape:
             return None
-    return None if calls().map(_formula(name), watcher.callback, y, *operands) else y
+    failed = calls().map(_formula(name), precision_of(x.dtype), watcher.callback, y, *operands)
+    return None if failed else y
 
 
 def _map(name: str, x: Any, out: Any) -> Any:
     if (result := _map_alike(name, out, x)) is not None:
         return result
-    if on_gpu(x, out):
-        return _gpu_map(name, x, out)
-    array = _numbers(x)
-    y = result_for(out, array.shape, array.dtype, *_unless_itself(out, array))
-    long_call(
-        "isobit_map",
-        _formula(name),
-        precision_of(y.dtype),
-        y.size,
-        array.ctypes.data,
-        y.ctypes.data,
-    )
-    return delivered(y, out)
+    with place_of({"x": x, "out": out}) as place:
+        source = place.read(x, "x")
+        dtype = _dtype(x=source)
+        source, target = required(source, dtype), place.output(out, dtype)
+        y = place.result_for(target, source.shape, dtype, apart=_unless_itself(target, source))
+        addresses = address_of(source), address_of(y)
+        long_call("isobit_map", _formula(name), precision_of(dtype), y.size, *addresses)
+        return delivered(y, target, out)
 
 
 def exp(x: Any, out: Any = None) -> Any:
@@ -147,50 +129,27 @@ def pow(base: Any, exponent: Any, out: Any = None) -> Any:
         return result
     given = {"base": base, "exponent": exponent}
     typed = [name for name, value in given.items() if type(value) not in (int, float)]
-    if on_gpu(base, exponent, out):
-        return _gpu_pow(given, typed, out)
-    arrays = {name: as_array(value, name) for name, value in given.items()}
-    dtype = _dtype(**{name: arrays[name] for name in typed})
-    shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
-    a, b = (
-        contiguous(x if x.size == 1 else np.broadcast_to(x, shape), dtype) for x in arrays.values()
-    )
-    y = result_for(out, shape, dtype, *_unless_itself(out, a, b))
-    steps = [int(x.size == y.size) for x in (a, b)]
-    long_call(
-        "isobit_pow",
-        precision_of(dtype),
-        y.size,
-        a.ctypes.data,
-        steps[0],
-        b.ctypes.data,
-        steps[1],
-        y.ctypes.data,
-    )
-    return delivered(y, out)
+    with place_of(given | {"out": out}) as place:
+        arrays = {name: place.read(value, name) for name, value in given.items()}
+        dtype = _dtype(**{name: arrays[name] for name in typed})
+        shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
+        a, b = (required(_spread(array, shape), dtype) for array in arrays.values())
+        target = place.output(out, dtype)
+        y = place.result_for(target, shape, dtype, apart=_unless_itself(target, a, b))
+        operands = [it for x in (a, b) for it in (address_of(x), int(x.size == y.size))]
+        long_call("isobit_pow", precision_of(dtype), y.size, *operands, address_of(y))
+        return delivered(y, target, out)
 
 
-def _gpu_pow(given: dict[str, Any], typed: list[str], out: Any) -> Any:
-    with GpuCall(**given, out=out) as call:
-        views = {name: call.view(value, name) for name, value in given.items()}
-        dtype = _dtype(**{name: views[name] for name in typed})
-        shape = np.broadcast_shapes(*(view.shape for view in views.values()))
-        a, b = (call.require(_spread(call, view, shape), dtype) for view in views.values())
-        y = call.result(shape, dtype, out)
-        operands = [it for x in (a, b) for it in (x.address, int(x.size == y.size))]
-        long_call("isobit_pow", precision_of(dtype), y.size, *operands, y.address)
-    return y.value
-
-
-def _spread(call: GpuCall, view: View, shape: tuple[int, ...]) -> View:
-    if view.size in (1, math.prod(shape)) or 0 in shape:
-        return view
-    if view.device is not None:
+def _spread(array: Strided, shape: tuple[int, ...]) -> Strided:
+    if array.size in (1, math.prod(shape)) or 0 in shape:
+        return array
+    if isinstance(array, View):
         raise ValueError(
-            f"{view.name} has the shape {view.shape}, and a tensor on a GPU is not copied to "
+            f"{array.name} has the shape {array.shape}, and a tensor on a GPU is not copied to "
             f"broadcast it: pass one element, or the shape {shape}"
         )
-    return call.view(np.broadcast_to(view.value, shape), view.name)
+    return np.broadcast_to(array, shape)
 
 
 def _axes(axis: Axes, shape: tuple[int, ...]) -> list[int]:

@@ -20,6 +20,17 @@ class DLPackTensor(Protocol):
 Shape: TypeAlias = tuple[int, ...]
 DType: TypeAlias = np.dtype[Any]
 
+
+class Typed(Protocol):
+    """A NumPy array, or the description of a tensor on a GPU."""
+
+    @property
+    def dtype(self) -> DType: ...
+
+    @property
+    def size(self) -> int: ...
+
+
 HostArray: TypeAlias = NDArray[Any]
 Reals: TypeAlias = NDArray[np.floating[Any]]
 Integers: TypeAlias = NDArray[np.int64]

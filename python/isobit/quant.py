@@ -4,7 +4,7 @@ import copy
 import ctypes
 import math
 import operator
-from typing import Any, NoReturn
+from typing import NoReturn, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,20 +18,29 @@ from isobit._arrays import (
     choice,
     contiguous,
     converted,
-    delivered,
     gpu_of,
-    on_gpu,
     options_of,
-    result_for,
 )
 from isobit._library import c_name, get_function, release_with
+from isobit._places import (
+    HOST,
+    Place,
+    Strided,
+    address_of,
+    delivered,
+    layout_of,
+    place_of,
+    required,
+)
 from isobit._settings import long_call
+from isobit._types import ArrayLike, DLPackTensor, HostLike, Out, Placed, Shape
 from isobit.cuda import Array
-from isobit.cuda._call import GpuCall
 from isobit.cuda._streams import device_number
+from isobit.cuda._view import View
 
 __all__ = ["PackedTensor", "Tensor", "linear", "quantize"]
 
+_BYTE = np.dtype(np.uint8)
 _ACTIVATIONS = options_of(_abi.quant.Activations)
 
 
@@ -53,17 +62,11 @@ class Tensor:
     last axis, as the `gguf` package has them. Contiguous bytes are not copied. They may be a CUDA
     tensor, which serves `linear` and `pack` only."""
 
-    _on_gpu: Any = None
+    _on_gpu: Placed = None
 
-    def __init__(self, kind: str, blocks: Any) -> None:
+    def __init__(self, kind: str, blocks: ArrayLike) -> None:
         self._type_id, info = _kind(kind)
-        array: Any
-        if on_gpu(blocks):
-            with GpuCall(blocks=blocks) as call:
-                array = call.require(call.view(blocks, "blocks"), np.uint8)
-            self._on_gpu = blocks
-        else:
-            array = as_array(blocks, "blocks")
+        array = layout_of(blocks, "blocks", _BYTE)
         if array.dtype != np.uint8 or array.ndim == 0:
             raise TypeError(f"blocks must have rows of uint8, but is {array.dtype} {array.shape}")
         count, rest = divmod(array.shape[-1], info.block_bytes)
@@ -73,8 +76,10 @@ class Tensor:
                 f"{info.block_bytes}"
             )
         self._kind: str = info.name.decode()
-        self._shape: tuple[int, ...] = (*array.shape[:-1], count * info.block_values)
-        if self._on_gpu is None:
+        self._shape: Shape = (*array.shape[:-1], count * info.block_values)
+        if isinstance(array, View):
+            self._on_gpu = blocks
+        else:
             self._blocks: NDArray[np.uint8] = np.ascontiguousarray(array).view()
 
     @property
@@ -82,7 +87,7 @@ class Tensor:
         return self._kind
 
     @property
-    def shape(self) -> tuple[int, ...]:
+    def shape(self) -> Shape:
         """Slowest axis first, as in NumPy: (rows, columns) for a matrix."""
         return self._shape
 
@@ -107,7 +112,7 @@ class Tensor:
         place = index if isinstance(index, slice) else operator.index(index)
         return Tensor(self.kind, self.blocks[place])
 
-    def dequantize(self, rows: Any = None) -> NDArray[np.float32]:
+    def dequantize(self, rows: ArrayLike | None = None) -> NDArray[np.float32]:
         """All values as float32; or, as for an embedding, those at `rows` along the first axis."""
         columns = self.shape[-1] if self.shape else 1
         matrix = self._type_id, self.blocks.ctypes.data, math.prod(self.shape[:-1]), columns
@@ -133,25 +138,22 @@ class Tensor:
         """A copy that `linear` reads faster: on the GPU `device`, or else where the tensor is."""
         return PackedTensor(self, device)
 
-    def _address_in(self, call: GpuCall) -> int:
+    def _blocks_in(self, place: Place) -> Strided:
         if self._on_gpu is None:
-            return int(self.blocks.ctypes.data)
-        view = call.require(call.view(self._on_gpu, "blocks"), np.uint8)
+            return self.blocks
+        view = required(place.read(self._on_gpu, "blocks"), _BYTE)
         info = _kind(self.kind)[1]
         if view.size * info.block_values != math.prod(self.shape) * info.block_bytes:
             raise ValueError("the blocks have been resized since the tensor was made")
-        return view.address
+        return view
 
 
 class _Handle:
     def __init__(self, tensor: Tensor, experts: int) -> None:
         handle = ctypes.c_void_p()
         pack, sizes = get_function("isobit_pack_weights"), (experts, *tensor.shape[-2:])
-        if tensor.device is None:
-            pack(tensor._type_id, tensor.blocks.ctypes.data, *sizes, handle)
-        else:
-            with GpuCall(blocks=tensor._on_gpu) as call:
-                pack(tensor._type_id, tensor._address_in(call), *sizes, handle)
+        with place_of({"blocks": tensor._on_gpu}) as place:
+            pack(tensor._type_id, address_of(tensor._blocks_in(place)), *sizes, handle)
         release_with(self, "isobit_packed_weights_free", handle)
         self.address = handle.value
 
@@ -181,7 +183,7 @@ class PackedTensor:
         return self._kind
 
     @property
-    def shape(self) -> tuple[int, ...]:
+    def shape(self) -> Shape:
         return self._shape
 
     @property
@@ -205,21 +207,23 @@ def _described(w: Tensor | PackedTensor) -> str:
     return f"{w.kind} {w.shape}" + ("" if w.device is None else f" on GPU {w.device}")
 
 
-def _check_rows(array: Any, name: str) -> None:
+def _check_rows(array: Strided, name: str) -> None:
     check_numbers(array, name)
     if array.ndim == 0:
         raise ValueError(f"{name} is a scalar, but needs at least one dimension")
 
 
-def _as_float32(value: Any, name: str) -> NDArray[np.float32]:
-    array = as_array(value, name)
-    _check_rows(array, name)
-    return contiguous(array, F32)
+def _row_stride(x: Strided) -> int:
+    """In elements, for a matrix with gaps between its rows only. Else 0, as for C order."""
+    if x.ndim != 2 or x.shape[0] < 2 or x.strides[1] != x.itemsize:
+        return 0
+    stride = x.strides[0] // x.itemsize
+    return stride if stride > x.shape[1] > 0 else 0
 
 
 def _describe_product(
-    x_shape: tuple[int, ...], w: Tensor | PackedTensor, mode: int
-) -> tuple[_abi.quant.LinearArgs, tuple[int, ...]]:
+    x_shape: Shape, w: Tensor | PackedTensor, mode: int
+) -> tuple[_abi.quant.LinearArgs, Shape]:
     """The call without its arrays, and the shape of its result."""
     n, k = w.shape
     if x_shape[-1] != k:
@@ -232,30 +236,25 @@ def _describe_product(
     return args, (*x_shape[:-1], n)
 
 
-def _gpu_linear(x: Any, w: Tensor | PackedTensor, blocks: Any, mode: int, out: Any) -> Any:
-    with GpuCall(x=x, w=blocks, out=out) as call:
-        rows = call.view(x, "x")
-        _check_rows(rows, "x")
-        spaced = rows.ndim == 2 and rows.strides[1] == 1 and rows.strides[0] > rows.shape[1]
-        rows = call.require(rows, F32, dense=not spaced)
-        args, shape = _describe_product(rows.shape, w, mode)
-        if out is None and rows.device is None:
-            out = np.empty(shape, F32)
-        y = call.result(shape, F32, out)
-        args.x, args.x_row, args.y = rows.address, rows.strides[0] if spaced else 0, y.address
-        if isinstance(w, Tensor):
-            args.blocks = w._address_in(call)
-        long_call("isobit_linear", args)
-    return y.value
-
-
+@overload
 def linear(
-    x: Any,
+    x: HostLike, w: Tensor | PackedTensor, activations: str = "int8", *, out: None = None
+) -> NDArray[np.float32]: ...
+@overload
+def linear(
+    x: ArrayLike, w: Tensor | PackedTensor, activations: str = "int8", *, out: Out
+) -> Out: ...
+@overload
+def linear(
+    x: ArrayLike, w: Tensor | PackedTensor, activations: str = "int8", *, out: None = None
+) -> Placed: ...
+def linear(
+    x: ArrayLike,
     w: Tensor | PackedTensor,
     activations: str = "int8",
     *,
-    out: Any = None,
-) -> Any:
+    out: DLPackTensor | None = None,
+) -> Placed:
     """`x @ w.T`, with `x` first rounded to float32. A row has the same bits in any batch.
 
     `activations="int8"` quantizes `x`, 32 values at a time, and is the fast mode. "f32" gives the
@@ -271,24 +270,30 @@ def linear(
         advice = ": choose an expert with w[i]" if len(w.shape) == 3 else ""
         raise ValueError(f"w must be a matrix, but has the shape {w.shape}{advice}")
     blocks = w._on_gpu if isinstance(w, Tensor) else None
-    if on_gpu(x, blocks, out):
-        return _gpu_linear(x, w, blocks, mode, out)
-    rows = _as_float32(x, "x")
-    args, shape = _describe_product(rows.shape, w, mode)
-    inputs: list[NDArray[Any]] = [rows]
-    if isinstance(w, Tensor):
-        inputs.append(w.blocks)
-        args.blocks = inputs[-1].ctypes.data
-    y = result_for(out, shape, F32, *inputs)
-    args.x, args.y = rows.ctypes.data, y.ctypes.data
-    long_call("isobit_linear", args)
-    return delivered(y, out)
+    with place_of({"x": x, "w": blocks, "out": out}) as place:
+        rows = place.read(x, "x")
+        _check_rows(rows, "x")
+        rows = required(rows, F32, dense=False)
+        x_row = _row_stride(rows)
+        rows = rows if x_row else required(rows, F32)
+        args, shape = _describe_product(rows.shape, w, mode)
+        inputs = [rows]
+        if isinstance(w, Tensor):
+            inputs.append(w._blocks_in(place))
+            args.blocks = address_of(inputs[-1])
+        target, side = place.output(out, F32), place if isinstance(rows, View) else HOST
+        y = side.result_for(target, shape, F32, apart=inputs)
+        args.x, args.x_row, args.y = address_of(rows), x_row, address_of(y)
+        long_call("isobit_linear", args)
+        return delivered(y, target, out)
 
 
-def quantize(values: Any, kind: str = "Q8_0") -> Tensor:
+def quantize(values: ArrayLike, kind: str = "Q8_0") -> Tensor:
     """Encodes values, first rounded to float32, along their last axis. Only Q8_0 can be written."""
     type_id, info = _kind(kind)
-    array = _as_float32(values, "values")
+    array = as_array(values, "values")
+    _check_rows(array, "values")
+    array = contiguous(array, F32)
     columns = array.shape[-1]
     blocks = np.empty(
         (*array.shape[:-1], columns // info.block_values * info.block_bytes), np.uint8

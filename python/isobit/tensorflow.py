@@ -12,13 +12,13 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from isobit import topology
 from isobit._activations import Activations
 from isobit._arrays import F32, check_unmasked, integer
 from isobit._imports import require
 from isobit._library import calls
+from isobit._types import ArrayLike, HostArray
 from isobit.topology._inputs import reals
 from isobit.topology._rips import MAX_DIM
 
@@ -38,7 +38,7 @@ __all__ = [
 tf = require("tensorflow", "tensorflow")
 
 
-def to_numpy(tensor: Any) -> NDArray[Any]:
+def to_numpy(tensor: Any) -> HostArray:
     """The values of an eager tensor or a variable. bfloat16 and float16 become float32, which is
     exact. Where no conversion is needed, the array is a read-only view of the tensor."""
     check_unmasked(tensor, "tensor")
@@ -51,7 +51,7 @@ def to_numpy(tensor: Any) -> NDArray[Any]:
     return array
 
 
-def to_tensor(array: Any) -> Any:
+def to_tensor(array: ArrayLike) -> Any:
     """A tensor with a copy of the bits of a NumPy array, such as a result of the library."""
     check_unmasked(array, "array")
     return tf.convert_to_tensor(np.array(array, order="C"))
@@ -93,7 +93,7 @@ def _call(function: Callable[..., Any], specs: Any, **arguments: Any) -> Any:
     constants = [None if _is_tensor(leaf) else _frozen(leaf) for leaf in leaves]
     layout = tf.nest.map_structure(lambda _: None, arguments)
 
-    def compute(arrays: Iterable[NDArray[Any]]) -> list[NDArray[Any]]:
+    def compute(arrays: Iterable[HostArray]) -> list[HostArray]:
         given = constants.copy()
         for place, array in zip(places, arrays, strict=True):
             given[place] = (array.astype(F32) if array.dtype == "bfloat16" else array)[()]
@@ -101,7 +101,7 @@ def _call(function: Callable[..., Any], specs: Any, **arguments: Any) -> Any:
         pairs = zip(found, wanted, strict=True)
         return [np.asarray(it, spec.dtype.as_numpy_dtype) for it, spec in pairs]
 
-    def kernel(*arrays: Any) -> list[NDArray[Any]]:
+    def kernel(*arrays: Any) -> list[HostArray]:
         return calls().in_standard_mode(lambda: compute(map(np.asarray, arrays)))
 
     if tf.executing_eagerly():

@@ -218,3 +218,12 @@ upward = 0x800 if platform.machine() == "x86_64" else 0x400000
 assert ctypes.CDLL(ctypes.util.find_library("m")).fesetround(upward) == 0
 assert int(isobit.matmul(np.array([2**53 + 1]), np.ones(1))) == 2**53
 """)
+
+
+def test_ctrl_c_stops_a_batch_of_many_short_calls():
+    a = np.broadcast_to(np.ones((1024, 1, 1, 1), "f4"), (1024, 1, 1, 2**11))
+    threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+    out = np.zeros((1024, 1024, 1, 1), "f4")
+    with pytest.raises(KeyboardInterrupt), isobit.using(backend="reference"):
+        isobit.matmul(a, a.transpose(1, 0, 3, 2), out=out)
+    assert 0 < np.count_nonzero(out) < out.size

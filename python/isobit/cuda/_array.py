@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from isobit._arrays import DLPACK_CUDA, as_array, contiguous, integer, whole_numbers
 from isobit._imports import load
 from isobit._library import function_address, get_function
+from isobit._types import ArrayLike, DType, HostArray, Shape
 from isobit.cuda._streams import LEGACY, UNORDERED, Order, chosen, device_number
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ class Array:
     Making and dropping one waits for the GPU, so a loop should reuse its results through `out=`.
     """
 
-    def __init__(self, values: Any, device: int = 0) -> None:
+    def __init__(self, values: ArrayLike, device: int = 0) -> None:
         array = as_array(values, "values")
         self._allocate(array.shape, array.dtype, device)
         self.write(array)
@@ -51,7 +52,7 @@ class Array:
         array._allocate(whole_numbers(shape, "shape"), np.dtype(dtype), device)
         return array
 
-    def _allocate(self, shape: tuple[int, ...], dtype: np.dtype[Any], device: int) -> None:
+    def _allocate(self, shape: Shape, dtype: DType, device: int) -> None:
         self._shape, self._dtype = shape, dtype.newbyteorder("=")
         self._device = device_number(device)
         if self._dtype not in TYPES:
@@ -66,11 +67,11 @@ class Array:
         self._order = Order(self._device)
 
     @property
-    def shape(self) -> tuple[int, ...]:
+    def shape(self) -> Shape:
         return self._shape
 
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> DType:
         return self._dtype
 
     @property
@@ -95,14 +96,14 @@ class Array:
     def nbytes(self) -> int:
         return self.size * self._dtype.itemsize
 
-    def numpy(self) -> NDArray[Any]:
+    def numpy(self) -> HostArray:
         """A copy on the host, once the work queued on the array has run."""
         array = np.empty(self._shape, self._dtype)
         self._order.admit(chosen.stream or LEGACY, writing=False)
         get_function("isobit_buffer_read")(self._buffer, 0, array.ctypes.data, self.nbytes)
         return array
 
-    def write(self, values: Any) -> None:
+    def write(self, values: ArrayLike) -> None:
         """Replaces the values with those of a host array of the same shape and dtype."""
         array = as_array(values, "values")
         if array.dtype.newbyteorder("=") != self._dtype:

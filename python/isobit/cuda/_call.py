@@ -1,26 +1,17 @@
-"""What a function needs to take CUDA tensors:
-
-if on_gpu(x, out):
-    with GpuCall(x=x, out=out) as call:
-        source = call.require(call.view(x, "x"), F32)
-        result = call.result(source.shape, F32, out)
-        long_call("isobit_...", source.address, result.address)
-    return result.value
-"""
+"""Makes the CUDA tensors of a call known to the library, and orders it on their streams."""
 
 import contextlib
 import ctypes
-from collections.abc import Iterator
-from typing import Any, Self
+from collections.abc import Iterator, Mapping
+from typing import Self
 
-import numpy as np
-
-from isobit._arrays import as_array, check_no_self_overlap, contiguous, gpu_of, readable
+from isobit._arrays import check_no_self_overlap, gpu_of
 from isobit._library import get_function
+from isobit._types import DType, Shape
 from isobit.cuda._array import Array
 from isobit.cuda._frameworks import framework_of
 from isobit.cuda._streams import LEGACY, UNORDERED, chosen, switch_to
-from isobit.cuda._view import View, array_view, borrow, host_view
+from isobit.cuda._view import View, array_view, borrow
 
 
 @contextlib.contextmanager
@@ -43,7 +34,7 @@ class GpuCall:
     promises that memory which queued work reads is not reused.
     """
 
-    def __init__(self, **arguments: Any) -> None:
+    def __init__(self, arguments: Mapping[str, object]) -> None:
         places = {name: it for name in arguments if (it := gpu_of(arguments[name])) is not None}
         if len(set(places.values())) > 1:
             found = " and ".join(f"{name} is on GPU {it}" for name, it in places.items())
@@ -69,29 +60,21 @@ class GpuCall:
                 get_function("isobit_cuda_wait")(self.device)
         self._kept.clear()
 
-    def view(self, value: Any, name: str, writing: bool = False) -> View:
-        """Any argument as it is: a CUDA tensor, or whatever `as_array` takes."""
-        if isinstance(value, Array):
-            value._order.admit(self.stream, writing)
-            view = array_view(value, name)
-        elif gpu_of(value) is not None:
-            view = self._borrow(value, name)
+    def view(self, tensor: object, name: str, writing: bool = False) -> View:
+        """Of a tensor on this GPU."""
+        if isinstance(tensor, Array):
+            tensor._order.admit(self.stream, writing)
+            view = array_view(tensor, name)
         else:
-            array = as_array(value, name)
-            if writing and not (array.flags.aligned and hasattr(value, "__dlpack__")):
-                raise TypeError(f"{name} must be an array, with aligned elements")
-            view = host_view(array, name)
-            if writing:
-                self._kept.append(array)
-                view.value = value
+            view = self._borrow(tensor, name)
         if writing and not view.writable:
             raise ValueError(f"{name} is read-only")
         if writing:
-            check_no_self_overlap(view.shape, view.strides, 1, name)
+            check_no_self_overlap(view.shape, view.strides, view.itemsize, name)
         self._kept.append(view)
         return view
 
-    def _borrow(self, tensor: Any, name: str) -> View:
+    def _borrow(self, tensor: object, name: str) -> View:
         framework = framework_of(tensor)
         in_order = framework is not None and (framework.stream() or LEGACY) == self.stream
         view, capsule = borrow(tensor, name, UNORDERED if in_order else self.stream)
@@ -104,39 +87,8 @@ class GpuCall:
             raise ValueError(f"{name}: {error}") from None
         return view
 
-    def require(self, view: View, dtype: Any, dense: bool = True) -> View:
-        """An input in this dtype, and with `dense` in C order. A host array is converted; a tensor
-        on the GPU is never copied, so it is refused."""
-        if view.device is None:
-            convert = contiguous if dense else readable
-            return self.view(convert(view.value, np.dtype(dtype)), view.name)
-        if view.dtype != dtype:
-            raise TypeError(
-                f"{view.name} is {view.dtype}, but the call needs {np.dtype(dtype)}, and a tensor "
-                "on a GPU is not converted"
-            )
-        if dense and not view.is_dense:
-            raise ValueError(
-                f"{view.name} is not contiguous, and a tensor on a GPU is not copied: "
-                "pass it in C order"
-            )
-        return view
-
-    def result(
-        self, shape: tuple[int, ...], dtype: Any, out: Any = None, dense: bool = True
-    ) -> View:
-        """Where the call writes: `out` or its view, on either side, or else a new array on the GPU.
-        That is of the first PyTorch or CuPy argument's kind, or an `Array`. Return its `.value`."""
-        dtype = np.dtype(dtype)
-        if out is None and self._frameworks:
-            out = self._frameworks[0].empty(shape, dtype)
-        elif out is None:
-            out = Array.empty(shape, dtype, self.device)
-        view = out if isinstance(out, View) else self.view(out, "out", writing=True)
-        if view.dtype != dtype:
-            raise TypeError(f"out is {view.dtype}, but the result is {dtype}")
-        if view.shape != shape:
-            raise ValueError(f"out has the shape {view.shape}, but the result has {shape}")
-        if dense and not view.is_dense:
-            raise ValueError("out is not contiguous, as it must be in a call on a GPU")
-        return view
+    def empty(self, shape: Shape, dtype: DType) -> View:
+        """A new array on the GPU: of the first PyTorch or CuPy argument's kind, or an `Array`."""
+        if self._frameworks:
+            return self.view(self._frameworks[0].empty(shape, dtype), "out", writing=True)
+        return self.view(Array.empty(shape, dtype, self.device), "out", writing=True)

@@ -4,9 +4,8 @@ import sys
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
-import numpy as np
-
 from isobit._imports import is_instance
+from isobit._types import DLPackTensor, DType, Shape
 
 
 class Framework(Protocol):
@@ -15,7 +14,7 @@ class Framework(Protocol):
 
     def stream(self) -> int: ...
 
-    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any: ...
+    def empty(self, shape: Shape, dtype: DType) -> DLPackTensor: ...
 
 
 class _Torch:
@@ -28,7 +27,7 @@ class _Torch:
     def stream(self) -> int:
         return int(self._torch.cuda.current_stream().cuda_stream)
 
-    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+    def empty(self, shape: Shape, dtype: DType) -> Any:
         return self._torch.empty(shape, dtype=getattr(self._torch, dtype.name), device="cuda")
 
 
@@ -42,11 +41,11 @@ class _CuPy:
     def stream(self) -> int:
         return int(self._cupy.cuda.get_current_stream().ptr)
 
-    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+    def empty(self, shape: Shape, dtype: DType) -> Any:
         return self._cupy.empty(shape, dtype)
 
 
-def framework_of(value: Any) -> Framework | None:
+def framework_of(value: object) -> Framework | None:
     """Imports none: a tensor's framework is loaded already."""
     for name, tensor, adapter in (("torch", "Tensor", _Torch), ("cupy", "ndarray", _CuPy)):
         if is_instance(value, name, tensor):

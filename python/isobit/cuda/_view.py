@@ -1,38 +1,40 @@
-"""Where the elements of an argument lie, on the host or on a GPU."""
+"""Where the elements of a tensor on a GPU lie."""
 
 import math
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from isobit._arrays import DLPACK_CUDA, check_not_negated, readable
+from isobit._arrays import DLPACK_CUDA, check_not_negated
+from isobit._types import DType, Placed, Shape
 from isobit.cuda._array import TYPES, Array, capsules
 
 _DTYPES = {(*code, 1): dtype for dtype, code in TYPES.items()}
 
 
-def dense_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+def dense_strides(shape: Shape, itemsize: int) -> Shape:
+    return tuple(itemsize * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 @dataclass(slots=True)
 class View:
-    """`value` is the array or tensor. `strides` count elements. `device` is None on the host."""
+    """The tensor `value`, as NumPy would describe it if it could see that memory."""
 
     name: str
-    value: Any
+    value: Placed
     address: int
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]
-    dtype: np.dtype[Any]
-    device: int | None
+    shape: Shape
+    strides: Shape
+    dtype: DType
+    device: int
     writable: bool
 
     @property
     def ndim(self) -> int:
         return len(self.shape)
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
 
     @property
     def size(self) -> int:
@@ -41,7 +43,7 @@ class View:
     @property
     def is_dense(self) -> bool:
         """Whether it is in C order with no gaps."""
-        axes = zip(self.shape, self.strides, dense_strides(self.shape), strict=True)
+        axes = zip(self.shape, self.strides, dense_strides(self.shape, self.itemsize), strict=True)
         return not self.size or all(length == 1 or have == want for length, have, want in axes)
 
     def extent(self) -> tuple[int, int]:
@@ -49,24 +51,12 @@ class View:
         low = high = 0
         for length, stride in zip(self.shape, self.strides, strict=True):
             low, high = low + min(stride * (length - 1), 0), high + max(stride * (length - 1), 0)
-        size = self.dtype.itemsize if self.size else 0
-        return self.address + low * size, self.address + (high + 1) * size
-
-    def may_overlap(self, other: "View") -> bool:
-        (begin, end), (other_begin, other_end) = self.extent(), other.extent()
-        return max(begin, other_begin) < min(end, other_end)
-
-
-def host_view(array: NDArray[Any], name: str) -> View:
-    """Of a copy, if the array is not aligned."""
-    array = readable(array, array.dtype)
-    strides = tuple(stride // (array.itemsize or 1) for stride in array.strides)
-    address, writable = array.ctypes.data, array.flags.writeable
-    return View(name, array, address, array.shape, strides, array.dtype, None, writable)
+        begin, end = (low, high + self.itemsize) if self.size else (0, 0)
+        return self.address + begin, self.address + end
 
 
 def array_view(array: Array, name: str) -> View:
-    strides = dense_strides(array.shape)
+    strides = dense_strides(array.shape, array.dtype.itemsize)
     return View(name, array, array.address, array.shape, strides, array.dtype, array.device, True)
 
 
@@ -87,6 +77,8 @@ def borrow(tensor: Any, name: str, stream: int) -> tuple[View, object]:
         found = getattr(tensor, "dtype", f"of the DLPack type {code}")
         raise TypeError(f"{name} is {found}, which isobit cannot read: convert it on the GPU")
     dtype = _DTYPES[code]
-    half = 2**63 // dtype.itemsize  # CuPy has given negative strides modulo the address space
-    strides = tuple((it + half) % (2 * half) - half for it in strides or dense_strides(shape))
+    if strides is None:
+        strides = dense_strides(shape, dtype.itemsize)
+    else:  # CuPy has given negative strides modulo the address space
+        strides = tuple((it * dtype.itemsize + 2**63) % 2**64 - 2**63 for it in strides)
     return View(name, tensor, address, shape, strides, dtype, device, writable), capsule

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from isobit._abi.topology import Metric, Points
 from isobit._arrays import F32, F64, as_array, choice, gpu_of, integer, number, options_of, readable
-from isobit._places import Place
+from isobit._places import Place, Strided, address_of, required
 from isobit.cuda._view import View
 
 Array = NDArray[Any]
@@ -44,25 +44,22 @@ def as_cloud(value: Any, name: str = "x") -> Array:
 
 
 def clouds_in(place: Place, x: Any, y: Any) -> tuple[Any, Any]:
-    """`x` and `y`, or `x` twice, in one precision: arrays on the host, and views in a GPU's call.
-    Only those on the host are converted."""
+    """`x` and `y`, or `x` twice, in one precision."""
     given = {"x": x} if y is None else {"x": x, "y": y}
-    clouds = [as_cloud(it, name) if gpu_of(it) is None else it for name, it in given.items()]
-    if place.gpu is None:
-        dtype = _precision(*clouds)
-        return readable(clouds[0], dtype), readable(clouds[-1], dtype)
-    views = list(map(place.gpu.view, clouds, given))
-    for view in views:
-        _check_axes(view.shape, view.name)
-    views = [place.gpu.require(view, _precision(*views), dense=False) for view in views]
-    return views[0], views[-1]
+    clouds = [
+        as_cloud(it, name) if gpu_of(it) is None else place.read(it, name)
+        for name, it in given.items()
+    ]
+    for cloud, name in zip(clouds, given, strict=True):
+        _check_axes(cloud.shape, name)
+    dtype = _precision(*clouds)
+    return required(clouds[0], dtype, dense=False), required(clouds[-1], dtype, dense=False)
 
 
-def points_of(array: Array | View) -> Points:
-    if isinstance(array, View):
-        return Points(array.address, array.shape[0], *(*array.strides, 1)[:2])
-    row, column = (stride // array.itemsize for stride in array.strides)
-    return Points(array.ctypes.data, len(array), row, column)
+def points_of(array: Strided) -> Points:
+    row, column = (*array.strides, array.itemsize)[:2]
+    size = array.itemsize
+    return Points(address_of(array), array.shape[0], row // size, column // size)
 
 
 def metric_called(name: str) -> Metric:

@@ -1,13 +1,12 @@
 """Types, and the way between tensors and the library's arrays."""
 
-from typing import Any
-
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
+from isobit._types import HostArray, Placed
 
-def check_type(wanted: type, **values: Any) -> None:
+
+def check_type(wanted: type, **values: object) -> None:
     """An operator's schema would refuse these too, but with a `RuntimeError`."""
     for name, value in values.items():
         if not isinstance(value, wanted):
@@ -42,7 +41,7 @@ def check_device(**tensors: Tensor) -> None:
         raise ValueError(f"{found}: move them to one device")
 
 
-def shared(array: Any) -> Tensor:
+def shared(array: Placed) -> Tensor:
     """A tensor on the memory of a result of the library, on whichever device that is."""
     if isinstance(array, Tensor):  # as for CUDA tensors
         return array
@@ -50,9 +49,9 @@ def shared(array: Any) -> Tensor:
     return tensor if tensor.numel() else tensor.new_empty(tensor.shape)  # for PyTorch's strides
 
 
-def to_numpy(tensor: Tensor) -> NDArray[Any]:
+def to_numpy(tensor: Tensor) -> HostArray:
     """A tensor's values, from any device and with any strides. bfloat16 and other narrow floats
     become float32, which is exact. Where no conversion is needed, the memory is shared."""
     check_type(Tensor, tensor=tensor)
-    array: NDArray[Any] = widened(tensor.detach()).numpy(force=True)
+    array: HostArray = widened(tensor.detach()).numpy(force=True)
     return array

@@ -1,0 +1,119 @@
+/* An array as the extension reads it: a Python buffer, or a `View` of a GPU's memory. */
+#ifndef ISOBIT_PYTHON_OPERANDS_H
+#define ISOBIT_PYTHON_OPERANDS_H
+
+#include <Python.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define MOST_AXES PyBUF_MAX_NDIM
+
+typedef struct operand {
+    char *data;
+    int rank;
+    bool resident; /* on a GPU */
+    Py_ssize_t itemsize;
+    const Py_ssize_t *shape, *strides; /* the strides count bytes */
+    union {
+        Py_buffer buffer;
+        Py_ssize_t axes[2][MOST_AXES]; /* of a resident one */
+    };
+} operand;
+
+static inline Py_ssize_t integer_attribute(PyObject *object, const char *name) {
+    PyObject *value = PyErr_Occurred() ? NULL : PyObject_GetAttrString(object, name);
+    Py_ssize_t integer = value ? PyLong_AsSsize_t(value) : -1;
+    Py_XDECREF(value);
+    return integer;
+}
+
+static inline void read_axes(PyObject *view, const char *name, int rank, Py_ssize_t *values) {
+    PyObject *tuple = PyErr_Occurred() ? NULL : PyObject_GetAttrString(view, name);
+    for (int axis = 0; axis < rank && !PyErr_Occurred(); axis++) {
+        PyObject *item = PyTuple_GetItem(tuple, axis);
+        if (item) values[axis] = PyLong_AsSsize_t(item);
+    }
+    Py_XDECREF(tuple);
+}
+
+static inline bool read_view(PyObject *view, operand *x) {
+    x->data = (char *)integer_attribute(view, "address"); // NOLINT(performance-no-int-to-ptr)
+    x->itemsize = integer_attribute(view, "itemsize");
+    x->rank = (int)integer_attribute(view, "ndim");
+    if (x->rank > MOST_AXES)
+        PyErr_Format(PyExc_ValueError, "a tensor has %d axes, of %d at most", x->rank, MOST_AXES);
+    read_axes(view, "shape", x->rank, x->axes[0]);
+    read_axes(view, "strides", x->rank, x->axes[1]);
+    x->shape = x->axes[0], x->strides = x->axes[1];
+    return !PyErr_Occurred();
+}
+
+static inline bool read_operand(PyObject *object, operand *x) {
+    x->resident = !PyObject_CheckBuffer(object);
+    if (x->resident) return read_view(object, x);
+    if (PyObject_GetBuffer(object, &x->buffer, PyBUF_STRIDES)) return false;
+    x->data = x->buffer.buf, x->rank = x->buffer.ndim, x->itemsize = x->buffer.itemsize;
+    x->shape = x->buffer.shape, x->strides = x->buffer.strides;
+    return true;
+}
+
+static inline void release_operands(operand *x, int count) {
+    for (int i = 0; i < count; i++)
+        if (!x[i].resident) PyBuffer_Release(&x[i].buffer);
+}
+
+/* All of them, for the caller to release; or none, with an exception set. */
+static inline bool read_operands(PyObject *const *objects, int count, operand *x) {
+    for (int i = 0; i < count; i++)
+        if (!read_operand(objects[i], &x[i])) return release_operands(x, i), false;
+    return true;
+}
+
+static inline bool any_resident(const operand *x, int count) {
+    for (int i = 0; i < count; i++)
+        if (x[i].resident) return true;
+    return false;
+}
+
+static inline bool is_empty(const operand *x) {
+    for (int axis = 0; axis < x->rank; axis++)
+        if (!x->shape[axis]) return true;
+    return false;
+}
+
+/* The library counts strides in elements, whose sizes are powers of two. */
+static inline bool has_whole_steps(const operand *x, int count) {
+    for (const operand *end = x + count; x < end; x++)
+        for (int axis = 0; axis < x->rank; axis++)
+            if (x->strides[axis] & (x->itemsize - 1) && x->shape[axis] > 1 && !is_empty(x))
+                return false;
+    return true;
+}
+
+/* A stride in elements. An axis before the first, or of length 1, is broadcast. */
+static inline int64_t step_of(const operand *x, int axis) {
+    if (axis < 0 || x->shape[axis] <= 1) return 0;
+    return x->strides[axis] >> __builtin_ctzl((unsigned long)x->itemsize);
+}
+
+typedef struct extent {
+    uintptr_t begin, end;
+} extent;
+
+static inline extent extent_of(const operand *x) {
+    extent bytes = {(uintptr_t)x->data, (uintptr_t)x->data + (uintptr_t)x->itemsize};
+    for (int axis = 0; axis < x->rank; axis++) {
+        uintptr_t reach = (uintptr_t)x->strides[axis] * (uintptr_t)(x->shape[axis] - 1);
+        *(x->strides[axis] < 0 ? &bytes.begin : &bytes.end) += reach;
+    }
+    return bytes;
+}
+
+/* False only if they share no byte. */
+static inline bool extents_meet(const operand *x, const operand *y) {
+    if (is_empty(x) || is_empty(y)) return false;
+    extent first = extent_of(x), second = extent_of(y);
+    return first.begin < second.end && second.begin < first.end;
+}
+
+#endif
