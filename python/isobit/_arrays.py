@@ -12,11 +12,10 @@ from numpy.ma import MaskedArray
 from numpy.typing import DTypeLike
 
 from isobit._abi.core import Names
-from isobit._library import calls, member
+from isobit._library import calls, get_function, member, members, precisions
 from isobit._types import ArrayLike, DType, HostArray, Shape, Typed
 
 F32, F64 = np.dtype(np.float32), np.dtype(np.float64)
-PRECISIONS: dict[DType, str] = {F32: "f32", F64: "f64"}
 INDEX = np.dtype(np.int64)
 DLPACK_CUDA = 2
 _MOST_AXES = 64  # of a NumPy array
@@ -85,23 +84,35 @@ def as_array(value: ArrayLike, name: str) -> HostArray:
         raise TypeError(f"{name} cannot be read through DLPack as a CPU array: {error}") from error
 
 
-def common_dtype(**arrays: Typed) -> DType:
-    """NumPy's promotion of the arguments' dtypes, which must come to float32 or float64."""
+@functools.cache
+def dtypes_of(formula: str) -> tuple[DType, ...]:
+    """Those in which the library defines the formula."""
+    row = member(Names.BACKEND, "reference"), member(Names.FORMULA, formula)
+    serves = get_function("isobit_backend_serves")
+    return tuple(dtype for dtype, precision in precisions().items() if serves(*row, precision))
+
+
+def _computes_in(formula: str) -> str:
+    return f"isobit computes in {' or '.join(map(str, dtypes_of(formula)))}"
+
+
+def common_dtype(formula: str, /, **arrays: Typed) -> DType:
+    """NumPy's promotion of the arguments' dtypes, which must come to one of the formula's."""
     dtypes = {array.dtype for array in arrays.values()}
-    if len(dtypes) == 1 and dtypes <= PRECISIONS.keys():
-        return dtypes.pop()
-    if all(dtype.kind in "biuf" for dtype in dtypes):
+    if len(dtypes) == 1 and (dtype := next(iter(dtypes))) in dtypes_of(formula):
+        return dtype
+    if all(dtype.kind in "biufc" for dtype in dtypes):
         dtype = np.result_type(*(array.dtype for array in arrays.values())).newbyteorder("=")
-        if dtype in PRECISIONS:
+        if dtype in dtypes_of(formula):
             return dtype
     found = " and ".join(f"{name} is {array.dtype}" for name, array in arrays.items())
-    raise TypeError(f"{found}, but isobit computes in float32 or float64: convert with .astype")
+    raise TypeError(f"{found}, but {_computes_in(formula)}: convert with .astype")
 
 
-def real_dtype(dtype: DTypeLike) -> DType:
+def real_dtype(dtype: DTypeLike, formula: str) -> DType:
     chosen: DType = np.dtype(dtype)
-    if chosen not in PRECISIONS:
-        raise TypeError(f"dtype is {chosen}, but isobit computes in float32 or float64")
+    if chosen not in dtypes_of(formula):
+        raise TypeError(f"dtype is {chosen}, but {_computes_in(formula)}")
     return chosen
 
 
@@ -132,9 +143,12 @@ def converted(value: ArrayLike, dtype: DType, name: str) -> HostArray:
     return contiguous(array, dtype)
 
 
-@functools.cache
 def precision_of(dtype: DType) -> int:
-    return member(Names.PRECISION, PRECISIONS[dtype])
+    return precisions()[dtype]
+
+
+def precision_name(dtype: DType) -> str:
+    return members(Names.PRECISION)[precision_of(dtype)]
 
 
 def integer(value: Any, name: str, low: int = 1 - 2**63, high: int = 2**63 - 1) -> int:

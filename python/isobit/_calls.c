@@ -1,5 +1,5 @@
 /* The calls for which ctypes is too slow, and the watch for Ctrl-C. Built on the stable ABI, and
- * not linked to the library: `bind` receives its functions from isobit.native. */
+ * not linked to the library: `bind` receives its functions from isobit._library. */
 #define Py_LIMITED_API 0x030B0000
 #include <Python.h>
 
@@ -26,6 +26,13 @@ static isobit_status (*library_map)(isobit_formula, isobit_precision, int64_t, c
 static isobit_status (*library_pow)(isobit_precision, int64_t, const void *, int64_t, const void *,
                                     int64_t, void *);
 static void (*library_set_progress)(isobit_progress_fn, void *);
+static PyObject *precisions; /* a dict, by dtype */
+
+/* Zero, which the library refuses, for a dtype that it lacks. */
+static isobit_precision precision_of(PyObject *dtype) {
+    PyObject *member = PyDict_GetItem(precisions, dtype);
+    return (isobit_precision)(member ? PyLong_AsLong(member) : 0);
+}
 
 /* An exception, from a signal handler or the callback, cancels the call and waits here. */
 typedef struct watch {
@@ -189,13 +196,13 @@ static int multiply(const operand x[MATRICES], isobit_gemm_args *args, PyObject 
     return (int)run_batch(args, x, axes, rank, callback);
 }
 
-/* gemm(precision, progress, c, a, b, packed): c = a @ b by NumPy's rules, for arrays whose shapes
+/* gemm(dtype, progress, c, a, b, packed): c = a @ b by NumPy's rules, for arrays whose shapes
  * and types the caller has checked. Returns the status, or OVERLAP. */
 static PyObject *gemm(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
     (void)module;
     if (count != 6) return PyErr_Format(PyExc_TypeError, "gemm takes 6 arguments");
     isobit_gemm_args args = {.struct_size = sizeof args,
-                             .precision = (isobit_precision)PyLong_AsLong(arguments[0]),
+                             .precision = precision_of(arguments[0]),
                              .alpha = 1,
                              .packed = PyLong_AsVoidPtr(arguments[5])};
     operand x[MATRICES];
@@ -214,7 +221,7 @@ static isobit_status map_views(isobit_formula formula, isobit_precision precisio
     return library_map(formula, precision, count, views[1].buf, y->buf);
 }
 
-/* map(formula, precision, progress, y, x[, exponent]), for buffers whose shapes and types the
+/* map(formula, dtype, progress, y, x[, exponent]), for buffers whose shapes and types the
  * caller has found equal. Returns the status, which is an error unless they are in C order and y
  * can be written. */
 static PyObject *map(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
@@ -231,7 +238,7 @@ static PyObject *map(PyObject *module, PyObject *const *arguments, Py_ssize_t co
     }
     isobit_status status = ISOBIT_ERROR_ARGUMENT;
     if (held == count - 3 && plain) {
-        isobit_precision precision = (isobit_precision)PyLong_AsLong(arguments[1]);
+        isobit_precision precision = precision_of(arguments[1]);
         long_call call;
         begin_call(&call, views->len / views->itemsize >= LONG_MAP, arguments[2]);
         status = map_views(formula, precision, views);
@@ -250,10 +257,11 @@ static PyObject *in_standard_mode(PyObject *module, PyObject *function) {
 }
 
 static PyObject *bind(PyObject *module, PyObject *arguments) {
-    PyObject *addresses[4];
-    if (!PyArg_ParseTuple(arguments, "OOOO", addresses, addresses + 1, addresses + 2,
-                          addresses + 3))
+    PyObject *table, *addresses[4];
+    if (!PyArg_ParseTuple(arguments, "O!OOOO", &PyDict_Type, &table, addresses, addresses + 1,
+                          addresses + 2, addresses + 3))
         return NULL;
+    precisions = Py_NewRef(table);
     *(void **)&library_gemm = PyLong_AsVoidPtr(addresses[0]);
     *(void **)&library_map = PyLong_AsVoidPtr(addresses[1]);
     *(void **)&library_pow = PyLong_AsVoidPtr(addresses[2]);

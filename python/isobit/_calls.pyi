@@ -1,6 +1,8 @@
 from collections.abc import Callable
 from typing import Any, Literal, Protocol, TypeAlias, TypeVar
 
+from isobit._types import DType
+
 _T = TypeVar("_T")
 _Progress: TypeAlias = Callable[[float], object] | Literal[False] | None
 
@@ -15,7 +17,7 @@ class Calls(Protocol):
     def may_overlap(self, a: _Strided, b: _Strided, /) -> bool: ...
     def gemm(
         self,
-        precision: int,
+        dtype: DType,
         progress: _Progress,
         c: _Strided,
         a: _Strided,
@@ -24,11 +26,11 @@ class Calls(Protocol):
         /,
     ) -> int: ...
     def map(
-        self, formula: int, precision: int, progress: _Progress, y: _Strided, /, *operands: _Strided
+        self, formula: int, dtype: DType, progress: _Progress, y: _Strided, /, *operands: _Strided
     ) -> int: ...
     def watched(
         self, progress: _Progress, function: Callable[..., _T], arguments: tuple[Any, ...], /
     ) -> _T: ...
     def in_standard_mode(self, function: Callable[[], _T], /) -> _T: ...
 
-def bind(*addresses: int | None) -> Calls: ...
+def bind(precisions: dict[DType, int], /, *addresses: int | None) -> Calls: ...

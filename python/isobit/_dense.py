@@ -7,8 +7,6 @@ import numpy as np
 
 from isobit._abi.dense import Operand
 from isobit._arrays import (
-    F32,
-    F64,
     as_array,
     choice,
     common_dtype,
@@ -69,7 +67,7 @@ def pack(matrix: ArrayLike, operand: str = "b") -> Packed:
     array = as_array(matrix, "matrix")
     if array.ndim != 2:
         raise ValueError(f"matrix has {array.ndim} dimensions, not 2")
-    return Packed(readable(array, common_dtype(matrix=array)), place)
+    return Packed(readable(array, common_dtype("gemm", matrix=array)), place)
 
 
 @overload
@@ -86,16 +84,14 @@ def matmul(a: ArrayLike | Packed, b: ArrayLike | Packed, out: DLPackTensor | Non
     is on an NVIDIA GPU, the product runs there, and a new result is there too.
     """
     if type(a) is np.ndarray and type(b) is np.ndarray and out is None and a.ndim == b.ndim == 2:
-        dtype = a.dtype  # two matrices that need no conversion are spared the general checks
-        if dtype is F32 or dtype is F64:
-            (m, k), (rows, n) = a.shape, b.shape
-            if k == rows and dtype is b.dtype:
-                result = np.empty((m, n), dtype)
-                if not calls().gemm(precision_of(dtype), watcher.callback, result, a, b, 0):
-                    return result
+        dtype, (m, k), (rows, n) = a.dtype, a.shape, b.shape
+        if k == rows and dtype is b.dtype and dtype.kind == "f":  # spared the general checks
+            result = np.empty((m, n), dtype)
+            if not calls().gemm(dtype, watcher.callback, result, a, b, 0):
+                return result
     with place_of({"a": a, "b": b, "out": out}) as place:
         left, right = _operand(place, a, "a"), _operand(place, b, "b")
-        dtype = common_dtype(a=left, b=right)
+        dtype = common_dtype("gemm", a=left, b=right)
         packed = _packed_handle(a, b, dtype)
         batch, core = _result_shape(left.shape, right.shape)
         target = place.output(out, dtype)
@@ -103,8 +99,7 @@ def matmul(a: ArrayLike | Packed, b: ArrayLike | Packed, out: DLPackTensor | Non
             batch = _batch_of_out(target.shape, batch, core)
         operands = required(left, dtype, dense=False), required(right, dtype, dense=False), packed
         c = place.result_for(target, batch + core, dtype, dense=False)
-        gemm, precision = calls().gemm, precision_of(dtype)
-        while (status := gemm(precision, watcher.callback, c, *operands)) == _OVERLAP:
+        while (status := calls().gemm(dtype, watcher.callback, c, *operands)) == _OVERLAP:
             c = substitute(
                 c, "out overlaps an operand, which a GPU allows only with one batch axis"
             )

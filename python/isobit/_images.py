@@ -42,9 +42,9 @@ def group_count(groups: int) -> int:
     return count
 
 
-def _arrays(**given: ArrayLike) -> dict[str, Reals]:
+def _arrays(formula: str, **given: ArrayLike) -> dict[str, Reals]:
     arrays = {name: as_array(value, name) for name, value in given.items()}
-    dtype = common_dtype(**arrays)
+    dtype = common_dtype(formula, **arrays)
     return {name: contiguous(array, dtype) for name, array in arrays.items()}
 
 
@@ -75,8 +75,8 @@ def _slide(function: str, arrays: dict[str, Reals], window: Window, **fields: in
     return y
 
 
-def _images(**given: ArrayLike) -> dict[str, Reals]:
-    arrays = _arrays(**given)
+def _images(formula: str, **given: ArrayLike) -> dict[str, Reals]:
+    arrays = _arrays(formula, **given)
     for name in ("x", "weights"):
         if name in arrays and arrays[name].ndim != 4:
             raise ValueError(f"{name} needs four axes, not the shape {arrays[name].shape}")
@@ -94,7 +94,10 @@ def conv2d(
 ) -> Reals:
     """As PyTorch's. `weights` is outputs x (channels / groups) x the window's size."""
     optional = {} if bias is None else {"bias": bias}
-    arrays, groups = _images(x=x, weights=weights, **optional), group_count(groups)
+    arrays, groups = (
+        _images("window_product", x=x, weights=weights, **optional),
+        group_count(groups),
+    )
     outputs, _, height, width = arrays["weights"].shape
     _expect(
         arrays, weights=(outputs, arrays["x"].shape[1] // groups, height, width), bias=(outputs,)
@@ -108,7 +111,9 @@ def max_pool2d(
 ) -> Reals:
     """Each window's maximum. The stride is the size unless it is given."""
     window = window_of(size, size if stride is None else stride, padding, dilation)
-    return _slide("isobit_window_reduce", _images(x=x), window, pooling=Pooling.MAX)
+    return _slide(
+        "isobit_window_reduce", _images("window_reduce", x=x), window, pooling=Pooling.MAX
+    )
 
 
 def mean_pool2d(
@@ -116,7 +121,9 @@ def mean_pool2d(
 ) -> Reals:
     """Each window's mean, in which padding counts as zeros."""
     window = window_of(size, size if stride is None else stride, padding, dilation)
-    return _slide("isobit_window_reduce", _images(x=x), window, pooling=Pooling.MEAN)
+    return _slide(
+        "isobit_window_reduce", _images("window_reduce", x=x), window, pooling=Pooling.MEAN
+    )
 
 
 def _normalize(
@@ -153,7 +160,9 @@ def batch_norm(
 ) -> Reals:
     """(x - mean) * (scale / sqrt(variance + epsilon)) + bias, along axis 1."""
     return _normalize(
-        _arrays(x=x, scale=scale, bias=bias, mean=mean, variance=variance), epsilon, False
+        _arrays("batch_norm", x=x, scale=scale, bias=bias, mean=mean, variance=variance),
+        epsilon,
+        False,
     )[0]
 
 
@@ -161,4 +170,4 @@ def batch_norm_training(
     x: ArrayLike, scale: ArrayLike, bias: ArrayLike, epsilon: float = 1e-5
 ) -> tuple[Reals, Reals, Reals]:
     """`batch_norm` with the batch's own mean and (biased) variance, which follow the result."""
-    return _normalize(_arrays(x=x, scale=scale, bias=bias), epsilon, True)
+    return _normalize(_arrays("batch_norm", x=x, scale=scale, bias=bias), epsilon, True)

@@ -10,10 +10,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from isobit._abi import SIGNATURES
 from isobit._abi.core import Names, Status
 from isobit._errors import BackendError, LibraryError
 from isobit._imports import load
+from isobit._types import DType
 
 if TYPE_CHECKING:
     from isobit._calls import Calls
@@ -78,7 +81,7 @@ def get_function(name: str) -> Callable[..., Any]:
 def calls() -> "Calls":
     """The extension, pointed at the loaded library."""
     names = ("isobit_gemm", "isobit_map", "isobit_pow", "isobit_set_progress")
-    bound: Calls = load("isobit._calls").bind(*map(function_address, names))
+    bound: Calls = load("isobit._calls").bind(precisions(), *map(function_address, names))
     return bound
 
 
@@ -123,3 +126,13 @@ def members(names: Names) -> dict[int, str]:
 
 def names_in(names: Names, bits: int) -> tuple[str, ...]:
     return tuple(name for value, name in members(names).items() if bits >> value & 1)
+
+
+@functools.cache
+def precisions() -> dict[DType, int]:
+    """The library's types that NumPy has too. Such a name is NumPy's kind and a width in bits."""
+    return {
+        np.dtype(f"{name[0]}{int(name[1:]) // 8}"): precision
+        for precision, name in members(Names.PRECISION).items()
+        if name[0] in "fc" and name[1:].isdigit()
+    }

@@ -35,7 +35,7 @@ def _dtype(**arrays: Any) -> np.dtype[Any]:
     """Integers and booleans become float64."""
     for array in arrays.values():
         if array.dtype.kind not in "biu":
-            return common_dtype(**arrays)
+            return common_dtype("exp", **arrays)
     return F64
 
 
@@ -61,7 +61,7 @@ def _map_alike(name: str, out: Any, *operands: Any) -> Any:
     for other in (y, operands[-1]):
         if type(other) is not np.ndarray or other.dtype is not x.dtype or other.shape != x.shape:
             return None
-    failed = calls().map(_formula(name), precision_of(x.dtype), watcher.callback, y, *operands)
+    failed = calls().map(_formula(name), x.dtype, watcher.callback, y, *operands)
     return None if failed else y
 
 

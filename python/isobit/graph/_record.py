@@ -214,7 +214,7 @@ class Graph:
     """Records array operations in float32 or float64. Print it for a listing."""
 
     def __init__(self, dtype: Any = np.float32) -> None:
-        self.dtype = real_dtype(dtype)
+        self.dtype = real_dtype(dtype, "graph")
         self._handle = ctypes.c_void_p()
         get_function("isobit_graph_create")(precision_of(self.dtype), self._handle)
         release_with(self, "isobit_graph_free", self._handle)

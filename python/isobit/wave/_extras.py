@@ -29,7 +29,7 @@ def ricker(
         frequency, number(delay, "delay"), dt, nt, samples.ctypes.data
     )
     with np.errstate(under="ignore"):
-        return readable(samples, real_dtype(dtype))
+        return readable(samples, real_dtype(dtype, "maxwell_tm"))
 
 
 @contextlib.contextmanager

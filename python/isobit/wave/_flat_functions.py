@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from isobit._abi.wave import WaveForwardArgs, WaveProblem
-from isobit._arrays import F32, F64, PRECISIONS, check_unmasked, gpu_of, precision_of
+from isobit._arrays import F32, F64, check_unmasked, gpu_of, precision_name, precision_of
 from isobit._errors import BackendError
 from isobit._inspect import explain
 from isobit._places import Place, layout_of, place_of
@@ -187,7 +187,7 @@ def bind(
     dtypes: dict[str, DType] = {"float32": F32, "float64": F64, "f32": F32, "f64": F64}
     real = dtypes[_supported("dtype", _dtype_name(dtype), dtypes)]
     kind, number = _device_of(device)
-    settings = _settings_for(variant, kind, propagator, PRECISIONS[real])
+    settings = _settings_for(variant, kind, propagator, precision_name(real))
     buffers = _PROBLEM_BUFFERS | dict.fromkeys(_PASS_BUFFERS[pass_name])
     elements = {name: buffers[name] or real.name for name in names if name in buffers}
 

@@ -127,7 +127,7 @@ class Problem:
         if cells.ndim not in (2, 3):
             raise ValueError(f"eps_r has shape {cells.shape}, but must have 2 or 3 axes")
         natural = F32 if cells.dtype.type is np.float32 else F64
-        self.dtype = natural if dtype is None else real_dtype(dtype)
+        self.dtype = natural if dtype is None else real_dtype(dtype, "maxwell_tm")
         self.shape: Shape = cells.shape
         self.spacing, self.dt = spacing_of(spacing, cells.ndim), number(dt, "dt")
         self.order, self.average = order, bool(average)

@@ -82,7 +82,7 @@ def estimate_memory(
     """What a problem of these sizes would take. `magnetic` says whether it has a `mu_r`."""
     problem = problem_struct(
         shape,
-        real_dtype(dtype),
+        real_dtype(dtype, "maxwell_tm"),
         spacing=1,
         dt=1,
         order=order,
