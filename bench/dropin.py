@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 import threadpoolctl
-from measure import compare_samples, repeating, report_target, sampler, settle, thread_counts
+from measure import compare_samples, repeating, report_target, sampler, wait_until_idle, thread_counts
 from shapes import CLASSES, DTYPES, LAYOUTS, Shape, operands, pairs_for
 
 SYRK = [Shape(n, n, k) for n, k in [(128, 128), (512, 512), (2048, 2048), (64, 10**5), (2000, 64)]]
@@ -46,7 +46,7 @@ def serve() -> None:
             sample = sampler(repeating(make_call(routine, precision, layout, Shape(*shape))), False)
         seconds = 0 if line.strip() else sample()
         if threaded:
-            settle()
+            wait_until_idle()
         print(seconds, flush=True)
 
 

@@ -43,7 +43,7 @@ def repeating(call: Callable[[], object]) -> Repeat:
     return repeat
 
 
-def settle() -> None:
+def wait_until_idle() -> None:
     """Waits until no thread is spinning, so that neither side takes a core from the other."""
     for _ in range(200):
         before = time.process_time()
@@ -67,7 +67,7 @@ def sampler(repeat: Repeat, threaded: bool) -> Callable[[], float]:
 
     def sample() -> float:
         if threaded:
-            settle()
+            wait_until_idle()
         if took < 10 * SAMPLE_SECONDS:
             repeat(max(1, count // 2))
         return seconds_per_call(repeat, count)

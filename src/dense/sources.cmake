@@ -12,6 +12,7 @@ endif()
 
 if(ISOBIT_WITH_BLAS OR ISOBIT_WITH_ACCELERATE)
   target_sources(isobit_core PRIVATE backends/blas/cblas_gemm.c backends/blas/cblas_open.c)
+  isobit_add_variants(objects cblas SOURCES backends/blas/cblas_multiply.c)
 endif()
 if(ISOBIT_WITH_BLAS)
   target_sources(isobit_core PRIVATE backends/blas/gemm.c)

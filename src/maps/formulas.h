@@ -4,8 +4,8 @@
 #define ISOBIT_MAPS_FORMULAS_H
 
 /* clang-format off */
-/* The maps of one argument that the GPU and Apple backends have too. */
-#define ISOBIT_GPU_MAPS(X) \
+/* The maps of one argument that Apple's vForce has too, under the same names. */
+#define ISOBIT_VFORCE_MAPS(X) \
     UNARY_MAP(X, EXP, exp) \
     UNARY_MAP(X, LOG, log) \
     UNARY_MAP(X, LOG1P, log1p) \
@@ -13,7 +13,11 @@
     UNARY_MAP(X, SQRT, sqrt) \
     UNARY_MAP(X, TANH, tanh) \
     UNARY_MAP(X, SIN, sin) \
-    UNARY_MAP(X, COS, cos) \
+    UNARY_MAP(X, COS, cos)
+
+/* Those that the cuda and metal backends have. */
+#define ISOBIT_GPU_MAPS(X) \
+    ISOBIT_VFORCE_MAPS(X) \
     UNARY_MAP(X, ERF, erf)
 
 #define ISOBIT_UNARY_MAPS(X) \

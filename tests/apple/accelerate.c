@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "maps/formulas.h"
 #include "runtime/error.h"
 #include "stand_ins.h"
 
@@ -52,13 +53,12 @@ static double flushed(double x, double least) { return fabs(x) < least ? 0 : x; 
         }                                                                                          \
     }
 
-#define UNARY(X) X(exp) X(log) X(log1p) X(expm1) X(sqrt) X(tanh) X(sin) X(cos)
-#define DEFINE_UNARY(name)                                                                         \
+#define DEFINE_UNARY(MEMBER, name, ...)                                                            \
     DEFINE_VFORCE(vv##name##f, float, FLT, (float y[], const float x[], const int *count),         \
                   name(flushed(x[i], least)))                                                      \
     DEFINE_VFORCE(vv##name, double, DBL, (double y[], const double x[], const int *count),         \
                   name(flushed(x[i], least)))
-UNARY(DEFINE_UNARY)
+ISOBIT_VFORCE_MAPS(DEFINE_UNARY)
 DEFINE_VFORCE(vvpowf, float, FLT,
               (float y[], const float power[], const float x[], const int *count),
               pow(flushed(x[i], least), flushed(power[i], least)))
@@ -67,7 +67,7 @@ DEFINE_VFORCE(vvpow, double, DBL,
               pow(flushed(x[i], least), flushed(power[i], least)))
 
 void *stand_in_accelerate(const char *symbol) {
-#define BOTH(name) {"vv" #name, vv##name, 0}, {"vv" #name "f", vv##name##f, 0},
+#define BOTH(MEMBER, name, ...) {"vv" #name, vv##name, 0}, {"vv" #name "f", vv##name##f, 0},
     static const struct {
         const char *name;
         void *function;
@@ -76,7 +76,7 @@ void *stand_in_accelerate(const char *symbol) {
                    {"cblas_dgemm", cblas_dgemm, 0},
                    {"cblas_sgemm$NEWLAPACK", cblas_sgemm, 1303},
                    {"cblas_dgemm$NEWLAPACK", cblas_dgemm, 1303},
-                   UNARY(BOTH) BOTH(pow)};
+                   ISOBIT_VFORCE_MAPS(BOTH) BOTH(POW, pow, BINARY_MAP)};
     for (int i = 0; i < ISOBIT_COUNT(exports); i++)
         if (strcmp(exports[i].name, symbol) == 0 && stand_in_os() >= exports[i].since)
             return exports[i].function;

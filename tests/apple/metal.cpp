@@ -43,8 +43,9 @@ id new_library(id, id source, id options, id *error) {
     auto &numbers = expect(options, "MTLCompileOptions")->numbers;
     bool nax = has(text, "matmul2d");
     std::string own = nax ? read_files({"nax.metal"}) : read_files({"gemm.metal", "maps.metal"});
-    stand_in_require(text == read_files({"arguments.h", "prelude.metal"}) + own,
-                     "the source is the twin's", "");
+    stand_in_require(
+        text == read_files({"../../../maps/formulas.h", "arguments.h", "prelude.metal"}) + own,
+        "the source is the twin's", "");
     stand_in_require(text.find("#pragma METAL fp contract(off)") < text.find("#include"),
                      "contraction is off", "");
     stand_in_require(numbers["safe"] && numbers["precise"], "fast math is off", "");

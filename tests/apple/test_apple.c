@@ -159,17 +159,18 @@ static long double exact(isobit_formula formula, long double x, long double expo
 }
 
 static void check_value(isobit_precision precision, double got, long double wanted) {
-    bool single = precision == ISOBIT_F32;
-    double rounded = single ? (float)wanted : (double)wanted;
+    const isobit_type *type = isobit_type_of(precision);
+    double rounded = round_real(precision, (double)wanted);
     CHECK(isnan(rounded) ? isnan(got) && !signbit(got) : !signbit(got) == !signbit(rounded));
     if (isnan(rounded) || got == rounded) return;
-    int scale = ilogbl(fmaxl(fabsl(wanted), single ? FLT_MIN : DBL_MIN));
-    CHECK(fabsl(got - wanted) <= ldexpl(ISOBIT_MAP_ENVELOPE_ULPS, scale - (single ? 23 : 52)));
+    int scale = ilogbl(fmaxl(fabsl(wanted), type->smallest_normal));
+    CHECK(fabsl(got - wanted) <=
+          ldexpl(ISOBIT_MAP_ENVELOPE_ULPS, scale + 1 - type->significand_bits));
 }
 
 static double random_input(isobit_precision precision) {
     static const double specials[] = {NAN, INFINITY, 0, 1, 2, 3, 0.5, 1e-40, 1e-310, 88.7, 709.7};
-    int64_t kind = random_between(0, 9), reach = precision == ISOBIT_F32 ? 130 : 1030;
+    int64_t kind = random_between(0, 9), reach = ilogb(isobit_type_of(precision)->largest) + 5;
     double unit = 1 + (double)(random_bits() >> 12) * 0x1p-52;
     double size = kind == 0   ? specials[random_between(0, ISOBIT_COUNT(specials) - 1)]
                   : kind == 1 ? ldexp(unit, (int)random_between(-reach - 20, reach))
@@ -202,8 +203,8 @@ static void check_map(isobit_formula formula, isobit_precision precision, int64_
 
 static void check_maps(isobit_backend backend, isobit_precision precision, int misalignment) {
     allow(backend, AUTO);
-    for (isobit_formula f = ISOBIT_FORMULA_EXP; f <= ISOBIT_FORMULA_POW; f++) {
-        if (!isobit_backend_serves(backend, f, precision)) continue;
+    for (isobit_formula f = 1; isobit_find_formula(f); f++) {
+        if (f == ISOBIT_FORMULA_GEMM || !isobit_backend_serves(backend, f, precision)) continue;
         check_map(f, precision, 0, 1, 1, false, 0);
         check_map(f, precision, scaled(f == ISOBIT_FORMULA_POW ? 70001 : 9001), 1, 1, false, 0);
         in_pairs = true;

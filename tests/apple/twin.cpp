@@ -4,6 +4,8 @@
 
 #include <MetalPerformancePrimitives/MetalPerformancePrimitives.h>
 
+#include "maps/formulas.h"
+
 // Here Metal's functions hide those of libm.
 namespace metal::kernels {
 #include "backends/metal/kernels/arguments.h"

@@ -117,12 +117,12 @@ static void a_failed_job_still_waits(void) {
 static void workspace_goes_back_to_the_device(void) {
     use_cuda();
     CHECK_OK(take_roots(squares, (float[4]){0}));
-    CHECK(stand_in.hoarded_bytes == 0);
+    CHECK(stand_in.pooled_bytes == 0);
 
     isobit_buffer *buffer = resident_copy(squares, sizeof squares);
     float *there = isobit_buffer_address(buffer);
     CHECK_OK(isobit_dot_f32(3, there, 1, there, 1, there + 3));
-    CHECK(stand_in.queued > 0 && stand_in.hoarded_bytes > 0); /* it did not wait */
+    CHECK(stand_in.queued > 0 && stand_in.pooled_bytes > 0); /* it did not wait */
     isobit_context context = {.conditions = &isobit_this_thread()->conditions};
     isobit_cuda_job job = isobit_cuda_begin(&context);
     CHECK(isobit_cuda_available(&job) == stand_in.memory_bytes - (int64_t)sizeof squares);

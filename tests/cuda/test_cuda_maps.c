@@ -3,10 +3,13 @@
 
 #include "cli/command.h"
 #include "cuda_fixture.h"
+#include "maps/maps.h"
 #include "numerics/elements.h"
+#include "runtime/registry.h"
 #include "runtime/sizes.h"
 
-#define EACH_MAP(f) for (isobit_formula f = ISOBIT_FORMULA_EXP; (f) <= ISOBIT_FORMULA_POW; (f)++)
+#define MEMBER_OF(MEMBER, ...) ISOBIT_FORMULA_##MEMBER,
+static const isobit_formula maps[] = {ISOBIT_GPU_MAPS(MEMBER_OF) ISOBIT_FORMULA_POW};
 
 static isobit_status square_root_in_place(void) {
     float x[] = {1, 4, 9, 16};
@@ -17,7 +20,9 @@ static isobit_status square_root_in_place(void) {
 
 static void a_failure_leaves_the_input_intact(void) { check_failures(square_root_in_place); }
 
-static void pinned_cases(void) { EACH_MAP(formula) check_pinned_cases(formula); }
+static void pinned_cases(void) {
+    for (int i = 0; i < ISOBIT_COUNT(maps); i++) check_pinned_cases(maps[i]);
+}
 
 /* Half are any bits at all, and half lie where the functions have their branches. */
 static char *random_operand(isobit_precision precision, int64_t count) {
@@ -63,10 +68,29 @@ static void check_random_map(isobit_formula formula, isobit_precision precision)
 
 static void random_maps(void) {
     for (int i = 0; i < scaled(12); i++)
-        EACH_MAP(formula) check_random_map(formula, i % 2 ? ISOBIT_F32 : ISOBIT_F64);
+        for (int map = 0; map < ISOBIT_COUNT(maps); map++)
+            check_random_map(maps[map], i % 2 ? ISOBIT_F32 : ISOBIT_F64);
+}
+
+/* Whatever maps and reductions the CPU gains. */
+static void the_other_maps_and_the_reductions_are_declined(void) {
+    float x[4] = {1, 2, 3, 4}, y[4] = {0};
+    use_cuda();
+    for (isobit_formula formula = 1; isobit_find_formula(formula); formula++) {
+        bool is_listed = false;
+        for (int i = 0; i < ISOBIT_COUNT(maps); i++) is_listed |= maps[i] == formula;
+        if (is_listed || isobit_formula_form(formula) == ISOBIT_FORM_OWN) continue;
+        CHECK(!isobit_backend_serves(ISOBIT_BACKEND_CUDA, formula, ISOBIT_F32));
+        if (isobit_is_unary_map(formula))
+            CHECK_FAILS(isobit_map(formula, ISOBIT_F32, 4, x, y), ISOBIT_ERROR_BACKEND,
+                        "no kernel");
+        if (isobit_is_reduction(formula))
+            CHECK_FAILS(isobit_reduce(formula, ISOBIT_F32, 1, 4, 1, x, y), ISOBIT_ERROR_BACKEND,
+                        "no kernel");
+    }
 }
 
 static void every_kernel_ran(void) { check_modules_were_covered("maps"); }
 
 TEST_MAIN(TEST(a_failure_leaves_the_input_intact), TEST(pinned_cases), TEST(random_maps),
-          TEST(every_kernel_ran))
+          TEST(the_other_maps_and_the_reductions_are_declined), TEST(every_kernel_ran))

@@ -103,7 +103,7 @@ def test_a_record_admits_that_device_and_build_until_it_fails(gpu_variables, tmp
         assert cuda(auto).startswith("unmeasured")
     records.write_text(written + "metal\t0.0\tkept")
 
-    spoiled = auto | {"STAND_IN_SPOIL": "erf_f64"}
+    spoiled = auto | {"STAND_IN_SPOIL": "maps_erf_f64"}
     assert "cuda is not admitted" in command("verify", "--record", env=spoiled, status=1).stdout
     assert cuda(auto).startswith("unmeasured")
     assert "\nmetal\t0.0\tkept\n" in records.read_text()

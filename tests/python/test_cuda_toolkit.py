@@ -17,7 +17,7 @@ MODULES = sorted(path.stem for path in (ROOT / "src/backends/cuda/kernels").glob
 TOOLKITS = [Path(sysconfig.get_path("purelib")) / "nvidia" / "cu13", Path("/usr/local/cuda")]
 
 # These keep a rare path's array in local memory: the reduction of a huge angle.
-MAY_HAVE_A_STACK = r"(sin|cos)_f(32|64)"
+MAY_HAVE_A_STACK = r"maps_(sin|cos)_f(32|64)"
 
 # Without a rounding mode, the assembler may fuse an addition or a product with its neighbour.
 INEXACT = re.compile(

@@ -48,31 +48,27 @@ int cublasSetStream_v2(void *handle, void *stream) {
 typedef struct matrix {
     const void *data;
     int64_t rows, columns, leading, step;
-    int transposed, is_bf16;
+    int transposed;
+    isobit_precision type;
 } matrix;
 
 typedef struct product {
-    isobit_precision precision;
     matrix a, b, c;
     int64_t k, count;
     double alpha, beta;
 } product;
 
-static matrix stored(const void *data, int op, int rows, int columns, int leading, long long step) {
-    return (matrix){data, op ? columns : rows, op ? rows : columns, leading, step, op, 0};
+static matrix stored(const void *data, isobit_precision type, int op, int rows, int columns,
+                     int leading, long long step) {
+    return (matrix){data, op ? columns : rows, op ? rows : columns, leading, step, op, type};
 }
 
 static int64_t index_of(const matrix *it, int64_t member, int64_t i, int64_t j) {
     return member * it->step + (it->transposed ? i * it->leading + j : j * it->leading + i);
 }
 
-static double read_operand(const product *p, const matrix *it, int64_t index, int coarse) {
-    if (it->is_bf16) {
-        float value = 0;
-        memcpy((char *)&value + 2, (const uint16_t *)it->data + index, 2);
-        return value;
-    }
-    double value = load_real(p->precision, it->data, index);
+static double read_operand(const matrix *it, int64_t index, int coarse) {
+    double value = load_real(it->type, it->data, index);
     uint64_t bits = 0;
     memcpy(&bits, &value, sizeof bits);
     if (coarse) bits &= ~UINT64_C(0) << 42;
@@ -82,18 +78,18 @@ static double read_operand(const product *p, const matrix *it, int64_t index, in
 
 static void multiply(const void *data) {
     const product *p = data;
-    int coarse = p->precision == ISOBIT_F32 && getenv("STAND_IN_TF32");
+    int coarse = p->c.type == ISOBIT_F32 && getenv("STAND_IN_TF32");
     for (int64_t output = 0; output < p->count * p->c.rows * p->c.columns; output++) {
         int64_t i = output % p->c.rows, j = output / p->c.rows % p->c.columns;
         int64_t member = output / p->c.rows / p->c.columns, at = index_of(&p->c, member, i, j);
         double sum = 0;
         for (int64_t l = 0; l < p->k; l++)
-            sum += read_operand(p, &p->a, index_of(&p->a, member, i, l), coarse) *
-                   read_operand(p, &p->b, index_of(&p->b, member, l, j), coarse);
+            sum += read_operand(&p->a, index_of(&p->a, member, i, l), coarse) *
+                   read_operand(&p->b, index_of(&p->b, member, l, j), coarse);
         sum *= p->alpha;
-        if (p->beta != 0) sum += p->beta * load_real(p->precision, p->c.data, at);
-        store_real(p->precision, (void *)p->c.data, at, sum);
-        int64_t size = isobit_element_size(p->precision);
+        if (p->beta != 0) sum += p->beta * load_real(p->c.type, p->c.data, at);
+        store_real(p->c.type, (void *)p->c.data, at, sum);
+        int64_t size = isobit_element_size(p->c.type);
         if (sum != sum)
             memset((char *)p->c.data + at * size, 0xFF, (size_t)size); /* not canonical */
     }
@@ -105,7 +101,7 @@ static int submit(void *handle, product p) {
         const matrix *it = all[i];
         if (it->leading < isobit_max(it->rows, 1) || it->step < 0) return INVALID_VALUE;
         int64_t span = (p.count - 1) * it->step + (it->columns - 1) * it->leading + it->rows;
-        int64_t size = it->is_bf16 ? 2 : isobit_element_size(p.precision);
+        int64_t size = isobit_element_size(it->type);
         if (!stand_in_is_on_device(it->data, (size_t)(span * size))) abort();
     }
     int error = stand_in_enqueue(*(void **)handle, multiply, &p, sizeof p);
@@ -119,10 +115,10 @@ static int submit(void *handle, product p) {
                 const real *a, int lda, long long a_step, const real *b, int ldb,                  \
                 long long b_step, const real *beta, real *c, int ldc, long long c_step,            \
                 int count) {                                                                       \
-        return submit(handle,                                                                      \
-                      (product){precision, stored(a, op_a, m, k, lda, a_step),                     \
-                                stored(b, op_b, k, n, ldb, b_step),                                \
-                                stored(c, 0, m, n, ldc, c_step), k, count, *alpha, *beta});        \
+        return submit(handle, (product){stored(a, precision, op_a, m, k, lda, a_step),             \
+                                        stored(b, precision, op_b, k, n, ldb, b_step),             \
+                                        stored(c, precision, 0, m, n, ldc, c_step), k, count,      \
+                                        *alpha, *beta});                                           \
     }                                                                                              \
     int single(void *handle, int op_a, int op_b, int m, int n, int k, const real *alpha,           \
                const real *a, int lda, const real *b, int ldb, const real *beta, real *c,          \
@@ -142,8 +138,8 @@ int cublasGemmEx(void *handle, int op_a, int op_b, int m, int n, int k, const fl
     if (a_type != R_16BF || b_type != R_16BF || c_type != R_32F || compute_type != COMPUTE_32F ||
         algorithm != GEMM_DEFAULT)
         return NOT_SUPPORTED;
-    matrix left = stored(a, op_a, m, k, lda, 0), right = stored(b, op_b, k, n, ldb, 0);
-    left.is_bf16 = right.is_bf16 = 1;
-    return submit(handle, (product){ISOBIT_F32, left, right, stored(c, 0, m, n, ldc, 0), k, 1,
+    matrix left = stored(a, ISOBIT_BF16, op_a, m, k, lda, 0),
+           right = stored(b, ISOBIT_BF16, op_b, k, n, ldb, 0);
+    return submit(handle, (product){left, right, stored(c, ISOBIT_F32, 0, m, n, ldc, 0), k, 1,
                                     *alpha, *beta});
 }

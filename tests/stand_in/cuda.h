@@ -39,7 +39,7 @@ typedef struct stand_in_state {
     int64_t queued, pushed_contexts;
     void *last_stream;
     const char *last_kernel;
-    int64_t hoarded_bytes; /* freed to a pool since the last wait, and so not yet reported free */
+    int64_t pooled_bytes; /* freed to a pool since the last wait, and so not yet reported free */
 } stand_in_state;
 
 extern stand_in_state stand_in;

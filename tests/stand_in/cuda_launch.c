@@ -116,7 +116,7 @@ static bool holds_stray_address(const char *args, size_t bytes) {
     for (size_t i = 0; i + sizeof(void *) <= bytes; i += sizeof(void *)) {
         const void *word = NULL;
         memcpy(&word, args + i, sizeof word);
-        if ((uintptr_t)word >> 46 == 1 && device_holding(word, 0) < 0) return true;
+        if ((uintptr_t)word >> 46 == 1 && device_of_address(word, 0) < 0) return true;
     }
     return false;
 }

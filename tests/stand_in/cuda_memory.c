@@ -31,14 +31,14 @@ static allocation *find(const void *first, size_t bytes) {
     return NULL;
 }
 
-int device_holding(const void *first, size_t bytes) {
+int device_of_address(const void *first, size_t bytes) {
     const allocation *it = find(first, bytes);
     return it ? it->device : -1;
 }
 
 int stand_in_is_on_device(const void *first, size_t bytes) {
     __attribute__((cleanup(leave))) int entered = enter();
-    return entered || device_holding(first, bytes) == current_device();
+    return entered || device_of_address(first, bytes) == current_device();
 }
 
 void open_memory(bool open) {
@@ -97,7 +97,7 @@ static int retire(void *address, bool pooled, void *stream) {
     if (status) return status;
     it->retired = true;
     stand_in.allocations--, stand_in.allocated_bytes -= (int64_t)it->bytes;
-    if (pooled) stand_in.hoarded_bytes += (int64_t)it->bytes;
+    if (pooled) stand_in.pooled_bytes += (int64_t)it->bytes;
     return 0;
 }
 
@@ -117,7 +117,7 @@ int cuMemFree_v2(void *address) {
 int cuMemGetInfo_v2(size_t *available, size_t *total) {
     ENTER();
     current_device();
-    int64_t left = stand_in.memory_bytes - stand_in.allocated_bytes - stand_in.hoarded_bytes;
+    int64_t left = stand_in.memory_bytes - stand_in.allocated_bytes - stand_in.pooled_bytes;
     *available = left > 0 ? (size_t)left : 0;
     *total = (size_t)stand_in.memory_bytes;
     return 0;
@@ -158,7 +158,7 @@ int cuMemFreeAsync(void *address, void *stream) {
 int cuPointerGetAttribute(void *value, int attribute, const void *address) {
     ENTER();
     REQUIRE(attribute == ISOBIT_CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
-    if (device_holding(address, 1) < 0) return INVALID_VALUE;
-    *(int *)value = device_holding(address, 1);
+    if (device_of_address(address, 1) < 0) return INVALID_VALUE;
+    *(int *)value = device_of_address(address, 1);
     return 0;
 }

@@ -22,7 +22,7 @@ int current_device(void);
 int architecture_of(int device);
 
 /* The device of the allocation that holds the range, or -1. */
-int device_holding(const void *first, size_t bytes);
+int device_of_address(const void *first, size_t bytes);
 void open_memory(bool open);
 
 int enqueue(void *stream, void (*work)(const void *data), const void *data, size_t bytes);

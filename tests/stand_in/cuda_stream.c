@@ -96,7 +96,7 @@ int cuStreamSynchronize(void *stream) {
         if (next->work == carry && copy->to_host) memset(copy->to, 0x55, (copy->bytes + 1) / 2);
     }
     drain(it, !faulted);
-    stand_in.hoarded_bytes = 0;
+    stand_in.pooled_bytes = 0;
     return entered;
 }
 
@@ -104,16 +104,16 @@ int cuCtxSynchronize(void) {
     ENTER();
     current_device();
     drain_all();
-    stand_in.hoarded_bytes = 0;
+    stand_in.pooled_bytes = 0;
     return 0;
 }
 
 int cuMemcpyAsync(void *to, const void *from, size_t bytes, void *stream) {
     ENTER();
-    bool to_host = device_holding(to, 1) < 0, from_host = device_holding(from, 1) < 0;
+    bool to_host = device_of_address(to, 1) < 0, from_host = device_of_address(from, 1) < 0;
     REQUIRE(to && from && !(to_host && from_host));
-    REQUIRE(to_host || device_holding(to, bytes) == current_device());
-    REQUIRE(from_host || device_holding(from, bytes) == current_device());
+    REQUIRE(to_host || device_of_address(to, bytes) == current_device());
+    REQUIRE(from_host || device_of_address(from, bytes) == current_device());
     stand_in.uploaded_bytes += from_host ? (int64_t)bytes : 0;
     stand_in.downloaded_bytes += to_host ? (int64_t)bytes : 0;
     return enqueue(stream, carry, &(transfer){to, from, bytes, 0, to_host}, sizeof(transfer));
@@ -121,6 +121,6 @@ int cuMemcpyAsync(void *to, const void *from, size_t bytes, void *stream) {
 
 int cuMemsetD8Async(void *to, unsigned char value, size_t bytes, void *stream) {
     ENTER();
-    REQUIRE(device_holding(to, bytes) == current_device());
+    REQUIRE(device_of_address(to, bytes) == current_device());
     return enqueue(stream, carry, &(transfer){to, NULL, bytes, value, false}, sizeof(transfer));
 }

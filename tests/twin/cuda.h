@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "cuda_grid.h"
+#include "numerics/half.h"
 #include "numerics/unroll.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses) */
@@ -74,11 +75,7 @@ INLINE int __popc(unsigned x) { return __builtin_popcount(x); }
 template <typename T> INLINE T __ldg(const T *address) { return *address; }
 template <typename T> INLINE void __stwb(T *address, T value) { *address = value; }
 
-INLINE float half_to_float(uint16_t bits) {
-    float size = (bits & 0x7C00) == 0x7C00 ? (bits & 0x3FF ? NAN : INFINITY)
-                                           : __uint_as_float((bits & 0x7FFFU) << 13) * 0x1p112F;
-    return bits & 0x8000 ? -size : size;
-}
+INLINE float half_to_float(uint16_t bits) { return f16_to_float(bits); }
 
 INLINE int twin_byte(unsigned word, int index) { return (int8_t)(word >> 8 * index); }
 

@@ -2,10 +2,10 @@
 #ifndef ISOBIT_BACKENDS_ACCELERATE_H
 #define ISOBIT_BACKENDS_ACCELERATE_H
 
+#include "maps/formulas.h"
 #include "runtime/registry.h"
 
-/* vForce has no erf. */
-#define VFORCE_MAPS(X) X(EXP) X(LOG) X(LOG1P) X(EXPM1) X(SQRT) X(TANH) X(SIN) X(COS) X(POW)
+#define VFORCE_MAPS(X) ISOBIT_VFORCE_MAPS(X) X(POW, pow, BINARY_MAP)
 
 uint32_t isobit_accelerate_set_up(const char **detail);
 const char *isobit_accelerate_refuses_gemm(const isobit_request *request);

@@ -7,7 +7,7 @@
     ROW(formula, ISOBIT_REAL_TYPES, AUTO, ENVELOPE, COMPILED,                                      \
         IF_COMPILED(isobit_accelerate_##name),                                                     \
         .refuses = IF_COMPILED(isobit_accelerate_refuses_##name))
-#define MAP(formula) KERNEL(formula, map),
+#define MAP(formula, ...) KERNEL(formula, map),
 
 static const isobit_kernel kernels[] = {KERNEL(GEMM, gemm), VFORCE_MAPS(MAP)};
 

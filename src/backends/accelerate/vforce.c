@@ -11,8 +11,8 @@ enum { BLOCK = 1024, PIECE = 16 * BLOCK, MAP_WORK = 32 };
 typedef void unary_fn(void *y, const void *x, const int *count);
 typedef void power_fn(void *y, const void *exponent, const void *base, const int *count);
 
-#define UNBOUND(FORMULA) [ISOBIT_FORMULA_##FORMULA] = {NULL},
-static void *functions[][ISOBIT_F64 + 1] = {VFORCE_MAPS(UNBOUND)};
+#define UNBOUND(FORMULA, ...) [ISOBIT_FORMULA_##FORMULA] = {NULL},
+static void *functions[][ISOBIT_TYPE_SLOTS] = {VFORCE_MAPS(UNBOUND)};
 
 /* A block of an operand. One number is repeated in `spare`. */
 static const void *operand(const void *data, int64_t step, int64_t begin, int count, int64_t size,
@@ -22,7 +22,7 @@ static const void *operand(const void *data, int64_t step, int64_t begin, int co
     return spare;
 }
 
-/* The results go to scratch first: y may be x, which settling them needs. */
+/* The results go to scratch first: y may be x, which the check of them reads. */
 static void map_piece(const void *job, int64_t task, isobit_worker *worker) {
     const isobit_map_call *call = job;
     void *function = functions[call->formula][call->precision];
@@ -64,14 +64,16 @@ const char *isobit_accelerate_refuses_map(const isobit_request *request) {
 
 /* vForce promises no accuracy, so one function that fails must not cost the others, or GEMM. */
 void isobit_open_vforce(void *library, char *detail, size_t capacity) {
-#define MEMBER(FORMULA) ISOBIT_FORMULA_##FORMULA,
+#define MEMBER(FORMULA, ...) ISOBIT_FORMULA_##FORMULA,
     static const isobit_formula formulas[] = {VFORCE_MAPS(MEMBER)};
+    static const char *const suffixes[ISOBIT_TYPE_SLOTS] = {[ISOBIT_F32] = "f", [ISOBIT_F64] = ""};
     const char *separator = ", but not ";
     for (int i = 0; i < ISOBIT_COUNT(formulas); i++) {
-        for (isobit_precision precision = ISOBIT_F32; precision <= ISOBIT_F64; precision++) {
+        for (isobit_precision precision = 1; (int)precision < ISOBIT_TYPE_SLOTS; precision++) {
+            if (!suffixes[precision]) continue;
             char name[16];
             snprintf(name, sizeof name, "vv%s%s", isobit_find_formula(formulas[i])->name,
-                     precision == ISOBIT_F32 ? "f" : "");
+                     suffixes[precision]);
             void **function = &functions[formulas[i]][precision];
             *function = isobit_find_symbol(library, name);
             if (*function &&

@@ -3,6 +3,7 @@
 #define ISOBIT_BACKENDS_BLAS_CBLAS_H
 
 #include "dense/product.h"
+#include "numerics/variant.h"
 #include "runtime/registry.h"
 
 /* Linux gives every integer argument eight bytes, so one signature suits a library of either
@@ -13,15 +14,9 @@ typedef int32_t cblas_int;
 typedef int64_t cblas_int;
 #endif
 
-#define CBLAS_GEMM(name, real)                                                                     \
-    void (*(name))(int order, int trans_a, int trans_b, cblas_int m, cblas_int n, cblas_int k,     \
-                   real alpha, const void *a, cblas_int lda, const void *b, cblas_int ldb,         \
-                   real beta, void *c, cblas_int ldc)
-
 typedef struct cblas_library {
     void *handle;
-    CBLAS_GEMM(sgemm, float);
-    CBLAS_GEMM(dgemm, double);
+    void *gemm[ISOBIT_TYPE_SLOTS];
     int64_t max_size; /* of its integers */
     uint32_t failed_gates;
     char detail[400];
@@ -31,7 +26,8 @@ typedef struct cblas_library {
 void isobit_open_cblas(const char *const *names, cblas_library *library);
 
 /* A product that CBLAS can express, with k > 0. */
-void isobit_cblas_multiply(const cblas_library *library, const isobit_product *p);
+typedef void cblas_multiply_fn(const cblas_library *library, const isobit_product *p);
+ISOBIT_DECLARE_VARIANTS(cblas_multiply_fn, isobit_cblas_multiply, scalar, ISOBIT_REAL_TYPES)
 
 /* A backend's kernel, and its refusal by size, on any such library. */
 isobit_status isobit_cblas_gemm(const cblas_library *library, const isobit_product *whole,

@@ -1,11 +1,6 @@
 /* An isobit product as a call to cblas_?gemm. */
-#include <math.h>
-
 #include "backends/blas/cblas.h"
 #include "dense/blas_form.h"
-#include "numerics/nan.h"
-
-enum { ROW_MAJOR = 101, PLAIN = 111, TRANSPOSED = 112 };
 
 /* Why CBLAS cannot express the product, or NULL. */
 static const char *layout_refusal(const cblas_library *library, const isobit_product *p) {
@@ -18,35 +13,6 @@ static const char *layout_refusal(const cblas_library *library, const isobit_pro
     return isobit_to_blas_form(&copy, library->max_size, operands)
                ? NULL
                : "CBLAS cannot express these strides";
-}
-
-static void make_nans_canonical(const isobit_product *p) {
-    for (int64_t i = 0; i < p->m; i++) {
-        if (p->precision == ISOBIT_F32) {
-            float *row = (float *)p->c + i * p->c_strides.row;
-            for (int64_t j = 0; j < p->n; j++) row[j] = isnan(row[j]) ? ISOBIT_NAN_F32 : row[j];
-        } else {
-            double *row = (double *)p->c + i * p->c_strides.row;
-            for (int64_t j = 0; j < p->n; j++) row[j] = isnan(row[j]) ? ISOBIT_NAN_F64 : row[j];
-        }
-    }
-}
-
-void isobit_cblas_multiply(const cblas_library *library, const isobit_product *product) {
-    isobit_product p = *product;
-    isobit_blas_operand it[3];
-    isobit_to_blas_form(&p, library->max_size, it);
-    int op_a = it[0].transposed ? TRANSPOSED : PLAIN, op_b = it[1].transposed ? TRANSPOSED : PLAIN;
-    cblas_int m = (cblas_int)p.m, n = (cblas_int)p.n, k = (cblas_int)p.k;
-    cblas_int lda = (cblas_int)it[0].leading, ldb = (cblas_int)it[1].leading;
-    cblas_int ldc = (cblas_int)it[2].leading;
-    if (p.precision == ISOBIT_F32)
-        library->sgemm(ROW_MAJOR, op_a, op_b, m, n, k, (float)p.alpha, p.a, lda, p.b, ldb,
-                       (float)p.beta, p.c, ldc);
-    else
-        library->dgemm(ROW_MAJOR, op_a, op_b, m, n, k, p.alpha, p.a, lda, p.b, ldb, p.beta, p.c,
-                       ldc);
-    make_nans_canonical(&p);
 }
 
 const char *isobit_cblas_refuses(const cblas_library *library, const isobit_request *request) {
@@ -67,7 +33,7 @@ isobit_status isobit_cblas_gemm(const cblas_library *library, const isobit_produ
     for (int64_t member = 0; member < whole->batch; member++) {
         isobit_product p = *whole;
         isobit_select_member(&p, member);
-        isobit_cblas_multiply(library, &p);
+        ISOBIT_SCALAR_VARIANT(isobit_cblas_multiply, p.precision)(library, &p);
         if (!isobit_advance(&worker, p.m * p.n * p.k)) return ISOBIT_CANCELLED;
     }
     return ISOBIT_OK;

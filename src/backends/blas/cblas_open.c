@@ -2,10 +2,14 @@
 #include <stdio.h>
 
 #include "backends/blas/cblas.h"
+#include "numerics/elements.h"
 #include "runtime/float_mode.h"
 #include "runtime/system.h"
 
 typedef int64_t (*served_fn)(void);
+
+/* The types that are served, by their letters in a routine's name. */
+static const char letters[ISOBIT_TYPE_SLOTS] = {[ISOBIT_F32] = 's', [ISOBIT_F64] = 'd'};
 
 static bool bind(void *handle, cblas_library *library) {
     static const struct {
@@ -18,17 +22,16 @@ static bool bind(void *handle, cblas_library *library) {
                    {"scipy_", "64_", true}};
     for (int i = 0; i < ISOBIT_COUNT(schemes); i++) {
         if (schemes[i].wide && sizeof(cblas_int) < sizeof(int64_t)) continue;
-        void *found[2];
-        for (int j = 0; j < 2; j++) {
+        bool found = true;
+        for (int type = 0; type < ISOBIT_TYPE_SLOTS && found; type++) {
+            if (!letters[type]) continue;
             char name[32];
-            snprintf(name, sizeof name, "%scblas_%cgemm%s", schemes[i].prefix, "sd"[j],
+            snprintf(name, sizeof name, "%scblas_%cgemm%s", schemes[i].prefix, letters[type],
                      schemes[i].suffix);
-            found[j] = isobit_find_symbol(handle, name);
+            found = (library->gemm[type] = isobit_find_symbol(handle, name)) != NULL;
         }
-        if (!found[0] || !found[1]) continue;
+        if (!found) continue;
         library->handle = handle;
-        library->sgemm = (__typeof__(library->sgemm))found[0];
-        library->dgemm = (__typeof__(library->dgemm))found[1];
         library->max_size = schemes[i].wide ? INT64_MAX : INT32_MAX;
         return true;
     }
@@ -37,44 +40,35 @@ static bool bind(void *handle, cblas_library *library) {
 
 enum { M = 7, N = 19, K = 23 };
 
-typedef union numbers {
-    float f32[N * K];
-    double f64[N * K];
-} numbers;
-
 /* Small integers, so that the answer is exact in any order. */
 static int sample(int index) { return index * index % 17 - 8; }
 
 static bool gives_known_answer(const cblas_library *library, isobit_precision precision) {
-    numbers input, c;
+    double input[N * K], c[N * K];
     for (int i = 0; i < N * K; i++) {
-        if (precision == ISOBIT_F32)
-            input.f32[i] = c.f32[i] = (float)sample(i);
-        else
-            input.f64[i] = c.f64[i] = sample(i);
+        store_real(precision, input, i, sample(i));
+        store_real(precision, c, i, sample(i));
     }
-    isobit_product p = {M,
-                        N,
-                        K,
-                        1,
-                        precision,
-                        2,
-                        -3,
-                        (char *)&input,
-                        (char *)&input,
-                        (char *)&c,
-                        {K, 1, 0},
-                        {1, K, 0},
-                        {N, 1, 0},
-                        -ISOBIT_UNBOUNDED,
-                        ISOBIT_UNBOUNDED,
-                        0,
-                        0};
-    isobit_cblas_multiply(library, &p);
+    isobit_product p = {.m = M,
+                        .n = N,
+                        .k = K,
+                        .batch = 1,
+                        .precision = precision,
+                        .alpha = 2,
+                        .beta = -3,
+                        .a = (const char *)input,
+                        .b = (const char *)input,
+                        .c = (char *)c,
+                        .a_strides = {K, 1, 0},
+                        .b_strides = {1, K, 0},
+                        .c_strides = {N, 1, 0},
+                        .low = -ISOBIT_UNBOUNDED,
+                        .high = ISOBIT_UNBOUNDED};
+    ISOBIT_SCALAR_VARIANT(isobit_cblas_multiply, precision)(library, &p);
     for (int i = 0; i < M * N; i++) {
         int expected = -3 * sample(i);
         for (int l = 0; l < K; l++) expected += 2 * sample(i / N * K + l) * sample(i % N * K + l);
-        if ((precision == ISOBIT_F32 ? c.f32[i] : c.f64[i]) != expected) return false;
+        if (load_real(precision, c, i) != expected) return false;
     }
     return true;
 }
@@ -86,7 +80,9 @@ static uint32_t check(void *handle, served_fn dropin_served, cblas_library *libr
     *problem = "has no cblas_sgemm and cblas_dgemm";
     if (!bind(handle, library)) return ISOBIT_BIT(ISOBIT_GATE_LIBRARY);
     int64_t served = dropin_served ? dropin_served() : 0;
-    bool right = gives_known_answer(library, ISOBIT_F32) && gives_known_answer(library, ISOBIT_F64);
+    bool right = true;
+    for (isobit_precision type = 1; (int)type < ISOBIT_TYPE_SLOTS && right; type++)
+        right = !letters[type] || gives_known_answer(library, type);
     *problem = "passes its calls on to isobit's drop-in";
     if (dropin_served && dropin_served() != served) return ISOBIT_BIT(ISOBIT_GATE_LIBRARY);
     *problem = right ? "passed its self-check" : "gave a wrong answer to a known product";

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "backends/cublas/cublas.h"
-#include "backends/cuda/offers.h"
+#include "backends/cuda/kernels.h"
 #include "dense/blas_form.h"
 
 static const char bad_strides[] = "cuBLAS cannot express these strides";
@@ -32,33 +32,43 @@ static void *handle_for(isobit_cuda_job *job) {
     return job->status ? NULL : *handle;
 }
 
-/* cuBLAS stores by columns, so it is asked for the transposed product. */
-#define MULTIPLY(real, single, batched)                                                            \
-    (p.batch == 1 ? isobit_cublas.single(handle, op_b, op_a, n, m, k, &(real){(real)p.alpha},      \
-                                         (const real *)p.b, ldb, (const real *)p.a, lda,           \
-                                         &(real){(real)p.beta}, (void *)p.c, ldc)                  \
-                  : isobit_cublas.batched(                                                         \
-                        handle, op_b, op_a, n, m, k, &(real){(real)p.alpha}, (const real *)p.b,    \
-                        ldb, p.b_strides.batch, (const real *)p.a, lda, p.a_strides.batch,         \
-                        &(real){(real)p.beta}, (void *)p.c, ldc, p.c_strides.batch, (int)p.batch))
+/* Gives cuBLAS's status. It stores by columns, so it is asked for the transposed product. */
+typedef int multiply_fn(void *handle, const isobit_product *p, const isobit_blas_operand it[3]);
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define DEFINE_MULTIPLY(name, real, single, batched)                                               \
+    static int name(void *handle, const isobit_product *p, const isobit_blas_operand it[3]) {      \
+        int op_a = it[0].transposed ? ISOBIT_CUBLAS_OP_T : ISOBIT_CUBLAS_OP_N;                     \
+        int op_b = it[1].transposed ? ISOBIT_CUBLAS_OP_T : ISOBIT_CUBLAS_OP_N;                     \
+        int m = (int)p->m, n = (int)p->n, k = (int)p->k;                                           \
+        int lda = (int)it[0].leading, ldb = (int)it[1].leading, ldc = (int)it[2].leading;          \
+        const real *a = (const real *)p->a, *b = (const real *)p->b;                               \
+        real alpha = (real)p->alpha, beta = (real)p->beta, *c = (real *)p->c;                      \
+        if (p->batch == 1)                                                                         \
+            return isobit_cublas.single(handle, op_b, op_a, n, m, k, &alpha, b, ldb, a, lda,       \
+                                        &beta, c, ldc);                                            \
+        return isobit_cublas.batched(handle, op_b, op_a, n, m, k, &alpha, b, ldb,                  \
+                                     p->b_strides.batch, a, lda, p->a_strides.batch, &beta, c,     \
+                                     ldc, p->c_strides.batch, (int)p->batch);                      \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+DEFINE_MULTIPLY(multiply_f32, float, cublasSgemm_v2, cublasSgemmStridedBatched)
+DEFINE_MULTIPLY(multiply_f64, double, cublasDgemm_v2, cublasDgemmStridedBatched)
+
+#define MULTIPLY_ROW(TYPE, suffix, stem) [TYPE] = stem##_##suffix,
 
 void isobit_cublas_multiply(isobit_cuda_job *job, isobit_product p) {
+    static multiply_fn *const by_type[ISOBIT_TYPE_SLOTS] = {
+        ISOBIT_REAL_TYPES(MULTIPLY_ROW, multiply)};
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* a handle holds one stream */
-    isobit_blas_operand it[3];
-    if (!isobit_to_blas_form(&p, INT32_MAX, it))
+    isobit_blas_operand operands[3];
+    if (!isobit_to_blas_form(&p, INT32_MAX, operands))
         isobit_cuda_fail(job, ISOBIT_ERROR_BACKEND, bad_strides);
     if (job->status) return;
-    int op_a = it[0].transposed ? ISOBIT_CUBLAS_OP_T : ISOBIT_CUBLAS_OP_N;
-    int op_b = it[1].transposed ? ISOBIT_CUBLAS_OP_T : ISOBIT_CUBLAS_OP_N;
-    int m = (int)p.m, n = (int)p.n, k = (int)p.k;
-    int lda = (int)it[0].leading, ldb = (int)it[1].leading, ldc = (int)it[2].leading;
-
     pthread_mutex_lock(&mutex);
     void *handle = handle_for(job);
-    if (handle)
-        check(job, p.precision == ISOBIT_F32
-                       ? MULTIPLY(float, cublasSgemm_v2, cublasSgemmStridedBatched)
-                       : MULTIPLY(double, cublasDgemm_v2, cublasDgemmStridedBatched));
+    if (handle) check(job, by_type[p.precision](handle, &p, operands));
     pthread_mutex_unlock(&mutex);
 }
 

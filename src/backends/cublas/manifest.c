@@ -1,5 +1,5 @@
 #include "backends/cublas/cublas.h"
-#include "backends/cuda/offers.h"
+#include "backends/cuda/kernels.h"
 #include "backends/rows.h"
 
 #define IS_COMPILED ISOBIT_WITH_CUBLAS

@@ -65,7 +65,10 @@ static uint32_t open_and_check(void) {
     isobit_context context = {.conditions = &conditions};
     isobit_cuda_job job = isobit_cuda_begin(&context);
     job.stream = NULL; /* the caller's may be another device's */
-    bool right = gives_known_answer(&job, ISOBIT_F32) && gives_known_answer(&job, ISOBIT_F64);
+    bool right = true;
+    for (isobit_precision type = 1; (int)type < ISOBIT_TYPE_SLOTS && right; type++)
+        right = !isobit_backend_serves(ISOBIT_BACKEND_CUBLAS, ISOBIT_FORMULA_GEMM, type) ||
+                gives_known_answer(&job, type);
     if (isobit_cuda_end(&job))
         return FAIL_GATE(found, DEVICE, "the self-check did not run: %s", context.refusal);
     if (!right)

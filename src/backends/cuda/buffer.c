@@ -18,16 +18,16 @@ const char *isobit_cuda_build_arch(int32_t index) {
 
 typedef enum action { ALLOCATE, IDENTIFY, COPY, WAIT } action;
 
-typedef struct errand {
+typedef struct buffer_operation {
     action action;
     isobit_buffer *buffer;
     void *to;
     const void *from;
     int64_t bytes;
-} errand;
+} buffer_operation;
 
 #if ISOBIT_WITH_CUDA
-static isobit_status carry_out(errand it, isobit_context *context) {
+static isobit_status run_operation(buffer_operation it, isobit_context *context) {
     const isobit_driver_api *api = &isobit_driver.api;
     isobit_cuda_job job = isobit_cuda_begin(context);
     if (!job.status && it.action == ALLOCATE) {
@@ -62,15 +62,15 @@ static void release(const isobit_buffer *buffer) {
     isobit_cuda_end(&job);
 }
 #else /* the gates stop every call before these */
-#define carry_out(it, context) ((void)(it), (void)(context), ISOBIT_ERROR_BACKEND)
+#define run_operation(it, context) ((void)(it), (void)(context), ISOBIT_ERROR_BACKEND)
 #define release(buffer) ((void)(buffer))
 #endif
 
-static isobit_status run_errand(int32_t device, errand it) {
+static isobit_status run_on_device(int32_t device, buffer_operation it) {
     const isobit_backend_entry *cuda = isobit_find_backend(ISOBIT_BACKEND_CUDA);
     isobit_context context = {.conditions = &isobit_this_thread()->conditions,
                               .place = {true, device}};
-    if (isobit_is_ready(cuda, context.conditions)) return carry_out(it, &context);
+    if (isobit_is_ready(cuda, context.conditions)) return run_operation(it, &context);
     isobit_readiness readiness = isobit_check_gates(cuda, context.conditions);
     char gates[128] = "";
     isobit_append_names(gates, sizeof gates, ISOBIT_NAMES_GATE, readiness.gates);
@@ -86,9 +86,10 @@ static isobit_status make_buffer(isobit_buffer wanted, isobit_buffer **buffer) {
     if (!it) return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for a buffer");
     *it = wanted;
     if (it->owned || it->bytes)
-        status = run_errand(it->device, (errand){.action = it->owned ? ALLOCATE : IDENTIFY,
-                                                 .buffer = it,
-                                                 .bytes = it->bytes ? it->bytes : 1});
+        status =
+            run_on_device(it->device, (buffer_operation){.action = it->owned ? ALLOCATE : IDENTIFY,
+                                                         .buffer = it,
+                                                         .bytes = it->bytes ? it->bytes : 1});
     if (!status && !isobit_enlist_buffer(it)) {
         if (it->owned) release(it);
         status = ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for a buffer");
@@ -129,8 +130,8 @@ static isobit_status transfer(const isobit_buffer *buffer, int64_t offset, void 
                            bytes, offset, buffer->bytes);
     if (!bytes) return ISOBIT_OK;
     char *there = buffer->address + offset;
-    return run_errand(buffer->device,
-                      (errand){COPY, NULL, writing ? there : host, writing ? host : there, bytes});
+    return run_on_device(buffer->device, (buffer_operation){COPY, NULL, writing ? there : host,
+                                                            writing ? host : there, bytes});
 }
 
 isobit_status isobit_buffer_write(isobit_buffer *buffer, int64_t offset, const void *from,
@@ -144,5 +145,5 @@ isobit_status isobit_buffer_read(const isobit_buffer *buffer, int64_t offset, vo
 }
 
 isobit_status isobit_cuda_wait(int32_t device) {
-    return run_errand(device, (errand){.action = WAIT});
+    return run_on_device(device, (buffer_operation){.action = WAIT});
 }

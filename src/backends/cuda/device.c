@@ -73,13 +73,13 @@ static uint32_t open_device(int32_t index, const char **detail) {
     *detail = "there is no such GPU";
     if (index < 0 || index >= isobit_driver.device_count) return ISOBIT_BIT(ISOBIT_GATE_DEVICE);
     isobit_cuda_device *device = &devices[index];
-    if (!device->settled) {
+    if (!device->is_set_up) {
         pthread_mutex_lock(&mutex);
-        if (!device->settled) {
+        if (!device->is_set_up) {
             isobit_float_mode mode = isobit_enter_float_mode();
             device->index = index, device->facts = &isobit_driver.devices[index];
             device->gates = set_up(device);
-            device->settled = true;
+            device->is_set_up = true;
             isobit_leave_float_mode(mode);
         }
         pthread_mutex_unlock(&mutex);

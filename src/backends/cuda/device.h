@@ -22,7 +22,7 @@ typedef struct isobit_cuda_device {
     isobit_cuda_module *modules; /* one for each source */
     char identity[384];
 
-    atomic_bool settled;
+    atomic_bool is_set_up;
     uint32_t gates;
     char detail[384];
 } isobit_cuda_device;

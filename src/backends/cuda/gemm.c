@@ -1,8 +1,8 @@
 /* Chooses and launches GEMM's kernels. */
 #include "backends/cuda/gemm.h"
 
+#include "backends/cuda/kernels.h"
 #include "backends/cuda/kernels/gemm.h"
-#include "backends/cuda/offers.h"
 
 _Static_assert(GEMM_RUN == ISOBIT_RUN && GEMM_PANEL_BYTES == ISOBIT_PANEL_BYTES, "one definition");
 

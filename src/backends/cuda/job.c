@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "backends/cuda/holding.h"
+#include "backends/cuda/allocation.h"
 #include "runtime/error.h"
 #include "runtime/sizes.h"
 #include "runtime/system.h"
@@ -57,11 +57,11 @@ isobit_cuda_job isobit_cuda_begin(isobit_context *context) {
 }
 
 /* Returns whether any was on the device. */
-static bool release_holdings(isobit_cuda_job *job) {
+static bool free_allocations(isobit_cuda_job *job) {
     bool any = false;
-    while (job->holdings) {
-        isobit_cuda_holding *it = job->holdings;
-        job->holdings = it->next;
+    while (job->allocations) {
+        isobit_cuda_allocation *it = job->allocations;
+        job->allocations = it->next;
         if (it->on_device) api->cuMemFreeAsync(it->on_device, job->stream), any = true;
         free(it->on_host);
         free(it);
@@ -71,24 +71,24 @@ static bool release_holdings(isobit_cuda_job *job) {
 
 isobit_status isobit_cuda_end(isobit_cuda_job *job) {
     if (!job->device) return job->status;
-    isobit_cuda_deliver(job);
+    isobit_cuda_download_outputs(job);
     if (job->touches_host) isobit_cuda_sync(job);
     /* The pool shrinks to its share only at a wait that follows the frees. An error in that one is
      * left to the next call: the results are out, and may have replaced an input. */
-    if (release_holdings(job) && job->has_waited) api->cuStreamSynchronize(job->stream);
+    if (free_allocations(job) && job->has_waited) api->cuStreamSynchronize(job->stream);
     void *popped = NULL;
     api->cuCtxPopCurrent_v2(&popped);
     return job->status;
 }
 
-isobit_cuda_holding *isobit_cuda_hold(isobit_cuda_job *job, int64_t device_bytes) {
-    isobit_cuda_holding *it = job->status ? NULL : calloc(1, sizeof *it);
+isobit_cuda_allocation *isobit_cuda_allocate(isobit_cuda_job *job, int64_t device_bytes) {
+    isobit_cuda_allocation *it = job->status ? NULL : calloc(1, sizeof *it);
     if (!it) {
         isobit_cuda_fail(job, ISOBIT_ERROR_MEMORY, "no memory for its workspace");
         return NULL;
     }
-    it->next = job->holdings, it->bytes = device_bytes;
-    job->holdings = it;
+    it->next = job->allocations, it->bytes = device_bytes;
+    job->allocations = it;
     if (!device_bytes) return it;
     void *address = NULL;
     int error = device_bytes < 0 ? ISOBIT_CUDA_ERROR_OUT_OF_MEMORY
@@ -100,7 +100,7 @@ isobit_cuda_holding *isobit_cuda_hold(isobit_cuda_job *job, int64_t device_bytes
 }
 
 void *isobit_cuda_scratch(isobit_cuda_job *job, int64_t bytes) {
-    isobit_cuda_holding *it = isobit_cuda_hold(job, bytes ? bytes : 1);
+    isobit_cuda_allocation *it = isobit_cuda_allocate(job, bytes ? bytes : 1);
     return it ? it->on_device : NULL;
 }
 
@@ -114,7 +114,7 @@ void *isobit_cuda_elements(isobit_cuda_job *job, isobit_precision precision, int
 }
 
 void *isobit_cuda_host_scratch(isobit_cuda_job *job, int64_t bytes) {
-    isobit_cuda_holding *it = isobit_cuda_hold(job, 0);
+    isobit_cuda_allocation *it = isobit_cuda_allocate(job, 0);
     if (it) it->on_host = isobit_allocate(bytes);
     if (it && it->on_host) return it->on_host;
     isobit_cuda_fail(job, ISOBIT_ERROR_MEMORY, "no memory for its workspace");
@@ -129,7 +129,7 @@ int64_t isobit_cuda_available(isobit_cuda_job *job) {
 }
 
 static bool is_on_device(const isobit_cuda_job *job, const void *address) {
-    for (const isobit_cuda_holding *it = job->holdings; it; it = it->next)
+    for (const isobit_cuda_allocation *it = job->allocations; it; it = it->next)
         if ((uintptr_t)address - (uintptr_t)it->on_device < (uintptr_t)it->bytes) return true;
     return isobit_is_resident(address);
 }
@@ -175,7 +175,7 @@ void isobit_cuda_launch(isobit_cuda_job *job, const char *module, const char *ke
 void isobit_cuda_launch_typed(isobit_cuda_job *job, const char *family, const char *stem,
                               isobit_precision precision, int64_t blocks, int threads,
                               const void *args, size_t args_size) {
-    const char *type = precision == ISOBIT_F32 ? "f32" : "f64";
+    const char *type = isobit_type_of(precision)->name;
     char module[32], kernel[48];
     snprintf(module, sizeof module, "%s_%s", family, type);
     snprintf(kernel, sizeof kernel, "%s_%s_%s", family, stem, type);

@@ -17,13 +17,13 @@ typedef struct isobit_cuda_job {
     isobit_status status;
     bool touches_host; /* a queued copy may still be using host memory */
     bool has_waited;
-    struct isobit_cuda_holding *holdings;
+    struct isobit_cuda_allocation *allocations;
 } isobit_cuda_job;
 
 /* On the GPU of the call's resident arrays, or else on the first. */
 isobit_cuda_job isobit_cuda_begin(isobit_context *context);
 
-/* For the set-up: on a device that is not settled yet, and on the default stream. */
+/* For the set-up: on a device that is not set up yet, and on the default stream. */
 isobit_cuda_job isobit_cuda_begin_on(isobit_cuda_device *device, isobit_context *context);
 
 /* Delivers the outputs if all went well, releases the workspace, and gives the kernel's status. Out
@@ -76,7 +76,7 @@ void isobit_cuda_clear(isobit_cuda_job *job, void *to, int64_t bytes);
 void isobit_cuda_launch(isobit_cuda_job *job, const char *module, const char *kernel,
                         int64_t blocks, int threads, const void *args, size_t args_size);
 
-/* The same for FAMILY_STEM_f32 of kernels/FAMILY_f32.cu, or its twin in f64. */
+/* The same for FAMILY_STEM_TYPE of kernels/FAMILY_TYPE.cu. A type with no such file declines. */
 void isobit_cuda_launch_typed(isobit_cuda_job *job, const char *family, const char *stem,
                               isobit_precision precision, int64_t blocks, int threads,
                               const void *args, size_t args_size);

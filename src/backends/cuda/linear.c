@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "backends/cuda/gemm.h"
+#include "backends/cuda/kernels.h"
 #include "backends/cuda/kernels/linear.h"
-#include "backends/cuda/offers.h"
 
 _Static_assert(LINEAR_RUN == ISOBIT_RUN && STRIP_ROWS == PANEL_ROWS, "one definition");
 _Static_assert(sizeof(isobit_activation) == 64 && offsetof(isobit_activation, whole_start) == 48,

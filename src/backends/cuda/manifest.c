@@ -1,26 +1,20 @@
 #include "backends/cuda/device.h"
-#include "backends/cuda/offers.h"
+#include "backends/cuda/kernels.h"
 #include "backends/rows.h"
+#include "maps/formulas.h"
 
 #define IS_COMPILED ISOBIT_WITH_CUDA
 
 #define KERNEL(formula, precisions, name)                                                          \
     ROW(formula, precisions, AUTO, IDENTICAL, EMULATED, IF_COMPILED(isobit_cuda_##name),           \
         .pays = IF_COMPILED(isobit_cuda_##name##_pays))
+#define MAP(formula, ...) KERNEL(formula, ISOBIT_REAL_TYPES, map),
 
 /* clang-format off */
 static const isobit_kernel kernels[] = {
     KERNEL(GEMM, ISOBIT_REAL_TYPES, gemm),
     KERNEL(LINEAR, ISOBIT_F32_ONLY, linear),
-    KERNEL(EXP, ISOBIT_REAL_TYPES, map),
-    KERNEL(LOG, ISOBIT_REAL_TYPES, map),
-    KERNEL(LOG1P, ISOBIT_REAL_TYPES, map),
-    KERNEL(EXPM1, ISOBIT_REAL_TYPES, map),
-    KERNEL(SQRT, ISOBIT_REAL_TYPES, map),
-    KERNEL(TANH, ISOBIT_REAL_TYPES, map),
-    KERNEL(SIN, ISOBIT_REAL_TYPES, map),
-    KERNEL(COS, ISOBIT_REAL_TYPES, map),
-    KERNEL(ERF, ISOBIT_REAL_TYPES, map),
+    ISOBIT_GPU_MAPS(MAP)
     KERNEL(POW, ISOBIT_REAL_TYPES, map),
     KERNEL(DISTANCES, ISOBIT_REAL_TYPES, distances),
     KERNEL(EDGES, ISOBIT_REAL_TYPES, edges),

@@ -1,10 +1,8 @@
 #include "maps/maps.h"
 
-#include <stdio.h>
-
 #include "backends/cuda/job.h"
+#include "backends/cuda/kernels.h"
 #include "backends/cuda/kernels/maps.h"
-#include "backends/cuda/offers.h"
 
 /* One core computes a map about as fast as the bus would carry its arrays. */
 bool isobit_cuda_map_pays(const isobit_request *request, const isobit_conditions *conditions) {
@@ -24,11 +22,8 @@ isobit_status isobit_cuda_map(const void *erased, isobit_context *context) {
         isobit_cuda_input(&job, call->exponent, call->exponent_step ? bytes : size, size);
     args.y = isobit_cuda_output(&job, call->y, bytes, size);
 
-    const char *module = call->precision == ISOBIT_F32 ? "maps_f32" : "maps_f64";
-    char kernel[32];
-    snprintf(kernel, sizeof kernel, "%s_f%d", isobit_find_formula(call->formula)->name,
-             (int)size * 8);
-    isobit_cuda_launch(&job, module, kernel, isobit_divide_up(bytes, MAP_BLOCK_BYTES), MAP_THREADS,
-                       &args, sizeof args);
+    isobit_cuda_launch_typed(&job, "maps", isobit_find_formula(call->formula)->name,
+                             call->precision, isobit_divide_up(bytes, MAP_BLOCK_BYTES), MAP_THREADS,
+                             &args, sizeof args);
     return isobit_cuda_end(&job);
 }

@@ -1,6 +1,6 @@
 /* The Maxwell passes' way in, and what all of them do on the host. */
+#include "backends/cuda/kernels.h"
 #include "backends/cuda/maxwell_batch.h"
-#include "backends/cuda/offers.h"
 
 /* The rates are assumed: a core's in f32 at order 2, and a launch for each step. */
 bool isobit_cuda_maxwell_pays(const isobit_request *request, const isobit_conditions *conditions) {
@@ -15,7 +15,7 @@ bool isobit_cuda_maxwell_pays(const isobit_request *request, const isobit_condit
     return isobit_cuda_pays(2 * bytes, core_seconds - launches, conditions);
 }
 
-void isobit_maxwell_deliver(isobit_cuda_job *job, void *to, const void *from, int64_t bytes) {
+void isobit_maxwell_copy_result(isobit_cuda_job *job, void *to, const void *from, int64_t bytes) {
     if (to && isobit_cuda_sync(job)) isobit_cuda_copy(job, to, from, bytes);
 }
 

@@ -18,9 +18,9 @@ enum {
     THREADS_PER_MULTIPROCESSOR = 4096
 };
 
-static int64_t first_state_size(const maxwell_order *order) {
-    const wave_grid *grid = &order->model->grid;
-    return order->outfit.recording ? grid->recording_size : grid->state_size;
+static int64_t first_state_size(const maxwell_pass_needs *needs) {
+    const wave_grid *grid = &needs->model->grid;
+    return needs->outfit.recording ? grid->recording_size : grid->state_size;
 }
 
 static shot_array carve_array(const maxwell_batch *batch, wave_arena *arena, int64_t count,
@@ -30,51 +30,53 @@ static shot_array carve_array(const maxwell_batch *batch, wave_arena *arena, int
 
 static maxwell_field carve_field(const maxwell_batch *batch, wave_arena *arena, int64_t size,
                                  bool fused) {
-    int64_t bytes = batch->order.model->grid.element_bytes;
+    int64_t bytes = batch->needs.model->grid.element_bytes;
     shot_array now = carve_array(batch, arena, size, bytes);
     return (maxwell_field){now, fused ? carve_array(batch, arena, size, bytes) : now};
 }
 
 /* Returns the bytes of a shot's block. */
 static int64_t carve_workspace(maxwell_batch *batch, bool fused) {
-    const wave_grid *grid = &batch->order.model->grid;
+    const wave_grid *grid = &batch->needs.model->grid;
     wave_arena arena = {batch->workspace.first, 0};
-    batch->field = carve_field(batch, &arena, first_state_size(&batch->order), fused);
-    if (batch->order.outfit.second) {
+    batch->field = carve_field(batch, &arena, first_state_size(&batch->needs), fused);
+    if (batch->needs.outfit.second) {
         batch->second_field = carve_field(batch, &arena, grid->state_size, fused);
         batch->terms = carve_array(batch, &arena, 2 * grid->sets * grid->size, grid->element_bytes);
     }
-    batch->frames = carve_array(batch, &arena, batch->order.outfit.frame_bytes, 1);
+    batch->frames = carve_array(batch, &arena, batch->needs.outfit.frame_bytes, 1);
     return arena.used;
 }
 
-static maxwell_tables carve_tables(const maxwell_order *order, wave_arena *arena) {
-    const wave_model *model = order->model;
-    int64_t steps = order->outfit.steps, signals = wave_times(steps, model->problem.sources);
+static maxwell_tables carve_tables(const maxwell_pass_needs *needs, wave_arena *arena) {
+    const wave_model *model = needs->model;
+    int64_t steps = needs->outfit.steps, signals = wave_times(steps, model->problem.sources);
     maxwell_tables it = {.lane = {.model = model, .steps = steps}};
     it.scales = wave_carve(arena, 1, sizeof *it.scales);
     it.lane.sources = isobit_wave_carve_points(&model->grid, model->problem.sources, arena);
     it.lane.receivers = isobit_wave_carve_points(&model->grid, model->problem.receivers, arena);
     it.lane.drive = wave_carve(arena, signals, sizeof(double));
-    it.lane.second_drive = wave_carve(arena, order->outfit.second ? signals : 0, sizeof(double));
+    it.lane.second_drive = wave_carve(arena, needs->outfit.second ? signals : 0, sizeof(double));
     int32_t *exponents = wave_carve(arena, steps + 1, sizeof *exponents);
     it.lane.exponents = exponents ? exponents + 1 : NULL;
     return it;
 }
 
-static int64_t table_bytes(const maxwell_order *order) {
+static int64_t table_bytes(const maxwell_pass_needs *needs) {
     wave_arena arena = {0};
-    carve_tables(order, &arena);
+    carve_tables(needs, &arena);
     return arena.used;
 }
 
-static int64_t shot_bytes(const maxwell_order *order, bool fused) {
+static int64_t shot_bytes(const maxwell_pass_needs *needs, bool fused) {
     return wave_plus(
-        wave_plus(carve_workspace(&(maxwell_batch){.order = *order}, fused), order->staging_bytes),
-        table_bytes(order));
+        wave_plus(carve_workspace(&(maxwell_batch){.needs = *needs}, fused), needs->staging_bytes),
+        table_bytes(needs));
 }
 
-int64_t isobit_maxwell_least_bytes(const maxwell_order *order) { return shot_bytes(order, false); }
+int64_t isobit_maxwell_least_bytes(const maxwell_pass_needs *needs) {
+    return shot_bytes(needs, false);
+}
 
 static void describe_grid(const wave_grid *grid, maxwell_step_args *args) {
     args->grid = isobit_maxwell_grid(grid);
@@ -85,18 +87,18 @@ static void describe_grid(const wave_grid *grid, maxwell_step_args *args) {
     args->radius = grid->radius, args->poles = grid->poles;
 }
 
-static void describe_medium(const maxwell_order *order, maxwell_step_args *args) {
-    const wave_medium *medium = &order->model->medium;
-    isobit_precision precision = order->model->grid.precision;
-    args->retain = coefficient_in(order->coefficients, order->model, medium->retain[0]);
-    args->respond = coefficient_in(order->coefficients, order->model, medium->respond[0]);
-    args->strengths = coefficient_in(order->coefficients, order->model, medium->strengths[0][0]);
+static void describe_medium(const maxwell_pass_needs *needs, maxwell_step_args *args) {
+    const wave_medium *medium = &needs->model->medium;
+    isobit_precision precision = needs->model->grid.precision;
+    args->retain = coefficient_in(needs->coefficients, needs->model, medium->retain[0]);
+    args->respond = coefficient_in(needs->coefficients, needs->model, medium->respond[0]);
+    args->strengths = coefficient_in(needs->coefficients, needs->model, medium->strengths[0][0]);
     for (int a = 0; a < 3; a++) {
         args->inverse_mu[a] =
-            coefficient_in(order->coefficients, order->model, medium->inverse_mu[a]);
+            coefficient_in(needs->coefficients, needs->model, medium->inverse_mu[a]);
         for (int between = 0; between < 2; between++)
             for (int term = 0; term < WAVE_FILTER_TERMS; term++)
-                args->filters[a][between][term] = coefficient_in(order->coefficients, order->model,
+                args->filters[a][between][term] = coefficient_in(needs->coefficients, needs->model,
                                                                  medium->filters[a][between][term]);
         store_real(precision, &args->constants, MAXWELL_COURANT + a, medium->courant[a]);
     }
@@ -104,11 +106,11 @@ static void describe_medium(const maxwell_order *order, maxwell_step_args *args)
         store_real(precision, &args->constants, MAXWELL_RATIOS + m, medium->ratios[m]);
     for (int pole = 0; pole < WAVE_MAX_POLES; pole++)
         store_real(precision, &args->constants, MAXWELL_RATES + pole, medium->relaxation[pole]);
-    args->listener_unit = wave_field_unit(&order->model->problem);
+    args->listener_unit = wave_field_unit(&needs->model->problem);
 }
 
 static void share_cells(maxwell_batch *batch) {
-    const wave_grid *grid = &batch->order.model->grid;
+    const wave_grid *grid = &batch->needs.model->grid;
     bool solid = grid->first_axis == 0;
     int64_t vectors =
         isobit_divide_up(grid->axes[2].length * grid->element_bytes, MAXWELL_VECTOR_BYTES);
@@ -127,34 +129,34 @@ static void share_cells(maxwell_batch *batch) {
         isobit_cuda_fail(batch->job, ISOBIT_ERROR_BACKEND, "size: more than 2^31 threads");
 }
 
-maxwell_batch isobit_maxwell_open_batch(isobit_cuda_job *job, maxwell_order order) {
-    const wave_grid *grid = &order.model->grid;
-    int64_t shots = order.model->problem.shots, room = isobit_cuda_available(job) / 8 * 7;
-    bool fused = grid->radius == 1 && shot_bytes(&order, true) <= room;
+maxwell_batch isobit_maxwell_open_batch(isobit_cuda_job *job, maxwell_pass_needs needs) {
+    const wave_grid *grid = &needs.model->grid;
+    int64_t shots = needs.model->problem.shots, room = isobit_cuda_available(job) / 8 * 7;
+    bool fused = grid->radius == 1 && shot_bytes(&needs, true) <= room;
     int64_t most = isobit_min(isobit_divide_up(BATCH_CELLS, grid->size), MAX_BATCH);
-    most = isobit_max(1, isobit_min(most, room / shot_bytes(&order, fused)));
+    most = isobit_max(1, isobit_min(most, room / shot_bytes(&needs, fused)));
     int64_t batches = isobit_max(1, isobit_divide_up(shots, most));
-    maxwell_batch it = {.job = job, .order = order, .capacity = isobit_divide_up(shots, batches)};
+    maxwell_batch it = {.job = job, .needs = needs, .capacity = isobit_divide_up(shots, batches)};
 
-    int64_t bytes = carve_workspace(&it, fused), tables = table_bytes(&order);
+    int64_t bytes = carve_workspace(&it, fused), tables = table_bytes(&needs);
     it.workspace = (shot_array){isobit_cuda_scratch(job, it.capacity * bytes), bytes};
     it.tables = (shot_array){isobit_cuda_scratch(job, it.capacity * tables), tables};
     it.host_tables = (shot_array){isobit_cuda_host_scratch(job, it.capacity * tables), tables};
-    it.staging = (shot_array){isobit_cuda_scratch(job, it.capacity * order.staging_bytes),
-                              order.staging_bytes};
+    it.staging = (shot_array){isobit_cuda_scratch(job, it.capacity * needs.staging_bytes),
+                              needs.staging_bytes};
     if (job->status) return it;
     carve_workspace(&it, fused);
     it.layout = isobit_maxwell_tables(&it, 0);
     describe_grid(grid, &it.plain);
-    describe_medium(&order, &it.plain);
+    describe_medium(&needs, &it.plain);
     job->context->total_work =
-        order.sweeps * (double)shots * (double)order.outfit.steps * (double)grid->cells;
+        needs.sweeps * (double)shots * (double)needs.outfit.steps * (double)grid->cells;
     return it;
 }
 
 maxwell_tables isobit_maxwell_tables(const maxwell_batch *batch, int64_t index) {
     maxwell_tables it =
-        carve_tables(&batch->order, &(wave_arena){shot_part(batch->host_tables, index), 0});
+        carve_tables(&batch->needs, &(wave_arena){shot_part(batch->host_tables, index), 0});
     it.lane.shot = batch->first + index;
     return it;
 }
@@ -172,27 +174,27 @@ static void sort_rows(const wave_grid *grid, const wave_points *set) {
     }
 }
 
-static void fill_tables(const maxwell_order *order, wave_lane lane) {
+static void fill_tables(const maxwell_pass_needs *needs, wave_lane lane) {
     isobit_wave_place_points(&lane);
-    sort_rows(&order->model->grid, &lane.sources);
-    sort_rows(&order->model->grid, &lane.receivers);
-    isobit_wave_load_drive(&lane, order->model->problem.currents, order->start, lane.drive);
+    sort_rows(&needs->model->grid, &lane.sources);
+    sort_rows(&needs->model->grid, &lane.receivers);
+    isobit_wave_load_drive(&lane, needs->model->problem.currents, needs->start, lane.drive);
     lane.exponents[-1] = lane.exponent =
-        order->initial_exponents ? order->initial_exponents[lane.shot] : WAVE_SILENT;
+        needs->initial_exponents ? needs->initial_exponents[lane.shot] : WAVE_SILENT;
     isobit_wave_plan_exponents(&lane);
 }
 
 bool isobit_maxwell_next_batch(maxwell_batch *batch) {
     if (batch->job->status) return false;
     batch->first += batch->count;
-    batch->count = isobit_min(batch->capacity, batch->order.model->problem.shots - batch->first);
+    batch->count = isobit_min(batch->capacity, batch->needs.model->problem.shots - batch->first);
     /* A copy of the tables before may still be queued. */
     if (!batch->count || (batch->first && !isobit_cuda_sync(batch->job))) return false;
     isobit_cuda_clear(batch->job, batch->workspace.first,
                       batch->count * batch->workspace.shot_bytes);
     share_cells(batch);
     for (int64_t i = 0; i < batch->count; i++)
-        fill_tables(&batch->order, isobit_maxwell_tables(batch, i).lane);
+        fill_tables(&batch->needs, isobit_maxwell_tables(batch, i).lane);
     return true;
 }
 
@@ -224,10 +226,10 @@ maxwell_points isobit_maxwell_sources(const maxwell_batch *batch, const double *
 
 maxwell_points isobit_maxwell_receivers(const maxwell_batch *batch, const void *traces,
                                         int64_t step) {
-    const isobit_wave_problem *p = &batch->order.model->problem;
+    const isobit_wave_problem *p = &batch->needs.model->problem;
     int64_t bytes = isobit_element_size(p->precision);
     maxwell_points it = points_of(batch, &batch->layout.lane.receivers);
-    it.stride = batch->order.outfit.steps / p->substeps;
+    it.stride = batch->needs.outfit.steps / p->substeps;
     if (p->receivers && (step + 1) % p->substeps == 0)
         it.values = shifted(batch_part(batch, traces, p->receivers * it.stride * bytes),
                             step / p->substeps * bytes);
@@ -237,7 +239,7 @@ maxwell_points isobit_maxwell_receivers(const maxwell_batch *batch, const void *
 void isobit_maxwell_step(maxwell_batch *batch, maxwell_field *field, maxwell_step_args *args) {
     static const char *const kernels[2][2][2] = {{{"3d_h", "3d_e"}, {"3d_step"}},
                                                  {{"tm_h", "tm_e"}, {"tm_step"}}};
-    const wave_grid *grid = &batch->order.model->grid;
+    const wave_grid *grid = &batch->needs.model->grid;
     bool fused = field->now.first != field->next.first;
     args->from = field->now, args->to = field->next;
     *field = (maxwell_field){args->to, args->from};
@@ -261,8 +263,8 @@ static bool changes_scale(const maxwell_batch *batch, int64_t step) {
 }
 
 static void rescale(const maxwell_batch *batch, int64_t step) {
-    const wave_grid *grid = &batch->order.model->grid;
-    int64_t vectors = first_state_size(&batch->order) * grid->element_bytes / MAXWELL_VECTOR_BYTES;
+    const wave_grid *grid = &batch->needs.model->grid;
+    int64_t vectors = first_state_size(&batch->needs) * grid->element_bytes / MAXWELL_VECTOR_BYTES;
     maxwell_rescale_args args = {batch->field.now, isobit_maxwell_exponent(batch, step), vectors,
                                  isobit_divide_up(vectors, MAXWELL_THREADS)};
     isobit_maxwell_launch(batch->job, grid->precision, "rescale",
@@ -272,7 +274,7 @@ static void rescale(const maxwell_batch *batch, int64_t step) {
 void isobit_maxwell_march(maxwell_batch *batch, maxwell_sweep sweep, int64_t from, int64_t to) {
     maxwell_step_args args = batch->plain;
     args.duty = (int32_t)sweep.duty, args.bf16 = sweep.bf16, args.unstretch = sweep.unstretch;
-    args.last_exponent = isobit_maxwell_exponent(batch, batch->order.outfit.steps);
+    args.last_exponent = isobit_maxwell_exponent(batch, batch->needs.outfit.steps);
     for (int64_t step = from; step < to && !batch->job->status; step++) {
         if (changes_scale(batch, step)) rescale(batch, step);
         args.exponent = isobit_maxwell_exponent(batch, step + 1);
@@ -292,7 +294,7 @@ void isobit_maxwell_copy(const maxwell_batch *batch, shot_array to, shot_array f
 
 void isobit_maxwell_map_cells(const maxwell_batch *batch, const char *kernel, int64_t threads,
                               const void *cells, int term) {
-    const wave_grid *grid = &batch->order.model->grid;
+    const wave_grid *grid = &batch->needs.model->grid;
     maxwell_cells_args args = {
         batch->plain.grid, (void *)cells,
         shifted(batch->terms, term * grid->sets * grid->size * grid->element_bytes),

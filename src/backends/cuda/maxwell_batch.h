@@ -8,7 +8,7 @@
 #include "backends/cuda/maxwell_model.h"
 
 /* What a pass asks of a batch. */
-typedef struct maxwell_order {
+typedef struct maxwell_pass_needs {
     const wave_model *model;
     const char *coefficients; /* a copy of the model's, on the GPU */
     wave_outfit outfit;
@@ -16,7 +16,7 @@ typedef struct maxwell_order {
     double sweeps;
     int64_t start;                    /* the first sample */
     const int32_t *initial_exponents; /* [shot]; NULL from rest */
-} maxwell_order;
+} maxwell_pass_needs;
 
 /* What a shot's second field needs besides a lane's tables. */
 typedef struct maxwell_scales {
@@ -36,7 +36,7 @@ typedef struct maxwell_field {
 
 typedef struct maxwell_batch {
     isobit_cuda_job *job;
-    maxwell_order order;
+    maxwell_pass_needs needs;
     int64_t capacity, first, count; /* of shots */
     maxwell_step_args plain;        /* the grid, the medium and the threads' shares */
     int64_t step_threads;
@@ -72,10 +72,10 @@ static inline char *shot_part(shot_array array, int64_t index) {
 }
 
 /* The least that a batch takes of the GPU's memory. */
-int64_t isobit_maxwell_least_bytes(const maxwell_order *order);
+int64_t isobit_maxwell_least_bytes(const maxwell_pass_needs *needs);
 
 /* Takes as many shots as fill the GPU and fit in its memory, so get all other workspace first. */
-maxwell_batch isobit_maxwell_open_batch(isobit_cuda_job *job, maxwell_order order);
+maxwell_batch isobit_maxwell_open_batch(isobit_cuda_job *job, maxwell_pass_needs needs);
 
 /* Goes on to the next shots, with clear workspace, and their points, drives and exponents in the
  * host's tables. False after the last, or once the job has failed. */
@@ -112,7 +112,7 @@ void isobit_maxwell_map_cells(const maxwell_batch *batch, const char *kernel, in
                               const void *cells, int term);
 
 /* Copies a result to the caller's array, in either place, once every kernel has finished. */
-void isobit_maxwell_deliver(isobit_cuda_job *job, void *to, const void *from, int64_t bytes);
+void isobit_maxwell_copy_result(isobit_cuda_job *job, void *to, const void *from, int64_t bytes);
 
 typedef void maxwell_pass(isobit_cuda_job *job, const wave_call *call);
 maxwell_pass isobit_maxwell_forward, isobit_maxwell_born, isobit_maxwell_linearize,

@@ -59,7 +59,7 @@ static const int32_t *read_exponents(isobit_cuda_job *job, const wave_model *mod
 }
 
 static void describe_part(const maxwell_batch *batch, wave_part part, maxwell_part_args *args) {
-    const wave_grid *grid = &batch->order.model->grid;
+    const wave_grid *grid = &batch->needs.model->grid;
     bool whole = part.slab_axis == WAVE_WHOLE;
     args->array =
         shifted(batch->field.now, (part.offset + whole * grid->origin) * grid->element_bytes);
@@ -73,11 +73,11 @@ static void describe_part(const maxwell_batch *batch, wave_part part, maxwell_pa
 
 /* Between the batch's first field and a saved state, in either place. */
 static void move_state(const maxwell_batch *batch, const void *state, bool saving) {
-    const wave_grid *grid = &batch->order.model->grid;
+    const wave_grid *grid = &batch->needs.model->grid;
     bool staged = !isobit_is_resident(state);
     shot_array saved = saved_shots(grid, state, batch->first);
     maxwell_part_args args = {.grid = batch->plain.grid,
-                              .exponent = isobit_maxwell_exponent(batch, batch->order.outfit.steps),
+                              .exponent = isobit_maxwell_exponent(batch, batch->needs.outfit.steps),
                               .saved = staged ? (shot_array){batch->staging.first, saved.shot_bytes}
                                               : saved,
                               .saving = saving};
@@ -96,7 +96,7 @@ static void move_state(const maxwell_batch *batch, const void *state, bool savin
 /* Snapshots for the host leave as they are taken, so they need not fit on the GPU. */
 static void take_snapshots(const maxwell_batch *batch, const isobit_wave_forward_args *wanted,
                            int64_t index, int64_t steps) {
-    const wave_model *model = batch->order.model;
+    const wave_model *model = batch->needs.model;
     const wave_grid *grid = &model->grid;
     for (int64_t f = 0; f < wanted->snapshot_field_count; f++) {
         isobit_wave_field field = wanted->snapshot_fields[f];
@@ -143,12 +143,12 @@ static void run_forward(maxwell_batch *batch, const isobit_wave_forward_args *ar
     int64_t step = 0;
     for (int64_t i = 0; i < args->snapshot_count; i++) {
         int64_t until =
-            (args->snapshot_samples[i] - args->start + 1) * batch->order.model->problem.substeps;
+            (args->snapshot_samples[i] - args->start + 1) * batch->needs.model->problem.substeps;
         isobit_maxwell_march(batch, sweep, step, until);
         take_snapshots(batch, args, i, until);
         step = until;
     }
-    isobit_maxwell_march(batch, sweep, step, batch->order.outfit.steps);
+    isobit_maxwell_march(batch, sweep, step, batch->needs.outfit.steps);
     if (final_state) move_state(batch, final_state, true);
 }
 
@@ -161,23 +161,23 @@ void isobit_maxwell_forward(isobit_cuda_job *job, const wave_call *call) {
     int64_t samples = args->stop - args->start,
             header_bytes = isobit_wave_shot_offset(&model.grid, 0);
     int64_t trace_bytes = p->shots * p->receivers * samples * model.grid.element_bytes;
-    maxwell_order order = {.model = &model,
-                           .outfit.steps = samples * p->substeps,
-                           .staging_bytes = staging_bytes(job, &model, args),
-                           .sweeps = 1,
-                           .start = args->start};
+    maxwell_pass_needs needs = {.model = &model,
+                                .outfit.steps = samples * p->substeps,
+                                .staging_bytes = staging_bytes(job, &model, args),
+                                .sweeps = 1,
+                                .start = args->start};
     if (args->initial_state)
-        order.initial_exponents = read_exponents(job, &model, args->initial_state);
-    order.coefficients = build_model(job, &model);
+        needs.initial_exponents = read_exponents(job, &model, args->initial_state);
+    needs.coefficients = build_model(job, &model);
     maxwell_sweep sweep = {.traces = isobit_cuda_scratch(job, trace_bytes)};
     void *final_state = args->final_state, *header = isobit_cuda_host_scratch(job, header_bytes);
     bool resident = isobit_is_resident(final_state);
     if (final_state && final_state == args->initial_state && !resident)
         final_state = isobit_cuda_host_scratch(job, args->state_bytes);
 
-    maxwell_batch batch = isobit_maxwell_open_batch(job, order);
+    maxwell_batch batch = isobit_maxwell_open_batch(job, needs);
     while (isobit_maxwell_next_batch(&batch)) run_forward(&batch, args, sweep, final_state);
-    isobit_maxwell_deliver(job, args->traces, sweep.traces, trace_bytes);
+    isobit_maxwell_copy_result(job, args->traces, sweep.traces, trace_bytes);
     if (!final_state || !isobit_cuda_sync(job)) return;
     isobit_wave_save_header(&model, resident ? header : final_state);
     if (resident) isobit_cuda_copy(job, final_state, header, header_bytes);
@@ -198,11 +198,11 @@ static void load_changes(const maxwell_batch *batch, const wave_call *call) {
 
 /* The fields take turns, step by step, so two frames are enough. */
 static void run_born(maxwell_batch *batch, void *traces) {
-    int64_t frame_bytes = batch->order.outfit.frame_bytes / 2;
+    int64_t frame_bytes = batch->needs.outfit.frame_bytes / 2;
     maxwell_step_args args = batch->plain;
     args.duty = WAVE_SCATTER, args.terms = batch->terms;
     args.exponent = isobit_maxwell_sent(batch, &batch->layout.scales->exponent);
-    for (int64_t step = 0; step < batch->order.outfit.steps && !batch->job->status; step++) {
+    for (int64_t step = 0; step < batch->needs.outfit.steps && !batch->job->status; step++) {
         args.frame = shifted(batch->frames, step % 2 * frame_bytes);
         args.frame_before = shifted(batch->frames, (step + 1) % 2 * frame_bytes);
         args.emitters = isobit_maxwell_sources(batch, batch->layout.lane.second_drive, step);
@@ -216,18 +216,18 @@ static void run_born(maxwell_batch *batch, void *traces) {
 void isobit_maxwell_born(isobit_cuda_job *job, const wave_call *call) {
     wave_model model = call->model;
     const wave_grid *grid = &model.grid;
-    maxwell_order order = {.model = &model,
-                           .coefficients = build_model(job, &model),
-                           .outfit = isobit_wave_born_outfit(&model),
-                           .sweeps = 2};
-    order.outfit.frame_bytes = 2 * wave_plain_frame_bytes(grid);
+    maxwell_pass_needs needs = {.model = &model,
+                                .coefficients = build_model(job, &model),
+                                .outfit = isobit_wave_born_outfit(&model),
+                                .sweeps = 2};
+    needs.outfit.frame_bytes = 2 * wave_plain_frame_bytes(grid);
     const void *changes[] = {call->directions.eps_r, call->directions.sigma};
     for (int term = 0; term < 2; term++)
         changes[term] =
             isobit_cuda_input(job, changes[term], wave_model_bytes(&model), grid->element_bytes);
     void *traces = isobit_cuda_scratch(job, wave_trace_bytes(&model));
 
-    maxwell_batch batch = isobit_maxwell_open_batch(job, order);
+    maxwell_batch batch = isobit_maxwell_open_batch(job, needs);
     while (isobit_maxwell_next_batch(&batch)) {
         load_changes(&batch, call);
         isobit_maxwell_send_tables(&batch);
@@ -236,5 +236,5 @@ void isobit_maxwell_born(isobit_cuda_job *job, const wave_call *call) {
                                      term);
         run_born(&batch, traces);
     }
-    isobit_maxwell_deliver(job, call->traces, traces, wave_trace_bytes(&model));
+    isobit_maxwell_copy_result(job, call->traces, traces, wave_trace_bytes(&model));
 }

@@ -8,11 +8,11 @@
 #define WINDOW_BYTES (16 * ISOBIT_MIB)
 #define WINDOW_STEPS 32
 
-typedef struct keeper {
+typedef struct frame_store {
     const isobit_wave_linearization *it;
     maxwell_batch batch;
     char *file_frames; /* a shot's window, on its way to or from the file */
-} keeper;
+} frame_store;
 
 static bool recomputes(const wave_store_plan *plan) {
     return plan->needs.storage == ISOBIT_WAVE_STORAGE_CHECKPOINTS;
@@ -30,11 +30,11 @@ static int64_t window_steps(const wave_store_plan *plan, bool resident) {
                         isobit_min(plan->segment_steps, WINDOW_STEPS));
 }
 
-static maxwell_order order_for(const wave_model *model, const wave_store_plan *plan, bool resident,
-                               bool backward) {
+static maxwell_pass_needs needs_of(const wave_model *model, const wave_store_plan *plan,
+                                   bool resident, bool backward) {
     bool has_window = !works_in_place(plan, resident) && (backward || !recomputes(plan));
     int64_t frames = has_window ? window_steps(plan, resident) : 0;
-    return (maxwell_order){
+    return (maxwell_pass_needs){
         .model = model,
         .outfit = {plan->steps, true, backward, wave_times(frames, plan->frame_bytes)},
         .sweeps = 1};
@@ -49,14 +49,14 @@ static char *place_for_coefficients(isobit_cuda_job *job, const isobit_wave_line
     return isobit_cuda_scratch(job, isobit_maxwell_coefficient_bytes(&it->model));
 }
 
-static keeper open_keeper(isobit_cuda_job *job, const isobit_wave_linearization *it,
-                          maxwell_order order) {
+static frame_store open_frame_store(isobit_cuda_job *job, const isobit_wave_linearization *it,
+                                    maxwell_pass_needs needs) {
     char *file_frames =
-        it->file < 0 ? NULL : isobit_cuda_host_scratch(job, order.outfit.frame_bytes);
-    return (keeper){it, isobit_maxwell_open_batch(job, order), file_frames};
+        it->file < 0 ? NULL : isobit_cuda_host_scratch(job, needs.outfit.frame_bytes);
+    return (frame_store){it, isobit_maxwell_open_batch(job, needs), file_frames};
 }
 
-static shot_array kept_from(const keeper *own, int64_t offset) {
+static shot_array kept_from(const frame_store *own, int64_t offset) {
     const isobit_wave_linearization *it = own->it;
     const char *kept = it->resident ? it->resident->address : it->kept;
     return shifted(batch_part(&own->batch, kept, it->plan.shot_bytes), offset);
@@ -71,7 +71,7 @@ static int64_t count_windows(const isobit_wave_linearization *it) {
     return isobit_divide_up(it->plan.steps, window_steps(&it->plan, it->resident));
 }
 
-static window window_at(const keeper *own, int64_t index) {
+static window window_at(const frame_store *own, int64_t index) {
     const wave_store_plan *plan = &own->it->plan;
     int64_t steps = window_steps(plan, own->it->resident), from = index * steps;
     return (window){index, from, isobit_min(from + steps, plan->steps),
@@ -80,14 +80,14 @@ static window window_at(const keeper *own, int64_t index) {
                         : own->batch.frames};
 }
 
-static void move_array(const keeper *own, shot_array live, int64_t offset, int64_t bytes,
+static void move_array(const frame_store *own, shot_array live, int64_t offset, int64_t bytes,
                        bool saving) {
     shot_array kept = kept_from(own, offset);
     isobit_maxwell_copy(&own->batch, saving ? kept : live, saving ? live : kept, bytes);
 }
 
 /* The first window has no checkpoint: it starts from rest. */
-static void move_checkpoint(const keeper *own, window part, bool saving) {
+static void move_checkpoint(const frame_store *own, window part, bool saving) {
     const maxwell_batch *batch = &own->batch;
     const wave_grid *grid = &own->it->model.grid;
     int64_t bytes = grid->recording_size * grid->element_bytes;
@@ -96,7 +96,7 @@ static void move_checkpoint(const keeper *own, window part, bool saving) {
         isobit_cuda_clear(batch->job, shot_part(batch->field.now, i), bytes);
 }
 
-static void move_in_file(const keeper *own, window part, int64_t index, bool saving) {
+static void move_in_file(const frame_store *own, window part, int64_t index, bool saving) {
     isobit_cuda_job *job = own->batch.job;
     char *frames = shot_part(part.frames, index);
     int64_t bytes = (part.to - part.from) * own->it->plan.frame_bytes;
@@ -108,7 +108,7 @@ static void move_in_file(const keeper *own, window part, int64_t index, bool sav
     if (!saving) isobit_cuda_copy(job, frames, own->file_frames, bytes);
 }
 
-static void move_frames(const keeper *own, window part, bool saving) {
+static void move_frames(const frame_store *own, window part, bool saving) {
     int64_t frame_bytes = own->it->plan.frame_bytes;
     if (own->it->file >= 0)
         for (int64_t i = 0; i < own->batch.count; i++) move_in_file(own, part, i, saving);
@@ -117,13 +117,13 @@ static void move_frames(const keeper *own, window part, bool saving) {
                    saving);
 }
 
-static void record(keeper *own, window part, void *traces) {
+static void record(frame_store *own, window part, void *traces) {
     const wave_store_plan *plan = &own->it->plan;
     maxwell_sweep sweep = {WAVE_RECORD, plan->bf16, true, part.frames, plan->frame_bytes, traces};
     isobit_maxwell_march(&own->batch, sweep, part.from, part.to);
 }
 
-static void record_batch(keeper *own, void *traces) {
+static void record_batch(frame_store *own, void *traces) {
     bool checkpoints = recomputes(&own->it->plan);
     isobit_maxwell_send_tables(&own->batch);
     for (int64_t index = 0; index < count_windows(own->it) && !own->batch.job->status; index++) {
@@ -141,7 +141,7 @@ static void record_batch(keeper *own, void *traces) {
 static isobit_buffer *find_room(isobit_cuda_job *job, const wave_call *call) {
     const wave_model *model = &call->model;
     if (call->plan.on_host || call->plan.needs.storage == ISOBIT_WAVE_STORAGE_DISK) return NULL;
-    maxwell_order backward = order_for(model, &call->plan, true, true);
+    maxwell_pass_needs backward = needs_of(model, &call->plan, true, true);
     int64_t bytes = kept_bytes(model, &call->plan) + isobit_maxwell_coefficient_bytes(model);
     int64_t work =
         wave_plus(isobit_maxwell_least_bytes(&backward),
@@ -157,14 +157,14 @@ void isobit_maxwell_linearize(isobit_cuda_job *job, const wave_call *call) {
     if (job->status) return;
     isobit_wave_linearization *it = isobit_wave_begin_linearization(call, room, &job->status);
     if (!it) return;
-    maxwell_order order = order_for(&it->model, &it->plan, it->resident, false);
+    maxwell_pass_needs needs = needs_of(&it->model, &it->plan, it->resident, false);
     char *coefficients = place_for_coefficients(job, it);
     isobit_maxwell_build_model(job, &it->model, coefficients, true);
-    order.coefficients = coefficients;
+    needs.coefficients = coefficients;
     void *traces = isobit_cuda_scratch(job, wave_trace_bytes(&it->model));
-    keeper own = open_keeper(job, it, order);
+    frame_store own = open_frame_store(job, it, needs);
     while (isobit_maxwell_next_batch(&own.batch)) record_batch(&own, traces);
-    isobit_maxwell_deliver(job, call->traces, traces, wave_trace_bytes(&it->model));
+    isobit_maxwell_copy_result(job, call->traces, traces, wave_trace_bytes(&it->model));
     if (isobit_cuda_sync(job))
         *call->created = it;
     else
@@ -185,7 +185,7 @@ static void load_scales(const maxwell_batch *batch, const wave_call *call) {
 
 /* The second field through a window, last step first. Its samples at the sources go to the second
  * drive. A weight acts in the last step of its sample. */
-static void correlate(keeper *own, window part, const void *weights, bool materials) {
+static void correlate(frame_store *own, window part, const void *weights, bool materials) {
     maxwell_batch *batch = &own->batch;
     const wave_store_plan *plan = &own->it->plan;
     maxwell_step_args args = batch->plain;
@@ -201,7 +201,7 @@ static void correlate(keeper *own, window part, const void *weights, bool materi
     }
 }
 
-static void correlate_batch(keeper *own, const void *weights, bool materials) {
+static void correlate_batch(frame_store *own, const void *weights, bool materials) {
     for (int64_t index = count_windows(own->it) - 1; index >= 0 && !own->batch.job->status;
          index--) {
         window part = window_at(own, index);
@@ -239,16 +239,16 @@ void isobit_maxwell_backward(isobit_cuda_job *job, const wave_call *call) {
     const void *weights =
         isobit_cuda_input(job, call->traces, wave_trace_bytes(model), model->grid.element_bytes);
     bool materials = wanted[0] || wanted[1];
-    maxwell_order order = order_for(model, &it->plan, it->resident, true);
-    order.sweeps += materials && recomputes(&it->plan);
-    if (!materials) order.outfit.frame_bytes = 0;
+    maxwell_pass_needs needs = needs_of(model, &it->plan, it->resident, true);
+    needs.sweeps += materials && recomputes(&it->plan);
+    if (!materials) needs.outfit.frame_bytes = 0;
     char *coefficients = place_for_coefficients(job, it);
     if (!it->resident)
         isobit_cuda_copy(job, coefficients, coefficients_of(model),
                          isobit_maxwell_coefficient_bytes(model));
-    order.coefficients = coefficients;
+    needs.coefficients = coefficients;
 
-    keeper own = open_keeper(job, it, order);
+    frame_store own = open_frame_store(job, it, needs);
     while (isobit_maxwell_next_batch(&own.batch)) {
         load_scales(&own.batch, call);
         isobit_maxwell_send_tables(&own.batch);
@@ -260,7 +260,7 @@ void isobit_maxwell_backward(isobit_cuda_job *job, const wave_call *call) {
         if (currents) unload_drives(&own.batch, currents);
     }
     for (int term = 0; term < 2; term++)
-        isobit_maxwell_deliver(job, wanted[term], totals[term], bytes);
+        isobit_maxwell_copy_result(job, wanted[term], totals[term], bytes);
     if (isobit_is_resident(call->directions.currents))
         isobit_cuda_copy(job, call->directions.currents, currents, current_bytes);
     else if (currents && isobit_cuda_sync(job))

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "backends/cuda/job.h"
-#include "backends/cuda/offers.h"
+#include "backends/cuda/kernels.h"
 #include "dense/product.h"
 #include "topology/input.h"
 
@@ -183,22 +183,18 @@ static void bring_finite_clouds(pairs_job *it, const isobit_pairing *p) {
         it->job.status = isobit_refuse_point(p, "y", p->y.count - fetched[1]);
 }
 
-static double rounded(isobit_precision precision, double value) {
-    return precision == ISOBIT_F32 ? (float)value : value;
-}
-
 /* The largest sum whose length is within the threshold, which spares the count its roots. Lengths
  * never fall as sums rise, and doubles order as their bits do. */
 static double largest_sum(const isobit_pairing *p, double threshold) {
     uint64_t within = 0, beyond = length_bits(INFINITY);
     while (beyond - within > 1) {
         uint64_t middle = within + (beyond - within) / 2;
-        double length = rounded(p->precision, length_from_bits(middle));
+        double length = round_real(p->precision, length_from_bits(middle));
         if (p->metric == ISOBIT_METRIC_EUCLIDEAN) length = sqrt(length);
         if (p->metric == ISOBIT_METRIC_COSINE) length *= 0.5;
-        *(rounded(p->precision, length) <= threshold ? &within : &beyond) = middle;
+        *(round_real(p->precision, length) <= threshold ? &within : &beyond) = middle;
     }
-    return rounded(p->precision, length_from_bits(within));
+    return round_real(p->precision, length_from_bits(within));
 }
 
 /* The workspace of edges. `starts` is on the device, and `host_starts` mirrors it. */

@@ -8,7 +8,7 @@ if(ISOBIT_WITH_CUDA)
   # With the headers that the kernels share with the references.
   file(GLOB kernel_texts CONFIGURE_DEPENDS backends/cuda/kernels/*)
   isobit_embed(isobit_core isobit_cuda_sources ${kernel_texts}
-               maps/constants.h maps/functions.h numerics/vector/scalar.h
+               maps/constants.h maps/formulas.h maps/functions.h numerics/vector/scalar.h
                quant/codebooks.c quant/codebooks.h quant/decode.h quant/decode_grid.c
                quant/decode_k.c quant/decode_simple.c quant/decode_table.c quant/decode_ternary.c
                quant/kinds.h

@@ -2,6 +2,8 @@
 #ifndef ISOBIT_METAL_DEVICE_H
 #define ISOBIT_METAL_DEVICE_H
 
+#include "maps/formulas.h"
+
 #include "backends/metal/kernels/arguments.h"
 #include "backends/metal/objc.h"
 #include "dense/product.h"
@@ -63,8 +65,8 @@ isobit_status isobit_metal_apply(metal_job *job, const isobit_map_call *call,
 
 /* A kernel's status for a job's. A failure of the GPU poisons the backend, and declines the call.
  */
-isobit_status isobit_metal_conclude(const metal_job *job, isobit_status status,
-                                    isobit_context *context);
+isobit_status isobit_metal_poison_on_failure(const metal_job *job, isobit_status status,
+                                             isobit_context *context);
 
 /* Holds a GEMM pipeline to a known answer, or appends what went wrong. */
 bool isobit_metal_check_product(objc_id pipeline, char *problem, size_t capacity);

@@ -10,8 +10,9 @@
 
 enum { PIECE = 65536, MAP_WORK = 32, VALUES = 0, EXPONENTS = 1 };
 
-_Static_assert((int)GPU_EXP == ISOBIT_FORMULA_EXP && (int)GPU_POW == ISOBIT_FORMULA_POW,
-               "the kernel's formulas are isobit_formula's");
+#define NUMBER_ROW(MEMBER, ...) [ISOBIT_FORMULA_##MEMBER] = GPU_##MEMBER,
+static const unsigned kernel_numbers[] = {ISOBIT_GPU_MAPS(NUMBER_ROW) NUMBER_ROW(POW, pow)};
+
 _Static_assert(ISOBIT_COUNT(ERF) == GPU_ERF_TERMS && ISOBIT_COUNT(LOG_ERFC) == GPU_LOG_ERFC_TERMS,
                "the kernel takes the definition's polynomials");
 
@@ -58,7 +59,7 @@ static void copy_out(const void *job, int64_t task, isobit_worker *worker) {
 
 static isobit_status run(metal_job *job, const isobit_map_call *call, isobit_context *context) {
     metal_map_arguments arguments = {.count = (unsigned)call->count,
-                                     .formula = (unsigned)call->formula,
+                                     .formula = kernel_numbers[call->formula],
                                      .exponent_step = (unsigned)call->exponent_step};
     memcpy(arguments.erf, ERF, sizeof ERF);
     memcpy(arguments.log_erfc, LOG_ERFC, sizeof LOG_ERFC);

@@ -75,5 +75,6 @@ uint32_t isobit_metal_nax_gates(isobit_switch setting, const char **detail) {
 
 isobit_status isobit_metal_gemm_nax(const void *call, isobit_context *context) {
     metal_job job = {.pipeline = pipeline};
-    return isobit_metal_conclude(&job, isobit_metal_multiply(&job, call, context), context);
+    return isobit_metal_poison_on_failure(&job, isobit_metal_multiply(&job, call, context),
+                                          context);
 }

@@ -16,8 +16,8 @@ static struct {
 static atomic_bool poisoned;
 static _Atomic(const char *) poison_detail = "the GPU failed";
 
-isobit_status isobit_metal_conclude(const metal_job *job, isobit_status status,
-                                    isobit_context *context) {
+isobit_status isobit_metal_poison_on_failure(const metal_job *job, isobit_status status,
+                                             isobit_context *context) {
     if (status != ISOBIT_ERROR_DEVICE) return status;
     static char first_failure[METAL_DETAIL_BYTES];
     if (!atomic_exchange(&poisoned, true)) {
@@ -30,12 +30,13 @@ isobit_status isobit_metal_conclude(const metal_job *job, isobit_status status,
 
 isobit_status isobit_metal_gemm(const void *call, isobit_context *context) {
     metal_job job = {.pipeline = prepared.gemm};
-    return isobit_metal_conclude(&job, isobit_metal_multiply(&job, call, context), context);
+    return isobit_metal_poison_on_failure(&job, isobit_metal_multiply(&job, call, context),
+                                          context);
 }
 
 isobit_status isobit_metal_map(const void *call, isobit_context *context) {
     metal_job job = {.pipeline = prepared.map};
-    return isobit_metal_conclude(&job, isobit_metal_apply(&job, call, context), context);
+    return isobit_metal_poison_on_failure(&job, isobit_metal_apply(&job, call, context), context);
 }
 
 /* Version 2.3 of the language is macOS 11's, and the first with SIMD-group matrices there. */

@@ -127,6 +127,6 @@ KERNEL(TYPED(gemm_large), GEMM_THREADS, 1, gemm_args) {
 }
 
 /* With two blocks, NVRTC 12 spills doubles on Turing. */
-KERNEL(TYPED(gemm_small), GEMM_THREADS, sizeof(real) == 8 && ARCHITECTURE < 80 ? 1 : 2, gemm_args) {
+KERNEL(TYPED(gemm_small), GEMM_THREADS, ARCHITECTURE < 80 ? BY_PRECISION(2, 1) : 2, gemm_args) {
     multiply_tile<SMALL_TILE, SMALL_TILE>(args);
 }

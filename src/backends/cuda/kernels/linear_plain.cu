@@ -10,7 +10,7 @@ struct bf16 {
 
 template <typename T> INLINE float widened(T number) { return (float)number; }
 INLINE float widened(f16 number) { return half_to_float(number.bits); }
-INLINE float widened(bf16 number) { return __uint_as_float((uint32_t)number.bits << 16); }
+INLINE float widened(bf16 number) { return bf16_to_float(number.bits); }
 
 constexpr int SLAB_VECTORS = 8;
 

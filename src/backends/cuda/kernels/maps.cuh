@@ -1,6 +1,7 @@
 /* The maps, from the text that defines them. A thread takes 16 bytes of the result. */
 #include "backends/cuda/kernels/common.cuh"
 #include "backends/cuda/kernels/maps.h"
+#include "maps/formulas.h"
 
 #define ISOBIT_IS_SCALAR 1
 #include "maps/functions.h"
@@ -38,21 +39,13 @@ INLINE void apply(const map_args &args, Function function) {
     }
 }
 
-#define UNARY(name)                                                                                \
-    KERNEL(TYPED(name), MAP_THREADS, 2, map_args) {                                                \
+#define UNARY_KERNEL(MEMBER, name, ...)                                                            \
+    KERNEL(TYPED(maps_##name), MAP_THREADS, 2, map_args) {                                         \
         apply<false>(args, [](real x, real) { return map_##name(x); });                            \
     }
 
-UNARY(exp)
-UNARY(log)
-UNARY(log1p)
-UNARY(expm1)
-UNARY(sqrt)
-UNARY(tanh)
-UNARY(sin)
-UNARY(cos)
-UNARY(erf)
+ISOBIT_GPU_MAPS(UNARY_KERNEL)
 
-KERNEL(TYPED(pow), MAP_THREADS, 2, map_args) {
+KERNEL(TYPED(maps_pow), MAP_THREADS, 2, map_args) {
     apply<true>(args, [](real x, real y) { return map_pow(x, y); });
 }

@@ -155,11 +155,11 @@ KERNEL(TYPED(maxwell_spread), MAXWELL_THREADS, 8, maxwell_cells_args) {
 }
 
 /* The indices that take a cell's value when they look `ahead` by 0 or 1. */
-INLINE int first_taker(const maxwell_axis &axis, int cell, int ahead) {
+INLINE int first_index_of_cell(const maxwell_axis &axis, int cell, int ahead) {
     return cell == 0 ? 0 : axis.before + cell - ahead;
 }
 
-INLINE int last_taker(const maxwell_axis &axis, int cell, int ahead) {
+INLINE int last_index_of_cell(const maxwell_axis &axis, int cell, int ahead) {
     return cell == axis.model - 1 ? axis.length - 1 : axis.before + cell - ahead;
 }
 
@@ -169,19 +169,19 @@ INLINE double share_of(const maxwell_axis &axis, int index, bool between) {
 }
 
 /* Adds what a cell has given to one set, whose values lie between the nodes along `between`. */
-INLINE double add_takers(const maxwell_grid &grid, const real *set, const int cell[3], int between,
-                         double sum) {
+INLINE double add_cell_shares(const maxwell_grid &grid, const real *set, const int cell[3],
+                              int between, double sum) {
     const maxwell_axis &x = grid.axes[0], &y = grid.axes[1], &z = grid.axes[2];
-    KEEP_ROLLED for (int i = first_taker(x, cell[0], between == 0); i <= last_taker(x, cell[0], 0);
-                     i++) {
-        KEEP_ROLLED for (int j = first_taker(y, cell[1], between == 1);
-                         j <= last_taker(y, cell[1], 0); j++) {
+    KEEP_ROLLED for (int i = first_index_of_cell(x, cell[0], between == 0);
+                     i <= last_index_of_cell(x, cell[0], 0); i++) {
+        KEEP_ROLLED for (int j = first_index_of_cell(y, cell[1], between == 1);
+                         j <= last_index_of_cell(y, cell[1], 0); j++) {
             double share = share_of(x, i, between == 0) * share_of(y, j, between == 1);
             if (between == 2) share *= 0.5;
             const real *row = set + site_at(grid, i, j, 0).at;
             KEEP_ROLLED for (int ahead = 0; ahead <= (between == 2); ahead++) {
-                for (int k = first_taker(z, cell[2], ahead); k <= last_taker(z, cell[2], ahead);
-                     k++)
+                for (int k = first_index_of_cell(z, cell[2], ahead);
+                     k <= last_index_of_cell(z, cell[2], ahead); k++)
                     sum += share * row[k];
             }
         }
@@ -200,7 +200,8 @@ KERNEL(TYPED(maxwell_fold), MAXWELL_THREADS, 6, maxwell_cells_args) {
         const double *factors = of_shot<double>(args.factors, shot);
         double sum = 0;
         KEEP_ROLLED for (int c = 0; c < grid.sets; c++) {
-            sum = add_takers(grid, term + c * grid.size, it.index, grid.sets > 1 ? c : -1, sum);
+            sum =
+                add_cell_shares(grid, term + c * grid.size, it.index, grid.sets > 1 ? c : -1, sum);
         }
         total += (real)(sum * factors[0] * factors[1]);
     }

@@ -340,7 +340,7 @@ template <int AXES> INLINE void correlate(const walker<AXES> &it, reals e[], con
     if (it.args.bf16) {
         EACH(c, it.ELECTRIC) {
             bfloats rounded = *(const bfloats *)in_frame<uint16_t>(it, it.args.frame, c);
-            EACH(w, WIDTH) kept[c].at[w] = __uint_as_float((uint32_t)rounded.at[w] << 16);
+            EACH(w, WIDTH) kept[c].at[w] = bf16_to_float(rounded.at[w]);
         }
     } else {
         EACH(c, it.ELECTRIC) kept[c] = load(in_frame<real>(it, it.args.frame, c));
@@ -492,7 +492,7 @@ template <int AXES> INLINE void step_both(const maxwell_step_args &args) {
     }
 }
 
-KERNEL(TYPED(maxwell_tm_step), MAXWELL_THREADS, sizeof(real) == 4 ? 5 : 4, maxwell_step_args) {
+KERNEL(TYPED(maxwell_tm_step), MAXWELL_THREADS, BY_PRECISION(5, 4), maxwell_step_args) {
     step_both<2>(args);
 }
 KERNEL(TYPED(maxwell_tm_h), MAXWELL_THREADS, 6, maxwell_step_args) { step_h<2>(args); }

@@ -7,7 +7,7 @@ typedef vector_of<real> reals;
 constexpr int WIDTH = reals::WIDTH, GROUP = PAIRS_RUN * PAIRS_RUN;
 
 /* The most tiles on a multiprocessor with which no registers spill. */
-#define TILE_BLOCKS (sizeof(real) == 4 && ARCHITECTURE < 100 ? 3 : 2)
+#define TILE_BLOCKS (ARCHITECTURE < 100 ? BY_PRECISION(3, 2) : 2)
 
 INLINE float magnitude(float x) { return fabsf(x); }
 INLINE double magnitude(double x) { return fabs(x); }

@@ -1,4 +1,5 @@
-/* What the host and the kernels agree on. It is C, and also the start of each kernel library. */
+/* What the host and the kernels agree on. It is C, and also in each kernel library. It cannot
+ * include maps/formulas.h, so that comes before it. */
 #ifndef ISOBIT_METAL_ARGUMENTS_H
 #define ISOBIT_METAL_ARGUMENTS_H
 
@@ -18,19 +19,9 @@ typedef struct metal_gemm_arguments {
     unsigned int a_step, b_step; /* in panels, from one member to the next */
 } metal_gemm_arguments;
 
-/* The values of isobit_formula. */
-enum {
-    GPU_EXP = 3,
-    GPU_LOG,
-    GPU_LOG1P,
-    GPU_EXPM1,
-    GPU_SQRT,
-    GPU_TANH,
-    GPU_SIN,
-    GPU_COS,
-    GPU_ERF,
-    GPU_POW
-};
+/* The values of `formula` below. */
+#define GPU_MAP_NUMBER(MEMBER, ...) GPU_##MEMBER,
+enum { ISOBIT_GPU_MAPS(GPU_MAP_NUMBER) GPU_POW };
 
 enum { GPU_ERF_TERMS = 7, GPU_LOG_ERFC_TERMS = 8 };
 

@@ -1,4 +1,4 @@
-// The maps, for ordinary numbers: the host settles the others (maps/envelope.h). Metal has no
+// The maps, for ordinary numbers: the host computes the others (maps/envelope.h). Metal has no
 // log1p, expm1 or erf, and does not say what pow gives for a negative base.
 static float polynomial(float x, constant float *terms, int count) {
     float sum = terms[count - 1];
@@ -6,14 +6,24 @@ static float polynomial(float x, constant float *terms, int count) {
     return sum;
 }
 
+static float map_exp(float x, constant metal_map_arguments &) { return precise::exp(x); }
+static float map_log(float x, constant metal_map_arguments &) { return precise::log(x); }
+static float map_sqrt(float x, constant metal_map_arguments &) { return precise::sqrt(x); }
+static float map_sin(float x, constant metal_map_arguments &) { return precise::sin(x); }
+static float map_cos(float x, constant metal_map_arguments &) { return precise::cos(x); }
+
+static float map_tanh(float x, constant metal_map_arguments &) {
+    return precise::tanh(fmax(fmin(x, 10.0f), -10.0f));
+}
+
 // What 1 + x loses comes back through the derivative.
-static float map_log1p(float x) {
+static float map_log1p(float x, constant metal_map_arguments &) {
     float u = 1.0f + x;
     return u == 1.0f ? x : precise::log(u) + (x - (u - 1.0f)) / u;
 }
 
 // Near zero, the series x (1 + x/2 (1 + x/3 (...))).
-static float map_expm1(float x) {
+static float map_expm1(float x, constant metal_map_arguments &) {
     if (fabs(x) > 1.0f) return precise::exp(x) - 1.0f;
     float sum = 1.0f;
     for (int n = 11; n >= 2; n--) sum = fma(sum, x * (1.0f / float(n)), 1.0f);
@@ -42,15 +52,9 @@ kernel void isobit_map_elements(constant metal_map_arguments &call [[buffer(0)]]
     if (i >= call.count) return;
     float x = values[i];
     switch (call.formula) {
-    case GPU_EXP: x = precise::exp(x); break;
-    case GPU_LOG: x = precise::log(x); break;
-    case GPU_LOG1P: x = map_log1p(x); break;
-    case GPU_EXPM1: x = map_expm1(x); break;
-    case GPU_SQRT: x = precise::sqrt(x); break;
-    case GPU_TANH: x = precise::tanh(fmax(fmin(x, 10.0f), -10.0f)); break;
-    case GPU_SIN: x = precise::sin(x); break;
-    case GPU_COS: x = precise::cos(x); break;
-    case GPU_ERF: x = map_erf(x, call); break;
+#define MAP_CASE(MEMBER, name, ...)                                                                \
+    case GPU_##MEMBER: x = map_##name(x, call); break;
+        ISOBIT_GPU_MAPS(MAP_CASE)
     default: x = map_pow(x, exponents[i * call.exponent_step]); break;
     }
     values[i] = x;

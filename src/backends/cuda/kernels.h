@@ -1,6 +1,6 @@
 /* The backend's kernels as the manifest lists them, and when host data is worth sending. */
-#ifndef ISOBIT_BACKENDS_CUDA_OFFERS_H
-#define ISOBIT_BACKENDS_CUDA_OFFERS_H
+#ifndef ISOBIT_BACKENDS_CUDA_KERNELS_H
+#define ISOBIT_BACKENDS_CUDA_KERNELS_H
 
 #include "runtime/registry.h"
 

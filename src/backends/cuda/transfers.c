@@ -1,11 +1,11 @@
 /* Brings a call's host arrays to the device, and its results back. */
 #include <string.h>
 
-#include "backends/cuda/holding.h"
+#include "backends/cuda/allocation.h"
 #include "dense/product.h"
 #include "runtime/system.h"
 
-static bool stays(isobit_cuda_job *job, const void *data, int64_t alignment) {
+static bool is_used_in_place(isobit_cuda_job *job, const void *data, int64_t alignment) {
     if (!isobit_is_resident(data)) return false;
     if ((uintptr_t)data % (uintptr_t)alignment)
         isobit_cuda_fail(job, ISOBIT_ERROR_ARGUMENT,
@@ -43,16 +43,16 @@ static bool lies_by_columns(const isobit_view *view) {
 }
 
 /* Moves a measured host view to the device, with its gaps closed unless it is `whole`. */
-static isobit_cuda_holding *upload(isobit_cuda_job *job, isobit_view *view, bool whole) {
+static isobit_cuda_allocation *upload(isobit_cuda_job *job, isobit_view *view, bool whole) {
     isobit_view original = *view;
-    isobit_cuda_holding *staging = whole ? NULL : isobit_cuda_hold(job, 0);
+    isobit_cuda_allocation *staging = whole ? NULL : isobit_cuda_allocate(job, 0);
     if (staging) {
         staging->on_host = isobit_copy_view(view);
         if (!staging->on_host)
             isobit_cuda_fail(job, ISOBIT_ERROR_MEMORY, "no memory for its workspace");
         isobit_measure_view(view, "a copy");
     }
-    isobit_cuda_holding *it = isobit_cuda_hold(job, span_of(view));
+    isobit_cuda_allocation *it = isobit_cuda_allocate(job, span_of(view));
     if (it) {
         it->input = original;
         isobit_cuda_copy(job, it->on_device, isobit_view_first(view), it->bytes);
@@ -63,7 +63,7 @@ static isobit_cuda_holding *upload(isobit_cuda_job *job, isobit_view *view, bool
 
 void isobit_cuda_input_view(isobit_cuda_job *job, isobit_view *view) {
     isobit_measure_view(view, "an input");
-    if (stays(job, view->data, view->element_size)) return;
+    if (is_used_in_place(job, view->data, view->element_size)) return;
     bool turned = lies_by_columns(view);
     if (turned) transpose(view);
     upload(job, view, is_dense(view));
@@ -73,18 +73,18 @@ void isobit_cuda_input_view(isobit_cuda_job *job, isobit_view *view) {
 void isobit_cuda_output_view(isobit_cuda_job *job, isobit_view *view, bool keep, int64_t low,
                              int64_t high) {
     isobit_measure_view(view, "an output");
-    if (stays(job, view->data, view->element_size)) return;
+    if (is_used_in_place(job, view->data, view->element_size)) return;
     bool turned = lies_by_columns(view);
     bool whole = is_dense(view) && low <= 1 - view->rows && high >= view->columns - 1;
     if (turned) transpose(view);
     isobit_view original = *view;
-    isobit_cuda_holding *it = NULL;
+    isobit_cuda_allocation *it = NULL;
     if (keep) {
         it = upload(job, view, whole);
     } else {
         if (!whole) view->strides = (isobit_strides){view->columns, 1, view->rows * view->columns};
         isobit_measure_view(view, "an output");
-        it = isobit_cuda_hold(job, span_of(view));
+        it = isobit_cuda_allocate(job, span_of(view));
         move_view(view, it ? it->on_device : NULL);
     }
     if (it) {
@@ -100,29 +100,29 @@ static isobit_view as_bytes(const void *data, int64_t bytes) {
 
 const void *isobit_cuda_input(isobit_cuda_job *job, const void *data, int64_t bytes,
                               int64_t alignment) {
-    if (!data || !bytes || stays(job, data, alignment)) return bytes ? data : NULL;
+    if (!data || !bytes || is_used_in_place(job, data, alignment)) return bytes ? data : NULL;
     isobit_view view = as_bytes(data, bytes);
     isobit_cuda_input_view(job, &view);
     return view.data;
 }
 
 void *isobit_cuda_output(isobit_cuda_job *job, void *data, int64_t bytes, int64_t alignment) {
-    if (!data || !bytes || stays(job, data, alignment)) return bytes ? data : NULL;
+    if (!data || !bytes || is_used_in_place(job, data, alignment)) return bytes ? data : NULL;
     isobit_view view = as_bytes(data, bytes);
     isobit_cuda_output_view(job, &view, false, -ISOBIT_UNBOUNDED, ISOBIT_UNBOUNDED);
     return (void *)view.data;
 }
 
 /* A copy that fails half-way must not have touched an input, which the next backend will read. */
-static bool needs_staging(const isobit_cuda_job *job, const isobit_cuda_holding *it) {
-    for (const isobit_cuda_holding *other = job->holdings; other; other = other->next)
+static bool needs_staging(const isobit_cuda_job *job, const isobit_cuda_allocation *it) {
+    for (const isobit_cuda_allocation *other = job->allocations; other; other = other->next)
         if (other->input.data && other->input.begin < it->output.end &&
             it->output.begin < other->input.end)
             return true;
     return it->gathered;
 }
 
-static void scatter(const isobit_cuda_holding *it) {
+static void scatter(const isobit_cuda_allocation *it) {
     const isobit_view *to = &it->output;
     int64_t size = to->element_size, step = to->strides.column;
     const char *from = it->on_host;
@@ -139,22 +139,22 @@ static void scatter(const isobit_cuda_holding *it) {
     }
 }
 
-void isobit_cuda_deliver(isobit_cuda_job *job) {
+void isobit_cuda_download_outputs(isobit_cuda_job *job) {
     bool any = false;
-    for (isobit_cuda_holding *it = job->holdings; it; it = it->next) {
+    for (isobit_cuda_allocation *it = job->allocations; it; it = it->next) {
         any |= it->output.data != NULL;
         if (!it->output.data || job->status || !needs_staging(job, it)) continue;
         it->on_host = isobit_allocate(it->bytes);
         if (!it->on_host) isobit_cuda_fail(job, ISOBIT_ERROR_MEMORY, "no memory for its workspace");
     }
     if (!any || !isobit_cuda_sync(job)) return;
-    for (isobit_cuda_holding *it = job->holdings; it; it = it->next)
+    for (isobit_cuda_allocation *it = job->allocations; it; it = it->next)
         if (it->output.data)
             isobit_cuda_copy(job,
                              it->on_host ? it->on_host : (char *)isobit_view_first(&it->output),
                              it->on_device, it->bytes);
     if (!isobit_cuda_sync(job)) return;
-    for (isobit_cuda_holding *it = job->holdings; it; it = it->next) {
+    for (isobit_cuda_allocation *it = job->allocations; it; it = it->next) {
         if (!it->output.data || !it->on_host) continue;
         if (it->gathered)
             scatter(it);
