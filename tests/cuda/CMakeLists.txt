@@ -16,7 +16,7 @@ set_target_properties(stand_in_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 add_library(stand_in_nvrtc SHARED ../stand_in/nvrtc.c)
 set_target_properties(stand_in_nvrtc PROPERTIES OUTPUT_NAME nvrtc SOVERSION 13)
 
-add_library(stand_in_cublas SHARED ../stand_in/cublas.c)
+add_library(stand_in_cublas SHARED ../stand_in/cublas.c ${PROJECT_SOURCE_DIR}/src/numerics/elements.c)
 target_link_libraries(stand_in_cublas PRIVATE stand_in_cuda)
 set_target_properties(stand_in_cublas PROPERTIES OUTPUT_NAME cublas SOVERSION 13)
 
