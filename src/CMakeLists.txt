@@ -17,7 +17,9 @@ endforeach()
 # A family adds to isobit_core and `objects`, and its part of the command to `tool_sources`.
 file(GLOB tool_sources CONFIGURE_DEPENDS cli/*.c verify/*.c)
 list(FILTER tool_sources EXCLUDE REGEX "cli/main.c$")
-list(APPEND tool_sources io/json.c io/npy.c io/npy_header.c io/output.c)
+file(GLOB file_formats CONFIGURE_DEPENDS io/*.c)
+list(FILTER file_formats EXCLUDE REGEX "io/(gguf[a-z_]*|signature).c$") # those are the library's
+list(APPEND tool_sources ${file_formats})
 include(dense/sources.cmake)
 include(quant/sources.cmake)
 include(maps/sources.cmake)
@@ -55,7 +57,7 @@ if(ISOBIT_SHARED AND CMAKE_SYSTEM_NAME STREQUAL Linux)
   set(dropin_objects)
   isobit_add_variants(dropin_objects dropin SOURCES dropin/symbols.c)
   add_library(isobit_blas SHARED ${dropin_objects} dropin/openmp.c dropin/routines.c dropin/serve.c
-              runtime/system.c runtime/variables.c)
+              runtime/system.c runtime/text.c runtime/variables.c)
   add_library(isobit::isobit_blas ALIAS isobit_blas)
   target_link_libraries(isobit_blas PRIVATE isobit Threads::Threads ${CMAKE_DL_LIBS})
   set_target_properties(isobit_blas PROPERTIES SOVERSION 0 INSTALL_RPATH $ORIGIN

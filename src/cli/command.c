@@ -3,14 +3,19 @@
 #include <stdarg.h>
 
 #include "runtime/profile.h"
+#include "runtime/text.h"
+
+enum { LINE_BYTES = 1024 };
 
 int usage_error(const command *it, const char *format, ...) {
+    char text[LINE_BYTES], shown[LINE_BYTES];
     va_list arguments;
     va_start(arguments, format);
-    fputs("isobit: ", stderr);
-    vfprintf(stderr, format, arguments);
+    vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    fprintf(stderr, "\nusage: isobit %s %s\n", it->name, it->arguments);
+    isobit_copy_printable(shown, sizeof shown, text);
+    fprintf(stderr, "isobit: %s\n", shown);
+    if (it) fprintf(stderr, "usage: isobit %s %s\n", it->name, it->arguments);
     return EXIT_USAGE;
 }
 
@@ -22,7 +27,9 @@ int library_failure(void) {
 void say_what_ran(const char *path, const char *what) {
     isobit_run ran = {.struct_size = sizeof ran};
     isobit_last_run(&ran);
-    fprintf(stderr, "%s: %s %s, by backend=%s isa=%s threads=%d fidelity=%s\n", path, what,
+    char shown[LINE_BYTES];
+    isobit_copy_printable(shown, sizeof shown, path);
+    fprintf(stderr, "%s: %s %s, by backend=%s isa=%s threads=%d fidelity=%s\n", shown, what,
             NAME(PRECISION, ran.precision), NAME(BACKEND, ran.backend), NAME(ISA, ran.isa),
             ran.threads, NAME(FIDELITY, ran.fidelity));
 }

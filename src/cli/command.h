@@ -8,7 +8,7 @@
 #include "runtime/error.h"
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
-enum { MAX_OPTIONS = 8 };
+enum { MAX_OPTIONS = 12 };
 
 typedef struct option_spec {
     const char *name;
@@ -34,7 +34,7 @@ typedef struct command {
 extern const command info_command, explain_command, verify_command, bench_command, matmul_command,
     gguf_command, rips_command, exec_command;
 
-/* Print a message, and return the exit status. */
+/* Print a message, with controls escaped, and return the exit status. `it` may be NULL. */
 __attribute__((format(printf, 2, 3))) int usage_error(const command *it, const char *format, ...);
 int library_failure(void);
 

@@ -6,21 +6,23 @@
 
 #include "cli/command.h"
 #include "quant/kinds.h"
+#include "runtime/text.h"
 
 enum { SHOWN_BYTES = 100, SHOWN_ELEMENTS = 6 };
 
-/* Control characters, C1 ones too, are escaped, so that a file cannot drive the terminal. */
-static void print_text(const unsigned char *text, int64_t count, int64_t most) {
+/* Controls and invalid bytes are escaped, so that a file cannot drive the terminal. */
+static void print_text(const char *text, int64_t count, int64_t most) {
     int64_t i = 0;
-    for (; i < count && (i < most || (i < most + 3 && (text[i] & 0xC0) == 0x80)); i++) {
-        if (text[i] == 0xC2 && i + 1 < count && (text[i + 1] & 0xE0) == 0x80)
-            printf("\\u%04x", text[++i]);
-        else if (text[i] == '\n')
+    while (i < count && i < most) {
+        isobit_character character = isobit_read_character(text + i, (size_t)(count - i));
+        char escape[8];
+        if (text[i] == '\n')
             fputs("\\n", stdout);
-        else if (text[i] < ' ' || text[i] == 0x7F)
-            printf("\\x%02x", text[i]);
+        else if (isobit_escape_character(character, escape))
+            fputs(escape, stdout);
         else
-            printf(text[i] == '"' || text[i] == '\\' ? "\\%c" : "%c", text[i]);
+            printf("%s%.*s", strchr("\"\\", text[i]) ? "\\" : "", character.bytes, text + i);
+        i += character.bytes;
     }
     if (i < count) fputs("...", stdout);
 }
@@ -28,7 +30,7 @@ static void print_text(const unsigned char *text, int64_t count, int64_t most) {
 static void print_name(const char *name) {
     int64_t length = (int64_t)strlen(name);
     fputs("  ", stdout);
-    print_text((const unsigned char *)name, length, length);
+    print_text(name, length, length);
     printf("%*s", length < 40 ? (int)(41 - length) : 1, "");
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "numerics/types.h"
 #include "runtime/profile.h"
 #include "runtime/sizes.h"
 
@@ -83,7 +84,7 @@ static void append_formulas(char *text, size_t capacity, int32_t first) {
         if (!same_group(&path, &group)) continue;
         if (i < first) return;
         isobit_append(text, capacity, "%s%s", i > first ? ", " : "", NAME(FORMULA, path.formula));
-        if (path.precisions == (ISOBIT_BIT(ISOBIT_F32) | ISOBIT_BIT(ISOBIT_F64))) continue;
+        if (path.precisions == ISOBIT_TYPE_SET(ISOBIT_REAL_TYPES)) continue;
         isobit_append(text, capacity, " (");
         isobit_append_names(text, capacity, ISOBIT_NAMES_PRECISION, path.precisions);
         isobit_append(text, capacity, ")");

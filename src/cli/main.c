@@ -68,7 +68,7 @@ static int run(int count, char **words) {
     for (int i = 0; name && i < ISOBIT_COUNT(commands); i++)
         if (strcmp(name, commands[i]->name) == 0)
             return run_command(commands[i], count - 1, words + 1);
-    if (name) fprintf(stderr, "isobit: unknown command '%s'\n\n", name);
+    if (name) usage_error(NULL, "unknown command '%s'\n", name);
     print_help(stderr);
     return EXIT_USAGE;
 }

@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "io/npy.h"
+#include "numerics/elements.h"
 #include "runtime/check.h"
 #include "runtime/profile.h"
 #include "runtime/sizes.h"
@@ -53,13 +54,14 @@ static isobit_status allocate(isobit_array *array) {
     return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for an array of %" PRId64 " bytes", bytes);
 }
 
-static isobit_status widen(isobit_array *array) {
-    if (array->precision == ISOBIT_F64) return ISOBIT_OK;
-    float *narrow = array->data;
-    array->precision = ISOBIT_F64;
+static isobit_status widen(isobit_array *array, isobit_precision precision) {
+    if (array->precision == precision) return ISOBIT_OK;
+    isobit_array narrow = *array;
+    array->precision = precision;
     isobit_status status = allocate(array);
-    for (int64_t i = 0; !status && i < array->count; i++) ((double *)array->data)[i] = narrow[i];
-    free(narrow);
+    for (int64_t i = 0; !status && i < array->count; i++)
+        store_real(precision, array->data, i, load_real(narrow.precision, narrow.data, i));
+    free(narrow.data);
     return status;
 }
 
@@ -112,9 +114,10 @@ static isobit_status multiply(isobit_array *a, isobit_array *b, isobit_array *c)
     if (a->rank > 1) c->shape[c->rank++] = left.rows;
     if (b->rank > 1) c->shape[c->rank++] = right.columns;
 
-    isobit_status status = ISOBIT_OK;
-    if (a->precision != b->precision) status = widen(a->precision == ISOBIT_F32 ? a : b);
-    c->precision = a->precision;
+    bool b_is_wider = isobit_element_size(b->precision) > isobit_element_size(a->precision);
+    c->precision = (b_is_wider ? b : a)->precision;
+    isobit_status status = widen(a, c->precision);
+    if (!status) status = widen(b, c->precision);
     if (!status) status = allocate(c);
     return status ? status : multiply_stacks(a, &left, b, &right, c, batch_rank);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
+#include "io/output.h"
 #include "numerics/types.h"
 #include "verify/cases.h"
 
@@ -46,6 +47,7 @@ static int run(const invocation *call) {
     int32_t only = ISOBIT_BACKEND_AUTO;
     if (call->options[2] && isobit_parse_name(ISOBIT_NAMES_BACKEND, call->options[2], &only))
         return usage_error(call->command, "%s", isobit_last_error());
+    isobit_reserve_output(call->options[0]);
     report all = {0};
     isobit_status status = list_paths(&all, only)
                                ? ISOBIT_OK

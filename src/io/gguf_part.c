@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "io/gguf.h"
+#include "io/signature.h"
 #include "quant/kinds.h"
 #include "runtime/check.h"
 #include "runtime/sizes.h"
@@ -43,7 +44,7 @@ isobit_status isobit_gguf_optional_integer(const gguf_part *part, const char *ke
     return ISOBIT_OK;
 }
 
-/* A copy with a terminator. It holds no control character, so messages can show it. */
+/* A copy with a terminator. It holds no ASCII control character, so no NUL cuts it short. */
 static isobit_status read_name(gguf_cursor *cursor, const char **name) {
     isobit_gguf_value text;
     isobit_status status = isobit_gguf_read_value(cursor, ISOBIT_GGUF_STRING, &text);
@@ -59,8 +60,10 @@ static isobit_status read_name(gguf_cursor *cursor, const char **name) {
 }
 
 static isobit_status read_version(gguf_cursor *cursor, int64_t *version) {
-    if (cursor->left < 4 || memcmp(cursor->at, "GGUF", 4) != 0)
-        return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT, "this is not a GGUF file");
+    if (cursor->left < 4 || memcmp(cursor->at, "GGUF", 4) != 0) {
+        isobit_status status = isobit_refuse_signature(cursor->at, (size_t)cursor->left);
+        return status ? status : ISOBIT_FAIL(ISOBIT_ERROR_FORMAT, "this is not a GGUF file");
+    }
     cursor->at += 4, cursor->left -= 4;
     isobit_status status = isobit_gguf_read_integer(cursor, ISOBIT_GGUF_U32, version);
     if (status || *version == 2 || *version == 3) return status;

@@ -1,14 +1,22 @@
 #include "io/json.h"
 
 #include <inttypes.h>
+#include <string.h>
 
+#include "runtime/text.h"
+
+/* A byte that is not UTF-8 becomes U+FFFD. */
 static void write_quoted(FILE *file, const char *text) {
     fputc('"', file);
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        if (*at < ' ' || *at == '"' || *at == '\\')
-            fprintf(file, "\\u%04x", *at);
+    for (const char *end = text + strlen(text); text < end;) {
+        isobit_character character = isobit_read_character(text, (size_t)(end - text));
+        if (!character.is_valid)
+            fputs("\\ufffd", file);
+        else if (isobit_is_control(character.code) || *text == '"' || *text == '\\')
+            fprintf(file, "\\u%04x", character.code);
         else
-            fputc(*at, file);
+            fwrite(text, 1, (size_t)character.bytes, file);
+        text += character.bytes;
     }
     fputc('"', file);
 }

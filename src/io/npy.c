@@ -1,10 +1,11 @@
 #include "io/npy.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "io/input.h"
 #include "io/output.h"
+#include "io/signature.h"
 #include "runtime/check.h"
 #include "runtime/sizes.h"
 
@@ -25,62 +26,42 @@ void isobit_describe_shape(const isobit_array *array, char *text, size_t capacit
     isobit_append(text, capacity, "%s)", array->rank == 1 ? "," : "");
 }
 
-static isobit_status read_exactly(FILE *file, void *to, size_t bytes, const char *part) {
-    if (fread(to, 1, bytes, file) == bytes) return ISOBIT_OK;
-    if (ferror(file)) return ISOBIT_FAIL(ISOBIT_ERROR_IO, "%s", strerror(errno));
-    return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT, "the file is truncated: it ends within the %s", part);
-}
-
 static isobit_status read_header(FILE *file, isobit_array *array, bool *big_endian) {
     unsigned char start[MAGIC_BYTES + 2] = {0};
-    isobit_status status = read_exactly(file, start, sizeof start, "header");
+    isobit_status status = isobit_read_exactly(file, start, sizeof start, "header");
     if (status == ISOBIT_ERROR_IO) return status;
-    if (memcmp(start, "PK", 2) == 0)
-        return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT, "this is a zip archive (.npz): unzip it first");
-    if (memcmp(start, MAGIC, MAGIC_BYTES) != 0)
+    if (memcmp(start, MAGIC, MAGIC_BYTES) != 0) {
+        status = isobit_refuse_signature(start, sizeof start);
+        if (status) return status;
         return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT, "this is not a .npy file (numpy.save writes one)");
+    }
     if (status) return status;
     int major = start[MAGIC_BYTES], minor = start[MAGIC_BYTES + 1];
     if (major < 1 || major > 3 || minor != 0)
         return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT, ".npy version %d.%d is unknown", major, minor);
 
     uint32_t length = 0;
-    status = read_exactly(file, &length, major == 1 ? 2 : 4, "header");
+    status = isobit_read_exactly(file, &length, major == 1 ? 2 : 4, "header");
     if (status) return status;
     if (length > MAX_HEADER_BYTES)
         return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT, "the header is past the limit of 1 MiB");
     char *text = calloc(length + 1, 1);
     if (!text) return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for the header");
-    status = read_exactly(file, text, length, "header");
+    status = isobit_read_exactly(file, text, length, "header");
     if (!status) status = isobit_parse_npy_header(text, array, big_endian);
     free(text);
     return status;
 }
 
-/* The buffer grows with what arrives, so a header cannot claim memory that the data does not back.
- */
-static isobit_status read_data(FILE *file, int64_t bytes, void **data) {
-    for (int64_t have = 0; !*data || have < bytes;) {
-        int64_t want = isobit_min(bytes, isobit_max(2 * have, ISOBIT_MIB));
-        char *grown = realloc(*data, (size_t)isobit_max(want, 1));
-        if (!grown)
-            return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for %" PRId64 " bytes", bytes);
-        *data = grown;
-        isobit_status status = read_exactly(file, grown + have, (size_t)(want - have), "data");
-        if (status) return status;
-        have = want;
-    }
-    return ISOBIT_OK;
-}
-
 static void swap_bytes(const isobit_array *array) {
-    uint32_t *words = array->data;
-    uint64_t *longs = array->data;
-    for (int64_t i = 0; i < array->count; i++) {
-        if (array->precision == ISOBIT_F32)
-            words[i] = __builtin_bswap32(words[i]);
-        else
-            longs[i] = __builtin_bswap64(longs[i]);
+    int64_t size = isobit_element_size(array->precision);
+    char *element = array->data;
+    for (int64_t i = 0; i < array->count; i++, element += size) {
+        for (char *low = element, *high = element + size - 1; low < high; low++, high--) {
+            char byte = *low;
+            *low = *high;
+            *high = byte;
+        }
     }
 }
 
@@ -89,7 +70,8 @@ isobit_status isobit_read_npy_stream(FILE *file, isobit_array *array) {
     bool big_endian = false;
     isobit_status status = read_header(file, &read, &big_endian);
     if (!status)
-        status = read_data(file, read.count * isobit_element_size(read.precision), &read.data);
+        status =
+            isobit_read_data(file, read.count * isobit_element_size(read.precision), &read.data);
     if (status) {
         free(read.data);
         return status;
@@ -99,20 +81,20 @@ isobit_status isobit_read_npy_stream(FILE *file, isobit_array *array) {
     return ISOBIT_OK;
 }
 
+static isobit_status read_array(FILE *file, void *array) {
+    return isobit_read_npy_stream(file, array);
+}
+
 isobit_status isobit_read_npy(const char *path, isobit_array *array) {
-    FILE *file = fopen(path, "rb");
-    if (!file) return ISOBIT_FAIL(ISOBIT_ERROR_IO, "cannot read %s: %s", path, strerror(errno));
-    isobit_status status = isobit_read_npy_stream(file, array);
-    fclose(file);
-    return status ? ISOBIT_FAIL(status, "cannot read %s: %s", path, isobit_last_error()) : status;
+    return isobit_read_file(path, read_array, array);
 }
 
 static void write_array(FILE *file, const void *content) {
     const isobit_array *array = content;
     int64_t size = isobit_element_size(array->precision);
     char text[2048] = "";
-    isobit_append(text, sizeof text, "{'descr': '<f%d', 'fortran_order': %s, 'shape': ", (int)size,
-                  array->fortran_order ? "True" : "False");
+    isobit_append(text, sizeof text, "{'descr': '<%s', 'fortran_order': %s, 'shape': ",
+                  isobit_npy_codes[array->precision], array->fortran_order ? "True" : "False");
     isobit_describe_shape(array, text, sizeof text);
     isobit_append(text, sizeof text, ", }");
     int prefix = MAGIC_BYTES + 4; /* with the version and the length */

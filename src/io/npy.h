@@ -6,7 +6,12 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "numerics/types.h"
+
 #define ISOBIT_NPY_MAX_RANK 64 /* NumPy's own limit */
+
+/* NumPy's code for each type that is read and written, such as "f4"; NULL for the others. */
+extern const char *const isobit_npy_codes[ISOBIT_TYPE_SLOTS];
 
 typedef struct isobit_array {
     isobit_precision precision;

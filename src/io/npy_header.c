@@ -9,6 +9,8 @@
 
 enum { WORD_BYTES = 32 };
 
+const char *const isobit_npy_codes[ISOBIT_TYPE_SLOTS] = {[ISOBIT_F32] = "f4", [ISOBIT_F64] = "f8"};
+
 static isobit_status malformed(const char *expected) {
     return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT, "the .npy header is malformed: expected %s", expected);
 }
@@ -63,10 +65,12 @@ static isobit_status parse_descr(const char **at, isobit_array *array, bool *big
                            "the dtype is structured, but only float32 and float64 are supported");
     if (!accept_word(at, descr)) return malformed("a dtype");
     const char *code = descr + (*descr && strchr("<>|=", *descr));
-    if (strcmp(code, "f4") != 0 && strcmp(code, "f8") != 0) return refuse_dtype(descr, code);
-    array->precision = code[1] == '4' ? ISOBIT_F32 : ISOBIT_F64;
     *big_endian = *descr == '>';
-    return ISOBIT_OK;
+    for (int type = 0; type < ISOBIT_TYPE_SLOTS; type++) {
+        array->precision = (isobit_precision)type;
+        if (isobit_npy_codes[type] && strcmp(code, isobit_npy_codes[type]) == 0) return ISOBIT_OK;
+    }
+    return refuse_dtype(descr, code);
 }
 
 static isobit_status parse_order(const char **at, isobit_array *array) {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "runtime/resident.h"
+#include "runtime/text.h"
 
 enum { MESSAGE_BYTES = 1024, MAX_STRUCT_BYTES = 1 << 16 };
 
@@ -12,13 +13,14 @@ static _Thread_local char message[MESSAGE_BYTES];
 
 const char *isobit_last_error(void) { return message; }
 
+/* A message may quote a file, a path or a variable. */
 void isobit_set_error(const char *format, ...) {
     char text[MESSAGE_BYTES];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    memcpy(message, text, strlen(text) + 1);
+    isobit_copy_printable(message, MESSAGE_BYTES, text);
 }
 
 void isobit_append(char *text, size_t capacity, const char *format, ...) {

@@ -3,6 +3,7 @@
 
 #include "runtime/dispatch.h"
 #include "runtime/records.h"
+#include "runtime/text.h"
 
 static bool any_kernel_runs_on(const isobit_backend_entry *backend, uint32_t isas) {
     for (int i = 0; i < backend->kernel_count; i++)
@@ -111,7 +112,9 @@ isobit_readiness isobit_check_gates(const isobit_backend_entry *backend,
         isobit_append(readiness.detail, sizeof readiness.detail, " is off");
     }
     if (!readiness.gates && backend->set_up) add_set_up(&readiness, backend, conditions);
-    return readiness;
+    isobit_readiness shown = readiness; /* a set-up quotes variables and the loader */
+    isobit_copy_printable(shown.detail, sizeof shown.detail, readiness.detail);
+    return shown;
 }
 
 isobit_status isobit_backend_status(isobit_backend backend, isobit_readiness *readiness) {

@@ -7,9 +7,12 @@
 
 #include "runtime/error.h"
 #include "runtime/system.h"
+#include "runtime/text.h"
 
 static void warn(const char *name, const char *value, const char *problem) {
-    fprintf(stderr, "isobit: ignoring %s=%.64s: %s\n", name, value, problem);
+    char shown[65];
+    isobit_copy_printable(shown, sizeof shown, value);
+    fprintf(stderr, "isobit: ignoring %s=%s: %s\n", name, shown, problem);
 }
 
 int32_t isobit_name_variable(const char *name, isobit_vocabulary vocabulary) {

@@ -3,7 +3,6 @@ target_sources(isobit_core PRIVATE
                topology/rips.c topology/sort.c)
 isobit_add_variants(objects topology_reference SOURCES topology/distance_reference.c
                     topology/pairs_reference.c topology/rips_reference.c)
-list(APPEND tool_sources io/table.c io/rips_file.c)
 
 if(ISOBIT_WITH_SIMD)
   set(sources collapse.c collapse_bits.c collapse_lists.c columns.c distances.c edges.c graph.c

@@ -1,9 +1,11 @@
-/* A libFuzzer target for the GGUF, .npy and text readers, which each see every input. */
+/* A libFuzzer target for the GGUF, .npy and Rips readers, which each see every input. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "io/gguf.h"
 #include "io/npy.h"
 #include "io/rips_file.h"
+#include "topology/calls.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
@@ -49,16 +51,36 @@ static void read_npy(const uint8_t *bytes, size_t size) {
     fclose(file);
 }
 
-/* The input's length chooses the format and the decimal mark. */
+/* Takes one of `count` choices off a number. */
+static int choose(size_t *choices, int count) {
+    int choice = (int)(*choices % (size_t)count);
+    *choices /= (size_t)count;
+    return choice;
+}
+
+/* The input's length chooses the format, and its last two bytes the other options. */
 static void read_rips(const uint8_t *bytes, size_t size) {
-    FILE *file = fmemopen((void *)bytes, size, "rb");
+    FILE *file = size > 1 ? fmemopen((void *)bytes, size, "rb") : NULL;
     if (!file) return;
-    isobit_rips_args args = {.input = (isobit_rips_input)(size % 6)};
-    const char *doubt = NULL;
-    if (isobit_read_rips_file(file, "\0\0.,"[size / 6 % 4], &args, &doubt) == ISOBIT_OK)
-        require(args.input && args.precision && args.x.data);
-    free((void *)args.x.data);
-    free((void *)args.ends);
+    isobit_rips_file rips = {.args.input = (isobit_rips_input)(size % 6)};
+    isobit_rips_args *args = &rips.args;
+    size_t choices = bytes[size - 1] + 256U * bytes[size - 2];
+    rips.hints.decimal_mark = "\0\0.,"[choose(&choices, 4)];
+    rips.hints.header_rows = choose(&choices, 3) - 1;
+    rips.hints.index_columns = choose(&choices, 3) - 1;
+    rips.diagonal = (isobit_diagonal)choose(&choices, 3);
+    if (args->input == ISOBIT_RIPS_INPUT_LOWER && choose(&choices, 2))
+        rips.encoding = ISOBIT_RIPS_BINARY;
+    if (args->input == ISOBIT_RIPS_INPUT_MATRIX && !*bytes) rips.encoding = ISOBIT_RIPS_DIPHA;
+    if (isobit_read_rips_file(file, &rips) == ISOBIT_OK) {
+        require(args->input && args->precision && args->x.data);
+        int64_t n = args->x.count, last = n * args->coordinates - 1;
+        if (isobit_is_triangle(args->input)) last = n * (n - 1) / 2 - 1;
+        if (args->input == ISOBIT_RIPS_INPUT_SPARSE) last = args->entries - 1;
+        require(last < 0 || !isnan(load_real(args->precision, args->x.data, last)));
+    }
+    free((void *)args->x.data);
+    free((void *)args->ends);
     fclose(file);
 }
 

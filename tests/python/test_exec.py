@@ -1,5 +1,7 @@
 """`isobit exec`, with real NumPy, SciPy and scikit-learn."""
 
+import importlib.util
+import platform
 import re
 import shutil
 import signal
@@ -69,6 +71,19 @@ KMeans(64, init=x[:64], max_iter=3).fit(x)
     threads = re.findall(r"256x64x64: .* threads=(\d)", trace)
     # The main thread can run ahead of the new thread that finds the runtime, in the first region.
     assert len(threads) > 60 and set(threads[20:]) == {"1"}
+
+
+def test_pytorchs_mm_is_served_and_its_bmm_is_not(need):
+    need(importlib.util.find_spec("torch") and platform.machine() == "x86_64", "torch on x86-64")
+    code = """
+import sys, torch
+x = torch.ones(4, 64, 64)
+for product, operand in ((torch.mm, x[0]), (torch.bmm, x)):
+    print("next", file=sys.stderr, flush=True)
+    product(operand, operand)
+"""
+    _, mm, bmm = python_under_exec(code, ISOBIT_TRACE="1").stderr.split("next")
+    assert "serving sgemm_" in mm and "serving" not in bmm
 
 
 @COMMANDS
