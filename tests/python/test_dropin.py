@@ -37,7 +37,7 @@ SCHEMES = [
     ("scipy_cblas_{}64_", ctypes.c_int64),
     ("scipy_{}_64_", ctypes.c_int64),
 ]
-CBLAS_ENUMS = {"N": 111, "T": 112, "C": 113, "U": 121, "L": 122}
+CBLAS_ENUMS = {"N": 111, "T": 112, "C": 113, "R": 114, "U": 121, "L": 122}
 
 
 class Blas:
@@ -143,6 +143,13 @@ def test_quick_returns_touch_nothing(blas):
     assert blas("dot", -1, absent, 1, absent, 1) == 0
     blas("gemm", "N", "N", 2, 2, 0, 1.0, absent, 2, absent, 2, 0.0, c, 2)
     assert c.tolist() == [0, 0, 0, 0]
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_openblas_may_conjugate_a_real_matrix(order):
+    blas, a = Blas(SCHEMES[0], np.float64, order), uniform((2, 2)).copy(order)
+    blas("gemv", "R", 2, 2, 1.0, a, 2, np.ones(2), 1, 0.0, y := np.zeros(2), 1)
+    assert_same_bits(y, a.sum(axis=1))
 
 
 def test_misaligned_operands_are_served():

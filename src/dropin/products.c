@@ -1,0 +1,122 @@
+/* The routines that are one isobit product, after BLAS's argument checks and quick returns. */
+#include "dropin/arguments.h"
+
+void blas_gemm(const blas_caller *caller, blas_gemm_args *call) {
+    /* The letters are checked before the swap, where CBLAS checks them. */
+    int bad = !call->order                              ? BAD_ORDER
+              : !is_trans_letter(caller, call->trans_a) ? 1
+              : !is_trans_letter(caller, call->trans_b) ? 2
+                                                        : VALID;
+    if (call->order == 'R') {
+        SWAP(call->trans_a, call->trans_b);
+        SWAP(call->m, call->n);
+        SWAP(call->a, call->b);
+        SWAP(call->lda, call->ldb);
+    }
+    int64_t m = call->m, n = call->n, k = call->k;
+    bool a_transposed = is_transposed(call->trans_a), b_transposed = is_transposed(call->trans_b);
+    if (bad == VALID)
+        bad = m < 0                                           ? 3
+              : n < 0                                         ? 4
+              : k < 0                                         ? 5
+              : is_too_short(call->lda, a_transposed ? k : m) ? 8
+              : is_too_short(call->ldb, b_transposed ? n : k) ? 10
+              : is_too_short(call->ldc, m)                    ? 13
+                                                              : VALID;
+    if (bad != VALID) {
+        blas_report(caller, bad);
+        return;
+    }
+    double alpha = real_scalar(caller, call->alpha), beta = real_scalar(caller, call->beta);
+    if (m == 0 || n == 0 || ((alpha == 0 || k == 0) && beta == 1)) return;
+    /* Posed as C^T = B^T A^T, so that C's rows are contiguous, which the kernels prefer. */
+    blas_serve(caller, &(isobit_gemm_args){.m = n,
+                                           .n = m,
+                                           .k = k,
+                                           .alpha = alpha,
+                                           .beta = beta,
+                                           .a = call->b,
+                                           .a_strides = column_major(call->ldb, !b_transposed),
+                                           .b = call->a,
+                                           .b_strides = column_major(call->lda, !a_transposed),
+                                           .c = call->c,
+                                           .c_strides = column_major(call->ldc, true)});
+}
+
+void blas_gemv(const blas_caller *caller, blas_gemv_args *call) {
+    bool transposed = is_transposed(call->trans) != (call->order == 'R');
+    if (call->order == 'R') SWAP(call->m, call->n);
+    int64_t m = call->m, n = call->n, incx = call->incx, incy = call->incy;
+    int bad = !call->order                            ? BAD_ORDER
+              : !is_trans_letter(caller, call->trans) ? 1
+              : m < 0                                 ? 2
+              : n < 0                                 ? 3
+              : is_too_short(call->lda, m)            ? 6
+              : incx == 0                             ? 8
+              : incy == 0                             ? 11
+                                                      : VALID;
+    if (bad != VALID) {
+        blas_report(caller, bad);
+        return;
+    }
+    double alpha = real_scalar(caller, call->alpha), beta = real_scalar(caller, call->beta);
+    if (m == 0 || n == 0 || (alpha == 0 && beta == 1)) return;
+    int64_t x_length = transposed ? m : n, y_length = transposed ? n : m;
+    blas_serve(caller, &(isobit_gemm_args){.m = 1,
+                                           .n = y_length,
+                                           .k = x_length,
+                                           .alpha = alpha,
+                                           .beta = beta,
+                                           .a = first_element(caller, call->x, x_length, incx),
+                                           .a_strides = {1, incx, 0},
+                                           .b = call->a,
+                                           .b_strides = column_major(call->lda, !transposed),
+                                           .c = first_element(caller, call->y, y_length, incy),
+                                           .c_strides = {1, incy, 0}});
+}
+
+void blas_syrk(const blas_caller *caller, blas_syrk_args *call) {
+    bool upper = is_letter(call->uplo, 'U') != (call->order == 'R');
+    bool transposed = is_transposed(call->trans) != (call->order == 'R');
+    int64_t n = call->n, k = call->k;
+    int bad = !call->order                                                 ? BAD_ORDER
+              : !is_letter(call->uplo, 'U') && !is_letter(call->uplo, 'L') ? 1
+              : !is_trans_letter(caller, call->trans)                      ? 2
+              : n < 0                                                      ? 3
+              : k < 0                                                      ? 4
+              : is_too_short(call->lda, transposed ? k : n)                ? 7
+              : is_too_short(call->ldc, n)                                 ? 10
+                                                                           : VALID;
+    if (bad != VALID) {
+        blas_report(caller, bad);
+        return;
+    }
+    double alpha = real_scalar(caller, call->alpha), beta = real_scalar(caller, call->beta);
+    if (n == 0 || ((alpha == 0 || k == 0) && beta == 1)) return;
+    /* Read by rows, C is transposed: its upper triangle is the lower one. */
+    blas_serve(caller, &(isobit_gemm_args){.part = upper ? ISOBIT_PART_LOWER : ISOBIT_PART_UPPER,
+                                           .m = n,
+                                           .n = n,
+                                           .k = k,
+                                           .alpha = alpha,
+                                           .beta = beta,
+                                           .a = call->a,
+                                           .a_strides = column_major(call->lda, transposed),
+                                           .b = call->a,
+                                           .b_strides = column_major(call->lda, !transposed),
+                                           .c = call->c,
+                                           .c_strides = column_major(call->ldc, true)});
+}
+
+void blas_dot(const blas_caller *caller, blas_dot_args *call) {
+    if (call->n <= 0) return;
+    blas_serve(caller, &(isobit_gemm_args){.m = 1,
+                                           .n = 1,
+                                           .k = call->n,
+                                           .alpha = 1,
+                                           .a = first_element(caller, call->x, call->n, call->incx),
+                                           .a_strides = {1, call->incx, 0},
+                                           .b = first_element(caller, call->y, call->n, call->incy),
+                                           .b_strides = {call->incy, 1, 0},
+                                           .c = call->result});
+}
