@@ -12,7 +12,14 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 import threadpoolctl
-from measure import compare_samples, repeating, report_target, sampler, wait_until_idle, thread_counts
+from measure import (
+    compare_samples,
+    repeating,
+    report_target,
+    sampler,
+    thread_counts,
+    wait_until_idle,
+)
 from shapes import CLASSES, DTYPES, LAYOUTS, Shape, operands, pairs_for
 
 SYRK = [Shape(n, n, k) for n, k in [(128, 128), (512, 512), (2048, 2048), (64, 10**5), (2000, 64)]]

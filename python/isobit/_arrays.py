@@ -41,6 +41,17 @@ def check_not_negated(tensor: Any, name: str) -> None:
         raise TypeError(f"{name} is a negated view, which DLPack misreads: pass its .resolve_neg()")
 
 
+def check_has_memory(tensor: Any, name: str) -> None:
+    """PyTorch's masked, distributed and fake tensors, and other subclasses that wrap their values,
+    give a null pointer. NumPy would put new memory in its place."""
+    if not hasattr(tensor, "storage_offset"):
+        return
+    if tensor.data_ptr() == tensor.storage_offset() * tensor.itemsize and tensor.numel():
+        raise TypeError(
+            f"{name} is a {type(tensor).__name__} with no memory of its own: pass a plain tensor"
+        )
+
+
 def check_unmasked(value: object, name: str) -> None:
     """NumPy's conversions drop masks, also those of the arrays in nested lists."""
     if isinstance(value, MaskedArray):
@@ -79,6 +90,7 @@ def as_array(value: ArrayLike, name: str) -> HostArray:
         )
     check_not_negated(value, name)
     try:
+        check_has_memory(value, name)
         return np.from_dlpack(cast(Any, value))
     except (BufferError, RuntimeError) as error:
         raise TypeError(f"{name} cannot be read through DLPack as a CPU array: {error}") from error

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from isobit._arrays import as_array
+from isobit._arrays import as_array, check_has_memory
 from isobit._places import place_of
 from isobit._types import DLPackTensor
 
@@ -19,7 +19,9 @@ def tensor_to_ptr(tensor: DLPackTensor | None) -> int:
     if tensor is None:
         return 0
     if hasattr(tensor, "data_ptr"):
-        return int(_unwrapped(tensor).data_ptr())
+        inner = _unwrapped(tensor)
+        check_has_memory(inner, "the tensor")
+        return int(inner.data_ptr())
     if not hasattr(tensor, "__dlpack__"):
         raise TypeError(f"a {type(tensor).__name__} has no address: pass an array or a tensor")
     with place_of({"the tensor": tensor}) as place:

@@ -78,3 +78,16 @@ def test_an_expanded_tensor_is_no_out(need_module):
     torch = need_module("torch")
     with pytest.raises(ValueError, match="overlap itself"):
         isobit.exp(X, out=torch.zeros(32).expand(4, 32))
+
+
+@pytest.mark.filterwarnings("ignore:The PyTorch API of MaskedTensors")
+def test_a_tensor_that_only_wraps_its_values_is_refused(need_module):
+    torch = need_module("torch")
+    values = torch.from_numpy(X)
+    masked = torch.masked.masked_tensor(values, values < 1.4)
+    for call in (isobit.exp, isobit.sum, isobit.topology.h0, isobit.native.tensor_to_ptr):
+        with pytest.raises(TypeError, match="MaskedTensor with no memory of its own"):
+            call(masked)
+    with pytest.raises(TypeError, match="no memory of its own"):
+        torch.func.functionalize(lambda x: isobit.exp(x[1:]))(values)
+    assert isobit.exp(values[:0]).shape == (0, 32)

@@ -160,7 +160,9 @@ def test_another_run_s_steps_are_not_taken_over(bench, change):
 @pytest.mark.long
 def test_a_wrong_kernel_is_named_and_the_rest_goes_on(gpu_variables, tmp_path):
     flags = "--only", "gemm", "memcheck"
-    _, record = run_bench(tmp_path, *flags, status=1, STAND_IN_SPOIL="maps_erf_f64", RUNS="memcheck")
+    _, record = run_bench(
+        tmp_path, *flags, status=1, STAND_IN_SPOIL="maps_erf_f64", RUNS="memcheck"
+    )
     assert results(record) == {"verify": "failed", "gemm": "passed", "memcheck": "failed"}
     assert record["steps"]["verify"]["detail"].startswith("erf f64 failed")
 
