@@ -11,6 +11,14 @@
 
 BLAS_ROUTINES(BLAS_DECLARE_ROUTINE)
 
+/* In a library that dlopen loads, glibc allocates a thread-local at a thread's first use, and
+ * aborts if it cannot. In this model the few bytes come with the thread. */
+#ifdef __GLIBC__
+#define BLAS_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#else
+#define BLAS_THREAD_LOCAL _Thread_local
+#endif
+
 /* Computes a valid product, always with the reference's bits. Fills in the fields of `args` that
  * are the same for every routine. */
 void blas_serve(const blas_caller *caller, isobit_gemm_args *args);

@@ -64,7 +64,7 @@ static void find_runtimes(void) {
 
 /* Each thread looks once. That finds a runtime that is loaded late, too: its threads are new. */
 bool blas_in_openmp_region(void) {
-    static _Thread_local bool has_looked;
+    static BLAS_THREAD_LOCAL bool has_looked;
     if (!has_looked) find_runtimes();
     has_looked = true;
     for (int i = 0; i < MAX_RUNTIMES && addresses[i]; i++) {

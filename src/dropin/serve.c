@@ -10,7 +10,7 @@
 /* Multiply-adds below which no product is threaded, so that the thread count needs no thought. */
 #define ALWAYS_ONE_THREAD 8192.0
 
-static _Thread_local int64_t served;
+static BLAS_THREAD_LOCAL int64_t served;
 static int64_t openblas_threads;
 
 int64_t isobit_blas_served(void) { return served; }

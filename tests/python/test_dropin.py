@@ -2,6 +2,7 @@
 
 import ctypes
 import glob
+import platform
 import re
 import sys
 from pathlib import Path
@@ -186,6 +187,12 @@ def test_it_exports_these_routines_and_no_others(need_program):
     }
     exported = run(need_program("nm"), "-D", "--defined-only", "-j", DROPIN).stdout.split()
     assert set(exported) == names | {"isobit_blas_served"}
+
+
+def test_no_thread_local_of_its_own_is_allocated_at_first_use(need, need_program):
+    need(platform.libc_ver()[0] == "glibc", "glibc")
+    relocations = run(need_program("readelf"), "-rW", DROPIN).stdout
+    assert "isobit_gemm" in relocations and not re.search("DTPMOD|TLSDESC", relocations)
 
 
 @pytest.mark.parametrize("letter", "sd")
