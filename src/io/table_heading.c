@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "io/table_text.h"
+#include "runtime/sizes.h"
 
 #define SAY_INDEX "say --index-columns 1 to leave it out, or --index-columns 0 if it is data"
 
@@ -159,7 +160,7 @@ static isobit_status check_first_column(const table_outline *outline, char separ
                                    ? &outline->first
                                    : &outline->header;
     if (has_empty_corner(header, &outline->last, separator) &&
-        summarize(header->text, separator).count >= last.count)
+        summarize(header->text, separator).count >= isobit_max(first.count, last.count))
         return REFUSE_LINE(header->number, "%s",
                            "the first column has no name, so it looks like an index: " SAY_INDEX);
     table_cell last_cell = isobit_split_cells(outline->last.text, separator);

@@ -272,6 +272,7 @@ def test_each_format_gives_the_bars_of_the_points(rips):
         ("distance --diagonal ignore", as_text([*row, 1] for row in lower)),
         ("lower-distance", as_text(lower, width=25)),
         ("upper-distance", as_text([upper])),
+        ("upper-distance", ",Title\n" + as_text(row[i + 1 :] for i, row in enumerate(matrix))),
         ("upper-distance", upper),
         ("SPARSE", as_text((i, j, matrix[i, j]) for i in range(24, 0, -1) for j in range(i))),
         ("binary", np.concatenate(lower).tobytes()),
