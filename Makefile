@@ -66,7 +66,7 @@ bench: all package
 
 # Installs nothing: PYTHON is the user's own, with PyTorch, CMake and scikit-build-core.
 gpu: compiler
-	PATH="$(USER_PATH)" $(PYTHON) bench/gpu.py --build $(GPU_FLAGS)
+	@PATH="$(USER_PATH)" $(PYTHON) bench/gpu.py --build $(GPU_FLAGS)
 
 lint: EXTRAS := test,lint
 lint: all package

@@ -49,15 +49,22 @@ class Record:
             "peers": {},
             "steps": {},
         }
-        self.steps: dict[str, Step] = self.members["steps"]
+
+    @property
+    def steps(self) -> dict[str, Step]:
+        steps: dict[str, Step] = self.members["steps"]
+        return steps
+
+    def earlier(self) -> dict[str, Any]:
+        return json.loads(self.path.read_text()) if self.path.exists() else {}
 
     def resume(self, facts: dict[str, Any], again: bool) -> None:
         """Takes over the folder's record if it is of the same code, device and sizes."""
-        earlier = json.loads(self.path.read_text()) if self.path.exists() else {}
+        earlier = self.earlier()
         self.members |= facts
         if not again and all(earlier.get(name) == facts[name] for name in facts):
             self.members = earlier
-            self.steps = earlier["steps"]
+            self.steps.pop("build", None)
         else:
             for file in self.files(STEPS):
                 file.unlink()
@@ -84,7 +91,7 @@ class Record:
         gpu_steps.write_json(self.path, self.members)
         draft = self.archive.with_name(f"{self.archive.name}.part")
         with tarfile.open(draft, "w:gz") as archive:
-            for file in self.files(["record", "build", *self.steps]):
+            for file in self.files(["record", "build", *STEPS]):
                 archive.add(file, f"isobit-gpu/{file.name}")
         draft.replace(self.archive)
 
@@ -147,6 +154,7 @@ def run(options: argparse.Namespace, record: Record) -> None:
         print("Building isobit", flush=True)
         built = gpu_steps.build(gpu_steps.Task(options.folder, "build", 60 * options.minutes))
         if built["result"] != "passed":
+            record.members |= record.earlier()  # whose results must not be lost to this
             record.add("build", built)
             return
     package, facts = describe()

@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 import tarfile
+import types
 from functools import partial
 from pathlib import Path
 
@@ -24,7 +25,6 @@ SANITIZER = """#!/bin/sh
 [ "$1 $3" = "--tool --error-exitcode" ] || exit 9
 tool=$2 status=$4
 shift 4
-if [ $tool = "$HANGS" ]; then sleep 600 & echo $!; wait; fi
 if [ $tool = "$RUNS" ]; then "$@"; else cp "$(dirname "$6")/verify.json" "$6"; fi
 if [ $tool = "$FINDS" ]; then echo "========= ERROR SUMMARY: 1 error"; exit $status; fi
 """
@@ -139,22 +139,67 @@ def test_a_sanitizer_s_finding_fails_the_run(bench):
     assert "ERROR SUMMARY: 1 error (see racecheck.log)" in record["steps"]["racecheck"]["detail"]
 
 
-def test_a_step_that_hangs_is_ended_with_its_children_and_tried_again_last(bench, tmp_path):
-    flags = "--only", "memcheck", "initcheck", "--minutes", 0.05
-    _, record = bench(*flags, status=1, HANGS="memcheck")
-    assert results(record) == {"verify": "passed", "memcheck": "unfinished", "initcheck": "passed"}
-    assert record["result"] == "unfinished"
-    child = Path("/proc", (tmp_path / "out" / "memcheck.log").read_text().strip(), "cmdline")
-    assert not child.exists() or not child.read_bytes()
+def test_a_step_that_hangs_is_ended_with_its_children(tmp_path):
+    """The pipe has no writer left, and so ends, only once the child has gone."""
+    from gpu_steps import Task
 
-    output, record = bench("--only", "sanitizers")
-    assert (steps_run(output), record["result"]) == ([*TOOLS[2:], "memcheck"], "partial")
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        os.set_blocking(reader.fileno(), True)
+        seconds, heard = 0.1, ""
+        while not heard:  # until it has had the time to start its child
+            seconds *= 2
+            script = '(echo started; sleep 100; echo survived) >"$0" & wait'
+            step = Task(tmp_path, "step", seconds).run("sh", "-c", script, pipe)
+            assert step["result"] == "unfinished"
+            heard = reader.read()
+    assert heard == "started\n"
+
+
+def test_each_part_keeps_its_deadline_and_a_hang_starves_no_step(monkeypatch, tmp_path):
+    import gpu
+
+    now, given = [0], {}
+
+    def run_step(name, options, package, seconds):
+        hangs = name in ("gemm", "memcheck", "racecheck")
+        given[name] = seconds
+        now[0] += seconds if hangs else 10
+        return {"result": "unfinished" if hangs else "passed", "detail": ""}
+
+    def run_parts(*only):
+        given.clear()
+        options = types.SimpleNamespace(only=only, minutes=7.5, build=False, again=False)
+        facts = dict.fromkeys(["evidence", "driver", "sizes", "pairs"], "any")
+        gpu.run(options, gpu.Record(tmp_path, tmp_path / "out.tar.gz", facts))
+        return list(given.items())
+
+    device = {"name": "a GPU", "architecture": "sm_90"}
+    monkeypatch.setattr(gpu, "run_step", run_step)
+    monkeypatch.setattr(gpu, "describe", lambda: (None, {"device": device}))
+    monkeypatch.setattr(gpu, "time", types.SimpleNamespace(monotonic=lambda: now[0]))
+    assert run_parts("racecheck", "memcheck", "gemm", "fdtd") == [
+        ("verify", 450), ("gemm", 220), ("fdtd", 220), ("memcheck", 225), ("racecheck", 225),
+    ]  # fmt: skip
+    assert run_parts("sanitizers") == [
+        ("initcheck", 225), ("synccheck", 220), ("memcheck", 215), ("racecheck", 215),
+    ]  # fmt: skip
 
 
 @pytest.mark.parametrize("change", [("--again",), ("--pairs", 3)])
 def test_another_run_s_steps_are_not_taken_over(bench, change):
     _, record = bench("--only", "--minutes", 1e-6, *change, status=1)
     assert results(record) == {"verify": "unfinished"}
+
+
+def test_a_build_that_fails_loses_no_results(bench, tmp_path):
+    (tmp_path / "scikit_build_core.py").write_text("raise SystemExit('no compiler')")
+    (tmp_path / "cmake.py").touch()
+    _, record = bench("--build", status=1)
+    assert results(record) == {"verify": "passed", "build": "failed"}
+    assert "no compiler (see build.log)" in record["steps"]["build"]["detail"]
+    output, record = bench("--only")
+    assert (steps_run(output), results(record)) == ([], {"verify": "passed"})
 
 
 @pytest.mark.long
@@ -167,7 +212,7 @@ def test_a_wrong_kernel_is_named_and_the_rest_goes_on(gpu_variables, tmp_path):
     assert record["steps"]["verify"]["detail"].startswith("erf f64 failed")
 
 
-@pytest.mark.packaging
+@pytest.mark.long
 def test_make_gpu_builds_and_runs_with_no_package_index(gpu_variables, need_module, tmp_path):
     need_module("scikit_build_core")
     flags = f"--tiny --pairs 2 --minutes 60 --only gemm --folder {tmp_path / 'out'}"
