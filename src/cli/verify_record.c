@@ -10,9 +10,9 @@ static isobit_status record_paths(const report *all, const isobit_backend_entry 
                                   const isobit_kernel *gated, bool *any) {
     isobit_isa isa = gated ? gated->isa : ISOBIT_ISA_AUTO;
     int totals[3] = {0};
-    for (const path_result *it = all->results; it < all->results + all->count; it++)
-        totals[it->never_ran ? SKIPPED : it->result] +=
-            it->path.backend == backend->id && it->path.isa == isa;
+    for (const path_result *checked = all->results; checked < all->results + all->count; checked++)
+        totals[checked->never_ran ? SKIPPED : checked->result] +=
+            checked->path.backend == backend->id && checked->path.isa == isa;
     if (!totals[PASSED] && !totals[FAILED]) return ISOBIT_OK;
     bool passed = !totals[FAILED] && !totals[SKIPPED];
     if (gated && gated->gates->check(ISOBIT_SWITCH_AUTO, NULL) == ISOBIT_BIT(ISOBIT_GATE_DEVICE))
@@ -27,12 +27,12 @@ static isobit_status record_paths(const report *all, const isobit_backend_entry 
 
 isobit_status record_gpus(const report *all) {
     bool any = false;
-    for (const isobit_backend_entry *const *entry = isobit_backends; *entry; entry++) {
-        if (!(*entry)->gpu) continue;
-        isobit_status status = record_paths(all, *entry, NULL, &any);
-        for (const isobit_kernel *it = NULL;
-             !status && (it = isobit_next_gated_kernel(*entry, it));)
-            status = record_paths(all, *entry, it, &any);
+    for (int32_t i = 0; isobit_backend_at(i); i++) {
+        const isobit_backend_entry *entry = isobit_backend_at(i);
+        if (!entry->gpu) continue;
+        isobit_status status = record_paths(all, entry, NULL, &any);
+        for (const isobit_kernel *it = NULL; !status && (it = isobit_next_gated_kernel(entry, it));)
+            status = record_paths(all, entry, it, &any);
         if (status) return status;
     }
     if (!any) puts("no GPU backend could run, so nothing is recorded: `isobit info` says why");

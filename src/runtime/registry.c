@@ -1,5 +1,9 @@
 #include "runtime/registry.h"
 
+const isobit_backend_entry *isobit_backend_at(int32_t position) {
+    return isobit_backends[position];
+}
+
 const isobit_backend_entry *isobit_find_backend(isobit_backend backend) {
     const isobit_backend_entry *const *entry = isobit_backends;
     while (*entry && (*entry)->id != backend) entry++;

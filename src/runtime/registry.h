@@ -64,6 +64,10 @@ typedef struct isobit_gpu_entry {
     const char *(*identity)(void);
     /* Optional: fills in a zeroed device, or gives false past the last. It opens the driver. */
     bool (*describe)(int32_t index, isobit_device *device);
+    /* If it reads buffers: an operation on the context's device, asked only of a backend that is
+     * ready; and the freeing of a buffer that it allocated. */
+    isobit_status (*operate)(isobit_buffer_operation operation, isobit_context *context);
+    void (*release)(const isobit_buffer *buffer);
 } isobit_gpu_entry;
 
 typedef struct isobit_backend_entry {
@@ -87,6 +91,9 @@ extern const isobit_formula_entry isobit_formulas[];
 extern const int32_t isobit_formula_count;
 /* In the order in which they are offered a call; NULL ends the list. */
 extern const isobit_backend_entry *const isobit_backends[];
+
+/* For the layers below the runtime: an item of isobit_backends, or the NULL that ends it. */
+const isobit_backend_entry *isobit_backend_at(int32_t position);
 
 /* NULL for an unknown member. */
 const isobit_backend_entry *isobit_find_backend(isobit_backend backend);

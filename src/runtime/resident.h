@@ -28,6 +28,20 @@ struct isobit_buffer {
     bool owned;
 };
 
+/* What runtime/buffer.c asks of a device. */
+typedef struct isobit_buffer_operation {
+    enum {
+        ISOBIT_BUFFER_ALLOCATE, /* sets the address of `buffer`, to `bytes` */
+        ISOBIT_BUFFER_IDENTIFY, /* fails unless `buffer` lies on its device */
+        ISOBIT_BUFFER_COPY,
+        ISOBIT_BUFFER_WAIT
+    } action;
+    isobit_buffer *buffer;
+    void *to;
+    const void *from;
+    int64_t bytes;
+} isobit_buffer_operation;
+
 /* False if there is no memory. */
 bool isobit_enlist_buffer(const isobit_buffer *buffer);
 void isobit_delist_buffer(const isobit_buffer *buffer);

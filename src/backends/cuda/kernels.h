@@ -31,4 +31,7 @@ isobit_pays_fn isobit_cuda_distances_pays, isobit_cuda_edges_pays;
 isobit_kernel_fn isobit_cuda_maxwell;
 isobit_pays_fn isobit_cuda_maxwell_pays;
 
+isobit_status isobit_cuda_operate(isobit_buffer_operation operation, isobit_context *context);
+void isobit_cuda_release(const isobit_buffer *buffer);
+
 #endif

@@ -29,6 +29,8 @@ static const isobit_gpu_entry gpu = {
     .reads_buffers = true,
     .identity = IF_COMPILED(isobit_cuda_identity),
     .describe = IF_COMPILED(isobit_cuda_describe),
+    .operate = IF_COMPILED(isobit_cuda_operate),
+    .release = IF_COMPILED(isobit_cuda_release),
 };
 
 const isobit_backend_entry isobit_cuda_backend = {

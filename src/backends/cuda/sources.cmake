@@ -1,4 +1,4 @@
-# buffer.c is public API, so every build has it.
+# buffer.c has public functions, so every build has it.
 target_sources(isobit_core PRIVATE backends/cuda/buffer.c)
 
 if(ISOBIT_WITH_CUDA)
