@@ -6,7 +6,7 @@ target_link_libraries(test_support PUBLIC isobit_tools)
 
 file(GLOB test_sources CONFIGURE_DEPENDS c/test_*.c)
 if(APPLE) # these replace functions through the GNU linker's --wrap
-  list(FILTER test_sources EXCLUDE REGEX "test_failures|test_progress")
+  list(FILTER test_sources EXCLUDE REGEX "test_failures|progress.c$")
 endif()
 if(NOT ISOBIT_WITH_SIMD OR NOT ISOBIT_VECTOR_ISAS)
   list(FILTER test_sources EXCLUDE REGEX "test_plan|test_failures")
@@ -35,7 +35,10 @@ foreach(source IN LISTS examples)
 endforeach()
 
 if(TARGET test_progress)
-  target_link_options(test_progress PRIVATE LINKER:--wrap=isobit_now)
+  foreach(name test_progress test_wave_progress)
+    target_sources(${name} PRIVATE c/fake_clock.c)
+    target_link_options(${name} PRIVATE LINKER:--wrap=isobit_now)
+  endforeach()
 endif()
 
 if(TARGET test_failures)

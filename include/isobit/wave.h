@@ -84,7 +84,8 @@ typedef struct isobit_wave_forward_args {
     const isobit_wave_field *snapshot_fields;
     void *snapshots; /* [shots][snapshot_count][snapshot_field_count][cells] */
 
-    /* A state may be saved, and opens on any machine. These two may be the same memory. */
+    /* A state may be saved, and opens on any machine. These two may be the same memory: on the
+     * host the call then takes room for a copy, so that a cancelled call leaves the state whole. */
     const void *initial_state; /* NULL starts from rest */
     void *final_state;         /* optional */
     int64_t state_bytes;       /* of each */

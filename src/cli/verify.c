@@ -29,13 +29,13 @@ static bool list_paths(report *all, int32_t only) {
 }
 
 static void verify_paths(report *all, bool recording) {
-    for (path_result *it = all->results; it < all->results + all->count; it++) {
-        check_path(it, recording);
-        all->totals[it->result]++;
-        printf("%-14s %s  %-10s %-7s %-10s %s%s%s\n", NAME(FORMULA, it->path.formula),
-               NAME(PRECISION, it->precision), NAME(BACKEND, it->path.backend),
-               NAME(ISA, it->path.isa), NAME(FIDELITY, it->path.fidelity),
-               outcome_names[it->result], *it->detail ? ": " : "", it->detail);
+    for (path_result *checked = all->results; checked < all->results + all->count; checked++) {
+        check_path(checked, recording);
+        all->totals[checked->result]++;
+        printf("%-14s %s  %-10s %-7s %-10s %s%s%s\n", NAME(FORMULA, checked->path.formula),
+               NAME(PRECISION, checked->precision), NAME(BACKEND, checked->path.backend),
+               NAME(ISA, checked->path.isa), NAME(FIDELITY, checked->path.fidelity),
+               outcome_names[checked->result], *checked->detail ? ": " : "", checked->detail);
         fflush(stdout); /* so that a log shows how far a run got, if a GPU hangs */
     }
     printf("%d paths passed, %d failed, %d skipped\n", all->totals[PASSED], all->totals[FAILED],

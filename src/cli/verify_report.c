@@ -14,20 +14,22 @@ static void json_digest(json_writer *json, const char *key, uint64_t digest) {
     json_string(json, key, text);
 }
 
-static void json_result(json_writer *json, const path_result *it) {
-    const case_suite *suite = find_cases(it->path.formula);
+static void json_result(json_writer *json, const path_result *checked) {
+    const case_suite *suite = find_cases(checked->path.formula);
     json_open(json, NULL, '{');
-    json_path(json, &it->path);
-    json_string(json, "precision", NAME(PRECISION, it->precision));
-    json_string(json, "result", outcome_names[it->result]);
-    json_string(json, "detail", it->detail);
+    json_path(json, &checked->path);
+    json_string(json, "precision", NAME(PRECISION, checked->precision));
+    json_string(json, "result", outcome_names[checked->result]);
+    json_string(json, "detail", checked->detail);
     json_open(json, "cases", '[');
-    for (int i = 0; it->result != SKIPPED && i < suite->case_count; i++) {
+    for (int i = 0; checked->result != SKIPPED && i < suite->case_count; i++) {
         json_open(json, NULL, '{');
         json_string(json, "name", suite->cases[i].name);
-        json_string(json, "result", outcome_names[it->cases[i].result]);
-        if (it->cases[i].result != SKIPPED) json_digest(json, "digest", it->cases[i].digest);
-        case_instance instance = {it->path.formula, it->precision, .of = &suite->cases[i]};
+        json_string(json, "result", outcome_names[checked->cases[i].result]);
+        if (checked->cases[i].result != SKIPPED)
+            json_digest(json, "digest", checked->cases[i].digest);
+        case_instance instance = {checked->path.formula, checked->precision,
+                                  .of = &suite->cases[i]};
         uint64_t pinned = 0;
         if (find_pinned_digest(&instance, &pinned)) json_digest(json, "pinned", pinned);
         json_close(json, '}');

@@ -37,36 +37,38 @@ static const char *check_run(const isobit_path *path, case_instance *instance, u
 }
 
 /* An owner who asks for a record must hear of a device that is there and computes wrongly. */
-static void fail_if_broken(path_result *it, const isobit_backend_entry *backend) {
+static void fail_if_broken(path_result *checked, const isobit_backend_entry *backend) {
     isobit_readiness readiness = isobit_check_gates(backend, &isobit_this_thread()->conditions);
     if (!(readiness.gates & ISOBIT_BIT(ISOBIT_GATE_SELF_CHECK))) return;
-    it->result = FAILED, it->never_ran = true;
-    isobit_append(it->detail, sizeof it->detail, ": %s", readiness.detail);
+    checked->result = FAILED, checked->never_ran = true;
+    isobit_append(checked->detail, sizeof checked->detail, ": %s", readiness.detail);
 }
 
-static void check_cases(path_result *it, int64_t threads) {
-    const case_suite *suite = find_cases(it->path.formula);
+static void check_cases(path_result *checked, int64_t threads) {
+    const case_suite *suite = find_cases(checked->path.formula);
     for (int i = 0; i < suite->case_count; i++) {
-        if (it->cases[i].result == FAILED) continue;
-        case_instance instance = {it->path.formula, it->precision, .of = &suite->cases[i]};
-        const char *fault = check_run(&it->path, &instance, &it->cases[i].digest);
+        if (checked->cases[i].result == FAILED) continue;
+        case_instance instance = {checked->path.formula, checked->precision,
+                                  .of = &suite->cases[i]};
+        const char *fault = check_run(&checked->path, &instance, &checked->cases[i].digest);
         close_case(&instance);
         if (fault == declined) continue;
-        it->cases[i].result = fault ? FAILED : PASSED;
-        if (it->result == FAILED) continue;
-        it->result = it->cases[i].result;
+        checked->cases[i].result = fault ? FAILED : PASSED;
+        if (checked->result == FAILED) continue;
+        checked->result = checked->cases[i].result;
         if (fault)
-            isobit_append(it->detail, sizeof it->detail, "case '%s' with threads=%" PRId64 ": %s",
-                          instance.of->name, threads, fault);
+            isobit_append(checked->detail, sizeof checked->detail,
+                          "case '%s' with threads=%" PRId64 ": %s", instance.of->name, threads,
+                          fault);
     }
 }
 
 /* On the reference's path: fails it if a case has no digest, and prints the line to pin. That goes
  * for the timed case too, which verify otherwise leaves to bench. */
-static void print_missing_digests(path_result *it) {
-    const case_suite *suite = find_cases(it->path.formula);
+static void print_missing_digests(path_result *checked) {
+    const case_suite *suite = find_cases(checked->path.formula);
     for (int i = 0; i <= suite->case_count; i++) {
-        case_instance instance = {it->path.formula, it->precision,
+        case_instance instance = {checked->path.formula, checked->precision,
                                   .of = i < suite->case_count ? &suite->cases[i] : &suite->timed};
         uint64_t pinned = 0;
         if (find_pinned_digest(&instance, &pinned)) continue;
@@ -76,8 +78,8 @@ static void print_missing_digests(path_result *it) {
             append_digest_key(key, sizeof key, &instance);
             fprintf(stderr, "%s%016" PRIx64 "\n", key, output_digest(&instance));
         }
-        it->result = FAILED;
-        snprintf(it->detail, sizeof it->detail, "%s",
+        checked->result = FAILED;
+        snprintf(checked->detail, sizeof checked->detail, "%s",
                  ran ? "digests are missing: stderr has the lines for src/verify/digests.txt"
                      : isobit_last_error());
         close_case(&instance);
@@ -87,24 +89,25 @@ static void print_missing_digests(path_result *it) {
 /* The second pass uses at least three threads, so that even one core tests how work is split. On a
  * GPU the first plans for one multiprocessor, so that small cases reach the kernels of large ones.
  */
-void check_path(path_result *it, bool recording) {
-    bool is_reference = it->path.backend == ISOBIT_BACKEND_REFERENCE;
+void check_path(path_result *checked, bool recording) {
+    bool is_reference = checked->path.backend == ISOBIT_BACKEND_REFERENCE;
     int64_t thread_counts[] = {1, isobit_max(3, isobit_profile()->cores)};
     for (int pass = 0; pass < (is_reference ? 1 : 2); pass++) {
-        if (!select_path(&it->path, thread_counts[pass], recording, it->detail,
-                         sizeof it->detail)) {
-            if (recording) fail_if_broken(it, isobit_find_backend(it->path.backend));
+        if (!select_path(&checked->path, thread_counts[pass], recording, checked->detail,
+                         sizeof checked->detail)) {
+            if (recording) fail_if_broken(checked, isobit_find_backend(checked->path.backend));
             return;
         }
         isobit_this_thread()->conditions.one_multiprocessor = pass == 0;
-        check_cases(it, thread_counts[pass]);
+        check_cases(checked, thread_counts[pass]);
     }
-    if (!find_cases(it->path.formula)->case_count) {
-        it->result = FAILED;
-        isobit_append(it->detail, sizeof it->detail, "the formula has no case in src/verify");
+    if (!find_cases(checked->path.formula)->case_count) {
+        checked->result = FAILED;
+        isobit_append(checked->detail, sizeof checked->detail,
+                      "the formula has no case in src/verify");
     } else if (is_reference) {
-        print_missing_digests(it);
-    } else if (it->result == SKIPPED) { /* it declined every case */
-        isobit_append(it->detail, sizeof it->detail, "%s", isobit_last_error());
+        print_missing_digests(checked);
+    } else if (checked->result == SKIPPED) { /* it declined every case */
+        isobit_append(checked->detail, sizeof checked->detail, "%s", isobit_last_error());
     }
 }

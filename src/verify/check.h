@@ -24,6 +24,6 @@ typedef struct path_result {
 
 /* Fills in a result that has its path, its precision and zeroed cases. With `recording`, a GPU is
  * tried even if it has no record. It leaves the thread's overrides changed. */
-void check_path(path_result *it, bool recording);
+void check_path(path_result *checked, bool recording);
 
 #endif

@@ -49,18 +49,18 @@ typedef struct operands {
 enum { SEED_A = 1, SEED_B = 2, SEED_C = 3 };
 
 /* Uniform in [-1, 1), with every bit of the precision in use. Each step is exact. */
-static double seeded_value(const operands *it, uint64_t seed, int64_t index) {
+static double seeded_value(const operands *own, uint64_t seed, int64_t index) {
     static const double specials[] = {NAN, INFINITY, -INFINITY, 0.0, -0.0};
-    int digits = isobit_type_of(it->args.precision)->significand_bits;
+    int digits = isobit_type_of(own->args.precision)->significand_bits;
     uint64_t bits = seeded_bits(seed, index);
-    if ((it->flags & SPECIAL) && bits % 128 < 5) return specials[bits % 128];
+    if ((own->flags & SPECIAL) && bits % 128 < 5) return specials[bits % 128];
     double value = (double)(bits >> (64 - digits)) / (double)(UINT64_C(1) << (digits - 1)) - 1;
-    return it->flags & TINY ? value * underflowing_scale(it->args.precision) : value;
+    return own->flags & TINY ? value * underflowing_scale(own->args.precision) : value;
 }
 
-static void fill(const operands *it, void *data, uint64_t seed, int64_t count) {
+static void fill(const operands *own, void *data, uint64_t seed, int64_t count) {
     for (int64_t i = 0; i < count; i++)
-        store_real(it->args.precision, data, i, seeded_value(it, seed, i));
+        store_real(own->args.precision, data, i, seeded_value(own, seed, i));
 }
 
 static isobit_strides compact(int64_t rows, int64_t columns, bool transposed) {
@@ -72,39 +72,39 @@ static void *create(isobit_formula formula, isobit_precision precision, const vo
     const parameters *p = given;
     int64_t a_count = p->batch * p->m * p->k, b_count = p->batch * p->k * p->n;
     int64_t c_count = p->batch * p->m * p->n;
-    operands *it = malloc(sizeof *it + (size_t)(a_count + b_count + c_count) * sizeof(double));
-    if (!it) return NULL;
-    it->flags = p->flags;
-    it->args = (isobit_gemm_args){.struct_size = sizeof it->args,
-                                  .precision = precision,
-                                  .part = p->flags & LOWER ? ISOBIT_PART_LOWER : ISOBIT_PART_ALL,
-                                  .m = p->m,
-                                  .n = p->n,
-                                  .k = p->k,
-                                  .batch = p->batch,
-                                  .alpha = p->alpha,
-                                  .beta = p->beta,
-                                  .a = it->storage,
-                                  .a_strides = compact(p->m, p->k, p->flags & A_TRANSPOSED),
-                                  .b = it->storage + a_count,
-                                  .b_strides = compact(p->k, p->n, p->flags & B_TRANSPOSED),
-                                  .c = it->storage + a_count + b_count,
-                                  .c_strides = compact(p->m, p->n, p->flags & C_TRANSPOSED)};
-    fill(it, it->storage, SEED_A, a_count);
-    fill(it, it->storage + a_count, SEED_B, b_count);
-    fill(it, it->args.c, SEED_C, c_count);
-    return it;
+    operands *own = malloc(sizeof *own + (size_t)(a_count + b_count + c_count) * sizeof(double));
+    if (!own) return NULL;
+    own->flags = p->flags;
+    own->args = (isobit_gemm_args){.struct_size = sizeof own->args,
+                                   .precision = precision,
+                                   .part = p->flags & LOWER ? ISOBIT_PART_LOWER : ISOBIT_PART_ALL,
+                                   .m = p->m,
+                                   .n = p->n,
+                                   .k = p->k,
+                                   .batch = p->batch,
+                                   .alpha = p->alpha,
+                                   .beta = p->beta,
+                                   .a = own->storage,
+                                   .a_strides = compact(p->m, p->k, p->flags & A_TRANSPOSED),
+                                   .b = own->storage + a_count,
+                                   .b_strides = compact(p->k, p->n, p->flags & B_TRANSPOSED),
+                                   .c = own->storage + a_count + b_count,
+                                   .c_strides = compact(p->m, p->n, p->flags & C_TRANSPOSED)};
+    fill(own, own->storage, SEED_A, a_count);
+    fill(own, own->storage + a_count, SEED_B, b_count);
+    fill(own, own->args.c, SEED_C, c_count);
+    return own;
 }
 
 static isobit_status run(void *state, case_output *output) {
-    const operands *it = state;
-    isobit_gemm_args args = it->args;
+    const operands *own = state;
+    isobit_gemm_args args = own->args;
     int64_t count = args.batch * args.m * args.n;
     *output = (case_output){args.c, count * isobit_element_size(args.precision)};
-    if (args.beta != 0) fill(it, args.c, SEED_C, count);
+    if (args.beta != 0) fill(own, args.c, SEED_C, count);
     isobit_packed *packed = NULL;
     isobit_status status = ISOBIT_OK;
-    if (it->flags & B_PACKED)
+    if (own->flags & B_PACKED)
         status = isobit_pack(args.precision, ISOBIT_OPERAND_B, args.k, args.n, args.b,
                              args.b_strides.row, args.b_strides.column, &packed);
     args.packed = packed;
@@ -119,11 +119,11 @@ static int64_t place(isobit_strides strides, int64_t member, int64_t row, int64_
 
 /* The bound of docs/contract.md, which holds for any order. The check's own f64 sum obeys it too,
  * so the two may be twice that apart. */
-static bool element_within_envelope(const operands *it, int64_t member, int64_t i, int64_t j) {
-    const isobit_gemm_args *args = &it->args;
+static bool element_within_envelope(const operands *own, int64_t member, int64_t i, int64_t j) {
+    const isobit_gemm_args *args = &own->args;
     const isobit_type *type = isobit_type_of(args->precision);
     int64_t at = place(args->c_strides, member, i, j);
-    double got = load_real(args->precision, args->c, at), before = seeded_value(it, SEED_C, at);
+    double got = load_real(args->precision, args->c, at), before = seeded_value(own, SEED_C, at);
     if (args->part == ISOBIT_PART_LOWER && j > i) return got == before;
     double sum = args->beta == 0 ? 0 : args->beta * before, magnitude = fabs(sum);
     for (int64_t l = 0; l < args->k; l++) {
@@ -142,11 +142,11 @@ static bool element_within_envelope(const operands *it, int64_t member, int64_t 
 }
 
 static bool within_envelope(const void *state) {
-    const operands *it = state;
-    for (int64_t member = 0; member < it->args.batch; member++)
-        for (int64_t i = 0; i < it->args.m; i++)
-            for (int64_t j = 0; j < it->args.n; j++)
-                if (!element_within_envelope(it, member, i, j)) return false;
+    const operands *own = state;
+    for (int64_t member = 0; member < own->args.batch; member++)
+        for (int64_t i = 0; i < own->args.m; i++)
+            for (int64_t j = 0; j < own->args.n; j++)
+                if (!element_within_envelope(own, member, i, j)) return false;
     return true;
 }
 

@@ -29,11 +29,11 @@ static void *create(isobit_formula formula, isobit_precision precision, const vo
     (void)formula;
     const parameters *p = given;
     int64_t count = most_elements(p);
-    operands *it = malloc(sizeof *it + 2 * (size_t)count * sizeof(double));
-    if (!it) return NULL;
-    *it = (operands){*p, precision, it->storage, it->storage + count};
-    fill_seeded(precision, it->numbers, count, 1, -1, 2);
-    return it;
+    operands *own = malloc(sizeof *own + 2 * (size_t)count * sizeof(double));
+    if (!own) return NULL;
+    *own = (operands){*p, precision, own->storage, own->storage + count};
+    fill_seeded(precision, own->numbers, count, 1, -1, 2);
+    return own;
 }
 
 /* A failure gives 0, which each later node refuses. */
@@ -46,11 +46,11 @@ static int64_t add(isobit_graph *graph, isobit_node_args args) {
 
 #define ADD(OP, ...) add(graph, (isobit_node_args){.op = ISOBIT_OP_##OP, __VA_ARGS__})
 
-static int64_t record_network(const operands *it, isobit_graph *graph, int64_t x) {
-    int64_t c = it->of.channels;
-    int64_t weights = ADD(CONSTANT, .rank = 4, .shape = {c, c, 3, 3}, .data = it->numbers + 1);
-    int64_t scale = ADD(PARAMETER, .rank = 1, .shape = {c}, .data = it->numbers + 2);
-    int64_t last = ADD(CONSTANT, .rank = 2, .shape = {c, CLASSES}, .data = it->numbers + 3);
+static int64_t record_network(const operands *own, isobit_graph *graph, int64_t x) {
+    int64_t c = own->of.channels;
+    int64_t weights = ADD(CONSTANT, .rank = 4, .shape = {c, c, 3, 3}, .data = own->numbers + 1);
+    int64_t scale = ADD(PARAMETER, .rank = 1, .shape = {c}, .data = own->numbers + 2);
+    int64_t last = ADD(CONSTANT, .rank = 2, .shape = {c, CLASSES}, .data = own->numbers + 3);
     int64_t y = ADD(CONVOLUTION, .operands = {x, weights, scale}, .window.padding = {1, 1});
     int64_t mean = ADD(BATCH_MEAN, .operands = {y});
     y = ADD(BATCH_NORM,
@@ -65,21 +65,21 @@ static int64_t record_network(const operands *it, isobit_graph *graph, int64_t x
 }
 
 static isobit_status run(void *state, case_output *result) {
-    const operands *it = state;
-    const parameters *p = &it->of;
+    const operands *own = state;
+    const parameters *p = &own->of;
     isobit_graph *graph = NULL;
     isobit_plan *plan = NULL;
-    isobit_status status = isobit_graph_create(it->precision, &graph);
+    isobit_status status = isobit_graph_create(own->precision, &graph);
     if (status) return status;
     isobit_binding input = {
-        ADD(INPUT, .rank = 4, .shape = {p->images, p->channels, p->side, p->side}), it->numbers};
-    isobit_binding output = {record_network(it, graph, input.value), it->output};
+        ADD(INPUT, .rank = 4, .shape = {p->images, p->channels, p->side, p->side}), own->numbers};
+    isobit_binding output = {record_network(own, graph, input.value), own->output};
     if (p->differentiates)
         status = isobit_graph_gradients(graph, output.value, output.value, &input.value, 1,
                                         &output.value);
     *result = (case_output){
-        it->output, p->images * (p->differentiates ? p->channels * p->side * p->side : CLASSES) *
-                        isobit_element_size(it->precision)};
+        own->output, p->images * (p->differentiates ? p->channels * p->side * p->side : CLASSES) *
+                         isobit_element_size(own->precision)};
 
     isobit_settings settings = {.struct_size = sizeof settings};
     isobit_get_settings(&settings);

@@ -24,61 +24,61 @@ typedef struct operands {
 
 enum { SEED_X = 1, SEED_EXPONENT = 2, TIMED_COUNT = 65536 };
 
-static bool is_binary(const operands *it) {
-    return isobit_formula_form(it->formula) == ISOBIT_FORM_BINARY_MAP;
+static bool is_binary(const operands *own) {
+    return isobit_formula_form(own->formula) == ISOBIT_FORM_BINARY_MAP;
 }
 
 /* A binary map meets each pair of special values. */
-static void fill_any(const operands *it, void *array, uint64_t seed) {
+static void fill_any(const operands *own, void *array, uint64_t seed) {
     static const double specials[] = {NAN, INFINITY, -INFINITY, 0.0, -0.0,
                                       1,   -1,       -3,        0.5, 0x1p-140};
-    const int64_t kinds = ISOBIT_COUNT(specials), size = isobit_element_size(it->precision);
-    for (int64_t i = 0; i < it->count; i++) {
+    const int64_t kinds = ISOBIT_COUNT(specials), size = isobit_element_size(own->precision);
+    for (int64_t i = 0; i < own->count; i++) {
         uint64_t bits = seeded_bits(seed, i);
         memcpy((char *)array + i * size, &bits, (size_t)size);
-        if (i < (is_binary(it) ? kinds * kinds : kinds))
-            store_real(it->precision, array, i, specials[seed == SEED_X ? i % kinds : i / kinds]);
+        if (i < (is_binary(own) ? kinds * kinds : kinds))
+            store_real(own->precision, array, i, specials[seed == SEED_X ? i % kinds : i / kinds]);
     }
 }
 
 static void *create(isobit_formula formula, isobit_precision precision, const void *given) {
     const parameters *p = given;
     int64_t count = p->outer * p->length * p->inner;
-    operands *it = malloc(sizeof *it + 3 * (size_t)count * sizeof(double));
-    if (!it) return NULL;
-    *it = (operands){*p, formula, precision, count};
+    operands *own = malloc(sizeof *own + 3 * (size_t)count * sizeof(double));
+    if (!own) return NULL;
+    *own = (operands){*p, formula, precision, count};
     if (p->span != 0) {
-        fill_seeded(precision, it->storage, count, SEED_X, p->low, p->span);
-        if (is_binary(it))
-            fill_seeded(precision, it->storage + count, count, SEED_EXPONENT, -16, 32);
+        fill_seeded(precision, own->storage, count, SEED_X, p->low, p->span);
+        if (is_binary(own))
+            fill_seeded(precision, own->storage + count, count, SEED_EXPONENT, -16, 32);
     } else {
-        fill_any(it, it->storage, SEED_X);
-        fill_any(it, it->storage + count, SEED_EXPONENT);
+        fill_any(own, own->storage, SEED_X);
+        fill_any(own, own->storage + count, SEED_EXPONENT);
     }
-    return it;
+    return own;
 }
 
 static isobit_status run(void *state, case_output *output) {
-    operands *it = state;
-    const parameters *p = &it->of;
-    void *x = it->storage, *y = it->storage + 2 * it->count;
-    bool reduces = isobit_formula_form(it->formula) == ISOBIT_FORM_REDUCTION;
-    *output = (case_output){y, (reduces ? p->outer * p->inner : it->count) *
-                                   isobit_element_size(it->precision)};
-    if (isobit_is_reduction(it->formula))
-        return isobit_reduce(it->formula, it->precision, p->outer, p->length, p->inner, x, y);
-    if (it->formula == ISOBIT_FORMULA_POW)
-        return isobit_pow(it->precision, it->count, x, 1, it->storage + it->count, 1, y);
-    return isobit_map(it->formula, it->precision, it->count, x, y);
+    operands *own = state;
+    const parameters *p = &own->of;
+    void *x = own->storage, *y = own->storage + 2 * own->count;
+    bool reduces = isobit_formula_form(own->formula) == ISOBIT_FORM_REDUCTION;
+    *output = (case_output){y, (reduces ? p->outer * p->inner : own->count) *
+                                   isobit_element_size(own->precision)};
+    if (isobit_is_reduction(own->formula))
+        return isobit_reduce(own->formula, own->precision, p->outer, p->length, p->inner, x, y);
+    if (own->formula == ISOBIT_FORMULA_POW)
+        return isobit_pow(own->precision, own->count, x, 1, own->storage + own->count, 1, y);
+    return isobit_map(own->formula, own->precision, own->count, x, y);
 }
 
 /* Reductions have no envelope kernel. */
 static bool within_envelope(const void *state) {
-    const operands *it = state;
-    return !isobit_is_reduction(it->formula) &&
-           isobit_map_within_envelope(&(isobit_map_call){it->formula, it->precision, it->count,
-                                                         it->storage, it->storage + it->count, 1, 1,
-                                                         (void *)(it->storage + 2 * it->count)});
+    const operands *own = state;
+    return !isobit_is_reduction(own->formula) &&
+           isobit_map_within_envelope(&(isobit_map_call){
+               own->formula, own->precision, own->count, own->storage, own->storage + own->count, 1,
+               1, (void *)(own->storage + 2 * own->count)});
 }
 
 #define ORDINARY(low, span) CASE("ordinary", 1, 101, 1, low, span)

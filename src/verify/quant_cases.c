@@ -98,31 +98,31 @@ static void *create(isobit_formula formula, isobit_precision precision, const vo
     const parameters *p = given;
     int64_t floats = p->m * (p->k + p->n);
     int64_t bytes = isobit_kind_bytes(isobit_find_kind(p->kind), p->n * p->k);
-    operands *it = malloc(sizeof *it + (size_t)floats * sizeof(float) + (size_t)bytes);
-    if (!it) return NULL;
-    it->flags = p->flags;
-    it->args = (isobit_linear_args){.struct_size = sizeof it->args,
-                                    .kind = p->kind,
-                                    .activations = p->flags & F32_MODE ? ISOBIT_ACTIVATIONS_F32
-                                                                       : ISOBIT_ACTIVATIONS_INT8,
-                                    .m = p->m,
-                                    .n = p->n,
-                                    .k = p->k,
-                                    .blocks = it->storage + floats,
-                                    .x = it->storage,
-                                    .y = it->storage + p->m * p->k};
-    for (int64_t i = 0; i < p->m * p->k; i++) it->storage[i] = seeded_activation(p, i);
-    seeded_weights(p->kind, SEED_W, p->n * p->k, (uint8_t *)(it->storage + floats));
-    return it;
+    operands *own = malloc(sizeof *own + (size_t)floats * sizeof(float) + (size_t)bytes);
+    if (!own) return NULL;
+    own->flags = p->flags;
+    own->args = (isobit_linear_args){.struct_size = sizeof own->args,
+                                     .kind = p->kind,
+                                     .activations = p->flags & F32_MODE ? ISOBIT_ACTIVATIONS_F32
+                                                                        : ISOBIT_ACTIVATIONS_INT8,
+                                     .m = p->m,
+                                     .n = p->n,
+                                     .k = p->k,
+                                     .blocks = own->storage + floats,
+                                     .x = own->storage,
+                                     .y = own->storage + p->m * p->k};
+    for (int64_t i = 0; i < p->m * p->k; i++) own->storage[i] = seeded_activation(p, i);
+    seeded_weights(p->kind, SEED_W, p->n * p->k, (uint8_t *)(own->storage + floats));
+    return own;
 }
 
 static isobit_status run(void *state, case_output *output) {
-    const operands *it = state;
-    isobit_linear_args args = it->args;
+    const operands *own = state;
+    isobit_linear_args args = own->args;
     *output = (case_output){args.y, args.m * args.n * (int64_t)sizeof(float)};
     isobit_packed_weights *packed = NULL;
     isobit_status status = ISOBIT_OK;
-    if (it->flags & PACKED)
+    if (own->flags & PACKED)
         status = isobit_pack_weights(args.kind, args.blocks, 1, args.n, args.k, &packed);
     args.packed = packed;
     if (!status) status = isobit_linear(&args);

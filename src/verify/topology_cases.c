@@ -79,52 +79,54 @@ static void *create(isobit_formula formula, isobit_precision precision, const vo
     (void)formula;
     const parameters *p = given;
     int64_t values = (p->n + p->m) * p->coordinates, room = p->n * (p->m ? p->m : 256);
-    operands *it = malloc(sizeof *it + (size_t)(values + room) * sizeof(double));
-    if (!it) return NULL;
-    char *data = (char *)it->storage;
-    *it = (operands){
+    operands *own = malloc(sizeof *own + (size_t)(values + room) * sizeof(double));
+    if (!own) return NULL;
+    char *data = (char *)own->storage;
+    *own = (operands){
         *p,
         precision,
         {data, p->n, p->coordinates, 1},
         {data + p->n * p->coordinates * isobit_element_size(precision), p->m, p->coordinates, 1},
-        (char *)(it->storage + values),
+        (char *)(own->storage + values),
         0,
         room * (int64_t)sizeof(double)};
     for (int64_t i = 0; i < values; i++)
         store_real(precision, data, i, seeded_value(p->flags, precision, i));
-    return it;
+    return own;
 }
 
-static isobit_pairs pairs_of(const operands *it) {
-    return it->given.m ? ISOBIT_PAIRS_ACROSS : ISOBIT_PAIRS_WITHIN;
+static isobit_pairs pairs_of(const operands *own) {
+    return own->given.m ? ISOBIT_PAIRS_ACROSS : ISOBIT_PAIRS_WITHIN;
 }
 
 static isobit_status run_distances(void *state, case_output *output) {
-    const operands *it = state;
-    const parameters *p = &it->given;
+    const operands *own = state;
+    const parameters *p = &own->given;
     int64_t count = p->m ? p->n * p->m : p->n * (p->n - 1) / 2;
-    *output = (case_output){it->output, count * isobit_element_size(it->precision)};
-    isobit_distances_args args = {sizeof args,    it->precision, p->metric,
-                                  p->coordinates, it->x,         it->y,
-                                  pairs_of(it),   it->output,    p->m};
+    *output = (case_output){own->output, count * isobit_element_size(own->precision)};
+    isobit_distances_args args = {sizeof args,    own->precision, p->metric,
+                                  p->coordinates, own->x,         own->y,
+                                  pairs_of(own),  own->output,    p->m};
     args.x.data =
-        place_input(it->x.data, p->n * p->coordinates * isobit_element_size(it->precision));
+        place_input(own->x.data, p->n * p->coordinates * isobit_element_size(own->precision));
     return isobit_distances(&args);
 }
 
 /* A result too large for the room is wrong, and its digest will say so. */
 static isobit_status run_edge_list(isobit_status (*function)(const isobit_edges_args *,
                                                              isobit_edge_list **),
-                                   const operands *it, case_output *output) {
-    const parameters *p = &it->given;
-    isobit_edges_args args = {sizeof args,  it->precision, p->metric, p->coordinates, it->x, it->y,
-                              pairs_of(it), p->threshold,  0};
+                                   const operands *own, case_output *output) {
+    const parameters *p = &own->given;
+    isobit_edges_args args = {sizeof args,    own->precision, p->metric,
+                              p->coordinates, own->x,         own->y,
+                              pairs_of(own),  p->threshold,   0};
     isobit_edge_list *edges = NULL;
     isobit_status status = function(&args, &edges);
     int64_t count = isobit_edge_list_count(edges);
-    int64_t bytes = count * (16 + isobit_element_size(it->precision));
-    *output = (case_output){it->output, bytes <= it->capacity ? bytes : 0};
-    if (output->bytes) isobit_edge_list_copy(edges, (int64_t *)it->output, it->output + 16 * count);
+    int64_t bytes = count * (16 + isobit_element_size(own->precision));
+    *output = (case_output){own->output, bytes <= own->capacity ? bytes : 0};
+    if (output->bytes)
+        isobit_edge_list_copy(edges, (int64_t *)own->output, own->output + 16 * count);
     isobit_edge_list_free(edges);
     return status;
 }
@@ -137,20 +139,20 @@ static isobit_status run_h0(void *state, case_output *output) {
     return run_edge_list(isobit_h0, state, output);
 }
 
-static void emit(operands *it, const void *data, int64_t bytes) {
-    if (!data || it->bytes + bytes > it->capacity) return;
-    memcpy(it->output + it->bytes, data, (size_t)bytes);
-    it->bytes += bytes;
+static void emit(operands *own, const void *data, int64_t bytes) {
+    if (!data || own->bytes + bytes > own->capacity) return;
+    memcpy(own->output + own->bytes, data, (size_t)bytes);
+    own->bytes += bytes;
 }
 
 static isobit_status run_rips(void *state, case_output *output) {
-    operands *it = state;
-    const parameters *p = &it->given;
+    operands *own = state;
+    const parameters *p = &own->given;
     isobit_rips_args args = {.struct_size = sizeof args,
-                             .precision = it->precision,
+                             .precision = own->precision,
                              .input = p->flags & GIVEN ? ISOBIT_RIPS_INPUT_LOWER
                                                        : ISOBIT_RIPS_INPUT_POINTS,
-                             .x = it->x,
+                             .x = own->x,
                              .coordinates = p->coordinates,
                              .metric = p->metric,
                              .max_dim = p->max_dim,
@@ -160,20 +162,20 @@ static isobit_status run_rips(void *state, case_output *output) {
                              .cocycles = (p->flags & DETAILS) != 0};
     isobit_barcode *barcode = NULL;
     isobit_status status = isobit_rips(&args, &barcode);
-    it->bytes = 0;
+    own->bytes = 0;
     for (int32_t dim = 0; !status && dim <= p->max_dim; dim++) {
         isobit_bars bars = {.struct_size = sizeof bars};
         status = isobit_barcode_bars(barcode, dim, &bars);
-        emit(it, &bars.count, sizeof bars.count);
-        emit(it, bars.intervals, 2 * bars.count * isobit_element_size(it->precision));
-        emit(it, bars.birth_simplices, 8 * bars.count * (dim + 1));
-        emit(it, bars.death_simplices, 8 * bars.count * (dim + 2));
-        emit(it, bars.cocycle_starts, 8 * (bars.count + 1));
+        emit(own, &bars.count, sizeof bars.count);
+        emit(own, bars.intervals, 2 * bars.count * isobit_element_size(own->precision));
+        emit(own, bars.birth_simplices, 8 * bars.count * (dim + 1));
+        emit(own, bars.death_simplices, 8 * bars.count * (dim + 2));
+        emit(own, bars.cocycle_starts, 8 * (bars.count + 1));
         if (bars.cocycle_starts)
-            emit(it, bars.cocycle_terms, 8 * bars.cocycle_starts[bars.count] * (dim + 2));
+            emit(own, bars.cocycle_terms, 8 * bars.cocycle_starts[bars.count] * (dim + 2));
     }
     isobit_barcode_free(barcode);
-    *output = (case_output){it->output, it->bytes};
+    *output = (case_output){own->output, own->bytes};
     return status;
 }
 

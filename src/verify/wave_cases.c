@@ -52,39 +52,39 @@ typedef struct operands {
 } operands;
 
 /* Fills the next part of the case's storage with multiples of `range` / 256, from `low` on. */
-static void *seeded_array(const operands *it, wave_arena *arena, int64_t count, double low,
+static void *seeded_array(const operands *own, wave_arena *arena, int64_t count, double low,
                           double range) {
     uint64_t seed = (uint64_t)arena->used;
     void *data = wave_carve(arena, count, sizeof(double));
     for (int64_t i = 0; i < count; i++)
-        store_real(it->problem.precision, data, i,
+        store_real(own->problem.precision, data, i,
                    low + range * (double)(seeded_bits(seed, i) >> 56) / 256);
     return data;
 }
 
 /* Points lie close together, so that a few steps connect them. */
-static void place_points(operands *it) {
-    isobit_wave_problem *p = &it->problem;
+static void place_points(operands *own) {
+    isobit_wave_problem *p = &own->problem;
     for (int i = 0; i < p->shots * POINTS; i++) {
         for (int a = 0; a < p->axes; a++)
-            it->points[i * p->axes + a] =
+            own->points[i * p->axes + a] =
                 (int64_t)(seeded_bits(1, 3 * i + a) % (uint64_t)isobit_min(p->shape[a], 5));
-        if (it->flags & MIDDLE) it->points[i * p->axes] += p->shape[0] / 2 - 2;
-        it->fields[i] = p->axes == 2 ? ISOBIT_WAVE_FIELD_EZ : ISOBIT_WAVE_FIELD_EX + i % 3;
+        if (own->flags & MIDDLE) own->points[i * p->axes] += p->shape[0] / 2 - 2;
+        own->fields[i] = p->axes == 2 ? ISOBIT_WAVE_FIELD_EZ : ISOBIT_WAVE_FIELD_EX + i % 3;
     }
-    p->source_points = it->points;
-    p->source_fields = it->fields;
-    p->receiver_points = it->points + p->shots * SOURCES * p->axes;
-    p->receiver_fields = it->fields + p->shots * SOURCES;
+    p->source_points = own->points;
+    p->source_fields = own->fields;
+    p->receiver_points = own->points + p->shots * SOURCES * p->axes;
+    p->receiver_fields = own->fields + p->shots * SOURCES;
 }
 
-static void add_materials(operands *it, wave_arena *arena, int64_t cells) {
+static void add_materials(operands *own, wave_arena *arena, int64_t cells) {
     static const double times[POLES] = {0x1p-36, 0x1p-33};
-    isobit_wave_problem *p = &it->problem;
-    p->mu_r = seeded_array(it, arena, cells, 1, 2);
+    isobit_wave_problem *p = &own->problem;
+    p->mu_r = seeded_array(own, arena, cells, 1, 2);
     p->poles = POLES;
     p->pole_times = times;
-    p->pole_strengths = seeded_array(it, arena, POLES * cells, 0, 4);
+    p->pole_strengths = seeded_array(own, arena, POLES * cells, 0, 4);
     p->average = 1;
     char *conductors = wave_carve(arena, cells, 1);
     for (int64_t i = 0; i < cells; i++) conductors[i] = (char)(i >= cells - 3);
@@ -96,50 +96,50 @@ static void *create(isobit_formula formula, isobit_precision precision, const vo
     const parameters *c = given;
     int64_t cells = c->shape[0] * c->shape[1] * (c->shape[2] ? c->shape[2] : 1);
     int64_t samples = c->shots * c->nt, bytes = isobit_element_size(precision);
-    operands *it =
-        malloc(sizeof *it + (size_t)(8 * cells + 2 * POINTS * samples + 64) * sizeof(double));
-    if (!it) return NULL;
-    *it = (operands){.problem = {.struct_size = sizeof it->problem,
-                                 .precision = precision,
-                                 .axes = c->shape[2] ? 3 : 2,
-                                 .order = c->order,
-                                 .shape = {c->shape[0], c->shape[1], c->shape[2]},
-                                 .spacing = {0x1p-7, 0x1.4p-7, 0x1.8p-7},
-                                 .dt = c->flags & SUBSTEPS ? 0x1p-35 : 0x1.8p-37,
-                                 .substeps = ISOBIT_WAVE_FEWEST_SUBSTEPS,
-                                 .shots = c->shots,
-                                 .sources = SOURCES,
-                                 .receivers = RECEIVERS,
-                                 .nt = c->nt},
-                     .flags = c->flags,
-                     .model_bytes = cells * bytes,
-                     .current_bytes = SOURCES * samples * bytes,
-                     .trace_bytes = RECEIVERS * samples * bytes};
-    isobit_wave_problem *p = &it->problem;
+    operands *own =
+        malloc(sizeof *own + (size_t)(8 * cells + 2 * POINTS * samples + 64) * sizeof(double));
+    if (!own) return NULL;
+    *own = (operands){.problem = {.struct_size = sizeof own->problem,
+                                  .precision = precision,
+                                  .axes = c->shape[2] ? 3 : 2,
+                                  .order = c->order,
+                                  .shape = {c->shape[0], c->shape[1], c->shape[2]},
+                                  .spacing = {0x1p-7, 0x1.4p-7, 0x1.8p-7},
+                                  .dt = c->flags & SUBSTEPS ? 0x1p-35 : 0x1.8p-37,
+                                  .substeps = ISOBIT_WAVE_FEWEST_SUBSTEPS,
+                                  .shots = c->shots,
+                                  .sources = SOURCES,
+                                  .receivers = RECEIVERS,
+                                  .nt = c->nt},
+                      .flags = c->flags,
+                      .model_bytes = cells * bytes,
+                      .current_bytes = SOURCES * samples * bytes,
+                      .trace_bytes = RECEIVERS * samples * bytes};
+    isobit_wave_problem *p = &own->problem;
     for (int side = 0; side < 6; side++) p->layers[side].width = c->width + (side == 1);
-    place_points(it);
-    wave_arena arena = {(char *)it->storage, 0};
-    p->eps_r = seeded_array(it, &arena, cells, 1, 4);
-    p->sigma = seeded_array(it, &arena, cells, 0, 0.125);
-    void *currents = seeded_array(it, &arena, SOURCES * samples, -1, 2);
+    place_points(own);
+    wave_arena arena = {(char *)own->storage, 0};
+    p->eps_r = seeded_array(own, &arena, cells, 1, 4);
+    p->sigma = seeded_array(own, &arena, cells, 0, 0.125);
+    void *currents = seeded_array(own, &arena, SOURCES * samples, -1, 2);
     if (c->flags & SUBSTEPS) store_real(precision, currents, c->nt - 2, 0x1p45);
     if (c->flags & RESUMED) store_real(precision, currents, c->nt - 2, 0x1p70);
     p->currents = currents;
-    if (c->flags & MATERIALS) add_materials(it, &arena, cells);
-    it->output = arena.block + arena.used;
-    return it;
+    if (c->flags & MATERIALS) add_materials(own, &arena, cells);
+    own->output = arena.block + arena.used;
+    return own;
 }
 
 /* The output is the second half's traces, and then Ez at the last sample. */
-static isobit_status run_in_halves(const operands *it, case_output *output) {
-    isobit_wave_problem p = it->problem;
-    p.eps_r = place_input(p.eps_r, it->model_bytes);
+static isobit_status run_in_halves(const operands *own, case_output *output) {
+    isobit_wave_problem p = own->problem;
+    p.eps_r = place_input(p.eps_r, own->model_bytes);
     isobit_wave_details details = {.struct_size = sizeof details};
     isobit_status status = isobit_wave_describe(&p, &details);
     void *state = status ? NULL : malloc((size_t)details.state_bytes);
     if (!state) return status ? status : ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for a state");
     isobit_wave_forward_args args = {.struct_size = sizeof args,
-                                     .traces = it->output,
+                                     .traces = own->output,
                                      .stop = p.nt / 2,
                                      .final_state = state,
                                      .state_bytes = details.state_bytes};
@@ -150,33 +150,33 @@ static isobit_status run_in_halves(const operands *it, case_output *output) {
     args.snapshot_count = args.snapshot_field_count = 1;
     args.snapshot_samples = &(int64_t){p.nt - 1};
     args.snapshot_fields = &(isobit_wave_field){ISOBIT_WAVE_FIELD_EZ};
-    args.snapshots = it->output + it->trace_bytes / 2;
+    args.snapshots = own->output + own->trace_bytes / 2;
     if (!status) status = isobit_wave_forward(&p, &args);
     free(state);
-    output->bytes = it->trace_bytes / 2 + it->model_bytes;
+    output->bytes = own->trace_bytes / 2 + own->model_bytes;
     return status;
 }
 
 /* The traces are their own weights, and the inputs their own changes. */
 static isobit_status run(void *state, case_output *output) {
-    const operands *it = state;
-    const isobit_wave_problem *p = &it->problem;
-    *output = (case_output){it->output, it->trace_bytes};
-    if (it->flags & RESUMED) return run_in_halves(it, output);
-    if (!(it->flags & DERIVATIVES))
+    const operands *own = state;
+    const isobit_wave_problem *p = &own->problem;
+    *output = (case_output){own->output, own->trace_bytes};
+    if (own->flags & RESUMED) return run_in_halves(own, output);
+    if (!(own->flags & DERIVATIVES))
         return isobit_wave_forward(
             p, &(isobit_wave_forward_args){.struct_size = sizeof(isobit_wave_forward_args),
-                                           .traces = it->output});
-    char *eps_r = it->output + it->trace_bytes, *sigma = eps_r + it->model_bytes;
-    char *currents = sigma + it->model_bytes, *born = currents + it->current_bytes;
-    output->bytes = born + it->trace_bytes - it->output;
+                                           .traces = own->output});
+    char *eps_r = own->output + own->trace_bytes, *sigma = eps_r + own->model_bytes;
+    char *currents = sigma + own->model_bytes, *born = currents + own->current_bytes;
+    output->bytes = born + own->trace_bytes - own->output;
     isobit_wave_keeping keeping = {.struct_size = sizeof keeping,
-                                   .storage = it->flags & BF16 ? ISOBIT_WAVE_STORAGE_CHECKPOINTS
-                                                               : ISOBIT_WAVE_STORAGE_MEMORY,
-                                   .bf16 = (it->flags & BF16) != 0};
+                                   .storage = own->flags & BF16 ? ISOBIT_WAVE_STORAGE_CHECKPOINTS
+                                                                : ISOBIT_WAVE_STORAGE_MEMORY,
+                                   .bf16 = (own->flags & BF16) != 0};
     isobit_wave_linearization *linearization = NULL;
-    isobit_status status = isobit_wave_linearize(p, &keeping, it->output, NULL, &linearization);
-    if (!status) status = isobit_wave_backward(linearization, it->output, eps_r, sigma, currents);
+    isobit_status status = isobit_wave_linearize(p, &keeping, own->output, NULL, &linearization);
+    if (!status) status = isobit_wave_backward(linearization, own->output, eps_r, sigma, currents);
     isobit_wave_linearization_free(linearization);
     return status ? status : isobit_wave_born(p, p->eps_r, p->sigma, p->currents, born);
 }

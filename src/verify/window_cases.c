@@ -30,36 +30,36 @@ static void *create(isobit_formula formula, isobit_precision precision, const vo
     if (formula != ISOBIT_FORMULA_BATCH_NORM)
         isobit_window_places(&p->window, p->height, p->width, &rows, &columns);
     int64_t results = p->images * outputs * rows * columns;
-    operands *it =
-        malloc(sizeof *it + (size_t)(pixels + weights + 4 * outputs + results) * sizeof(double));
-    if (!it) return NULL;
-    double *x = it->storage, *vectors = x + pixels + weights;
-    *it =
+    operands *own =
+        malloc(sizeof *own + (size_t)(pixels + weights + 4 * outputs + results) * sizeof(double));
+    if (!own) return NULL;
+    double *x = own->storage, *vectors = x + pixels + weights;
+    *own =
         (operands){*p, formula, precision, results, x, x + pixels, vectors, vectors + 4 * outputs};
     fill_seeded(precision, x, pixels, 1, -1, 2);
-    fill_seeded(precision, it->weights, weights, 2, -1, 2);
+    fill_seeded(precision, own->weights, weights, 2, -1, 2);
     for (int64_t i = 0; i < 4; i++)
         fill_seeded(precision, vectors + i * outputs, outputs, 3 + (uint64_t)i, 0, 1);
-    return it;
+    return own;
 }
 
 static isobit_status run(void *state, case_output *output) {
-    const operands *it = state;
-    const parameters *p = &it->of;
-    *output = (case_output){it->y, it->results * isobit_element_size(it->precision)};
-    double *vectors = it->vectors;
-    if (it->formula == ISOBIT_FORMULA_BATCH_NORM)
+    const operands *own = state;
+    const parameters *p = &own->of;
+    *output = (case_output){own->y, own->results * isobit_element_size(own->precision)};
+    double *vectors = own->vectors;
+    if (own->formula == ISOBIT_FORMULA_BATCH_NORM)
         return isobit_batch_norm(&(isobit_batch_norm_args){
-            sizeof(isobit_batch_norm_args), it->precision, (int32_t)p->mode, p->images, p->channels,
-            p->height * p->width, it->x, vectors, vectors + p->channels, vectors + 2 * p->channels,
-            vectors + 3 * p->channels, 1e-5, it->y});
-    isobit_window_args args = {sizeof args, it->precision, (isobit_pooling)p->mode,
-                               p->images,   p->channels,   p->height,
-                               p->width,    p->window,     it->x,
-                               it->y,       p->mode,       p->groups,
-                               it->weights, vectors};
-    return (it->formula == ISOBIT_FORMULA_WINDOW_PRODUCT ? isobit_window_product
-                                                         : isobit_window_reduce)(&args);
+            sizeof(isobit_batch_norm_args), own->precision, (int32_t)p->mode, p->images,
+            p->channels, p->height * p->width, own->x, vectors, vectors + p->channels,
+            vectors + 2 * p->channels, vectors + 3 * p->channels, 1e-5, own->y});
+    isobit_window_args args = {sizeof args,  own->precision, (isobit_pooling)p->mode,
+                               p->images,    p->channels,    p->height,
+                               p->width,     p->window,      own->x,
+                               own->y,       p->mode,        p->groups,
+                               own->weights, vectors};
+    return (own->formula == ISOBIT_FORMULA_WINDOW_PRODUCT ? isobit_window_product
+                                                          : isobit_window_reduce)(&args);
 }
 
 #define SQUARE(size, stride, padding)                                                              \

@@ -19,14 +19,15 @@ static int64_t staggered(const wave_grid *grid, int64_t size) {
 
 /* Returns the slab's size. Along a row, the gap is whole cache lines. */
 static int64_t lay_out_slab(wave_grid *grid, int axis) {
-    wave_axis *it = &grid->axes[axis];
+    wave_axis *along = &grid->axes[axis];
     int64_t granule = axis == 2 ? ISOBIT_CACHE_LINE / grid->element_bytes : 1;
-    it->gap_begin = isobit_round_up(it->before, granule);
-    it->gap = isobit_max(0, (it->before + it->model) / granule * granule - it->gap_begin);
+    along->gap_begin = isobit_round_up(along->before, granule);
+    along->gap =
+        isobit_max(0, (along->before + along->model) / granule * granule - along->gap_begin);
     int64_t size = 1;
     for (int a = 2; a >= 0; a--) {
-        it->slab_strides[a] = size;
-        size *= (a == 2 ? grid->pitch : grid->axes[a].length) - (a == axis ? it->gap : 0);
+        along->slab_strides[a] = size;
+        size *= (a == 2 ? grid->pitch : grid->axes[a].length) - (a == axis ? along->gap : 0);
     }
     return staggered(grid, size);
 }

@@ -83,10 +83,10 @@ static inline int64_t wave_offset(const wave_grid *grid, int64_t i, int64_t j, i
 
 static inline int64_t wave_slab_offset(const wave_grid *grid, int axis, int64_t i, int64_t j,
                                        int64_t k) {
-    const wave_axis *it = &grid->axes[axis];
-    int64_t along = axis == 0 ? i : axis == 1 ? j : k;
-    return i * it->slab_strides[0] + j * it->slab_strides[1] + k -
-           (along < it->gap_begin ? 0 : it->gap * it->slab_strides[axis]);
+    const wave_axis *along = &grid->axes[axis];
+    int64_t index = axis == 0 ? i : axis == 1 ? j : k;
+    return i * along->slab_strides[0] + j * along->slab_strides[1] + k -
+           (index < along->gap_begin ? 0 : along->gap * along->slab_strides[axis]);
 }
 
 /* Sizes stop growing here, so that one check at the end finds any overflow. */

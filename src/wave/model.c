@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "wave/values.h"
+
 enum { CELLS_PER_TASK = 1 << 16 };
 
 void isobit_wave_carve_sets(const wave_grid *grid, wave_arena *arena, void *arrays[3]) {
@@ -46,13 +48,13 @@ static void layer_filter(const isobit_wave_layer *layer, double depth, double lo
 /* A filter of zeros makes the low wall, and keeps the padding of a row at rest. */
 static void build_filters(wave_model *model, int axis, int between) {
     const wave_grid *grid = &model->grid;
-    const wave_axis *it = &grid->axes[axis];
-    for (int64_t index = 0; index < (axis == 2 ? grid->pitch : it->length); index++) {
-        bool high = index >= it->before;
+    const wave_axis *along = &grid->axes[axis];
+    for (int64_t index = 0; index < (axis == 2 ? grid->pitch : along->length); index++) {
+        bool high = index >= along->before;
         const isobit_wave_layer *layer =
             &model->problem.layers[2 * (axis - grid->first_axis) + high];
-        int64_t half_cells = high ? 2 * (index - it->before - it->model) + 1 + between
-                                  : 2 * (it->before - index) - 1 - between;
+        int64_t half_cells = high ? 2 * (index - along->before - along->model) + 1 + between
+                                  : 2 * (along->before - index) - 1 - between;
         double terms[WAVE_FILTER_TERMS] = {0};
         if (half_cells <= 0)
             terms[WAVE_GAIN] = terms[WAVE_INVERSE_GAIN] = 1;
@@ -79,7 +81,7 @@ static void build_taps(wave_model *model) {
     }
 }
 
-/* Calls `visit` for each of `rows` rows, on the team's threads. */
+/* Calls `visit` for each of `rows` rows, on the call's threads. */
 typedef struct row_job {
     void (*visit)(const struct row_job *job, int64_t i, int64_t j, double *scratch);
     const wave_grid *grid;
@@ -97,11 +99,12 @@ static void visit_rows(const void *given, int64_t task, isobit_worker *worker) {
     isobit_report(worker);
 }
 
-static void share_rows(row_job *job, int64_t planes, int64_t rows, wave_team *team) {
+static void share_rows(row_job *job, int64_t planes, int64_t rows, isobit_context *context) {
     job->planes = planes;
     job->rows = rows;
     job->rows_per_task = isobit_divide_up(CELLS_PER_TASK, job->grid->pitch);
-    isobit_wave_share(team, visit_rows, job, isobit_divide_up(planes * rows, job->rows_per_task));
+    isobit_run_tasks(context, visit_rows, job, isobit_divide_up(planes * rows, job->rows_per_task),
+                     isobit_max_threads(context), wave_scratch_bytes(job->grid));
 }
 
 #define BYTES ((isobit_precision)0) /* as a precision: flags, which read as 0 or 1 */
@@ -141,10 +144,7 @@ static void read_row(const wave_grid *grid, isobit_precision precision, const vo
 static void write_row(const wave_grid *grid, const double *row, void *array, int64_t i, int64_t j) {
     int64_t length = grid->axes[2].length, bytes = grid->element_bytes;
     char *to = (char *)array + wave_offset(grid, i, j, 0) * bytes;
-    if (grid->precision == ISOBIT_F32)
-        for (int64_t k = 0; k < length; k++) ((float *)to)[k] = (float)row[k];
-    else
-        memcpy(to, row, (size_t)(length * bytes));
+    ISOBIT_SCALAR_VARIANT(isobit_wave_round_values, grid->precision)(row, length, to);
     memset(to + length * bytes, 0, (size_t)((grid->pitch - length) * bytes));
 }
 
@@ -213,11 +213,11 @@ void isobit_wave_build_tables(wave_model *model) {
     build_taps(model);
 }
 
-void isobit_wave_build_model(wave_model *model, wave_team *team) {
+void isobit_wave_build_model(wave_model *model, isobit_context *context) {
     const wave_grid *grid = &model->grid;
     isobit_wave_build_tables(model);
     row_job job = {.visit = build_row, .grid = grid, .model = model};
-    share_rows(&job, grid->axes[0].length, grid->axes[1].length, team);
+    share_rows(&job, grid->axes[0].length, grid->axes[1].length, context);
 }
 
 void isobit_wave_split_scale(double factor, int exponent, double factors[2]) {
@@ -237,10 +237,10 @@ static void spread_row(const row_job *job, int64_t i, int64_t j, double *row) {
 }
 
 void isobit_wave_spread(const wave_grid *grid, const void *cells, double factor, int exponent,
-                        void *const arrays[3], wave_team *team) {
+                        void *const arrays[3], isobit_context *context) {
     row_job job = {.visit = spread_row, .grid = grid, .cells = (void *)cells, .arrays = arrays};
     isobit_wave_split_scale(factor, exponent, job.factors);
-    share_rows(&job, grid->axes[0].length, grid->axes[1].length, team);
+    share_rows(&job, grid->axes[0].length, grid->axes[1].length, context);
 }
 
 /* How much of a cell's value an index takes. */
@@ -250,11 +250,12 @@ static double share_of(const wave_axis *axis, int64_t index, int64_t cell, bool 
            2.0;
 }
 
-static int64_t first_taker(const wave_axis *axis, int64_t cell) {
+/* The first and the last index of the grid that can have a share of a cell's value. */
+static int64_t first_index_of(const wave_axis *axis, int64_t cell) {
     return cell == 0 ? 0 : axis->before + cell - 1;
 }
 
-static int64_t last_taker(const wave_axis *axis, int64_t cell) {
+static int64_t last_index_of(const wave_axis *axis, int64_t cell) {
     return cell == axis->model - 1 ? axis->length - 1 : axis->before + cell;
 }
 
@@ -273,8 +274,8 @@ static void fold_row(const row_job *job, int64_t x, int64_t y, double *sums) {
     memset(sums, 0, (size_t)axes[2].model * sizeof *sums);
     for (int c = 0; c < grid->sets; c++) {
         unsigned between = electric_means(grid, c);
-        for (int64_t i = first_taker(&axes[0], x); i <= last_taker(&axes[0], x); i++) {
-            for (int64_t j = first_taker(&axes[1], y); j <= last_taker(&axes[1], y); j++) {
+        for (int64_t i = first_index_of(&axes[0], x); i <= last_index_of(&axes[0], x); i++) {
+            for (int64_t j = first_index_of(&axes[1], y); j <= last_index_of(&axes[1], y); j++) {
                 double share =
                     share_of(&axes[0], i, x, between & 1) * share_of(&axes[1], j, y, between & 2);
                 if (share > 0)
@@ -284,16 +285,15 @@ static void fold_row(const row_job *job, int64_t x, int64_t y, double *sums) {
         }
     }
     for (int64_t z = 0, cell = (x * axes[1].model + y) * axes[2].model; z < axes[2].model; z++) {
-        double term = sums[z] * job->factors[0] * job->factors[1];
-        if (grid->precision == ISOBIT_F32) term = (float)term;
+        double term = round_real(grid->precision, sums[z] * job->factors[0] * job->factors[1]);
         store_real(grid->precision, job->cells, cell + z,
                    load_real(grid->precision, job->cells, cell + z) + term);
     }
 }
 
 void isobit_wave_fold(const wave_grid *grid, void *const arrays[3], double factor, int exponent,
-                      void *cells, wave_team *team) {
+                      void *cells, isobit_context *context) {
     row_job job = {.visit = fold_row, .grid = grid, .cells = cells, .arrays = arrays};
     isobit_wave_split_scale(factor, exponent, job.factors);
-    share_rows(&job, grid->axes[0].model, grid->axes[1].model, team);
+    share_rows(&job, grid->axes[0].model, grid->axes[1].model, context);
 }

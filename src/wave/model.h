@@ -35,7 +35,7 @@ void isobit_wave_carve_sets(const wave_grid *grid, wave_arena *arena, void *arra
 
 /* Given the problem and the grid, these place and then compute the rest of the model. */
 void isobit_wave_carve_model(wave_model *model, wave_arena *arena);
-void isobit_wave_build_model(wave_model *model, wave_team *team);
+void isobit_wave_build_model(wave_model *model, isobit_context *context);
 
 /* All of that but the whole arrays, which come first in the block. */
 void isobit_wave_build_tables(wave_model *model);
@@ -46,10 +46,10 @@ void isobit_wave_split_scale(double factor, int exponent, double factors[2]);
 /* Brings a value for each cell onto E's components as eps_r gets there, times factor 2^exponent.
  * NULL gives zeros. */
 void isobit_wave_spread(const wave_grid *grid, const void *cells, double factor, int exponent,
-                        void *const arrays[3], wave_team *team);
+                        void *const arrays[3], isobit_context *context);
 
 /* The transpose of that, rounded to the grid's precision and then added to `cells`. */
 void isobit_wave_fold(const wave_grid *grid, void *const arrays[3], double factor, int exponent,
-                      void *cells, wave_team *team);
+                      void *cells, isobit_context *context);
 
 #endif

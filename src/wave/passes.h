@@ -9,7 +9,7 @@
 typedef struct wave_store_plan {
     isobit_wave_needs needs;
     bool bf16, on_host;
-    int64_t steps, segment_steps, segments, lanes;
+    int64_t steps, segment_steps, segments, concurrent_shots;
     int64_t frame_bytes, shot_bytes; /* what is kept of a step, and in memory of a shot */
 } wave_store_plan;
 
@@ -56,15 +56,16 @@ typedef struct wave_call {
 
 isobit_status isobit_wave_dispatch(const wave_call *call, isobit_place place);
 
-typedef isobit_status wave_pass_fn(const wave_call *call, wave_engine *engine, wave_team *team);
+typedef isobit_status wave_pass_fn(const wave_call *call, wave_sweep_fn *run_sweep,
+                                   isobit_context *context);
 wave_pass_fn isobit_wave_run_forward, isobit_wave_run_linearize, isobit_wave_run_backward,
     isobit_wave_run_born;
 
-wave_outfit isobit_wave_born_outfit(const wave_model *model);
-wave_outfit isobit_wave_gradient_outfit(const wave_store_plan *plan, bool backward);
+wave_buffer_sizes isobit_wave_born_buffers(const wave_model *model);
+wave_buffer_sizes isobit_wave_gradient_buffers(const wave_store_plan *plan, bool backward);
 
 /* The parts of a linearization's block, and of what its backward pass writes before it is done. */
-isobit_wave_linearization *isobit_wave_carve_linearization(isobit_wave_linearization *it,
+isobit_wave_linearization *isobit_wave_carve_linearization(isobit_wave_linearization *linearization,
                                                            wave_arena *arena);
 wave_directions isobit_wave_carve_gradients(const wave_model *model, wave_arena *arena);
 
@@ -75,15 +76,20 @@ isobit_wave_linearization *isobit_wave_begin_linearization(const wave_call *call
                                                            isobit_status *status);
 
 /* Reads or writes the frames of a shot's steps in the file. Returns 0 or an errno. */
-int isobit_wave_move_frames(const isobit_wave_linearization *it, int64_t shot, int64_t from,
-                            int64_t to, void *frames, bool writing);
+int isobit_wave_move_frames(const isobit_wave_linearization *linearization, int64_t shot,
+                            int64_t from, int64_t to, void *frames, bool writing);
 isobit_status isobit_wave_fail_file(int error);
 
 /* The exponent of a shot's backward field. */
 int32_t isobit_wave_weights_exponent(const wave_call *call, int64_t shot);
 
-/* Fills in the lane's second drive for Born's pass, and returns the scattered field's exponent. */
-int32_t isobit_wave_load_second_drive(const wave_call *call, const wave_lane *lane);
+/* Fills in the shot's second drive for Born's pass, and returns the scattered field's exponent. */
+int32_t isobit_wave_load_second_drive(const wave_call *call, const wave_shot *shot);
+
+/* The one that has the call's progress, also where a pass runs as a task. */
+static inline isobit_context *wave_call_context(isobit_context *context) {
+    return context->within ? context->within->context : context;
+}
 
 static inline int64_t wave_trace_bytes(const wave_model *model) {
     const isobit_wave_problem *p = &model->problem;
@@ -100,8 +106,9 @@ static inline int64_t wave_model_bytes(const wave_model *model) {
 }
 
 /* Where a shot's snapshot of the f-th field goes. */
-static inline char *wave_picture(const wave_model *model, const isobit_wave_forward_args *args,
-                                 int64_t shot, int64_t snapshot, int64_t f) {
+static inline char *wave_snapshot_address(const wave_model *model,
+                                          const isobit_wave_forward_args *args, int64_t shot,
+                                          int64_t snapshot, int64_t f) {
     int64_t index = shot * args->snapshot_count + snapshot, bytes = wave_model_bytes(model);
     if (args->field_snapshots) return (char *)args->field_snapshots[f] + index * bytes;
     return (char *)args->snapshots + (index * args->snapshot_field_count + f) * bytes;
@@ -109,10 +116,6 @@ static inline char *wave_picture(const wave_model *model, const isobit_wave_forw
 
 static inline int64_t wave_plain_frame_bytes(const wave_grid *grid) {
     return grid->electric * grid->size * grid->element_bytes;
-}
-
-static inline int64_t wave_scratch_bytes(const wave_grid *grid) {
-    return 4 * grid->pitch * (int64_t)sizeof(double);
 }
 
 /* Chooses the storage, and works out every pass's needs. */

@@ -1,4 +1,4 @@
-/* Shares the threads among shots, or within one. */
+/* Gives each shot its buffers, and shares the threads among shots or within one. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,19 +10,6 @@
 /* Under this many cells for each thread, a shot is not worth dividing. */
 #define MIN_CELLS_TO_DIVIDE 20000
 #define COPY_BYTES ISOBIT_HUGE_PAGE
-
-void isobit_wave_share(wave_team *team, isobit_task_fn function, const void *job, int64_t count) {
-    if (team->status) return;
-    if (!team->worker) {
-        team->status = isobit_run_tasks(team->context, function, job, count, team->threads,
-                                        team->scratch_bytes);
-        return;
-    }
-    for (int64_t task = 0; task < count && !team->status; task++) {
-        function(job, task, team->worker);
-        if (isobit_stopped(team->context)) team->status = ISOBIT_CANCELLED;
-    }
-}
 
 typedef struct copy_job {
     char *to;
@@ -41,12 +28,12 @@ static void copy_part(const void *given, int64_t task, isobit_worker *worker) {
     isobit_report(worker);
 }
 
-void isobit_wave_copy(wave_team *team, void *to, const void *from, int64_t bytes) {
-    isobit_wave_share(team, copy_part, &(copy_job){to, from, bytes},
-                      isobit_divide_up(bytes, COPY_BYTES));
+void isobit_wave_copy(isobit_context *context, void *to, const void *from, int64_t bytes) {
+    isobit_run_tasks(context, copy_part, &(copy_job){to, from, bytes},
+                     isobit_divide_up(bytes, COPY_BYTES), isobit_max_threads(context), 0);
 }
 
-int64_t isobit_wave_count_lanes(const wave_model *model, int64_t threads) {
+int64_t isobit_wave_concurrent_shots(const wave_model *model, int64_t threads) {
     if (model->grid.state_size * model->grid.element_bytes > MAX_SIDE_BY_SIDE_BYTES) return 1;
     return isobit_clamp(model->problem.shots, 1, threads);
 }
@@ -58,31 +45,32 @@ wave_points isobit_wave_carve_points(const wave_grid *grid, int64_t count, wave_
     return set;
 }
 
-static wave_lane carve_lane(const wave_model *model, wave_outfit outfit, wave_arena *arena) {
+static wave_shot carve_shot(const wave_model *model, wave_buffer_sizes buffers, wave_arena *arena) {
     const wave_grid *grid = &model->grid;
     const isobit_wave_problem *p = &model->problem;
-    wave_lane lane = {.model = model, .steps = outfit.steps};
-    lane.state = wave_carve(arena, outfit.recording ? grid->recording_size : grid->state_size,
+    wave_shot shot = {.model = model, .steps = buffers.steps};
+    shot.state = wave_carve(arena, buffers.recording ? grid->recording_size : grid->state_size,
                             grid->element_bytes);
-    if (outfit.second) {
-        lane.second_state = wave_carve(arena, grid->state_size, grid->element_bytes);
-        isobit_wave_carve_sets(grid, arena, lane.terms[0]);
-        isobit_wave_carve_sets(grid, arena, lane.terms[1]);
-        lane.second_drive = wave_carve(arena, wave_times(outfit.steps, p->sources), sizeof(double));
+    if (buffers.second) {
+        shot.second_state = wave_carve(arena, grid->state_size, grid->element_bytes);
+        isobit_wave_carve_sets(grid, arena, shot.terms[0]);
+        isobit_wave_carve_sets(grid, arena, shot.terms[1]);
+        shot.second_drive =
+            wave_carve(arena, wave_times(buffers.steps, p->sources), sizeof(double));
     }
-    lane.frames = wave_carve(arena, outfit.frame_bytes, 1);
-    lane.sources = isobit_wave_carve_points(grid, p->sources, arena);
-    lane.receivers = isobit_wave_carve_points(grid, p->receivers, arena);
-    lane.drive = wave_carve(arena, wave_times(outfit.steps, p->sources), sizeof(double));
-    lane.samples = wave_carve(arena, wave_times(outfit.steps, p->receivers), sizeof(double));
-    lane.exponents = wave_carve(arena, outfit.steps, sizeof(int32_t));
-    return lane;
+    shot.frames = wave_carve(arena, buffers.frame_bytes, 1);
+    shot.sources = isobit_wave_carve_points(grid, p->sources, arena);
+    shot.receivers = isobit_wave_carve_points(grid, p->receivers, arena);
+    shot.drive = wave_carve(arena, wave_times(buffers.steps, p->sources), sizeof(double));
+    shot.samples = wave_carve(arena, wave_times(buffers.steps, p->receivers), sizeof(double));
+    shot.exponents = wave_carve(arena, buffers.steps, sizeof(int32_t));
+    return shot;
 }
 
-int64_t isobit_wave_lane_bytes(const wave_model *model, wave_outfit outfit) {
+int64_t isobit_wave_shot_buffer_bytes(const wave_model *model, wave_buffer_sizes buffers) {
     wave_arena arena = {0};
-    wave_carve(&arena, 1, sizeof(wave_lane));
-    carve_lane(model, outfit, &arena);
+    wave_carve(&arena, 1, sizeof(wave_shot));
+    carve_shot(model, buffers, &arena);
     return arena.used;
 }
 
@@ -93,11 +81,11 @@ static int64_t row_of(const wave_grid *grid, const int64_t *point) {
 }
 
 /* A counting sort, which keeps the order within a row. */
-static void place_points(const wave_lane *lane, const int64_t *points,
+static void place_points(const wave_shot *shot, const int64_t *points,
                          const isobit_wave_field *fields, const wave_points *set) {
-    const wave_grid *grid = &lane->model->grid;
+    const wave_grid *grid = &shot->model->grid;
     int axes = 3 - grid->first_axis;
-    int64_t rows = grid->axes[0].length * grid->axes[1].length, first = lane->shot * set->count;
+    int64_t rows = grid->axes[0].length * grid->axes[1].length, first = shot->index * set->count;
     memset(set->first, 0, (size_t)(rows + 2) * sizeof *set->first);
     for (int64_t i = first; i < first + set->count; i++)
         set->first[row_of(grid, points + i * axes) + 2]++;
@@ -109,68 +97,68 @@ static void place_points(const wave_lane *lane, const int64_t *points,
             (int32_t)(i - first)};
 }
 
-void isobit_wave_place_points(const wave_lane *lane) {
-    const isobit_wave_problem *p = &lane->model->problem;
-    place_points(lane, p->source_points, p->source_fields, &lane->sources);
-    place_points(lane, p->receiver_points, p->receiver_fields, &lane->receivers);
+void isobit_wave_place_points(const wave_shot *shot) {
+    const isobit_wave_problem *p = &shot->model->problem;
+    place_points(shot, p->source_points, p->source_fields, &shot->sources);
+    place_points(shot, p->receiver_points, p->receiver_fields, &shot->receivers);
 }
 
-static void run_lane(const wave_pass *pass, wave_lane *lane) {
-    isobit_wave_place_points(lane);
-    pass->run(pass->job, lane);
+static void run_shot(const wave_pass *pass, wave_shot *shot, isobit_context *context) {
+    shot->context = context;
+    isobit_wave_place_points(shot);
+    pass->run(pass->job, shot);
 }
 
-typedef struct lane_round {
+typedef struct shot_round {
     const wave_pass *pass;
-    wave_lane *lanes;
-} lane_round;
+    wave_shot *shots;
+} shot_round;
 
-static void run_lane_alone(const void *given, int64_t task, isobit_worker *worker) {
-    const lane_round *round = given;
-    wave_lane *lane = &round->lanes[task];
-    lane->team.worker = worker;
-    lane->team.threads = 1;
-    run_lane(round->pass, lane);
+static void run_shot_as_task(const void *given, int64_t task, isobit_worker *worker) {
+    const shot_round *round = given;
+    isobit_context own = isobit_task_context(worker);
+    run_shot(round->pass, &round->shots[task], &own);
+    round->shots[task].context = worker->context;
 }
 
 /* Runs the next shots, from `first` on, and returns how many. */
-static int64_t run_round(const wave_pass *pass, wave_lane *lanes, int64_t first, wave_team *team) {
-    int64_t count = isobit_min(pass->lanes, pass->model->problem.shots - first);
-    int64_t divisions = pass->model->grid.cells / MIN_CELLS_TO_DIVIDE;
-    if (count < team->threads && count < divisions) count = 1;
-    for (int64_t i = 0; i < count; i++) {
-        lanes[i].shot = first + i;
-        lanes[i].team = *team;
-    }
+static int64_t run_round(const wave_pass *pass, wave_shot *shots, int64_t first,
+                         isobit_context *context) {
+    const wave_grid *grid = &pass->model->grid;
+    int64_t count = isobit_min(pass->concurrent_shots, pass->model->problem.shots - first);
+    int64_t threads = isobit_max_threads(context);
+    if (count < threads && count < grid->cells / MIN_CELLS_TO_DIVIDE) count = 1;
+    for (int64_t i = 0; i < count; i++) shots[i].index = first + i;
     if (count == 1)
-        run_lane(pass, lanes);
+        run_shot(pass, shots, context);
     else
-        isobit_wave_share(team, run_lane_alone, &(lane_round){pass, lanes}, count);
-    for (wave_lane *lane = lanes; lane < lanes + count && !team->status; lane++) {
-        team->status = lane->team.status;
-        if (lane->file_error) isobit_wave_fail_file(lane->file_error);
-        lane->team = *team;
-        if (pass->finish) pass->finish(pass->job, lane);
-        team->status = lane->team.status;
+        isobit_run_tasks(context, run_shot_as_task, &(shot_round){pass, shots}, count, threads,
+                         wave_scratch_bytes(grid));
+    for (wave_shot *shot = shots; shot < shots + count; shot++) {
+        if (shot->file_error) isobit_wave_fail_file(shot->file_error); /* on the caller's thread */
+        if (pass->finish && !isobit_stopped(context)) pass->finish(pass->job, shot);
     }
     return count;
 }
 
-isobit_status isobit_wave_run_shots(const wave_pass *pass, wave_engine *engine, wave_team *team) {
+isobit_status isobit_wave_run_shots(const wave_pass *pass, wave_sweep_fn *run_sweep,
+                                    isobit_context *context) {
     const wave_model *model = pass->model;
-    if (team->status) return team->status;
-    int64_t bytes = wave_times(pass->lanes, isobit_wave_lane_bytes(model, pass->outfit));
+    if (isobit_stopped(context)) return isobit_stopped(context);
+    int64_t bytes =
+        wave_times(pass->concurrent_shots, isobit_wave_shot_buffer_bytes(model, pass->buffers));
     wave_arena arena = {isobit_allocate(bytes), 0};
     if (!arena.block) return ISOBIT_ERROR_MEMORY;
-    wave_lane *lanes = wave_carve(&arena, pass->lanes, sizeof *lanes);
-    for (int64_t i = 0; i < pass->lanes; i++) {
-        lanes[i] = carve_lane(model, pass->outfit, &arena);
-        lanes[i].engine = engine;
+    wave_shot *shots = wave_carve(&arena, pass->concurrent_shots, sizeof *shots);
+    for (int64_t i = 0; i < pass->concurrent_shots; i++) {
+        shots[i] = carve_shot(model, pass->buffers, &arena);
+        shots[i].run_sweep = run_sweep;
     }
-    team->context->total_work = pass->sweeps * (double)model->problem.shots *
-                                (double)pass->outfit.steps * (double)model->grid.cells;
-    for (int64_t shot = 0; shot < model->problem.shots && !team->status;)
-        shot += run_round(pass, lanes, shot, team);
+    wave_call_context(context)->total_work = pass->sweeps * (double)model->problem.shots *
+                                             (double)pass->buffers.steps *
+                                             (double)model->grid.cells;
+    for (int64_t first = 0; first < model->problem.shots && !isobit_stopped(context);)
+        first += run_round(pass, shots, first, context);
     free(arena.block);
-    return team->status;
+    return isobit_stopped(context);
 }

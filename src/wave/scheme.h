@@ -18,12 +18,13 @@ enum { WAVE_WHOLE = -1 }; /* as the axis of a slab: a whole array */
 /* The CPML's filter of a derivative x is y = gain x + memory; memory = decay memory + feed x. */
 enum { WAVE_GAIN, WAVE_FEED, WAVE_DECAY, WAVE_INVERSE_GAIN, WAVE_FILTER_TERMS };
 
-typedef enum wave_duty {
-    WAVE_PLAIN,
+/* What a sweep does with E after each step. */
+typedef enum wave_sweep_mode {
+    WAVE_PROPAGATE, /* nothing more */
     WAVE_RECORD,    /* writes `weight` E to the step's frame */
     WAVE_CORRELATE, /* adds the frame times E's change, and times its sum, to `terms` */
     WAVE_SCATTER    /* drives E by `terms` times the change, and the sum, of two frames */
-} wave_duty;
+} wave_sweep_mode;
 
 typedef struct wave_range {
     double low, high;

@@ -2,10 +2,12 @@
 
 #include <math.h>
 
+#include "wave/values.h"
+
 /* A scaled current of this size lowers the exponent. A Ricker pulse grows by less than that. */
 #define RESCALE_AT 0x1p40
 
-enum { RESCALED_PER_TASK = 1 << 18 };
+enum { RESCALED_PER_TASK = 1 << 18, RESAMPLED_STEPS_PER_TASK = 1 << 16 };
 
 int32_t isobit_wave_exponent_for(double peak) {
     return peak == 0 ? WAVE_SILENT : (int32_t)isobit_min(10 - ilogb(peak), WAVE_MAX_EXPONENT);
@@ -39,121 +41,144 @@ static double interpolate(const wave_model *model, const void *currents, int64_t
     return sum;
 }
 
-void isobit_wave_load_drive(const wave_lane *lane, const void *currents, int64_t start,
+/* Between the currents and a table of steps. A task has some samples of one source. */
+typedef struct resampling {
+    const wave_shot *shot;
+    void *currents;
+    double *table;
+    int64_t start;
+    int64_t task_samples, source_tasks;
+} resampling;
+
+/* Many sources with many substeps take longer than the sweeps. The tasks are there to be
+ * cancelled, and stay on one thread, since the sources' columns of a table share cache lines. */
+static void resample(isobit_task_fn function, resampling job) {
+    const isobit_wave_problem *p = &job.shot->model->problem;
+    job.task_samples = isobit_divide_up(RESAMPLED_STEPS_PER_TASK, p->substeps);
+    job.source_tasks = isobit_divide_up(job.shot->steps / p->substeps, job.task_samples);
+    isobit_run_tasks(job.shot->context, function, &job, p->sources * job.source_tasks, 1, 0);
+}
+
+static void load_part(const void *given, int64_t task, isobit_worker *worker) {
+    const resampling *job = given;
+    const wave_model *model = job->shot->model;
+    const isobit_wave_problem *p = &model->problem;
+    int64_t s = task / job->source_tasks, source = job->shot->index * p->sources + s;
+    int64_t steps = job->task_samples * p->substeps, from = task % job->source_tasks * steps;
+    int64_t to = isobit_min(from + steps, job->shot->steps), start = job->start * p->substeps;
+    double factor = drive_factor(p, source);
+    for (int64_t step = from; step < to; step++)
+        job->table[step * p->sources + s] =
+            job->currents ? factor * interpolate(model, job->currents, source, start + step) : 0;
+    isobit_report(worker);
+}
+
+void isobit_wave_load_drive(const wave_shot *shot, const void *currents, int64_t start,
                             double *drive) {
-    const isobit_wave_problem *p = &lane->model->problem;
-    for (int64_t s = 0, source = lane->shot * p->sources; s < p->sources; s++, source++) {
-        double factor = drive_factor(p, source);
-        for (int64_t step = 0; step < lane->steps; step++)
-            drive[step * p->sources + s] = currents
-                                               ? factor * interpolate(lane->model, currents, source,
-                                                                      start * p->substeps + step)
-                                               : 0;
-    }
+    resample(load_part, (resampling){shot, (void *)currents, drive, .start = start});
 }
 
-void isobit_wave_unload_drive(const wave_lane *lane, const double *reversed, void *currents) {
-    const isobit_wave_problem *p = &lane->model->problem;
+static void unload_part(const void *given, int64_t task, isobit_worker *worker) {
+    const resampling *job = given;
+    const wave_shot *shot = job->shot;
+    const isobit_wave_problem *p = &shot->model->problem;
+    int64_t s = task / job->source_tasks, source = shot->index * p->sources + s;
+    int64_t from = task % job->source_tasks * job->task_samples;
     int64_t reach = p->substeps == 1 ? 0 : WAVE_REACH;
-    for (int64_t s = 0, source = lane->shot * p->sources; s < p->sources; s++, source++) {
-        double factor = drive_factor(p, source) * wave_field_unit(p);
-        for (int64_t n = 0; n < p->nt; n++) {
-            double sum = 0;
-            int64_t end = isobit_min(n + reach + 1, p->nt) * p->substeps;
-            for (int64_t step = isobit_max(n - reach, 0) * p->substeps; step < end; step++) {
-                int64_t tap = step % p->substeps * WAVE_TAPS + WAVE_REACH + n - step / p->substeps;
-                sum += lane->model->taps[tap] * reversed[(lane->steps - 1 - step) * p->sources + s];
-            }
-            store_real(p->precision, currents, source * p->nt + n, factor * sum);
+    double factor = drive_factor(p, source) * wave_field_unit(p);
+    for (int64_t n = from; n < isobit_min(from + job->task_samples, p->nt); n++) {
+        double sum = 0;
+        int64_t end = isobit_min(n + reach + 1, p->nt) * p->substeps;
+        for (int64_t step = isobit_max(n - reach, 0) * p->substeps; step < end; step++) {
+            int64_t tap = step % p->substeps * WAVE_TAPS + WAVE_REACH + n - step / p->substeps;
+            sum += shot->model->taps[tap] * job->table[(shot->steps - 1 - step) * p->sources + s];
         }
+        store_real(p->precision, job->currents, source * p->nt + n, factor * sum);
     }
+    isobit_report(worker);
 }
 
-void isobit_wave_plan_exponents(wave_lane *lane) {
-    int32_t exponent = lane->exponent;
-    int64_t sources = lane->sources.count;
-    for (int64_t step = 0; step < lane->steps; step++) {
-        double peak = isobit_wave_peak(lane->drive + step * sources, sources);
+void isobit_wave_unload_drive(const wave_shot *shot, const double *reversed, void *currents) {
+    resample(unload_part, (resampling){shot, currents, .table = (double *)reversed});
+}
+
+void isobit_wave_plan_exponents(wave_shot *shot) {
+    int32_t exponent = shot->exponent;
+    int64_t sources = shot->sources.count;
+    bool is_loaded = !isobit_stopped(shot->context);
+    for (int64_t step = 0; step < shot->steps; step++) {
+        double peak = is_loaded ? isobit_wave_peak(shot->drive + step * sources, sources) : 0;
         if (exponent == WAVE_SILENT || peak * isobit_wave_gain(exponent) >= RESCALE_AT)
             exponent = isobit_wave_exponent_for(peak);
-        lane->exponents[step] = exponent;
+        shot->exponents[step] = exponent;
     }
 }
 
-void isobit_wave_begin(wave_lane *lane, int64_t state_size) {
-    isobit_wave_load_drive(lane, lane->model->problem.currents, 0, lane->drive);
-    lane->exponent = WAVE_SILENT;
-    isobit_wave_plan_exponents(lane);
-    isobit_wave_copy(&lane->team, lane->state, NULL, state_size * lane->model->grid.element_bytes);
+void isobit_wave_begin(wave_shot *shot, int64_t state_size) {
+    isobit_wave_load_drive(shot, shot->model->problem.currents, 0, shot->drive);
+    shot->exponent = WAVE_SILENT;
+    isobit_wave_plan_exponents(shot);
+    isobit_wave_copy(shot->context, shot->state, NULL,
+                     state_size * shot->model->grid.element_bytes);
 }
 
-void isobit_wave_store_traces(const wave_lane *lane, void *traces) {
-    const isobit_wave_problem *p = &lane->model->problem;
-    int64_t length = lane->steps / p->substeps;
+void isobit_wave_store_traces(const wave_shot *shot, void *traces) {
+    const isobit_wave_problem *p = &shot->model->problem;
+    int64_t length = shot->steps / p->substeps;
     double unit = wave_field_unit(p);
-    for (int64_t r = 0; r < p->receivers && !lane->team.status; r++)
+    for (int64_t r = 0; r < p->receivers && !isobit_stopped(shot->context); r++)
         for (int64_t n = 0; n < length; n++)
-            store_real(p->precision, traces, (lane->shot * p->receivers + r) * length + n,
-                       unit * lane->samples[((n + 1) * p->substeps - 1) * p->receivers + r]);
+            store_real(p->precision, traces, (shot->index * p->receivers + r) * length + n,
+                       unit * shot->samples[((n + 1) * p->substeps - 1) * p->receivers + r]);
 }
 
-wave_sweep isobit_wave_forward_sweep(const wave_lane *lane) {
-    return (wave_sweep){.grid = &lane->model->grid,
-                        .medium = &lane->model->medium,
-                        .state = lane->state,
-                        .emitters = &lane->sources,
-                        .signals = lane->drive,
-                        .listeners = &lane->receivers,
-                        .samples = lane->samples};
+wave_sweep isobit_wave_forward_sweep(const wave_shot *shot) {
+    return (wave_sweep){.grid = &shot->model->grid,
+                        .medium = &shot->model->medium,
+                        .state = shot->state,
+                        .emitters = &shot->sources,
+                        .signals = shot->drive,
+                        .listeners = &shot->receivers,
+                        .samples = shot->samples};
 }
 
 typedef struct rescaling {
-    const wave_lane *lane;
+    const wave_shot *shot;
     int64_t size;
     double factor;
 } rescaling;
 
 static void rescale_part(const void *given, int64_t task, isobit_worker *worker) {
     const rescaling *job = given;
-    float *floats = (float *)job->lane->state;
-    double *doubles = (double *)job->lane->state, factor = job->factor;
     int64_t from = task * RESCALED_PER_TASK, to = isobit_min(from + RESCALED_PER_TASK, job->size);
-    if (job->lane->model->grid.precision == ISOBIT_F32) {
-        for (int64_t i = from; i < to; i++) {
-            float value = (float)(factor * floats[i]);
-            floats[i] = fabsf(value) < WAVE_TINY_f32 ? 0 : value;
-        }
-    } else {
-        for (int64_t i = from; i < to; i++) {
-            double value = factor * doubles[i];
-            doubles[i] = fabs(value) < WAVE_TINY_f64 ? 0 : value;
-        }
-    }
+    ISOBIT_SCALAR_VARIANT(isobit_wave_rescale_values, job->shot->model->grid.precision)
+    (job->shot->state, from, to, job->factor);
     isobit_report(worker);
 }
 
-static void rescale(wave_lane *lane, int64_t size, int32_t exponent) {
-    rescaling job = {lane, size, ldexp(1, exponent - lane->exponent)};
-    isobit_wave_share(&lane->team, rescale_part, &job, isobit_divide_up(size, RESCALED_PER_TASK));
+static void rescale(wave_shot *shot, int64_t size, int32_t exponent) {
+    rescaling job = {shot, size, ldexp(1, exponent - shot->exponent)};
+    isobit_run_tasks(shot->context, rescale_part, &job, isobit_divide_up(size, RESCALED_PER_TASK),
+                     isobit_max_threads(shot->context), 0);
 }
 
-void isobit_wave_march(wave_lane *lane, wave_sweep sweep, int64_t from, int64_t to) {
-    for (int64_t step = from; step < to && !lane->team.status;) {
-        int32_t exponent = lane->exponents[step];
-        if (exponent != lane->exponent && lane->exponent != WAVE_SILENT)
-            rescale(lane, sweep.unstretch ? sweep.grid->recording_size : sweep.grid->state_size,
+void isobit_wave_march(wave_shot *shot, wave_sweep sweep, int64_t from, int64_t to) {
+    for (int64_t step = from; step < to && !isobit_stopped(shot->context);) {
+        int32_t exponent = shot->exponents[step];
+        if (exponent != shot->exponent && shot->exponent != WAVE_SILENT)
+            rescale(shot, sweep.unstretch ? sweep.grid->recording_size : sweep.grid->state_size,
                     exponent);
-        lane->exponent = exponent;
+        shot->exponent = exponent;
         wave_sweep part = sweep;
         part.steps = 1;
-        while (step + part.steps < to && lane->exponents[step + part.steps] == exponent)
+        while (step + part.steps < to && shot->exponents[step + part.steps] == exponent)
             part.steps++;
         part.gain = isobit_wave_gain(exponent);
-        part.weight = ldexp(1, lane->exponents[lane->steps - 1] - exponent);
+        part.weight = ldexp(1, shot->exponents[shot->steps - 1] - exponent);
         part.signals += step * sweep.emitters->count;
         if (part.samples) part.samples += step * sweep.listeners->count;
         if (part.frames) part.frames += (step - from) * sweep.frame_step;
-        lane->engine(&part, &lane->team);
+        shot->run_sweep(&part, shot->context);
         step += part.steps;
     }
 }

@@ -8,82 +8,83 @@
 
 #include "wave/model.h"
 
-/* What a pass needs in each lane, beyond a state and the tables of signals. */
-typedef struct wave_outfit {
+/* What a pass needs for each running shot, beyond a state and the tables of signals. */
+typedef struct wave_buffer_sizes {
     int64_t steps;
     bool recording; /* the state has the inverse filters */
     bool second;    /* a second state, with its terms and a table for the sources */
     int64_t frame_bytes;
-} wave_outfit;
+} wave_buffer_sizes;
 
 /* The buffers of one of the shots that run side by side. */
-typedef struct wave_lane {
+typedef struct wave_shot {
     const wave_model *model;
-    wave_engine *engine;
-    wave_team team;
-    int64_t shot, steps;
+    wave_sweep_fn *run_sweep;
+    isobit_context *context; /* a task's, while shots run side by side */
+    int64_t index, steps;
     int file_error; /* an errno */
 
     char *state, *second_state, *frames;
     void *terms[2][3];
     wave_points sources, receivers;
-    double *drive, *second_drive; /* [step][source] */
+    double *drive, *second_drive; /* [step][source]: the currents, resampled */
     double *samples;              /* [step][receiver] */
     int32_t exponent;             /* the state's */
     int32_t *exponents;           /* [step] */
-} wave_lane;
+} wave_shot;
 
 typedef struct wave_pass {
     const wave_model *model;
-    wave_outfit outfit;
-    int64_t lanes;
+    wave_buffer_sizes buffers;
+    int64_t concurrent_shots;
     const void *job;
-    void (*run)(const void *job, wave_lane *lane);
-    void (*finish)(const void *job, wave_lane *lane); /* optional; in the order of the shots */
+    void (*run)(const void *job, wave_shot *shot);
+    void (*finish)(const void *job, wave_shot *shot); /* optional; in the order of the shots */
     double sweeps; /* how often the whole call goes through the steps */
 } wave_pass;
 
 /* How many shots should run side by side. */
-int64_t isobit_wave_count_lanes(const wave_model *model, int64_t threads);
-int64_t isobit_wave_lane_bytes(const wave_model *model, wave_outfit outfit);
+int64_t isobit_wave_concurrent_shots(const wave_model *model, int64_t threads);
+int64_t isobit_wave_shot_buffer_bytes(const wave_model *model, wave_buffer_sizes buffers);
 
 wave_points isobit_wave_carve_points(const wave_grid *grid, int64_t count, wave_arena *arena);
 
-/* Fills in the lane's sources and receivers, for its shot. */
-void isobit_wave_place_points(const wave_lane *lane);
+/* Fills in the shot's sources and receivers. */
+void isobit_wave_place_points(const wave_shot *shot);
 
-/* Allocates the lanes, and runs each shot with its points in place. */
-isobit_status isobit_wave_run_shots(const wave_pass *pass, wave_engine *engine, wave_team *team);
+/* Allocates the buffers, and runs each shot with its points in place. */
+isobit_status isobit_wave_run_shots(const wave_pass *pass, wave_sweep_fn *run_sweep,
+                                    isobit_context *context);
 
-/* Copies on the team's threads; from NULL, it clears. */
-void isobit_wave_copy(wave_team *team, void *to, const void *from, int64_t bytes);
+/* Copies on the context's threads; from NULL, it clears. */
+void isobit_wave_copy(isobit_context *context, void *to, const void *from, int64_t bytes);
 
 /* The exponent that brings a peak to between 2^10 and 2^11. */
 int32_t isobit_wave_exponent_for(double peak);
 double isobit_wave_gain(int32_t exponent);
 double isobit_wave_peak(const double *values, int64_t count);
 
-/* Resamples the shot's part of `currents`, from sample `start` on, into a table of the lane's. */
-void isobit_wave_load_drive(const wave_lane *lane, const void *currents, int64_t start,
+/* Resamples the shot's part of `currents`, from sample `start` on, into one of its tables. */
+void isobit_wave_load_drive(const wave_shot *shot, const void *currents, int64_t start,
                             double *drive);
 
 /* The transpose of that, from a table in reverse order of time. */
-void isobit_wave_unload_drive(const wave_lane *lane, const double *reversed, void *currents);
+void isobit_wave_unload_drive(const wave_shot *shot, const double *reversed, void *currents);
 
 /* Fills in `exponents` from `drive`, going on from the state's exponent. */
-void isobit_wave_plan_exponents(wave_lane *lane);
+void isobit_wave_plan_exponents(wave_shot *shot);
 
 /* Loads the currents from their start, and puts the state at rest. */
-void isobit_wave_begin(wave_lane *lane, int64_t state_size);
+void isobit_wave_begin(wave_shot *shot, int64_t state_size);
 
 /* Writes the shot's part of `traces` from `samples`. */
-void isobit_wave_store_traces(const wave_lane *lane, void *traces);
+void isobit_wave_store_traces(const wave_shot *shot, void *traces);
 
-/* A plain sweep of the lane's first state, from its sources to its receivers. */
-wave_sweep isobit_wave_forward_sweep(const wave_lane *lane);
+/* A sweep of the shot's first state, from its sources to its receivers. */
+wave_sweep isobit_wave_forward_sweep(const wave_shot *shot);
 
 /* Runs such a sweep from step `from`, which its frames start at, up to `to`, rescaling the state
  * where the exponent changes. Frames are written at the scale of the last step. */
-void isobit_wave_march(wave_lane *lane, wave_sweep sweep, int64_t from, int64_t to);
+void isobit_wave_march(wave_shot *shot, wave_sweep sweep, int64_t from, int64_t to);
 
 #endif

@@ -18,18 +18,18 @@ typedef struct header {
 
 static header header_for(const wave_model *model) {
     const isobit_wave_problem *p = &model->problem;
-    header it = {.version = FORMAT_VERSION,
-                 .element_bytes = model->grid.element_bytes,
-                 .shots = p->shots,
-                 .poles = p->poles,
-                 .step = wave_step(p)};
-    memcpy(it.magic, MAGIC, sizeof it.magic);
+    header own = {.version = FORMAT_VERSION,
+                  .element_bytes = model->grid.element_bytes,
+                  .shots = p->shots,
+                  .poles = p->poles,
+                  .step = wave_step(p)};
+    memcpy(own.magic, MAGIC, sizeof own.magic);
     for (int side = 0; side < 2 * p->axes; side++) {
-        it.widths[side] = p->layers[side].width;
-        it.shape[side / 2] = p->shape[side / 2];
-        it.spacing[side / 2] = p->spacing[side / 2];
+        own.widths[side] = p->layers[side].width;
+        own.shape[side / 2] = p->shape[side / 2];
+        own.spacing[side / 2] = p->spacing[side / 2];
     }
-    return it;
+    return own;
 }
 
 int isobit_wave_list_parts(const wave_grid *grid, wave_part parts[WAVE_MAX_PARTS]) {
@@ -135,55 +135,56 @@ typedef struct transfer {
     bool saving;
 } transfer;
 
-static void move_cells(transfer *it, wave_part array, int64_t i, int64_t j, int64_t from,
+static void move_cells(transfer *move, wave_part array, int64_t i, int64_t j, int64_t from,
                        int64_t to) {
-    const wave_grid *grid = it->grid;
+    const wave_grid *grid = move->grid;
     int64_t at = array.slab_axis == WAVE_WHOLE
                      ? wave_offset(grid, i, j, from)
                      : wave_slab_offset(grid, array.slab_axis, i, j, from);
-    char *cells = it->state + (array.offset + at) * grid->element_bytes;
+    char *cells = move->state + (array.offset + at) * grid->element_bytes;
     size_t bytes = (size_t)((to - from) * grid->element_bytes);
-    memcpy(it->saving ? it->saved : cells, it->saving ? cells : it->saved, bytes);
-    it->saved += bytes;
+    memcpy(move->saving ? move->saved : cells, move->saving ? cells : move->saved, bytes);
+    move->saved += bytes;
 }
 
-static void move_row(transfer *it, wave_part array, int64_t i, int64_t j) {
-    const wave_axis *axes = it->grid->axes;
+static void move_row(transfer *move, wave_part array, int64_t i, int64_t j) {
+    const wave_axis *axes = move->grid->axes;
     if (array.slab_axis == 2) {
-        move_cells(it, array, i, j, 0, axes[2].before);
-        move_cells(it, array, i, j, axes[2].before + axes[2].model, axes[2].length);
+        move_cells(move, array, i, j, 0, axes[2].before);
+        move_cells(move, array, i, j, axes[2].before + axes[2].model, axes[2].length);
     } else if (array.slab_axis == WAVE_WHOLE ||
                wave_in_layer(&axes[array.slab_axis], array.slab_axis ? j : i)) {
-        move_cells(it, array, i, j, 0, axes[2].length);
+        move_cells(move, array, i, j, 0, axes[2].length);
     }
 }
 
-static void move_values(transfer it) {
+static void move_values(transfer move) {
     wave_part parts[WAVE_MAX_PARTS];
-    int count = isobit_wave_list_parts(it.grid, parts);
+    int count = isobit_wave_list_parts(move.grid, parts);
     for (int index = 0; index < count; index++)
-        for (int64_t i = 0; i < it.grid->axes[0].length; i++)
-            for (int64_t j = 0; j < it.grid->axes[1].length; j++) move_row(&it, parts[index], i, j);
+        for (int64_t i = 0; i < move.grid->axes[0].length; i++)
+            for (int64_t j = 0; j < move.grid->axes[1].length; j++)
+                move_row(&move, parts[index], i, j);
 }
 
-void isobit_wave_load_state(wave_lane *lane, const void *saved) {
-    const wave_grid *grid = &lane->model->grid;
-    char *shot = (char *)saved + isobit_wave_shot_offset(grid, lane->shot);
+void isobit_wave_load_state(wave_shot *shot, const void *saved) {
+    const wave_grid *grid = &shot->model->grid;
+    char *part = (char *)saved + isobit_wave_shot_offset(grid, shot->index);
     int64_t exponent;
-    memcpy(&exponent, shot, sizeof exponent);
-    lane->exponent = (int32_t)exponent;
-    move_values((transfer){grid, lane->state, shot + sizeof exponent, false});
+    memcpy(&exponent, part, sizeof exponent);
+    shot->exponent = (int32_t)exponent;
+    move_values((transfer){grid, shot->state, part + sizeof exponent, false});
 }
 
-void isobit_wave_save_state(const wave_lane *lane, void *saved) {
-    const wave_grid *grid = &lane->model->grid;
-    char *shot = (char *)saved + isobit_wave_shot_offset(grid, lane->shot);
-    int64_t exponent = lane->exponent;
-    memcpy(shot, &exponent, sizeof exponent);
-    move_values((transfer){grid, lane->state, shot + sizeof exponent, true});
+void isobit_wave_save_state(const wave_shot *shot, void *saved) {
+    const wave_grid *grid = &shot->model->grid;
+    char *part = (char *)saved + isobit_wave_shot_offset(grid, shot->index);
+    int64_t exponent = shot->exponent;
+    memcpy(part, &exponent, sizeof exponent);
+    move_values((transfer){grid, shot->state, part + sizeof exponent, true});
 }
 
 void isobit_wave_save_header(const wave_model *model, void *saved) {
-    header it = header_for(model);
-    memcpy(saved, &it, sizeof it);
+    header own = header_for(model);
+    memcpy(saved, &own, sizeof own);
 }

@@ -27,9 +27,9 @@ int64_t isobit_wave_state_bytes(const wave_model *model);
 isobit_status isobit_wave_check_state(const wave_model *model, const void *saved, int64_t bytes);
 isobit_status isobit_wave_refuse_damaged(int64_t shot);
 
-/* These move the lane's shot. Loading expects the lane's state to be clear. */
-void isobit_wave_load_state(wave_lane *lane, const void *saved);
-void isobit_wave_save_state(const wave_lane *lane, void *saved);
+/* These move one shot's part. Loading expects its state to be clear. */
+void isobit_wave_load_state(wave_shot *shot, const void *saved);
+void isobit_wave_save_state(const wave_shot *shot, void *saved);
 
 void isobit_wave_save_header(const wave_model *model, void *saved);
 

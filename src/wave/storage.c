@@ -11,18 +11,18 @@
  * up to three times that. So with no budget, only a small recording is kept whole. */
 #define SMALL_RECORDING_BYTES (256 * ISOBIT_MIB)
 
-/* The checkpoints of all shots and the frames of all lanes take least room when they take the
- * same. */
+/* The checkpoints of all shots and the frames of the running ones take least room when they take
+ * the same. */
 static int64_t checkpoint_interval(const wave_model *model, const wave_store_plan *plan) {
     double checkpoints = (double)model->problem.shots * (double)plan->steps *
                          (double)(model->grid.recording_size * model->grid.element_bytes);
-    double best = sqrt(checkpoints / ((double)plan->lanes * (double)plan->frame_bytes));
+    double best = sqrt(checkpoints / ((double)plan->concurrent_shots * (double)plan->frame_bytes));
     return best < (double)plan->steps ? (int64_t)best : plan->steps;
 }
 
-static int64_t lanes_bytes(const wave_model *model, wave_outfit outfit, int64_t lanes,
-                           int64_t threads) {
-    return wave_plus(wave_times(lanes, isobit_wave_lane_bytes(model, outfit)),
+static int64_t buffer_bytes(const wave_model *model, wave_buffer_sizes buffers,
+                            int64_t concurrent_shots, int64_t threads) {
+    return wave_plus(wave_times(concurrent_shots, isobit_wave_shot_buffer_bytes(model, buffers)),
                      wave_times(threads, wave_scratch_bytes(&model->grid)));
 }
 
@@ -34,19 +34,20 @@ static int64_t gradient_bytes(const wave_model *model, const wave_store_plan *pl
     isobit_wave_carve_gradients(model, &gradients);
     int64_t passes[2];
     for (int backward = 0; backward < 2; backward++)
-        passes[backward] = wave_plus(
-            lanes_bytes(model, isobit_wave_gradient_outfit(plan, backward), plan->lanes, threads),
-            backward ? gradients.used : wave_trace_bytes(model));
+        passes[backward] =
+            wave_plus(buffer_bytes(model, isobit_wave_gradient_buffers(plan, backward),
+                                   plan->concurrent_shots, threads),
+                      backward ? gradients.used : wave_trace_bytes(model));
     return wave_plus(kept.used, isobit_max(passes[0], passes[1]));
 }
 
 static wave_store_plan plan_for(const wave_model *model, isobit_wave_storage storage, bool bf16,
-                                int64_t lanes, int64_t threads) {
+                                int64_t concurrent_shots, int64_t threads) {
     const wave_grid *grid = &model->grid;
     wave_store_plan plan = {.needs.storage = storage,
                             .bf16 = bf16,
                             .steps = model->problem.nt * model->problem.substeps,
-                            .lanes = lanes,
+                            .concurrent_shots = concurrent_shots,
                             .frame_bytes =
                                 grid->electric * grid->size * (bf16 ? 2 : grid->element_bytes)};
     int64_t length = storage == ISOBIT_WAVE_STORAGE_MEMORY ? plan.steps
@@ -76,11 +77,13 @@ static wave_store_plan choose(const wave_model *model, const isobit_wave_keeping
          storage <= ISOBIT_WAVE_STORAGE_DISK; storage++) {
         if (keeping->storage > ISOBIT_WAVE_STORAGE_AUTO && storage != keeping->storage) continue;
         for (int alone = 0; alone < 2; alone++) {
-            int64_t lanes = alone ? 1 : isobit_wave_count_lanes(model, threads);
-            wave_store_plan plan = plan_for(model, storage, keeping->bf16, lanes, threads);
+            int64_t concurrent_shots = alone ? 1 : isobit_wave_concurrent_shots(model, threads);
+            wave_store_plan plan =
+                plan_for(model, storage, keeping->bf16, concurrent_shots, threads);
             plan.needs.fits = plan.needs.gradient_bytes <= budget;
             if (plan.needs.fits) return plan;
-            if (!smallest.lanes || plan.needs.gradient_bytes < smallest.needs.gradient_bytes)
+            if (!smallest.concurrent_shots ||
+                plan.needs.gradient_bytes < smallest.needs.gradient_bytes)
                 smallest = plan;
         }
     }
@@ -95,8 +98,8 @@ isobit_status isobit_wave_plan_storage(const wave_model *model, const isobit_wav
     *plan = choose(model, keeping, budget ? budget : WAVE_TOO_LARGE, threads);
     if (by_default && plan->needs.storage == ISOBIT_WAVE_STORAGE_MEMORY &&
         plan->needs.gradient_bytes > SMALL_RECORDING_BYTES) {
-        wave_store_plan other =
-            plan_for(model, ISOBIT_WAVE_STORAGE_CHECKPOINTS, keeping->bf16, plan->lanes, threads);
+        wave_store_plan other = plan_for(model, ISOBIT_WAVE_STORAGE_CHECKPOINTS, keeping->bf16,
+                                         plan->concurrent_shots, threads);
         other.needs.fits = 1;
         if (other.needs.gradient_bytes < plan->needs.gradient_bytes) *plan = other;
     }
@@ -105,12 +108,13 @@ isobit_status isobit_wave_plan_storage(const wave_model *model, const isobit_wav
     wave_model measured = *model;
     wave_arena arena = {0};
     isobit_wave_carve_model(&measured, &arena);
-    int64_t lanes = isobit_wave_count_lanes(model, threads);
+    int64_t concurrent_shots = isobit_wave_concurrent_shots(model, threads);
     isobit_wave_needs *needs = &plan->needs;
-    needs->forward_bytes = wave_plus(
-        arena.used, lanes_bytes(model, (wave_outfit){.steps = plan->steps}, lanes, threads));
-    needs->born_bytes =
-        wave_plus(arena.used, lanes_bytes(model, isobit_wave_born_outfit(model), lanes, threads));
+    needs->forward_bytes =
+        wave_plus(arena.used, buffer_bytes(model, (wave_buffer_sizes){.steps = plan->steps},
+                                           concurrent_shots, threads));
+    needs->born_bytes = wave_plus(arena.used, buffer_bytes(model, isobit_wave_born_buffers(model),
+                                                           concurrent_shots, threads));
     if (isobit_max(isobit_max(needs->born_bytes, needs->gradient_bytes), needs->disk_bytes) <
         WAVE_TOO_LARGE)
         return ISOBIT_OK;

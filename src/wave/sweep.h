@@ -8,7 +8,7 @@
 
 /* The coefficients of a step. Arrays have the grid's precision, and zeros beyond their rows. */
 typedef struct wave_medium {
-    void *retain[3], *respond[3]; /* [component]: E = retain E + respond curl H */
+    void *retain[3], *respond[3]; /* [component]: E = retain E + respond curl H (Ca and Cb) */
     void *inverse_mu[3];          /* [component], or NULL for 1 */
     void *strengths[WAVE_MAX_POLES][3];
     double relaxation[WAVE_MAX_POLES];
@@ -32,13 +32,13 @@ typedef struct wave_sweep {
     void *state;
     int64_t steps;
 
-    double gain; /* the power of two that the state is scaled by */
-    const wave_points *emitters;
-    const double *signals; /* [step][emitter], unscaled */
-    const wave_points *listeners;
-    double *samples; /* [step][listener], unscaled; NULL for none */
+    double gain;                  /* the power of two that the state is scaled by */
+    const wave_points *emitters;  /* the sources, or in a backward pass the receivers */
+    const double *signals;        /* [step][emitter], unscaled */
+    const wave_points *listeners; /* the others */
+    double *samples;              /* [step][listener], unscaled; NULL for none */
 
-    wave_duty duty;
+    wave_sweep_mode mode;
     /* Step n's frame, a whole array for each component of E, is `frame_step` bytes after that of
      * step n - 1. A recording with no frames only keeps its inverse filters running. */
     char *frames;
@@ -49,23 +49,16 @@ typedef struct wave_sweep {
     void *(*terms)[3]; /* [0 for the change, 1 for the sum][component] */
 } wave_sweep;
 
-/* The threads that one shot may use. */
-typedef struct wave_team {
-    isobit_context *context;
-    isobit_worker *worker; /* set if the shot is itself a task, and so has that thread alone */
-    int64_t threads;
-    int64_t scratch_bytes; /* four rows of doubles */
-    isobit_status status;  /* the first failure, after which nothing more runs */
-} wave_team;
+/* Reports one unit of work for each cell and step. Like every step of a pass, it does nothing once
+ * the call has stopped, so a pass checks only where it would read a result. */
+typedef void wave_sweep_fn(const wave_sweep *sweep, isobit_context *context);
 
-/* Runs tasks as isobit_run_tasks does, and notes a failure in the team. */
-void isobit_wave_share(wave_team *team, isobit_task_fn function, const void *job, int64_t count);
+/* What a task on rows may take: four rows of doubles. */
+static inline int64_t wave_scratch_bytes(const wave_grid *grid) {
+    return 4 * grid->pitch * (int64_t)sizeof(double);
+}
 
-/* Reports one unit of work for each cell and step. */
-typedef void wave_engine(const wave_sweep *sweep, wave_team *team);
-
-/* Runs the pass that a kernel was called for, on its engine. */
-isobit_status isobit_wave_run(const void *call, wave_engine *engine, int64_t threads,
-                              isobit_context *context);
+/* Runs the pass that a kernel was called for, with the kernel's sweeps. */
+isobit_status isobit_wave_run(const void *call, wave_sweep_fn *run_sweep, isobit_context *context);
 
 #endif

@@ -20,17 +20,15 @@
 
 static const wave_range signal_range = {-WAVE_MAX_SIGNAL, WAVE_MAX_SIGNAL};
 
-isobit_status isobit_wave_run(const void *given, wave_engine *engine, int64_t threads,
+isobit_status isobit_wave_run(const void *given, wave_sweep_fn *run_sweep,
                               isobit_context *context) {
     static wave_pass_fn *const passes[] = {[WAVE_FORWARD] = isobit_wave_run_forward,
                                            [WAVE_LINEARIZE] = isobit_wave_run_linearize,
                                            [WAVE_BACKWARD] = isobit_wave_run_backward,
                                            [WAVE_BORN] = isobit_wave_run_born};
     const wave_call *call = given;
-    const wave_grid *grid = &call->model.grid;
-    wave_team team = {context, NULL, threads, wave_scratch_bytes(grid), ISOBIT_OK};
-    context->total_work = INFINITY; /* until the shots begin */
-    return passes[call->pass](call, engine, &team);
+    wave_call_context(context)->total_work = INFINITY; /* until the shots begin */
+    return passes[call->pass](call, run_sweep, context);
 }
 
 isobit_status isobit_wave_dispatch(const wave_call *call, isobit_place place) {
@@ -193,7 +191,11 @@ static isobit_status forward(const isobit_wave_problem *problem,
     if (!status) status = isobit_import_struct(&call.forward, sizeof call.forward, args);
     if (!status) status = check_forward_args(&call.model, &call.forward, inputs);
     if (!status) status = plan_storage(&call.model, NULL, &keeping, &call.plan);
-    if (!status && !inputs->place.resident) status = check_memory(call.plan.needs.forward_bytes);
+    const isobit_wave_forward_args *own = &call.forward;
+    int64_t copy_bytes =
+        own->final_state && own->final_state == own->initial_state ? own->state_bytes : 0;
+    if (!status && !inputs->place.resident)
+        status = check_memory(wave_plus(call.plan.needs.forward_bytes, copy_bytes));
     return status ? status : isobit_wave_dispatch(&call, inputs->place);
 }
 
@@ -244,30 +246,31 @@ static isobit_status follow_field(const isobit_buffer *field, isobit_place *plac
     return ISOBIT_OK;
 }
 
-static isobit_status backward(const isobit_wave_linearization *it, const void *weights,
+static isobit_status backward(const isobit_wave_linearization *linearization, const void *weights,
                               wave_directions gradients, wave_inputs *inputs) {
-    if (!it) return REFUSE("the linearization is null");
-    isobit_status status = isobit_require_host("the linearization", it);
+    if (!linearization) return REFUSE("the linearization is null");
+    isobit_status status = isobit_require_host("the linearization", linearization);
     if (status) return status;
-    const isobit_wave_problem *p = &it->model.problem;
+    const isobit_wave_problem *p = &linearization->model.problem;
     wave_call call = {.pass = WAVE_BACKWARD,
-                      .model = it->model,
+                      .model = linearization->model,
                       .traces = (void *)weights,
                       .directions = gradients,
-                      .linearization = it};
+                      .linearization = linearization};
     wave_array array = {"weights", weights, false, 3, {p->shots, p->receivers, p->nt}};
-    status = isobit_wave_fetch(inputs, array.name, &array.data, wave_trace_bytes(&it->model));
+    status =
+        isobit_wave_fetch(inputs, array.name, &array.data, wave_trace_bytes(&linearization->model));
     call.host_weights = array.data;
     if (!status) status = isobit_wave_check_values(p->precision, array, signal_range, NULL);
-    int64_t bytes = wave_model_bytes(&it->model);
+    int64_t bytes = wave_model_bytes(&linearization->model);
     if (!status)
         status = isobit_wave_locate(inputs, "the gradient of eps_r", gradients.eps_r, bytes);
     if (!status)
         status = isobit_wave_locate(inputs, "the gradient of sigma", gradients.sigma, bytes);
     if (!status)
         status = isobit_wave_locate(inputs, "the gradient of currents", gradients.currents,
-                                    wave_current_bytes(&it->model));
-    if (!status) status = follow_field(it->resident, &inputs->place);
+                                    wave_current_bytes(&linearization->model));
+    if (!status) status = follow_field(linearization->resident, &inputs->place);
     return status ? status : isobit_wave_dispatch(&call, inputs->place);
 }
 

@@ -1,16 +1,6 @@
 /* Long calls on images and graphs report often, and stop when they are told to. The clock is
  * replaced by one that makes every report due, so the counts do not depend on the machine. */
-#include <stdatomic.h>
-
 #include "check.h"
-
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
-double __wrap_isobit_now(void);
-double __wrap_isobit_now(void) {
-    static atomic_int seconds;
-    return ++seconds;
-}
-/* NOLINTEND(bugprone-reserved-identifier) */
 
 enum { REPORTS = 2, SIDE = 2304 };
 

@@ -20,7 +20,7 @@ enum {
 
 static int64_t first_state_size(const maxwell_pass_needs *needs) {
     const wave_grid *grid = &needs->model->grid;
-    return needs->outfit.recording ? grid->recording_size : grid->state_size;
+    return needs->buffers.recording ? grid->recording_size : grid->state_size;
 }
 
 static shot_array carve_array(const maxwell_batch *batch, wave_arena *arena, int64_t count,
@@ -40,25 +40,25 @@ static int64_t carve_workspace(maxwell_batch *batch, bool fused) {
     const wave_grid *grid = &batch->needs.model->grid;
     wave_arena arena = {batch->workspace.first, 0};
     batch->field = carve_field(batch, &arena, first_state_size(&batch->needs), fused);
-    if (batch->needs.outfit.second) {
+    if (batch->needs.buffers.second) {
         batch->second_field = carve_field(batch, &arena, grid->state_size, fused);
         batch->terms = carve_array(batch, &arena, 2 * grid->sets * grid->size, grid->element_bytes);
     }
-    batch->frames = carve_array(batch, &arena, batch->needs.outfit.frame_bytes, 1);
+    batch->frames = carve_array(batch, &arena, batch->needs.buffers.frame_bytes, 1);
     return arena.used;
 }
 
 static maxwell_tables carve_tables(const maxwell_pass_needs *needs, wave_arena *arena) {
     const wave_model *model = needs->model;
-    int64_t steps = needs->outfit.steps, signals = wave_times(steps, model->problem.sources);
-    maxwell_tables it = {.lane = {.model = model, .steps = steps}};
+    int64_t steps = needs->buffers.steps, signals = wave_times(steps, model->problem.sources);
+    maxwell_tables it = {.shot = {.model = model, .steps = steps}};
     it.scales = wave_carve(arena, 1, sizeof *it.scales);
-    it.lane.sources = isobit_wave_carve_points(&model->grid, model->problem.sources, arena);
-    it.lane.receivers = isobit_wave_carve_points(&model->grid, model->problem.receivers, arena);
-    it.lane.drive = wave_carve(arena, signals, sizeof(double));
-    it.lane.second_drive = wave_carve(arena, needs->outfit.second ? signals : 0, sizeof(double));
+    it.shot.sources = isobit_wave_carve_points(&model->grid, model->problem.sources, arena);
+    it.shot.receivers = isobit_wave_carve_points(&model->grid, model->problem.receivers, arena);
+    it.shot.drive = wave_carve(arena, signals, sizeof(double));
+    it.shot.second_drive = wave_carve(arena, needs->buffers.second ? signals : 0, sizeof(double));
     int32_t *exponents = wave_carve(arena, steps + 1, sizeof *exponents);
-    it.lane.exponents = exponents ? exponents + 1 : NULL;
+    it.shot.exponents = exponents ? exponents + 1 : NULL;
     return it;
 }
 
@@ -150,14 +150,15 @@ maxwell_batch isobit_maxwell_open_batch(isobit_cuda_job *job, maxwell_pass_needs
     describe_grid(grid, &it.plain);
     describe_medium(&needs, &it.plain);
     job->context->total_work =
-        needs.sweeps * (double)shots * (double)needs.outfit.steps * (double)grid->cells;
+        needs.sweeps * (double)shots * (double)needs.buffers.steps * (double)grid->cells;
     return it;
 }
 
 maxwell_tables isobit_maxwell_tables(const maxwell_batch *batch, int64_t index) {
     maxwell_tables it =
         carve_tables(&batch->needs, &(wave_arena){shot_part(batch->host_tables, index), 0});
-    it.lane.shot = batch->first + index;
+    it.shot.index = batch->first + index;
+    it.shot.context = batch->job->context;
     return it;
 }
 
@@ -174,14 +175,14 @@ static void sort_rows(const wave_grid *grid, const wave_points *set) {
     }
 }
 
-static void fill_tables(const maxwell_pass_needs *needs, wave_lane lane) {
-    isobit_wave_place_points(&lane);
-    sort_rows(&needs->model->grid, &lane.sources);
-    sort_rows(&needs->model->grid, &lane.receivers);
-    isobit_wave_load_drive(&lane, needs->model->problem.currents, needs->start, lane.drive);
-    lane.exponents[-1] = lane.exponent =
-        needs->initial_exponents ? needs->initial_exponents[lane.shot] : WAVE_SILENT;
-    isobit_wave_plan_exponents(&lane);
+static void fill_tables(const maxwell_pass_needs *needs, wave_shot shot) {
+    isobit_wave_place_points(&shot);
+    sort_rows(&needs->model->grid, &shot.sources);
+    sort_rows(&needs->model->grid, &shot.receivers);
+    isobit_wave_load_drive(&shot, needs->model->problem.currents, needs->start, shot.drive);
+    shot.exponents[-1] = shot.exponent =
+        needs->initial_exponents ? needs->initial_exponents[shot.index] : WAVE_SILENT;
+    isobit_wave_plan_exponents(&shot);
 }
 
 bool isobit_maxwell_next_batch(maxwell_batch *batch) {
@@ -194,8 +195,8 @@ bool isobit_maxwell_next_batch(maxwell_batch *batch) {
                       batch->count * batch->workspace.shot_bytes);
     share_cells(batch);
     for (int64_t i = 0; i < batch->count; i++)
-        fill_tables(&batch->needs, isobit_maxwell_tables(batch, i).lane);
-    return true;
+        fill_tables(&batch->needs, isobit_maxwell_tables(batch, i).shot);
+    return isobit_maxwell_goes_on(batch);
 }
 
 void isobit_maxwell_send_tables(maxwell_batch *batch) {
@@ -207,7 +208,7 @@ shot_array isobit_maxwell_sent(const maxwell_batch *batch, const void *in_tables
 }
 
 shot_array isobit_maxwell_exponent(const maxwell_batch *batch, int64_t steps) {
-    return isobit_maxwell_sent(batch, batch->layout.lane.exponents + steps - 1);
+    return isobit_maxwell_sent(batch, batch->layout.shot.exponents + steps - 1);
 }
 
 static maxwell_points points_of(const maxwell_batch *batch, const wave_points *set) {
@@ -217,7 +218,7 @@ static maxwell_points points_of(const maxwell_batch *batch, const wave_points *s
 
 maxwell_points isobit_maxwell_sources(const maxwell_batch *batch, const double *table,
                                       int64_t step) {
-    const wave_points *set = &batch->layout.lane.sources;
+    const wave_points *set = &batch->layout.shot.sources;
     maxwell_points it = points_of(batch, set);
     it.values = isobit_maxwell_sent(batch, table + step * set->count);
     it.stride = 1, it.are_doubles = true;
@@ -228,8 +229,8 @@ maxwell_points isobit_maxwell_receivers(const maxwell_batch *batch, const void *
                                         int64_t step) {
     const isobit_wave_problem *p = &batch->needs.model->problem;
     int64_t bytes = isobit_element_size(p->precision);
-    maxwell_points it = points_of(batch, &batch->layout.lane.receivers);
-    it.stride = batch->needs.outfit.steps / p->substeps;
+    maxwell_points it = points_of(batch, &batch->layout.shot.receivers);
+    it.stride = batch->needs.buffers.steps / p->substeps;
     if (p->receivers && (step + 1) % p->substeps == 0)
         it.values = shifted(batch_part(batch, traces, p->receivers * it.stride * bytes),
                             step / p->substeps * bytes);
@@ -254,7 +255,7 @@ void isobit_maxwell_step(maxwell_batch *batch, maxwell_field *field, maxwell_ste
 }
 
 static bool changes_scale(const maxwell_batch *batch, int64_t step) {
-    shot_array all = {(char *)(batch->layout.lane.exponents + step), batch->host_tables.shot_bytes};
+    shot_array all = {(char *)(batch->layout.shot.exponents + step), batch->host_tables.shot_bytes};
     for (int64_t i = 0; i < batch->count; i++) {
         const int32_t *exponent = (const int32_t *)shot_part(all, i);
         if (exponent[0] != exponent[-1] && exponent[-1] != WAVE_SILENT) return true;
@@ -273,12 +274,12 @@ static void rescale(const maxwell_batch *batch, int64_t step) {
 
 void isobit_maxwell_march(maxwell_batch *batch, maxwell_sweep sweep, int64_t from, int64_t to) {
     maxwell_step_args args = batch->plain;
-    args.duty = (int32_t)sweep.duty, args.bf16 = sweep.bf16, args.unstretch = sweep.unstretch;
-    args.last_exponent = isobit_maxwell_exponent(batch, batch->needs.outfit.steps);
+    args.mode = (int32_t)sweep.mode, args.bf16 = sweep.bf16, args.unstretch = sweep.unstretch;
+    args.last_exponent = isobit_maxwell_exponent(batch, batch->needs.buffers.steps);
     for (int64_t step = from; step < to && !batch->job->status; step++) {
         if (changes_scale(batch, step)) rescale(batch, step);
         args.exponent = isobit_maxwell_exponent(batch, step + 1);
-        args.emitters = isobit_maxwell_sources(batch, batch->layout.lane.drive, step);
+        args.emitters = isobit_maxwell_sources(batch, batch->layout.shot.drive, step);
         args.listeners = isobit_maxwell_receivers(batch, sweep.traces, step);
         args.frame = shifted(sweep.frames, (step - from) * sweep.frame_bytes);
         isobit_maxwell_step(batch, &batch->field, &args);

@@ -1,7 +1,7 @@
 /* Shots that go through a Maxwell pass together, each step of all of them in one launch.
  *
  * A shot has a block of workspace on the GPU, and a block of tables that the host fills in as it
- * does a lane's. */
+ * does for the CPU. */
 #ifndef ISOBIT_BACKENDS_CUDA_MAXWELL_BATCH_H
 #define ISOBIT_BACKENDS_CUDA_MAXWELL_BATCH_H
 
@@ -11,21 +11,21 @@
 typedef struct maxwell_pass_needs {
     const wave_model *model;
     const char *coefficients; /* a copy of the model's, on the GPU */
-    wave_outfit outfit;
+    wave_buffer_sizes buffers;
     int64_t staging_bytes; /* for each shot */
     double sweeps;
     int64_t start;                    /* the first sample */
     const int32_t *initial_exponents; /* [shot]; NULL from rest */
 } maxwell_pass_needs;
 
-/* What a shot's second field needs besides a lane's tables. */
+/* What a shot's second field needs besides the tables of a wave_shot. */
 typedef struct maxwell_scales {
     double factors[2][2]; /* of isobit_wave_split_scale, for each term */
     int32_t exponent;
 } maxwell_scales;
 
 typedef struct maxwell_tables {
-    wave_lane lane; /* its exponents[-1] is the initial one */
+    wave_shot shot; /* its exponents[-1] is the initial one */
     maxwell_scales *scales;
 } maxwell_tables;
 
@@ -50,7 +50,7 @@ typedef struct maxwell_batch {
 
 /* Some steps of the first field, from the sources. */
 typedef struct maxwell_sweep {
-    wave_duty duty;
+    wave_sweep_mode mode;
     bool bf16, unstretch;
     shot_array frames; /* from the first of these steps on; may be null */
     int64_t frame_bytes;
@@ -69,6 +69,12 @@ static inline shot_array batch_part(const maxwell_batch *batch, const void *all,
 
 static inline char *shot_part(shot_array array, int64_t index) {
     return array.first + index * array.shot_bytes;
+}
+
+/* After the host has resampled a table, which may have stopped the call halfway. */
+static inline bool isobit_maxwell_goes_on(const maxwell_batch *batch) {
+    if (!batch->job->status) batch->job->status = isobit_stopped(batch->job->context);
+    return !batch->job->status;
 }
 
 /* The least that a batch takes of the GPU's memory. */

@@ -76,11 +76,11 @@ static void move_state(const maxwell_batch *batch, const void *state, bool savin
     const wave_grid *grid = &batch->needs.model->grid;
     bool staged = !isobit_is_resident(state);
     shot_array saved = saved_shots(grid, state, batch->first);
-    maxwell_part_args args = {.grid = batch->plain.grid,
-                              .exponent = isobit_maxwell_exponent(batch, batch->needs.outfit.steps),
-                              .saved = staged ? (shot_array){batch->staging.first, saved.shot_bytes}
-                                              : saved,
-                              .saving = saving};
+    maxwell_part_args args = {
+        .grid = batch->plain.grid,
+        .exponent = isobit_maxwell_exponent(batch, batch->needs.buffers.steps),
+        .saved = staged ? (shot_array){batch->staging.first, saved.shot_bytes} : saved,
+        .saving = saving};
     if (staged && !saving) isobit_maxwell_copy(batch, args.saved, saved, saved.shot_bytes);
     wave_part parts[WAVE_MAX_PARTS];
     for (int i = 0, count = isobit_wave_list_parts(grid, parts); i < count; i++) {
@@ -102,9 +102,9 @@ static void take_snapshots(const maxwell_batch *batch, const isobit_wave_forward
         isobit_wave_field field = wanted->snapshot_fields[f];
         int half = wave_half_of(field);
         int64_t array = grid->fields[half][wave_component_of(grid->first_axis, field)];
-        char *first = wave_picture(model, wanted, batch->first, index, f);
-        shot_array pictures = {first,
-                               wave_picture(model, wanted, batch->first + 1, index, f) - first};
+        char *first = wave_snapshot_address(model, wanted, batch->first, index, f);
+        shot_array pictures = {
+            first, wave_snapshot_address(model, wanted, batch->first + 1, index, f) - first};
         bool staged = !isobit_is_resident(first);
         maxwell_snapshot_args args = {
             batch->plain.grid, shifted(batch->field.now, array * grid->element_bytes),
@@ -131,8 +131,9 @@ static int64_t staging_bytes(isobit_cuda_job *job, const wave_model *model,
     int64_t bytes = isobit_max(staging_for(job, grid, args->initial_state, saved_shot_bytes(grid)),
                                staging_for(job, grid, args->final_state, saved_shot_bytes(grid)));
     for (int64_t f = 0; args->snapshot_count && f < args->snapshot_field_count; f++)
-        bytes = isobit_max(bytes, staging_for(job, grid, wave_picture(model, args, 0, 0, f),
-                                              wave_model_bytes(model)));
+        bytes =
+            isobit_max(bytes, staging_for(job, grid, wave_snapshot_address(model, args, 0, 0, f),
+                                          wave_model_bytes(model)));
     return bytes;
 }
 
@@ -148,7 +149,7 @@ static void run_forward(maxwell_batch *batch, const isobit_wave_forward_args *ar
         take_snapshots(batch, args, i, until);
         step = until;
     }
-    isobit_maxwell_march(batch, sweep, step, batch->needs.outfit.steps);
+    isobit_maxwell_march(batch, sweep, step, batch->needs.buffers.steps);
     if (final_state) move_state(batch, final_state, true);
 }
 
@@ -162,7 +163,7 @@ void isobit_maxwell_forward(isobit_cuda_job *job, const wave_call *call) {
             header_bytes = isobit_wave_shot_offset(&model.grid, 0);
     int64_t trace_bytes = p->shots * p->receivers * samples * model.grid.element_bytes;
     maxwell_pass_needs needs = {.model = &model,
-                                .outfit.steps = samples * p->substeps,
+                                .buffers.steps = samples * p->substeps,
                                 .staging_bytes = staging_bytes(job, &model, args),
                                 .sweeps = 1,
                                 .start = args->start};
@@ -188,8 +189,9 @@ void isobit_maxwell_forward(isobit_cuda_job *job, const wave_call *call) {
 static void load_changes(const maxwell_batch *batch, const wave_call *call) {
     for (int64_t i = 0; i < batch->count; i++) {
         maxwell_tables it = isobit_maxwell_tables(batch, i);
-        it.scales->exponent = isobit_wave_load_second_drive(call, &it.lane);
-        int exponent = it.scales->exponent - it.lane.exponents[it.lane.steps - 1];
+        it.scales->exponent = isobit_wave_load_second_drive(call, &it.shot);
+        if (!isobit_maxwell_goes_on(batch)) return;
+        int exponent = it.scales->exponent - it.shot.exponents[it.shot.steps - 1];
         isobit_wave_split_scale(-1, exponent, it.scales->factors[0]);
         isobit_wave_split_scale(-wave_loss_unit(&call->model.problem), exponent,
                                 it.scales->factors[1]);
@@ -198,16 +200,16 @@ static void load_changes(const maxwell_batch *batch, const wave_call *call) {
 
 /* The fields take turns, step by step, so two frames are enough. */
 static void run_born(maxwell_batch *batch, void *traces) {
-    int64_t frame_bytes = batch->needs.outfit.frame_bytes / 2;
+    int64_t frame_bytes = batch->needs.buffers.frame_bytes / 2;
     maxwell_step_args args = batch->plain;
-    args.duty = WAVE_SCATTER, args.terms = batch->terms;
+    args.mode = WAVE_SCATTER, args.terms = batch->terms;
     args.exponent = isobit_maxwell_sent(batch, &batch->layout.scales->exponent);
-    for (int64_t step = 0; step < batch->needs.outfit.steps && !batch->job->status; step++) {
+    for (int64_t step = 0; step < batch->needs.buffers.steps && !batch->job->status; step++) {
         args.frame = shifted(batch->frames, step % 2 * frame_bytes);
         args.frame_before = shifted(batch->frames, (step + 1) % 2 * frame_bytes);
-        args.emitters = isobit_maxwell_sources(batch, batch->layout.lane.second_drive, step);
+        args.emitters = isobit_maxwell_sources(batch, batch->layout.shot.second_drive, step);
         args.listeners = isobit_maxwell_receivers(batch, traces, step);
-        isobit_maxwell_march(batch, (maxwell_sweep){.duty = WAVE_RECORD, .frames = args.frame},
+        isobit_maxwell_march(batch, (maxwell_sweep){.mode = WAVE_RECORD, .frames = args.frame},
                              step, step + 1);
         isobit_maxwell_step(batch, &batch->second_field, &args);
     }
@@ -218,9 +220,9 @@ void isobit_maxwell_born(isobit_cuda_job *job, const wave_call *call) {
     const wave_grid *grid = &model.grid;
     maxwell_pass_needs needs = {.model = &model,
                                 .coefficients = build_model(job, &model),
-                                .outfit = isobit_wave_born_outfit(&model),
+                                .buffers = isobit_wave_born_buffers(&model),
                                 .sweeps = 2};
-    needs.outfit.frame_bytes = 2 * wave_plain_frame_bytes(grid);
+    needs.buffers.frame_bytes = 2 * wave_plain_frame_bytes(grid);
     const void *changes[] = {call->directions.eps_r, call->directions.sigma};
     for (int term = 0; term < 2; term++)
         changes[term] =

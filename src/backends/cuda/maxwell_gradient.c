@@ -36,7 +36,7 @@ static maxwell_pass_needs needs_of(const wave_model *model, const wave_store_pla
     int64_t frames = has_window ? window_steps(plan, resident) : 0;
     return (maxwell_pass_needs){
         .model = model,
-        .outfit = {plan->steps, true, backward, wave_times(frames, plan->frame_bytes)},
+        .buffers = {plan->steps, true, backward, wave_times(frames, plan->frame_bytes)},
         .sweeps = 1};
 }
 
@@ -52,7 +52,7 @@ static char *place_for_coefficients(isobit_cuda_job *job, const isobit_wave_line
 static frame_store open_frame_store(isobit_cuda_job *job, const isobit_wave_linearization *it,
                                     maxwell_pass_needs needs) {
     char *file_frames =
-        it->file < 0 ? NULL : isobit_cuda_host_scratch(job, needs.outfit.frame_bytes);
+        it->file < 0 ? NULL : isobit_cuda_host_scratch(job, needs.buffers.frame_bytes);
     return (frame_store){it, isobit_maxwell_open_batch(job, needs), file_frames};
 }
 
@@ -175,8 +175,8 @@ static void load_scales(const maxwell_batch *batch, const wave_call *call) {
     const isobit_wave_problem *p = &call->model.problem;
     for (int64_t i = 0; i < batch->count; i++) {
         maxwell_tables it = isobit_maxwell_tables(batch, i);
-        it.scales->exponent = isobit_wave_weights_exponent(call, it.lane.shot);
-        int exponent = -(it.scales->exponent + it.lane.exponents[it.lane.steps - 1]);
+        it.scales->exponent = isobit_wave_weights_exponent(call, it.shot.index);
+        int exponent = -(it.scales->exponent + it.shot.exponents[it.shot.steps - 1]);
         isobit_wave_split_scale(-wave_field_unit(p), exponent, it.scales->factors[0]);
         isobit_wave_split_scale(-wave_field_unit(p) * wave_loss_unit(p), exponent,
                                 it.scales->factors[1]);
@@ -189,13 +189,13 @@ static void correlate(frame_store *own, window part, const void *weights, bool m
     maxwell_batch *batch = &own->batch;
     const wave_store_plan *plan = &own->it->plan;
     maxwell_step_args args = batch->plain;
-    args.duty = materials ? WAVE_CORRELATE : WAVE_PLAIN;
+    args.mode = materials ? WAVE_CORRELATE : WAVE_PROPAGATE;
     args.bf16 = plan->bf16, args.terms = batch->terms;
     args.exponent = isobit_maxwell_sent(batch, &batch->layout.scales->exponent);
     for (int64_t step = part.to - 1; step >= part.from && !batch->job->status; step--) {
         args.emitters = isobit_maxwell_receivers(batch, weights, step);
         args.listeners =
-            isobit_maxwell_sources(batch, batch->layout.lane.second_drive, plan->steps - 1 - step);
+            isobit_maxwell_sources(batch, batch->layout.shot.second_drive, plan->steps - 1 - step);
         if (materials) args.frame = shifted(part.frames, (step - part.from) * plan->frame_bytes);
         isobit_maxwell_step(batch, &batch->second_field, &args);
     }
@@ -219,8 +219,9 @@ static void unload_drives(const maxwell_batch *batch, void *currents) {
     isobit_maxwell_copy(batch, batch->host_tables, batch->tables, batch->tables.shot_bytes);
     if (!isobit_cuda_sync(batch->job)) return;
     for (int64_t i = 0; i < batch->count; i++) {
-        wave_lane lane = isobit_maxwell_tables(batch, i).lane;
-        isobit_wave_unload_drive(&lane, lane.second_drive, currents);
+        wave_shot shot = isobit_maxwell_tables(batch, i).shot;
+        isobit_wave_unload_drive(&shot, shot.second_drive, currents);
+        if (!isobit_maxwell_goes_on(batch)) return;
     }
 }
 
@@ -241,7 +242,7 @@ void isobit_maxwell_backward(isobit_cuda_job *job, const wave_call *call) {
     bool materials = wanted[0] || wanted[1];
     maxwell_pass_needs needs = needs_of(model, &it->plan, it->resident, true);
     needs.sweeps += materials && recomputes(&it->plan);
-    if (!materials) needs.outfit.frame_bytes = 0;
+    if (!materials) needs.buffers.frame_bytes = 0;
     char *coefficients = place_for_coefficients(job, it);
     if (!it->resident)
         isobit_cuda_copy(job, coefficients, coefficients_of(model),

@@ -54,7 +54,7 @@ typedef struct maxwell_step_args {
     shot_array exponent, last_exponent;
     maxwell_points emitters, listeners;
     double listener_unit;
-    int32_t duty;
+    int32_t mode;
     int16_t bf16, unstretch;
     shot_array frame, frame_before;
     shot_array terms; /* [0 for the change, 1 for the sum][set] of whole arrays */

@@ -396,13 +396,13 @@ template <int AXES> INLINE void update_e(const walker<AXES> &it, e_inputs &input
         }
         add_response(e[c], inputs.respond, curl);
         if (args.poles) add_response(e[c], inputs.respond, relax(it, c, inputs.old[c]));
-        if (args.duty == WAVE_SCATTER) add_response(e[c], inputs.respond, scattering(it, c));
+        if (args.mode == WAVE_SCATTER) add_response(e[c], inputs.respond, scattering(it, c));
     }
     emit(it, inputs.emitters, e);
     EACH(c, it.ELECTRIC) store(it.to + args.fields[WAVE_E][c] + it.here.at, e[c]);
     listen(it, inputs.listeners, e);
-    if (args.duty == WAVE_RECORD) record(it, e);
-    if (args.duty == WAVE_CORRELATE) correlate(it, e, inputs.old);
+    if (args.mode == WAVE_RECORD) record(it, e);
+    if (args.mode == WAVE_CORRELATE) correlate(it, e, inputs.old);
 }
 
 template <int AXES> INLINE void step_h(const maxwell_step_args &args) {

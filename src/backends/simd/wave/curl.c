@@ -1,6 +1,6 @@
-/* The curl updates of a box. One body serves 2-D and 3-D, and its constant `form` strips it down to
- * what some rows need. At order 2 it does both halves of a step at once, and E takes the new H from
- * registers. */
+/* The curl updates of a tile. One body serves 2-D and 3-D, and its constant `form` strips it down
+ * to what some rows need. At order 2 it does both halves of a step at once, and E takes the new H
+ * from registers. */
 #include "backends/simd/kernels.h"
 #include "backends/simd/wave/rows.h"
 
@@ -150,12 +150,12 @@ INLINE void find_constants(const wave_sweep *sweep, int64_t i, real *old, operan
     }
 }
 
-INLINE void find_row(form f, const row *it, operands *in) {
-    const wave_grid *grid = it->sweep->grid;
-    const wave_medium *medium = it->sweep->medium;
-    real *state = it->sweep->state;
-    int64_t at = wave_offset(grid, it->i, it->j, 0);
-    in->in_layer[1] = wave_in_layer(&grid->axes[1], it->j);
+INLINE void find_row(form f, const grid_row *row, operands *in) {
+    const wave_grid *grid = row->sweep->grid;
+    const wave_medium *medium = row->sweep->medium;
+    real *state = row->sweep->state;
+    int64_t at = wave_offset(grid, row->i, row->j, 0);
+    in->in_layer[1] = wave_in_layer(&grid->axes[1], row->j);
     UNROLL(c, 3) {
         in->retain[c] = (const real *)medium->retain[c] + at;
         in->respond[c] = (const real *)medium->respond[c] + at;
@@ -167,11 +167,11 @@ INLINE void find_row(form f, const row *it, operands *in) {
         UNROLL(axis, 3) {
             if (axis < (f.general ? f.first_axis : 2)) continue;
             bool used = axis == 2 || in->in_layer[axis];
-            real *slabs = state + (used ? wave_slab_offset(grid, (int)axis, it->i, it->j, 0) : 0);
+            real *slabs = state + (used ? wave_slab_offset(grid, (int)axis, row->i, row->j, 0) : 0);
             UNROLL(c, 3) in->memories[half][c][axis] = slabs + grid->memory[half][c][axis];
             if (axis < 2)
                 in->across[half][axis] = load_filter(medium->filters[axis][!half], WAVE_GAIN,
-                                                     (int)axis, axis ? it->j : it->i);
+                                                     (int)axis, axis ? row->j : row->i);
         }
     }
 }
@@ -181,53 +181,53 @@ INLINE bool has_points(const wave_points *set, int64_t index) {
 }
 
 /* Rows `it.j` up to `end`. */
-SPECIALIZED void update_rows(form f, row it, int64_t end, real *old) {
-    const wave_sweep *sweep = it.sweep;
+SPECIALIZED void update_rows(form f, grid_row row, int64_t end, real *old) {
+    const wave_sweep *sweep = row.sweep;
     const wave_grid *grid = sweep->grid;
     operands in;
-    find_constants(sweep, it.i, old, &in);
+    find_constants(sweep, row.i, old, &in);
     wave_span inner = inner_columns(grid);
-    int64_t low_end = isobit_min(inner.from, it.to), inner_end = isobit_min(inner.to, it.to);
+    int64_t low_end = isobit_min(inner.from, row.to), inner_end = isobit_min(inner.to, row.to);
     int64_t gap = grid->axes[2].gap;
-    bool always_finish = in.keeps_old || sweep->duty != WAVE_PLAIN;
-    for (; it.j < end; it.j++) {
-        find_row(f, &it, &in);
+    bool always_finish = in.keeps_old || sweep->mode != WAVE_PROPAGATE;
+    for (; row.j < end; row.j++) {
+        find_row(f, &row, &in);
         vec h[3] = {0};
         if (f.halves == FUSED) {
-            EACH_COMPONENT(f, WAVE_H, c) h[c] = vsplat(in.fields[WAVE_H][c][it.from - 1]);
+            EACH_COMPONENT(f, WAVE_H, c) h[c] = vsplat(in.fields[WAVE_H][c][row.from - 1]);
         }
-        int64_t k = it.from, layer_end = low_end;
-        KEEP_ROLLED for (int64_t skipped = 0; k < it.to; skipped = gap, layer_end = it.to) {
+        int64_t k = row.from, layer_end = low_end;
+        KEEP_ROLLED for (int64_t skipped = 0; k < row.to; skipped = gap, layer_end = row.to) {
             KEEP_ROLLED for (; k < layer_end; k += LANES)
                 update_vector(f, &in, k, true, k - skipped, h);
             KEEP_ROLLED for (; k < inner_end; k += LANES) update_vector(f, &in, k, false, 0, h);
         }
-        int64_t index = it.i * grid->axes[1].length + it.j;
+        int64_t index = row.i * grid->axes[1].length + row.j;
         if (f.halves != WAVE_H && (always_finish || has_points(sweep->emitters, index) ||
                                    has_points(sweep->listeners, index)))
-            finish_row(&(row){sweep, it.step, it.i, it.j, it.from, it.to}, old);
+            finish_row(&(grid_row){sweep, row.step, row.i, row.j, row.from, row.to}, old);
     }
 }
 
-typedef void rows_fn(const row *first, int64_t end, real *old);
+typedef void rows_fn(const grid_row *first, int64_t end, real *old);
 
 #define DEFINE_ROWS(name, ...)                                                                     \
-    static void name(const row *first, int64_t end, real *old) {                                   \
+    static void name(const grid_row *first, int64_t end, real *old) {                              \
         update_rows((form){__VA_ARGS__}, *first, end, old);                                        \
     }
 
-DEFINE_ROWS(solid_h, 0, WAVE_H, true)
-DEFINE_ROWS(solid_e, 0, WAVE_E, true)
-DEFINE_ROWS(solid_fused, 0, FUSED, true)
-DEFINE_ROWS(solid_plain, 0, FUSED, false)
-DEFINE_ROWS(flat_h, 1, WAVE_H, true)
-DEFINE_ROWS(flat_e, 1, WAVE_E, true)
-DEFINE_ROWS(flat_fused, 1, FUSED, true)
-DEFINE_ROWS(flat_plain, 1, FUSED, false)
+DEFINE_ROWS(rows_3d_h, 0, WAVE_H, true)
+DEFINE_ROWS(rows_3d_e, 0, WAVE_E, true)
+DEFINE_ROWS(rows_3d_fused, 0, FUSED, true)
+DEFINE_ROWS(rows_3d_interior, 0, FUSED, false)
+DEFINE_ROWS(rows_2d_h, 1, WAVE_H, true)
+DEFINE_ROWS(rows_2d_e, 1, WAVE_E, true)
+DEFINE_ROWS(rows_2d_fused, 1, FUSED, true)
+DEFINE_ROWS(rows_2d_interior, 1, FUSED, false)
 
-static void run_rows(row first, wave_span rows, int halves, real *old) {
-    static rows_fn *const kernels[2][3] = {{solid_h, solid_e, solid_fused},
-                                           {flat_h, flat_e, flat_fused}};
+static void run_rows(grid_row first, wave_span rows, int halves, real *old) {
+    static rows_fn *const kernels[2][3] = {{rows_3d_h, rows_3d_e, rows_3d_fused},
+                                           {rows_2d_h, rows_2d_e, rows_2d_fused}};
     const wave_grid *grid = first.sweep->grid;
     const wave_axis *axis = &grid->axes[1];
     int64_t cuts[4] = {rows.from, rows.to, rows.to, rows.to};
@@ -237,16 +237,16 @@ static void run_rows(row first, wave_span rows, int halves, real *old) {
         cuts[1] = isobit_clamp(axis->before, rows.from, rows.to);
         cuts[2] = isobit_clamp(axis->before + axis->model, rows.from, rows.to);
     }
-    rows_fn *plain = grid->first_axis ? flat_plain : solid_plain;
+    rows_fn *interior = grid->first_axis ? rows_2d_interior : rows_3d_interior;
     for (int part = 0; part < 3; part++) {
         first.j = cuts[part];
         if (first.j < cuts[part + 1])
-            (part == 1 ? plain : kernels[grid->first_axis][halves])(&first, cuts[part + 1], old);
+            (part == 1 ? interior : kernels[grid->first_axis][halves])(&first, cuts[part + 1], old);
     }
 }
 
 /* At order 2, E's rows differ from H's only where an edge rises with time, and are then one on. */
-static void update_plane(const row firsts[2], const wave_span rows[2], real *old) {
+static void update_plane(const grid_row firsts[2], const wave_span rows[2], real *old) {
     wave_span h = rows[WAVE_H], e = rows[WAVE_E], both = {e.from, h.to};
     if (firsts[WAVE_H].sweep->grid->radius > 1 || h.from >= h.to || e.from >= e.to ||
         both.from >= both.to) {
@@ -259,37 +259,38 @@ static void update_plane(const row firsts[2], const wave_span rows[2], real *old
     run_rows(firsts[WAVE_E], (wave_span){both.to, e.to}, WAVE_E, old);
 }
 
-static void update_box(const wave_sweep *sweep, const wave_box *box, void *scratch) {
+static void update_tile(const wave_sweep *sweep, const wave_tile_step *tile, void *scratch) {
     const wave_grid *grid = sweep->grid;
     int64_t lag = grid->radius - 1, length = (grid->axes[2].length + LANES - 1) & -LANES;
-    row firsts[2];
+    grid_row firsts[2];
     wave_span rows[2];
     if (grid->first_axis) {
         for (int half = 0; half < 2; half++) {
-            wave_span vectors = box->spans[half][1];
-            firsts[half] = (row){sweep, box->step, 0, 0, vectors.from * LANES, vectors.to * LANES};
-            rows[half] = box->spans[half][0];
+            wave_span vectors = tile->spans[half][1];
+            firsts[half] =
+                (grid_row){sweep, tile->step, 0, 0, vectors.from * LANES, vectors.to * LANES};
+            rows[half] = tile->spans[half][0];
         }
         update_plane(firsts, rows, scratch);
         return;
     }
-    wave_span h = box->spans[WAVE_H][0], e = box->spans[WAVE_E][0];
+    wave_span h = tile->spans[WAVE_H][0], e = tile->spans[WAVE_E][0];
     for (int64_t x = isobit_min(h.from, e.from + lag); x < isobit_max(h.to, e.to + lag); x++) {
         for (int half = 0; half < 2; half++) {
             int64_t i = x - half * lag;
-            bool held = i >= box->spans[half][0].from && i < box->spans[half][0].to;
-            firsts[half] = (row){sweep, box->step, i, 0, 0, length};
-            rows[half] = held ? box->spans[half][1] : (wave_span){0};
+            bool held = i >= tile->spans[half][0].from && i < tile->spans[half][0].to;
+            firsts[half] = (grid_row){sweep, tile->step, i, 0, 0, length};
+            rows[half] = held ? tile->spans[half][1] : (wave_span){0};
         }
         update_plane(firsts, rows, scratch);
     }
 }
 
-static void run_sweep(const wave_sweep *sweep, wave_team *team) {
-    static const wave_variant variant = {LANES, update_box};
-    isobit_wave_run_tiles(sweep, &variant, team);
+static void run_sweep(const wave_sweep *sweep, isobit_context *context) {
+    static const wave_tile_kernel kernel = {LANES, update_tile};
+    isobit_wave_run_tiles(sweep, &kernel, context);
 }
 
 isobit_status VARIANT(isobit_simd_maxwell)(const void *call, isobit_context *context) {
-    return isobit_wave_run(call, run_sweep, context->conditions->settings.threads, context);
+    return isobit_wave_run(call, run_sweep, context);
 }

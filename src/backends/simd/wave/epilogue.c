@@ -2,7 +2,7 @@
 #include "backends/simd/wave/rows.h"
 #include "numerics/vector/half.h"
 
-#define EACH_VECTOR(k, it) for (int64_t k = (it)->from, end = (it)->to; (k) < end; (k) += LANES)
+#define EACH_VECTOR(k, row) for (int64_t k = (row)->from, end = (row)->to; (k) < end; (k) += LANES)
 
 INLINE vec load_frame(const char *frame, int64_t k, bool bf16) {
     return bf16 ? vload_bf16(frame + 2 * k) : vload((const real *)frame + k);
@@ -16,26 +16,26 @@ INLINE void store_frame(char *frame, int64_t k, vec v, bool bf16) {
 }
 
 /* A component's row in the state or a whole array. */
-INLINE real *e_row(const row *it, int64_t at, int64_t c) {
-    return (real *)it->sweep->state + it->sweep->grid->fields[WAVE_E][c] + at;
+INLINE real *e_row(const grid_row *row, int64_t at, int64_t c) {
+    return (real *)row->sweep->state + row->sweep->grid->fields[WAVE_E][c] + at;
 }
 
 INLINE real *row_in(void *array, int64_t at) { return (real *)array + at; }
 
-INLINE char *frame_row(const row *it, int64_t at, int64_t c) {
-    const wave_sweep *sweep = it->sweep;
+INLINE char *frame_row(const grid_row *row, int64_t at, int64_t c) {
+    const wave_sweep *sweep = row->sweep;
     int64_t bytes = sweep->bf16 ? 2 : sizeof(real);
-    return sweep->frames + it->step * sweep->frame_step + (c * sweep->grid->size + at) * bytes;
+    return sweep->frames + row->step * sweep->frame_step + (c * sweep->grid->size + at) * bytes;
 }
 
-static void relax(const row *it, int64_t at, int c, const real *old) {
-    const wave_grid *grid = it->sweep->grid;
-    const wave_medium *medium = it->sweep->medium;
-    real *first = (real *)it->sweep->state + grid->polarization + c * grid->size + at;
-    real *e = e_row(it, at, c), *respond = row_in(medium->respond[c], at), rates[WAVE_MAX_POLES];
+static void relax(const grid_row *row, int64_t at, int c, const real *old) {
+    const wave_grid *grid = row->sweep->grid;
+    const wave_medium *medium = row->sweep->medium;
+    real *first = (real *)row->sweep->state + grid->polarization + c * grid->size + at;
+    real *e = e_row(row, at, c), *respond = row_in(medium->respond[c], at), rates[WAVE_MAX_POLES];
     int64_t poles = grid->poles, pole_stride = grid->electric * grid->size;
     for (int pole = 0; pole < poles; pole++) rates[pole] = (real)medium->relaxation[pole];
-    EACH_VECTOR(k, it) {
+    EACH_VECTOR(k, row) {
         vec before = vload(old + k), released = vzero();
         KEEP_ROLLED for (int pole = 0; pole < poles; pole++) {
             real *held = first + pole * pole_stride + k;
@@ -49,53 +49,53 @@ static void relax(const row *it, int64_t at, int c, const real *old) {
     }
 }
 
-static void scatter(const row *it, int64_t at, int c) {
-    const wave_sweep *sweep = it->sweep;
-    real *e = e_row(it, at, c), *respond = row_in(sweep->medium->respond[c], at);
+static void scatter(const grid_row *row, int64_t at, int c) {
+    const wave_sweep *sweep = row->sweep;
+    real *e = e_row(row, at, c), *respond = row_in(sweep->medium->respond[c], at);
     const real *by_change = row_in(sweep->terms[0][c], at),
                *by_sum = row_in(sweep->terms[1][c], at);
-    const char *frame = frame_row(it, at, c), *earlier = frame - sweep->frame_step;
-    EACH_VECTOR(k, it) {
+    const char *frame = frame_row(row, at, c), *earlier = frame - sweep->frame_step;
+    EACH_VECTOR(k, row) {
         vec now = load_frame(frame, k, false), before = load_frame(earlier, k, false);
         vec drive = vfma(vload(by_change + k), now - before, vload(by_sum + k) * (now + before));
         vstore(e + k, vflush(vfma(vload(respond + k), drive, vload(e + k))));
     }
 }
 
-static void visit_points(const row *it, int64_t at) {
-    int64_t index = it->i * it->sweep->grid->axes[1].length + it->j;
-    const wave_sweep *sweep = it->sweep;
+static void visit_points(const grid_row *row, int64_t at) {
+    int64_t index = row->i * row->sweep->grid->axes[1].length + row->j;
+    const wave_sweep *sweep = row->sweep;
     const wave_points *set = sweep->emitters;
     for (int32_t n = set->first[index]; n < set->first[index + 1]; n++) {
         wave_point point = set->points[n];
-        if (point.column < it->from || point.column >= it->to) continue;
-        real *e = e_row(it, at, point.component) + point.column;
+        if (point.column < row->from || point.column >= row->to) continue;
+        real *e = e_row(row, at, point.component) + point.column;
         real respond = row_in(sweep->medium->respond[point.component], at)[point.column];
-        double signal = sweep->signals[it->step * set->count + point.index];
+        double signal = sweep->signals[row->step * set->count + point.index];
         *e = vflush(vsplat(scalar_fma(respond, (real)(signal * sweep->gain), *e)))[0];
     }
     set = sweep->listeners;
     for (int32_t n = set->first[index]; sweep->samples && n < set->first[index + 1]; n++) {
         wave_point point = set->points[n];
-        if (point.column >= it->from && point.column < it->to)
-            sweep->samples[it->step * set->count + point.index] =
-                e_row(it, at, point.component)[point.column] / sweep->gain;
+        if (point.column >= row->from && point.column < row->to)
+            sweep->samples[row->step * set->count + point.index] =
+                e_row(row, at, point.component)[point.column] / sweep->gain;
     }
 }
 
 /* For `count` components from `first` on, which share their terms. */
-INLINE void correlate(const row *it, int64_t at, const real *old, int first, int count) {
-    real *changes = row_in(it->sweep->terms[0][first], at);
-    real *sums = row_in(it->sweep->terms[1][first], at);
+INLINE void correlate(const grid_row *row, int64_t at, const real *old, int first, int count) {
+    real *changes = row_in(row->sweep->terms[0][first], at);
+    real *sums = row_in(row->sweep->terms[1][first], at);
     const real *fields[3], *olds[3];
     const char *frames[3];
-    bool bf16 = it->sweep->bf16;
+    bool bf16 = row->sweep->bf16;
     UNROLL(c, count) {
-        fields[c] = e_row(it, at, first + c);
-        olds[c] = old + (first + c) * it->sweep->grid->pitch;
-        frames[c] = frame_row(it, at, first + c);
+        fields[c] = e_row(row, at, first + c);
+        olds[c] = old + (first + c) * row->sweep->grid->pitch;
+        frames[c] = frame_row(row, at, first + c);
     }
-    EACH_VECTOR(k, it) {
+    EACH_VECTOR(k, row) {
         vec change = vload(changes + k), sum = vload(sums + k);
         UNROLL(c, count) {
             vec kept = load_frame(frames[c], k, bf16);
@@ -135,8 +135,8 @@ INLINE void record_vector(const recorder *in, int count, int64_t k, bool along, 
     UNROLL(c, count) store_frame(in->frames[c], k, vflush(e[c] * in->weight), in->bf16);
 }
 
-INLINE void record(const row *it, int64_t at, int count) {
-    const wave_sweep *sweep = it->sweep;
+INLINE void record(const grid_row *row, int64_t at, int count) {
+    const wave_sweep *sweep = row->sweep;
     const wave_grid *grid = sweep->grid;
     bool stretched = sweep->unstretch;
     recorder in = {.along = sweep->medium->filters[2],
@@ -144,13 +144,13 @@ INLINE void record(const row *it, int64_t at, int count) {
                    .writes = sweep->frames,
                    .bf16 = sweep->bf16};
     UNROLL(c, count) {
-        in.fields[c] = e_row(it, at, c);
-        if (in.writes) in.frames[c] = frame_row(it, at, c);
+        in.fields[c] = e_row(row, at, c);
+        if (in.writes) in.frames[c] = frame_row(row, at, c);
     }
     UNROLL(axis, 3) {
-        int64_t index = axis ? it->j : it->i;
+        int64_t index = axis ? row->j : row->i;
         if (!stretched || (axis < 2 && !wave_in_layer(&grid->axes[axis], index))) continue;
-        real *slabs = (real *)sweep->state + wave_slab_offset(grid, (int)axis, it->i, it->j, 0);
+        real *slabs = (real *)sweep->state + wave_slab_offset(grid, (int)axis, row->i, row->j, 0);
         UNROLL(c, count) in.memories[c][axis] = slabs + grid->inverse_memory[c][axis];
         if (axis == 2) continue;
         in.in_layer[axis] = true;
@@ -160,7 +160,7 @@ INLINE void record(const row *it, int64_t at, int count) {
         }
     }
     wave_span inner = stretched ? inner_columns(grid) : (wave_span){0, grid->pitch};
-    int64_t k = it->from, to = it->to, gap = grid->axes[2].gap;
+    int64_t k = row->from, to = row->to, gap = grid->axes[2].gap;
     int64_t layer_end = isobit_min(inner.from, to), inner_end = isobit_min(inner.to, to);
     for (int64_t skipped = 0; k < to; skipped = gap, layer_end = to) {
         for (; stretched && k < layer_end; k += LANES)
@@ -170,20 +170,20 @@ INLINE void record(const row *it, int64_t at, int count) {
     }
 }
 
-void finish_row(const row *it, const real *old) {
-    const wave_sweep *sweep = it->sweep;
+void finish_row(const grid_row *row, const real *old) {
+    const wave_sweep *sweep = row->sweep;
     const wave_grid *grid = sweep->grid;
-    int64_t at = wave_offset(grid, it->i, it->j, 0);
+    int64_t at = wave_offset(grid, row->i, row->j, 0);
     for (int c = 0; c < grid->electric; c++) {
-        if (grid->poles) relax(it, at, c, old + c * grid->pitch);
-        if (sweep->duty == WAVE_SCATTER) scatter(it, at, c);
+        if (grid->poles) relax(row, at, c, old + c * grid->pitch);
+        if (sweep->mode == WAVE_SCATTER) scatter(row, at, c);
     }
-    visit_points(it, at);
-    if (sweep->duty == WAVE_RECORD && grid->electric == 3) record(it, at, 3);
-    if (sweep->duty == WAVE_RECORD && grid->electric == 1) record(it, at, 1);
-    if (sweep->duty != WAVE_CORRELATE) return;
+    visit_points(row, at);
+    if (sweep->mode == WAVE_RECORD && grid->electric == 3) record(row, at, 3);
+    if (sweep->mode == WAVE_RECORD && grid->electric == 1) record(row, at, 1);
+    if (sweep->mode != WAVE_CORRELATE) return;
     if (grid->sets < grid->electric)
-        correlate(it, at, old, 0, 3);
+        correlate(row, at, old, 0, 3);
     else
-        for (int c = 0; c < grid->sets; c++) correlate(it, at, old, c, 1);
+        for (int c = 0; c < grid->sets; c++) correlate(row, at, old, c, 1);
 }

@@ -4,9 +4,9 @@
 
 #include "backends/simd/wave/tiles.h"
 
-enum { MAX_STEPS = 32, FLAT_ROWS = 8 };
+enum { MAX_STEPS = 32, ROWS_IN_2D = 8 };
 /* Pieces stay long enough for edges that move this far. */
-enum { MIN_LEAN = 4 };
+enum { MIN_SHIFT = 4 };
 
 static int64_t known(int64_t bytes, int64_t usual) { return bytes > 0 ? bytes : usual; }
 
@@ -15,29 +15,29 @@ static int64_t bytes_per_cell(const wave_sweep *sweep) {
     int64_t magnetic = 3 - grid->first_axis;
     int64_t arrays = grid->electric * (1 + grid->poles) + grid->sets * (2 + grid->poles) +
                      magnetic * (sweep->medium->inverse_mu[2] ? 2 : 1) +
-                     (sweep->duty == WAVE_PLAIN ? 0 : grid->electric + 2 * grid->sets);
+                     (sweep->mode == WAVE_PROPAGATE ? 0 : grid->electric + 2 * grid->sets);
     return arrays * grid->element_bytes;
 }
 
-/* Sets the size of a box, and returns how far it may lean. */
+/* Sets the size of a tile, and returns how far it may shift over its steps. */
 static int64_t fit_cache(const wave_sweep *sweep, int64_t lanes, const isobit_hardware *profile,
                          wave_tile_axis axes[2]) {
     const wave_grid *grid = sweep->grid;
     int64_t share = known(profile->l3_bytes, 16 * ISOBIT_MIB) / (2 * isobit_max(profile->cores, 1));
     int64_t room = isobit_max(isobit_min(share, 6 * ISOBIT_MIB), 2 * profile->l2_bytes);
     int64_t cells = room / bytes_per_cell(sweep);
-    if (grid->first_axis == 0) { /* lean planes of 2 lean rows, and lean more that it leaves */
-        int64_t rows = cells / grid->pitch, lean = (int64_t)sqrt((double)rows / 3);
+    if (grid->first_axis == 0) { /* `shift` planes of 2 shift rows, and `shift` rows left behind */
+        int64_t rows = cells / grid->pitch, shift = (int64_t)sqrt((double)rows / 3);
         axes[0].size = 1;
-        axes[1].size = isobit_max(2 * lean, 2 * axes[1].skew);
-        return axes[1].size < axes[1].extent ? lean : rows / axes[1].extent;
+        axes[1].size = isobit_max(2 * shift, 2 * axes[1].skew);
+        return axes[1].size < axes[1].extent ? shift : rows / axes[1].extent;
     }
     int64_t most =
         isobit_divide_up(known(profile->l1_bytes, 32 * ISOBIT_KIB), lanes * grid->element_bytes);
     int64_t width = isobit_divide_up(axes[1].extent, isobit_divide_up(axes[1].extent, most));
-    axes[0].size = FLAT_ROWS;
+    axes[0].size = ROWS_IN_2D;
     axes[1].size = width + MAX_STEPS * axes[1].skew * (width == axes[1].extent);
-    return cells / (width * lanes) - FLAT_ROWS;
+    return cells / (width * lanes) - ROWS_IN_2D;
 }
 
 /* In 2-D the second axis stays whole: the padding that ends a row also starts the next. Twice as
@@ -46,7 +46,7 @@ static void cut_pieces(const wave_grid *grid, int64_t threads, int64_t steps,
                        wave_tile_axis axes[2]) {
     int64_t most[2];
     for (int a = 0; a < 2; a++)
-        most[a] = isobit_max(axes[a].extent / (2 * isobit_max(axes[a].skew, MIN_LEAN)), 1);
+        most[a] = isobit_max(axes[a].extent / (2 * isobit_max(axes[a].skew, MIN_SHIFT)), 1);
     if (grid->first_axis == 0)
         axes[1].pieces = isobit_min(isobit_divide_up(threads, most[0]), most[1]);
     axes[0].pieces = isobit_min(threads / axes[1].pieces, most[0]);
@@ -67,8 +67,8 @@ int64_t isobit_wave_plan_tiles(const wave_sweep *sweep, int64_t lanes,
                                    .pieces = 1};
         axes[a].skew = axes[a].lag + axes[a].lead;
     }
-    int64_t lean = fit_cache(sweep, lanes, profile, axes);
-    int64_t steps = isobit_clamp(lean / axes[0].skew, 1, isobit_min(sweep->steps, MAX_STEPS));
+    int64_t shift = fit_cache(sweep, lanes, profile, axes);
+    int64_t steps = isobit_clamp(shift / axes[0].skew, 1, isobit_min(sweep->steps, MAX_STEPS));
 
     /* A thread is worth waking if it would go through about as much as its L2 holds. */
     int64_t work = grid->cells * steps * bytes_per_cell(sweep);

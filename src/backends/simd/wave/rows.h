@@ -3,14 +3,14 @@
 #ifndef ISOBIT_SIMD_WAVE_ROWS_H
 #define ISOBIT_SIMD_WAVE_ROWS_H
 
-#include "backends/simd/wave/lanes.h"
+#include "backends/simd/wave/stencil_ops.h"
 #include "backends/simd/wave/tiles.h"
 
 /* Columns `from` to `to` of row (i, j), in whole vectors. */
-typedef struct row {
+typedef struct grid_row {
     const wave_sweep *sweep;
     int64_t step, i, j, from, to;
-} row;
+} grid_row;
 
 INLINE vec vflush(vec v) { return vselect(vabs(v) < vsplat(TYPED(WAVE_TINY)), vzero(), v); }
 
@@ -40,12 +40,12 @@ INLINE wave_span inner_columns(const wave_grid *grid) {
 
 /* Whether the sweep needs the values that E had before a step. */
 INLINE bool needs_old_rows(const wave_sweep *sweep) {
-    return sweep->grid->poles || sweep->duty == WAVE_CORRELATE;
+    return sweep->grid->poles || sweep->mode == WAVE_CORRELATE;
 }
 
 /* All that follows E's curl: poles, scattering, sources, receivers, recording and correlation.
  * `old` has a row for each component. */
 #define finish_row VARIANT(isobit_wave_finish_row)
-void finish_row(const row *it, const real *old);
+void finish_row(const grid_row *row, const real *old);
 
 #endif

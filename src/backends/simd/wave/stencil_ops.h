@@ -2,8 +2,8 @@
  *
  *   - vfms(a, b, c): c - a b, rounded once
  *   - vbehind(before, v): the last lane of `before`, then all but the last of v */
-#ifndef ISOBIT_SIMD_WAVE_LANES_H
-#define ISOBIT_SIMD_WAVE_LANES_H
+#ifndef ISOBIT_SIMD_WAVE_STENCIL_OPS_H
+#define ISOBIT_SIMD_WAVE_STENCIL_OPS_H
 
 #include "numerics/vector/vector.h"
 

@@ -1,34 +1,35 @@
-/* Tiling in time, and threads within a shot.
+/* Split tiling for the threads within a shot, and time skewing for the cache.
  *
- * Threads cut an axis into pieces. Each piece goes through a tile's steps alone, giving up its ends
- * as far as the stencil reaches; a later phase fills the valleys that this leaves at the cuts.
- * Within a piece or a valley, boxes lean backwards by the same reach. */
+ * An axis is cut into pieces. In space and time each is an upright trapezoid: a thread takes it
+ * through the steps alone, giving up its ends as far as the stencil reaches. A later phase fills
+ * the inverted trapezoids that this leaves at the cuts. Within either, tiles are skewed by that
+ * reach. */
 #include "backends/simd/wave/tiles.h"
 
-typedef struct phase {
+typedef struct tile_phase {
     const wave_sweep *sweep;
-    const wave_variant *variant;
+    const wave_tile_kernel *kernel;
     wave_tile_axis axes[2];
     int64_t first_step, steps;
-    int valleys; /* along how many axes its tasks are valleys */
-} phase;
+    int inverted_axes; /* along how many its tasks are inverted trapezoids */
+} tile_phase;
 
 /* A task's share of an axis: between two edges that move with time. */
 typedef struct region {
     int64_t from, to;
-    int64_t slope; /* of `to`: -1 for a piece, 1 for a valley, 0 for the whole axis */
+    int64_t slope; /* of `to`: -1 if upright, 1 if inverted, 0 for the whole axis */
 } region;
 
-static int64_t count_regions(const wave_tile_axis *axis, bool valleys) {
-    return !valleys ? axis->pieces : axis->pieces > 1 ? axis->pieces + 1 : 0;
+static int64_t count_regions(const wave_tile_axis *axis, bool inverted) {
+    return !inverted ? axis->pieces : axis->pieces > 1 ? axis->pieces + 1 : 0;
 }
 
-/* The ends of a divided axis are cuts too, which balances the valleys among the threads. */
-static region region_of(const wave_tile_axis *axis, bool valley, int64_t index) {
+/* The ends of a divided axis are cuts too, which balances the inverted ones among the threads. */
+static region region_of(const wave_tile_axis *axis, bool inverted, int64_t index) {
     if (axis->pieces == 1) return (region){0, axis->extent, 0};
     int64_t cut = axis->extent * index / axis->pieces;
-    return valley ? (region){cut, cut, 1}
-                  : (region){cut, axis->extent * (index + 1) / axis->pieces, -1};
+    return inverted ? (region){cut, cut, 1}
+                    : (region){cut, axis->extent * (index + 1) / axis->pieces, -1};
 }
 
 static int64_t edge(const wave_tile_axis *axis, int64_t start, int64_t slope, int64_t step,
@@ -38,68 +39,77 @@ static int64_t edge(const wave_tile_axis *axis, int64_t start, int64_t slope, in
 
 static wave_span span_of(const wave_tile_axis *axis, region part, int64_t corner, int64_t step,
                          int half) {
-    int64_t leaning = edge(axis, corner, -1, step, half);
+    int64_t skewed = edge(axis, corner, -1, step, half);
     int64_t from = isobit_max(edge(axis, part.from, -part.slope, step, half), 0);
     int64_t to = isobit_min(edge(axis, part.to, part.slope, step, half), axis->extent);
-    return (wave_span){isobit_max(from, leaning), isobit_min(to, leaning + axis->size)};
+    return (wave_span){isobit_max(from, skewed), isobit_min(to, skewed + axis->size)};
 }
 
 static int64_t area(const wave_span spans[2]) {
     return isobit_max(spans[0].to - spans[0].from, 0) * isobit_max(spans[1].to - spans[1].from, 0);
 }
 
-/* Takes the box with this corner through the phase's steps. Returns the area of its E. */
-static int64_t run_tile(const phase *it, const region parts[2], const int64_t corner[2],
+/* Takes the tile with this corner through the phase's steps. Returns the area of its E. */
+static int64_t run_tile(const tile_phase *phase, const region parts[2], const int64_t corner[2],
                         void *scratch) {
     int64_t done = 0;
-    for (int64_t step = 0; step < it->steps; step++) {
-        wave_box box = {.step = it->first_step + step};
+    for (int64_t step = 0; step < phase->steps; step++) {
+        wave_tile_step tile = {.step = phase->first_step + step};
         for (int half = 0; half < 2; half++)
             for (int a = 0; a < 2; a++)
-                box.spans[half][a] = span_of(&it->axes[a], parts[a], corner[a], step, half);
-        int64_t electric = area(box.spans[WAVE_E]);
-        if (electric || area(box.spans[WAVE_H])) it->variant->update(it->sweep, &box, scratch);
+                tile.spans[half][a] = span_of(&phase->axes[a], parts[a], corner[a], step, half);
+        int64_t electric = area(tile.spans[WAVE_E]);
+        if (electric || area(tile.spans[WAVE_H]))
+            phase->kernel->update(phase->sweep, &tile, scratch);
         done += electric;
     }
     return done;
 }
 
-/* In the middle phase, the tasks that are valleys along the first axis come first. */
-static int64_t count_tasks(const phase *it, bool first_is_valley) {
-    int others = it->valleys - first_is_valley;
+/* In the middle phase, the tasks that are inverted along the first axis come first. */
+static int64_t count_tasks(const tile_phase *phase, bool first_is_inverted) {
+    int others = phase->inverted_axes - first_is_inverted;
     if (others < 0 || others > 1) return 0;
-    return count_regions(&it->axes[0], first_is_valley) * count_regions(&it->axes[1], others);
+    return count_regions(&phase->axes[0], first_is_inverted) *
+           count_regions(&phase->axes[1], others);
 }
 
 static void run_task(const void *job, int64_t task, isobit_worker *worker) {
-    const phase *it = job;
-    const wave_grid *grid = it->sweep->grid;
-    bool first_is_valley = task < count_tasks(it, true);
-    if (!first_is_valley) task -= count_tasks(it, true);
-    int64_t across = it->axes[0].pieces + first_is_valley, corner[2], ends[2];
-    region parts[2] = {region_of(&it->axes[0], first_is_valley, task % across),
-                       region_of(&it->axes[1], it->valleys > first_is_valley, task / across)};
+    const tile_phase *phase = job;
+    const wave_grid *grid = phase->sweep->grid;
+    bool first_is_inverted = task < count_tasks(phase, true);
+    if (!first_is_inverted) task -= count_tasks(phase, true);
+    int64_t across = phase->axes[0].pieces + first_is_inverted, corner[2], ends[2];
+    region parts[2] = {
+        region_of(&phase->axes[0], first_is_inverted, task % across),
+        region_of(&phase->axes[1], phase->inverted_axes > first_is_inverted, task / across)};
     for (int a = 0; a < 2; a++)
-        ends[a] = parts[a].to + (parts[a].slope + 1) * it->steps * it->axes[a].skew;
-    double unit_cells = (double)grid->cells / (double)(it->axes[0].extent * it->axes[1].extent);
-    for (corner[1] = parts[1].from; corner[1] < ends[1]; corner[1] += it->axes[1].size) {
-        for (corner[0] = parts[0].from; corner[0] < ends[0]; corner[0] += it->axes[0].size) {
-            int64_t done = run_tile(it, parts, corner, worker->scratch);
+        ends[a] = parts[a].to + (parts[a].slope + 1) * phase->steps * phase->axes[a].skew;
+    double unit_cells =
+        (double)grid->cells / (double)(phase->axes[0].extent * phase->axes[1].extent);
+    for (corner[1] = parts[1].from; corner[1] < ends[1]; corner[1] += phase->axes[1].size) {
+        for (corner[0] = parts[0].from; corner[0] < ends[0]; corner[0] += phase->axes[0].size) {
+            int64_t done = run_tile(phase, parts, corner, worker->scratch);
             if (!isobit_advance(worker, (int64_t)((double)done * unit_cells))) return;
         }
     }
 }
 
-void isobit_wave_run_tiles(const wave_sweep *sweep, const wave_variant *variant, wave_team *team) {
-    phase it = {.sweep = sweep, .variant = variant};
-    int64_t most = isobit_wave_plan_tiles(sweep, variant->lanes, team->context->conditions->profile,
-                                          team->threads, it.axes);
-    for (; it.first_step < sweep->steps && !team->status; it.first_step += it.steps) {
-        int64_t left = sweep->steps - it.first_step;
-        it.steps = isobit_divide_up(left, isobit_divide_up(left, most));
-        for (it.valleys = 0; it.valleys <= 2; it.valleys++) {
-            int64_t tasks = count_tasks(&it, true) + count_tasks(&it, false);
-            if (tasks) isobit_wave_share(team, run_task, &it, tasks);
+void isobit_wave_run_tiles(const wave_sweep *sweep, const wave_tile_kernel *kernel,
+                           isobit_context *context) {
+    tile_phase phase = {.sweep = sweep, .kernel = kernel};
+    int64_t threads = isobit_max_threads(context);
+    int64_t most = isobit_wave_plan_tiles(sweep, kernel->lanes, context->conditions->profile,
+                                          threads, phase.axes);
+    for (; phase.first_step < sweep->steps && !isobit_stopped(context);
+         phase.first_step += phase.steps) {
+        int64_t left = sweep->steps - phase.first_step;
+        phase.steps = isobit_divide_up(left, isobit_divide_up(left, most));
+        for (phase.inverted_axes = 0; phase.inverted_axes <= 2; phase.inverted_axes++) {
+            int64_t tasks = count_tasks(&phase, true) + count_tasks(&phase, false);
+            if (tasks)
+                isobit_run_tasks(context, run_task, &phase, tasks, threads,
+                                 wave_scratch_bytes(sweep->grid));
         }
     }
 }

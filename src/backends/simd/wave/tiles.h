@@ -1,4 +1,5 @@
-/* A sweep is cut into boxes of rows, which go through several steps while they are in cache.
+/* A sweep is cut into time-skewed tiles: blocks of rows that go through several steps while they
+ * are in cache, moving back by the stencil's reach with each.
  *
  * Tiles span the first two axes of the model. In 3-D the second counts rows, and in 2-D the vectors
  * of a row. */
@@ -11,31 +12,32 @@ typedef struct wave_span {
     int64_t from, to;
 } wave_span;
 
-/* One step of H on some rows, and of E on rows that lag behind them. */
-typedef struct wave_box {
+/* One step of a tile: of H on some rows, and of E on rows that lag behind them. */
+typedef struct wave_tile_step {
     int64_t step;
     wave_span spans[2][2]; /* [half][axis] */
-} wave_box;
+} wave_tile_step;
 
 /* `scratch` has room for three rows. */
-typedef void wave_box_fn(const wave_sweep *sweep, const wave_box *box, void *scratch);
+typedef void wave_tile_step_fn(const wave_sweep *sweep, const wave_tile_step *tile, void *scratch);
 
-typedef struct wave_variant {
+typedef struct wave_tile_kernel {
     int64_t lanes;
-    wave_box_fn *update;
-} wave_variant;
+    wave_tile_step_fn *update;
+} wave_tile_kernel;
 
-/* A sweep, with a variant's table. */
-void isobit_wave_run_tiles(const wave_sweep *sweep, const wave_variant *variant, wave_team *team);
+/* A sweep, with one variant's kernel. */
+void isobit_wave_run_tiles(const wave_sweep *sweep, const wave_tile_kernel *kernel,
+                           isobit_context *context);
 
 typedef struct wave_tile_axis {
-    int64_t extent, size; /* of the grid, and of a box */
+    int64_t extent, size; /* of the grid, and of a tile */
     int64_t lag, lead;    /* of E's edge from H's, where that falls and where it rises with time */
     int64_t skew;         /* their sum: how far an edge moves with a step */
     int64_t pieces;       /* for the threads; each is at least twice as long as an edge moves */
 } wave_tile_axis;
 
-/* Returns the most steps that a box goes through at once. A pure function, and no choice of its
+/* Returns the most steps that a tile goes through at once. A pure function, and no choice of its
  * changes a bit. */
 int64_t isobit_wave_plan_tiles(const wave_sweep *sweep, int64_t lanes,
                                const isobit_hardware *profile, int64_t threads,
