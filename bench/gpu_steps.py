@@ -69,8 +69,9 @@ class Task:
             spent = f"stopped after {max(self.seconds, 0):.0f} s; run it again to go on"
             return outcome("unfinished", f"{spent} (see {self.log.name})")
         finally:
-            with contextlib.suppress(ProcessLookupError):
+            with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
                 os.killpg(process.pid, signal.SIGKILL)
+                process.wait(5)  # one that is stuck in the driver may never end
         if not status:
             return outcome("passed")
         last_line = self.log.read_text(errors="replace").splitlines()[-1:]
