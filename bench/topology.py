@@ -21,6 +21,7 @@ from gph import ripser_parallel
 from gudhi.sklearn.rips_persistence import RipsPersistence
 from measure import compare, repeating, report_target, seconds_per_call, thread_counts
 from ripser import ripser
+from scipy.sparse import coo_array
 from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise_distances
@@ -245,7 +246,62 @@ def run_edges(options: argparse.Namespace) -> None:
         print(f"bytes an edge: {sizes[0]:.0f}, and {sizes[1]:.0f} with 3.4 times the edges")
 
 
-PARTS = {"distances": run_distances, "edges": run_edges, "rips": run_rips}
+def repeats(count: int, width: int = 3, noise: float = 0) -> Call:
+    """H0 of points at or around the nodes of a 3 x 3 x 3 grid."""
+    random = np.random.default_rng(0)
+    x = random.integers(3, size=(count, 3)) + noise * random.random((count, 3))
+    return partial(topology.h0, np.pad(x, ((0, 0), (0, width - 3))).astype(np.float32))
+
+
+def spokes(count: int, dim: int, hubs: int = 1, rim: bool = False) -> Call:
+    """Rips of some hubs that are joined to all leaves, and last to each other. A rim joins the
+    leaves in a path. One point stays apart, so that the graph is no cone."""
+    leaves = np.arange(hubs, count - 1)
+    parts = [np.c_[np.full(len(leaves), hub), leaves] for hub in range(hubs)]
+    parts += [np.c_[leaves[:-1], leaves[1:]]] * rim
+    pairs = np.concatenate([*parts, np.transpose(np.triu_indices(hubs, 1))])
+    lengths = np.random.default_rng(0).random(len(pairs)) + (pairs[:, 1] < hubs)
+    graph = coo_array((lengths, tuple(pairs.T)), (count, count))
+    return partial(topology.rips, graph, dim, metric="precomputed")
+
+
+GROWTH: dict[str, Callable[[int], Call]] = {
+    "h0, distinct points": partial(repeats, noise=1),
+    "h0, repeated points": repeats,
+    "h0, repeated points in 20-D": partial(repeats, width=20),
+    "h0, clusters of 1e-6": partial(repeats, noise=1e-6),
+    "h0, clusters of 1e-4": partial(repeats, noise=1e-4),
+    "h0, clusters of 1e-2": partial(repeats, noise=1e-2),
+    **{
+        f"rips, {name}, H{dim}": partial(spokes, dim=dim, hubs=hubs, rim=rim)
+        for name, hubs, rim in (
+            ("path", 0, True),
+            ("star", 1, False),
+            ("fan", 1, True),
+            ("two hubs", 2, False),
+            ("two hubs and a rim", 2, True),
+        )
+        for dim in (1, 2, 6)
+    },
+}
+
+
+def cpu_seconds(call: Call) -> float:
+    start = time.process_time()
+    call()
+    return time.process_time() - start
+
+
+def run_growth(_: argparse.Namespace) -> None:
+    """Inputs on which a search can turn quadratic, as the power of the size that time grows by."""
+    for name, make in GROWTH.items():
+        with isobit.using(threads=1):
+            small, large = (cpu_seconds(make(count)) for count in (20_000, 80_000))
+        label = f"{name}: {large * 1e3:.0f} ms at 80,000, exponent"
+        report_target(label, np.log(large / small) / np.log(4), 1.5, at_most=True)
+
+
+PARTS = {"distances": run_distances, "edges": run_edges, "rips": run_rips, "growth": run_growth}
 
 
 def main() -> None:

@@ -5,6 +5,9 @@
  * no greater. Pass INFINITY for none. A `memory_limit` is in bytes, and 0 stands for half of the
  * machine's memory. A call that needs more fails with ISOBIT_ERROR_MEMORY.
  *
+ * From points, isobit_edges, isobit_h0 and isobit_rips fail with ISOBIT_ERROR_ARGUMENT where the
+ * lengths that they need overflow or underflow.
+ *
  * The points and output of isobit_distances, and the points of isobit_edges, may be on a GPU: see
  * cuda.h. Every other array must be on the host. */
 #ifndef ISOBIT_TOPOLOGY_H
@@ -120,6 +123,9 @@ typedef struct isobit_bars {
      * A term is dim + 1 vertices and a coefficient. The first is the birth simplex, with 1. */
     const int64_t *cocycle_starts;
     const int64_t *cocycle_terms;
+    /* Non-zero if a higher threshold would give the same bars, in every dimension. Otherwise they
+     * say nothing past the threshold, and a death of INFINITY means only that a bar outlives it. */
+    int32_t complete;
 } isobit_bars;
 
 ISOBIT_API isobit_status isobit_barcode_bars(const isobit_barcode *barcode, int32_t dim,

@@ -23,6 +23,10 @@ typedef float real ANY_ADDRESS;
 #define TYPED(name) name##_f32
 #define BY_PRECISION(f32, f64) (f32)
 #define REAL_NAN ISOBIT_NAN_F32
+#define REAL_SMALLEST 0x1p-126F /* normal */
+#define REAL_LARGEST 0x1.FFFFFEp127F
+#define REAL_EPSILON 0x1p-23F
+#define REAL_RESCALE 0x1p96F /* brings what has no normal square to where it has one */
 #define real_fma fmaf
 #define real_sqrt sqrtf
 typedef uint32_t real_bits;
@@ -32,6 +36,10 @@ typedef double real ANY_ADDRESS;
 #define TYPED(name) name##_f64
 #define BY_PRECISION(f32, f64) (f64)
 #define REAL_NAN ISOBIT_NAN_F64
+#define REAL_SMALLEST 0x1p-1022
+#define REAL_LARGEST 0x1.FFFFFFFFFFFFFp1023
+#define REAL_EPSILON 0x1p-52
+#define REAL_RESCALE 0x1p768
 #define real_fma fma
 #define real_sqrt sqrt
 typedef uint64_t real_bits;

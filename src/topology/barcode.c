@@ -1,5 +1,6 @@
 #include "topology/barcode.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "runtime/error.h"
@@ -21,6 +22,7 @@ typedef struct dimension {
 struct isobit_barcode {
     isobit_list bars, details;
     int32_t max_dim;
+    bool complete;
     dimension dimensions[ISOBIT_MAX_DIM + 2]; /* the last is empty, and stands for all above */
 };
 
@@ -58,6 +60,32 @@ bool isobit_add_term(const isobit_rips_call *call, const int32_t *simplex, uint6
 
 void isobit_forget_bars(const isobit_rips_call *call) {
     call->barcode->bars.count = call->barcode->details.count = 0;
+}
+
+void isobit_mark_complete(const isobit_rips_call *call) { call->barcode->complete = true; }
+
+bool isobit_is_complete(const isobit_barcode *barcode) { return barcode->complete; }
+
+bool isobit_find_enclosing_radius(const isobit_rips_call *call, double *radius) {
+    int64_t vertices = call->graph.points.x.count;
+    struct reach {
+        int64_t degree;
+        uint64_t longest;
+    } *of = isobit_take(call->graph.budget, vertices, sizeof *of);
+    if (!of) return false;
+    const isobit_edge *all = call->graph.edges->items;
+    for (int64_t k = 0, count = call->graph.edges->count; k < count; k++) {
+        struct reach *i = &of[edge_i(all[k])], *j = &of[edge_j(all[k])];
+        uint64_t length = all[k].word[BY_LENGTH];
+        *i = (struct reach){i->degree + 1, length > i->longest ? length : i->longest};
+        *j = (struct reach){j->degree + 1, length > j->longest ? length : j->longest};
+    }
+    *radius = INFINITY;
+    for (int64_t v = 0; v < vertices; v++)
+        if (of[v].degree == vertices - 1) *radius = fmin(*radius, length_from_bits(of[v].longest));
+    isobit_give(call->graph.budget, of);
+    if (*radius < INFINITY) isobit_mark_complete(call);
+    return true;
 }
 
 static int compare_bars(const void *first, const void *second) {
@@ -115,6 +143,9 @@ bool isobit_arrange_bars(const isobit_rips_call *call) {
         barcode->dimensions[bars[i].dim].count++;
     }
     qsort(bars, (size_t)barcode->bars.count, sizeof *bars, compare_bars);
+    int64_t count = barcode->bars.count;
+    if (!count || (!call->max_dim && (count < 2 || bars[count - 2].death < INFINITY)))
+        isobit_mark_complete(call); /* no points, or one component and no other dimension */
     for (int32_t dim = 0; dim <= isobit_min(call->max_dim, ISOBIT_MAX_DIM + 1); dim++) {
         if (!fill_dimension(call, &barcode->dimensions[dim], dim, bars)) return false;
         bars += barcode->dimensions[dim].count;
@@ -130,7 +161,8 @@ isobit_status isobit_barcode_bars(const isobit_barcode *barcode, int32_t dim, is
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "dim is %d, outside the barcode's 0 to %d", dim,
                            barcode->max_dim);
     const dimension *it = &barcode->dimensions[isobit_min(dim, ISOBIT_MAX_DIM + 1)];
-    isobit_bars own = {0, it->count, it->intervals, it->births, it->deaths, it->starts, it->terms};
+    isobit_bars own = {0,          it->count,  it->intervals, it->births,
+                       it->deaths, it->starts, it->terms,     barcode->complete};
     return isobit_export_struct(bars, &own, sizeof own);
 }
 

@@ -17,6 +17,17 @@ bool isobit_add_term(const isobit_rips_call *call, const int32_t *simplex, uint6
 
 void isobit_forget_bars(const isobit_rips_call *call);
 
+/* Notes that a higher threshold would change no bar. */
+void isobit_mark_complete(const isobit_rips_call *call);
+
+/* The least length at which some vertex is joined to all others by the call's edges, or INFINITY.
+ * From there on the complex is a cone, so nothing is born and nothing lives: every kernel calls
+ * this, which then marks the barcode as complete. */
+bool isobit_find_enclosing_radius(const isobit_rips_call *call, double *radius);
+
 bool isobit_arrange_bars(const isobit_rips_call *call);
+
+/* Of arranged bars. */
+bool isobit_is_complete(const isobit_barcode *barcode);
 
 #endif

@@ -23,13 +23,14 @@ typedef struct isobit_cloud {
 } isobit_cloud;
 
 /* With `within`, y is x and only the pairs i < j count. For the cosine, the points have been
- * scaled to unit length. */
+ * scaled to unit length. `extremes` has the HAS_ flags that may hold for the coordinates. */
 typedef struct isobit_pairing {
     isobit_precision precision;
     isobit_metric metric;
     int64_t coordinates;
     isobit_cloud x, y;
     bool within;
+    unsigned extremes;
 } isobit_pairing;
 
 typedef struct isobit_distances_call {
@@ -62,6 +63,10 @@ static inline const char *point_at(const isobit_cloud *cloud, int64_t i) {
     return cloud->data + i * cloud->step;
 }
 
+static inline int64_t count_pairs(const isobit_pairing *p) {
+    return p->within ? p->x.count * (p->x.count - 1) / 2 : p->x.count * p->y.count;
+}
+
 /* The place of (i, j) in the output, in elements. */
 static inline int64_t distance_place(const isobit_distances_call *call, int64_t i, int64_t j) {
     if (!call->points.within) return i * call->out_row + j;
@@ -82,15 +87,42 @@ static inline uint64_t modular_inverse(uint64_t value, uint64_t prime) {
     return result;
 }
 
-/* The definitions. The coordinates of y are `y_step` elements apart. */
-typedef double isobit_distance_fn(isobit_metric metric, const void *x, const void *y,
-                                  int64_t y_step, int64_t coordinates);
-typedef void isobit_scale_fn(void *point, int64_t coordinates);
-ISOBIT_DECLARE_VARIANTS(isobit_distance_fn, isobit_distance, scalar, ISOBIT_REAL_TYPES)
-ISOBIT_DECLARE_VARIANTS(isobit_scale_fn, isobit_scale_to_unit, scalar, ISOBIT_REAL_TYPES)
+/* What may be among some coordinates. The square of a difference can underflow only with a tiny
+ * one, and a sum can overflow only with a vast one. */
+enum { HAS_TINY = 1, HAS_VAST = 2, HAS_NON_FINITE = 4 };
 
-static inline isobit_distance_fn *distance_in(isobit_precision precision) {
+/* The reference, in one precision. */
+typedef struct isobit_distance_definition {
+    /* The coordinates of y are `y_step` elements apart. */
+    double (*distance)(isobit_metric metric, const void *x, const void *y, int64_t y_step,
+                       int64_t coordinates);
+    void (*scale_to_unit)(void *point, int64_t coordinates);
+    unsigned (*classify)(const void *coordinates, int64_t count);
+    /* Among roots of plain sums of squares, the first that is not its pair's distance because the
+     * sum left the normal range, or `end`. */
+    int64_t (*find_out_of_range)(const void *roots, int64_t first, int64_t end);
+} isobit_distance_definition;
+
+ISOBIT_DECLARE_VARIANTS(const isobit_distance_definition, isobit_distance, scalar,
+                        ISOBIT_REAL_TYPES)
+
+static inline const isobit_distance_definition *definition_in(isobit_precision precision) {
     return ISOBIT_SCALAR_VARIANT(isobit_distance, precision);
+}
+
+static inline double defined_distance(const isobit_pairing *p, int64_t i, int64_t j) {
+    return definition_in(p->precision)
+        ->distance(p->metric, point_at(&p->x, i), point_at(&p->y, j), 1, p->coordinates);
+}
+
+/* Whether a kernel has to look out for sums of squares that the definition takes again. */
+static inline bool may_rescale(const isobit_pairing *p) {
+    return p->metric == ISOBIT_METRIC_EUCLIDEAN && p->extremes;
+}
+
+/* Whether the threshold leaves no pair out. */
+static inline bool joins_all(const isobit_edges_call *call) {
+    return call->threshold == isobit_type_of(call->points.precision)->largest;
 }
 
 /* Refuses a dimension past ISOBIT_MAX_DIM. */

@@ -1,6 +1,5 @@
 #include "topology/input.h"
 
-#include <float.h>
 #include <math.h>
 
 #include "runtime/check.h"
@@ -41,8 +40,7 @@ static isobit_status make_cloud(const isobit_pairing *p, const char *name, isobi
         isobit_gather(rows + i * step, point_at(cloud, i), view.strides.column, p->coordinates,
                       size);
         if (p->metric == ISOBIT_METRIC_COSINE)
-            ISOBIT_SCALAR_VARIANT(isobit_scale_to_unit, p->precision)
-        (rows + i * step, p->coordinates);
+            definition_in(p->precision)->scale_to_unit(rows + i * step, p->coordinates);
     }
     *copy = rows;
     *cloud = (isobit_cloud){rows, points.count, step, 1, false};
@@ -64,33 +62,13 @@ isobit_status isobit_pair_points(isobit_pairing *p, isobit_points x, isobit_poin
     return make_cloud(p, "y", y, &p->y, &copies[1], place);
 }
 
-isobit_status isobit_refuse_point(const isobit_pairing *p, const char *name, int64_t point) {
-    return ISOBIT_FAIL(
-        ISOBIT_ERROR_ARGUMENT, "point %" PRId64 " of %s has a NaN or an infinity%s", point, name,
-        p->metric == ISOBIT_METRIC_COSINE ? ", or is zero and has no direction" : "");
-}
-
-static isobit_status require_finite(const isobit_pairing *p, const char *name,
-                                    const isobit_cloud *cloud) {
-    for (int64_t i = 0; p->coordinates && !cloud->resident && i < cloud->count; i++)
-        for (int64_t c = 0; c < p->coordinates; c++)
-            if (!isfinite(load_real(p->precision, point_at(cloud, i), c)))
-                return isobit_refuse_point(p, name, i);
-    return ISOBIT_OK;
-}
-
-isobit_status isobit_require_finite(const isobit_pairing *p) {
-    isobit_status status = require_finite(p, "x", &p->x);
-    return status || p->within ? status : require_finite(p, "y", &p->y);
-}
-
 isobit_status isobit_round_threshold(double given, isobit_precision precision, double *threshold) {
     if (!(given >= 0))
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "the threshold is %g: it must be 0 or more",
                            given);
-    double largest = precision == ISOBIT_F32 ? FLT_MAX : DBL_MAX;
+    double largest = isobit_type_of(precision)->largest;
     given = given < largest ? fabs(given) : largest;
-    *threshold = precision == ISOBIT_F32 ? (float)given : given;
+    *threshold = round_real(precision, given);
     return ISOBIT_OK;
 }
 
@@ -101,15 +79,19 @@ static isobit_status refuse_distance(int64_t i, int64_t j, double length, const 
 }
 
 static inline isobit_status admit(const isobit_edges_call *graph, int64_t i, int64_t j,
-                                  double length, double threshold) {
+                                  double length, double threshold, bool *cut) {
     if (!(length >= 0)) return refuse_distance(i, j, length, "it must be 0 or more");
-    if (length > threshold) return ISOBIT_OK;
+    if (length > threshold) {
+        *cut |= length < INFINITY;
+        return ISOBIT_OK;
+    }
     return append_edge(graph->budget, graph->edges, make_ascending_edge(i, j, fabs(length)))
                ? ISOBIT_OK
                : ISOBIT_ERROR_LIMIT;
 }
 
-static isobit_status list_dense(const isobit_rips_args *args, const isobit_edges_call *graph) {
+static isobit_status list_dense(const isobit_rips_args *args, const isobit_edges_call *graph,
+                                bool *cut) {
     int64_t n = args->x.count, next = 0;
     bool square = args->input == ISOBIT_RIPS_INPUT_MATRIX;
     bool upper = args->input == ISOBIT_RIPS_INPUT_UPPER;
@@ -121,21 +103,24 @@ static isobit_status list_dense(const isobit_rips_args *args, const isobit_edges
         for (int64_t j = upper ? i + 1 : 0; j < (upper ? n : i) && !status; j++) {
             int64_t place = square ? i * args->x.row + j * args->x.column : next++;
             status = admit(graph, i, j, load_real(args->precision, args->x.data, place),
-                           graph->threshold);
+                           graph->threshold, cut);
         }
     }
     return status;
 }
 
 /* A pair may be listed in both directions, as in a symmetric matrix. The shorter entry counts. */
-static isobit_status merge_repeats(const isobit_edges_call *graph) {
+static isobit_status merge_repeats(const isobit_edges_call *graph, bool *cut) {
     isobit_edge *edges = graph->edges->items, first = {0};
     isobit_sort_edges(edges, graph->edges->count, BY_ENDS, NULL);
     int64_t kept = 0;
     for (int64_t k = 0; k < graph->edges->count; k++) {
         if (edges[k].word[BY_ENDS] != first.word[BY_ENDS]) {
             first = edges[k];
-            if (edge_length(first) <= graph->threshold) edges[kept++] = first;
+            if (edge_length(first) <= graph->threshold)
+                edges[kept++] = first;
+            else
+                *cut |= edge_length(first) < INFINITY;
         } else if (edge_length(first) < edge_length(edges[k]) * (1 - ROUNDING_SLACK)) {
             return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,
                                "the pair (%d, %d) is listed with two distances, %.9g and %.9g",
@@ -147,7 +132,8 @@ static isobit_status merge_repeats(const isobit_edges_call *graph) {
     return ISOBIT_OK;
 }
 
-static isobit_status list_sparse(const isobit_rips_args *args, const isobit_edges_call *graph) {
+static isobit_status list_sparse(const isobit_rips_args *args, const isobit_edges_call *graph,
+                                 bool *cut) {
     isobit_status status = isobit_check_size("entries", args->entries);
     if (!status && args->entries && (!args->ends || !args->x.data))
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "ends or x is a null pointer");
@@ -160,14 +146,14 @@ static isobit_status list_sparse(const isobit_rips_args *args, const isobit_edge
                                " points",
                                i, j, args->x.count);
         if (i != j)
-            status = admit(graph, i, j, length, INFINITY);
+            status = admit(graph, i, j, length, INFINITY, cut);
         else if (length != 0)
             status = refuse_distance(i, j, length, "a point must be at 0 from itself");
     }
-    return status ? status : merge_repeats(graph);
+    return status ? status : merge_repeats(graph, cut);
 }
 
-isobit_status isobit_list_given_edges(const isobit_rips_args *args,
-                                      const isobit_edges_call *graph) {
-    return (args->input == ISOBIT_RIPS_INPUT_SPARSE ? list_sparse : list_dense)(args, graph);
+isobit_status isobit_list_given_edges(const isobit_rips_args *args, const isobit_edges_call *graph,
+                                      bool *cut) {
+    return (args->input == ISOBIT_RIPS_INPUT_SPARSE ? list_sparse : list_dense)(args, graph, cut);
 }

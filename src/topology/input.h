@@ -15,16 +15,12 @@ isobit_status isobit_view_points(const char *name, isobit_points points, int64_t
 isobit_status isobit_pair_points(isobit_pairing *pairing, isobit_points x, isobit_points y,
                                  isobit_pairs pairs, void *copies[2], isobit_place *place);
 
-/* For a point that is not finite. */
-isobit_status isobit_refuse_point(const isobit_pairing *pairing, const char *name, int64_t point);
-
-/* Passes over a resident cloud. */
-isobit_status isobit_require_finite(const isobit_pairing *pairing);
-
 /* Rounds to the precision, and makes an infinite threshold the largest finite one. */
 isobit_status isobit_round_threshold(double given, isobit_precision precision, double *threshold);
 
-/* Fills graph->edges from distances that were given. */
-isobit_status isobit_list_given_edges(const isobit_rips_args *args, const isobit_edges_call *graph);
+/* Fills graph->edges from distances that were given. Sets `cut` if the threshold left out a finite
+ * one. */
+isobit_status isobit_list_given_edges(const isobit_rips_args *args, const isobit_edges_call *graph,
+                                      bool *cut);
 
 #endif

@@ -5,6 +5,7 @@
 #include "runtime/dispatch.h"
 #include "runtime/float_mode.h"
 #include "topology/input.h"
+#include "topology/range.h"
 
 struct isobit_edge_list {
     isobit_precision precision;
@@ -43,6 +44,7 @@ isobit_status isobit_distances(const isobit_distances_args *args) {
     isobit_place place = ISOBIT_ON_HOST;
     status = isobit_pair_points(&call.points, own.x, own.y, own.pairs, copies, &place);
     if (!status) status = check_output(&own, &call.points, &place);
+    if (!status) isobit_note_extremes(&call.points);
     int64_t shape[] = {call.points.x.count, call.points.y.count, own.coordinates};
     isobit_request request = {ISOBIT_FORMULA_DISTANCES, own.precision, shape, place};
     if (!status) status = isobit_dispatch_call(&request, &call);
@@ -66,10 +68,15 @@ static isobit_status list_edges(isobit_formula formula, const isobit_edges_args 
     if (!status)
         status = isobit_pair_points(&call.points, args->x, args->y, args->pairs, copies,
                                     formula == ISOBIT_FORMULA_EDGES ? &place : NULL);
-    if (!status) status = isobit_require_finite(&call.points);
+    if (!status) status = isobit_check_range(&call.points, args->threshold);
+    if (!status && formula == ISOBIT_FORMULA_H0) status = isobit_check_extent(&call.points);
     int64_t shape[] = {args->x.count, args->coordinates};
     isobit_request request = {formula, args->precision, shape, place};
     if (!status) status = isobit_dispatch_call(&request, &call);
+    if (!status) {
+        int64_t all = formula == ISOBIT_FORMULA_H0 ? args->x.count - 1 : count_pairs(&call.points);
+        status = isobit_check_overflow(&call.points, args->threshold, edges->count >= all);
+    }
     free(copies[0]);
     free(copies[1]);
     return status;

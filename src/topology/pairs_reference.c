@@ -5,11 +5,6 @@
 #include "topology/calls.h"
 #include "topology/formulas.h"
 
-static double distance(const isobit_pairing *p, int64_t i, int64_t j) {
-    return distance_in(p->precision)(p->metric, point_at(&p->x, i), point_at(&p->y, j), 1,
-                                     p->coordinates);
-}
-
 static isobit_worker begin(const isobit_pairing *p, isobit_context *context) {
     context->total_work = (double)p->x.count * (double)p->y.count * (double)(p->coordinates + 1) /
                           (p->within ? 2 : 1);
@@ -22,7 +17,8 @@ isobit_status VARIANT(isobit_reference_distances)(const void *given, isobit_cont
     isobit_worker worker = begin(p, context);
     for (int64_t i = 0; i < p->x.count; i++) {
         for (int64_t j = p->within ? i + 1 : 0; j < p->y.count; j++) {
-            store_real(p->precision, call->out, distance_place(call, i, j), distance(p, i, j));
+            store_real(p->precision, call->out, distance_place(call, i, j),
+                       defined_distance(p, i, j));
             if (!isobit_advance(&worker, p->coordinates + 1)) return ISOBIT_CANCELLED;
         }
     }
@@ -35,7 +31,7 @@ isobit_status VARIANT(isobit_reference_edges)(const void *given, isobit_context 
     isobit_worker worker = begin(p, context);
     for (int64_t i = 0; i < p->x.count; i++) {
         for (int64_t j = p->within ? i + 1 : 0; j < p->y.count; j++) {
-            isobit_edge edge = make_edge(i, j, distance(p, i, j));
+            isobit_edge edge = make_edge(i, j, defined_distance(p, i, j));
             if (edge_length(edge) <= call->threshold &&
                 !append_edge(call->budget, call->edges, edge))
                 return ISOBIT_ERROR_LIMIT;
@@ -69,7 +65,7 @@ isobit_status VARIANT(isobit_reference_h0)(const void *given, isobit_context *co
         next = 0;
         for (int64_t i = 0; i < left; i++) {
             int64_t a = taken.vertex, b = rest[i].vertex;
-            isobit_edge edge = make_ascending_edge(a, b, distance(p, a, b));
+            isobit_edge edge = make_ascending_edge(a, b, defined_distance(p, a, b));
             if (edge_precedes(&edge, &rest[i].link, BY_LENGTH)) rest[i].link = edge;
             if (edge_precedes(&rest[i].link, &rest[next].link, BY_LENGTH)) next = i;
         }

@@ -6,6 +6,7 @@
 #include "runtime/float_mode.h"
 #include "topology/barcode.h"
 #include "topology/input.h"
+#include "topology/range.h"
 
 isobit_status isobit_refuse_dimension(void) {
     return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT,
@@ -40,16 +41,22 @@ static isobit_status compute(const isobit_rips_args *args, isobit_rips_call *cal
     if (call->from_points) {
         status =
             isobit_pair_points(&graph->points, args->x, args->x, ISOBIT_PAIRS_WITHIN, copies, NULL);
-        if (!status) status = isobit_require_finite(&graph->points);
+        if (!status) status = isobit_check_range(&graph->points, args->threshold);
+        if (!status) status = isobit_check_extent(&graph->points);
     } else {
-        status = isobit_list_given_edges(args, graph);
+        bool cut = false;
+        status = isobit_list_given_edges(args, graph, &cut);
+        if (!cut) isobit_mark_complete(call);
     }
     int64_t shape[] = {args->x.count, args->max_dim};
     isobit_request request = {ISOBIT_FORMULA_RIPS, args->precision, shape, ISOBIT_ON_HOST};
     if (!status) status = isobit_dispatch_call(&request, call);
     free(copies[0]);
     isobit_release(graph->budget, graph->edges);
-    return status || isobit_arrange_bars(call) ? status : ISOBIT_ERROR_LIMIT;
+    if (!status && !isobit_arrange_bars(call)) status = ISOBIT_ERROR_LIMIT;
+    if (status) return status;
+    return isobit_check_overflow(&graph->points, args->threshold,
+                                 isobit_is_complete(call->barcode));
 }
 
 isobit_status isobit_rips(const isobit_rips_args *args, isobit_barcode **barcode) {
@@ -65,7 +72,7 @@ isobit_status isobit_rips(const isobit_rips_args *args, isobit_barcode **barcode
     isobit_list edges = {0};
     isobit_cloud counted = {.count = own.x.count};
     isobit_rips_call call = {
-        .graph = {{own.precision, own.metric, own.coordinates, counted, counted, true},
+        .graph = {{own.precision, own.metric, own.coordinates, counted, counted, true, 0},
                   0,
                   &budget,
                   &edges},

@@ -241,6 +241,7 @@ isobit_status VARIANT(isobit_reference_rips)(const void *given, isobit_context *
     if (!status) status = arrange(&r, &faces);
     if (!status && call->from_points)
         status = VARIANT(isobit_reference_edges)(&call->graph, context);
+    if (!status && !isobit_find_enclosing_radius(call, &(double){0})) status = ISOBIT_ERROR_LIMIT;
     if (!status && edges->count)
         qsort(edges->items, (size_t)edges->count, sizeof(isobit_edge), compare_ends);
 

@@ -12,7 +12,7 @@ static isobit_distances_args random_call(int64_t most_points, int64_t coordinate
                                   .metric = (isobit_metric)random_between(1, 4),
                                   .coordinates = coordinates,
                                   .pairs = (isobit_pairs)random_between(1, 2)};
-    spread kind = (spread)random_between(0, SPREAD_COUNT - 1);
+    spread kind = random_spread(args.metric);
     args.x = random_cloud(args.precision, random_between(0, most_points), coordinates, kind);
     args.y = random_bits() % 3
                  ? random_cloud(args.precision, random_between(0, most_points), coordinates, kind)
@@ -74,9 +74,15 @@ static char *listed(list_fn *function, const isobit_edges_args *args, size_t *by
 
 /* The threshold is mostly some pair's very distance. */
 static void check_lists(isobit_formula formula, list_fn *function, isobit_distances_args given) {
-    isobit_edges_args args = {sizeof args,       given.precision, given.metric,
-                              given.coordinates, given.x,         given.y,
-                              given.pairs,       INFINITY,        0};
+    isobit_edges_args args = {sizeof args,
+                              given.precision,
+                              given.metric,
+                              given.coordinates,
+                              given.x,
+                              given.y,
+                              given.pairs,
+                              largest_threshold(given.precision),
+                              0};
     if (formula == ISOBIT_FORMULA_H0) args.pairs = ISOBIT_PAIRS_WITHIN;
     for (int64_t tries = random_between(0, 12); tries && given.x.count && given.y.count; tries--) {
         isobit_distances_args one = given;
@@ -113,6 +119,22 @@ static void edges_are_the_references(void) { check_formula(ISOBIT_FORMULA_EDGES,
 
 static void merges_are_the_references(void) { check_formula(ISOBIT_FORMULA_H0, isobit_h0); }
 
+/* Unequal points at a length of 0, among repeats of them, with and without a tree. */
+static void merges_of_lengths_that_underflow(void) {
+    for (int i = 0; i < scaled(20); i++) {
+        isobit_distances_args args = {.struct_size = sizeof args,
+                                      .precision = ISOBIT_F32,
+                                      .metric = ISOBIT_METRIC_SQEUCLIDEAN,
+                                      .coordinates = i % 2 ? 2 : 14};
+        args.x = random_cloud(ISOBIT_F32, 90, args.coordinates, GRID);
+        float *x = (float *)args.x.data;
+        for (int64_t point = 0; point < 90; point++)
+            for (int64_t c = 0; c < args.coordinates; c++)
+                x[point * args.x.row + c * args.x.column] *= c > 1 ? 0 : c ? 1 : 0x1p-76F;
+        check_lists(ISOBIT_FORMULA_H0, isobit_h0, args);
+    }
+}
+
 static void bad_distance_calls_leave_the_output_alone(void) {
     double x[] = {1e8, 1e8 + 1}, out[4] = {7, 7, 7, 7};
     isobit_points points = {x, 2, 1, 1};
@@ -137,4 +159,5 @@ static void bad_distance_calls_leave_the_output_alone(void) {
 }
 
 TEST_MAIN(TEST(distances_have_the_references_bits), TEST(edges_are_the_references),
-          TEST(merges_are_the_references), TEST(bad_distance_calls_leave_the_output_alone))
+          TEST(merges_are_the_references), TEST(merges_of_lengths_that_underflow),
+          TEST(bad_distance_calls_leave_the_output_alone))

@@ -17,7 +17,7 @@ static int64_t check_same(const isobit_rips_args *args, const isobit_barcode *go
         isobit_bars a = {.struct_size = sizeof a}, b = a;
         CHECK_OK(isobit_barcode_bars(got, dim, &a));
         CHECK_OK(isobit_barcode_bars(expected, dim, &b));
-        CHECK(a.count == b.count && a.intervals);
+        CHECK(a.count == b.count && a.intervals && a.complete == b.complete);
         CHECK(!a.birth_simplices == !args->simplices && !a.cocycle_starts == !args->cocycles);
         check_array(a.intervals, b.intervals, 2 * a.count * isobit_element_size(args->precision));
         check_array(a.birth_simplices, b.birth_simplices, 8 * a.count * (dim + 1));
@@ -75,9 +75,10 @@ static void small_clouds(void) {
     for (int i = 0; i < scaled(300); i++) {
         isobit_rips_args args = random_options(0, 4);
         args.metric = (isobit_metric)random_between(1, 4);
-        if (i % 3 == 1) args.threshold = (double)random_between(0, 12) / 4;
+        args.threshold =
+            i % 3 == 1 ? (double)random_between(0, 12) / 4 : largest_threshold(args.precision);
         int64_t count = random_between(0, args.max_dim < 2 ? 40 : 15), width = random_between(1, 6);
-        bars += check_paths(with_cloud(args, count, width, (spread)(i % SPREAD_COUNT)),
+        bars += check_paths(with_cloud(args, count, width, random_spread(args.metric)),
                             ISOBIT_BACKEND_REFERENCE);
     }
     CHECK(bars > 50 || is_reduced_run());
@@ -112,6 +113,38 @@ static void random_graphs(void) {
     }
     for (int i = 0; i < scaled(6); i++)
         bars += check_paths(with_graph(random_options(1, 3), 140, i % 2 ? 140 : 420, 14),
+                            ISOBIT_BACKEND_REFERENCE);
+    CHECK(bars > 0);
+}
+
+/* A few hubs among vertices of low degree, joined to most of those and to each other. */
+static isobit_rips_args with_hubs(isobit_rips_args args, int64_t count) {
+    int64_t hubs = random_between(1, 4), first_hub = random_between(0, count - hubs), reach = 3;
+    int64_t room = count * (hubs + reach), levels = random_bits() % 2 ? 5 : 10000;
+    void *lengths = malloc((size_t)(8 * room));
+    int64_t *ends = malloc((size_t)(16 * room));
+    CHECK(lengths && ends);
+    for (int64_t i = 0; i < count; i++) {
+        for (int64_t j = 0; j < i; j++) {
+            int at_hubs =
+                (i >= first_hub && i < first_hub + hubs) + (j >= first_hub && j < first_hub + hubs);
+            if (at_hubs < 2 && random_bits() % 100 >= (at_hubs ? 95 : i - j <= reach ? 60 : 0))
+                continue;
+            ends[2 * args.entries] = i, ends[2 * args.entries + 1] = j;
+            double length = (double)random_between(at_hubs == 2 ? levels * 3 / 4 : 0, levels);
+            store_real(args.precision, lengths, args.entries++, length);
+        }
+    }
+    args.input = ISOBIT_RIPS_INPUT_SPARSE;
+    args.x = (isobit_points){lengths, count, 0, 0};
+    args.ends = ends;
+    return args;
+}
+
+static void graphs_with_hubs(void) {
+    int64_t bars = 0;
+    for (int i = 0; i < scaled(16); i++)
+        bars += check_paths(with_hubs(random_options(1 + i % 4, 1 + i % 4), i % 8 < 4 ? 300 : 900),
                             ISOBIT_BACKEND_REFERENCE);
     CHECK(bars > 0);
 }
@@ -195,5 +228,5 @@ static void bad_calls_are_refused(void) {
     isobit_barcode_free(barcode);
 }
 
-TEST_MAIN(TEST(small_clouds), TEST(random_graphs), TEST(larger_clouds), TEST(sparse_clouds),
-          TEST(every_memory_limit_ends_cleanly), TEST(bad_calls_are_refused))
+TEST_MAIN(TEST(small_clouds), TEST(random_graphs), TEST(graphs_with_hubs), TEST(larger_clouds),
+          TEST(sparse_clouds), TEST(every_memory_limit_ends_cleanly), TEST(bad_calls_are_refused))

@@ -18,13 +18,21 @@ isobit_points random_cloud(isobit_precision precision, int64_t count, int64_t co
         for (int64_t c = 0; c < coordinates; c++) {
             double value = centre + (double)(random_bits() >> 11 | 1) * 0x1p-52 - 1;
             if (kind == GRID) value = (double)random_between(1, 4);
-            if (kind == MINUTE) value *= single ? 0x1p-72 : 0x1p-535;
+            if (kind == NEAR_GRID) value = (double)random_between(1, 2) * (1 + value * 0x1p-21);
+            if (kind == MINUTE) value *= (single ? 0x1p-72 : 0x1p-520) * (i % 2 ? 1 : 0x1p10);
             if (kind == VAST) value *= single ? 0x1p64 : 0x1p512;
             store_real(precision, data, i * cloud.row + c * cloud.column, value);
         }
     }
     return cloud;
 }
+
+spread random_spread(isobit_metric metric) {
+    spread kind = (spread)random_between(0, SPREAD_COUNT - 1);
+    return kind == MINUTE && metric == ISOBIT_METRIC_SQEUCLIDEAN ? UNIFORM : kind;
+}
+
+double largest_threshold(isobit_precision precision) { return isobit_type_of(precision)->largest; }
 
 isobit_precision random_precision(void) { return random_bits() % 2 ? ISOBIT_F32 : ISOBIT_F64; }
 

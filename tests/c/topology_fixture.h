@@ -4,13 +4,19 @@
 
 #include "check.h"
 
-typedef enum spread { UNIFORM, GRID, CLUSTERS, MINUTE, VAST, SPREAD_COUNT } spread;
+typedef enum spread { UNIFORM, GRID, NEAR_GRID, CLUSTERS, MINUTE, VAST, SPREAD_COUNT } spread;
 
 /* In a block of exactly its size, stored by rows or by columns. The caller frees `data`. GRID has
- * ties and duplicates; the squares of MINUTE underflow, and those of VAST overflow. No point is 0.
- */
+ * ties and duplicates, and NEAR_GRID ties between tight clusters. Many squares of MINUTE underflow,
+ * and many of VAST overflow. No point is 0. */
 isobit_points random_cloud(isobit_precision precision, int64_t count, int64_t coordinates,
                            spread kind);
+
+/* Any, but MINUTE for a metric whose lengths it would make underflow. */
+spread random_spread(isobit_metric metric);
+
+/* The threshold that joins every pair whose length does not overflow. */
+double largest_threshold(isobit_precision precision);
 
 isobit_precision random_precision(void);
 

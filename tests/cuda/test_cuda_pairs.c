@@ -29,7 +29,7 @@ static problem make_problem(isobit_precision precision, isobit_metric metric, in
                            .metric = metric,
                            .coordinates = coordinates,
                            .pairs = m ? ISOBIT_PAIRS_ACROSS : ISOBIT_PAIRS_WITHIN,
-                           .threshold = INFINITY}};
+                           .threshold = largest_threshold(precision)}};
     for (int side = 0; side < 2; side++) {
         isobit_points *cloud = cloud_of(&it, side);
         *cloud = random_cloud(precision, side ? m : n, coordinates, kind);
@@ -47,8 +47,7 @@ static problem make_problem(isobit_precision precision, isobit_metric metric, in
 static problem random_problem(int64_t n, int64_t m, int64_t coordinates) {
     isobit_precision precision = random_precision();
     isobit_metric metric = (isobit_metric)random_between(1, 4);
-    return make_problem(precision, metric, n, m, coordinates,
-                        (spread)random_between(0, SPREAD_COUNT - 1));
+    return make_problem(precision, metric, n, m, coordinates, random_spread(metric));
 }
 
 static void free_problem(problem *it) {
@@ -106,7 +105,9 @@ static void check_distances(problem *it, int64_t mask) {
     if (mask == (X | Y | OUT)) CHECK(copied_bytes() == copied);
     CHECK(out ? holds(out, expected, bytes) : memcmp(got, expected, bytes) == 0);
     if (count)
-        it->args.threshold = load_real(it->args.precision, expected, random_between(0, count - 1));
+        it->args.threshold =
+            fmin(load_real(it->args.precision, expected, random_between(0, count - 1)),
+                 largest_threshold(it->args.precision));
     isobit_buffer_free(out);
     free(expected);
 }

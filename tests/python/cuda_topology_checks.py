@@ -36,6 +36,16 @@ def test_tensors_have_the_bits_of_arrays(select, metric, dtype):
     check_edges(topology.edges(x, 0.8, metric), topology.edges(x.host, 0.8, metric))
 
 
+@pytest.mark.parametrize("unit", [2.0**70, 2.0**-80])
+def test_squares_may_overflow_or_underflow(unit):
+    x = Array(X * np.float32(unit))
+    assert_same_bits(topology.distances(x).numpy(), topology.distances(X) * np.float32(unit))
+    pairs, lengths = topology.edges(X, 1)
+    check_edges(topology.edges(x, unit), (pairs, lengths * np.float32(unit)))
+    with pytest.raises(ValueError, match="f64"):
+        topology.edges(x, unit**2, "sqeuclidean")
+
+
 def test_resident_distances_copy_nothing_and_stay_queued():
     x, y = Array(X), Array(Y)
     before = state.uploaded_bytes, state.downloaded_bytes, state.launches + 1

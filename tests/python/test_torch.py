@@ -171,6 +171,14 @@ def test_distances_have_the_librarys_bits_in_batches_and_tiles(metric, monkeypat
     same(derivatives(), whole)
 
 
+@pytest.mark.parametrize(("unit", "slope"), [(2.0**70, 1), (2.0**-80, 1), (2.0**-140, 0)])
+def test_distances_whose_squares_leave_the_range_have_finite_gradients(unit, slope):
+    x = torch.tensor([[unit, 0.0]], requires_grad=True)
+    found = it.distances(x, torch.zeros(1, 2))
+    found.backward()
+    assert (found.item(), x.grad.tolist()) == (unit, [[slope, 0]])
+
+
 @pytest.mark.parametrize("metric", METRICS)
 def test_equal_points_and_empty_clouds_have_zero_gradients(metric):
     for x in (torch.ones(3, 2), torch.ones(0, 2)):

@@ -57,6 +57,15 @@ def test_near_points_far_away_and_tiny_points_and_strides(dtype):
     check_bound(x[::2, ::3], x.T[:, :4])
 
 
+@pytest.mark.filterwarnings("ignore:overflow")  # in the interpreter's NumPy
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("sign", [1, -1])
+def test_squares_may_overflow_or_underflow(dtype, sign):
+    unit = 2.0 ** (sign * np.finfo(dtype).maxexp * 5 // 8)
+    x = torch.from_numpy(np.array([[0, 0], [3 * unit, 4 * unit]], dtype))
+    assert distances(x, fallback=False).tolist() == [[0, 5 * unit], [5 * unit, 0]]
+
+
 def test_a_call_is_traced(capsys):
     isobit.native.get_function("isobit_set_overrides")(Settings(trace=Switch.ON))
     with isobit.using(fidelity="envelope"):

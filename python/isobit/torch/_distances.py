@@ -149,7 +149,8 @@ def _project_tangent(
 def _rescaled(change: Tensor, found: Tensor, metric: Metric) -> Tensor:
     """Times the distance's derivative by half the squared one."""
     if metric is Metric.EUCLIDEAN:
-        equal = found == 0
+        limits = torch.finfo(found.dtype)
+        equal = found < limits.tiny / limits.eps  # or so nearly that the quotient might overflow
         return (change / found.masked_fill(equal, 1)).masked_fill(equal, 0)
     return change * 2 if metric is Metric.SQEUCLIDEAN else change
 

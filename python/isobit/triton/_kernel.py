@@ -10,6 +10,15 @@ OPTIONS = {"num_warps": 4, "enable_fp_fusion": True}
 
 
 @triton.jit  # type: ignore[misc]
+def root(sums: tl.tensor) -> tl.tensor:
+    if sums.dtype == tl.float32:  # noqa: SIM108 - Triton drops the other branch
+        lengths = tl.sqrt_rn(sums)  # tl.sqrt is approximate in this precision alone
+    else:
+        lengths = tl.sqrt(sums)
+    return lengths
+
+
+@triton.jit  # type: ignore[misc]
 def euclidean(
     x: tl.tensor,
     y: tl.tensor,
@@ -28,15 +37,29 @@ def euclidean(
     j = (tile % across).to(tl.int64) * TILE + tl.arange(0, TILE)[None, :]
     has_i, has_j = i < n, j < m
     sums = tl.zeros((TILE, TILE), out.dtype.element_ty)
+    x_row, y_row = x, y
     for _ in tl.range(coordinates, loop_unroll_factor=4):
-        difference = tl.load(x + i, has_i, 0.0) - tl.load(y + j, has_j, 0.0)
+        difference = tl.load(x_row + i, has_i, 0.0) - tl.load(y_row + j, has_j, 0.0)
         sums += difference * difference
-        x += n
-        y += m
-    if out.dtype.element_ty == tl.float32:  # noqa: SIM108 - Triton drops the other branch
-        lengths = tl.sqrt_rn(sums)  # tl.sqrt is approximate in this precision alone
-    else:
-        lengths = tl.sqrt(sums)
+        x_row += n
+        y_row += m
+    lengths = root(sums)
+
+    # As in the library, a sum that left the normal range is taken again, at another scale.
+    bits: tl.constexpr = 128 if out.dtype.element_ty == tl.float32 else 1024
+    up = tl.full((1, 1), 2.0 ** (bits * 3 // 4), sums.dtype)
+    down = tl.full((1, 1), 2.0 ** -(bits * 3 // 4), sums.dtype)
+    small = sums < tl.full((1, 1), 2.0 ** (2 - bits), sums.dtype)
+    again = (small | (sums == float("inf"))) & has_i & has_j
+    if tl.max(again.to(tl.int32)) > 0:
+        scale = tl.where(again, tl.where(small, up, down), 0.0)
+        sums = tl.zeros((TILE, TILE), out.dtype.element_ty)
+        for _ in tl.range(coordinates):
+            scaled = (tl.load(x + i, has_i, 0.0) - tl.load(y + j, has_j, 0.0)) * scale
+            sums += scaled * scaled
+            x += n
+            y += m
+        lengths = tl.where(again, root(sums) * tl.where(small, down, up), lengths)
     tl.store(out + i * m + j, lengths, has_i & has_j)
 
 

@@ -6,7 +6,7 @@
 #include "backends/cuda/job.h"
 #include "backends/cuda/kernels.h"
 #include "dense/product.h"
-#include "topology/input.h"
+#include "topology/range.h"
 
 _Static_assert(PAIRS_RUN == ISOBIT_RUN && PAIRS_EUCLIDEAN == (int)ISOBIT_METRIC_EUCLIDEAN &&
                    PAIRS_MANHATTAN == (int)ISOBIT_METRIC_MANHATTAN &&
@@ -143,10 +143,6 @@ static bool next_band(pairs_job *it) {
     return true;
 }
 
-static int64_t count_pairs(const isobit_pairing *p) {
-    return p->within ? p->x.count * (p->x.count - 1) / 2 : p->x.count * p->y.count;
-}
-
 isobit_status isobit_cuda_distances(const void *erased, isobit_context *context) {
     const isobit_distances_call *call = erased;
     const isobit_pairing *p = &call->points;
@@ -255,8 +251,9 @@ static void find_edges(pairs_job *it, const isobit_edges_call *call) {
     plan_bands(it, workspace, workspace / (int64_t)sizeof(uint32_t) / isobit_max(across, 1));
 
     int64_t chunks = chunks_of(it->band_rows, across), bytes = chunks * (int64_t)sizeof(int64_t);
-    edge_search search = {.args = {.bound = largest_sum(p, call->threshold)},
-                          .window = isobit_clamp(workspace / edge_size, 1, count_pairs(p))};
+    edge_search search = {
+        .args = {.bound = largest_sum(p, call->threshold), .threshold = call->threshold},
+        .window = isobit_clamp(workspace / edge_size, 1, count_pairs(p))};
     search.args.tallies =
         isobit_cuda_scratch(&it->job, chunks * TALLY_CHUNK * (int64_t)sizeof(uint32_t));
     search.args.edges = isobit_cuda_scratch(&it->job, search.window * edge_size);

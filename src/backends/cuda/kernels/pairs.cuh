@@ -12,8 +12,9 @@ constexpr int WIDTH = reals::WIDTH, GROUP = PAIRS_RUN * PAIRS_RUN;
 INLINE float magnitude(float x) { return fabsf(x); }
 INLINE double magnitude(double x) { return fabs(x); }
 
+/* A negative sum is a rescaled length: see find_sums. */
 INLINE real length_of(int metric, real sum) {
-    if (metric == PAIRS_EUCLIDEAN) return real_sqrt(sum);
+    if (metric == PAIRS_EUCLIDEAN) return sum < 0 ? -sum : real_sqrt(sum);
     return metric == PAIRS_COSINE ? sum * (real)0.5 : sum;
 }
 

@@ -44,13 +44,14 @@ typedef struct distances_args {
     int64_t out_row;
 } distances_args;
 
-/* A pair is an edge if its sum is at most `bound`. There is a tally for each row of each tile, in
- * the order of the edges. Its low TALLY_BITS count the edges there; the scan adds, above them, how
- * many precede those in its chunk; and `starts` has how many precede each chunk. The edges from
- * first_edge up to end_edge are written, as isobit_edge. */
+/* A pair is an edge if its sum is at most `bound`, or its rescaled length at most `threshold`.
+ * There is a tally for each row of each tile, in the order of the edges. Its low TALLY_BITS count
+ * the edges there; the scan adds, above them, how many precede those in its chunk; and `starts` has
+ * how many precede each chunk. The edges from first_edge up to end_edge are written, as
+ * isobit_edge. */
 typedef struct edges_args {
     pairs_band band;
-    double bound;
+    double bound, threshold;
     uint32_t *tallies;
     const int64_t *starts;
     int64_t first_edge, end_edge;

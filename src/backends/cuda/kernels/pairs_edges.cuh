@@ -8,7 +8,8 @@ INLINE int64_t tally_index(const pairs_band &band, tile_place at, unsigned i) {
 
 /* The lanes whose sum is an edge's. */
 INLINE unsigned vote(const edges_args &args, unsigned i, unsigned j, real sum) {
-    return __ballot_sync(ALL_LANES, sum <= (real)args.bound && is_pair(args.band, i, j));
+    bool joined = sum < 0 ? -sum <= (real)args.threshold : sum <= (real)args.bound;
+    return __ballot_sync(ALL_LANES, joined && is_pair(args.band, i, j));
 }
 
 /* The tallies start as zeros. */

@@ -118,14 +118,53 @@ INLINE void add_terms(const pairs_band &band, tile_place at, int64_t first_term,
     }
 }
 
-/* The sums of all terms. They start as zeros. */
-INLINE void find_sums(const pairs_band &band, tile_place at, bool busy, tile_sums &sums) {
-    if (!band.sums) return add_terms(band, at, 0, (int)band.terms, busy, sums);
+/* The Euclidean distance of a pair whose sum left the normal range, by one thread. */
+INLINE real rescaled_length(const pairs_band &band, unsigned i, unsigned j, bool underflowed) {
+    const real *x = (const real *)band.x.data + i * band.x.row;
+    const real *y = (const real *)band.y.data + j * band.y.row;
+    if (underflowed && x == y && band.x.column == band.y.column) return 0;
+    real scale = underflowed ? REAL_RESCALE : 1 / REAL_RESCALE, total = 0, group = 0, chain = 0;
+    KEEP_ROLLED
+    for (int64_t c = 0; c < band.terms; c++, x += band.x.column, y += band.y.column) {
+        if (c % PAIRS_RUN == 0) group += chain, chain = 0;
+        if (c % GROUP == 0) total += group, group = 0;
+        real difference = (*x - *y) * scale;
+        chain = fused(difference, difference, chain);
+    }
+    return real_sqrt(total + (group + chain)) * (underflowed ? 1 / REAL_RESCALE : REAL_RESCALE);
+}
+
+/* The sums are picked by comparisons, since an index would take them out of the registers. */
+INLINE void rescale_sums(const pairs_band &band, tile_place at, tile_sums &sums) {
+    unsigned small = 0, large = 0;
     EACH(r, ROWS)
         EACH(c, COLUMNS) {
-            unsigned i = at.i + r, j = at.j + c * WARP;
-            if (is_pair(band, i, j)) sums[r][c] = *stored_sum(band, 0, i, j);
+            small |= (unsigned)(sums[r][c] < REAL_SMALLEST) << (r * COLUMNS + c);
+            large |= (unsigned)(sums[r][c] > REAL_LARGEST) << (r * COLUMNS + c);
         }
+    KEEP_ROLLED
+    for (int k = 0; (small | large) >> k; k++) {
+        unsigned i = at.i + k / COLUMNS, j = at.j + k % COLUMNS * WARP;
+        if (!((small | large) >> k & 1) || !is_pair(band, i, j)) continue;
+        real negated = 0 - rescaled_length(band, i, j, small >> k & 1);
+        EACH(r, ROWS)
+            EACH(c, COLUMNS) sums[r][c] = k == r * COLUMNS + c ? negated : sums[r][c];
+    }
+}
+
+/* The sums of all terms. They start as zeros. Where the definition takes a Euclidean sum again, the
+ * pair gets its length instead, negated. */
+INLINE void find_sums(const pairs_band &band, tile_place at, bool busy, tile_sums &sums) {
+    if (band.sums) {
+        EACH(r, ROWS)
+            EACH(c, COLUMNS) {
+                unsigned i = at.i + r, j = at.j + c * WARP;
+                if (is_pair(band, i, j)) sums[r][c] = *stored_sum(band, 0, i, j);
+            }
+    } else {
+        add_terms(band, at, 0, (int)band.terms, busy, sums);
+    }
+    if (busy && band.metric == PAIRS_EUCLIDEAN) rescale_sums(band, at, sums);
 }
 
 KERNEL(TYPED(pairs_slices), PAIRS_THREADS, TILE_BLOCKS, pairs_band) {

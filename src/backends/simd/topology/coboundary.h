@@ -8,6 +8,14 @@ typedef struct cofacet {
     int32_t vertex, rank, lowest_other;
 } cofacet;
 
+/* A face between hubs may be the last facet of very many pivots, so the vertex that its first
+ * cofacet adds is remembered. */
+enum { REMEMBERED_BITS = 8 };
+typedef struct first_cofacet {
+    key face;
+    int32_t dim, vertex;
+} first_cofacet;
+
 /* One seat's column. The queue holds the cochain's coboundary after the pivot, up to the rank
  * `horizon`: most cofacets come later than a column's last pivot, and are never listed. */
 typedef struct reducer {
@@ -19,6 +27,7 @@ typedef struct reducer {
     finder finder;
     cofacet *cofacets;
     queue queue;
+    first_cofacet *remembered; /* in a graph with hubs, by the hash of the face */
 } reducer;
 
 typedef struct simplex {
@@ -166,13 +175,23 @@ static bool cancel_apparent_pivot(reducer *it) {
     int32_t others[ISOBIT_MAX_DIM] = {0}, rank = rank_of(layout, it->pivot);
     read_others(layout, it->pivot, it->dim, others);
     key facet = make_key(layout, rank, others + 1, it->dim - 1, 0);
+    first_cofacet *known =
+        it->remembered ? &it->remembered[hash_key(facet) >> (64 - REMEMBERED_BITS)] : NULL;
+    if (known && known->dim == it->dim && same_simplex(layout, known->face, facet) &&
+        known->vertex < others[0])
+        return false;
     simplex face;
     unpack(it->complex, facet, it->dim, &face);
     int64_t count = find_neighbours(it, &face);
-    bool preceded = false;
-    for (int64_t i = 0; i < count; i++)
-        preceded |= (it->finder.found[i].rank < rank) & (it->finder.found[i].vertex < others[0]);
-    if (preceded) return false;
+    int32_t lowest = others[0];
+    for (int64_t i = 0; i < count; i++) {
+        int32_t vertex =
+            it->finder.found[i].vertex | (INT32_MAX & -(it->finder.found[i].rank >= rank));
+        lowest = vertex < lowest ? vertex : lowest;
+    }
+    if (known && count >= it->complex->graph.hub_degree)
+        *known = (first_cofacet){facet, it->dim, lowest};
+    if (lowest < others[0]) return false;
     uint64_t coefficient = coefficient_of(layout, it->pivot);
     if (count_below(face.vertices, it->dim + 1, others[0]) % 2 == 0)
         coefficient = it->queue.modulus - coefficient;

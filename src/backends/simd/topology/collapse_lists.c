@@ -11,6 +11,7 @@ typedef struct list_collapse {
     graph graph;
     int32_t *lengths; /* of the lists, from which removed edges are dropped */
     neighbour *marks; /* for each vertex, a stamp and its time to the vertex that was marked then */
+    int32_t *positions; /* by rank: where the edge is in the list of each end that is a hub */
     int32_t stamp;
     int64_t count;
     shared_neighbour *shared;
@@ -21,13 +22,41 @@ static neighbour *list_of(const list_collapse *it, int32_t vertex) {
     return it->graph.neighbours + it->graph.starts[vertex];
 }
 
-/* A vertex is joined to itself from the start. */
+/* NULL if the graph never had the edge. */
+static int32_t *position_in(const list_collapse *it, int32_t hub, int32_t other) {
+    int64_t rank = isobit_hub_rank(&it->graph, hub, other);
+    return rank == NO_EDGE ? NULL : &it->positions[2 * rank + (hub > other)];
+}
+
+static void set_entry(list_collapse *it, int32_t vertex, int32_t position, neighbour entry) {
+    list_of(it, vertex)[position] = entry;
+    int32_t *noted = is_hub(&it->graph, vertex) ? position_in(it, vertex, entry.vertex) : NULL;
+    if (noted) *noted = position;
+}
+
+static void mark_shared(list_collapse *it, int32_t hub) {
+    const neighbour *list = list_of(it, hub);
+    for (int64_t k = 0; k < it->count; k++) {
+        int32_t other = it->shared[k].vertex;
+        const int32_t *position = position_in(it, hub, other);
+        if (position && *position < it->lengths[hub] && list[*position].vertex == other)
+            it->marks[other] = (neighbour){it->stamp, list[*position].rank};
+    }
+    it->base.operations += LOOKUP_COST * it->count;
+}
+
+/* Marks a vertex's neighbours, or at least those in `shared`. It is joined to itself from the
+ * start. */
 static void mark(list_collapse *it, int32_t vertex) {
     if (it->stamp == INT32_MAX) {
         memset(it->marks, 0, (size_t)it->graph.vertices * sizeof *it->marks);
         it->stamp = 0;
     }
     int32_t stamp = ++it->stamp, length = it->lengths[vertex];
+    if (prefers_lookups(&it->graph, vertex, it->count)) {
+        mark_shared(it, vertex);
+        length = 0;
+    }
     const neighbour *list = list_of(it, vertex);
     neighbour *marks = it->marks;
     for (int32_t k = 0; k < length; k++) marks[list[k].vertex] = (neighbour){stamp, list[k].rank};
@@ -81,8 +110,10 @@ static int32_t dominated_until(list_collapse *it, int32_t now) {
 /* Takes an edge out of one end's list. Its place stays free at the list's end. */
 static void detach(list_collapse *it, int32_t vertex, int32_t other) {
     neighbour *list = list_of(it, vertex), *last = list + --it->lengths[vertex], *place = last;
+    const int32_t *noted = is_hub(&it->graph, vertex) ? position_in(it, vertex, other) : NULL;
+    if (noted) place = list + *noted;
     while (place->vertex != other) place--;
-    *place = *last;
+    set_entry(it, vertex, (int32_t)(place - list), *last);
 }
 
 static int32_t settle(collapser *base, isobit_edge edge, int32_t now) {
@@ -90,9 +121,14 @@ static int32_t settle(collapser *base, isobit_edge edge, int32_t now) {
     int32_t i = edge_i(edge), j = edge_j(edge);
     detach(it, i, j);
     detach(it, j, i);
+    if (is_hub(&it->graph, j) && it->lengths[j] > it->lengths[i])
+        i = edge_j(edge), j = edge_i(edge);
+    const neighbour *list = list_of(it, j);
+    it->count = it->lengths[j];
+    if (prefers_lookups(&it->graph, i, it->count))
+        for (int64_t k = 0; k < it->count; k++) it->shared[k].vertex = list[k].vertex;
     mark(it, i);
     int64_t count = 0;
-    const neighbour *list = list_of(it, j);
     for (int32_t k = 0, length = it->lengths[j]; k < length; k++) {
         int32_t arrival = (int32_t)isobit_max(list[k].rank, time_to_marked(it, list[k].vertex));
         it->shared[count] = (shared_neighbour){list[k].vertex, arrival};
@@ -102,8 +138,8 @@ static int32_t settle(collapser *base, isobit_edge edge, int32_t now) {
     it->base.operations += 2 * it->lengths[j];
     for (int32_t end; now != NO_EDGE && (end = dominated_until(it, now)) > now;) now = end;
     if (now != NO_EDGE) {
-        list_of(it, i)[it->lengths[i]++] = (neighbour){j, now};
-        list_of(it, j)[it->lengths[j]++] = (neighbour){i, now};
+        set_entry(it, i, it->lengths[i]++, (neighbour){j, now});
+        set_entry(it, j, it->lengths[j]++, (neighbour){i, now});
     }
     return now;
 }
@@ -114,12 +150,18 @@ void isobit_collapse_with_lists(collapser base) {
     it.base.settle = settle;
     isobit_build_graph(base.crew, base.edges, base.vertices, false, &it.graph);
     int64_t most = it.graph.max_degree + 1;
-    void *arrays[] = {it.lengths = isobit_take(budget, base.vertices, sizeof *it.lengths),
+    int64_t ends = it.graph.hub_edges ? 2 * base.edges->count : 0;
+    void *arrays[] = {it.positions = isobit_take(budget, ends, sizeof *it.positions),
+                      it.lengths = isobit_take(budget, base.vertices, sizeof *it.lengths),
                       it.marks = isobit_take(budget, base.vertices, sizeof *it.marks),
                       it.shared = isobit_take(budget, most, sizeof *it.shared),
                       it.candidates = isobit_take(budget, most, sizeof *it.candidates)};
     if (!team_status(base.crew)) {
-        for (int64_t v = 0; v < base.vertices; v++) it.lengths[v] = (int32_t)degree(&it.graph, v);
+        for (int32_t v = 0; v < base.vertices; v++) {
+            it.lengths[v] = (int32_t)degree(&it.graph, v);
+            for (int32_t k = 0; is_hub(&it.graph, v) && k < it.lengths[v]; k++)
+                set_entry(&it, v, k, list_of(&it, v)[k]);
+        }
         isobit_sweep_edges(&it.base);
     }
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) isobit_give(budget, arrays[i]);

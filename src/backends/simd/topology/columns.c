@@ -12,8 +12,11 @@
 
 enum { NONE = INT32_MAX, TASK_VERTICES = 8, BATCH_WORDS = 1024 };
 
+/* A patch of more vertices is made only if at least this share of its pairs may be edges. */
+enum { SMALL_PATCH = 128, PATCH_ONE_IN = 16 };
+
 /* One seat's state. It works in a patch: the whole matrix of a dense graph, or else a matrix made
- * for the neighbours of one vertex, the hub. */
+ * for the neighbours of one vertex, the centre. */
 typedef struct explorer {
     struct survey *survey;
     isobit_worker *worker;
@@ -22,6 +25,8 @@ typedef struct explorer {
     neighbour *members; /* of a made patch, by vertex */
     int32_t *places;    /* for each vertex, where it is in a made patch, or 0 */
     isobit_list made_ranks, bits, stamps;
+    finder finder;
+    isobit_list sets; /* without a patch: C for each depth, one after another */
 
     int32_t rank; /* of the edge at hand */
     uint64_t *rows, *lune;
@@ -86,14 +91,20 @@ static int32_t first_cofacet_vertex(explorer *it, int32_t depth, int32_t lowest)
     return NONE;
 }
 
+/* Whether a key holds the cofacets of a column with `depth` chosen vertices. If not, the call ends.
+ */
+static bool has_room(const explorer *it, int32_t depth) {
+    rips_complex *complex = it->survey->complex;
+    if (depth + 2 <= complex->layout.slots) return true;
+    atomic_store(&complex->too_high, true);
+    return false;
+}
+
 /* A first cofacet in the same lune, and in no apparent pair, will mostly make an emergent pair. */
 static void report_column(explorer *it, const uint64_t *set, int64_t words, int32_t depth,
                           int32_t lowest) {
     rips_complex *complex = it->survey->complex;
-    if (depth + 2 > complex->layout.slots) {
-        atomic_store(&complex->too_high, true);
-        return;
-    }
+    if (!has_room(it, depth)) return;
     int32_t others[ISOBIT_MAX_DIM + 1] = {vertex_at(it, lowest)}, count = depth + 1;
     for (int32_t k = 0; k < depth; k++) others[depth - k] = vertex_at(it, it->chosen[k]);
     uint64_t *keys = add_column(it, depth + 2, others);
@@ -155,19 +166,19 @@ static void explore(explorer *it, uint64_t *set, int64_t words, int32_t depth) {
     }
 }
 
-/* `hub` is one end's row of ranks, and `place` is the other end. */
-static void explore_edge(explorer *it, const int32_t *hub, int32_t place) {
+/* `centre` is one end's row of ranks, and `place` is the other end. */
+static void explore_edge(explorer *it, const int32_t *centre, int32_t place) {
     const rips_complex *complex = it->survey->complex;
     const scan_variant *scans = complex->crew->scans;
     int64_t words = it->patch.words;
-    it->rank = hub[place];
+    it->rank = centre[place];
     if (complex->top == 1) {
-        if (!scans->share_earlier(hub, matrix_row(&it->patch, place), words, it->rank))
+        if (!scans->share_earlier(centre, matrix_row(&it->patch, place), words, it->rank))
             add_column(it, 1, NULL);
         return;
     }
     const uint64_t *row = row_of(it, place);
-    scans->earlier(hub, words, it->rank, it->lune);
+    scans->earlier(centre, words, it->rank, it->lune);
     uint64_t any = 0;
     for (int64_t w = 0; w < words; w++) any |= it->lune[w] &= row[w];
     if (any)
@@ -196,9 +207,9 @@ static void explore_dense(explorer *it, const graph *g, int32_t vertex) {
     it->patch = g->matrix;
     it->size = g->vertices;
     if (!it->rows && !make_room_for_bits(it)) return;
-    const int32_t *hub = matrix_row(&g->matrix, vertex);
+    const int32_t *centre = matrix_row(&g->matrix, vertex);
     for (int32_t other = 0; other < vertex; other++)
-        if (hub[other] != NO_EDGE) explore_edge(it, hub, other);
+        if (centre[other] != NO_EDGE) explore_edge(it, centre, other);
 }
 
 /* An edge belongs to the end with fewer neighbours, which keeps the patches small. */
@@ -211,7 +222,7 @@ static int compare_members(const void *a, const void *b) {
     return ((const neighbour *)a)->vertex - ((const neighbour *)b)->vertex;
 }
 
-/* Makes the patch of the hub's first `size` neighbours, and gives the hub's own row. */
+/* Makes the patch of the centre's first `size` neighbours, and gives the centre's own row. */
 static const int32_t *make_patch(explorer *it, const graph *g, const neighbour *around) {
     memcpy(it->members, around, (size_t)it->size * sizeof *around);
     qsort(it->members, (size_t)it->size, sizeof *around, compare_members);
@@ -222,21 +233,37 @@ static const int32_t *make_patch(explorer *it, const graph *g, const neighbour *
     for (int64_t k = 0; k < count; k++) it->patch.ranks[k] = NO_EDGE;
 
     /* Places count down from `size`, so that a stranger's zero means the spare column. */
-    int32_t *hub = matrix_row(&it->patch, it->size), last = around[it->size - 1].rank;
+    int32_t *centre = matrix_row(&it->patch, it->size), last = around[it->size - 1].rank;
     for (int32_t place = 0; place < it->size; place++) {
         it->places[it->members[place].vertex] = place - (int32_t)it->size;
-        hub[place] = it->members[place].rank;
+        centre[place] = it->members[place].rank;
     }
     for (int32_t place = 0; place < it->size; place++) {
         int32_t vertex = it->members[place].vertex,
                 *spare = matrix_row(&it->patch, place) + it->size;
         const neighbour *next = g->neighbours + g->starts[vertex], *end = next + degree(g, vertex);
-        for (; next < end && next->rank < last; next++)
-            spare[it->places[next->vertex]] = next->rank;
+        if (prefers_lookups(g, vertex, it->size))
+            for (int32_t other = 0; other < it->size; other++)
+                spare[other - it->size] = isobit_hub_rank(g, vertex, it->members[other].vertex);
+        else
+            for (; next < end && next->rank < last; next++)
+                spare[it->places[next->vertex]] = next->rank;
         *spare = NO_EDGE;
     }
     for (int32_t place = 0; place < it->size; place++) it->places[it->members[place].vertex] = 0;
-    return hub;
+    return centre;
+}
+
+/* Whether the edge to around[k] has a lune. The neighbours before it have their places set. */
+static bool has_lune(const explorer *it, const graph *g, const neighbour *around, int64_t k) {
+    int32_t other = around[k].vertex;
+    if (prefers_lookups(g, other, k)) {
+        while (k && isobit_hub_rank(g, other, around[k - 1].vertex) > it->rank) k--;
+        return k > 0;
+    }
+    const neighbour *next = g->neighbours + g->starts[other];
+    while (next->rank < it->rank && !it->places[next->vertex]) next++;
+    return next->rank < it->rank;
 }
 
 /* For dimension 1 alone, one vertex in a lune settles an edge, and no patch is needed. */
@@ -245,13 +272,80 @@ static void find_empty_lunes(explorer *it, const graph *g, int32_t vertex,
     for (int64_t k = 0; k < it->size; k++) {
         if (owns(g, vertex, around[k].vertex)) {
             it->rank = around[k].rank;
-            const neighbour *next = g->neighbours + g->starts[around[k].vertex];
-            while (next->rank < it->rank && !it->places[next->vertex]) next++;
-            if (next->rank == it->rank) add_column(it, 1, NULL);
+            if (!has_lune(it, g, around, k)) add_column(it, 1, NULL);
         }
         it->places[around[k].vertex] = 1;
     }
     for (int64_t k = 0; k < it->size; k++) it->places[around[k].vertex] = 0;
+}
+
+/* Appends to `sets` the common neighbours of a simplex that earlier edges join to it, and that lie
+ * below `bound`. Returns how many lie anywhere below `wider`, which is no lower. */
+static int64_t push_set(explorer *it, const int32_t *simplex, int32_t size, int32_t bound,
+                        int32_t wider) {
+    const rips_complex *complex = it->survey->complex;
+    int64_t count = isobit_find_common(complex->crew, &complex->graph, &it->finder, simplex, size,
+                                       it->rank - 1),
+            inside = 0;
+    for (int64_t i = 0; i < count; i++) {
+        int32_t vertex = it->finder.found[i].vertex;
+        inside += vertex < wider;
+        int32_t *place = vertex < bound
+                             ? isobit_extend(complex->crew->budget, &it->sets, 1, sizeof vertex)
+                             : NULL;
+        if (place) *place = vertex;
+    }
+    return inside;
+}
+
+/* As `explore`, over lists. `simplex` is the edge's ends and the `depth` chosen vertices, and C is
+ * the end of `sets` from `first`.
+ * NOLINTNEXTLINE(misc-no-recursion): to the depth of the top dimension */
+static void explore_lists(explorer *it, int32_t *simplex, int32_t depth, int64_t first) {
+    rips_complex *complex = it->survey->complex;
+    int64_t end = it->sets.count;
+    int32_t lowest = NONE, *added = &simplex[depth + 2], bound = depth ? added[-1] : NONE;
+    for (int64_t k = first; k < end; k++)
+        lowest = (int32_t)isobit_min(lowest, ((const int32_t *)it->sets.items)[k]);
+    *added = lowest;
+    if (push_set(it, simplex, depth + 3, 0, bound) == end - first - 1) return;
+    for (int64_t k = first; k < end && carry_on(complex->crew, it->worker, 256) &&
+                            !atomic_load_explicit(&complex->too_high, memory_order_relaxed);
+         k++, it->sets.count = end) {
+        *added = ((const int32_t *)it->sets.items)[k];
+        if (*added == lowest) continue;
+        int64_t lower = push_set(it, simplex, depth + 3, *added, *added);
+        if (!lower && has_room(it, depth)) {
+            int32_t others[ISOBIT_MAX_DIM + 1];
+            for (int32_t d = 0; d <= depth; d++) others[d] = added[-d];
+            add_column(it, depth + 2, others);
+        }
+        if (it->sets.count > end + 1 && depth + 3 <= complex->top)
+            explore_lists(it, simplex, depth + 1, end);
+    }
+}
+
+/* Whether a patch would be both large and nearly empty, as that of a hub joined to another. */
+static bool wastes_patch(const graph *g, const neighbour *around, int64_t size) {
+    if (size < SMALL_PATCH) return false;
+    int64_t entries = 0;
+    for (int64_t k = 0; k < size; k++) entries += isobit_min(degree(g, around[k].vertex), size);
+    return entries < size * size / PATCH_ONE_IN;
+}
+
+static void explore_without_patch(explorer *it, const graph *g, int32_t vertex,
+                                  const neighbour *around) {
+    if (!isobit_equip_finder(it->survey->complex->crew, g, &it->finder)) return;
+    for (int64_t k = 0; k < it->size; k++) {
+        if (!owns(g, vertex, around[k].vertex)) continue;
+        int32_t simplex[ISOBIT_MAX_DIM + 4] = {vertex, around[k].vertex};
+        it->rank = around[k].rank;
+        it->sets.count = 0;
+        if (!push_set(it, simplex, 2, NONE, NONE))
+            add_column(it, 1, NULL);
+        else if (it->sets.count)
+            explore_lists(it, simplex, 0, 0);
+    }
 }
 
 static void explore_sparse(explorer *it, const graph *g, int32_t vertex) {
@@ -268,9 +362,13 @@ static void explore_sparse(explorer *it, const graph *g, int32_t vertex) {
         find_empty_lunes(it, g, vertex, around);
         return;
     }
-    const int32_t *hub = make_patch(it, g, around);
-    for (int32_t place = 0; hub && place < it->size; place++)
-        if (owns(g, vertex, it->members[place].vertex)) explore_edge(it, hub, place);
+    if (wastes_patch(g, around, it->size)) {
+        explore_without_patch(it, g, vertex, around);
+        return;
+    }
+    const int32_t *centre = make_patch(it, g, around);
+    for (int32_t place = 0; centre && place < it->size; place++)
+        if (owns(g, vertex, it->members[place].vertex)) explore_edge(it, centre, place);
 }
 
 /* The last vertices of a dense graph own the most edges, so they go first. */
@@ -299,10 +397,11 @@ bool isobit_list_columns(rips_complex *complex, int64_t share) {
             hand_in(it, dim);
             isobit_release(crew->budget, &it->found[dim]);
         }
-        void *arrays[] = {it->members, it->places, it->made_ranks.items, it->bits.items,
-                          it->stamps.items};
+        void *arrays[] = {it->members,    it->places,       it->made_ranks.items,
+                          it->bits.items, it->stamps.items, it->sets.items};
         for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
             isobit_give(crew->budget, arrays[i]);
+        isobit_release_finder(crew, &it->finder);
     }
     isobit_give(crew->budget, all.explorers);
     return !team_status(crew) && !atomic_load(&complex->too_high);

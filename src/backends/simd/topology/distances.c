@@ -57,6 +57,24 @@ static void store_in_parts(const table *it, const tile *work, int64_t i, int64_t
     }
 }
 
+/* Gives the definition's length to those pairs of a row whose plain sums left the normal range. */
+static void rescale_row(const table *it, int64_t i, int64_t first, int64_t end) {
+    const isobit_distances_call *call = it->call;
+    const isobit_pairing *p = &call->points;
+    int64_t size = isobit_element_size(p->precision), origin = distance_place(call, i, 0);
+    first = origin + isobit_max(first, p->within ? i + 1 : it->mirrored ? i : 0), end += origin;
+    for (int64_t place = first;
+         (place = definition_in(p->precision)->find_out_of_range(call->out, place, end)) < end;
+         place++) {
+        int64_t j = place - origin;
+        if (!memcmp(point_at(&p->x, i), point_at(&p->y, j), (size_t)(p->coordinates * size)))
+            continue;
+        double length = defined_distance(p, i, j);
+        store_real(p->precision, call->out, place, length);
+        if (it->mirrored) store_real(p->precision, call->out, distance_place(call, j, i), length);
+    }
+}
+
 static void fill_block(const void *job, int64_t task, isobit_worker *worker) {
     const table *it = job;
     const isobit_distances_call *call = it->call;
@@ -90,6 +108,7 @@ static void fill_block(const void *job, int64_t task, isobit_worker *worker) {
             panels = (right - j) / width;
             it->tiles->measure(&work, panels, out);
         }
+        for (int64_t r = 0; may_rescale(p) && r < rows; r++) rescale_row(it, i + r, start, right);
         if (!isobit_advance(worker, rows * (right - start) * (p->coordinates + 8))) return;
     }
 }

@@ -81,11 +81,10 @@ static void search_points(void *step, int64_t task, int64_t seat, isobit_worker 
 
 bool isobit_find_edges(const team *crew, const isobit_edges_call *call, int64_t share) {
     const isobit_pairing *p = &call->points;
-    int64_t n = p->x.count, pairs = p->within ? n * (n - 1) / 2 : n * p->y.count;
+    int64_t n = p->x.count, pairs = count_pairs(p);
     if (!pairs) return true;
     /* With no threshold the size is known, so too large a call is refused at once. */
-    if (call->threshold == (p->precision == ISOBIT_F32 ? FLT_MAX : DBL_MAX) &&
-        !isobit_resize(crew->budget, call->edges, pairs, sizeof(isobit_edge)))
+    if (joins_all(call) && !isobit_resize(crew->budget, call->edges, pairs, sizeof(isobit_edge)))
         return false;
     tree x = {0}, y = {0};
     search it = {crew, call, &x, p->within ? &x : &y, PTHREAD_MUTEX_INITIALIZER};

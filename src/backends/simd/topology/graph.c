@@ -1,34 +1,7 @@
 #include "backends/simd/topology/graph.h"
 
 /* A matrix serves a graph that has at least this share of all pairs. */
-enum { DENSE_ONE_IN = 8, ALWAYS_DENSE = 256, BAND_ROWS = 64 };
-
-bool isobit_trim_to_cone(const team *crew, isobit_list *edges, int64_t vertices) {
-    struct reach {
-        int64_t degree;
-        uint64_t longest;
-    } *of = isobit_take(crew->budget, vertices, sizeof *of);
-    if (!of) return false;
-    isobit_edge *all = edges->items;
-    for (int64_t k = 0; k < edges->count; k++) {
-        struct reach *i = &of[edge_i(all[k])], *j = &of[edge_j(all[k])];
-        uint64_t length = all[k].word[BY_LENGTH];
-        *i = (struct reach){i->degree + 1, length > i->longest ? length : i->longest};
-        *j = (struct reach){j->degree + 1, length > j->longest ? length : j->longest};
-    }
-    uint64_t radius = UINT64_MAX;
-    for (int64_t v = 0; v < vertices; v++)
-        if (of[v].degree == vertices - 1 && of[v].longest < radius) radius = of[v].longest;
-    isobit_give(crew->budget, of);
-    int64_t kept = 0;
-    for (int64_t k = 0; k < edges->count; k++) {
-        isobit_edge edge = all[k];
-        all[kept] = edge;
-        kept += edge.word[BY_LENGTH] <= radius;
-    }
-    edges->count = kept;
-    return isobit_resize(crew->budget, edges, kept, sizeof *all);
-}
+enum { DENSE_ONE_IN = 8, ALWAYS_DENSE = 256, BAND_ROWS = 64, LEAST_HUB_DEGREE = 64 };
 
 static void clear_band(void *step, int64_t task, int64_t seat, isobit_worker *worker) {
     const graph *it = step;
@@ -71,6 +44,32 @@ static bool build_matrix(const team *crew, graph *it) {
            isobit_run_step(crew, mirror_band, it, bands, size, 0);
 }
 
+/* The slot that has an edge's rank, or else the empty one that would. */
+static int32_t *hub_slot(const graph *it, uint64_t ends) {
+    for (uint64_t slot = (ends ^ ends >> 29) * 0x9E3779B97F4A7C15U >> it->hub_shift;;
+         slot = (slot + 1) & UINT64_MAX >> it->hub_shift)
+        if (!it->hub_edges[slot] || it->edges[it->hub_edges[slot] - 1].word[BY_ENDS] == ends)
+            return &it->hub_edges[slot];
+}
+
+int32_t isobit_hub_rank(const graph *it, int32_t hub, int32_t vertex) {
+    int32_t found = *hub_slot(it, make_ascending_edge(hub, vertex, 0).word[BY_ENDS]);
+    return found ? found - 1 : NO_EDGE;
+}
+
+static bool index_hubs(const team *crew, graph *it) {
+    it->hub_degree = LEAST_HUB_DEGREE + LOOKUP_COST * 2 * it->edge_count / it->vertices;
+    if (it->max_degree < it->hub_degree) return true;
+    int64_t count = 0;
+    for (int64_t v = 0; v < it->vertices; v++) count += is_hub(it, v) ? degree(it, v) : 0;
+    it->hub_shift = __builtin_clzll((uint64_t)(2 * count));
+    it->hub_edges = isobit_take(crew->budget, INT64_C(1) << (64 - it->hub_shift), sizeof(int32_t));
+    for (int32_t rank = 0; it->hub_edges && rank < it->edge_count; rank++)
+        if (is_hub(it, edge_i(it->edges[rank])) || is_hub(it, edge_j(it->edges[rank])))
+            *hub_slot(it, it->edges[rank].word[BY_ENDS]) = rank + 1;
+    return it->hub_edges != NULL;
+}
+
 static bool build_lists(const team *crew, graph *it) {
     int64_t *starts = it->starts = isobit_take(crew->budget, it->vertices + 1, sizeof *starts);
     it->neighbours = isobit_take(crew->budget, 2 * it->edge_count, sizeof *it->neighbours);
@@ -87,7 +86,7 @@ static bool build_lists(const team *crew, graph *it) {
         it->neighbours[--starts[i]] = (neighbour){j, rank};
         it->neighbours[--starts[j]] = (neighbour){i, rank};
     }
-    return true;
+    return index_hubs(crew, it);
 }
 
 bool isobit_build_graph(const team *crew, const isobit_list *edges, int64_t vertices,
@@ -101,6 +100,7 @@ void isobit_release_graph(const team *crew, graph *it) {
     isobit_give(crew->budget, it->matrix.ranks);
     isobit_give(crew->budget, it->starts);
     isobit_give(crew->budget, it->neighbours);
+    isobit_give(crew->budget, it->hub_edges);
 }
 
 bool isobit_equip_finder(const team *crew, const graph *g, finder *it) {
@@ -128,9 +128,14 @@ static int64_t intersect_lists(const graph *g, finder *it, const int32_t *simple
         if (k == shortest) continue;
         int32_t tag = simplex[k] + 1;
         const neighbour *next = g->neighbours + g->starts[simplex[k]];
-        for (const neighbour *end = next + degree(g, simplex[k]); next < end && next->rank <= high;
-             next++)
-            marks[next->vertex] = (neighbour){tag, next->rank};
+        if (prefers_lookups(g, simplex[k], count))
+            for (int64_t i = 0; i < count && from[i].rank <= high; i++)
+                marks[from[i].vertex] =
+                    (neighbour){tag, isobit_hub_rank(g, simplex[k], from[i].vertex)};
+        else
+            for (const neighbour *end = next + degree(g, simplex[k]);
+                 next < end && next->rank <= high; next++)
+                marks[next->vertex] = (neighbour){tag, next->rank};
         int64_t kept = 0;
         for (int64_t i = 0; i < count && from[i].rank <= high; i++) {
             neighbour mark = marks[from[i].vertex];

@@ -23,22 +23,39 @@ static inline int32_t *matrix_row(const rank_matrix *it, int64_t row) {
     return it->ranks + row * it->stride;
 }
 
-/* A dense graph has the matrix. A sparse one has each vertex's neighbours, by rank. */
+/* A dense graph has the matrix. A sparse one has each vertex's neighbours, by rank.
+ *
+ * A hub has far more neighbours than the average vertex. Walking its list for each of them would
+ * take quadratic time, so the edges at hubs are also in a hash table. */
 typedef struct graph {
     int64_t vertices, edge_count, max_degree;
     const isobit_edge *edges; /* by rank */
     rank_matrix matrix;
     int64_t *starts;
     neighbour *neighbours;
+    int64_t hub_degree; /* the least */
+    int32_t *hub_edges; /* ranks, counted from 1 */
+    int hub_shift;
 } graph;
 
 static inline int64_t degree(const graph *it, int64_t vertex) {
     return it->starts[vertex + 1] - it->starts[vertex];
 }
 
-/* Drops the edges past the enclosing radius: the least length at which some vertex is joined to
- * all others. From there on the complex is a cone, so nothing is born and nothing lives. */
-bool isobit_trim_to_cone(const team *crew, isobit_list *edges, int64_t vertices);
+static inline bool is_hub(const graph *it, int64_t vertex) {
+    return degree(it, vertex) >= it->hub_degree;
+}
+
+/* What looking an edge up costs, in steps along a list. */
+enum { LOOKUP_COST = 8 };
+
+/* Whether some edges of a vertex are sooner looked up than found in its list. */
+static inline bool prefers_lookups(const graph *it, int64_t vertex, int64_t edges) {
+    return is_hub(it, vertex) && degree(it, vertex) > LOOKUP_COST * edges;
+}
+
+/* The rank of a hub's edge to a vertex, or NO_EDGE. */
+int32_t isobit_hub_rank(const graph *it, int32_t hub, int32_t vertex);
 
 /* The edges are sorted. Release the graph also after a failure. */
 bool isobit_build_graph(const team *crew, const isobit_list *edges, int64_t vertices,

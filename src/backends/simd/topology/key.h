@@ -38,6 +38,14 @@ static inline bool same_simplex(const key_layout *layout, key a, key b) {
     return !differences;
 }
 
+/* Its high bits are the well mixed ones. */
+static inline uint64_t hash_key(key it) {
+    uint64_t hash = 0;
+    for (int w = 0; w < KEY_WORDS; w++)
+        hash = (hash ^ hash >> 29 ^ it.word[w] ^ it.word[w] >> 32) * 0x9E3779B97F4A7C15U;
+    return hash;
+}
+
 static inline key make_key(const key_layout *layout, int32_t rank, const int32_t *others,
                            int32_t count, uint64_t coefficient) {
     key it;

@@ -1,8 +1,12 @@
 /* The minimum spanning forest by Boruvka's rounds: each component takes its first edge to another.
  * Which points search, and how far, depends on timing. The edges that win do not. */
+#include "backends/simd/topology/distinct.h"
 #include "backends/simd/topology/tree.h"
 
 enum { TASK_POINTS = 256, MIXED = -1, NOBODY = -1 };
+
+/* From this many leaves on, a node is worth an exact bound on its lengths. */
+enum { EXACT_BOUND_LEAVES = 4 };
 
 /* What is known of a point's nearest neighbour in another component: it is `partner` at `length`,
  * or, with no partner, it is further than `length`. */
@@ -19,6 +23,7 @@ typedef struct forest_round {
     const team *crew;
     const isobit_edges_call *call;
     tree tree;
+    double smallest; /* normal number of the precision */
     int32_t *forest;
     lead *leads; /* by place */
     int32_t *roots;
@@ -49,14 +54,27 @@ static node_label label_nodes(forest_round *it, node at) {
     return it->labels[at.index] = all;
 }
 
-/* The last test spares equal points from all being compared with each other. */
+/* Whether no point of a node can take a lead's place, by the exact length to the node's box. This
+ * settles the ties that widest_gap leaves open, without which tight clusters would be compared
+ * point by point. */
+static bool is_ruled_out(const forest_round *it, const char *point, const lead *own, node at) {
+    double least = isobit_least_length(&it->tree, point, at);
+    return least > own->length || (least == own->length && own->partner != NOBODY &&
+                                   it->labels[at.index].lowest_point >= own->partner);
+}
+
+/* The test of a zero length needs no box. */
 static bool may_improve(const forest_round *it, const party *from, node at, double gap) {
     node_label label = it->labels[at.index];
     for (int64_t r = 0; r < from->count; r++) {
         const lead *own = &it->leads[from->places[r]];
-        if (label.root != own->root && gap <= widest_gap(&it->call->points, own->length) &&
-            (own->length > 0 || own->partner == NOBODY || label.lowest_point < own->partner))
-            return true;
+        double widest = widest_gap(&it->call->points, own->length);
+        if (label.root == own->root || gap > widest ||
+            (own->length == 0 && own->partner != NOBODY && label.lowest_point >= own->partner))
+            continue;
+        bool is_close = it->tree.axes && at.end - at.first >= EXACT_BOUND_LEAVES &&
+                        gap >= widest * (1 - 4 * GAP_MARGIN) - it->smallest;
+        if (!is_close || !is_ruled_out(it, from->work.rows[r], own, at)) return true;
     }
     return false;
 }
@@ -98,8 +116,11 @@ static bool search_party(forest_round *it, party *from, isobit_worker *worker) {
         struct stop left = {left_of(next.at), 0}, right = {right_of(next.at), 0};
         left.gap = gap_to(t, from, left.at);
         right.gap = gap_to(t, from, right.at);
-        waiting[count++] = right.gap < left.gap ? left : right;
-        waiting[count++] = right.gap < left.gap ? right : left;
+        bool right_first = right.gap != left.gap ? right.gap < left.gap
+                                                 : it->labels[right.at.index].lowest_point <
+                                                       it->labels[left.at.index].lowest_point;
+        waiting[count++] = right_first ? left : right;
+        waiting[count++] = right_first ? right : left;
     }
     for (int64_t r = 0; r < from->count; r++)
         if (it->leads[from->places[r]].partner != NOBODY) shorten(it, &it->leads[from->places[r]]);
@@ -161,12 +182,13 @@ static bool end_round(forest_round *it) {
     return it->call->edges->count > before;
 }
 
-bool isobit_find_merges(const team *crew, const isobit_edges_call *call, int64_t share) {
+static bool span_forest(const team *crew, const isobit_edges_call *call, int64_t share) {
     const isobit_pairing *p = &call->points;
     isobit_budget *budget = crew->budget;
     int64_t n = p->x.count;
     if (n < 2) return true;
-    forest_round it = {.crew = crew, .call = call};
+    forest_round it = {
+        .crew = crew, .call = call, .smallest = isobit_type_of(p->precision)->smallest_normal};
     bool going = isobit_plant_tree(crew, p, &p->x, &it.tree);
     void *arrays[] = {it.forest = isobit_take(budget, n, sizeof *it.forest),
                       it.leads = isobit_take(budget, n, sizeof *it.leads),
@@ -185,4 +207,38 @@ bool isobit_find_merges(const team *crew, const isobit_edges_call *call, int64_t
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) isobit_give(budget, arrays[i]);
     isobit_release_tree(crew, &it.tree);
     return !team_status(crew);
+}
+
+/* Renumbers the forest of the distinct points, and adds the repeats. Each is a leaf, whose edge
+ * goes to the lowest point at a length of 0. Where lengths underflow, that need not be an equal
+ * one. */
+static bool attach_repeats(const isobit_edges_call *call, const distinct_points *distinct,
+                           int64_t count) {
+    int32_t *lowest = isobit_take(call->budget, count, sizeof *lowest);
+    if (!lowest) return false;
+    memcpy(lowest, distinct->origins, (size_t)count * sizeof *lowest);
+    isobit_edge *edges = call->edges->items;
+    for (int64_t k = 0; k < call->edges->count; k++) {
+        int32_t i = distinct->origins[edge_i(edges[k])], j = edge_j(edges[k]);
+        if (edge_length(edges[k]) == 0 && i < lowest[j]) lowest[j] = i;
+        edges[k] = make_edge(i, distinct->origins[j], edge_length(edges[k]));
+    }
+    bool fits = true;
+    for (int64_t point = 0; point < call->points.x.count && fits; point++) {
+        int32_t kept = distinct->kept_as[point];
+        if (distinct->origins[kept] != point)
+            fits = append_edge(call->budget, call->edges, make_edge(lowest[kept], point, 0));
+    }
+    isobit_give(call->budget, lowest);
+    return fits;
+}
+
+bool isobit_find_merges(const team *crew, const isobit_edges_call *call, int64_t share) {
+    isobit_edges_call reduced = *call;
+    distinct_points distinct;
+    bool done = isobit_drop_repeats(call->budget, &reduced.points, &distinct) &&
+                span_forest(crew, &reduced, share) &&
+                (!distinct.origins || attach_repeats(call, &distinct, reduced.points.x.count));
+    isobit_release_distinct(call->budget, &distinct);
+    return done;
 }

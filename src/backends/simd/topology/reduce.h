@@ -43,10 +43,7 @@ typedef struct reduction {
 
 /* The slot that has this pivot's owner, or else the empty one that would. */
 static uint32_t *owner_slot(const key_layout *layout, const matrix *it, key pivot) {
-    key bare = with_coefficient(layout, pivot, 0);
-    uint64_t hash = 0;
-    for (int w = 0; w < KEY_WORDS; w++)
-        hash = (hash ^ hash >> 29 ^ bare.word[w] ^ bare.word[w] >> 32) * 0x9E3779B97F4A7C15U;
+    uint64_t hash = hash_key(with_coefficient(layout, pivot, 0));
     for (uint64_t slot = hash >> it->hash_shift;; slot = (slot + 1) & UINT64_MAX >> it->hash_shift)
         if (!it->owners[slot] ||
             same_simplex(layout, it->columns[it->owners[slot] - 1].pivot, pivot))
@@ -127,6 +124,8 @@ static bool load_column(reduction *all, reducer *it, int64_t index) {
     it->cochain.count = 0;
     key *copy = isobit_extend(it->queue.budget, &it->cochain, count, sizeof *copy);
     if (copy) memcpy(copy, terms, (size_t)count * sizeof *copy);
+    if (!it->remembered && complex->graph.hub_edges)
+        it->remembered = isobit_take(it->queue.budget, 1 << REMEMBERED_BITS, sizeof(first_cofacet));
     if (!it->cofacets)
         it->cofacets =
             isobit_take(it->queue.budget, complex->graph.max_degree + 1, sizeof(cofacet));
@@ -261,6 +260,7 @@ bool REDUCE(rips_complex *complex, const uint64_t *merging, double allowance, in
     for (int64_t seat = 0; all.reducers && seat < crew->threads; seat++) {
         isobit_release(crew->budget, &all.reducers[seat].cochain);
         isobit_give(crew->budget, all.reducers[seat].cofacets);
+        isobit_give(crew->budget, all.reducers[seat].remembered);
         isobit_release_finder(crew, &all.reducers[seat].finder);
         release_queue(&all.reducers[seat].queue, crew->budget);
     }

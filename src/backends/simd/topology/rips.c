@@ -3,6 +3,7 @@
 
 #include "backends/simd/topology/collapse.h"
 #include "backends/simd/topology/complex.h"
+#include "backends/simd/topology/distinct.h"
 #include "runtime/error.h"
 #include "topology/barcode.h"
 
@@ -123,17 +124,47 @@ static isobit_status reduce_sorted(const team *crew, const isobit_rips_call *cal
     return attempt(crew, call, INFINITY, share, &finished);
 }
 
-isobit_status isobit_find_bars(const team *crew, const isobit_rips_call *call) {
+/* No bar depends on an edge past the enclosing radius. */
+static bool trim_to_cone(const isobit_rips_call *call) {
+    double radius = 0;
+    if (!isobit_find_enclosing_radius(call, &radius)) return false;
+    isobit_list *edges = call->graph.edges;
+    isobit_edge *all = edges->items;
+    int64_t kept = 0;
+    for (int64_t k = 0, count = edges->count; k < count; k++) {
+        isobit_edge edge = all[k];
+        all[kept] = edge;
+        kept += edge.word[BY_LENGTH] <= length_bits(radius);
+    }
+    edges->count = kept;
+    return isobit_resize(call->graph.budget, edges, kept, sizeof *all);
+}
+
+static isobit_status find_bars(const team *crew, const isobit_rips_call *call) {
     isobit_list *edges = call->graph.edges;
     int64_t quarter = WHOLE_CALL / 4;
     if (call->from_points)
         (call->max_dim ? isobit_find_edges : isobit_find_merges)(crew, &call->graph, quarter);
-    if (team_status(crew) || !isobit_trim_to_cone(crew, edges, call->graph.points.x.count))
-        return team_status(crew);
+    if (team_status(crew) || !trim_to_cone(call)) return team_status(crew);
     if (edges->count >= NO_EDGE)
         return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT,
                            "the graph has 2^31 edges or more: lower the threshold");
     isobit_sort_edges(edges->items, edges->count, BY_LENGTH, crew->context);
     if (team_status(crew)) return team_status(crew);
     return reduce_sorted(crew, call, (call->from_points ? 3 : 4) * quarter);
+}
+
+/* Repeated points add only bars of zero length, and would make a graph dense whatever its
+ * threshold. They stay if the caller wants vertices, or all pairs anyway. */
+isobit_status isobit_find_bars(const team *crew, const isobit_rips_call *call) {
+    if (!call->from_points || !call->max_dim || call->simplices || call->cocycles ||
+        joins_all(&call->graph))
+        return find_bars(crew, call);
+    isobit_rips_call reduced = *call;
+    distinct_points distinct;
+    isobit_status status = isobit_drop_repeats(crew->budget, &reduced.graph.points, &distinct)
+                               ? find_bars(crew, &reduced)
+                               : ISOBIT_ERROR_LIMIT;
+    isobit_release_distinct(crew->budget, &distinct);
+    return status;
 }

@@ -10,8 +10,8 @@ static void select_near(isobit_precision precision, const tile *it, const double
         hits[r] = 0;
         for (int c = 0; c < PANEL_POINTS; c++) {
             const char *point = it->panel + c * isobit_element_size(precision);
-            double length = distance_in(precision)(it->metric, it->rows[r], point, PANEL_POINTS,
-                                                   it->coordinates);
+            double length = definition_in(precision)->distance(it->metric, it->rows[r], point,
+                                                               PANEL_POINTS, it->coordinates);
             store_real(precision, lengths, r * PANEL_POINTS + c, length);
             hits[r] |= (uint32_t)(length <= bounds[r]) << c;
         }

@@ -132,3 +132,47 @@ void isobit_gather_party(const tree *home, party *it) {
             it->bounds[r] = -1;
     }
 }
+
+/* The bounds are first widened to take in every such pair that may be within them. */
+void isobit_select_rescaled(const team *crew, const tree *it, party *from) {
+    const isobit_pairing *p = it->pairing;
+    const isobit_type *type = isobit_type_of(p->precision);
+    double low = sqrt(type->smallest_normal), high = sqrt(type->largest) / 2, wide[TILE_ROWS];
+    for (int r = 0; r < TILE_ROWS; r++) {
+        double bound = from->bounds[r];
+        wide[r] = bound < 0 ? bound : bound < low ? low : bound < high ? bound : INFINITY;
+    }
+    crew->tiles->select(&from->work, wide, from->lengths, from->hits);
+    for (int r = 0; r < TILE_ROWS; r++) {
+        for (uint32_t hits = from->hits[r]; hits; hits &= hits - 1) {
+            int lane = __builtin_ctz(hits);
+            double length = hit_length(it, from, r, lane);
+            if (length < low || length == INFINITY) {
+                const char *point = from->work.panel + lane * isobit_element_size(p->precision);
+                length = definition_in(p->precision)
+                             ->distance(p->metric, from->work.rows[r], point, it->panel_points,
+                                        p->coordinates);
+                store_real(p->precision, from->lengths, r * it->panel_points + lane, length);
+            }
+            if (length > from->bounds[r]) from->hits[r] &= ~(1U << lane);
+        }
+    }
+}
+
+/* Every step of the definition is monotonic in the differences, so the box's nearest point gives
+ * the bound. Only between a plain sum and a rescaled one may the order fail, by their rounding. */
+double isobit_least_length(const tree *it, const char *point, node to) {
+    const isobit_pairing *p = it->pairing;
+    const isobit_type *type = isobit_type_of(p->precision);
+    const double *box = it->boxes + 2 * it->axes * to.index;
+    double nearest[MAX_AXES];
+    for (int64_t c = 0; c < it->axes; c++) {
+        double own = load_real(p->precision, point, c), high = box[it->axes + c];
+        store_real(p->precision, nearest, c, own < box[c] ? box[c] : own > high ? high : own);
+    }
+    double length = definition_in(p->precision)->distance(p->metric, point, nearest, 1, it->axes);
+    bool at_a_seam =
+        may_rescale(p) && (fabs(length / sqrt(type->smallest_normal) - 1) < GAP_MARGIN ||
+                           fabs(length / sqrt(type->largest) - 1) < GAP_MARGIN);
+    return at_a_seam ? length / 2 : length;
+}

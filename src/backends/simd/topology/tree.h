@@ -3,7 +3,6 @@
 #ifndef ISOBIT_SIMD_TOPOLOGY_TREE_H
 #define ISOBIT_SIMD_TOPOLOGY_TREE_H
 
-#include <float.h>
 #include <math.h>
 
 #include "backends/simd/topology/team.h"
@@ -66,18 +65,29 @@ static inline double gap_to(const tree *it, const party *from, node to) {
     return sum;
 }
 
-/* No pair within `length` lies across a larger gap. The margins cover the rounding and underflow of
- * MAX_AXES terms, in f32. */
+/* The share of a gap that covers the rounding of MAX_AXES terms, in f32. */
+#define GAP_MARGIN 0x1p-16
+
+/* No pair within `length` lies across a larger gap, even if its terms underflow. */
 static inline double widest_gap(const isobit_pairing *p, double length) {
     if (p->metric == ISOBIT_METRIC_EUCLIDEAN) length *= length;
     if (p->metric == ISOBIT_METRIC_COSINE) length *= 2;
-    return length * (1 + 0x1p-16) + (p->precision == ISOBIT_F32 ? FLT_MIN : DBL_MIN);
+    return length * (1 + GAP_MARGIN) + isobit_type_of(p->precision)->smallest_normal;
 }
+
+/* No length from a point to those of a node is less. Mostly some point of the box has just that. */
+double isobit_least_length(const tree *it, const char *point, node to);
+
+/* As the variant's `select`, for points whose sums may leave the normal range. */
+void isobit_select_rescaled(const team *crew, const tree *it, party *from);
 
 /* Sets the party's lengths and hits. */
 static inline void visit_leaf(const team *crew, const tree *it, party *from, int64_t leaf) {
     from->work.panel = it->panels + leaf * it->panel_bytes;
-    crew->tiles->select(&from->work, from->bounds, from->lengths, from->hits);
+    if (may_rescale(it->pairing))
+        isobit_select_rescaled(crew, it, from);
+    else
+        crew->tiles->select(&from->work, from->bounds, from->lengths, from->hits);
     int64_t present = it->cloud->count - leaf * it->panel_points;
     for (int r = 0; present < it->panel_points && r < TILE_ROWS; r++)
         from->hits[r] &= (1U << present) - 1;
