@@ -1,16 +1,18 @@
 """isobit.topology: arguments, limits, and the tools around a barcode."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pytest
 from scipy import sparse, stats
 from scipy.sparse.csgraph import connected_components
+from sklearn import clone, config_context
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import kneighbors_graph
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support import assert_same_bits, python, uniform
 
@@ -89,6 +91,52 @@ def test_a_matrix_may_be_off_by_rounding():
     assert barcode.diagrams[0].tolist() == [[0, 1], [0, INF]]
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        topology.rips,
+        topology.h0,
+        topology.distances,
+        topology.diagnose,
+        lambda x: topology.edges(x, 1),
+        lambda x: topology.rips_batch([x]),
+        lambda x: topology.neighbourhood_graph(x, 1),
+        lambda x: topology.neighbourhood_graph(x, k=1),
+        lambda x: topology.mapper_graph(x, x[:, 0]),
+        lambda x: topology.dashboard([], points=x),
+    ],
+)
+def test_distances_that_are_taken_as_a_cloud_give_one_warning(call):
+    x = uniform((6, 6))
+    with pytest.warns(topology.DistanceMatrixWarning, match="precomputed") as caught:
+        call(topology.distances(x) + 1e-9 * x)
+    assert [warning.filename for warning in caught] == [__file__]
+    with warnings.catch_warnings(action="error"):
+        for cloud in (x, np.eye(6), np.zeros((6, 6))):
+            call(cloud)
+
+
+@pytest.mark.parametrize("form", ["dia", "coo", "csr", "csc", "lil", "dok", "bsr"])
+@pytest.mark.parametrize("kind", [sparse.coo_array, sparse.coo_matrix])
+def test_a_stored_zero_is_a_distance(form, kind):
+    gaps = np.array([1, 0, 2, 0, 3.0])
+    chains = [sparse.diags(gaps, 1), sparse.diags(gaps, -1), sparse.diags([gaps, gaps], [1, -1])]
+    if form != "dia":
+        chain = kind((gaps, (range(5), range(1, 6))), (6, 6))
+        chains = [chain.tobsr((1, 1)) if form == "bsr" else chain.asformat(form)]
+    for chain in chains:
+        h0 = topology.rips(chain, metric="precomputed").diagrams[0]
+        assert h0.tolist() == [[0, 1], [0, 2], [0, 3], [0, INF]]
+
+
+def test_zeros_that_may_be_padding_are_named():
+    graph = sparse.coo_array(([1.0, 2.0], ([0, 1], [1, 3])), (4, 4))
+    with pytest.warns(UserWarning, match=r"tocsr\(\)"):
+        topology.rips(graph.todia(), metric="precomputed")
+    with pytest.raises(TypeError, match="pads"):
+        topology.rips(graph.tobsr((2, 2)), metric="precomputed")
+
+
 def test_limits_suggest_a_threshold():
     x = uniform((1500, 3))
     with pytest.raises(MemoryError, match=r"limit of 4 MiB.*set a threshold"):
@@ -131,6 +179,64 @@ def test_betti_numbers_count_half_open_bars():
     assert barcode.betti([0, 1, np.sqrt(2), INF]).tolist() == [[4, 1, 1, 1], [0, 1, 0, 0]]
     assert topology.rips(np.float32([0, 0.1])).betti(0.1).tolist() == [1, 0]
     assert repr(pickle.loads(pickle.dumps(barcode))).endswith("4 in H0, 1 in H1>")
+
+
+def test_a_barcode_makes_no_claim_past_its_threshold():
+    barcode = topology.rips(circle(40).astype(np.float32), threshold=1.1)
+    assert (barcode.threshold, barcode.complete) == (1.1, False)
+    assert repr(barcode).endswith("1 in H1, up to 1.1>")
+    for kept in (
+        barcode,
+        barcode.diagrams,
+        *pickle.loads(pickle.dumps([barcode, barcode.diagrams])),
+    ):
+        assert topology.betti_numbers(kept, 1.1).tolist() == [1, 1]
+        with pytest.raises(ValueError, match=r"5 is past the barcode's threshold, 1\.1"):
+            topology.betti_numbers(kept, [1, 5])
+
+
+@pytest.mark.parametrize("backend", ["reference", "auto"])
+def test_a_threshold_that_changes_no_bar_leaves_the_barcode_complete(backend):
+    chain = sparse.diags([1.0, 2.0, 3.0], 1)
+    cases = [(SQUARE, 1, 1.5), (SQUARE, 0, 1), (chain, 1, 3), (np.empty((0, 2)), 1, 1)]
+    with isobit.using(backend=backend):
+        for x, max_dim, threshold in cases:
+            metric = "precomputed" if x is chain else "euclidean"
+            barcode = topology.rips(x, max_dim, threshold, metric=metric)
+            assert barcode.complete and barcode.betti(INF)[0] == min(np.shape(x)[0], 1)
+            lower = topology.rips(x, max_dim, 0.9 * threshold, metric=metric)
+            assert lower.complete == (not np.shape(x)[0])
+
+
+def test_features_take_a_loop_to_the_threshold():
+    X, birth = topology.RipsDiagrams(threshold=1).transform([circle(100)]), 2 * np.sin(np.pi / 100)
+    landscape = topology.PersistenceLandscape(1, 3, dims=1).fit_transform(X)
+    assert landscape[0] == pytest.approx([0, (1 - birth) / 2, 0])
+    assert topology.PersistenceImage(dims=1).fit_transform(X).sum() == pytest.approx(
+        1 - birth, 0.01
+    )
+    summary = topology.DiagramSummary(dims=1).fit(X)
+    assert summary.transform(X)[0, [3, -1]] == pytest.approx([1 - birth, 1])
+    curve = topology.BettiCurve(3).fit(X)
+    assert curve.transform(X).tolist() == [[100, 1, 1, 1, 1, 1]] and curve.ranges_[1][1] == 1
+
+    lower = topology.RipsDiagrams(threshold=0.5).transform([circle(100)])
+    assert summary.transform(lower)[0, -1] == 0.5
+    with pytest.raises(ValueError, match=r"past a sample's threshold, 0\.5"):
+        curve.transform(lower)
+
+
+@pytest.mark.parametrize("shift", [-20, -15, -14])
+@pytest.mark.parametrize(
+    "kind", ["BettiCurve", "PersistenceImage", "PersistenceLandscape", "DiagramSummary"]
+)
+def test_negative_scales_give_the_features_of_positive_ones(kind, shift):
+    bars = np.array([[11, INF], [12, 15]])
+    got, expected = (getattr(topology, kind)().fit_transform([[bars + by]]) for by in (shift, 0))
+    if kind == "DiagramSummary":
+        assert got[0, 3] == 4
+        expected[0, -2:] += shift
+    np.testing.assert_allclose(got, expected, atol=1e-12)
 
 
 def test_delay_embedding():
@@ -179,6 +285,24 @@ def test_transformers_work_in_a_grid_search():
     search = GridSearchCV(Pipeline([*steps.items()]), grid, cv=2, error_score="raise").fit(X, y)
     assert search.cv_results_["mean_test_score"].min() > 0.8
     assert (pickle.loads(pickle.dumps(search)).predict(X) == y).all()
+
+
+@pytest.mark.parametrize("kind", ["BettiCurve", "PersistenceImage", "DiagramSummary"])
+def test_a_pipeline_names_its_features_and_makes_tables(kind, need_module):
+    clouds, y = [circle(12 + i, 0.3, i) for i in range(4)], [0, 1, 0, 1]
+    model = make_pipeline(topology.RipsDiagrams(), getattr(topology, kind)(), LogisticRegression())
+    plain = model.fit(clouds, y)[:-1].transform(clouds)
+    names = model[:-1].get_feature_names_out().tolist()
+    assert len(names) == plain.shape[1] and names[-1].startswith("H1_")
+    assert model[0].get_feature_names_out().tolist() == ["H0", "H1"]
+
+    series = need_module("pandas").Series(clouds, list("abcd"))
+    with config_context(transform_output="pandas"):
+        assert model[:-1].transform(clouds).columns.tolist() == names
+    model = clone(model.set_output(transform="pandas")).fit(series, y)
+    table = model[:-1].transform(series)
+    assert table.columns.tolist() == model[-1].feature_names_in_.tolist() == names
+    assert table.index.tolist() == list("abcd") and (table.to_numpy() == plain).all()
 
 
 def test_optional_packages_load_late_and_are_named():

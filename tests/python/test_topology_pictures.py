@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 import pytest
-from support import ROOT, run
+from support import ROOT, python, run
 
 from isobit import topology
 
@@ -30,6 +30,66 @@ def test_the_barcode_keeps_the_longest_bars(axes):
     topology.plot_barcode([[[0, 1], [0, 3], [1, 3]], []], axes, max_bars=2)
     assert [line[:, 0].tolist() for line in axes.collections[0].get_segments()] == [[0, 3], [1, 3]]
     assert axes.get_legend().get_texts()[0].get_text() == "H0: 2 longest of 3"
+
+
+@pytest.mark.parametrize("plot", [topology.plot_diagram, topology.plot_barcode])
+def test_negative_scales_are_drawn_as_when_shifted(axes, plot):
+    bars, places = np.array([[-9, np.inf], [-8, -5]]), []
+    for shift in (0, 9):
+        axes.clear()
+        drawn = plot([bars + shift], axes).collections[0]
+        points = (
+            drawn.get_offsets()
+            if plot is topology.plot_diagram
+            else np.vstack(drawn.get_segments())
+        )
+        places.append(axes.transLimits.transform(points))
+    np.testing.assert_allclose(*places)
+    assert ((places[0] > 0) & (places[0] < 1)).all()
+
+    page, shifted = (topology.dashboard([bars + shift]) for shift in (0, 9))
+    shapes = r' (?:c[xy]|[xy][12]?)="[^"]*"'
+    assert re.findall(shapes, page) == re.findall(shapes, shifted) != []
+    assert 'min="-9.0" max="-5.0"' in page
+
+
+def test_pictures_stop_at_the_threshold(axes):
+    barcode = topology.rips(SQUARE, threshold=1.25)
+    assert topology.plot_barcode(barcode, axes).collections[1].get_segments()[0][:, 0].tolist() == [
+        1,
+        1.25,
+    ]
+    assert [text.get_text() for text in topology.plot_diagram(barcode, axes).texts] == ["> 1.25"]
+    page = topology.dashboard(barcode, points=SQUARE)
+    assert 'max="1.25"' in page and "Components at 1.25" in page and "∞" not in page
+
+
+def test_a_failed_write_leaves_the_old_page(tmp_path):
+    page = tmp_path / "page.html"
+    page.write_text("old")
+    code = f"""
+import resource
+from isobit import topology
+resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+topology.dashboard([], {str(page)!r})
+"""
+    assert f"File too large: '{page}'" in python(code, status=1).stderr
+    assert page.read_text() == "old" and list(tmp_path.iterdir()) == [page]
+
+
+def test_a_page_goes_through_links_and_streams(tmp_path):
+    page, link = tmp_path / "page.html", tmp_path / "link.html"
+    page.touch(0o640)
+    link.symlink_to(page)
+    text = topology.dashboard([], link)
+    assert (
+        page.read_text("utf-8") == text
+        and link.is_symlink()
+        and page.stat().st_mode & 0o777 == 0o640
+    )
+    with page.open("ab") as log:
+        topology.dashboard([], f"/dev/fd/{log.fileno()}")
+    assert page.read_text("utf-8") == 2 * text
 
 
 @pytest.mark.parametrize("count", [0, 1, 3])

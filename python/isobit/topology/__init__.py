@@ -4,15 +4,17 @@
 diagnostics' estimates and the pictures compute in NumPy, outside that contract.
 """
 
-import importlib
 from typing import TYPE_CHECKING, Any
 
+from isobit._imports import load
+from isobit.topology._barcode import Barcode, betti_numbers
 from isobit.topology._dashboard import dashboard
 from isobit.topology._diagnostics import Diagnosis, diagnose
 from isobit.topology._graphs import Graph, mapper_graph, neighbourhood_graph
+from isobit.topology._inputs import DistanceMatrixWarning
 from isobit.topology._pairs import Edges, distances, edges, h0
 from isobit.topology._plots import plot_barcode, plot_diagram
-from isobit.topology._rips import Barcode, betti_numbers, delay_embedding, rips, rips_batch
+from isobit.topology._rips import delay_embedding, rips, rips_batch
 
 if TYPE_CHECKING:
     from isobit.topology._transformers import BettiCurve as BettiCurve
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Barcode",
     "Diagnosis",
+    "DistanceMatrixWarning",
     "Edges",
     "Graph",
     "betti_numbers",
@@ -54,4 +57,4 @@ _TRANSFORMERS = (
 def __getattr__(name: str) -> Any:
     if name not in _TRANSFORMERS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}._transformers"), name)
+    return getattr(load(f"{__name__}._transformers"), name)

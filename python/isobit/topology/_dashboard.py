@@ -2,18 +2,20 @@
 
 import html
 import json
+import math
 import os
 import string
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from isobit._files import write_file
+from isobit._types import ArrayLike, Reals
+from isobit.topology._barcode import BarcodeLike, diagrams_of
 from isobit.topology._diagnostics import diagnose
-from isobit.topology._inputs import Array, as_cloud
-from isobit.topology._plots import INFINITY_AT, colour_of, longest_bars
-from isobit.topology._rips import diagrams_of, last_event
+from isobit.topology._inputs import as_cloud
+from isobit.topology._plots import Frame, colour_of, longest_bars
 
 # What a browser draws smoothly. The Betti numbers count every bar.
 MAX_DOTS, MAX_BARS, MAX_POINTS = 2000, 40, 5000
@@ -36,61 +38,69 @@ def _text(x: float, y: float, anchor: str, words: str) -> str:
     return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{words}</text>'
 
 
-class _Scale:
-    """Places the values from 0 to `top`, which stands for infinity."""
-
-    def __init__(self, diagrams: list[Array]) -> None:
-        self.last = last_event(diagrams)
-        self.top = INFINITY_AT * self.last
-        self.ticks = [self.last * k / 4 for k in range(5)]
+class _Scale(Frame):
+    """Places a frame's values in a view."""
 
     def x(self, value: float) -> float:
-        return _LEFT + _SIDE * min(value / self.top, 1)
+        return _LEFT + _SIDE * min((value - self.origin) / self.height, 1)
 
     def y(self, value: float) -> float:
         return 400 - self.x(value) + 10
 
+    def ticks(self) -> dict[float, str]:
+        """With the digits that tell them apart."""
+        digits = 3 + int(math.log10(max(1, -self.origin / self.height)))
+        values = (self.origin + (self.last - self.origin) * k / 4 for k in range(5))
+        return {value: f"{value:.{digits}g}" for value in values}
+
     def axis(self, name: str) -> list[str]:
-        floor = self.y(0)
+        floor = self.y(self.origin)
         parts = [_line(_LEFT, floor, self.x(self.top), floor, 'class="rule"')]
-        parts += [_text(self.x(tick), floor + 16, "middle", f"{tick:.3g}") for tick in self.ticks]
+        parts += [
+            _text(self.x(at), floor + 16, "middle", tick) for at, tick in self.ticks().items()
+        ]
         cursor = _line(_LEFT, self.y(self.top), _LEFT, floor, 'class="cursor"')
         return [*parts, _text(_LEFT + _SIDE / 2, floor + 34, "middle", name), cursor]
 
+    def marks(self, dim: int, birth: float, death: float, paint: str) -> tuple[str, str]:
+        """A bar's attributes, and its tooltip."""
+        end, words = ("Infinity", self.beyond) if np.isinf(death) else (repr(death), f"{death:.6g}")
+        attributes = f'{paint}="{colour_of(dim)}" data-dim="{dim}" data-bar="{birth!r} {end}"'
+        return attributes, f"<title>H{dim}: [{birth:.6g}, {html.escape(words)})</title>"
 
-def _marks(dim: int, birth: float, death: float, paint: str) -> tuple[str, str]:
-    """A bar's attributes, and its tooltip."""
-    end = "Infinity" if np.isinf(death) else repr(death)
-    attributes = f'{paint}="{colour_of(dim)}" data-dim="{dim}" data-bar="{birth!r} {end}"'
-    return attributes, f"<title>H{dim}: [{birth:.6g}, {death:.6g})</title>"
 
-
-def _diagram(diagrams: list[Array], scale: _Scale) -> str:
+def _diagram(diagrams: list[Reals], scale: _Scale) -> str:
     corner = scale.x(scale.top), scale.y(scale.top)
-    parts = [*scale.axis("birth"), _line(_LEFT, scale.y(0), *corner, 'class="rule"')]
+    parts = [*scale.axis("birth"), _line(_LEFT, scale.y(scale.origin), *corner, 'class="rule"')]
     parts.append(_line(_LEFT, corner[1], *corner, 'class="rule" stroke-dasharray="4"'))
-    parts += [_text(_LEFT - 8, scale.y(tick) + 4, "end", f"{tick:.3g}") for tick in scale.ticks]
-    parts += [_text(_LEFT - 8, corner[1] + 4, "end", "∞"), _text(_LEFT, 14, "middle", "death")]
+    parts += [_text(_LEFT - 8, scale.y(at) + 4, "end", tick) for at, tick in scale.ticks().items()]
+    parts += [
+        _text(_LEFT - 8, corner[1] + 4, "end", html.escape(scale.beyond)),
+        _text(_LEFT, 14, "middle", "death"),
+    ]
     for dim, bars in enumerate(diagrams):
         for birth, death in longest_bars(bars, MAX_DOTS).tolist():
-            parts.append(_dot(scale.x(birth), scale.y(death), *_marks(dim, birth, death, "fill")))
+            parts.append(
+                _dot(scale.x(birth), scale.y(death), *scale.marks(dim, birth, death, "fill"))
+            )
     return _svg("Persistence diagram", parts)
 
 
-def _barcode(diagrams: list[Array], scale: _Scale) -> str:
+def _barcode(diagrams: list[Reals], scale: _Scale) -> str:
     shown = [
         (dim, *bar) for dim, d in enumerate(diagrams) for bar in longest_bars(d, MAX_BARS).tolist()
     ]
     parts, step = scale.axis("scale"), _SIDE / (len(shown) + 1)
     for row, (dim, birth, death) in enumerate(shown):
         y = scale.y(scale.top) + (row + 0.5) * step
-        attributes, tooltip = _marks(dim, birth, death, "stroke")
+        attributes, tooltip = scale.marks(dim, birth, death, "stroke")
         width = f'stroke-width="{min(0.7 * step, 6):.1f}"'
-        parts.append(_line(scale.x(birth), y, scale.x(death), y, f"{attributes} {width}", tooltip))
+        left, right = scale.x(birth), scale.x(min(death, scale.bars_end))
+        parts.append(_line(left, y, right, y, f"{attributes} {width}", tooltip))
     return _svg("Barcode", parts)
 
 
-def _cloud(points: Array, labels: list[str]) -> str:
+def _cloud(points: Reals, labels: list[str]) -> str:
     """On its first two principal axes. A few distinct labels get a colour each."""
     count = min(len(points), MAX_POINTS)
     rows = np.arange(count) * len(points) // count
@@ -112,12 +122,14 @@ def _section(heading: str, body: str, note: str) -> str:
     return f"<section><h2>{heading}</h2>{body}<p>{note}</p></section>"
 
 
-def _cloud_sections(points: Any, labels: Any, metric: str) -> list[str]:
+def _cloud_sections(
+    points: ArrayLike, labels: Iterable[object] | None, threshold: float | None, metric: str
+) -> list[str]:
     x = as_cloud(points, "points")
     names = [f"point {i}" for i in range(len(x))] if labels is None else list(map(str, labels))
     if len(names) != len(x):
         raise ValueError(f"there are {len(names)} labels for {len(x)} points")
-    facts = diagnose(x, metric=metric).facts().items()
+    facts = diagnose(x, threshold, metric=metric).facts().items()
     table = "".join(f"<tr><th>{name}</th><td>{value}</td></tr>" for name, value in facts)
     note = f"Up to {MAX_POINTS:,} points, on their first two principal axes."
     return [
@@ -127,28 +139,31 @@ def _cloud_sections(points: Any, labels: Any, metric: str) -> list[str]:
 
 
 def dashboard(
-    barcode: Any,
+    barcode: BarcodeLike,
     path: str | os.PathLike[str] | None = None,
     *,
     title: str = "Persistent homology",
-    points: Any = None,
-    labels: Any = None,
+    points: ArrayLike | None = None,
+    labels: Iterable[object] | None = None,
     metric: str = "euclidean",
 ) -> str:
     """A page with the diagram, the barcode, and a slider for the Betti numbers at each scale.
 
     With `points` it also shows the cloud, a tooltip from `labels` on each point, and the cloud's
     diagnostics under `metric`. Returns the HTML, and writes it to `path` if there is one.
+    A failure leaves an old file there as it was.
     """
     if labels is not None and points is None:
         raise ValueError("labels belong to points: pass those too")
-    diagrams = diagrams_of(barcode)
-    scale = _Scale(diagrams)
+    diagrams, known_until = checked = diagrams_of(barcode)
+    scale, threshold = _Scale(checked), known_until if known_until < math.inf else None
     note = "Up to {:,} of each dimension's longest bars. Faded ones are not alive at the scale."
+    if threshold is not None:
+        note += f" Nothing is known past the threshold, {threshold:.4g}."
     sections = [
         _section("Diagram", _diagram(diagrams, scale), note.format(MAX_DOTS)),
         _section("Barcode", _barcode(diagrams, scale), note.format(MAX_BARS)),
-        *([] if points is None else _cloud_sections(points, labels, metric)),
+        *([] if points is None else _cloud_sections(points, labels, threshold, metric)),
     ]
     switches = [
         f'<label><input type="checkbox" checked style="accent-color: {colour_of(dim)}"> H{dim}: '
@@ -161,11 +176,13 @@ def dashboard(
         switches="".join(switches),
         sections="\n".join(sections),
         last=repr(scale.last),
-        start=repr(scale.last / 2),
+        origin=repr(scale.origin),
+        start=repr((scale.origin + scale.last) / 2),
         left=_LEFT,
-        width=_SIDE / INFINITY_AT,
+        side=_SIDE,
+        height=repr(scale.height),
         bars=json.dumps([bars.tolist() for bars in diagrams]),
     )
     if path is not None:
-        Path(path).write_bytes(page.encode())  # encoded first, so that a failure loses no file
+        write_file(path, page.encode())
     return page

@@ -1,13 +1,13 @@
 """What to know about a cloud before asking for its barcode."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from isobit._arrays import integer, number
-from isobit.topology._inputs import Array, as_cloud
-from isobit.topology._pairs import distance_blocks, distances, h0
+from isobit._types import ArrayLike, Reals
+from isobit.topology._inputs import users_cloud
+from isobit.topology._pairs import distance_blocks, distances, spanning_forest
 
 _SAMPLED_DISTANCES = 2**25
 _WALKS = 256
@@ -60,7 +60,7 @@ class Diagnosis:
         return "\n".join(f"{name}: {value}" for name, value in self.facts().items())
 
 
-def _estimate_cliques(x: Array, threshold: Any, metric: str, top: int) -> Array:
+def _estimate_cliques(x: Reals, threshold: float, metric: str, top: int) -> Reals:
     """Knuth's estimate of the simplices of dimension 1 to `top`: grow a clique by random common
     neighbours, and multiply the numbers of choices."""
     totals, random = np.zeros(top), np.random.default_rng(0)
@@ -79,15 +79,15 @@ def _estimate_cliques(x: Array, threshold: Any, metric: str, top: int) -> Array:
 
 
 def diagnose(
-    x: Any, threshold: float | None = None, max_dim: int = 1, metric: str = "euclidean"
+    x: ArrayLike, threshold: float | None = None, max_dim: int = 1, metric: str = "euclidean"
 ) -> Diagnosis:
     """A cloud's duplicates, scale and components, and the cost of `rips` at `threshold`, which is
     the enclosing radius by default. It holds no matrix of all distances."""
-    x = as_cloud(x)
+    x = users_cloud(x)
     count, top = len(x), integer(max_dim, "max_dim", 0, 30) + 1
     if threshold is not None and not number(threshold, "the threshold") >= 0:
         raise ValueError(f"the threshold is {threshold}: it must be 0 or more")
-    merges = h0(x, metric=metric)
+    merges = spanning_forest(x, None, metric)
     nearest = np.full(count, np.inf)
     np.minimum.at(nearest, merges.pairs.ravel(), merges.lengths.repeat(2))
 
@@ -96,7 +96,7 @@ def diagnose(
     reaches = [float(r) for _, block in distance_blocks(x, rows, metric) for r in block.max(axis=1)]
     enclosing = min(reaches, default=0.0)
     largest = float(np.finfo(x.dtype).max)
-    limit = x.dtype.type(min(enclosing if threshold is None else threshold, largest))
+    limit = float(x.dtype.type(min(enclosing if threshold is None else threshold, largest)))
     joined = sum(int((block <= limit).sum()) for _, block in distance_blocks(x, rows, metric))
     edge_count = (joined - sample) * count // max(2 * sample, 1)
     higher = _estimate_cliques(x, limit, metric, top)[1:] if edge_count else np.zeros(top - 1)

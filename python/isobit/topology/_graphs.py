@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from isobit._adapters import require
 from isobit._arrays import integer
-from isobit.topology._inputs import Array, Integers, as_cloud
-from isobit.topology._pairs import distance_blocks, edges, h0
+from isobit._imports import require
+from isobit._types import ArrayLike, HostArray, Integers, Reals
+from isobit.topology._inputs import as_cloud, users_cloud
+from isobit.topology._pairs import distance_blocks, edges, spanning_forest
 
 MAX_LENS_AXES = 8
 
@@ -22,7 +23,7 @@ class Graph:
 
     node_count: int
     pairs: Integers
-    weights: Array
+    weights: HostArray
     members: list[Integers] | None = None
 
     def components(self) -> Integers:
@@ -49,11 +50,16 @@ def label_components(count: int, pairs: Integers) -> Integers:
     return labels
 
 
-def _nearest(x: Array, k: int, metric: str) -> Graph:
+def _nearest(x: Reals, k: int, metric: str) -> Graph:
     pairs, weights = [np.empty((0, 2), np.int64)], [np.empty(0, x.dtype)]
     for rows, block in distance_blocks(x, np.arange(len(x) if k else 0), metric):
         if not np.isfinite(block).all():
-            raise ValueError("x has a point whose distances are NaN or infinite")
+            raise ValueError(
+                "x has a point whose distances are NaN or infinite: if they overflow, use f64 "
+                "rather than f32, or scale the points"
+            )
+        if block.max() < np.finfo(x.dtype).tiny:
+            spanning_forest(x, 0, metric)  # which refuses lengths that all underflow
         block[np.arange(len(rows)), rows] = np.inf
         limit = np.partition(block, k - 1, axis=1)[:, k - 1, None]
         closer, tied = block < limit, block == limit
@@ -66,19 +72,20 @@ def _nearest(x: Array, k: int, metric: str) -> Graph:
 
 
 def neighbourhood_graph(
-    x: Any, radius: float | None = None, k: int | None = None, metric: str = "euclidean"
+    x: ArrayLike, radius: float | None = None, k: int | None = None, metric: str = "euclidean"
 ) -> Graph:
     """Joins the points within `radius` of each other, or each point to its `k` nearest. Among
     equally near points, the first ones count."""
-    x = as_cloud(x)
     if radius is not None and k is None:
-        return Graph(len(x), *edges(x, radius, metric))
+        cloud = as_cloud(x)
+        return Graph(len(cloud), *edges(cloud, radius, metric))
     if radius is not None or k is None:
         raise ValueError("give either radius or k")
+    x = users_cloud(x)
     return _nearest(x, min(integer(k, "k", 1), max(len(x) - 1, 0)), metric)
 
 
-def _cover(values: Array, points: Integers, intervals: int, overlap: float) -> list[Integers]:
+def _cover(values: Reals, points: Integers, intervals: int, overlap: float) -> list[Integers]:
     """The points in each box that has any, with the first axis changing slowest."""
     if not values.shape[1]:
         return [points]
@@ -99,8 +106,8 @@ def _cover(values: Array, points: Integers, intervals: int, overlap: float) -> l
 
 
 def mapper_graph(
-    x: Any,
-    lens: Any,
+    x: ArrayLike,
+    lens: ArrayLike,
     intervals: int = 10,
     overlap: float = 0.3,
     radius: float | None = None,
@@ -112,19 +119,19 @@ def mapper_graph(
     ones, whose neighbours share the fraction `overlap`. A slice's clusters are its components at
     `radius`: by default, twice the 99th percentile of the cloud's H0 deaths.
     """
-    x, values = as_cloud(x), as_cloud(lens, "lens").astype(np.float64)
+    x, values = users_cloud(x), as_cloud(lens, "lens").astype(np.float64)
     if len(values) != len(x) or values.shape[1] > MAX_LENS_AXES or not np.isfinite(values).all():
         raise ValueError(f"lens needs 1 to {MAX_LENS_AXES} finite values for each of the points")
     if not 0 <= overlap < 1:
         raise ValueError(f"overlap is {overlap}: it must be from 0 to under 1")
     intervals = integer(intervals, "intervals", 1, 10_000)
     if radius is None:
-        deaths = h0(x, metric=metric).lengths
+        deaths = spanning_forest(x, None, metric).lengths
         radius = 2 * float(deaths[len(deaths) * 99 // 100]) if len(deaths) else 0.0
 
     members: list[Integers] = []
     for points in _cover(values, np.arange(len(x)), intervals, overlap) if len(x) else []:
-        labels = label_components(len(points), h0(x[points], radius, metric).pairs)
+        labels = label_components(len(points), spanning_forest(x[points], radius, metric).pairs)
         order = np.argsort(labels, kind="stable")
         members += np.split(points[order], np.flatnonzero(np.diff(labels[order])) + 1)
     homes: list[list[int]] = [[] for _ in x]

@@ -1,29 +1,42 @@
 """Turns what users pass into the library's arguments."""
 
 import math
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from isobit._abi.topology import Metric, Points
 from isobit._arrays import F32, F64, as_array, choice, gpu_of, integer, number, options_of, readable
 from isobit._places import Place, Strided, address_of, required
-from isobit.cuda._view import View
-
-Array = NDArray[Any]
-Integers = NDArray[np.int64]
+from isobit._types import ArrayLike, DType, HostArray, Reals, Shape
+from isobit._warnings import warn_caller
 
 _METRICS = options_of(Metric) | {"cityblock": Metric.MANHATTAN}
+_ROUNDING_SLACK = 2.0**-10
+_BAND_ROWS = 32
 
 
-def _precision(*arrays: Array | View) -> np.dtype[Any]:
+class DistanceMatrixWarning(UserWarning):
+    """What was taken as a cloud of points looks like a matrix of distances."""
+
+
+@runtime_checkable
+class Sparse(Protocol):
+    """A SciPy sparse matrix or array."""
+
+    @property
+    def shape(self) -> Shape: ...
+
+    def tocoo(self) -> Any: ...
+
+
+def _precision(*arrays: Strided) -> DType:
     return F32 if all(it.dtype.kind == "f" and it.dtype.itemsize < 8 for it in arrays) else F64
 
 
-def reals(value: Any, name: str) -> Array:
+def reals(value: ArrayLike | Sparse, name: str) -> Reals:
     """float32 and float64 stay, float16 becomes float32, and integers become float64."""
-    if hasattr(value, "tocoo"):
+    if isinstance(value, Sparse):
         raise TypeError(f"{name} is sparse, which only rips takes, with metric='precomputed'")
     array = as_array(value, name)
     if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
@@ -31,19 +44,58 @@ def reals(value: Any, name: str) -> Array:
     return readable(array, _precision(array))
 
 
-def _check_axes(shape: tuple[int, ...], name: str) -> None:
+def _check_axes(shape: Shape, name: str) -> None:
     if len(shape) not in (1, 2):
         raise ValueError(f"{name} has the shape {shape}, not (points, coordinates)")
 
 
-def as_cloud(value: Any, name: str = "x") -> Array:
+def as_cloud(value: ArrayLike | Sparse, name: str = "x") -> Reals:
     """A row for each point. A single axis holds points on a line."""
     array = reals(value, name)
     _check_axes(array.shape, name)
     return array[:, None] if array.ndim == 1 else array
 
 
-def clouds_in(place: Place, x: Any, y: Any) -> tuple[Any, Any]:
+def find_asymmetry(matrix: Reals) -> tuple[int, int] | None:
+    """The first entry of a square matrix that differs from its mirror image, or on the diagonal
+    from 0, by more than rounding. It goes in bands, to need no second matrix."""
+    slack = 0.0
+    for top in range(0, len(matrix), _BAND_ROWS):
+        rows, columns = matrix[top : top + _BAND_ROWS], matrix[:, top : top + _BAND_ROWS].T
+        if not np.diagonal(rows, top).any() and (rows == columns).all():
+            continue
+        slack = max(slack, _ROUNDING_SLACK * np.abs(rows).max(where=np.isfinite(rows), initial=0))
+        mirrored = columns.copy()
+        np.fill_diagonal(mirrored[:, top:], 0)
+        with np.errstate(all="ignore"):
+            wrong = (rows != mirrored) & ~(np.abs(rows - mirrored) <= slack)
+        if wrong.any():
+            i, j = np.argwhere(wrong)[0] + (top, 0)
+            return int(i), int(j)
+    return None
+
+
+def warn_of_distances(cloud: HostArray, name: str = "x") -> None:
+    """Any square array could be either, so only one that has the marks of distances gets this."""
+    if cloud.ndim != 2 or not 2 <= len(cloud) == cloud.shape[1] or cloud.dtype.kind not in "iuf":
+        return
+    matrix = reals(cloud, name)
+    if not find_asymmetry(matrix) and -matrix.min() < _ROUNDING_SLACK * matrix.max():
+        warn_caller(
+            f"{name} is square and symmetric with a zero diagonal, like a distance matrix, but its "
+            "rows are taken as points: for distances, use rips with metric='precomputed'",
+            DistanceMatrixWarning,
+        )
+
+
+def users_cloud(value: ArrayLike | Sparse, name: str = "x") -> Reals:
+    """`as_cloud` of a public function's argument, with a warning if it seems to be distances."""
+    cloud = as_cloud(value, name)
+    warn_of_distances(cloud, name)
+    return cloud
+
+
+def clouds_in(place: Place, x: ArrayLike, y: ArrayLike | None) -> tuple[Strided, Strided]:
     """`x` and `y`, or `x` twice, in one precision."""
     given = {"x": x} if y is None else {"x": x, "y": y}
     clouds = [

@@ -4,25 +4,24 @@ import ctypes
 import functools
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from isobit._abi.topology import DistancesArgs, EdgesArgs, Pairs
 from isobit._arrays import precision_of
 from isobit._executor import Executor, check_executor
-from isobit._places import Placed, place_of
+from isobit._library import get_function
+from isobit._places import Strided, place_of
 from isobit._settings import long_call, using
-from isobit.cuda._view import View
-from isobit.native import get_function
+from isobit._types import ArrayLike, DType, Integers, Placed, Reals
 from isobit.topology._inputs import (
-    Array,
-    Integers,
-    as_cloud,
     clouds_in,
     limits,
     metric_called,
     points_of,
+    users_cloud,
+    warn_of_distances,
 )
 from isobit.topology._tiles import collect_edges, fill_distances
 
@@ -36,7 +35,7 @@ class Edges(NamedTuple):
     lengths: Placed
 
 
-def _pairing(x: Array | View, y: Array | View, metric: str, within: bool) -> dict[str, Any]:
+def _pairing(x: Strided, y: Strided, metric: str, within: bool) -> dict[str, object]:
     width, y_width = (math.prod(it.shape[1:]) for it in (x, y))
     if width != y_width:
         raise ValueError(f"x has {width} coordinates, but y has {y_width}")
@@ -51,8 +50,8 @@ def _pairing(x: Array | View, y: Array | View, metric: str, within: bool) -> dic
 
 
 def distances(
-    x: Any,
-    y: Any = None,
+    x: ArrayLike,
+    y: ArrayLike | None = None,
     metric: str = "euclidean",
     *,
     condensed: bool = False,
@@ -70,6 +69,8 @@ def distances(
     check_executor(executor, {"x": x, "y": y})
     with place_of({"x": x, "y": y}) as place:
         first, second = clouds_in(place, x, y)
+        if y is None and isinstance(first, np.ndarray):
+            warn_of_distances(first)
         pairing, n, m = _pairing(first, second, metric, condensed), first.shape[0], second.shape[0]
         out, address = place.result((n * (n - 1) // 2,) if condensed else (n, m), first.dtype)
         if executor is None:
@@ -80,7 +81,7 @@ def distances(
     return out
 
 
-def distance_blocks(x: Array, rows: Integers, metric: str) -> Iterator[tuple[Integers, Array]]:
+def distance_blocks(x: Reals, rows: Integers, metric: str) -> Iterator[tuple[Integers, Reals]]:
     """Some points' distances to all, a few rows at a time."""
     step = max(1, _BLOCK_ELEMENTS // max(1, len(x)))
     for start in range(0, len(rows), step):
@@ -88,7 +89,7 @@ def distance_blocks(x: Array, rows: Integers, metric: str) -> Iterator[tuple[Int
         yield block, distances(x[block], x, metric)
 
 
-def _edge_list(function: str, args: EdgesArgs, dtype: np.dtype[Any]) -> Edges:
+def _edge_list(function: str, args: EdgesArgs, dtype: DType) -> Edges:
     handle = ctypes.c_void_p()
     try:
         long_call(function, args, handle)
@@ -102,11 +103,11 @@ def _edge_list(function: str, args: EdgesArgs, dtype: np.dtype[Any]) -> Edges:
 
 
 def edges(
-    x: Any,
+    x: ArrayLike,
     radius: float,
     metric: str = "euclidean",
     *,
-    y: Any = None,
+    y: ArrayLike | None = None,
     memory_limit: int | None = None,
     executor: Executor | None = None,
 ) -> Edges:
@@ -119,6 +120,8 @@ def edges(
     check_executor(executor, {"x": x, "y": y})
     with place_of({"x": x, "y": y}) as place:
         first, second = clouds_in(place, x, y)
+        if y is None and isinstance(first, np.ndarray):
+            warn_of_distances(first)
         pairing = _pairing(first, second, metric, y is None)
         args = EdgesArgs(**pairing, **limits(radius, memory_limit))
         if executor is None:
@@ -133,7 +136,7 @@ def edges(
 
 
 def h0(
-    x: Any,
+    x: ArrayLike,
     threshold: float | None = None,
     metric: str = "euclidean",
     *,
@@ -143,6 +146,12 @@ def h0(
 
     Each ends a bar [0, length), and the other bars never end. No matrix of all distances is held.
     """
-    x = as_cloud(x)
+    return spanning_forest(users_cloud(x), threshold, metric, memory_limit)
+
+
+def spanning_forest(
+    x: Reals, threshold: float | None, metric: str, memory_limit: int | None = None
+) -> Edges:
+    """`h0` of a cloud that has been checked."""
     args = EdgesArgs(**_pairing(x, x, metric, True), **limits(threshold, memory_limit))
     return _edge_list("isobit_h0", args, x.dtype)

@@ -14,7 +14,7 @@ import numpy as np
 
 from isobit._executor import Executor, even_slices, spread, task_count
 from isobit._inspect import hardware
-from isobit.topology._inputs import Array, Integers
+from isobit._types import HostArray, Integers, Reals
 
 Tile = tuple[slice, slice]
 
@@ -22,7 +22,7 @@ MAX_TILE_ELEMENTS = 2**22
 _EDGE_BYTES = 16  # as the library counts them against the limit
 
 
-def _tiles(x: Array, y: Array | None, count: int) -> list[Tile]:
+def _tiles(x: Reals, y: Reals | None, count: int) -> list[Tile]:
     """At least `count` if there are that many pairs, about square, band by band."""
     if y is None:
         bands = even_slices(len(x), math.isqrt(2 * count - 1) + 1)
@@ -32,7 +32,7 @@ def _tiles(x: Array, y: Array | None, count: int) -> list[Tile]:
     return list(itertools.product(rows, even_slices(len(y), -(-count // max(len(rows), 1)))))
 
 
-def _run_tile(function: Callable[..., Any], clouds: tuple[Array, Array | None], tile: Tile) -> Any:
+def _run_tile(function: Callable[..., Any], clouds: tuple[Reals, Reals | None], tile: Tile) -> Any:
     (x, y), (rows, columns) = clouds, tile
     on_diagonal = y is None and rows == columns
     return function(x[rows], y=None if on_diagonal else (x if y is None else y)[columns])
@@ -41,8 +41,8 @@ def _run_tile(function: Callable[..., Any], clouds: tuple[Array, Array | None], 
 def _spread_tiles(
     executor: Executor,
     function: Callable[..., Any],
-    x: Array,
-    y: Array | None,
+    x: Reals,
+    y: Reals | None,
     tiles: list[Tile],
     take: Callable[[Tile, Any], None],
 ) -> None:
@@ -51,16 +51,16 @@ def _spread_tiles(
 
 
 def fill_distances(
-    executor: Executor, distances: Callable[..., Array], x: Array, y: Array | None, out: Array
+    executor: Executor, distances: Callable[..., Reals], x: Reals, y: Reals | None, out: Reals
 ) -> None:
     """`distances(x, y=)` gives a tile's table. An `out` with one axis is condensed."""
 
-    def take_table(tile: Tile, block: Array) -> None:
+    def take_table(tile: Tile, block: Reals) -> None:
         out[tile] = block
         if y is None and tile[0] != tile[1]:
             out[tile[::-1]] = block.T
 
-    def take_condensed(tile: Tile, block: Array) -> None:
+    def take_condensed(tile: Tile, block: Reals) -> None:
         rows, columns = tile
         for i, row in enumerate(block, rows.start):
             first = max(columns.start, i + 1)
@@ -72,20 +72,20 @@ def fill_distances(
     _spread_tiles(executor, distances, x, y, tiles, take_condensed if out.ndim == 1 else take_table)
 
 
-def _narrow_edges(edges: Callable[..., Any], x: Array, y: Array | None) -> tuple[Array, Array]:
+def _narrow_edges(edges: Callable[..., Any], x: Reals, y: Reals | None) -> tuple[HostArray, Reals]:
     pairs, lengths = edges(x, y=y)
     return pairs.astype(np.int32), lengths
 
 
 def collect_edges(
-    executor: Executor, edges: Callable[..., Any], x: Array, y: Array | None, memory_limit: int
-) -> tuple[Integers, Array]:
+    executor: Executor, edges: Callable[..., Any], x: Reals, y: Reals | None, memory_limit: int
+) -> tuple[Integers, Reals]:
     """`edges(x, y=)` gives a tile's edges. The limit, or its default for 0, covers them all."""
     limit = memory_limit or hardware().memory_bytes // 2 or math.inf
-    found: dict[tuple[int, int], tuple[Array, Array]] = {}
+    found: dict[tuple[int, int], tuple[HostArray, Reals]] = {}
     count = 0
 
-    def take(tile: Tile, part: tuple[Array, Array]) -> None:
+    def take(tile: Tile, part: tuple[HostArray, Reals]) -> None:
         nonlocal count
         count += len(part[1])
         if count * _EDGE_BYTES > limit:

@@ -1,20 +1,24 @@
 """scikit-learn transformers. A sample is a cloud for `RipsDiagrams`, and for the others it is a
 list with a diagram for each dimension.
 
-Those others learn their ranges in `fit`, and end a bar that never ends at the last birth or death
-that they saw there. They compute in NumPy, so their last bits may differ between machines.
+Those others learn their ranges in `fit`. A bar that does not end lasts to the threshold, if one cut
+the bars off, and else to the last birth or death seen there. They compute in NumPy, so their last
+bits may differ between machines.
 """
 
 import copy
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 
-from isobit._adapters import require
 from isobit._arrays import integer
 from isobit._executor import Executor
-from isobit.topology._inputs import Array
-from isobit.topology._rips import count_alive, diagrams_of, last_event, rips_batch
+from isobit._imports import is_instance, require
+from isobit._types import ArrayLike, HostArray, Reals
+from isobit.topology._barcode import BarcodeLike, Diagrams, count_alive, diagrams_of
+from isobit.topology._inputs import Sparse
+from isobit.topology._rips import MAX_DIM, rips_batch
 
 if not TYPE_CHECKING:
     require("sklearn", "topology")
@@ -23,8 +27,12 @@ from scipy.special import entr, ndtr
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+Dims: TypeAlias = int | Sequence[int] | None
 
-class RipsDiagrams(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+_THRESHOLD_SLACK = 2.0**-23  # between one threshold's roundings to f32 and f64
+
+
+class RipsDiagrams(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[misc, call-arg]
     """Maps each cloud, or distance matrix, to its diagrams. The parameters are those of
     `rips_batch`. A clone shares the `executor`, and a pickle leaves it out."""
 
@@ -53,65 +61,89 @@ class RipsDiagrams(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return True  # it learns nothing
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Iterable[ArrayLike | Sparse], y: object = None) -> Self:
         return self
 
-    def transform(self, X: Any) -> list[list[Array]]:
-        return [barcode.diagrams for barcode in rips_batch(X, **self.get_params())]
+    def transform(self, X: Iterable[ArrayLike | Sparse]) -> Sequence[list[Reals]]:
+        samples = [barcode.diagrams for barcode in rips_batch(X, **self.get_params())]
+        wanted = getattr(self, "_sklearn_output_config", {}).get("transform")
+        if wanted == "pandas" and is_instance(X, "pandas", "Series"):
+            series: Any = X
+            samples = type(series)(samples, series.index, object)
+        return samples
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Diagrams fit in no table, so they stay lists, and the next step makes the table. With
+        "pandas", a Series of clouds gives a Series, whose index that table then has."""
+        if transform is not None:
+            self._sklearn_output_config = {"transform": transform}  # where `clone` looks for it
+        return self
+
+    def get_feature_names_out(self, input_features: object = None) -> HostArray:
+        """The name of each of a sample's diagrams."""
+        top = integer(self.max_dim, "max_dim", 0, MAX_DIM)
+        return np.array([f"H{dim}" for dim in range(top + 1)], object)
 
 
 class _Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Joins the features of each dimension, or of those in `dims`, into one row a sample."""
 
-    dims: Any
+    dims: Dims
 
     def _names(self) -> list[str]:
         """One dimension's feature names. It also checks the parameters."""
         raise NotImplementedError
 
-    def _features(self, bars: Array, dim: int) -> Array:
+    def _features(self, bars: Reals, dim: int, known_until: float) -> HostArray:
         raise NotImplementedError
 
-    def _select(self, X: Any) -> list[list[Array]]:
-        samples = [diagrams_of(sample) for sample in X]
-        if any(len(diagrams) <= max(self.dims_) for diagrams in samples):
+    def _select(self, samples: list[Diagrams]) -> list[Diagrams]:
+        if any(len(sample.bars) <= max(self.dims_) for sample in samples):
             raise ValueError(f"a sample has no diagram of dimension {max(self.dims_)}")
-        return [[diagrams[dim].astype(np.float64) for dim in self.dims_] for diagrams in samples]
+        return [
+            Diagrams([bars[dim].astype(np.float64) for dim in self.dims_], known_until)
+            for bars, known_until in samples
+        ]
 
-    def _close(self, bars: Array) -> Array:
+    def _close(self, bars: Reals, known_until: float) -> Reals:
         """Gives each bar a finite death."""
-        ends = np.where(np.isinf(bars[:, 1]), np.maximum(self.end_, bars[:, 0]), bars[:, 1])
-        return np.stack([bars[:, 0], ends], axis=1)
+        end = np.maximum(min(self.end_, known_until), bars[:, 0])
+        return np.stack([bars[:, 0], np.where(np.isinf(bars[:, 1]), end, bars[:, 1])], axis=1)
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Iterable[BarcodeLike], y: object = None) -> Self:
         self._names()
-        if not len(X):
+        if not (samples := list(map(diagrams_of, X))):
             raise ValueError("X has no samples")
-        dims = range(len(diagrams_of(X[0]))) if self.dims is None else np.atleast_1d(self.dims)
+        dims = range(len(samples[0].bars)) if self.dims is None else np.atleast_1d(self.dims)
         self.dims_: list[int] = [integer(dim, "a dimension", 0) for dim in dims]
         if not self.dims_:
             raise ValueError("there is no dimension to take features from")
-        pooled = [np.concatenate(diagrams) for diagrams in zip(*self._select(X), strict=True)]
-        self.end_ = last_event(pooled)
-        closed = [self._close(bars) if len(bars) else np.array([[0, self.end_]]) for bars in pooled]
+        samples = self._select(samples)
+        pooled = [np.concatenate(bars) for bars in zip(*(it.bars for it in samples), strict=True)]
+        thresholds = [it.known_until for it in samples if it.known_until < np.inf]
+        origin, self.end_ = Diagrams(pooled, max(thresholds, default=np.inf)).extent()
+        closed = [
+            self._close(bars, np.inf) if len(bars) else np.array([[origin, self.end_]])
+            for bars in pooled
+        ]
         self.ranges_ = {
             dim: (bars[:, 0].min(), bars[:, 1].max(), np.diff(bars).max())
             for dim, bars in zip(self.dims_, closed, strict=True)
         }
         return self
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: Iterable[BarcodeLike]) -> Reals:
         check_is_fitted(self)
         rows = [
             [
-                self._features(bars, dim).ravel()
-                for dim, bars in zip(self.dims_, sample, strict=True)
+                self._features(bars, dim, sample.known_until).ravel()
+                for dim, bars in zip(self.dims_, sample.bars, strict=True)
             ]
-            for sample in self._select(X)
+            for sample in self._select(list(map(diagrams_of, X)))
         ]
         return np.array(rows, np.float64).reshape(len(rows), len(self.dims_) * len(self._names()))
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: object = None) -> HostArray:
         check_is_fitted(self)
         return np.array([f"H{dim}_{name}" for dim in self.dims_ for name in self._names()], object)
 
@@ -119,22 +151,28 @@ class _Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 class BettiCurve(_Vectorizer):
     """The Betti numbers at `resolution` even steps, from the first birth to the last death."""
 
-    def __init__(self, resolution: int = 100, dims: Any = None) -> None:
+    def __init__(self, resolution: int = 100, dims: Dims = None) -> None:
         self.resolution = resolution
         self.dims = dims
 
     def _names(self) -> list[str]:
         return [f"betti_{k}" for k in range(integer(self.resolution, "resolution", 1, 10**6))]
 
-    def _features(self, bars: Array, dim: int) -> Array:
-        return count_alive(bars, np.linspace(*self.ranges_[dim][:2], self.resolution))
+    def _features(self, bars: Reals, dim: int, known_until: float) -> HostArray:
+        first, last, _ = self.ranges_[dim]
+        if last > known_until * (1 + _THRESHOLD_SLACK):
+            raise ValueError(
+                f"the curve runs to {last:g}, past a sample's threshold, {known_until:g}: use one "
+                "threshold for all samples"
+            )
+        return count_alive(bars, np.linspace(first, last, self.resolution))
 
 
 class PersistenceLandscape(_Vectorizer):
     """Bubenik's landscapes: layer k at t is the k-th largest of max(0, min(t - birth, death - t)),
     at `resolution` even steps from the first birth to the last death."""
 
-    def __init__(self, layers: int = 5, resolution: int = 100, dims: Any = None) -> None:
+    def __init__(self, layers: int = 5, resolution: int = 100, dims: Dims = None) -> None:
         self.layers = layers
         self.resolution = resolution
         self.dims = dims
@@ -144,8 +182,8 @@ class PersistenceLandscape(_Vectorizer):
         steps = range(integer(self.resolution, "resolution", 1, 10**4))
         return [f"landscape_{layer}_{step}" for layer in layers for step in steps]
 
-    def _features(self, bars: Array, dim: int) -> Array:
-        births, deaths = self._close(bars).T[:, :, None]
+    def _features(self, bars: Reals, dim: int, known_until: float) -> HostArray:
+        births, deaths = self._close(bars, known_until).T[:, :, None]
         steps = np.linspace(*self.ranges_[dim][:2], self.resolution)
         tents = np.minimum(steps - births, deaths - steps)
         padded = np.concatenate([tents, np.zeros((self.layers, self.resolution))])
@@ -157,7 +195,7 @@ class PersistenceImage(_Vectorizer):
     by its persistence and integrated over each of `resolution` squared pixels. Rows go up in
     persistence. `sigma` is a share of the span from the first birth to the last death."""
 
-    def __init__(self, resolution: int = 20, sigma: float = 0.05, dims: Any = None) -> None:
+    def __init__(self, resolution: int = 20, sigma: float = 0.05, dims: Dims = None) -> None:
         self.resolution = resolution
         self.sigma = sigma
         self.dims = dims
@@ -168,35 +206,35 @@ class PersistenceImage(_Vectorizer):
         side = range(integer(self.resolution, "resolution", 1, 1000))
         return [f"image_{row}_{column}" for row in side for column in side]
 
-    def _features(self, bars: Array, dim: int) -> Array:
-        births, deaths = self._close(bars).T
+    def _features(self, bars: Reals, dim: int, known_until: float) -> HostArray:
+        births, deaths = self._close(bars, known_until).T
         first, last, longest = self.ranges_[dim]
-        spread = self.sigma * (last - first or self.end_)
+        spread = self.sigma * (last - first or abs(self.end_) or 1)
 
-        def masses(centres: Array, low: float, high: float) -> Array:
+        def masses(centres: Reals, low: float, high: float) -> Reals:
             borders = np.linspace(low - 3 * spread, high + 3 * spread, self.resolution + 1)
             return np.diff(ndtr((borders - centres[:, None]) / spread), axis=1)
 
         lives = deaths - births
-        image: Array = (lives * masses(lives, 0, longest).T) @ masses(births, first, last)
+        image: Reals = (lives * masses(lives, 0, longest).T) @ masses(births, first, last)
         return image
 
 
 class DiagramSummary(_Vectorizer):
-    """For each dimension: the number of bars and of those that never end; the total, longest, mean
+    """For each dimension: the number of bars and of those that do not end; the total, longest, mean
     and standard deviation of their lengths; their entropy; and the mean birth and death."""
 
-    def __init__(self, dims: Any = None) -> None:
+    def __init__(self, dims: Dims = None) -> None:
         self.dims = dims
 
     def _names(self) -> list[str]:
         lengths = ["total", "longest", "mean", "deviation", "entropy"]
         return ["bars", "endless", *lengths, "mean_birth", "mean_death"]
 
-    def _features(self, bars: Array, dim: int) -> Array:
+    def _features(self, bars: Reals, dim: int, known_until: float) -> HostArray:
         if not len(bars):
             return np.zeros(len(self._names()))
-        births, deaths = self._close(bars).T
+        births, deaths = self._close(bars, known_until).T
         lives = deaths - births
         entropy = entr(lives / (lives.sum() or 1)).sum()
         lengths = [lives.sum(), lives.max(), lives.mean(), lives.std(), entropy]
