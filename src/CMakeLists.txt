@@ -1,7 +1,8 @@
-file(GLOB core_sources CONFIGURE_DEPENDS numerics/*.c runtime/*.c backends/registry.c
+file(GLOB core_sources CONFIGURE_DEPENDS numerics/elements.c runtime/*.c backends/registry.c
      backends/*/manifest.c)
 add_library(isobit_core OBJECT ${core_sources})
 set(objects $<TARGET_OBJECTS:isobit_core>)
+isobit_add_variants(objects numerics SOURCES numerics/transfer.c)
 
 if(NOT ISOBIT_VECTOR_ISAS)
   set(ISOBIT_WITH_SIMD OFF)

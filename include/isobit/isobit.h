@@ -2,6 +2,7 @@
 #ifndef ISOBIT_ISOBIT_H
 #define ISOBIT_ISOBIT_H
 
+#include <isobit/array.h>
 #include <isobit/backends.h>
 #include <isobit/core.h>
 #include <isobit/cuda.h>

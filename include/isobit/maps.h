@@ -1,12 +1,12 @@
 /* Elementwise functions, and reductions along an axis. The functions are isobit's own, since libm's
- * bits vary. Arrays are contiguous, in C order, and may lie at any address. */
+ * bits vary. These calls are those of array.h, for contiguous arrays of one type, in C order. */
 #ifndef ISOBIT_MAPS_H
 #define ISOBIT_MAPS_H
 
 #include <isobit/core.h>
 
-/* y[i] = f(x[i]), where `formula` is exp, log, log1p, expm1, sqrt, tanh, sin, cos or erf. y may be
- * x itself, and must not overlap it otherwise. */
+/* y[i] = f(x[i]), where `formula` has the form MAP. y may be x itself, and must not overlap it
+ * otherwise. */
 ISOBIT_API isobit_status isobit_map(isobit_formula formula, isobit_precision precision,
                                     int64_t count, const void *x, void *y);
 
@@ -16,9 +16,8 @@ ISOBIT_API isobit_status isobit_pow(isobit_precision precision, int64_t count, c
                                     int64_t base_step, const void *exponent, int64_t exponent_step,
                                     void *y);
 
-/* Along the middle axis of an outer x length x inner array. For sum, max and logsumexp, y is outer
- * x inner; for softmax it has the shape of x. It must not overlap x. With a length of 0, a sum is 0
- * and the other two are minus infinity. */
+/* Along the middle axis of an outer x length x inner array. For the form REDUCTION, y is outer x
+ * inner; for NORMALIZATION it has the shape of x. It must not overlap x. */
 ISOBIT_API isobit_status isobit_reduce(isobit_formula formula, isobit_precision precision,
                                        int64_t outer, int64_t length, int64_t inner, const void *x,
                                        void *y);

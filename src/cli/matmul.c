@@ -17,24 +17,25 @@ typedef struct stack {
 } stack;
 
 /* A vector is a row on the left and a column on the right. */
-static stack as_stack(const isobit_array *array, int batch_rank, bool left) {
+static stack as_stack(const isobit_npy_array *array, int batch_rank, bool left) {
     stack it = {.rows = 1, .columns = 1, .strides = {1, 1, 0}};
     int last = array->rank - 1;
     if (array->rank == 1) {
         *(left ? &it.columns : &it.rows) = array->shape[0];
     } else {
-        it.rows = array->shape[last - 1], it.strides.row = isobit_array_stride(array, last - 1);
-        it.columns = array->shape[last], it.strides.column = isobit_array_stride(array, last);
+        it.rows = array->shape[last - 1], it.strides.row = isobit_npy_stride(array, last - 1);
+        it.columns = array->shape[last], it.strides.column = isobit_npy_stride(array, last);
     }
     for (int axis = 0; axis < batch_rank; axis++) {
         int own = axis - batch_rank + array->rank - 2;
         it.batch_sizes[axis] = own < 0 ? 1 : array->shape[own];
-        it.batch_strides[axis] = it.batch_sizes[axis] == 1 ? 0 : isobit_array_stride(array, own);
+        it.batch_strides[axis] = it.batch_sizes[axis] == 1 ? 0 : isobit_npy_stride(array, own);
     }
     return it;
 }
 
-static isobit_status mismatch(const isobit_array *a, const isobit_array *b, const char *problem) {
+static isobit_status mismatch(const isobit_npy_array *a, const isobit_npy_array *b,
+                              const char *problem) {
     char shapes[512] = "";
     isobit_describe_shape(a, shapes, sizeof shapes);
     isobit_append(shapes, sizeof shapes, " and ");
@@ -42,7 +43,7 @@ static isobit_status mismatch(const isobit_array *a, const isobit_array *b, cons
     return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "the shapes %s %s", shapes, problem);
 }
 
-static isobit_status allocate(isobit_array *array) {
+static isobit_status allocate(isobit_npy_array *array) {
     array->data = NULL;
     isobit_status status =
         isobit_count_elements("the shape", array->shape, array->rank, &array->count);
@@ -54,9 +55,9 @@ static isobit_status allocate(isobit_array *array) {
     return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for an array of %" PRId64 " bytes", bytes);
 }
 
-static isobit_status widen(isobit_array *array, isobit_precision precision) {
+static isobit_status widen(isobit_npy_array *array, isobit_precision precision) {
     if (array->precision == precision) return ISOBIT_OK;
-    isobit_array narrow = *array;
+    isobit_npy_array narrow = *array;
     array->precision = precision;
     isobit_status status = allocate(array);
     for (int64_t i = 0; !status && i < array->count; i++)
@@ -66,9 +67,9 @@ static isobit_status widen(isobit_array *array, isobit_precision precision) {
 }
 
 /* The last batch axis goes to the library, and this loops over the others. */
-static isobit_status multiply_stacks(const isobit_array *a, const stack *left,
-                                     const isobit_array *b, const stack *right, isobit_array *c,
-                                     int batch_rank) {
+static isobit_status multiply_stacks(const isobit_npy_array *a, const stack *left,
+                                     const isobit_npy_array *b, const stack *right,
+                                     isobit_npy_array *c, int batch_rank) {
     int inner = batch_rank - 1;
     int64_t size = isobit_element_size(c->precision);
     isobit_gemm_args args = {.struct_size = sizeof args,
@@ -101,7 +102,7 @@ static isobit_status multiply_stacks(const isobit_array *a, const stack *left,
     return status;
 }
 
-static isobit_status multiply(isobit_array *a, isobit_array *b, isobit_array *c) {
+static isobit_status multiply(isobit_npy_array *a, isobit_npy_array *b, isobit_npy_array *c) {
     if (a->rank == 0 || b->rank == 0) return mismatch(a, b, "include a scalar");
     int batch_rank = (int)isobit_max(0, isobit_max(a->rank, b->rank) - 2);
     stack left = as_stack(a, batch_rank, true), right = as_stack(b, batch_rank, false);
@@ -125,7 +126,7 @@ static isobit_status multiply(isobit_array *a, isobit_array *b, isobit_array *c)
 static int run(const invocation *call) {
     const char *output = call->options[0];
     if (!output) return usage_error(call->command, "the output file is missing");
-    isobit_array a = {0}, b = {0}, c = {0};
+    isobit_npy_array a = {0}, b = {0}, c = {0};
     isobit_status status = isobit_read_npy(call->operands[0], &a);
     if (!status) status = isobit_read_npy(call->operands[1], &b);
     if (!status) status = multiply(&a, &b, &c);

@@ -12,21 +12,21 @@
 #define MAGIC "\x93NUMPY"
 enum { MAGIC_BYTES = 6, MAX_HEADER_BYTES = 1 << 20, HEADER_ALIGNMENT = 64 };
 
-int64_t isobit_array_stride(const isobit_array *array, int axis) {
+int64_t isobit_npy_stride(const isobit_npy_array *array, int axis) {
     int64_t stride = 1;
     for (int other = 0; other < array->rank; other++)
         if (array->fortran_order ? other < axis : other > axis) stride *= array->shape[other];
     return stride;
 }
 
-void isobit_describe_shape(const isobit_array *array, char *text, size_t capacity) {
+void isobit_describe_shape(const isobit_npy_array *array, char *text, size_t capacity) {
     isobit_append(text, capacity, "(");
     for (int axis = 0; axis < array->rank; axis++)
         isobit_append(text, capacity, "%s%" PRId64, axis ? ", " : "", array->shape[axis]);
     isobit_append(text, capacity, "%s)", array->rank == 1 ? "," : "");
 }
 
-static isobit_status read_header(FILE *file, isobit_array *array, bool *big_endian) {
+static isobit_status read_header(FILE *file, isobit_npy_array *array, bool *big_endian) {
     unsigned char start[MAGIC_BYTES + 2] = {0};
     isobit_status status = isobit_read_exactly(file, start, sizeof start, "header");
     if (status == ISOBIT_ERROR_IO) return status;
@@ -53,7 +53,7 @@ static isobit_status read_header(FILE *file, isobit_array *array, bool *big_endi
     return status;
 }
 
-static void swap_bytes(const isobit_array *array) {
+static void swap_bytes(const isobit_npy_array *array) {
     int64_t size = isobit_element_size(array->precision);
     char *element = array->data;
     for (int64_t i = 0; i < array->count; i++, element += size) {
@@ -65,8 +65,8 @@ static void swap_bytes(const isobit_array *array) {
     }
 }
 
-isobit_status isobit_read_npy_stream(FILE *file, isobit_array *array) {
-    isobit_array read = {0};
+isobit_status isobit_read_npy_stream(FILE *file, isobit_npy_array *array) {
+    isobit_npy_array read = {0};
     bool big_endian = false;
     isobit_status status = read_header(file, &read, &big_endian);
     if (!status)
@@ -85,12 +85,12 @@ static isobit_status read_array(FILE *file, void *array) {
     return isobit_read_npy_stream(file, array);
 }
 
-isobit_status isobit_read_npy(const char *path, isobit_array *array) {
+isobit_status isobit_read_npy(const char *path, isobit_npy_array *array) {
     return isobit_read_file(path, read_array, array);
 }
 
 static void write_array(FILE *file, const void *content) {
-    const isobit_array *array = content;
+    const isobit_npy_array *array = content;
     int64_t size = isobit_element_size(array->precision);
     char text[2048] = "";
     isobit_append(text, sizeof text, "{'descr': '<%s', 'fortran_order': %s, 'shape': ",
@@ -104,6 +104,6 @@ static void write_array(FILE *file, const void *content) {
     fwrite(array->data, (size_t)size, (size_t)array->count, file);
 }
 
-isobit_status isobit_write_npy(const char *path, const isobit_array *array) {
+isobit_status isobit_write_npy(const char *path, const isobit_npy_array *array) {
     return isobit_write_file(path, write_array, array);
 }

@@ -13,29 +13,29 @@
 /* NumPy's code for each type that is read and written, such as "f4"; NULL for the others. */
 extern const char *const isobit_npy_codes[ISOBIT_TYPE_SLOTS];
 
-typedef struct isobit_array {
+typedef struct isobit_npy_array {
     isobit_precision precision;
     int rank;
     int64_t shape[ISOBIT_NPY_MAX_RANK];
     bool fortran_order;
     int64_t count;
     void *data; /* in this machine's byte order; the caller frees it */
-} isobit_array;
+} isobit_npy_array;
 
 /* Reads header versions 1 to 3, either order of axes and of bytes, from a file or a pipe. */
-isobit_status isobit_read_npy(const char *path, isobit_array *array);
-isobit_status isobit_read_npy_stream(FILE *file, isobit_array *array);
+isobit_status isobit_read_npy(const char *path, isobit_npy_array *array);
+isobit_status isobit_read_npy_stream(FILE *file, isobit_npy_array *array);
 
 /* Replaces `path` atomically. */
-isobit_status isobit_write_npy(const char *path, const isobit_array *array);
+isobit_status isobit_write_npy(const char *path, const isobit_npy_array *array);
 
 /* The distance, in elements, between neighbours along an axis. */
-int64_t isobit_array_stride(const isobit_array *array, int axis);
+int64_t isobit_npy_stride(const isobit_npy_array *array, int axis);
 
 /* Appends the shape as Python prints it. */
-void isobit_describe_shape(const isobit_array *array, char *text, size_t capacity);
+void isobit_describe_shape(const isobit_npy_array *array, char *text, size_t capacity);
 
 /* Parses the header's dictionary into the array's description. */
-isobit_status isobit_parse_npy_header(const char *text, isobit_array *array, bool *big_endian);
+isobit_status isobit_parse_npy_header(const char *text, isobit_npy_array *array, bool *big_endian);
 
 #endif

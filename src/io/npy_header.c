@@ -58,7 +58,7 @@ static isobit_status refuse_dtype(const char *descr, const char *code) {
                        *name ? name : "unknown", descr);
 }
 
-static isobit_status parse_descr(const char **at, isobit_array *array, bool *big_endian) {
+static isobit_status parse_descr(const char **at, isobit_npy_array *array, bool *big_endian) {
     char descr[WORD_BYTES] = "";
     if (accept(at, "["))
         return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT,
@@ -73,12 +73,12 @@ static isobit_status parse_descr(const char **at, isobit_array *array, bool *big
     return refuse_dtype(descr, code);
 }
 
-static isobit_status parse_order(const char **at, isobit_array *array) {
+static isobit_status parse_order(const char **at, isobit_npy_array *array) {
     array->fortran_order = accept(at, "True");
     return array->fortran_order || accept(at, "False") ? ISOBIT_OK : malformed("True or False");
 }
 
-static isobit_status parse_shape(const char **at, isobit_array *array) {
+static isobit_status parse_shape(const char **at, isobit_npy_array *array) {
     if (!accept(at, "(")) return malformed("a shape");
     array->rank = 0;
     for (bool more = true; !accept(at, ")"); more = accept(at, ",")) {
@@ -93,7 +93,7 @@ static isobit_status parse_shape(const char **at, isobit_array *array) {
     return ISOBIT_OK;
 }
 
-isobit_status isobit_parse_npy_header(const char *text, isobit_array *array, bool *big_endian) {
+isobit_status isobit_parse_npy_header(const char *text, isobit_npy_array *array, bool *big_endian) {
     enum { DESCR = 1, ORDER = 2, SHAPE = 4 };
     unsigned seen = 0;
     if (!accept(&text, "{")) return malformed("a dictionary");

@@ -57,7 +57,7 @@ static bool is_numeric_text(const char *bytes, int64_t size) {
     return true;
 }
 
-static isobit_status read_binary(FILE *file, isobit_array *array) {
+static isobit_status read_binary(FILE *file, isobit_npy_array *array) {
     int64_t bytes = 0;
     isobit_status status = isobit_read_up_to(file, INT64_MAX, &array->data, &bytes);
     if (!status) status = isobit_refuse_signature(array->data, (size_t)bytes);
@@ -74,7 +74,7 @@ static isobit_status read_binary(FILE *file, isobit_array *array) {
     return ISOBIT_OK;
 }
 
-static isobit_status read_dipha(FILE *file, isobit_array *array) {
+static isobit_status read_dipha(FILE *file, isobit_npy_array *array) {
     struct {
         int64_t magic, type, points;
     } header = {0};
@@ -88,7 +88,7 @@ static isobit_status read_dipha(FILE *file, isobit_array *array) {
         return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT,
                            "its DIPHA type is %" PRId64 ", but a distance matrix has the type 7",
                            header.type);
-    *array = (isobit_array){ISOBIT_F64, 2, {header.points, header.points}, .data = NULL};
+    *array = (isobit_npy_array){ISOBIT_F64, 2, {header.points, header.points}, .data = NULL};
     status = isobit_count_elements("the matrix", array->shape, 2, &array->count);
     if (!status)
         status = isobit_read_data(file, array->count * (int64_t)sizeof(double), &array->data);
@@ -98,7 +98,7 @@ static isobit_status read_dipha(FILE *file, isobit_array *array) {
     return status;
 }
 
-static isobit_status tabulate(const isobit_array *array, isobit_rips_input input,
+static isobit_status tabulate(const isobit_npy_array *array, isobit_rips_input input,
                               isobit_table *table) {
     bool flat = array->rank == 1, is_triangle = isobit_is_triangle(input);
     bool is_cloud = !input || input == ISOBIT_RIPS_INPUT_POINTS;
@@ -113,7 +113,7 @@ static isobit_status tabulate(const isobit_array *array, isobit_rips_input input
                             .rows = array->shape[0],
                             .columns = flat ? 1 : array->shape[1]};
     if (!table->values) return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for the table");
-    int64_t row = isobit_array_stride(array, 0), column = flat ? 0 : isobit_array_stride(array, 1);
+    int64_t row = isobit_npy_stride(array, 0), column = flat ? 0 : isobit_npy_stride(array, 1);
     for (int64_t k = 0; k < array->count; k++)
         table->values[k] = load_real(array->precision, array->data,
                                      k / table->columns * row + k % table->columns * column);
@@ -121,7 +121,7 @@ static isobit_status tabulate(const isobit_array *array, isobit_rips_input input
 }
 
 isobit_status isobit_read_rips_table(FILE *file, isobit_rips_file *rips, isobit_table *table) {
-    static isobit_status (*const readers[])(FILE *, isobit_array *) = {
+    static isobit_status (*const readers[])(FILE *, isobit_npy_array *) = {
         [ISOBIT_RIPS_TEXT_OR_NPY] = isobit_read_npy_stream,
         [ISOBIT_RIPS_BINARY] = read_binary,
         [ISOBIT_RIPS_DIPHA] = read_dipha};
@@ -131,7 +131,7 @@ isobit_status isobit_read_rips_table(FILE *file, isobit_rips_file *rips, isobit_
     if (rips->hints.header_rows > 0 || rips->hints.index_columns > 0)
         return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT,
                            "--header-rows and --index-columns are for text, and this is binary");
-    isobit_array array = {0};
+    isobit_npy_array array = {0};
     isobit_status status = readers[rips->encoding](file, &array);
     if (!status) status = tabulate(&array, rips->args.input, table);
     if (!rips->args.precision) rips->args.precision = array.precision;

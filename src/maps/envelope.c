@@ -50,7 +50,7 @@ bool isobit_map_passes_self_check(isobit_kernel_fn *kernel, isobit_formula formu
         store_real(precision, x, i, samples[i][0]);
         store_real(precision, exponents, i, samples[i][1]);
     }
-    isobit_map_call call = {formula, precision, COUNT, x, exponents, 1, 1, y};
+    isobit_map_call call = {formula, precision, COUNT, x, exponents, 1, 1, y, NULL};
     isobit_context context = {.conditions = &isobit_this_thread()->conditions};
     bool passed = kernel(&call, &context) == ISOBIT_OK && isobit_map_within_envelope(&call);
     isobit_leave_float_mode(mode);

@@ -57,6 +57,9 @@ INLINE vec maximum(vec a, vec b) {
     return real_of((raw_of(first) | differing) & ~(differing & SIGN_BIT));
 }
 
+INLINE vec fold_max(vec a, vec b) { return maximum(a, b); }
+INLINE vec empty_max(void) { return NUMBER(-INFINITY); }
+
 /* What logsumexp and softmax take off before exp: the maximum, unless that is infinite. */
 INLINE vec shift_for(vec peak) { return vselect(vabs(peak) == NUMBER(INFINITY), vzero(), peak); }
 

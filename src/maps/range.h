@@ -23,6 +23,15 @@ INLINE void store_some(real *p, vec v, int64_t left) {
         map_range(*call, begin, end);                                                              \
     }
 
+/* A range of a call, whether it is strided or not, through that function. */
+INLINE void map_any_range(isobit_map_range_fn *range, const isobit_map_call *call, int64_t begin,
+                          int64_t end) {
+    if (call->strided)
+        VARIANT_FOR(isobit_map_strided_range, scalar)(range, call, begin, end);
+    else
+        range(call, begin, end);
+}
+
 INLINE vec load_operand(const void *p, int64_t step, int64_t i, int64_t left) {
     return step ? load_some((const real *)p + i, left) : vsplat(*(const real *)p);
 }
@@ -46,18 +55,19 @@ INLINE int64_t map_plain_powers(isobit_map_call call, int64_t begin, int64_t end
     return begin;
 }
 
-INLINE void map_powers(isobit_map_call call, int64_t i, int64_t end) {
-    while (i < end) {
-        int64_t next = LANES > 1 ? map_plain_powers(call, i, end) : i;
-        if (next == i) {
-            vec x = load_operand(call.x, call.x_step, i, end - i);
-            vec y = load_operand(call.exponent, call.exponent_step, i, end - i);
-            store_some((real *)call.y + i, vcanonical(map_pow(x, y)), end - i);
-            next += LANES;
-        }
-        i = next;
-    }
-}
+/* Powers go in batches where they can. */
+#define BINARY_CASE(FORMULA, name, ...)                                                            \
+    case ISOBIT_FORMULA_##FORMULA:                                                                 \
+        for (int64_t i = begin, next = 0; i < end; i = next) {                                     \
+            bool batches = LANES > 1 && ISOBIT_FORMULA_##FORMULA == ISOBIT_FORMULA_POW;            \
+            next = batches ? map_plain_powers(call, i, end) : i;                                   \
+            if (next > i) continue;                                                                \
+            vec a = load_operand(call.x, call.x_step, i, end - i);                                 \
+            vec b = load_operand(call.exponent, call.exponent_step, i, end - i);                   \
+            store_some(y + i, vcanonical(map_##name(a, b)), end - i);                              \
+            next += LANES;                                                                         \
+        }                                                                                          \
+        break;
 
 /* Vectors that go through a function together, so that each fills the waits of the others. */
 #if !ISOBIT_IS_SCALAR && REGISTERS == 32
@@ -81,7 +91,8 @@ INLINE void map_range(isobit_map_call call, int64_t begin, int64_t end) {
         break;
     switch (call.formula) {
         ISOBIT_UNARY_MAPS(MAP_CASE)
-    default: map_powers(call, begin, end);
+        ISOBIT_BINARY_MAPS(BINARY_CASE)
+    default: break;
     }
 #undef MAP_CASE
 }

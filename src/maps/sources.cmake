@@ -1,5 +1,5 @@
-target_sources(isobit_core PRIVATE maps/maps.c maps/envelope.c)
-isobit_add_variants(objects maps SOURCES maps/reference.c maps/vendor_results.c)
+target_sources(isobit_core PRIVATE maps/map.c maps/reduce.c maps/envelope.c)
+isobit_add_variants(objects maps SOURCES maps/reference.c maps/strided_range.c maps/vendor_results.c)
 
 if(ISOBIT_WITH_SIMD)
   file(GLOB map_kernels CONFIGURE_DEPENDS backends/simd/maps/*.c)

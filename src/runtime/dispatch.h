@@ -70,7 +70,8 @@ static inline bool isobit_kernel_serves(const isobit_kernel *kernel,
 }
 
 static inline bool isobit_backend_reads(const isobit_backend_entry *backend, isobit_place place) {
-    return !place.resident || (backend->gpu && backend->gpu->reads_buffers);
+    return (!place.resident || (backend->gpu && backend->gpu->reads_buffers)) &&
+           (!place.strided || backend->reads_strides);
 }
 
 static inline bool isobit_kernel_pays(const isobit_kernel *kernel, const isobit_request *request,

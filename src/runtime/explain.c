@@ -33,7 +33,10 @@ void isobit_describe_refusal(const isobit_backend_entry *backend, const isobit_r
         return;
     }
     if (!isobit_backend_reads(backend, request->place)) {
-        isobit_append(text, capacity, "residency: it cannot read arrays in a GPU's buffer");
+        isobit_append(text, capacity, "%s",
+                      request->place.strided && !backend->reads_strides
+                          ? "layout: it takes only contiguous arrays of f32 or f64"
+                          : "residency: it cannot read arrays in a GPU's buffer");
         return;
     }
     isobit_readiness readiness = isobit_check_gates(backend, conditions);

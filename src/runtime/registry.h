@@ -76,6 +76,7 @@ typedef struct isobit_backend_entry {
     const char *verification;                   /* NULL for `isobit verify` */
     isobit_dispatch dispatch;
     bool compiled;
+    bool reads_strides; /* whether it takes a call whose place is `strided` */
     const char *system; /* the only one that it runs on, as the profile names it; or NULL */
     const isobit_gpu_entry *gpu;  /* or NULL */
     const isobit_kernel *kernels; /* for each formula, the preferred kernel first */

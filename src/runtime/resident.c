@@ -116,7 +116,7 @@ isobit_status isobit_locate_in_buffers(const isobit_extent *all, int count, isob
             return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,
                                "%s is on GPU %d, and another array on GPU %d", all[i].name, device,
                                place->device);
-        *place = (isobit_place){true, device};
+        *place = (isobit_place){.resident = true, .device = device};
     }
     return ISOBIT_OK;
 }

@@ -17,9 +17,10 @@ typedef struct isobit_extent {
 typedef struct isobit_place {
     bool resident;
     int32_t device;
+    bool strided; /* a map's or reduction's are not all contiguous and of the call's precision */
 } isobit_place;
 
-#define ISOBIT_ON_HOST ((isobit_place){false, 0})
+#define ISOBIT_ON_HOST ((isobit_place){false, 0, false})
 
 struct isobit_buffer {
     char *address;

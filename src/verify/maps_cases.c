@@ -67,9 +67,12 @@ static isobit_status run(void *state, case_output *output) {
                                    isobit_element_size(own->precision)};
     if (isobit_is_reduction(own->formula))
         return isobit_reduce(own->formula, own->precision, p->outer, p->length, p->inner, x, y);
-    if (own->formula == ISOBIT_FORMULA_POW)
-        return isobit_pow(own->precision, own->count, x, 1, own->storage + own->count, 1, y);
-    return isobit_map(own->formula, own->precision, own->count, x, y);
+    if (!is_binary(own)) return isobit_map(own->formula, own->precision, own->count, x, y);
+    isobit_array arrays[3];
+    for (int i = 0; i < ISOBIT_COUNT(arrays); i++)
+        arrays[i] = (isobit_array){
+            sizeof arrays[i], own->storage + i * own->count, own->precision, 1, &own->count, NULL};
+    return isobit_array_binary_map(own->formula, &arrays[0], &arrays[1], &arrays[2]);
 }
 
 /* Reductions have no envelope kernel. */
@@ -78,7 +81,7 @@ static bool within_envelope(const void *state) {
     return !isobit_is_reduction(own->formula) &&
            isobit_map_within_envelope(&(isobit_map_call){
                own->formula, own->precision, own->count, own->storage, own->storage + own->count, 1,
-               1, (void *)(own->storage + 2 * own->count)});
+               1, (void *)(own->storage + 2 * own->count), NULL});
 }
 
 #define ORDINARY(low, span) CASE("ordinary", 1, 101, 1, low, span)

@@ -226,7 +226,7 @@ static void maps_keep_the_bound_against_libm(void) { on_a_new_mac(apply_maps); }
 
 static void the_envelope_of_maps_has_an_edge(void) {
     float x[] = {1}, y[] = {0};
-    isobit_map_call call = {ISOBIT_FORMULA_SQRT, ISOBIT_F32, 1, x, NULL, 1, 0, y};
+    isobit_map_call call = {ISOBIT_FORMULA_SQRT, ISOBIT_F32, 1, x, NULL, 1, 0, y, NULL};
     static const struct {
         float x, y;
         bool within;

@@ -16,6 +16,7 @@ const isobit_backend_entry isobit_reference_backend = {
     .needs = "Nothing",
     .dispatch = ISOBIT_DISPATCH_OFFERED,
     .compiled = true,
+    .reads_strides = true,
     .kernels = kernels,
     .kernel_count = ISOBIT_COUNT(kernels),
 };

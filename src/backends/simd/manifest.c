@@ -26,6 +26,7 @@ const isobit_backend_entry isobit_simd_backend = {
     .needs = "AVX2 with FMA, AVX-512 or NEON; or AVX, for envelope GEMM",
     .dispatch = ISOBIT_DISPATCH_OFFERED,
     .compiled = IS_COMPILED,
+    .reads_strides = true,
     .kernels = kernels,
     .kernel_count = ISOBIT_COUNT(kernels),
 };

@@ -14,10 +14,17 @@ typedef struct job {
                        */
 } job;
 
-INLINE vec start_of(line_op op) { return NUMBER(op == LINE_MAX ? -INFINITY : 0); }
+#define START_OF_FOLD(MEMBER, name, ...)                                                           \
+    if (op == LINE_##MEMBER) return empty_##name();
+INLINE vec start_of(line_op op) {
+    ISOBIT_EXACT_FOLDS(START_OF_FOLD)
+    return vzero();
+}
 
+#define COMBINE_FOLD(MEMBER, name, ...)                                                            \
+    if (op == LINE_##MEMBER) return fold_##name(so_far, x);
 INLINE vec combine(line_op op, vec so_far, vec x, vec shift) {
-    if (op == LINE_MAX) return maximum(so_far, x);
+    ISOBIT_EXACT_FOLDS(COMBINE_FOLD)
     if (op == LINE_SUM) return so_far + x;
     vec centred = x - shift;
     if (op == LINE_SUM_OF_EXPS) return so_far + map_exp(centred);
@@ -60,25 +67,38 @@ static void transpose_stretches(const real *x, int64_t stride, int64_t count, in
             strip[rest * STRIP + i] = x[i * stride + rest];
 }
 
+#define STRIP_CASE(OP, ...)                                                                        \
+    case LINE_##OP: reduce_strip(LINE_##OP, x, length, step, count, shifts, to); break;
 static void reduce_strip_by(line_op op, const real *x, int64_t length, int64_t step, int64_t count,
                             const real *shifts, real *to) {
     switch (op) {
-    case LINE_SUM: reduce_strip(LINE_SUM, x, length, step, count, shifts, to); break;
-    case LINE_MAX: reduce_strip(LINE_MAX, x, length, step, count, shifts, to); break;
-    case LINE_SUM_OF_EXPS:
-        reduce_strip(LINE_SUM_OF_EXPS, x, length, step, count, shifts, to);
-        break;
-    default: reduce_strip(LINE_SUM_OF_SQUARES, x, length, step, count, shifts, to);
+        ISOBIT_EXACT_FOLDS(STRIP_CASE)
+        STRIP_CASE(SUM, )
+        STRIP_CASE(SUM_OF_EXPS, )
+        STRIP_CASE(SUM_OF_SQUARES, )
     }
 }
 
-static void reduce_stretches(line_op op, const real *x, int64_t stride, int64_t count,
-                             int64_t length, const real *shifts, real *to) {
+/* Stretch i starts at term `term + i * term_step` of line `line + i * line_step`. */
+typedef struct stretches {
+    int64_t line, line_step, term, term_step, count, length;
+} stretches;
+
+static void reduce_stretches(const job *it, stretches at, const real *shifts, real *to) {
     real strip[ISOBIT_RUN * STRIP];
-    for (int64_t i = 0; i < count; i += LANES)
-        transpose_stretches(x + i * stride, stride, isobit_min(LANES, count - i), length,
-                            strip + i);
-    reduce_strip_by(op, strip, length, STRIP, count, shifts, to);
+    if (it->of.strided) {
+        for (int64_t i = 0; i < at.count; i++) VARIANT_FOR(isobit_load_elements, scalar)
+        (isobit_terms_of(it->of.strided, at.line + i * at.line_step, at.term + i * at.term_step,
+                         at.length),
+         strip + i, STRIP);
+    } else {
+        const real *x = it->of.x + at.line * it->of.length + at.term;
+        int64_t stride = at.line_step * it->of.length + at.term_step;
+        for (int64_t i = 0; i < at.count; i += LANES)
+            transpose_stretches(x + i * stride, stride, isobit_min(LANES, at.count - i), at.length,
+                                strip + i);
+    }
+    reduce_strip_by(it->op, strip, at.length, STRIP, at.count, shifts, to);
 }
 
 /* A unit is a strip of neighbouring lines, and one of their runs. */
@@ -100,8 +120,8 @@ static int64_t reduce_short_unit(const job *it, int64_t unit) {
     int64_t length = isobit_min(ISOBIT_RUN, it->of.length - run * ISOBIT_RUN),
             count = isobit_min(STRIP, it->of.outer - first);
     real results[STRIP];
-    reduce_stretches(it->op, it->of.x + first * it->of.length + run * ISOBIT_RUN, it->of.length,
-                     count, length, it->shifts ? it->shifts + first : NULL, results);
+    reduce_stretches(it, (stretches){first, 1, run * ISOBIT_RUN, 0, count, length},
+                     it->shifts ? it->shifts + first : NULL, results);
     for (int64_t i = 0; i < count; i++) it->to[(first + i) * it->runs + run] = results[i];
     return length * count;
 }
@@ -112,12 +132,15 @@ static int64_t reduce_long_unit(const job *it, int64_t unit) {
             run = unit % strips * STRIP;
     int64_t terms = isobit_min(STRIP * ISOBIT_RUN, it->of.length - run * ISOBIT_RUN),
             whole = terms / ISOBIT_RUN;
-    const real *x = it->of.x + line * it->of.length + run * ISOBIT_RUN;
+    int64_t last = (run + whole) * ISOBIT_RUN, rest = terms % ISOBIT_RUN;
     real shifts[STRIP], *to = it->to + line * it->runs + run;
     for (int64_t i = 0; i < STRIP; i++) shifts[i] = it->shifts ? it->shifts[line] : 0;
-    reduce_stretches(it->op, x, ISOBIT_RUN, whole, ISOBIT_RUN, shifts, to);
-    if (terms % ISOBIT_RUN)
-        reduce_strip_by(it->op, x + whole * ISOBIT_RUN, terms % ISOBIT_RUN, 1, 1, shifts,
+    reduce_stretches(it, (stretches){line, 0, run * ISOBIT_RUN, ISOBIT_RUN, whole, ISOBIT_RUN},
+                     shifts, to);
+    if (rest && it->of.strided)
+        reduce_stretches(it, (stretches){line, 0, last, 0, 1, rest}, shifts, to + whole);
+    else if (rest)
+        reduce_strip_by(it->op, it->of.x + line * it->of.length + last, rest, 1, 1, shifts,
                         to + whole);
     return terms;
 }
@@ -134,7 +157,7 @@ static void reduce_units(const void *given, int64_t task, isobit_worker *worker)
 
 /* Adding from +0 is starting from the first term, since no run of these sums is -0. */
 static void combine_runs(const job *it, real *y) {
-    line_op op = it->op == LINE_MAX ? LINE_MAX : LINE_SUM;
+    line_op op = it->op < LINE_SUM ? it->op : LINE_SUM;
     int64_t inner = it->of.inner;
     for (int64_t slab = 0; slab < it->of.outer; slab++) {
         for (int64_t first = 0; first < inner; first += STRIP) {

@@ -4,9 +4,11 @@
 
 #include "maps/range.h"
 
+#define LINE_OP_OF(MEMBER, ...) LINE_##MEMBER,
+
 typedef enum line_op {
+    ISOBIT_EXACT_FOLDS(LINE_OP_OF) /* LINE_MAX and its like */
     LINE_SUM,
-    LINE_MAX,
     LINE_SUM_OF_EXPS,   /* of x less its line's shift */
     LINE_SUM_OF_SQUARES /* likewise, each rounded before it is added */
 } line_op;
@@ -15,7 +17,8 @@ typedef enum line_op {
 typedef struct lines {
     int64_t outer, length, inner;
     const real *x;
-    real *runs; /* run_elements of workspace */
+    real *runs;                          /* run_elements of workspace */
+    const isobit_strided_lines *strided; /* if set, in place of x, with an `inner` of 1 */
 } lines;
 
 INLINE int64_t run_elements(const lines *it) {

@@ -16,7 +16,7 @@ typedef struct map_job {
 static void map_piece(const void *job, int64_t task, isobit_worker *worker) {
     const map_job *it = job;
     int64_t begin = task * it->piece, end = isobit_min(begin + it->piece, it->call->count);
-    VARIANT(isobit_map_range)(it->call, begin, end);
+    map_any_range(VARIANT(isobit_map_range), it->call, begin, end);
     isobit_advance(worker, (end - begin) * MAP_WORK);
 }
 

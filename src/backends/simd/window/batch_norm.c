@@ -52,8 +52,8 @@ isobit_status VARIANT(isobit_simd_batch_norm)(const void *given, isobit_context 
     int64_t count = call->images * call->channels, elements = count * call->pixels;
     if (elements == 0) return VARIANT_FOR(isobit_reference_batch_norm, scalar)(call, context);
     context->total_work = (double)elements * (call->training ? 3 : 1);
-    lines pixels = {count, call->pixels, 1, call->x, NULL},
-          images = {1, call->images, call->channels, NULL, NULL};
+    lines pixels = {count, call->pixels, 1, call->x, NULL, NULL},
+          images = {1, call->images, call->channels, NULL, NULL, NULL};
     int64_t for_training = 2 * count + isobit_max(run_elements(&pixels), run_elements(&images));
     real *factors = isobit_scratch_take((call->channels + (call->training ? for_training : 0)) *
                                         (int64_t)sizeof(real));
