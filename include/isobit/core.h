@@ -72,7 +72,9 @@ typedef enum isobit_formula {
     ISOBIT_FORMULA_H0 = 23,
     ISOBIT_FORMULA_RIPS = 24,
     ISOBIT_FORMULA_MAXWELL_TM = 25,
-    ISOBIT_FORMULA_MAXWELL_3D = 26
+    ISOBIT_FORMULA_MAXWELL_3D = 26,
+    ISOBIT_FORMULA_SIGMOID = 27,
+    ISOBIT_FORMULA_MIN = 28
 } isobit_formula;
 
 /* How a formula is called. */

@@ -21,7 +21,8 @@
     UNARY_MAP(X, ERF, erf)
 
 #define ISOBIT_UNARY_MAPS(X) \
-    ISOBIT_GPU_MAPS(X)
+    ISOBIT_GPU_MAPS(X) \
+    UNARY_MAP(X, SIGMOID, sigmoid)
 
 #define ISOBIT_BINARY_MAPS(X) \
     MAP_ROW(X, POW, pow, BINARY_MAP)
@@ -29,7 +30,8 @@
 /* Reductions that round nothing, and so give the same in any order. functions.h defines each by
  * fold_NAME, which takes two values, and empty_NAME, which is the result for none. */
 #define ISOBIT_EXACT_FOLDS(X) \
-    REDUCTION_ROW(X, MAX, max, REDUCTION)
+    REDUCTION_ROW(X, MAX, max, REDUCTION) \
+    REDUCTION_ROW(X, MIN, min, REDUCTION)
 
 #define ISOBIT_REDUCTIONS(X) \
     REDUCTION_ROW(X, SUM, sum, REDUCTION) \

@@ -60,6 +60,10 @@ INLINE vec maximum(vec a, vec b) {
 INLINE vec fold_max(vec a, vec b) { return maximum(a, b); }
 INLINE vec empty_max(void) { return NUMBER(-INFINITY); }
 
+/* IEEE 754's minimum. The two choices differ only for two zeros, or with a NaN. */
+INLINE vec fold_min(vec a, vec b) { return real_of(raw_of(vlesser(a, b)) | raw_of(vlesser(b, a))); }
+INLINE vec empty_min(void) { return NUMBER(INFINITY); }
+
 /* What logsumexp and softmax take off before exp: the maximum, unless that is infinite. */
 INLINE vec shift_for(vec peak) { return vselect(vabs(peak) == NUMBER(INFINITY), vzero(), peak); }
 
@@ -129,6 +133,16 @@ INLINE vec map_tanh(vec x) {
     vec near = vfma(POLYNOMIAL(z, TANH) * z, a, a);
     vec far = NUMBER(1) - NUMBER(2) / (normal_exp(a + a) + NUMBER(1));
     return with_sign_of(vselect(a >= NUMBER(0.625), far, near), x);
+}
+
+/* 1 / (1 + e) or e / (1 + e), with e = exp(-|x|), which cannot overflow. What the sum and the
+ * division lose comes back through the remainder. */
+INLINE vec map_sigmoid(vec x) {
+    vmask negative = x < vzero();
+    vec e = map_exp(-vabs(x)), top = vselect(negative, e, NUMBER(1));
+    vec sum = NUMBER(1) + e, sum_low = NUMBER(1) - sum + e, quotient = top / sum;
+    vec remainder = vfma(-quotient, sum_low, vfma(-quotient, sum, top));
+    return vfma(remainder, vselect(negative, NUMBER(1) - quotient, quotient), quotient);
 }
 
 INLINE vec map_erf(vec x) {

@@ -75,3 +75,9 @@ void check_in_child(void (*body)(void)) {
     int status = 0;
     CHECK(waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == 0);
 }
+
+isobit_formula next_formula(isobit_formula after, isobit_form form, isobit_form other) {
+    do after = isobit_formula_form(after + 1) ? after + 1 : ISOBIT_FORMULA_GEMM;
+    while (isobit_formula_form(after) != form && isobit_formula_form(after) != other);
+    return after;
+}

@@ -44,6 +44,9 @@ int64_t random_between(int64_t low, int64_t high);
 void use(isobit_backend backend, isobit_isa isa, int64_t threads);
 isobit_run last_run(void);
 
+/* The next formula of either form, round and round. */
+isobit_formula next_formula(isobit_formula after, isobit_form form, isobit_form other);
+
 /* Runs `body` in a forked child, and checks that it returns within a minute. */
 void check_in_child(void (*body)(void));
 

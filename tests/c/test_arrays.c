@@ -62,18 +62,18 @@ static isobit_status call_map(const void *given) {
 
 static void maps(void) {
     static const double scales[] = {1, 7, 110, 800, 1e6, 1e30, 1e-39};
-    for (int round = 0; round < 20 + scaled(600); round++) {
-        isobit_precision precision = round / 10 % 2 ? ISOBIT_F32 : ISOBIT_F64;
+    isobit_formula formula = ISOBIT_FORMULA_GEMM;
+    for (int round = 0; round < 24 + scaled(600); round++) {
+        isobit_precision precision = round % 2 ? ISOBIT_F32 : ISOBIT_F64;
+        if (round % 2 == 0)
+            formula = next_formula(formula, ISOBIT_FORM_MAP, ISOBIT_FORM_BINARY_MAP);
         int64_t count = random_between(0, round % 101 == 100 ? 40000 : 70);
         matrix x = random_array(precision, count, scales[random_bits() % 7], random_bits() % 2);
         matrix exponent = random_array(precision, count, 9, random_bits() % 2),
                y = random_array(precision, count, 1, false);
-        array_args args = {ISOBIT_FORMULA_EXP + round % 10,
-                           precision,
-                           {count, random_bits() % 4 > 0, random_bits() % 4 > 0},
-                           x.data,
-                           exponent.data,
-                           y.data};
+        array_args args = {
+            formula, precision,     {count, random_bits() % 4 > 0, random_bits() % 4 > 0},
+            x.data,  exponent.data, y.data};
         note("formula %d, %" PRId64 " elements", args.formula, count);
         check_call(call_map, &args, &y);
         free_matrix(&x), free_matrix(&exponent);
@@ -98,21 +98,29 @@ static void check_reduction(isobit_formula formula, int64_t outer, int64_t lengt
     free_matrix(&x);
 }
 
+static isobit_formula next_reduction(isobit_formula after) {
+    return next_formula(after, ISOBIT_FORM_REDUCTION, ISOBIT_FORM_NORMALIZATION);
+}
+
 static void reductions(void) {
-    for (int round = 0; round < 8 + scaled(400); round++) {
+    const isobit_formula first = next_reduction(ISOBIT_FORMULA_GEMM);
+    isobit_formula formula = first;
+    for (int round = 0; round < 10 + scaled(400); round++) {
         int64_t length = random_between(0, round % 3          ? 12
                                            : is_reduced_run() ? 300
                                                               : 900),
                 many = random_between(0, length > 12 && is_reduced_run() ? 3 : 70);
-        bool adjacent = round / 4 % 2;
-        check_reduction(ISOBIT_FORMULA_SUM + round % 4, adjacent ? many : random_between(1, 2),
-                        length, adjacent ? 1 : many);
+        bool adjacent = round % 2;
+        if (!adjacent) formula = next_reduction(formula);
+        check_reduction(formula, adjacent ? many : random_between(1, 2), length,
+                        adjacent ? 1 : many);
     }
-    for (isobit_formula formula = ISOBIT_FORMULA_SUM;
-         formula <= ISOBIT_FORMULA_SOFTMAX && !is_reduced_run(); formula++) {
+    if (is_reduced_run()) return;
+    formula = first;
+    do {
         check_reduction(formula, 2, 140001, 1);
         check_reduction(formula, 1, 66000, 3);
-    }
+    } while ((formula = next_reduction(formula)) != first);
 }
 
 static isobit_status call_window(const void *given) {

@@ -58,13 +58,19 @@ static void *check_sweep(void *given) {
     return NULL;
 }
 
+static double sigmoid(double x) { return 1 / (1 + exp(-x)); }
+
 static void each_is_within_its_bound(void) {
-    static sweep sweeps[] = {
-        {ISOBIT_FORMULA_EXP, 0, exp, 1, -INFINITY},  {ISOBIT_FORMULA_LOG, 0, log, 1, 0},
-        {ISOBIT_FORMULA_LOG1P, 0, log1p, 2, -1},     {ISOBIT_FORMULA_EXPM1, 0, expm1, 2, -INFINITY},
-        {ISOBIT_FORMULA_SQRT, 0, sqrt, 0.5, 0},      {ISOBIT_FORMULA_TANH, -1, tanh, 2, -INFINITY},
-        {ISOBIT_FORMULA_SIN, -1, sin, 2, -INFINITY}, {ISOBIT_FORMULA_COS, 1, cos, 2, -INFINITY},
-        {ISOBIT_FORMULA_ERF, -1, erf, 2, -INFINITY}};
+    static sweep sweeps[] = {{ISOBIT_FORMULA_EXP, 0, exp, 1, -INFINITY},
+                             {ISOBIT_FORMULA_LOG, 0, log, 1, 0},
+                             {ISOBIT_FORMULA_LOG1P, 0, log1p, 2, -1},
+                             {ISOBIT_FORMULA_EXPM1, 0, expm1, 2, -INFINITY},
+                             {ISOBIT_FORMULA_SQRT, 0, sqrt, 0.5, 0},
+                             {ISOBIT_FORMULA_TANH, -1, tanh, 2, -INFINITY},
+                             {ISOBIT_FORMULA_SIN, -1, sin, 2, -INFINITY},
+                             {ISOBIT_FORMULA_COS, 1, cos, 2, -INFINITY},
+                             {ISOBIT_FORMULA_ERF, -1, erf, 2, -INFINITY},
+                             {ISOBIT_FORMULA_SIGMOID, 0, sigmoid, 2, -INFINITY}};
     pthread_t threads[ISOBIT_COUNT(sweeps)];
     for (int i = 0; i < ISOBIT_COUNT(sweeps); i++)
         CHECK(pthread_create(&threads[i], NULL, check_sweep, &sweeps[i]) == 0);

@@ -124,13 +124,6 @@ static void check_every_path(strided_call *call, void *results) {
     free(call->second.memory), free(y->memory), free(before), free(expected), free(results);
 }
 
-/* The next formula of either form, round and round. */
-static isobit_formula next_formula(isobit_formula after, isobit_form form, isobit_form other) {
-    do after = isobit_formula_form(after + 1) ? after + 1 : ISOBIT_FORMULA_GEMM;
-    while (isobit_formula_form(after) != form && isobit_formula_form(after) != other);
-    return after;
-}
-
 static view random_operand(isobit_precision accumulator, const view *y) {
     int64_t shape[RANK];
     bool broadcast = random_bits() % 3 == 0;
