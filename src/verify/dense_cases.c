@@ -54,7 +54,7 @@ static double seeded_value(const operands *own, uint64_t seed, int64_t index) {
     int digits = isobit_type_of(own->args.precision)->significand_bits;
     uint64_t bits = seeded_bits(seed, index);
     if ((own->flags & SPECIAL) && bits % 128 < 5) return specials[bits % 128];
-    double value = (double)(bits >> (64 - digits)) / (double)(UINT64_C(1) << (digits - 1)) - 1;
+    double value = 2 * (double)(bits >> 1 >> (63 - digits)) / (double)(UINT64_C(1) << digits) - 1;
     return own->flags & TINY ? value * underflowing_scale(own->args.precision) : value;
 }
 

@@ -58,13 +58,13 @@ static void lay_out_state(wave_grid *grid) {
 }
 
 wave_grid isobit_wave_lay_out(const isobit_wave_problem *problem) {
-    bool solid = problem->axes == 3;
+    bool is_3d = problem->axes == 3;
     wave_grid grid = {.precision = problem->precision,
                       .first_axis = 3 - problem->axes,
                       .radius = problem->order / 2,
                       .poles = (int)problem->poles,
-                      .electric = solid ? 3 : 1,
-                      .sets = solid && problem->average ? 3 : 1,
+                      .electric = is_3d ? 3 : 1,
+                      .sets = is_3d && problem->average ? 3 : 1,
                       .axes = {{.model = 1, .length = 1}},
                       .element_bytes = isobit_element_size(problem->precision),
                       .cells = 1,
@@ -77,6 +77,7 @@ wave_grid isobit_wave_lay_out(const isobit_wave_problem *problem) {
         grid.cells *= axis->length;
         grid.model_cells *= axis->model;
     }
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the precision has been checked
     int64_t line = ISOBIT_CACHE_LINE / grid.element_bytes;
     grid.pitch = isobit_round_up(grid.axes[2].length + grid.radius, line);
     if (grid.pitch % (16 * line) == 0) grid.pitch += line; /* else rows share their cache sets */

@@ -144,6 +144,7 @@ static void read_row(const wave_grid *grid, isobit_precision precision, const vo
 static void write_row(const wave_grid *grid, const double *row, void *array, int64_t i, int64_t j) {
     int64_t length = grid->axes[2].length, bytes = grid->element_bytes;
     char *to = (char *)array + wave_offset(grid, i, j, 0) * bytes;
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): a grid's precision is never BYTES
     ISOBIT_SCALAR_VARIANT(isobit_wave_round_values, grid->precision)(row, length, to);
     memset(to + length * bytes, 0, (size_t)((grid->pitch - length) * bytes));
 }

@@ -141,10 +141,6 @@ def _optional(value: ArrayLike | None, name: str) -> Tensor | None:
     return None if value is None else _tensor(value, name)
 
 
-def _path(folder: str | os.PathLike[str]) -> str:
-    return folder if isinstance(folder, str) else folder.__fspath__()  # the compiler traces this
-
-
 class _Numbers:
     """The operator takes these arguments as plain numbers, where autograd cannot see them."""
 
@@ -238,7 +234,7 @@ def simulate(
         storage=storage,
         budget=None if budget is None else int(numbers.read(budget, "budget")),
         bf16=bool(bf16),
-        folder=None if folder is None else _path(folder),
+        folder=os.fspath(folder) if isinstance(folder, os.PathLike) else folder,
         on_host=bool(on_host),
     )
     keep = torch.is_grad_enabled() and any(it is not None and it.requires_grad for it in varied)
