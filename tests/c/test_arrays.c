@@ -263,8 +263,8 @@ static void each_entry_takes_its_own_formulas(void) {
         if (isobit_reduce(formula, ISOBIT_F32, 1, 1, 1, &x, &y) == ISOBIT_OK)
             isobit_append(reductions, sizeof reductions, " %s", name);
     }
-    CHECK(strcmp(maps, " exp log log1p expm1 sqrt tanh sin cos erf") == 0);
-    CHECK(strcmp(reductions, " sum max logsumexp softmax") == 0);
+    CHECK(strcmp(maps, " exp log log1p expm1 sqrt tanh sin cos erf sigmoid") == 0);
+    CHECK(strcmp(reductions, " sum max logsumexp softmax min") == 0);
 }
 
 static void refusals(void) {

@@ -75,7 +75,7 @@ static void a_type_without_kernels_is_refused(void) {
         CHECK_REFUSED(isobit_batch_norm(ARGS(isobit_batch_norm_args)));
         CHECK_REFUSED(isobit_distances(ARGS(isobit_distances_args)));
         isobit_rips_args *rips = ARGS(isobit_rips_args);
-        rips->input = ISOBIT_RIPS_INPUT_POINTS;
+        rips->input = ISOBIT_RIPS_INPUT_POINTS, rips->modulus = 2;
         CHECK_REFUSED(isobit_rips(rips, &barcode));
         CHECK_REFUSED(isobit_graph_create(precision, &graph));
         CHECK_REFUSED(isobit_explain(ISOBIT_FORMULA_EXP, precision, (int64_t[]){1}, 1, 0, &offer));
