@@ -72,7 +72,7 @@ static void round_matrix(const matrix *it) {
 }
 
 static fixture whole_product(isobit_precision precision, int64_t m, int64_t n, int64_t k,
-                             int64_t batch, layout order) {
+                             int64_t batch, storage_order order) {
     fixture it = random_product(precision, m, n, k, batch, order, order, order);
     round_matrix(&it.a), round_matrix(&it.b), round_matrix(&it.c);
     it.args.alpha = 2, it.args.beta = random_bits() % 2 ? 3 : 0;

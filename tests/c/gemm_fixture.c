@@ -10,7 +10,7 @@
 #include "runtime/sizes.h"
 #include "verify/paths.h"
 
-static isobit_strides random_strides(int64_t rows, int64_t columns, layout order) {
+static isobit_strides random_strides(int64_t rows, int64_t columns, storage_order order) {
     bool any = order == ANY_LAYOUT;
     bool by_rows = any ? random_bits() % 2 : order == ROWS;
     int64_t inner = any && random_bits() % 6 == 0 ? random_between(2, 3) : 1;
@@ -42,7 +42,7 @@ static void map_between_guards(matrix *it) {
 }
 
 matrix random_matrix(isobit_precision precision, int64_t rows, int64_t columns, int64_t batch,
-                     layout order) {
+                     storage_order order) {
     matrix it = {precision, rows, columns, batch, .strides = random_strides(rows, columns, order)};
     int64_t reaches[] = {isobit_max(rows - 1, 0) * it.strides.row,
                          isobit_max(columns - 1, 0) * it.strides.column,
@@ -85,7 +85,7 @@ void fill_matrix(const matrix *it, double value) {
 }
 
 fixture random_product(isobit_precision precision, int64_t m, int64_t n, int64_t k, int64_t batch,
-                       layout a_order, layout b_order, layout c_order) {
+                       storage_order a_order, storage_order b_order, storage_order c_order) {
     fixture it = {.a = random_matrix(precision, m, k, batch, a_order)};
     it.b = random_matrix(precision, k, n, batch, b_order);
     it.c = random_matrix(precision, m, n, batch, c_order);

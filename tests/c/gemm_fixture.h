@@ -4,7 +4,7 @@
 
 #include "check.h"
 
-typedef enum layout { ROWS, COLUMNS, ANY_LAYOUT } layout;
+typedef enum storage_order { ROWS, COLUMNS, ANY_LAYOUT } storage_order;
 
 /* `first` to `first + bytes` touches an inaccessible page at one end. Gaps between elements hold
  * NaN, so that reading one shows in the result, and writing one shows in a comparison. */
@@ -17,7 +17,7 @@ typedef struct matrix {
 } matrix;
 
 matrix random_matrix(isobit_precision precision, int64_t rows, int64_t columns, int64_t batch,
-                     layout order);
+                     storage_order order);
 void free_matrix(matrix *it);
 double get(const matrix *it, int64_t member, int64_t i, int64_t j);
 void set(const matrix *it, int64_t member, int64_t i, int64_t j, double value);
@@ -30,7 +30,7 @@ typedef struct fixture {
 } fixture;
 
 fixture random_product(isobit_precision precision, int64_t m, int64_t n, int64_t k, int64_t batch,
-                       layout a_order, layout b_order, layout c_order);
+                       storage_order a_order, storage_order b_order, storage_order c_order);
 void free_fixture(fixture *it);
 
 /* Runs the reference on the fixture as it stands, and puts C back. Leaves the backend on auto. */

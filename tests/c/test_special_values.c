@@ -9,7 +9,7 @@
 /* Between them they take each route, with whole and partial tiles. */
 static const struct {
     int64_t m, n, k;
-    layout b_order;
+    storage_order b_order;
 } shapes[] = {{1, 1, 1, ROWS},    {5, 7, 3, ROWS},       {12, 64, 8, ROWS},     {13, 67, 300, ROWS},
               {1, 99, 300, ROWS}, {1, 35, 512, COLUMNS}, {3, 21, 300, COLUMNS}, {1, 1, 4500, ROWS}};
 

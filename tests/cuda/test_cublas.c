@@ -18,7 +18,8 @@ static void fill_with_integers(const matrix *it) {
             (double)random_between(1, 9));
 }
 
-static fixture integer_product(int64_t m, int64_t n, int64_t k, int64_t batch, layout order) {
+static fixture integer_product(int64_t m, int64_t n, int64_t k, int64_t batch,
+                               storage_order order) {
     fixture it = random_product(random_bits() % 2 ? ISOBIT_F32 : ISOBIT_F64, m, n, k, batch, order,
                                 order, order);
     fill_with_integers(&it.a), fill_with_integers(&it.b), fill_with_integers(&it.c);
@@ -64,7 +65,7 @@ static void any_layout_is_right_or_declined(void) {
     for (int i = 0; i < count; i++) {
         fixture it =
             integer_product(random_between(1, 9), random_between(1, 9), random_between(0, 9),
-                            random_between(1, 3), i % 3 == 0 ? ANY_LAYOUT : (layout)(i % 2));
+                            random_between(1, 3), i % 3 == 0 ? ANY_LAYOUT : (storage_order)(i % 2));
         allow_envelope(ISOBIT_BACKEND_CUBLAS);
         isobit_status status = isobit_gemm(&it.args);
         CHECK(!status || (i % 3 == 0 && strstr(isobit_last_error(), "strides")));
