@@ -8,10 +8,16 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import isobit
+from isobit._abi.core import Form, Names
+from isobit._library import get_function, members
 
 PAGE = Path(__file__).parents[1] / "docs" / "backends.md"
 GENERATED = re.compile(r"(?<=<!-- From tools/backend_table.py -->\n).*?(?=<!-- End -->)", re.S)
-MAPS = ["exp", "log", "log1p", "expm1", "sqrt", "tanh", "sin", "cos", "erf", "pow"]
+MAPS = [
+    name
+    for formula, name in members(Names.FORMULA).items()
+    if get_function("isobit_formula_form")(formula) in (Form.MAP, Form.BINARY_MAP)
+]
 
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -23,9 +29,10 @@ def shortened(formulas: list[str], every: list[str]) -> str:
     """All of them, or all the maps, are named as such, with the few that are left out."""
     for name, group in (("all", every), ("the maps", MAPS)):
         missing = [formula for formula in group if formula not in formulas]
-        if len(missing) <= 1:
+        if len(missing) <= 2:
             others = [f"`{formula}`" for formula in formulas if formula not in group]
-            return ", ".join([*others, name + "".join(f" but `{it}`" for it in missing)])
+            left_out = " and ".join(f"`{formula}`" for formula in missing)
+            return ", ".join([*others, f"{name} but {left_out}" if missing else name])
     return ", ".join(f"`{formula}`" for formula in formulas)
 
 
