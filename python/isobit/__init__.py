@@ -3,10 +3,11 @@
 Importing this package loads no native library: the first call that needs one does.
 """
 
+import builtins as _builtins
 import sys as _sys
 from typing import Any
 
-from isobit import _imports, cuda, gguf, graph, native, quant, topology, wave
+from isobit import _imports, _maps, cuda, gguf, graph, native, quant, topology, wave
 from isobit._dense import Packed, matmul, pack
 from isobit._errors import BackendError, LibraryError
 from isobit._images import batch_norm, batch_norm_training, conv2d, max_pool2d, mean_pool2d
@@ -21,25 +22,8 @@ from isobit._inspect import (
     explain,
     hardware,
 )
-from isobit._maps import (
-    cos,
-    erf,
-    exp,
-    expm1,
-    log,
-    log1p,
-    logsumexp,
-    max,
-    pow,
-    sin,
-    softmax,
-    sqrt,
-    sum,
-    tanh,
-)
+from isobit._maps import *  # noqa: F403
 from isobit._settings import Run, last_run, progress, using
-
-power = pow
 
 # A pickle names a class or function by the module that it had then.
 _sys.modules["isobit._buffers"] = native
@@ -59,38 +43,26 @@ __all__ = [
     "batch_norm",
     "batch_norm_training",
     "conv2d",
-    "cos",
     "cuda",
-    "erf",
-    "exp",
     "explain",
-    "expm1",
     "gguf",
     "graph",
     "hardware",
     "last_run",
-    "log",
-    "log1p",
-    "logsumexp",
     "matmul",
-    "max",
     "max_pool2d",
     "mean_pool2d",
     "native",
     "pack",
-    "pow",
-    "power",
     "progress",
     "quant",
-    "sin",
-    "softmax",
-    "sqrt",
-    "sum",
-    "tanh",
     "topology",
     "using",
     "wave",
 ]
+# `from isobit import *` hides no more of Python's own names than the three that it always has.
+__all__ += [name for name in _maps.__all__ if not hasattr(_builtins, name)]
+__all__ += ["max", "pow", "sum"]
 
 
 def __getattr__(name: str) -> Any:

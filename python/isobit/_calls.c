@@ -20,12 +20,11 @@
 
 #define OVERLAP (-1) /* in place of a status: the output must lie apart, and is untouched */
 
-static isobit_status (*library_gemm)(const isobit_gemm_args *);
-static isobit_status (*library_map)(isobit_formula, isobit_precision, int64_t, const void *,
-                                    void *);
-static isobit_status (*library_pow)(isobit_precision, int64_t, const void *, int64_t, const void *,
-                                    int64_t, void *);
-static void (*library_set_progress)(isobit_progress_fn, void *);
+#define LIBRARY_FUNCTIONS(X)                                                                       \
+    X(gemm) X(array_map) X(array_binary_map) X(array_reduce) X(set_progress)
+#define POINTER(name) static __typeof__(isobit_##name) *library_##name;
+LIBRARY_FUNCTIONS(POINTER)
+
 static PyObject *precisions; /* a dict, by dtype */
 
 /* Zero, which the library refuses, for a dtype that it lacks. */
@@ -95,6 +94,8 @@ static void end_call(long_call *call) {
     PyEval_RestoreThread(call->thread);
     end_watch(&call->watching);
 }
+
+static PyObject *outcome(int status) { return PyErr_Occurred() ? NULL : PyLong_FromLong(status); }
 
 static PyObject *address(PyObject *module, PyObject *object) {
     (void)module;
@@ -209,43 +210,80 @@ static PyObject *gemm(PyObject *module, PyObject *const *arguments, Py_ssize_t c
     if (PyErr_Occurred() || !read_operands(arguments + 2, MATRICES, x)) return NULL;
     int status = multiply(x, &args, arguments[1]);
     release_operands(x, MATRICES);
-    return PyErr_Occurred() ? NULL : PyLong_FromLong(status);
+    return outcome(status);
 }
 
-static isobit_status map_views(isobit_formula formula, isobit_precision precision,
-                               const Py_buffer views[3]) {
-    const Py_buffer *y = &views[0];
-    int64_t count = y->len / y->itemsize;
-    if (formula == ISOBIT_FORMULA_POW)
-        return library_pow(precision, count, views[1].buf, 1, views[2].buf, 1, y->buf);
-    return library_map(formula, precision, count, views[1].buf, y->buf);
+enum { MOST_ARRAYS = 3 };
+
+/* The arrays of a map or a reduction, of which the first is the result. */
+typedef struct array_call {
+    isobit_formula formula;
+    int count;
+    operand operands[MOST_ARRAYS];
+    isobit_array arrays[MOST_ARRAYS];
+    int64_t axes[MOST_ARRAYS][2][MOST_AXES];
+    long_call running;
+} array_call;
+
+/* Fills in the library's description of one array, and returns its number of elements. */
+static double describe(array_call *call, int index, isobit_precision precision) {
+    const operand *x = &call->operands[index];
+    int64_t *shape = call->axes[index][0], *strides = call->axes[index][1];
+    double elements = 1;
+    for (int axis = 0; axis < x->rank; axis++) {
+        shape[axis] = x->shape[axis], strides[axis] = step_of(x, axis);
+        elements *= (double)shape[axis];
+    }
+    call->arrays[index] =
+        (isobit_array){sizeof(isobit_array), x->data, precision, x->rank, shape, strides};
+    return elements;
 }
 
-/* map(formula, dtype, progress, y, x[, exponent]), for buffers whose shapes and types the
- * caller has found equal. Returns the status, which is an error unless they are in C order and y
- * can be written. */
+/* From (formula, dtype, progress, y, x...), with `count` arrays. If this is true the library can be
+ * called, and `finish` must follow. */
+static bool start(array_call *call, PyObject *const *arguments, int count) {
+    call->formula = (isobit_formula)PyLong_AsLong(arguments[0]);
+    call->count = count;
+    operand *x = call->operands;
+    if (PyErr_Occurred() || !read_operands(arguments + 3, count, x)) return false;
+    if (!has_whole_steps(x, count) || (!x->resident && x->buffer.readonly))
+        return release_operands(x, count), false;
+    isobit_precision precision = precision_of(arguments[1]);
+    bool is_long = any_resident(x, count);
+    for (int i = 0; i < count; i++) is_long |= describe(call, i, precision) >= LONG_MAP;
+    begin_call(&call->running, is_long, arguments[2]);
+    return true;
+}
+
+static PyObject *finish(array_call *call, isobit_status status) {
+    end_call(&call->running);
+    release_operands(call->operands, call->count);
+    return outcome((int)status);
+}
+
+/* map(formula, dtype, progress, y, x) or (..., y, a, b), for arrays that the caller has found to be
+ * of that type. Returns the status. */
 static PyObject *map(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
     (void)module;
-    isobit_formula formula = count ? (isobit_formula)PyLong_AsLong(arguments[0]) : 0;
-    if (count != 5 + (formula == ISOBIT_FORMULA_POW))
-        return PyErr_Format(PyExc_TypeError, "map takes 5 arguments, or 6 for pow");
-    Py_buffer views[3];
-    int held = 0;
-    bool plain = true;
-    for (; held < count - 3; held++) {
-        if (PyObject_GetBuffer(arguments[3 + held], &views[held], PyBUF_STRIDES)) break;
-        plain = plain && PyBuffer_IsContiguous(&views[held], 'C') && !views->readonly;
-    }
-    isobit_status status = ISOBIT_ERROR_ARGUMENT;
-    if (held == count - 3 && plain) {
-        isobit_precision precision = precision_of(arguments[1]);
-        long_call call;
-        begin_call(&call, views->len / views->itemsize >= LONG_MAP, arguments[2]);
-        status = map_views(formula, precision, views);
-        end_call(&call);
-    }
-    while (held > 0) PyBuffer_Release(&views[--held]);
-    return PyErr_Occurred() ? NULL : PyLong_FromLong(status);
+    if (count != 5 && count != 6)
+        return PyErr_Format(PyExc_TypeError, "map takes 5 or 6 arguments");
+    array_call call;
+    if (!start(&call, arguments, (int)count - 3)) return outcome(ISOBIT_ERROR_ARGUMENT);
+    const isobit_array *y = call.arrays;
+    return finish(&call, call.count == 2 ? library_array_map(call.formula, y + 1, y)
+                                         : library_array_binary_map(call.formula, y + 1, y + 2, y));
+}
+
+/* reduce(formula, dtype, progress, y, x, first_axis, axis_count), likewise. */
+static PyObject *reduce(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    (void)module;
+    if (count != 7) return PyErr_Format(PyExc_TypeError, "reduce takes 7 arguments");
+    int32_t first = (int32_t)PyLong_AsLong(arguments[5]),
+            axes = (int32_t)PyLong_AsLong(arguments[6]);
+    array_call call;
+    if (!start(&call, arguments, 2)) return outcome(ISOBIT_ERROR_ARGUMENT);
+    const isobit_array *y = call.arrays;
+    return finish(&call, library_array_reduce(call.formula, y + 1, first, axes, y));
 }
 
 static PyObject *in_standard_mode(PyObject *module, PyObject *function) {
@@ -256,17 +294,24 @@ static PyObject *in_standard_mode(PyObject *module, PyObject *function) {
     return result;
 }
 
+static void *look_up(PyObject *address_of, const char *name) {
+    PyObject *found = PyObject_CallFunction(address_of, "s", name);
+    void *function = found ? PyLong_AsVoidPtr(found) : NULL;
+    Py_XDECREF(found);
+    return function;
+}
+
+/* bind(precisions, address_of): the second gives the library's functions by their names. */
 static PyObject *bind(PyObject *module, PyObject *arguments) {
-    PyObject *table, *addresses[4];
-    if (!PyArg_ParseTuple(arguments, "O!OOOO", &PyDict_Type, &table, addresses, addresses + 1,
-                          addresses + 2, addresses + 3))
-        return NULL;
+    PyObject *table = NULL, *address_of = NULL;
+    if (!PyArg_ParseTuple(arguments, "O!O", &PyDict_Type, &table, &address_of)) return NULL;
     precisions = Py_NewRef(table);
-    *(void **)&library_gemm = PyLong_AsVoidPtr(addresses[0]);
-    *(void **)&library_map = PyLong_AsVoidPtr(addresses[1]);
-    *(void **)&library_pow = PyLong_AsVoidPtr(addresses[2]);
-    *(void **)&library_set_progress = PyLong_AsVoidPtr(addresses[3]);
-    return PyErr_Occurred() ? NULL : Py_NewRef(module);
+#define BIND(name)                                                                                 \
+    void *name##_found = look_up(address_of, "isobit_" #name);                                     \
+    if (!name##_found) return NULL;                                                                \
+    *(void **)&library_##name = name##_found;
+    LIBRARY_FUNCTIONS(BIND)
+    return Py_NewRef(module);
 }
 
 static PyMethodDef methods[] = {
@@ -275,6 +320,7 @@ static PyMethodDef methods[] = {
     {"bind", bind, METH_VARARGS, NULL},
     {"gemm", (PyCFunction)(void (*)(void))gemm, METH_FASTCALL, NULL},
     {"map", (PyCFunction)(void (*)(void))map, METH_FASTCALL, NULL},
+    {"reduce", (PyCFunction)(void (*)(void))reduce, METH_FASTCALL, NULL},
     {"in_standard_mode", in_standard_mode, METH_O, NULL},
     {"watched", (PyCFunction)(void (*)(void))watched, METH_FASTCALL, NULL},
     {NULL, NULL, 0, NULL},

@@ -28,9 +28,20 @@ class Calls(Protocol):
     def map(
         self, formula: int, dtype: DType, progress: _Progress, y: _Strided, /, *operands: _Strided
     ) -> int: ...
+    def reduce(
+        self,
+        formula: int,
+        dtype: DType,
+        progress: _Progress,
+        y: _Strided,
+        x: _Strided,
+        first_axis: int,
+        axis_count: int,
+        /,
+    ) -> int: ...
     def watched(
         self, progress: _Progress, function: Callable[..., _T], arguments: tuple[Any, ...], /
     ) -> _T: ...
     def in_standard_mode(self, function: Callable[[], _T], /) -> _T: ...
 
-def bind(precisions: dict[DType, int], /, *addresses: int | None) -> Calls: ...
+def bind(precisions: dict[DType, int], address_of: Callable[[str], int | None], /) -> Calls: ...

@@ -80,8 +80,7 @@ def get_function(name: str) -> Callable[..., Any]:
 @functools.cache
 def calls() -> "Calls":
     """The extension, pointed at the loaded library."""
-    names = ("isobit_gemm", "isobit_map", "isobit_pow", "isobit_set_progress")
-    bound: Calls = load("isobit._calls").bind(precisions(), *map(function_address, names))
+    bound: Calls = load("isobit._calls").bind(precisions(), function_address)
     return bound
 
 

@@ -252,6 +252,17 @@ def test_maps(dtype):
     assert isobit.exp(Tensor(x[:0])).shape == (0, 11)
 
 
+def test_a_named_backend_that_reads_no_strides_is_given_copies():
+    x, out = abs(A).T, np.empty_like(A).T
+    expected = on_cpu("exp", x), on_cpu("pow", x, x[0])
+    with isobit.using(backend="cuda"):
+        assert_same_bits(isobit.exp(x, out=out), expected[0])
+        assert_same_bits(isobit.pow(x, x[0]), expected[1])
+    assert isobit.last_run().backend == "cuda"
+    with pytest.raises(isobit.BackendError):
+        isobit.sigmoid(Array(A))
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_pow(dtype):
     x, y = abs(uniform((3, 11), dtype)), uniform((3, 11), dtype, seed=1)

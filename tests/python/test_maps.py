@@ -1,14 +1,19 @@
 """The maps against MPFR and C's special values, and the reductions against their definitions."""
 
+import inspect
 import itertools
+import pickle
+import tracemalloc
 
 import gmpy2
 import numpy as np
 import pytest
 import scipy.special
-from support import DTYPES, assert_same_bits, uniform
+from support import DTYPES, assert_same_bits, python, uniform
 
 import isobit
+from isobit._abi.core import Form, Names
+from isobit._library import get_function, members
 
 BOUNDS = {"exp": 1, "log": 1, "sqrt": 0.5} | dict.fromkeys(
     ["log1p", "expm1", "tanh", "sin", "cos", "erf"], 2
@@ -184,6 +189,7 @@ def test_reductions_agree_with_numpy_and_scipy(axis, keepdims):
     for ours, theirs in [
         (isobit.sum, np.sum),
         (isobit.max, np.max),
+        (isobit.min, np.min),
         (isobit.logsumexp, scipy.special.logsumexp),
     ]:
         expected = theirs(x, axis=axis, keepdims=keepdims)
@@ -205,3 +211,121 @@ def test_reductions_of_special_values():
             isobit.sum(x, axis)
     with pytest.raises(ValueError, match="no maximum"):
         isobit.max(x[:0], 0)
+    assert_same_bits(isobit.min(x, 1), np.array([-0.0, -0.0, -0.0, nan, -inf, 1]))
+    with pytest.raises(ValueError, match="no minimum"):
+        isobit.min(x[:0], 0)
+
+
+@pytest.mark.parametrize("count", COUNTS)
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_sigmoid_against_mpfr(dtype, count):
+    rng, lowest = np.random.default_rng(3), np.log(float(np.finfo(dtype).smallest_subnormal))
+    spans = [rng.uniform(-span, span, count) for span in (0.1, 3, 40, 2 - lowest)]
+    x = np.concatenate([any_bits(rng, count, dtype), *spans], dtype=dtype)
+    error = worst_error(isobit.sigmoid(x), lambda it: 1 / (1 + gmpy2.exp(-it)), x)
+    print(f"sigmoid {dtype.__name__}: {error:.3f} ulp")
+    assert 0.4 < error <= 2
+    special = np.array([-np.nan, np.inf, -np.inf, 0.0, -0.0], dtype)
+    assert_same_bits(isobit.sigmoid(special), np.array([np.nan, 1, 0, 0.5, 0.5], dtype))
+
+
+def rows_of(*forms):
+    form_of = get_function("isobit_formula_form")
+    return [name for number, name in members(Names.FORMULA).items() if form_of(number) in forms]
+
+
+def test_each_row_of_the_library_has_its_function():
+    second = {
+        Form.MAP: "out",
+        Form.BINARY_MAP: "exponent",
+        Form.REDUCTION: "axis",
+        Form.NORMALIZATION: "axis",
+    }
+    for form, parameter in second.items():
+        for name in rows_of(form):
+            function = getattr(isobit, name)
+            assert list(inspect.signature(function).parameters)[1] == parameter
+            assert (function.__name__, bool(function.__doc__)) == (name, True)
+            assert pickle.loads(pickle.dumps(function)) is function
+            function(*[np.ones(3)] * (1 + (form is Form.BINARY_MAP)))
+            assert isobit.last_run().formula == name
+    assert set(isobit._maps.__all__) == {*rows_of(*second), "power"}
+
+
+def test_a_star_import_leaves_python_s_min():
+    python("from isobit import *; assert min(3, 2) == 2 and sigmoid(0) == max([0.5, 0]) == 0.5")
+
+
+@pytest.mark.parametrize("dtype", ["f2", "c8", "c16", "g"])
+def test_other_types_are_not_taken_for_those_of_their_width(dtype):
+    x = np.ones((2, 2), dtype)
+    if x.dtype == np.float64:
+        pytest.skip("long double is double here")
+    for call in (isobit.exp, isobit.sum, lambda x: isobit.pow(x, x), lambda x: isobit.matmul(x, x)):
+        with pytest.raises(TypeError, match=f"{x.dtype}.*float32 or float64"):
+            call(x)
+
+
+def laid_out(rng, shape, dtype):
+    """Positive values with gaps, reversed and repeated axes, and the axes in any order."""
+    order, steps = rng.permutation(len(shape)), rng.choice([1, 1, -1, 2, 0], len(shape))
+    whole = (0.1 + rng.random([2 * shape[axis] for axis in order])).astype(dtype)
+    cuts = [slice(None, None, step) if step else slice(1) for step in steps]
+    spaced = whole.transpose(np.argsort(order))[(*cuts, ...)]
+    return np.broadcast_to(spaced[(*map(slice, shape), ...)], shape)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_any_layout_has_the_bits_of_a_contiguous_copy(dtype):
+    rng = np.random.default_rng(4)
+    for _ in range(150):
+        shape = tuple(rng.choice([0, 1, 2, 7, 70], rng.integers(4), p=[0.03, 0.2, 0.3, 0.3, 0.17]))
+        x = laid_out(rng, shape, dtype)
+        name = rng.choice(rows_of(Form.MAP))
+        expected = getattr(isobit, name)(x.copy())
+        assert_same_bits(getattr(isobit, name)(x), expected)
+        out = np.empty(shape[::-1], dtype).T
+        assert_same_bits(getattr(isobit, name)(x, out=out), expected)
+
+        thinner = tuple(length if rng.random() < 0.6 else 1 for length in shape[rng.integers(2) :])
+        pair = [x, laid_out(rng, thinner, dtype)][:: rng.choice([1, -1])]
+        copies = [np.broadcast_to(it, shape).copy() for it in pair]
+        assert_same_bits(isobit.pow(*pair), isobit.pow(*copies))
+
+        axes = tuple(axis for axis, length in enumerate(shape) if length and rng.random() < 0.6)
+        for name in rows_of(Form.REDUCTION):
+            assert_same_bits(getattr(isobit, name)(x, axes), getattr(isobit, name)(x.copy(), axes))
+        for axis in (None, *axes):
+            assert_same_bits(isobit.softmax(x, axis), isobit.softmax(x.copy(), axis))
+
+
+def test_an_out_that_shares_memory_with_an_input_gets_the_right_values():
+    values = 1 + uniform((70, 70))
+    for x_of, out_of in [
+        (lambda a: a, np.transpose),
+        (np.transpose, np.transpose),
+        (lambda a: a[:, ::2], lambda a: a[:, 1::2]),
+        (lambda a: a[:, ::2], lambda a: a[:, :35]),
+    ]:
+        a = values.copy()
+        assert_same_bits(isobit.exp(x_of(a), out=out_of(a)), isobit.exp(x_of(values)))
+    for row_of in (lambda a: a[0], lambda a: a[:, :1], lambda a: a[:1, :1]):
+        a = values.copy()
+        assert_same_bits(isobit.pow(a, row_of(a), out=a), isobit.pow(values, row_of(values)))
+
+
+@pytest.mark.parametrize("library", ["numpy", "torch"])
+def test_strided_arrays_are_read_and_written_in_place(library, need_module):
+    wrap = need_module(library).asarray
+    x, out = wrap(1 + uniform((400, 600))).T[::2], wrap(np.empty((400, 300))).T
+    row = x[0]
+    tracemalloc.start()
+    isobit.exp(x, out=out)
+    isobit.pow(x, row, out=out)
+    sums = isobit.sum(x, 0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < x.nbytes / 10
+    plain = np.array(np.asarray(x), order="C")
+    assert_same_bits(np.asarray(out), isobit.pow(plain, np.tile(plain[0], (300, 1))))
+    assert_same_bits(sums, isobit.sum(plain, 0))

@@ -42,6 +42,14 @@ class Names(IntEnum):
     VERDICT = 9
 
 
+class Form(IntEnum):
+    OWN = 1
+    MAP = 2
+    BINARY_MAP = 3
+    REDUCTION = 4
+    NORMALIZATION = 5
+
+
 class Switch(IntEnum):
     DEFAULT = 0
     OFF = 1
@@ -158,6 +166,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "isobit_numerics_version": (c_int32,),
     "isobit_last_error": (c_char_p,),
     "isobit_name": (c_char_p, c_enum, c_int32),
+    "isobit_formula_form": (c_enum, c_enum),
     "isobit_parse_name": (Status, c_enum, c_char_p, POINTER(c_int32)),
     "isobit_get_hardware": (Status, POINTER(Hardware)),
     "isobit_device_count": (c_int32,),
