@@ -47,7 +47,8 @@ static void map_piece(const void *job, int64_t task, isobit_worker *worker) {
 
 isobit_status isobit_accelerate_map(const void *given, isobit_context *context) {
     const isobit_map_call *call = given;
-    if (((uintptr_t)call->x | (uintptr_t)call->exponent) % isobit_element_size(call->precision)) {
+    if (((uintptr_t)call->x | (uintptr_t)call->exponent) &
+        (isobit_element_size(call->precision) - 1)) {
         context->refusal = "vForce needs aligned elements";
         return ISOBIT_ERROR_BACKEND;
     }

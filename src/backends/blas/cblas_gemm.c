@@ -6,7 +6,8 @@
 static const char *layout_refusal(const cblas_library *library, const isobit_product *p) {
     if (p->packed_columns) return "CBLAS cannot read a packed operand";
     if (!isobit_product_is_whole(p)) return "CBLAS has no product for one triangle";
-    if (((uintptr_t)p->a | (uintptr_t)p->b | (uintptr_t)p->c) % isobit_element_size(p->precision))
+    if (((uintptr_t)p->a | (uintptr_t)p->b | (uintptr_t)p->c) &
+        (isobit_element_size(p->precision) - 1))
         return "CBLAS needs aligned elements";
     isobit_product copy = *p;
     isobit_blas_operand operands[3];

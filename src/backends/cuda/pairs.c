@@ -69,6 +69,7 @@ static void launch(pairs_job *it, const char *stem, int64_t blocks, const void *
 static pairs_cloud bring_cloud(pairs_job *it, const isobit_pairing *p, const isobit_cloud *cloud,
                                uint32_t *flaw) {
     if (!cloud->count || !p->coordinates) return (pairs_cloud){NULL, cloud->count, 0, 0};
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the call's type was checked */
     isobit_strides strides = {cloud->step / it->size, cloud->column, 0};
     isobit_view view = {cloud->data, it->size, cloud->count, p->coordinates, 1, strides, 0, 0};
     isobit_cuda_input_view(&it->job, &view);
