@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from isobit import _triton_gates
-from isobit._imports import install_advice, require  # noqa: F401
+from isobit._imports import install_advice
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import ctypes
 from typing import NoReturn, overload
 
 import numpy as np
+from numpy import empty, ndarray  # a small call would feel each look-up in `np`
 
 from isobit._abi.dense import Operand
 from isobit._arrays import (
@@ -83,10 +84,10 @@ def matmul(a: ArrayLike | Packed, b: ArrayLike | Packed, out: DLPackTensor | Non
     only to convert it. `out` must have the result's dtype, and may overlap an input. If an argument
     is on an NVIDIA GPU, the product runs there, and a new result is there too.
     """
-    if type(a) is np.ndarray and type(b) is np.ndarray and out is None and a.ndim == b.ndim == 2:
+    if type(a) is ndarray and type(b) is ndarray and out is None and a.ndim == b.ndim == 2:
         dtype, (m, k), (rows, n) = a.dtype, a.shape, b.shape
         if k == rows and dtype is b.dtype and dtype.kind == "f":  # spared the general checks
-            result = np.empty((m, n), dtype)
+            result = empty((m, n), dtype)
             if not calls().gemm(dtype, watcher.callback, result, a, b, 0):
                 return result
     with place_of({"a": a, "b": b, "out": out}) as place:

@@ -42,7 +42,7 @@ def even_slices(length: int, count: int) -> list[slice]:
     return [slice(length * k // count, length * (k + 1) // count) for k in range(count)]
 
 
-def reporter() -> Callable[[float], None]:
+def progress_reporter() -> Callable[[float], None]:
     """Passes a share on to this thread's progress callback, as seldom as the library would."""
     callback, last = watcher.callback, time.monotonic()
 
@@ -56,7 +56,8 @@ def reporter() -> Callable[[float], None]:
 
 
 @contextlib.contextmanager
-def noting(note: str) -> Iterator[None]:
+def error_note(note: str) -> Iterator[None]:
+    """Adds the note to any exception of the block."""
     try:
         yield
     except Exception as error:
@@ -89,7 +90,7 @@ def _run_task(
         return work(common.open(), own)
 
 
-def spread(
+def run_tasks(
     executor: Executor,
     work: Callable[[Any, Any], Any],
     inputs: Any,
@@ -102,7 +103,7 @@ def spread(
     """Runs `work(inputs, own(part))` for each part, and `take(part, result)` on this thread, as
     results come or `in_order`. `inputs` are sent once. Few parts are submitted and not yet taken,
     which bounds the memory. Any exception cancels the other tasks."""
-    settings, report = task_settings(), reporter()
+    settings, report = task_settings(), progress_reporter()
     waiting = iter(range(len(parts)))
     running: dict[Any, tuple[int, Any]] = {}
     held: dict[int, Any] = {}

@@ -5,6 +5,7 @@ import math
 from typing import Any, Protocol, TypeAlias, TypeVar, overload
 
 import numpy as np
+from numpy import empty, ndarray  # a small call would feel each look-up in `np`
 
 from isobit._abi.core import Names, Status
 from isobit._arrays import F64, as_array, common_dtype, dtypes_of, readable, whole_numbers
@@ -84,11 +85,11 @@ def apply_map(name: str, labels: tuple[str, ...], out: DLPackTensor | None, *val
     """A map of one or two arrays, which broadcast. Errors call them by their `labels`."""
     formula, dtypes = _row(name)
     x = values[0]
-    if type(x) is np.ndarray and (dtype := x.dtype) in dtypes and (shape := x.shape):
+    if type(x) is ndarray and (dtype := x.dtype) in dtypes and (shape := x.shape):
         # NumPy arrays of one shape and type are spared the general checks, if the library agrees.
-        y = np.empty(shape, dtype) if out is None else out
+        y = empty(shape, dtype) if out is None else out
         for other in (y, values[-1]):
-            if type(other) is not np.ndarray or other.dtype is not dtype or other.shape != shape:
+            if type(other) is not ndarray or other.dtype is not dtype or other.shape != shape:
                 break
         else:
             if not calls().map(formula, dtype, watcher.callback, y, *values):  # type: ignore[arg-type]
@@ -165,7 +166,7 @@ def _adjacent_runs(axes: list[int]) -> list[tuple[int, int]]:
 
 
 def _along(name: str, x: Reals, first: int, count: int, shape: Shape) -> Reals:
-    y = np.empty(shape, x.dtype)
+    y = empty(shape, x.dtype)
     check(calls().reduce(_row(name)[0], x.dtype, watcher.callback, y, x, first, count))
     return y
 

@@ -13,7 +13,7 @@ They differ in one rule: what does not suit the library is copied on the host, a
 
 import copy
 from collections.abc import Iterable, Mapping
-from typing import Any, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -22,7 +22,7 @@ from isobit._arrays import as_array, check_no_self_overlap, contiguous, gpu_of, 
 from isobit._library import calls, get_function
 from isobit._types import ArrayLike, DLPackTensor, DType, HostArray, Placed, Shape
 from isobit.cuda._array import Array
-from isobit.cuda._call import GpuCall, wrapped
+from isobit.cuda._call import GpuCall, wrapped_buffer
 from isobit.cuda._view import View
 
 Strided: TypeAlias = HostArray | View
@@ -102,7 +102,7 @@ class Place:
         if self.gpu is None:
             return array
         result, address = self.result(array.shape, array.dtype)
-        with wrapped(self.gpu.device, address, array.nbytes) as buffer:
+        with wrapped_buffer(self.gpu.device, address, array.nbytes) as buffer:
             get_function("isobit_buffer_write")(buffer, 0, address_of(array), array.nbytes)
         return result
 
@@ -181,12 +181,12 @@ def on_host(value: ArrayLike, name: str) -> HostArray:
         if not isinstance(source, View):
             return source
         array = np.empty(required(source, source.dtype).shape, source.dtype)
-        with wrapped(source.device, source.address, array.nbytes) as buffer:
+        with wrapped_buffer(source.device, source.address, array.nbytes) as buffer:
             get_function("isobit_buffer_read")(buffer, 0, address_of(array), array.nbytes)
     return array
 
 
-def own_copy(array: Any, name: str) -> Placed:
+def own_copy(array: Placed, name: str) -> Placed:
     """In the same place. A tensor that cannot copy itself goes by way of the host."""
     if (device := gpu_of(array)) is None or hasattr(array, "__deepcopy__"):
         return copy.deepcopy(array)

@@ -7,7 +7,7 @@ import numpy as np
 
 from isobit._arrays import as_array, check_has_memory
 from isobit._places import place_of
-from isobit._types import DLPackTensor
+from isobit._types import ArrayLike, DLPackTensor, Placed
 
 
 def tensor_to_ptr(tensor: DLPackTensor | None) -> int:
@@ -43,7 +43,7 @@ def _unwrapped(tensor: Any) -> Any:
     return tensor
 
 
-def ensure_contiguous(tensor: Any) -> Any:
+def ensure_contiguous(tensor: ArrayLike | None) -> Placed:
     """The array or tensor itself if it is in C order with no gaps, else a copy that is. `None`
     stays `None`."""
     if tensor is None:

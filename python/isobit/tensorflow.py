@@ -8,8 +8,8 @@ import contextlib
 import dataclasses
 import functools
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -37,8 +37,17 @@ __all__ = [
 
 tf = require("tensorflow", "tensorflow")
 
+if TYPE_CHECKING:
+    from tensorflow import Tensor, Variable
+else:
+    Tensor, Variable = tf.Tensor, tf.Variable
 
-def to_numpy(tensor: Any) -> HostArray:
+TensorLike: TypeAlias = Tensor | Variable | ArrayLike
+
+_Nest = TypeVar("_Nest")
+
+
+def to_numpy(tensor: TensorLike) -> HostArray:
     """The values of an eager tensor or a variable. bfloat16 and float16 become float32, which is
     exact. Where no conversion is needed, the array is a read-only view of the tensor."""
     check_unmasked(tensor, "tensor")
@@ -51,7 +60,7 @@ def to_numpy(tensor: Any) -> HostArray:
     return array
 
 
-def to_tensor(array: ArrayLike) -> Any:
+def to_tensor(array: ArrayLike) -> Tensor:
     """A tensor with a copy of the bits of a NumPy array, such as a result of the library."""
     check_unmasked(array, "array")
     return tf.convert_to_tensor(np.array(array, order="C"))
@@ -74,13 +83,17 @@ def _precision(*values: Any) -> Any:
     return tf.as_dtype(np.result_type(*map(of, values)))
 
 
+def _shape(value: Any) -> Any:
+    return tf.TensorShape(value.shape if _is_tensor(value) else np.shape(value))
+
+
 def _count(cloud: Any) -> int | None:
     """Its points, where that is known."""
-    shape = tf.TensorShape(cloud.shape if _is_tensor(cloud) else np.shape(cloud))
+    shape = _shape(cloud)
     return shape[0] if shape.rank else None
 
 
-def _call(function: Callable[..., Any], specs: Any, **arguments: Any) -> Any:
+def _call(function: Callable[..., Any], specs: _Nest, **arguments: Any) -> _Nest:
     """`function(**arguments)` as one operation, whose results are nested as `specs` are.
 
     TensorFlow's threads flush subnormals. So none of its operations, not even a cast, touches the
@@ -110,7 +123,8 @@ def _call(function: Callable[..., Any], specs: Any, **arguments: Any) -> Any:
         results = tf.numpy_function(kernel, tensors, [it.dtype for it in wanted], stateful=False)
         for result, spec in zip(results, wanted, strict=True):
             result.set_shape(spec.shape)
-    return tf.nest.pack_sequence_as(specs, results)
+    nested: _Nest = tf.nest.pack_sequence_as(specs, results)
+    return nested
 
 
 def _frozen(value: Any) -> Any:
@@ -118,7 +132,13 @@ def _frozen(value: Any) -> Any:
     return value.copy() if isinstance(value, np.ndarray) and not tf.executing_eagerly() else value
 
 
-def distances(x: Any, y: Any = None, metric: str = "euclidean", *, condensed: bool = False) -> Any:
+def distances(
+    x: TensorLike,
+    y: TensorLike | None = None,
+    metric: str = "euclidean",
+    *,
+    condensed: bool = False,
+) -> Tensor:
     """The distance from each row of `x` to each row of `y`, or of `x` itself."""
     rows, columns = _count(x), _count(x if y is None else y)
     pairs = None if rows is None else rows * (rows - 1) // 2
@@ -133,29 +153,38 @@ def _edge_specs(*clouds: Any) -> topology.Edges:
     return topology.Edges(pairs, lengths)
 
 
-def edges(x: Any, radius: Any, metric: str = "euclidean", *, y: Any = None, **options: Any) -> Any:
+def edges(
+    x: TensorLike,
+    radius: TensorLike,
+    metric: str = "euclidean",
+    *,
+    y: TensorLike | None = None,
+    **options: Any,
+) -> topology.Edges:
     """The `pairs` within `radius`, and their `lengths`."""
     specs = _edge_specs(x, x if y is None else y)
     return _call(topology.edges, specs, x=x, radius=radius, metric=metric, y=y, **options)
 
 
-def h0(x: Any, threshold: Any = None, metric: str = "euclidean", **options: Any) -> Any:
+def h0(
+    x: TensorLike, threshold: TensorLike | None = None, metric: str = "euclidean", **options: Any
+) -> topology.Edges:
     """The `pairs` that merge components, and their `lengths`, shortest first."""
     return _call(topology.h0, _edge_specs(x), x=x, threshold=threshold, metric=metric, **options)
 
 
 def rips(
-    x: Any,
+    x: TensorLike,
     max_dim: int = 1,
-    threshold: Any = None,
+    threshold: TensorLike | None = None,
     coeff: int = 2,
     metric: str = "euclidean",
     *,
     memory_limit: int | None = None,
-) -> Any:
+) -> list[Tensor]:
     """The diagrams: a list with an (n, 2) tensor of births and deaths for each dimension."""
 
-    def diagrams(x: Any, threshold: Any) -> Any:
+    def diagrams(x: TensorLike, threshold: Any) -> Any:
         return topology.rips(
             x, max_dim, threshold, coeff, metric, memory_limit=memory_limit
         ).diagrams
@@ -165,18 +194,20 @@ def rips(
     return _call(diagrams, specs, x=x, threshold=threshold)
 
 
-def betti_numbers(diagrams: Any, scale: Any) -> Any:
+def betti_numbers(diagrams: Sequence[TensorLike], scale: TensorLike) -> Tensor:
     """The bars of `rips` that are alive: an axis for the dimension, then those of `scale`."""
-    scales = scale.shape if _is_tensor(scale) else np.shape(scale)
+    scales = _shape(scale)
     spec = tf.TensorSpec(tf.TensorShape([len(diagrams)]).concatenate(scales), tf.int64)
     return _call(topology.betti_numbers, spec, barcode=list(diagrams), scale=scale)
 
 
-def diagnose(x: Any, threshold: Any = None, max_dim: int = 1, metric: str = "euclidean") -> Any:
+def diagnose(
+    x: TensorLike, threshold: TensorLike | None = None, max_dim: int = 1, metric: str = "euclidean"
+) -> dict[str, Tensor]:
     """The fields of `isobit.topology.Diagnosis`, as a dict of tensors. The counts of `simplices`
     are float64, since they may pass 64 bits."""
 
-    def fields(x: Any, threshold: Any) -> dict[str, Any]:
+    def fields(x: TensorLike, threshold: Any) -> dict[str, Any]:
         found = topology.diagnose(x, threshold, max_dim, metric)
         return vars(found) | {"simplices": np.array(found.simplices, np.float64)}
 

@@ -15,7 +15,7 @@ from wave_support import rich
 
 import isobit
 from isobit import topology, wave
-from isobit._executor import spread, task_settings
+from isobit._executor import run_tasks, task_settings
 
 pytestmark = pytest.mark.filterwarnings("ignore::isobit.wave.SamplingWarning")
 
@@ -111,7 +111,7 @@ def test_every_worker_takes_part_with_its_own_cap_and_the_callers_fidelity(clien
         return os.getpid(), isobit.last_run().isa, task_settings()["fidelity"]
 
     found = []
-    spread(client, work, uniform((50, 3)), range(2 * count), lambda _, it: found.append(it))
+    run_tasks(client, work, uniform((50, 3)), range(2 * count), lambda _, it: found.append(it))
     processes, isas, fidelities = map(set, zip(*found, strict=True))
     assert len(processes) == count and fidelities == {"identical"}
     assert len(isas) > 1 or not has_simd()

@@ -21,7 +21,7 @@ from wave_support import rich, shot_of
 
 import isobit
 from isobit import topology, wave
-from isobit._executor import spread, task_settings
+from isobit._executor import run_tasks, task_settings
 from isobit.topology import _tiles
 
 pytestmark = pytest.mark.filterwarnings("ignore::isobit.wave.SamplingWarning")
@@ -71,7 +71,7 @@ def processes():
 def shuffling(monkeypatch):
     """It works whenever the caller waits."""
     executor = Shuffling()
-    monkeypatch.setattr("isobit._executor.reporter", lambda: executor.finish_one)
+    monkeypatch.setattr("isobit._executor.progress_reporter", lambda: executor.finish_one)
     return executor
 
 
@@ -167,7 +167,7 @@ def test_a_slow_first_task_holds_back_only_a_few_results(threads):
         time.sleep(0 if part else 0.2)
         return len(begun)
 
-    spread(threads, work, None, range(50), lambda *result: taken.append(result), in_order=True)
+    run_tasks(threads, work, None, range(50), lambda *result: taken.append(result), in_order=True)
     assert [part for part, _ in taken] == list(range(50))
     assert all(count <= part + 4 for part, count in taken)
 
@@ -207,7 +207,7 @@ def test_workers_that_each_lack_the_inputs_all_get_them(processes):
 def test_tasks_run_with_the_callers_settings_on_one_thread(threads):
     def settings_in_a_task():
         found = []
-        spread(threads, lambda *_: task_settings(), None, [0], lambda _, it: found.append(it))
+        run_tasks(threads, lambda *_: task_settings(), None, [0], lambda _, it: found.append(it))
         return found[0]
 
     plain = {"backend": None, "isa": None, "threads": 1, "fidelity": "identical"}
@@ -230,7 +230,7 @@ def test_an_error_cancels_the_other_tasks():
 
     with futures.ThreadPoolExecutor(2) as pool:
         with pytest.raises(ZeroDivisionError):
-            spread(pool, work, None, range(50), print)
+            run_tasks(pool, work, None, range(50), print)
         gate.set()
     assert set(begun) <= {0, 1, 2}
 
@@ -266,7 +266,7 @@ def test_progress_rises_on_the_callers_thread_and_may_stop_the_call(threads):
             raise InterruptedError
 
     with isobit.progress(watch), pytest.raises(InterruptedError):
-        spread(threads, lambda *_: time.sleep(0.01), None, range(1000), lambda *_: None)
+        run_tasks(threads, lambda *_: time.sleep(0.01), None, range(1000), lambda *_: None)
     assert [share for share, _ in seen] == sorted(share for share, _ in seen)
     assert seen[-1][0] < 1 and {thread for _, thread in seen} == {threading.current_thread()}
 

@@ -13,7 +13,7 @@ from isobit._arrays import DLPACK_CUDA, as_array, contiguous, integer, whole_num
 from isobit._imports import load
 from isobit._library import function_address, get_function
 from isobit._types import ArrayLike, DType, HostArray, Shape
-from isobit.cuda._streams import LEGACY, UNORDERED, Order, chosen, device_number
+from isobit.cuda._streams import LEGACY, UNORDERED, StreamOrder, chosen, device_number
 
 if TYPE_CHECKING:
     from isobit.cuda._dlpack import Capsules
@@ -64,7 +64,7 @@ class Array:
         get_function("isobit_buffer_create")(self._device, self.nbytes, self._buffer)
         self._memory = capsules().own(self._buffer.value, function_address("isobit_buffer_free"))
         self._address: int = get_function("isobit_buffer_address")(self._buffer)
-        self._order = Order(self._device)
+        self._order = StreamOrder(self._device)
 
     @property
     def shape(self) -> Shape:

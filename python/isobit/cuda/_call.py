@@ -15,7 +15,7 @@ from isobit.cuda._view import View, array_view, borrow
 
 
 @contextlib.contextmanager
-def wrapped(device: int, address: int, size: int) -> Iterator[ctypes.c_void_p]:
+def wrapped_buffer(device: int, address: int, size: int) -> Iterator[ctypes.c_void_p]:
     """The library's buffer for so many bytes of a GPU's memory."""
     buffer = ctypes.c_void_p()
     get_function("isobit_buffer_wrap")(device, address, size, buffer)
@@ -82,7 +82,7 @@ class GpuCall:
         self._must_wait = self._must_wait or not in_order
         begin, end = view.extent()
         try:
-            self._stack.enter_context(wrapped(self.device, begin, end - begin))
+            self._stack.enter_context(wrapped_buffer(self.device, begin, end - begin))
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
         return view

@@ -63,7 +63,7 @@ def synchronize(device: int = 0) -> None:
         switch_to(saved)
 
 
-class Order:
+class StreamOrder:
     """Keeps the uses of one array in order across streams. A stream that used it may be gone by
     the next use, so the wait is for the device."""
 

@@ -9,7 +9,14 @@ import numpy as np
 
 from isobit._abi.topology import Bars, RipsArgs, RipsInput
 from isobit._arrays import INDEX, as_array, integer, precision_of
-from isobit._executor import Executor, even_slices, noting, reporter, spread, task_count
+from isobit._executor import (
+    Executor,
+    error_note,
+    even_slices,
+    progress_reporter,
+    run_tasks,
+    task_count,
+)
 from isobit._library import get_function
 from isobit._settings import long_call, progress
 from isobit._types import ArrayLike, DType, HostArray, Integers, Reals
@@ -139,12 +146,12 @@ def _rips_of_each(
 ) -> list[Barcode]:
     """The barcodes of some clouds, which come with the place of the first in the batch."""
     first, clouds = given
-    report = reporter()
+    report = progress_reporter()
     barcodes: list[Barcode] = []
     with progress(lambda share: report((len(barcodes) + share) / len(clouds))):
         for index, cloud in enumerate(clouds):
             report(index / len(clouds))
-            with noting(f"In cloud {first + index} of the batch."):
+            with error_note(f"In cloud {first + index} of the batch."):
                 barcodes.append(_rips(cloud, **options))
     return barcodes
 
@@ -178,7 +185,7 @@ def rips_batch(
         return _rips_of_each(options, (0, batch))
     barcodes: list[Any] = [None] * len(batch)
     parts = even_slices(len(batch), task_count(executor))
-    spread(
+    run_tasks(
         executor,
         _rips_of_each,
         options,

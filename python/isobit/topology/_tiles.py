@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from isobit._executor import Executor, even_slices, spread, task_count
+from isobit._executor import Executor, even_slices, run_tasks, task_count
 from isobit._inspect import hardware
 from isobit._types import HostArray, Integers, Reals
 
@@ -47,7 +47,7 @@ def _spread_tiles(
     take: Callable[[Tile, Any], None],
 ) -> None:
     clouds = np.ascontiguousarray(x), None if y is None else np.ascontiguousarray(y)
-    spread(executor, functools.partial(_run_tile, function), clouds, tiles, take)
+    run_tasks(executor, functools.partial(_run_tile, function), clouds, tiles, take)
 
 
 def fill_distances(

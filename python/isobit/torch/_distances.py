@@ -22,7 +22,7 @@ from isobit._abi.topology import Metric
 from isobit.topology._inputs import metric_called
 from isobit.torch._matmul import batch_shape, product
 from isobit.torch._operator import Gradients, Needs, batch_first, define, total
-from isobit.torch._tensors import check_precision, check_type, promoted, shared
+from isobit.torch._tensors import check_precision, check_type, promoted, result_tensor
 
 _TILE_VALUES = 2**18  # differences that are held at a time
 _GPU_TILE_VALUES = 2**25  # enough to outlast their launches
@@ -60,7 +60,7 @@ def _for_pairs(x: Tensor, y: Tensor) -> Tensor:
 
 def _kernel(x: Tensor, y: Tensor, metric: str) -> Tensor:
     if x.ndim == 2:
-        return shared(topology.distances(x, y, metric))
+        return result_tensor(topology.distances(x, y, metric))
     out = _for_pairs(x, y)
     for cloud in np.ndindex(x.shape[:-2]):
         out[cloud] = _kernel(x[cloud], y[cloud], metric)
@@ -85,7 +85,7 @@ def _pull_kernel(w: Tensor, x: Tensor, y: Tensor, signs: bool) -> Tensor:
     out = x.new_empty(x.shape)
     for rows, cloud in _tiles(x, y):
         differences = _differences(x[rows], y[cloud], signs)
-        out[rows] = shared(_dense.matmul(w[rows].unsqueeze(1), differences)).squeeze(1)
+        out[rows] = result_tensor(_dense.matmul(w[rows].unsqueeze(1), differences)).squeeze(1)
     return out
 
 
@@ -93,7 +93,7 @@ def _project_kernel(u: Tensor, v: Tensor, x: Tensor, y: Tensor, signs: bool) -> 
     out, ones = _for_pairs(x, y), x.new_ones(x.shape[-1])
     for rows, cloud in _tiles(x, y):
         terms = _differences(u[rows], v[cloud]).mul_(_differences(x[rows], y[cloud], signs))
-        out[rows] = shared(_dense.matmul(terms, ones))
+        out[rows] = result_tensor(_dense.matmul(terms, ones))
     return out
 
 

@@ -8,7 +8,7 @@ from torch.utils.weak import WeakTensorKeyDictionary
 
 from isobit import _dense, quant
 from isobit.torch._operator import Axes, Gradients, Needs, define, one_by_one
-from isobit.torch._tensors import check_device, check_type, shared
+from isobit.torch._tensors import check_device, check_type, result_tensor
 
 _DECODED_VALUES = 2**22  # at a time, in a backward pass
 
@@ -43,7 +43,7 @@ def linear(
 
 def _blocks_of(w: quant.Tensor) -> Tensor:
     """The bytes in place. They may be read-only, so the tensor goes to our operators alone."""
-    return torch.from_dlpack(w.blocks) if w.device is None else shared(w._on_gpu)
+    return torch.from_dlpack(w.blocks) if w.device is None else result_tensor(w._on_gpu)
 
 
 torch.compiler.assume_constant_result(_blocks_of)  # it cannot trace a read-only array
@@ -91,7 +91,7 @@ def _packed_copy(blocks: Tensor, kind: str) -> quant.PackedTensor:
 def _kernel(x: Tensor, blocks: Tensor, kind: str, activations: str, pack: bool) -> Tensor:
     pack = pack and not blocks.is_inference()  # those count no changes
     w = _packed_copy(blocks, kind) if pack else quant.Tensor(kind, blocks.contiguous())
-    return shared(quant.linear(x.contiguous(), w, activations))
+    return result_tensor(quant.linear(x.contiguous(), w, activations))
 
 
 def _transposed_kernel(y: Tensor, blocks: Tensor, kind: str) -> Tensor:
@@ -102,9 +102,9 @@ def _transposed_kernel(y: Tensor, blocks: Tensor, kind: str) -> Tensor:
     x = y.new_empty((*y.shape[:-1], columns))
     for first in range(0, columns // block.block_values, step):
         part = blocks[:, first * block.block_bytes : (first + step) * block.block_bytes]
-        decoded = shared(quant.Tensor(kind, part.cpu()).dequantize()).to(y.device)
+        decoded = result_tensor(quant.Tensor(kind, part.cpu()).dequantize()).to(y.device)
         place = slice(first * block.block_values, (first + step) * block.block_values)
-        x[..., place] = shared(_dense.matmul(y, decoded))
+        x[..., place] = result_tensor(_dense.matmul(y, decoded))
     return x
 
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from isobit import _dense
 from isobit.torch._operator import Axes, Gradients, Needs, define, total
-from isobit.torch._tensors import check_precision, promoted, shared
+from isobit.torch._tensors import check_precision, promoted, result_tensor
 
 
 def matmul(a: Tensor, b: Tensor) -> Tensor:
@@ -90,7 +90,7 @@ def _batch(_size: int, axes: Axes, *operands: Tensor) -> Tensor:
 
 product: Any = define(
     "matmul(Tensor a, Tensor b) -> Tensor",
-    kernel=lambda a, b: shared(_dense.matmul(a, b)),
+    kernel=lambda a, b: result_tensor(_dense.matmul(a, b)),
     describe=_describe,
     backward=_backward,
     tangent=_tangent,

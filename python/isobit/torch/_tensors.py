@@ -41,7 +41,7 @@ def check_device(**tensors: Tensor) -> None:
         raise ValueError(f"{found}: move them to one device")
 
 
-def shared(array: Placed) -> Tensor:
+def result_tensor(array: Placed) -> Tensor:
     """A tensor on the memory of a result of the library, on whichever device that is."""
     if isinstance(array, Tensor):  # as for CUDA tensors
         return array

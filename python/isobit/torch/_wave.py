@@ -13,7 +13,7 @@ from isobit import _maps, wave
 from isobit._arrays import as_array, integer, number
 from isobit._types import ArrayLike
 from isobit.torch._operator import Axes, Gradients, Needs, define, one_by_one
-from isobit.torch._tensors import check_device, check_precision, check_type, shared, widened
+from isobit.torch._tensors import check_device, check_precision, check_type, result_tensor, widened
 from isobit.wave._structs import Components, Pml
 
 _SCHEMA = (
@@ -259,19 +259,19 @@ def _new_ticket(like: Tensor) -> Tensor:
 def _kernel(*inputs: Any) -> tuple[Tensor, Tensor]:
     arguments, ticket = _Arguments(*inputs[:-1]), _new_ticket(inputs[0])
     if not inputs[-1]:
-        return shared(arguments.problem().run().traces), ticket
+        return result_tensor(arguments.problem().run().traces), ticket
     linearization = _stored[ticket.untyped_storage()] = arguments.linearization()
-    return shared(linearization.traces), ticket
+    return result_tensor(linearization.traces), ticket
 
 
 def _backward_kernel(weights: Tensor, ticket: Tensor, *inputs: Any) -> tuple[Tensor, ...]:
     arguments = _Arguments(*inputs)
     linearization = _stored.get(ticket.untyped_storage()) or arguments.linearization()
     found = linearization.vjp(arguments.operand(weights))
-    sigma = shared(found.sigma)
+    sigma = result_tensor(found.sigma)
     if _is_uniform(arguments.sigma):
-        sigma = shared(_maps.sum(sigma.cpu())).to(sigma.device)
-    return shared(found.eps_r), sigma, shared(found.currents)
+        sigma = result_tensor(_maps.sum(sigma.cpu())).to(sigma.device)
+    return result_tensor(found.eps_r), sigma, result_tensor(found.currents)
 
 
 def _is_uniform(sigma: Tensor | None) -> bool:
@@ -287,7 +287,7 @@ def _describe_backward(_weights: Tensor, _ticket: Tensor, *inputs: Any) -> tuple
 def _born_kernel(*inputs: Any) -> Tensor:
     arguments = _Arguments(*inputs[3:])
     eps_r, sigma, currents = map(arguments.operand, inputs[:3])
-    return shared(arguments.problem().jvp(eps_r=eps_r, sigma=sigma, currents=currents))
+    return result_tensor(arguments.problem().jvp(eps_r=eps_r, sigma=sigma, currents=currents))
 
 
 def _check_fixed(changes: Sequence[bool]) -> None:

@@ -12,6 +12,7 @@ from isobit._inspect import Offer
 from isobit._library import members
 from isobit._settings import Run
 from isobit._triton_gates import is_interpreted, self_checks, settings
+from isobit._types import ArrayLike, Placed
 from isobit.triton._gates import gates
 
 # Up to here the error bound is under 1/3 in f32.
@@ -71,7 +72,7 @@ def _refusals(x: Any, y: Any) -> list[str]:
     return _refusals(x, y)
 
 
-def explain(x: Any, y: Any = None) -> Offer:
+def explain(x: ArrayLike, y: ArrayLike | None = None) -> Offer:
     """Whether the kernel would take this call from this thread, with every reason why not."""
     if reasons := _refusals(x, x if y is None else y):
         return Offer("triton", "declines", None, None, "; ".join(reasons))
@@ -98,7 +99,7 @@ def _trace(precision: str, x: Any, y: Any) -> None:
         )
 
 
-def distances(x: Any, y: Any = None, *, fallback: bool = True) -> Any:
+def distances(x: ArrayLike, y: ArrayLike | None = None, *, fallback: bool = True) -> Placed:
     """The Euclidean distance from each row of `x` to each row of `y`, or of `x` itself.
 
     The kernel takes CUDA tensors, if its gates pass and envelope fidelity is allowed. Any other
@@ -109,7 +110,7 @@ def distances(x: Any, y: Any = None, *, fallback: bool = True) -> Any:
     offer = explain(x, y)
     if offer.verdict == "takes":
         result = _kernel().launch(x, y)
-        precision = f"f{8 * x.element_size()}"
+        precision = f"f{8 * result.element_size()}"
         _trace(precision, x, y)
         _latest.run = Run("distances", precision, "triton", "auto", 0, "envelope")
     elif fallback:

@@ -16,7 +16,7 @@ from isobit._places import Place, layout_of, place_of
 from isobit._pointers import ensure_contiguous, tensor_to_ptr
 from isobit._settings import long_call, using
 from isobit._types import DLPackTensor, DType
-from isobit.cuda._call import wrapped
+from isobit.cuda._call import wrapped_buffer
 from isobit.wave._gradient import Recording
 from isobit.wave._storage import keeping_of
 from isobit.wave._structs import problem_struct, struct_of
@@ -141,7 +141,7 @@ def _wrap_addresses(
         length = lengths[name.removeprefix("grad_").removeprefix("change_")]
         size = min(max(length, 0) * np.dtype(element).itemsize, 2**48)
         with contextlib.suppress(ValueError):
-            stack.enter_context(wrapped(gpu, address, size))
+            stack.enter_context(wrapped_buffer(gpu, address, size))
 
 
 def _settings_for(

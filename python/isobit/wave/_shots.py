@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from isobit._arrays import as_array
-from isobit._executor import Executor, even_slices, noting, spread, task_count
+from isobit._executor import Executor, error_note, even_slices, run_tasks, task_count
 from isobit._types import HostArray, Shape
 from isobit.wave._structs import Dense
 
@@ -76,7 +76,7 @@ def _run_shots(
     (model, common), (shots, survey, own) = inputs, given
     problem = copy.copy(survey)
     problem._arrays = model | survey._arrays
-    with noting(f"In this task, shot 0 is the call's shot {shots.start}."):
+    with error_note(f"In this task, shot 0 is the call's shot {shots.start}."):
         return work(problem, **common, **own)
 
 
@@ -94,7 +94,7 @@ def spread_shots(
     `take`. With `one_by_one` a task has one shot, and they are taken in order."""
     count = problem.traces_shape[0]
     model = {name: array for name, array in problem._arrays.items() if name not in _SURVEY}
-    spread(
+    run_tasks(
         executor,
         functools.partial(_run_shots, work),
         (model, common),
