@@ -515,7 +515,7 @@ def test_inputs_and_results_are_not_copied(monkeypatch):
         monkeypatch.setattr(owner, name, call)
 
     seen = []
-    for place in [(isobit, "matmul"), (quant, "linear"), (topology, "distances")]:
+    for place in [(isobit._dense, "matmul"), (quant, "linear"), (topology, "distances")]:
         spy(*place)
     x, held = tensor(64, 64, dtype=np.float32).requires_grad_(), weights()[1]
     view = x.mT[::2]

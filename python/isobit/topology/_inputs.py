@@ -36,7 +36,7 @@ def _precision(*arrays: Strided) -> DType:
 
 def reals(value: ArrayLike | Sparse, name: str) -> Reals:
     """float32 and float64 stay, float16 becomes float32, and integers become float64."""
-    if isinstance(value, Sparse):
+    if not isinstance(value, np.ndarray) and isinstance(value, Sparse):  # which is slow to ask
         raise TypeError(f"{name} is sparse, which only rips takes, with metric='precomputed'")
     array = as_array(value, name)
     if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:

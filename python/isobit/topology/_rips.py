@@ -20,7 +20,7 @@ from isobit._executor import (
 from isobit._library import get_function
 from isobit._settings import long_call, progress
 from isobit._types import ArrayLike, DType, HostArray, Integers, Reals
-from isobit.topology._barcode import Barcode  # which old pickles look for here
+from isobit.topology._barcode import Barcode, betti_numbers  # noqa: F401 - for old pickles
 from isobit.topology._inputs import (
     Sparse,
     as_cloud,
