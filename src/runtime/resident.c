@@ -21,7 +21,11 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static void lock(void) { pthread_mutex_lock(&mutex); }
 static void unlock(void) { pthread_mutex_unlock(&mutex); }
-static void guard_forks(void) { pthread_atfork(lock, unlock, unlock); }
+
+/* At loading: a child that repeated an unfinished pthread_once would lock twice at its own fork. */
+__attribute__((constructor(101))) static void guard_forks(void) {
+    pthread_atfork(lock, unlock, unlock);
+}
 
 /* The number of entries that begin at or before an address. */
 static int64_t rank_of(uintptr_t address) {
@@ -52,8 +56,6 @@ static bool make_room(void) {
 }
 
 bool isobit_enlist_buffer(const isobit_buffer *buffer) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, guard_forks);
     lock();
     bool room = make_room();
     if (room) {
