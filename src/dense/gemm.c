@@ -1,6 +1,8 @@
 /* GEMM's entry points: they check a call and bring it to the form of product.h. */
 #include <stdlib.h>
 
+#include "dense/gemm.h"
+
 #include "dense/packed.h"
 #include "dense/product.h"
 #include "dense/view.h"
@@ -92,8 +94,14 @@ static inline bool is_on_host(const isobit_product *p) {
            !(isobit_is_resident(p->a) || isobit_is_resident(p->b) || isobit_is_resident(p->c));
 }
 
-static isobit_status check_and_dispatch(isobit_request *request, isobit_product *p,
-                                        const isobit_packed *packed) {
+/* `parent` is NULL for a call from outside. */
+static inline isobit_status dispatch(const isobit_parent *parent, const isobit_request *request,
+                                     const isobit_product *p) {
+    return parent ? isobit_dispatch_child(*parent, request, p) : isobit_dispatch_call(request, p);
+}
+
+static isobit_status check_and_dispatch(const isobit_parent *parent, isobit_request *request,
+                                        isobit_product *p, const isobit_packed *packed) {
     isobit_status status = isobit_check_size("m", p->m);
     if (!status) status = isobit_check_size("n", p->n);
     if (!status) status = isobit_check_size("k", p->k);
@@ -107,26 +115,27 @@ static isobit_status check_and_dispatch(isobit_request *request, isobit_product 
     if (p->k == 0 || p->batch == 0) p->a_strides = p->b_strides = (isobit_strides){0};
     if (p->batch) status = check_operands(p, packed ? packed->operand : 0, &request->place, copies);
     if (packed) substitute_packed(p, packed);
-    if (!status) status = isobit_dispatch_call(request, p);
+    if (!status) status = dispatch(parent, request, p);
     free(copies[0]);
     free(copies[1]);
     return status;
 }
 
 /* The float mode is set: comparing a subnormal alpha with zero depends on it. */
-static inline __attribute__((always_inline)) isobit_status multiply(isobit_product *p,
-                                                                    const isobit_packed *packed) {
+static inline __attribute__((always_inline)) isobit_status
+multiply(const isobit_parent *parent, isobit_product *p, const isobit_packed *packed) {
     int64_t shape[] = {p->m, p->n, p->k};
     isobit_request request = {ISOBIT_FORMULA_GEMM, p->precision, shape, ISOBIT_ON_HOST};
     tidy(&p->a_strides, p->m, p->k, p->batch);
     tidy(&p->b_strides, p->k, p->n, p->batch);
     tidy(&p->c_strides, p->m, p->n, p->batch);
     if (!packed && p->alpha != 0 && is_on_host(p) && is_plainly_valid(p))
-        return isobit_dispatch_call(&request, p);
-    return check_and_dispatch(&request, p, packed);
+        return dispatch(parent, &request, p);
+    return check_and_dispatch(parent, &request, p, packed);
 }
 
-isobit_status isobit_gemm(const isobit_gemm_args *args) {
+static inline __attribute__((always_inline)) isobit_status gemm(const isobit_parent *parent,
+                                                                const isobit_gemm_args *args) {
     isobit_gemm_args own;
     isobit_status status = isobit_import_struct(&own, sizeof own, args);
     if (!status) status = isobit_check_precision(own.precision);
@@ -153,9 +162,15 @@ isobit_status isobit_gemm(const isobit_gemm_args *args) {
                         .c_strides = own.c_strides,
                         .low = own.part == ISOBIT_PART_UPPER ? 0 : -ISOBIT_UNBOUNDED,
                         .high = own.part == ISOBIT_PART_LOWER ? 0 : ISOBIT_UNBOUNDED};
-    status = multiply(&p, own.packed);
+    status = multiply(parent, &p, own.packed);
     isobit_leave_float_mode(mode);
     return status;
+}
+
+isobit_status isobit_gemm(const isobit_gemm_args *args) { return gemm(NULL, args); }
+
+isobit_status isobit_gemm_child(isobit_parent parent, const isobit_gemm_args *args) {
+    return isobit_fail_parent(parent.worker, gemm(&parent, args));
 }
 
 /* alpha and beta pass through volatile, so that widening a subnormal one cannot be moved ahead of
@@ -184,7 +199,7 @@ isobit_status isobit_gemm(const isobit_gemm_args *args) {
                             ISOBIT_UNBOUNDED,                                                      \
                             0,                                                                     \
                             0};                                                                    \
-        isobit_status status = multiply(&p, NULL);                                                 \
+        isobit_status status = multiply(NULL, &p, NULL);                                           \
         isobit_leave_float_mode(mode);                                                             \
         return status;                                                                             \
     }                                                                                              \

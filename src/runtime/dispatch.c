@@ -2,14 +2,17 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
+#include "numerics/unroll.h"
 #include "runtime/float_mode.h"
 
 enum { LINE_BYTES = 768 };
 
-static inline __attribute__((always_inline)) const isobit_kernel *
-choose_kernel(const isobit_backend_entry *backend, const isobit_request *request,
-              const isobit_conditions *conditions) {
+INLINE const isobit_kernel *choose_kernel(const isobit_backend_entry *backend,
+                                          const isobit_request *request,
+                                          const isobit_conditions *conditions) {
     isobit_backend named = conditions->settings.backend;
     if (named != ISOBIT_BACKEND_AUTO && named != backend->id) return NULL;
     if (backend->dispatch != ISOBIT_DISPATCH_OFFERED) return NULL;
@@ -72,49 +75,90 @@ static isobit_status fail_resident(const isobit_request *request,
                        isobit_find_formula(request->formula)->name, refusal ? refusal : reason);
 }
 
-static inline isobit_status run_kernel(isobit_thread_state *thread,
-                                       const isobit_backend_entry *backend,
-                                       const isobit_kernel *kernel, const isobit_request *request,
-                                       const void *call, const char **refusal) {
-    isobit_context context = {.conditions = &thread->conditions,
-                              .place = request->place,
-                              .threads_used = 1,
-                              .refusal = "no memory for its workspace",
-                              .progress = thread->progress,
-                              .progress_user = thread->progress_user};
-    isobit_status status = kernel->run[request->precision](call, &context);
-    if (status == ISOBIT_CANCELLED) return ISOBIT_FAIL(status, "the call was cancelled");
-    bool declined = status == ISOBIT_ERROR_MEMORY || status == ISOBIT_ERROR_BACKEND;
-    if (status && !declined) return status;
-    *refusal = context.refusal;
-    if (status == ISOBIT_OK)
-        thread->last_run = (isobit_run){.formula = request->formula,
-                                        .precision = request->precision,
-                                        .backend = backend->id,
-                                        .isa = kernel->isa,
-                                        .fidelity = kernel->fidelity,
-                                        .threads = context.threads_used};
-    if (thread->conditions.settings.trace == ISOBIT_SWITCH_ON)
-        trace(request, backend, status ? NULL : &thread->last_run, *refusal);
-    return status;
+/* Who makes a call: a thread from outside, or a worker of another call. */
+typedef struct caller {
+    const isobit_conditions *conditions;
+    isobit_thread_state *thread; /* one of these two is set */
+    isobit_child *child;
+} caller;
+
+INLINE isobit_context context_for(caller from, isobit_place place) {
+    const isobit_context *parent = from.child ? from.child->parent.worker->context : NULL;
+    return (isobit_context){.conditions = from.conditions,
+                            .place = place,
+                            .threads_used = 1,
+                            .refusal = "no memory for its workspace",
+                            .child = from.child,
+                            .progress = parent ? parent->progress : from.thread->progress,
+                            .progress_user =
+                                parent ? parent->progress_user : from.thread->progress_user};
+}
+
+static bool is_refusal(isobit_status status) {
+    return status == ISOBIT_ERROR_MEMORY || status == ISOBIT_ERROR_BACKEND;
+}
+
+/* What a call ends with, once its kernel has returned. Sets the message where the kernel cannot. */
+static isobit_status outcome(isobit_context *context, isobit_status status) {
+    if (context->child_failed) {
+        status = isobit_stopped(context);
+        isobit_set_error("%s", context->child_error ? context->child_error
+                                                    : "no memory for a failure's message");
+        free(context->child_error);
+    }
+    return status == ISOBIT_CANCELLED ? ISOBIT_FAIL(status, "the call was cancelled") : status;
+}
+
+INLINE void count_threads(const isobit_child *child, const isobit_context *own) {
+    isobit_context *parent = child->parent.worker->context;
+    if (!child->parent.worker->in_team && own->threads_used > parent->threads_used)
+        parent->threads_used = own->threads_used;
+}
+
+/* False if the kernel declined, and then `refusal` says why. */
+INLINE bool run_kernel(caller from, const isobit_backend_entry *backend,
+                       const isobit_kernel *kernel, const isobit_request *request, const void *call,
+                       isobit_status *status, const char **refusal) {
+    isobit_context context = context_for(from, request->place);
+    *status = kernel->run[request->precision](call, &context);
+    if (*status || context.child_failed) {
+        *status = outcome(&context, *status);
+        if (context.child_failed || !is_refusal(*status)) return true;
+        *refusal = context.refusal;
+        if (from.conditions->settings.trace == ISOBIT_SWITCH_ON)
+            trace(request, backend, NULL, *refusal);
+        return false;
+    }
+    isobit_run unrecorded, *run = from.child ? &unrecorded : &from.thread->last_run;
+    *run = (isobit_run){.formula = request->formula,
+                        .precision = request->precision,
+                        .backend = backend->id,
+                        .isa = kernel->isa,
+                        .fidelity = kernel->fidelity,
+                        .threads = context.threads_used};
+    if (from.child) count_threads(from.child, &context);
+    if (from.conditions->settings.trace == ISOBIT_SWITCH_ON) trace(request, backend, run, NULL);
+    return true;
+}
+
+INLINE isobit_status offer(caller from, const isobit_request *request, const void *call) {
+    isobit_status status = ISOBIT_ERROR_BACKEND;
+    const char *refusal = NULL;
+    for (uint32_t left = from.conditions->candidates; left; left &= left - 1) {
+        const isobit_backend_entry *entry = isobit_backends[__builtin_ctz(left)];
+        const isobit_kernel *kernel = choose_kernel(entry, request, from.conditions);
+        if (kernel && run_kernel(from, entry, kernel, request, call, &status, &refusal))
+            return status;
+    }
+    if (from.conditions->settings.backend != ISOBIT_BACKEND_AUTO)
+        return fail_named(request, from.conditions, status, refusal);
+    if (request->place.resident) return fail_resident(request, from.conditions, status, refusal);
+    return ISOBIT_FAIL(status, "%s: %s", isobit_find_formula(request->formula)->name, refusal);
 }
 
 isobit_status isobit_dispatch_call(const isobit_request *request, const void *call) {
     isobit_thread_state *thread = isobit_this_thread();
-    isobit_status status = ISOBIT_ERROR_BACKEND;
-    const char *refusal = NULL;
-    for (uint32_t left = thread->candidates; left; left &= left - 1) {
-        const isobit_backend_entry *entry = isobit_backends[__builtin_ctz(left)];
-        const isobit_kernel *kernel = choose_kernel(entry, request, &thread->conditions);
-        if (!kernel) continue;
-        status = run_kernel(thread, entry, kernel, request, call, &refusal);
-        if (status != ISOBIT_ERROR_MEMORY && status != ISOBIT_ERROR_BACKEND) return status;
-    }
-    if (thread->conditions.settings.backend != ISOBIT_BACKEND_AUTO)
-        return fail_named(request, &thread->conditions, status, refusal);
-    if (request->place.resident)
-        return fail_resident(request, &thread->conditions, status, refusal);
-    return ISOBIT_FAIL(status, "%s: %s", isobit_find_formula(request->formula)->name, refusal);
+    return offer((caller){&thread->conditions, thread, NULL}, request, call);
 }
 
 isobit_status isobit_dispatch_checked(isobit_formula formula, isobit_precision precision,
@@ -135,18 +179,77 @@ isobit_status isobit_dispatch_to(isobit_backend backend, const isobit_request *r
            !isobit_kernel_runs_on(kernel, thread->conditions.isas))
         kernel++;
 
-    isobit_backend *named = &thread->conditions.settings.backend, saved = *named;
-    if (saved != ISOBIT_BACKEND_AUTO && saved != backend)
-        return fail_named(request, &thread->conditions, ISOBIT_ERROR_BACKEND,
+    isobit_conditions conditions = thread->conditions;
+    if (conditions.settings.backend != ISOBIT_BACKEND_AUTO &&
+        conditions.settings.backend != backend)
+        return fail_named(request, &conditions, ISOBIT_ERROR_BACKEND,
                           "dispatch: a plan runs on fused or the reference, and the interpreter on "
                           "the reference");
-    if (saved == backend && entry->dispatch == ISOBIT_DISPATCH_ELECTED)
-        *named = ISOBIT_BACKEND_AUTO;
+    if (entry->dispatch == ISOBIT_DISPATCH_ELECTED)
+        conditions.settings.backend = ISOBIT_BACKEND_AUTO;
+    isobit_status status = ISOBIT_OK;
     const char *refusal = NULL;
-    isobit_run before = thread->last_run;
-    thread->last_run = (isobit_run){0}; /* so that the kernel sees only its own calls there */
-    isobit_status status = run_kernel(thread, entry, kernel, request, call, &refusal);
-    if (status) thread->last_run = before;
-    *named = saved;
+    run_kernel((caller){&conditions, thread, NULL}, entry, kernel, request, call, &status,
+               &refusal);
     return status;
+}
+
+isobit_status isobit_run_under(const isobit_conditions *conditions, isobit_kernel_fn *kernel,
+                               const void *call) {
+    isobit_context context =
+        context_for((caller){conditions, isobit_this_thread(), NULL}, ISOBIT_ON_HOST);
+    return outcome(&context, kernel(call, &context));
+}
+
+/* The worker itself, or the one whose task made its context. */
+static isobit_worker *own_worker(isobit_worker *worker) {
+    return worker->context->within ? worker->context->within : worker;
+}
+
+isobit_status isobit_fail_parent(isobit_worker *worker, isobit_status status) {
+    isobit_context *context = own_worker(worker)->context;
+    if (status && isobit_stop(context, status)) {
+        context->child_error = strdup(isobit_last_error());
+        context->child_failed = true;
+    }
+    return status;
+}
+
+/* `alone` is room for the child's conditions, if they differ from the parent's. */
+static caller start_child(isobit_child *child, isobit_parent parent, isobit_conditions *alone) {
+    isobit_worker *worker = own_worker(parent.worker);
+    *child = (isobit_child){{worker, parent.work}, 0};
+    if (!worker->in_team) return (caller){worker->context->conditions, NULL, child};
+    *alone = *worker->context->conditions;
+    alone->settings.threads = 1;
+    return (caller){alone, NULL, child};
+}
+
+static isobit_status end_child(const isobit_child *child, isobit_status status) {
+    isobit_worker *worker = child->parent.worker;
+    if (status) return isobit_fail_parent(worker, status);
+    isobit_advance(worker, (int64_t)(child->parent.work - child->reported));
+    return isobit_stopped(worker->context);
+}
+
+isobit_status isobit_dispatch_child(isobit_parent parent, const isobit_request *request,
+                                    const void *call) {
+    isobit_status stopped = isobit_stopped(parent.worker->context);
+    if (stopped) return stopped;
+    isobit_child child;
+    isobit_conditions alone;
+    return end_child(&child, offer(start_child(&child, parent, &alone), request, call));
+}
+
+isobit_status isobit_run_child(isobit_parent parent, isobit_kernel_fn *kernel, const void *call) {
+    isobit_status status = isobit_stopped(parent.worker->context);
+    if (status) return status;
+    isobit_child child;
+    isobit_conditions alone;
+    isobit_context context =
+        context_for(start_child(&child, parent, &alone), parent.worker->context->place);
+    status = outcome(&context, kernel(call, &context));
+    if (is_refusal(status) && !context.child_failed) isobit_set_error("%s", context.refusal);
+    count_threads(&child, &context);
+    return end_child(&child, status);
 }

@@ -12,10 +12,33 @@ isobit_status isobit_dispatch_call(const isobit_request *request, const void *ca
 isobit_status isobit_dispatch_checked(isobit_formula formula, isobit_precision precision,
                                       const int64_t *shape, isobit_place place, const void *call);
 
-/* Runs a call on a backend that was chosen beforehand, with its best kernel for this thread. Calls
- * that the kernel makes go down their own chains, and it passes on their errors. */
+/* Runs a call on a backend that was chosen beforehand, with its best kernel for this thread. If
+ * that is an elected backend, naming it does not bind the kernel's child calls. */
 isobit_status isobit_dispatch_to(isobit_backend backend, const isobit_request *request,
                                  const void *call);
+
+/* How a kernel, or one of its tasks, calls a formula. The child goes down its own chain, and reads
+ * nothing of the thread that it is on:
+ * - It has the parent's conditions, so a named backend binds it too. It has all the parent's
+ *   threads, unless they are taking the parent's tasks: then it stays on its own.
+ * - Its progress is the parent's share, and it stops soon after the parent is cancelled.
+ * - It is traced, but only the outermost call becomes the last run.
+ * - If it fails, the parent stops, and ends with the child's status and message whatever its kernel
+ *   returns. So a task need not check, and a half-done call is never offered to another backend. */
+isobit_status isobit_dispatch_child(isobit_parent parent, const isobit_request *request,
+                                    const void *call);
+
+/* The same, for a part of a kernel that is no formula, but counts its own work or runs tasks. */
+isobit_status isobit_run_child(isobit_parent parent, isobit_kernel_fn *kernel, const void *call);
+
+/* Ends a worker's call as a failed child does, with this thread's message. Returns `status`, which
+ * may be ISOBIT_OK and then does nothing. */
+isobit_status isobit_fail_parent(isobit_worker *worker, isobit_status status);
+
+/* Gives a kernel that is no formula a context for child calls, under conditions other than the
+ * thread's. It reports to the thread's callback, and leaves its last run alone. */
+isobit_status isobit_run_under(const isobit_conditions *conditions, isobit_kernel_fn *kernel,
+                               const void *call);
 
 /* The kernel with which a backend would take a request, or NULL. */
 const isobit_kernel *isobit_choose_kernel(const isobit_backend_entry *backend,

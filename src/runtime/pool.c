@@ -93,6 +93,7 @@ static void *helper_main(void *argument) {
         if (!atomic_compare_exchange_strong(&box->state, &expected, WORKING)) continue;
         task_list *tasks = box->tasks;
         isobit_worker worker = {.context = tasks->context,
+                                .in_team = true,
                                 .index = (int32_t)(box - mailboxes) + 1,
                                 .scratch = isobit_scratch_take(tasks->scratch_bytes)};
         if (worker.scratch) { /* without it, leave the tasks to the others */
@@ -159,6 +160,7 @@ static void share_tasks(task_list *tasks, int64_t wanted_helpers, isobit_worker 
     while (helper_count < wanted_helpers && start_helper(&mailboxes[helper_count])) helper_count++;
     int64_t helpers = isobit_min(wanted_helpers, helper_count);
     for (int64_t i = 0; i < helpers; i++) post(&mailboxes[i], tasks);
+    caller->in_team = true;
     take_tasks(tasks, caller);
     for (int64_t i = 0; i < helpers; i++) collect(&mailboxes[i], caller);
     isobit_context *context = caller->context;

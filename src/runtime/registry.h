@@ -78,7 +78,10 @@ typedef struct isobit_backend_entry {
     bool compiled;
     bool reads_strides; /* whether it takes a call whose place is `strided` */
     const char *system; /* the only one that it runs on, as the profile names it; or NULL */
-    const isobit_gpu_entry *gpu;  /* or NULL */
+    const isobit_gpu_entry *gpu; /* or NULL */
+    /* What graph/backend.h asks of an elected or a translated backend. NULL if it is left out. */
+    const struct isobit_elector *elector;
+    const struct isobit_translator *translator;
     const isobit_kernel *kernels; /* for each formula, the preferred kernel first */
     int kernel_count;
     /* Optional, for gates beyond the build and the instruction set: runs the set-up once, and

@@ -57,11 +57,13 @@ isobit_conditions isobit_derive_conditions(const isobit_hardware *profile,
 static void refresh(isobit_thread_state *thread) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_variables);
+    uint32_t candidates = thread->conditions.candidates;
     const isobit_settings before = thread->conditions.settings, *now = &thread->conditions.settings;
     thread->conditions =
         isobit_derive_conditions(isobit_profile(), &process_variables, &thread->overrides);
     if (now->cuda != before.cuda || now->metal != before.metal || now->fidelity != before.fidelity)
-        thread->candidates = isobit_find_candidates(&thread->conditions);
+        candidates = isobit_find_candidates(&thread->conditions);
+    thread->conditions.candidates = candidates;
 }
 
 isobit_thread_state *isobit_this_thread(void) {

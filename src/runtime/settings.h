@@ -10,7 +10,8 @@
 typedef struct isobit_conditions {
     const isobit_hardware *profile; /* NULL until the thread's first call */
     isobit_settings settings;
-    uint32_t isas;           /* the profile's, under the cap */
+    uint32_t isas;       /* the profile's, under the cap */
+    uint32_t candidates; /* isobit_find_candidates, which isobit_derive_conditions leaves empty */
     bool one_multiprocessor; /* plan for a GPU as if it had no more: verify sets it */
 } isobit_conditions;
 
@@ -21,7 +22,6 @@ isobit_conditions isobit_derive_conditions(const isobit_hardware *profile,
 typedef struct isobit_thread_state {
     isobit_settings overrides;
     isobit_conditions conditions;
-    uint32_t candidates; /* isobit_find_candidates, under those conditions */
     isobit_run last_run;
     isobit_progress_fn progress;
     void *progress_user;
