@@ -75,6 +75,13 @@ typedef enum isobit_op {
     ISOBIT_OP_BATCH_NORM = 44
 } isobit_op;
 
+/* The member's name in lower case, as listings have it. NULL for an unknown one. */
+ISOBIT_API const char *isobit_op_name(isobit_op op);
+
+/* The operands of an operation that reads no other field, which isobit_graph_apply then records;
+ * 0 for any other. */
+ISOBIT_API int32_t isobit_op_arity(isobit_op op);
+
 typedef struct isobit_node_args {
     size_t struct_size;
     isobit_op op;

@@ -5,19 +5,12 @@
 #include "graph/node.h"
 #include "maps/range.h"
 
-#define ARITHMETIC_OPS(X)                                                                          \
-    X(ADD) X(SUBTRACT) X(MULTIPLY) X(DIVIDE) X(MAXIMUM) X(EQUAL) X(STEP) X(NEGATE) X(BROADCAST)
+#define VALUE_CASE(MEMBER, name, operands, traits, record, gradient, translation, value)           \
+    case ISOBIT_OP_##MEMBER: return value;
 
 INLINE vec ieee_arithmetic(isobit_op op, vec a, vec b) {
     switch (op) {
-    case ISOBIT_OP_ADD: return a + b;
-    case ISOBIT_OP_SUBTRACT: return a - b;
-    case ISOBIT_OP_MULTIPLY: return a * b;
-    case ISOBIT_OP_DIVIDE: return a / b;
-    case ISOBIT_OP_MAXIMUM: return maximum(a, b);
-    case ISOBIT_OP_EQUAL: return vselect(a == b, NUMBER(1), vzero());
-    case ISOBIT_OP_STEP: return vselect(a > b, NUMBER(1), vselect(a == b, NUMBER(0.5), vzero()));
-    case ISOBIT_OP_NEGATE: return -a;
+        ARITHMETIC_OPS(VALUE_CASE)
     default: return a;
     }
 }

@@ -1,26 +1,20 @@
 /* One node, through its formula where it has one. */
-#include <isobit/maps.h>
-
+#include "dense/gemm.h"
 #include "graph/node_kernels.h"
 #include "graph/program.h"
 #include "graph/strided.h"
+#include "maps/maps.h"
+#include "runtime/dispatch.h"
 
-/* Its progress goes to the thread's callback, as a formula's would. */
-static isobit_status run_node_kernel(isobit_kernel_fn *kernel, const program *it, int64_t value,
-                                     void *const *at, void *result) {
+static node_call call_for(const program *it, int64_t value, void *const *at, void *result) {
     const node *own = it->nodes[value];
-    int64_t first = own->operands[0], second = own->operands[1] ? own->operands[1] : first;
-    const isobit_thread_state *thread = isobit_this_thread();
-    isobit_context context = {.progress = thread->progress, .progress_user = thread->progress_user};
-    isobit_status status = kernel(&(node_call){it->precision, own, it->nodes[first],
-                                               it->nodes[second], at[first], at[second], result},
-                                  &context);
-    return status ? ISOBIT_FAIL(status, "the call was cancelled") : status;
+    int64_t a = own->operands[0], b = own->operands[1] ? own->operands[1] : a;
+    return (node_call){own, it->nodes[a], it->nodes[b], at[a], at[b], result};
 }
 
 /* GEMM takes the innermost stretch of the batch along which both operands move evenly. */
-isobit_status isobit_evaluate_product(const program *it, int64_t value, void *const *at,
-                                      const isobit_packed *packed, void *result) {
+isobit_status isobit_evaluate_product(isobit_parent parent, const program *it, int64_t value,
+                                      void *const *at, const isobit_packed *packed, void *result) {
     const node *own = it->nodes[value];
     if (own->count == 0) return ISOBIT_OK;
     const int64_t *operands = own->operands, size = isobit_element_size(it->precision);
@@ -37,34 +31,61 @@ isobit_status isobit_evaluate_product(const program *it, int64_t value, void *co
                              .b_strides = layout.b,
                              .c_strides = {layout.n, 1, layout.m * layout.n},
                              .packed = packed};
+    isobit_parent each = {parent.worker, parent.work * (double)args.batch / (double)layout.members};
     isobit_status status = ISOBIT_OK;
     for (int64_t member = 0; !status && member < layout.members; member += args.batch) {
         args.a = (const char *)at[operands[0]] + size * cursor_at(&batches[0], member).offset;
         args.b = (const char *)at[operands[1]] + size * cursor_at(&batches[1], member).offset;
         args.c = (char *)result + size * member * args.m * args.n;
-        status = isobit_gemm(&args);
+        status = isobit_gemm_child(each, &args);
     }
     if (status || !own->strong_zeros) return status;
-    return run_node_kernel(ISOBIT_SCALAR_VARIANT(isobit_restore_strong_zeros, it->precision), it,
-                           value, at, result);
+    node_call call = call_for(it, value, at, result);
+    return isobit_run_child((isobit_parent){parent.worker, 0},
+                            ISOBIT_SCALAR_VARIANT(isobit_restore_strong_zeros, it->precision),
+                            &call);
 }
 
-isobit_status isobit_evaluate_node(const program *it, int64_t value, void *const *at,
-                                   void *result) {
-    const node *own = it->nodes[value], *first = it->nodes[own->operands[0]];
-    const void *x = at[own->operands[0]];
-    if (own->count == 0) return ISOBIT_OK;
-    if (own->op == ISOBIT_OP_MATMUL) return isobit_evaluate_product(it, value, at, NULL, result);
-    if (is_map(own->op))
-        return isobit_map(formula_of(own->op), it->precision, own->count, x, result);
-    if (is_reduction(own->op)) {
-        const shape *of = &first->shape;
-        return isobit_reduce(formula_of(own->op), it->precision, product_of(of, 0, own->axes.first),
-                             product_of(of, own->axes.first, own->axes.end),
-                             product_of(of, own->axes.end, of->rank), x, result);
+static isobit_status map(isobit_parent parent, isobit_precision precision, const node_call *of) {
+    isobit_map_call call = {.formula = formula_of(of->own->op),
+                            .precision = precision,
+                            .count = of->own->count,
+                            .x = of->a,
+                            .x_step = 1,
+                            .y = of->y};
+    isobit_request request = {call.formula, precision, &call.count, ISOBIT_ON_HOST};
+    return isobit_dispatch_child(parent, &request, &call);
+}
+
+static isobit_status reduce(isobit_parent parent, isobit_precision precision, const node_call *of) {
+    const shape *x = &of->first->shape;
+    const int64_t first = of->own->axes.first, end = of->own->axes.end;
+    const int64_t sizes[] = {product_of(x, 0, first), product_of(x, first, end),
+                             product_of(x, end, x->rank)};
+    isobit_reduce_call call = {.formula = formula_of(of->own->op),
+                               .precision = precision,
+                               .outer = sizes[0],
+                               .length = sizes[1],
+                               .inner = sizes[2],
+                               .x = of->a,
+                               .y = of->y};
+    isobit_request request = {call.formula, precision, sizes, ISOBIT_ON_HOST};
+    return isobit_dispatch_child(parent, &request, &call);
+}
+
+isobit_status isobit_evaluate_node(isobit_parent parent, const program *it, int64_t value,
+                                   void *const *at, void *result) {
+    const node_call call = call_for(it, value, at, result);
+    if (call.own->count == 0) return ISOBIT_OK;
+    switch (kind_of(call.own->op)) {
+    case PRODUCT_OP: return isobit_evaluate_product(parent, it, value, at, NULL, result);
+    case UNARY_MAP_OP: return map(parent, it->precision, &call);
+    case REDUCTION_OP: return reduce(parent, it->precision, &call);
+    case MOVEMENT_OP:
+        return isobit_run_child(parent, ISOBIT_SCALAR_VARIANT(isobit_move_elements, it->precision),
+                                &call);
+    default:
+        return isobit_run_child(
+            parent, ISOBIT_SCALAR_VARIANT(isobit_compute_arithmetic, it->precision), &call);
     }
-    return run_node_kernel(is_elementwise(own->op)
-                               ? ISOBIT_SCALAR_VARIANT(isobit_compute_arithmetic, it->precision)
-                               : ISOBIT_SCALAR_VARIANT(isobit_move_elements, it->precision),
-                           it, value, at, result);
 }

@@ -1,17 +1,17 @@
 /* A plan as text: its steps, or a module for another runtime. */
 #include <stdlib.h>
 
-#include "backends/fused/fused.h"
-#include "backends/stablehlo/module.h"
-#include "graph/text.h"
+#include "graph/groups.h"
+#include "graph/plan.h"
+#include "runtime/registry.h"
 
-static void write_reason(text *to, const plan_step *own, int64_t shared) {
-#if ISOBIT_WITH_FUSED
-    if (own->fusion) isobit_fused_write_election(to, own);
-#endif
-    if (!own->fusion)
+static void write_reason(text *to, const isobit_elector *elector, const plan_step *own,
+                         int64_t shared) {
+    if (elector && own->fusion)
+        elector->write_election(to, own);
+    else
         isobit_write(to, "one node: %s",
-                     ISOBIT_WITH_FUSED ? "fused covers no group here" : "fused is not compiled");
+                     elector ? "fused covers no group here" : "fused is not compiled");
     if (own->packed) isobit_write(to, "; its weights are packed");
     if (shared)
         isobit_write(to, "; %%%" PRId64 " is observed or used elsewhere, so it is not fused away",
@@ -29,7 +29,7 @@ isobit_status isobit_plan_print(const isobit_plan *plan, char *bytes, int64_t ca
             *first = next + it->count; /* of a step's members */
     if (!next) return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for the listing");
     for (int64_t value = it->count - 1; value > 0; value--) {
-        if (!it->nodes[value] || plan->known[value]) continue;
+        if (!it->nodes[value] || plan->is_fixed[value]) continue;
         next[value] = first[plan->member_of[value]];
         first[plan->member_of[value]] = value;
     }
@@ -42,7 +42,7 @@ isobit_status isobit_plan_print(const isobit_plan *plan, char *bytes, int64_t ca
         int64_t shared = 0;
         for (int64_t value = first[plan->steps[i].value]; value && !shared; value = next[value])
             shared = isobit_find_group(it, value).shared;
-        write_reason(&to, &plan->steps[i], shared);
+        write_reason(&to, plan->elector, &plan->steps[i], shared);
         for (int64_t value = first[plan->steps[i].value]; value; value = next[value]) {
             isobit_write(&to, "\n    ");
             isobit_write_node(&to, value, it->nodes[value]);
@@ -59,13 +59,12 @@ isobit_status isobit_plan_emit_stablehlo(const isobit_plan *plan, char *bytes, i
     text to;
     if (!plan) return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "plan is a null pointer");
     isobit_status status = isobit_start_text(bytes, capacity, length, &to);
-#if ISOBIT_WITH_STABLEHLO
-    if (!status) status = isobit_write_stablehlo(&to, &plan->program);
-#else
-    if (!status)
-        status = ISOBIT_FAIL(ISOBIT_ERROR_BACKEND,
-                             "the stablehlo backend is not compiled: this build leaves it out");
-#endif
+    if (status) return status;
+    const isobit_translator *translator = isobit_find_backend(ISOBIT_BACKEND_STABLEHLO)->translator;
+    if (!translator)
+        return ISOBIT_FAIL(ISOBIT_ERROR_BACKEND,
+                           "the stablehlo backend is not compiled: this build leaves it out");
+    status = translator->write(&to, &plan->program);
     if (!status) *length = to.length;
     return status;
 }

@@ -77,15 +77,8 @@ bool isobit_check_value(recorder *r, int64_t value, bool indices) {
 }
 
 static int operand_count(const isobit_node_args *args) {
-    switch (args->op) {
-    case ISOBIT_OP_MATMUL:
-    case ISOBIT_OP_GATHER:
-    case ISOBIT_OP_SCATTER:
-    case ISOBIT_OP_BATCH_VARIANCE: return 2;
-    case ISOBIT_OP_CONVOLUTION: return args->operands[2] ? 3 : 2;
-    case ISOBIT_OP_BATCH_NORM: return MAX_ARGUMENTS;
-    default: return is_leaf(args->op) ? 0 : is_binary(args->op) ? 2 : 1;
-    }
+    int most = isobit_op_rows[args->op].operand_count;
+    return most - (has_trait(args->op, OP_LAST_OPTIONAL) && !args->operands[most - 1]);
 }
 
 static void check_arguments(recorder *r, const isobit_node_args *args) {
@@ -93,7 +86,7 @@ static void check_arguments(recorder *r, const isobit_node_args *args) {
         args->axis_count > MAX_RANK)
         (void)REFUSE(r, "an array has 0 to %d axes", MAX_RANK);
     int count = operand_count(args);
-    bool indexed = args->op == ISOBIT_OP_GATHER || args->op == ISOBIT_OP_SCATTER;
+    bool indexed = has_trait(args->op, OP_INDEXED);
     for (int i = 0; i < MAX_ARGUMENTS; i++) {
         if ((i < count) != (args->operands[i] != 0)) (void)REFUSE(r, "it takes %d operands", count);
         if (i < count) isobit_check_value(r, args->operands[i], indexed && i == 1);

@@ -5,13 +5,15 @@
 #include "runtime/system.h"
 
 /* A view is copied, which keeps each value's life its own. */
-static isobit_status compute(const program *it, int64_t value, void **at) {
+static isobit_status compute(isobit_worker *worker, const program *it, int64_t value, void **at) {
     int64_t bytes = bytes_of(it, value);
     at[value] = isobit_allocate(bytes);
     if (!at[value])
         return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for the %" PRId64 " bytes of %%%" PRId64,
                            bytes, value);
-    if (!is_view(it->nodes[value]->op)) return isobit_evaluate_node(it, value, at, at[value]);
+    if (!is_view(it->nodes[value]->op))
+        return isobit_evaluate_node((isobit_parent){worker, isobit_node_work(it, value)}, it, value,
+                                    at, at[value]);
     memcpy(at[value], at[it->nodes[value]->operands[0]], (size_t)bytes);
     return ISOBIT_OK;
 }
@@ -27,14 +29,13 @@ static isobit_status copy_leaf(const program *it, int64_t value, void **at) {
 static isobit_status run_nodes(const graph_call *call, int64_t *uses, bool *owned,
                                isobit_context *context) {
     const program *it = call->program;
-    stepper steps = {.worker = {.context = context}};
+    isobit_worker worker = {.context = context};
     for (int64_t value = 1; value < it->count; value++)
         context->total_work += it->nodes[value] ? isobit_node_work(it, value) : 0;
     isobit_status status = ISOBIT_OK;
     for (int64_t value = 1; value < it->count && !status; value++) {
         if (!it->nodes[value] || is_leaf(it->nodes[value]->op)) continue;
-        isobit_start_step(&steps, isobit_node_work(it, value));
-        status = isobit_end_step(&steps, compute(it, value, call->at));
+        status = compute(&worker, it, value, call->at);
         owned[value] = true;
         for (int i = 0; i < 2; i++) {
             int64_t operand = it->nodes[value]->operands[i];

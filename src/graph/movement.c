@@ -207,12 +207,13 @@ static bool scatter(const node_call *call, isobit_worker *worker) {
            make_canonical(call, worker);
 }
 
+#define KERNEL_ENTRY(MEMBER, name, operands, traits, record, gradient, translation, value)         \
+    [ISOBIT_OP_##MEMBER] = (value),
+
 isobit_status VARIANT(isobit_move_elements)(const void *given, isobit_context *context) {
     const node_call *call = given;
-    static bool (*const kernels[])(const node_call *, isobit_worker *) = {
-        [ISOBIT_OP_PERMUTE] = permute, [ISOBIT_OP_SLICE] = slice, [ISOBIT_OP_PAD] = pad,
-        [ISOBIT_OP_UNFOLD] = unfold,   [ISOBIT_OP_FOLD] = fold,   [ISOBIT_OP_GATHER] = gather,
-        [ISOBIT_OP_SCATTER] = scatter};
+    static bool (*const kernels[])(const node_call *,
+                                   isobit_worker *) = {MOVEMENT_OPS(KERNEL_ENTRY)};
     isobit_worker worker = {.context = context};
     return kernels[call->own->op](call, &worker) ? ISOBIT_OK : ISOBIT_CANCELLED;
 }

@@ -2,13 +2,13 @@
 #ifndef ISOBIT_GRAPH_NODE_H
 #define ISOBIT_GRAPH_NODE_H
 
-#include <isobit/graph.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
 
-#include "maps/maps.h"
+#include "graph/ops.h"
+#include "numerics/types.h"
 #include "runtime/sizes.h"
 
 #define MAX_RANK ISOBIT_GRAPH_MAX_RANK
@@ -41,13 +41,14 @@ typedef struct node {
     };
     /* In a gradient's multiply, divide or matmul: zero times anything is zero, and never NaN. */
     bool strong_zeros;
-    double number;
+    double number;    /* what fills a pad or an unfold; a scalar constant */
     const void *data; /* a constant owns it */
     char *name;
     /* The last node of an operation that was recorded as the nodes from `first` on. */
     struct {
         isobit_op op;
         int64_t first, arguments[MAX_ARGUMENTS];
+        double number;
     } whole;
 } node;
 
@@ -58,49 +59,6 @@ struct isobit_graph {
     node **nodes;            /* element 0 is unused */
     int64_t count, capacity; /* with that element */
 };
-
-static inline bool is_input(isobit_op op) {
-    return op == ISOBIT_OP_INPUT || op == ISOBIT_OP_INDEX_INPUT;
-}
-static inline bool is_constant(isobit_op op) {
-    return op == ISOBIT_OP_CONSTANT || op == ISOBIT_OP_INDEX_CONSTANT;
-}
-static inline bool is_index(isobit_op op) {
-    return op == ISOBIT_OP_INDEX_INPUT || op == ISOBIT_OP_INDEX_CONSTANT;
-}
-static inline bool is_leaf(isobit_op op) {
-    return is_input(op) || is_constant(op) || op == ISOBIT_OP_PARAMETER;
-}
-
-/* The formula of a map or a reduction, and zero for any other operation. */
-static inline isobit_formula formula_of(isobit_op op) {
-#define FORMULA_CASE(NAME, ...)                                                                    \
-    case ISOBIT_OP_##NAME: return ISOBIT_FORMULA_##NAME;
-    switch (op) {
-        ISOBIT_GPU_MAPS(FORMULA_CASE)
-        FORMULA_CASE(SUM, sum)
-        FORMULA_CASE(MAX, max)
-        FORMULA_CASE(LOGSUMEXP, logsumexp) FORMULA_CASE(SOFTMAX, softmax) default
-            : return (isobit_formula)0;
-    }
-#undef FORMULA_CASE
-}
-
-static inline bool is_map(isobit_op op) { return isobit_is_unary_map(formula_of(op)); }
-static inline bool is_reduction(isobit_op op) { return isobit_is_reduction(formula_of(op)); }
-static inline bool is_binary(isobit_op op) {
-    return op == ISOBIT_OP_ADD || op == ISOBIT_OP_SUBTRACT || op == ISOBIT_OP_MULTIPLY ||
-           op == ISOBIT_OP_DIVIDE || op == ISOBIT_OP_MAXIMUM || op == ISOBIT_OP_POW ||
-           op == ISOBIT_OP_EQUAL || op == ISOBIT_OP_STEP;
-}
-static inline bool is_elementwise(isobit_op op) {
-    return is_binary(op) || is_map(op) || op == ISOBIT_OP_NEGATE || op == ISOBIT_OP_BROADCAST;
-}
-
-/* Its elements are its operand's, in the same order. */
-static inline bool is_view(isobit_op op) {
-    return op == ISOBIT_OP_RESHAPE || op == ISOBIT_OP_STOP_GRADIENT;
-}
 
 static inline int64_t product_of(const shape *it, int64_t first, int64_t end) {
     int64_t count = 1;

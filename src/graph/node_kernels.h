@@ -2,13 +2,12 @@
 #ifndef ISOBIT_GRAPH_NODE_KERNELS_H
 #define ISOBIT_GRAPH_NODE_KERNELS_H
 
-#include "graph/formulas.h"
 #include "graph/node.h"
+#include "numerics/variant.h"
 #include "runtime/registry.h"
 
 /* The result has at least one element. A single operand is given as both. */
 typedef struct node_call {
-    isobit_precision precision;
     const node *own, *first, *second;
     const void *a, *b;
     void *y;
@@ -19,8 +18,6 @@ ISOBIT_DECLARE_VARIANTS(isobit_kernel_fn, isobit_move_elements, scalar, ISOBIT_R
 
 /* Corrects the NaNs that GEMM left in a product with strong zeros. */
 ISOBIT_DECLARE_VARIANTS(isobit_kernel_fn, isobit_restore_strong_zeros, scalar, ISOBIT_REAL_TYPES)
-
-isobit_kernel_fn isobit_define_graph; /* the reference, for any type */
 
 #define PIECE 65536 /* elements between two looks at a call's progress */
 

@@ -1,7 +1,13 @@
-/* The API's operations, in terms of the nodes of record.c. */
+/* The `record` column of ops.h: the API's operations, in terms of the nodes of record.c. */
 #include <math.h>
 
 #include "graph/record.h"
+
+static shape given_shape(const isobit_node_args *args) {
+    shape given = {args->rank, {0}};
+    memcpy(given.sizes, args->shape, (size_t)given.rank * sizeof *given.sizes);
+    return given;
+}
 
 /* Counts a negative axis from the end. */
 static int64_t axis_at(recorder *r, const isobit_node_args *args, int64_t index, const shape *of) {
@@ -26,7 +32,52 @@ static unsigned axis_set(recorder *r, const isobit_node_args *args, const shape 
     return set;
 }
 
-static int64_t permute(recorder *r, const isobit_node_args *args, int64_t x) {
+static int64_t leaf(recorder *r, const isobit_node_args *args) {
+    return isobit_record_leaf(r, args->op, given_shape(args), args->data);
+}
+
+static int64_t constant(recorder *r, const isobit_node_args *args) {
+    return args->data || args->rank ? leaf(r, args) : isobit_record_number(r, args->number);
+}
+
+static int64_t apply(recorder *r, const isobit_node_args *args) {
+    return isobit_record_apply(r, args->op, args->operands[0], args->operands[1]);
+}
+
+static int64_t broadcast(recorder *r, const isobit_node_args *args) {
+    return isobit_record_broadcast(r, args->operands[0], given_shape(args));
+}
+
+static int64_t reshape(recorder *r, const isobit_node_args *args) {
+    return isobit_record_reshape(r, args->operands[0], given_shape(args));
+}
+
+static int64_t range(recorder *r, const isobit_node_args *args) {
+    return isobit_record_range(r, args->op, args->operands[0], given_shape(args), args->begin,
+                               args->step, args->number);
+}
+
+static int64_t unfold(recorder *r, const isobit_node_args *args) {
+    return isobit_record_unfold(r, args->operands[0], args->window, args->number, NULL);
+}
+
+static int64_t fold(recorder *r, const isobit_node_args *args) {
+    return isobit_record_fold(r, args->operands[0], args->window, given_shape(args));
+}
+
+static int64_t gather(recorder *r, const isobit_node_args *args) {
+    int64_t x = args->operands[0];
+    return isobit_record_gather(r, x, args->operands[1], only_axis(r, args, SHAPE_OF(r, x)));
+}
+
+static int64_t scatter(recorder *r, const isobit_node_args *args) {
+    shape to = given_shape(args);
+    return isobit_record_scatter(r, args->operands[0], args->operands[1], only_axis(r, args, &to),
+                                 to);
+}
+
+static int64_t permute(recorder *r, const isobit_node_args *args) {
+    int64_t x = args->operands[0];
     int64_t order[MAX_RANK] = {0};
     axis_set(r, args, SHAPE_OF(r, x), order);
     if (args->axis_count != SHAPE_OF(r, x)->rank)
@@ -42,22 +93,30 @@ static int64_t without_axes(recorder *r, int64_t x, unsigned axes) {
     return isobit_record_reshape(r, x, to);
 }
 
-static int64_t reduce(recorder *r, const isobit_node_args *args, int64_t x) {
+static int64_t reduce(recorder *r, const isobit_node_args *args) {
+    int64_t x = args->operands[0];
     unsigned axes = axis_set(r, args, SHAPE_OF(r, x), (int64_t[MAX_RANK]){0});
     int64_t kept = axes ? isobit_record_reductions(r, args->op, x, axes)
                         : isobit_record_reduction(r, args->op, x, 0, 0);
     return args->keep_axes ? kept : without_axes(r, kept, axes);
 }
 
+static int64_t normalize(recorder *r, const isobit_node_args *args) {
+    int64_t x = args->operands[0], axis = only_axis(r, args, SHAPE_OF(r, x));
+    return isobit_record_reduction(r, args->op, x, axis, axis + 1);
+}
+
 /* Taking off the maximum first keeps large inputs accurate. It changes no derivative. */
-static int64_t log_softmax(recorder *r, int64_t x, int64_t axis) {
+static int64_t log_softmax(recorder *r, const isobit_node_args *args) {
+    int64_t x = args->operands[0], axis = only_axis(r, args, SHAPE_OF(r, x));
     int64_t peak = isobit_record_reduction(r, ISOBIT_OP_MAX, x, axis, axis + 1);
     int64_t shifted = APPLY(SUBTRACT, x, APPLY(STOP_GRADIENT, peak, 0));
     return APPLY(SUBTRACT, shifted,
                  isobit_record_reduction(r, ISOBIT_OP_LOGSUMEXP, shifted, axis, axis + 1));
 }
 
-static int64_t matmul(recorder *r, int64_t a, int64_t b) {
+static int64_t matmul(recorder *r, const isobit_node_args *args) {
+    int64_t a = args->operands[0], b = args->operands[1];
     const shape *left = SHAPE_OF(r, a), *right = SHAPE_OF(r, b);
     if (left->rank == 0 || right->rank == 0)
         return REFUSE(r, "a scalar has no axis to multiply along");
@@ -81,8 +140,8 @@ static int64_t per_channel(recorder *r, const char *name, int64_t vector, int64_
     return isobit_record_reshape(r, vector, to);
 }
 
-static int64_t convolution(recorder *r, const isobit_node_args *args, int64_t x, int64_t weights,
-                           int64_t bias) {
+static int64_t convolution(recorder *r, const isobit_node_args *args) {
+    int64_t x = args->operands[0], weights = args->operands[1], bias = args->operands[2];
     const shape *image = SHAPE_OF(r, x), *filter = SHAPE_OF(r, weights);
     int64_t groups = args->groups ? args->groups : 1, outputs = filter->sizes[0], places[2];
     if (image->rank != 4 || filter->rank != 4 || groups < 0 || outputs % groups ||
@@ -106,7 +165,8 @@ static int64_t convolution(recorder *r, const isobit_node_args *args, int64_t x,
     return bias ? APPLY(ADD, y, per_channel(r, "bias", bias, y)) : y;
 }
 
-static int64_t pool(recorder *r, const isobit_node_args *args, int64_t x) {
+static int64_t pool(recorder *r, const isobit_node_args *args) {
+    int64_t x = args->operands[0];
     if (args->pooling < ISOBIT_POOLING_MAX || args->pooling > ISOBIT_POOLING_SUM)
         return REFUSE(r, "pooling %d is unknown", (int)args->pooling);
     bool is_max = args->pooling == ISOBIT_POOLING_MAX;
@@ -125,8 +185,8 @@ static int64_t pool(recorder *r, const isobit_node_args *args, int64_t x) {
                : y;
 }
 
-/* These three follow the definition in window/reference.c, step by step. */
-static int64_t batch_mean(recorder *r, int64_t x) {
+/* These follow the definition in window/reference.c, step by step. */
+static int64_t channel_means(recorder *r, int64_t x) {
     const shape *of = SHAPE_OF(r, x);
     int64_t sums = isobit_record_reductions(r, ISOBIT_OP_SUM, x, ((1U << of->rank) - 1) & ~2U);
     sums = isobit_record_reshape(r, sums, SHAPE(of->sizes[1]));
@@ -134,73 +194,48 @@ static int64_t batch_mean(recorder *r, int64_t x) {
                  isobit_record_number(r, (double)(of->sizes[0] * product_of(of, 2, of->rank))));
 }
 
-static int64_t batch_variance(recorder *r, int64_t x, int64_t mean) {
-    int64_t centred = APPLY(SUBTRACT, x, per_channel(r, "mean", mean, x));
-    return batch_mean(r, APPLY(MULTIPLY, centred, centred));
+static bool has_channels(recorder *r, int64_t x) {
+    return SHAPE_OF(r, x)->rank >= 2 ||
+           REFUSE(r, "a batch needs an axis of channels, not the shape %s",
+                  SHAPE_TEXT(SHAPE_OF(r, x)));
 }
 
-static int64_t batch_norm(recorder *r, int64_t x, const int64_t *vectors, double epsilon) {
-    static const char *const names[] = {"scale", "bias", "mean", "variance"};
-    int64_t shaped[4];
-    for (int i = 0; i < 4; i++) shaped[i] = per_channel(r, names[i], vectors[i], x);
-    int64_t spread = APPLY(SQRT, APPLY(ADD, shaped[3], isobit_record_number(r, epsilon)), 0);
-    int64_t factor = APPLY(DIVIDE, shaped[0], spread);
-    int64_t y = APPLY(ADD, APPLY(MULTIPLY, APPLY(SUBTRACT, x, shaped[2]), factor), shaped[1]);
-    if (y) r->graph->nodes[y]->number = epsilon;
-    return y;
-}
-
-static int64_t batch_operation(recorder *r, const isobit_node_args *args, int64_t x) {
-    if (SHAPE_OF(r, x)->rank < 2)
-        return REFUSE(r, "a batch needs an axis of channels, not the shape %s",
-                      SHAPE_TEXT(SHAPE_OF(r, x)));
-    int64_t value = args->op == ISOBIT_OP_BATCH_MEAN ? batch_mean(r, x)
-                    : args->op == ISOBIT_OP_BATCH_VARIANCE
-                        ? batch_variance(r, x, args->operands[1])
-                        : batch_norm(r, x, args->operands + 1, args->number);
+/* Notes on its last node what the operation was, for groups.c. */
+static int64_t as_whole(recorder *r, const isobit_node_args *args, int64_t value) {
     if (r->status) return 0;
     node *last = r->graph->nodes[value];
-    last->whole.op = args->op, last->whole.first = r->first;
+    last->whole.op = args->op, last->whole.first = r->first, last->whole.number = args->number;
     memcpy(last->whole.arguments, args->operands, sizeof args->operands);
     return value;
 }
 
+static int64_t batch_mean(recorder *r, const isobit_node_args *args) {
+    int64_t x = args->operands[0];
+    return has_channels(r, x) ? as_whole(r, args, channel_means(r, x)) : 0;
+}
+
+static int64_t batch_variance(recorder *r, const isobit_node_args *args) {
+    int64_t x = args->operands[0];
+    if (!has_channels(r, x)) return 0;
+    int64_t centred = APPLY(SUBTRACT, x, per_channel(r, "mean", args->operands[1], x));
+    return as_whole(r, args, channel_means(r, APPLY(MULTIPLY, centred, centred)));
+}
+
+static int64_t batch_norm(recorder *r, const isobit_node_args *args) {
+    static const char *const names[] = {"scale", "bias", "mean", "variance"};
+    int64_t x = args->operands[0], shaped[4];
+    if (!has_channels(r, x)) return 0;
+    for (int i = 0; i < 4; i++) shaped[i] = per_channel(r, names[i], args->operands[1 + i], x);
+    int64_t spread = APPLY(SQRT, APPLY(ADD, shaped[3], isobit_record_number(r, args->number)), 0);
+    int64_t factor = APPLY(DIVIDE, shaped[0], spread);
+    return as_whole(r, args,
+                    APPLY(ADD, APPLY(MULTIPLY, APPLY(SUBTRACT, x, shaped[2]), factor), shaped[1]));
+}
+
+#define RECORD_ENTRY(MEMBER, name, operands, traits, record, ...) [ISOBIT_OP_##MEMBER] = (record),
+
 int64_t isobit_record_operation(recorder *r, const isobit_node_args *args) {
-    int64_t x = args->operands[0], second = args->operands[1];
-    shape given = {args->rank, {0}};
-    memcpy(given.sizes, args->shape, (size_t)given.rank * sizeof *given.sizes);
-    switch (args->op) {
-    case ISOBIT_OP_CONSTANT:
-        if (!args->data && given.rank == 0) return isobit_record_number(r, args->number);
-        return isobit_record_leaf(r, args->op, given, args->data);
-    case ISOBIT_OP_BROADCAST: return isobit_record_broadcast(r, x, given);
-    case ISOBIT_OP_RESHAPE: return isobit_record_reshape(r, x, given);
-    case ISOBIT_OP_PERMUTE: return permute(r, args, x);
-    case ISOBIT_OP_SLICE:
-    case ISOBIT_OP_PAD:
-        return isobit_record_range(r, args->op, x, given, args->begin, args->step, args->number);
-    case ISOBIT_OP_MATMUL: return matmul(r, x, second);
-    case ISOBIT_OP_SUM:
-    case ISOBIT_OP_MAX:
-    case ISOBIT_OP_LOGSUMEXP: return reduce(r, args, x);
-    case ISOBIT_OP_SOFTMAX: {
-        int64_t axis = only_axis(r, args, SHAPE_OF(r, x));
-        return isobit_record_reduction(r, args->op, x, axis, axis + 1);
-    }
-    case ISOBIT_OP_LOG_SOFTMAX: return log_softmax(r, x, only_axis(r, args, SHAPE_OF(r, x)));
-    case ISOBIT_OP_UNFOLD: return isobit_record_unfold(r, x, args->window, args->number, NULL);
-    case ISOBIT_OP_FOLD: return isobit_record_fold(r, x, args->window, given);
-    case ISOBIT_OP_GATHER:
-        return isobit_record_gather(r, x, second, only_axis(r, args, SHAPE_OF(r, x)));
-    case ISOBIT_OP_SCATTER:
-        return isobit_record_scatter(r, x, second, only_axis(r, args, &given), given);
-    case ISOBIT_OP_CONVOLUTION: return convolution(r, args, x, second, args->operands[2]);
-    case ISOBIT_OP_POOL: return pool(r, args, x);
-    case ISOBIT_OP_BATCH_MEAN:
-    case ISOBIT_OP_BATCH_VARIANCE:
-    case ISOBIT_OP_BATCH_NORM: return batch_operation(r, args, x);
-    default:
-        return is_leaf(args->op) ? isobit_record_leaf(r, args->op, given, args->data)
-                                 : isobit_record_apply(r, args->op, x, second);
-    }
+    static int64_t (*const functions[])(recorder *,
+                                        const isobit_node_args *) = {ALL_OPS(RECORD_ENTRY)};
+    return functions[args->op](r, args);
 }

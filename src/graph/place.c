@@ -65,10 +65,10 @@ static void give_if_last(const isobit_plan *plan, arena *space, int64_t *last, i
 isobit_status isobit_place_values(isobit_plan *plan) {
     const program *it = &plan->program;
     int64_t *last = calloc((size_t)it->count, sizeof *last); /* the step that needs each, from 1 */
-    if (!last) return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for the plan");
+    if (!last) return NO_MEMORY_FOR_PLAN;
     for (int64_t i = 0; i < plan->step_count; i++) {
         const plan_step *own = &plan->steps[i];
-        for (int k = 0; k < 3; k++) last[own->writes[k]] = i + 1;
+        for (int64_t k = 0; k < own->write_count; k++) last[own->writes[k]] = i + 1;
         for (int64_t k = 0; k < own->read_count; k++) last[plan->home[own->reads[k]]] = i + 1;
     }
     for (int64_t i = 0; i < it->output_count; i++) last[plan->home[it->outputs[i]]] = OUTPUT;
@@ -76,12 +76,12 @@ isobit_status isobit_place_values(isobit_plan *plan) {
     arena space = {.count = 0};
     for (int64_t i = 0; i < plan->step_count; i++) {
         const plan_step *own = &plan->steps[i];
-        for (int k = 0; k < 3 && own->writes[k]; k++)
+        for (int64_t k = 0; k < own->write_count; k++)
             plan->offset[own->writes[k]] =
                 last[own->writes[k]] == OUTPUT ? 0 : take(&space, room_for(it, own->writes[k]));
         for (int64_t k = 0; k < own->read_count; k++)
             give_if_last(plan, &space, last, own->reads[k], i + 1);
-        for (int k = 0; k < 3 && own->writes[k]; k++)
+        for (int64_t k = 0; k < own->write_count; k++)
             give_if_last(plan, &space, last, own->writes[k], i + 1);
     }
     free(last);

@@ -29,8 +29,7 @@ static isobit_status select_nodes(program *it, const isobit_graph *graph) {
         if (!it->nodes[value]) continue;
         isobit_op op = it->nodes[value]->op;
         if (is_leaf(op) && !is_constant(op)) it->arguments[it->argument_count++] = value;
-        if (op == ISOBIT_OP_GATHER || op == ISOBIT_OP_SCATTER)
-            it->indexed[it->indexed_count++] = value;
+        if (has_trait(op, OP_INDEXED)) it->indexed[it->indexed_count++] = value;
     }
     return ISOBIT_OK;
 }
@@ -141,27 +140,4 @@ double isobit_node_work(const program *it, int64_t value) {
     return is_leaf(own->op) || is_view(own->op)
                ? 0
                : 8 * (double)isobit_max(own->count, first->count) + 256;
-}
-
-static int relay(double fraction, void *user) {
-    stepper *it = user;
-    double more = fraction * it->step_work - it->step_done;
-    if (more > 0) it->worker.unreported += (int64_t)more, it->step_done += more;
-    isobit_report(&it->worker);
-    return isobit_stopped(it->worker.context);
-}
-
-void isobit_start_step(stepper *it, double work) {
-    it->step_work = work, it->step_done = 0;
-    if (it->worker.context->progress) isobit_set_progress(relay, it);
-}
-
-isobit_status isobit_end_step(stepper *it, isobit_status status) {
-    isobit_context *context = it->worker.context;
-    context->threads_used =
-        (int32_t)isobit_max(context->threads_used, isobit_this_thread()->last_run.threads);
-    if (!context->progress) return status;
-    isobit_set_progress(context->progress, context->progress_user);
-    return isobit_advance(&it->worker, (int64_t)(it->step_work - it->step_done)) ? status
-                                                                                 : ISOBIT_CANCELLED;
 }

@@ -46,26 +46,16 @@ isobit_status isobit_bind(graph_call *call, const isobit_binding *inputs, int64_
 
 isobit_status isobit_dispatch_graph(isobit_backend backend, const graph_call *call);
 
-/* Computes a node that is neither a leaf nor a view. The float mode is set. */
-isobit_status isobit_evaluate_node(const program *it, int64_t value, void *const *at, void *result);
+/* Computes a node that is neither a leaf nor a view. */
+isobit_status isobit_evaluate_node(isobit_parent parent, const program *it, int64_t value,
+                                   void *const *at, void *result);
 
 /* A product, with its second operand packed if that is set. */
-isobit_status isobit_evaluate_product(const program *it, int64_t value, void *const *at,
-                                      const isobit_packed *packed, void *result);
+isobit_status isobit_evaluate_product(isobit_parent parent, const program *it, int64_t value,
+                                      void *const *at, const isobit_packed *packed, void *result);
 
 /* Roughly in multiply-adds. */
 double isobit_node_work(const program *it, int64_t value);
-
-/* Reports a run's progress as a whole, also from within the calls that its steps make. */
-typedef struct stepper {
-    isobit_worker worker;
-    double step_work, step_done;
-} stepper;
-
-void isobit_start_step(stepper *it, double work);
-
-/* Passes on the step's status, unless the run was cancelled. */
-isobit_status isobit_end_step(stepper *it, isobit_status status);
 
 isobit_status isobit_interpret(const graph_call *call, isobit_context *context);
 

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "numerics/elements.h"
 #include "runtime/check.h"
 #include "runtime/system.h"
 #include "window/window.h"
@@ -10,10 +11,6 @@
 const node *isobit_node(const recorder *r, int64_t value) {
     static const node scalar = {.count = 1};
     return value ? r->graph->nodes[value] : &scalar;
-}
-
-static double rounded(const recorder *r, double number) {
-    return r->graph->precision == ISOBIT_F32 ? (float)number : number;
 }
 
 static int64_t out_of_memory(recorder *r) {
@@ -48,17 +45,14 @@ int64_t isobit_record_leaf(recorder *r, isobit_op op, shape of, const void *data
     if (is_constant(op) && !copy) return out_of_memory(r);
     if (copy && bytes) memcpy(copy, data, (size_t)bytes);
     it->data = copy ? copy : data;
-    if (op == ISOBIT_OP_CONSTANT && of.rank == 0)
-        it->number =
-            r->graph->precision == ISOBIT_F32 ? *(const float *)copy : *(const double *)copy;
+    if (copy && !is_index(op) && of.rank == 0) it->number = load_real(r->graph->precision, copy, 0);
     return value;
 }
 
 int64_t isobit_record_number(recorder *r, double number) {
-    float single = (float)number;
-    return isobit_record_leaf(r, ISOBIT_OP_CONSTANT, (shape){0},
-                              r->graph->precision == ISOBIT_F32 ? (void *)&single
-                                                                : (void *)&number);
+    double element = 0; /* room for any real type */
+    store_real(r->graph->precision, &element, 0, number);
+    return isobit_record_leaf(r, ISOBIT_OP_CONSTANT, (shape){0}, &element);
 }
 
 /* Of all but the last `kept` axes of each. */
@@ -119,7 +113,8 @@ int64_t isobit_record_range(recorder *r, isobit_op op, int64_t x, shape to, cons
                 *whole = op == ISOBIT_OP_SLICE ? from : &to;
     if (from->rank != to.rank)
         return REFUSE(r, "the shapes %s and %s differ in rank", SHAPE_TEXT(from), SHAPE_TEXT(&to));
-    node it = {.op = op, .operands = {x}, .shape = to, .number = rounded(r, fill)};
+    node it = {
+        .op = op, .operands = {x}, .shape = to, .number = round_real(r->graph->precision, fill)};
     for (int64_t axis = 0; axis < to.rank; axis++) {
         int64_t count = part->sizes[axis];
         it.range.begin[axis] = count ? begin[axis] : 0,
@@ -166,8 +161,8 @@ int64_t isobit_record_matmul(recorder *r, int64_t a, bool a_transposed, int64_t 
 
 int64_t isobit_record_reduction(recorder *r, isobit_op op, int64_t x, int64_t first, int64_t end) {
     node it = {.op = op, .operands = {x}, .shape = *SHAPE_OF(r, x), .axes = {first, end}};
-    for (int64_t axis = first; axis < end && op != ISOBIT_OP_SOFTMAX; axis++)
-        it.shape.sizes[axis] = 1;
+    bool shrinks = isobit_formula_form(formula_of(op)) == ISOBIT_FORM_REDUCTION;
+    for (int64_t axis = first; axis < end && shrinks; axis++) it.shape.sizes[axis] = 1;
     return append(r, it);
 }
 
@@ -205,7 +200,7 @@ int64_t isobit_record_unfold(recorder *r, int64_t x, isobit_window window, doubl
                             .operands = {x},
                             .shape = to,
                             .window = window,
-                            .number = rounded(r, fill)});
+                            .number = round_real(r->graph->precision, fill)});
 }
 
 int64_t isobit_record_fold(recorder *r, int64_t x, isobit_window window, shape to) {

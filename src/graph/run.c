@@ -1,7 +1,6 @@
 /* Runs a plan. */
 #include <stdlib.h>
 
-#include "graph/node_kernels.h"
 #include "graph/plan.h"
 #include "runtime/system.h"
 
@@ -19,14 +18,14 @@ static void locate_values(const graph_call *call) {
     const isobit_plan *plan = call->plan;
     const program *it = call->program;
     for (int64_t i = 0; i < plan->step_count; i++)
-        for (int k = 0; k < 3 && plan->steps[i].writes[k]; k++)
+        for (int64_t k = 0; k < plan->steps[i].write_count; k++)
             call->at[plan->steps[i].writes[k]] =
                 buffers_of(call) + plan->offset[plan->steps[i].writes[k]];
     for (int64_t i = 0; i < it->output_count; i++)
         if (plan->member_of[plan->home[it->outputs[i]]])
             call->at[plan->home[it->outputs[i]]] = target_of(call, i);
     for (int64_t value = 1; value < it->count; value++)
-        if (!plan->known[value]) call->at[value] = call->at[plan->home[value]];
+        if (!plan->is_fixed[value]) call->at[value] = call->at[plan->home[value]];
 }
 
 static void deliver_outputs(const graph_call *call) {
@@ -44,30 +43,22 @@ isobit_status isobit_run_plan(const graph_call *call, fusion_runner *run_fusion,
     const isobit_plan *plan = call->plan;
     const program *it = call->program;
     locate_values(call);
-    stepper steps = {.worker = {.context = context}};
+    isobit_worker worker = {.context = context};
     for (int64_t i = 0; i < plan->step_count; i++) context->total_work += plan->steps[i].work;
     isobit_status status = ISOBIT_OK;
     for (const plan_step *own = plan->steps; own < plan->steps + plan->step_count && !status;
          own++) {
-        isobit_start_step(&steps, own->work);
+        isobit_parent parent = {&worker, own->work};
         void *result = call->at[own->value];
         if (own->fusion && run_fusion)
-            status = run_fusion(it, own, call->at, context);
+            status = run_fusion(parent, it, own, call->at);
         else if (own->packed)
-            status = isobit_evaluate_product(it, own->value, call->at, own->packed, result);
+            status = isobit_evaluate_product(parent, it, own->value, call->at, own->packed, result);
         else
-            status = isobit_evaluate_node(it, own->value, call->at, result);
-        status = isobit_end_step(&steps, status);
+            status = isobit_evaluate_node(parent, it, own->value, call->at, result);
     }
     if (!status) deliver_outputs(call);
     return status;
-}
-
-/* It cannot run a plan's fusions, so then it interprets the plan's nodes. */
-isobit_status isobit_define_graph(const void *call, isobit_context *context) {
-    if (ISOBIT_WITH_FUSED || !((const graph_call *)call)->plan)
-        return isobit_interpret(call, context);
-    return isobit_run_plan(call, NULL, context);
 }
 
 isobit_status isobit_plan_run(isobit_plan *plan, const isobit_binding *inputs, int64_t input_count,
@@ -80,10 +71,10 @@ isobit_status isobit_plan_run(isobit_plan *plan, const isobit_binding *inputs, i
         return ISOBIT_FAIL(
             ISOBIT_ERROR_MEMORY,
             "another thread is running the plan, and there is no memory for a second run");
-    memcpy(at, plan->known, (size_t)it->count * sizeof *at);
+    memcpy(at, plan->fixed_data, (size_t)it->count * sizeof *at);
     graph_call call = {it, plan, outputs, at, (isobit_extent *)(at + it->count), false};
     isobit_status status = isobit_bind(&call, inputs, input_count, output_count);
-    bool fuses = ISOBIT_WITH_FUSED &&
+    bool fuses = plan->elector &&
                  isobit_this_thread()->conditions.settings.backend != ISOBIT_BACKEND_REFERENCE;
     if (!status)
         status =

@@ -1,7 +1,8 @@
 file(GLOB graph_sources CONFIGURE_DEPENDS graph/*.c)
-list(FILTER graph_sources EXCLUDE REGEX "/(arithmetic|movement|strong_zeros).c$")
+list(FILTER graph_sources EXCLUDE REGEX "/(arithmetic|movement|reference|strong_zeros).c$")
 target_sources(isobit_core PRIVATE ${graph_sources})
-isobit_add_variants(objects graph SOURCES graph/arithmetic.c graph/movement.c graph/strong_zeros.c)
+isobit_add_variants(objects graph SOURCES graph/arithmetic.c graph/movement.c graph/reference.c
+                    graph/strong_zeros.c)
 
 if(ISOBIT_WITH_FUSED)
   target_sources(isobit_core PRIVATE backends/fused/elect.c backends/fused/run.c)
@@ -12,5 +13,6 @@ if(ISOBIT_WITH_FUSED)
 endif()
 
 if(ISOBIT_WITH_STABLEHLO)
-  target_sources(isobit_core PRIVATE backends/stablehlo/module.c backends/stablehlo/ops.c)
+  target_sources(isobit_core PRIVATE backends/stablehlo/module.c backends/stablehlo/nodes.c
+                 backends/stablehlo/ops.c)
 endif()

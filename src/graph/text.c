@@ -5,55 +5,6 @@
 
 #include "runtime/error.h"
 
-const char *isobit_op_name(isobit_op op) {
-    static const char *const names[] = {"input",
-                                        "index_input",
-                                        "parameter",
-                                        "constant",
-                                        "index_constant",
-                                        "add",
-                                        "subtract",
-                                        "multiply",
-                                        "divide",
-                                        "maximum",
-                                        "pow",
-                                        "equal",
-                                        "step",
-                                        "negate",
-                                        "exp",
-                                        "log",
-                                        "log1p",
-                                        "expm1",
-                                        "sqrt",
-                                        "tanh",
-                                        "sin",
-                                        "cos",
-                                        "erf",
-                                        "broadcast",
-                                        "reshape",
-                                        "stop_gradient",
-                                        "permute",
-                                        "slice",
-                                        "pad",
-                                        "matmul",
-                                        "sum",
-                                        "max",
-                                        "logsumexp",
-                                        "softmax",
-                                        "log_softmax",
-                                        "unfold",
-                                        "fold",
-                                        "gather",
-                                        "scatter",
-                                        "convolution",
-                                        "pool",
-                                        "batch_mean",
-                                        "batch_variance",
-                                        "batch_norm"};
-    _Static_assert(ISOBIT_COUNT(names) == ISOBIT_OP_BATCH_NORM, "a name for each");
-    return op >= 1 && op <= ISOBIT_OP_BATCH_NORM ? names[op - 1] : NULL;
-}
-
 isobit_status isobit_start_text(char *bytes, int64_t capacity, const int64_t *length, text *it) {
     if (capacity < 0 || (capacity && !bytes) || !length)
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,
@@ -90,23 +41,21 @@ static void write_field(text *to, const char *name, const int64_t *numbers, int6
 
 static void write_attributes(text *to, const node *it) {
     isobit_op op = it->op;
-    if (is_reduction(op) || op == ISOBIT_OP_GATHER || op == ISOBIT_OP_SCATTER)
-        isobit_write(to, " axis=%" PRId64, it->axes.first);
-    if (is_reduction(op) && it->axes.end > it->axes.first + 1)
+    if (has_trait(op, OP_AXES)) isobit_write(to, " axis=%" PRId64, it->axes.first);
+    if (has_trait(op, OP_AXES) && it->axes.end > it->axes.first + 1)
         isobit_write(to, "..%" PRId64, it->axes.end - 1);
-    if (op == ISOBIT_OP_PERMUTE) write_field(to, "axes", it->order, it->shape.rank);
-    if (op == ISOBIT_OP_SLICE || op == ISOBIT_OP_PAD) {
+    if (has_trait(op, OP_ORDER)) write_field(to, "axes", it->order, it->shape.rank);
+    if (has_trait(op, OP_RANGE)) {
         write_field(to, "begin", it->range.begin, it->shape.rank);
         write_field(to, "step", it->range.step, it->shape.rank);
     }
-    if (op == ISOBIT_OP_UNFOLD || op == ISOBIT_OP_FOLD) {
+    if (has_trait(op, OP_WINDOW)) {
         write_field(to, "size", it->window.size, 2);
         write_field(to, "stride", it->window.stride, 2);
         write_field(to, "padding", it->window.padding, 2);
         write_field(to, "dilation", it->window.dilation, 2);
     }
-    if ((op == ISOBIT_OP_PAD || op == ISOBIT_OP_UNFOLD) && it->number != 0)
-        isobit_write(to, " fill=%g", it->number);
+    if (has_trait(op, OP_FILL) && it->number != 0) isobit_write(to, " fill=%g", it->number);
     if (it->strong_zeros) isobit_write(to, " strong_zeros");
     if (op == ISOBIT_OP_CONSTANT && it->shape.rank == 0) isobit_write(to, " %g", it->number);
 }

@@ -1,4 +1,4 @@
-/* Text that is written as snprintf writes it, and the names of things in it. */
+/* Text that is written as snprintf writes it, and shapes and nodes in it. */
 #ifndef ISOBIT_GRAPH_TEXT_H
 #define ISOBIT_GRAPH_TEXT_H
 
@@ -27,8 +27,5 @@ typedef struct shape_text {
 } shape_text;
 
 shape_text isobit_shape_text(const shape *it);
-
-/* NULL for an unknown member. */
-const char *isobit_op_name(isobit_op op);
 
 #endif

@@ -1,6 +1,8 @@
 /* The entry points of the formulas on images. */
 #include "window/window.h"
 
+#include <string.h>
+
 #include "runtime/check.h"
 #include "runtime/dispatch.h"
 
@@ -47,13 +49,13 @@ isobit_status isobit_window_places(const isobit_window *window, int64_t height, 
     return status;
 }
 
-isobit_status isobit_dispatch_window(isobit_formula formula, const isobit_window_call *call) {
+isobit_request isobit_window_request(isobit_formula formula, const isobit_window_call *call,
+                                     int64_t shape[4]) {
     int64_t pixels = call->rows * call->columns, terms = isobit_window_terms(call);
-    int64_t product[] = {call->images, call->outputs, pixels, terms},
-            reduction[] = {call->images * call->channels, pixels, terms};
-    return isobit_dispatch_checked(formula, call->precision,
-                                   formula == ISOBIT_FORMULA_WINDOW_PRODUCT ? product : reduction,
-                                   ISOBIT_ON_HOST, call);
+    const int64_t product[4] = {call->images, call->outputs, pixels, terms},
+                  reduction[4] = {call->images * call->channels, pixels, terms};
+    memcpy(shape, formula == ISOBIT_FORMULA_WINDOW_PRODUCT ? product : reduction, sizeof product);
+    return (isobit_request){formula, call->precision, shape, ISOBIT_ON_HOST};
 }
 
 static isobit_status measure(isobit_extent *array, isobit_precision precision,
@@ -103,7 +105,9 @@ static isobit_status run_window(isobit_formula formula, const isobit_window_args
     isobit_window_call call = {it.precision, it.pooling, it.images,  it.channels, it.height,
                                it.width,     it.window,  places[0],  places[1],   it.outputs,
                                it.groups,    it.x,       it.weights, it.bias,     .y = it.y};
-    return isobit_dispatch_window(formula, &call);
+    int64_t shape[4];
+    isobit_request request = isobit_window_request(formula, &call, shape);
+    return isobit_dispatch_checked(formula, it.precision, request.shape, request.place, &call);
 }
 
 isobit_status isobit_window_product(const isobit_window_args *args) {

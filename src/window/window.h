@@ -5,6 +5,7 @@
 #include <isobit/window.h>
 
 #include "dense/product.h"
+#include "runtime/registry.h"
 
 #define FEWEST_TILE_OUTPUTS 4 /* in a group, for kernels to put them in lanes and read `packed` */
 
@@ -41,7 +42,8 @@ static inline int64_t isobit_window_results(const isobit_window_call *call) {
 isobit_status isobit_check_window(isobit_window *window, int64_t height, int64_t width,
                                   int64_t places[2]);
 
-/* `formula` is the product or the reduction. */
-isobit_status isobit_dispatch_window(isobit_formula formula, const isobit_window_call *call);
+/* `formula` is the product or the reduction. The request points to `shape`. */
+isobit_request isobit_window_request(isobit_formula formula, const isobit_window_call *call,
+                                     int64_t shape[4]);
 
 #endif

@@ -1,6 +1,7 @@
 """Recording, the interpreter and plans."""
 
 import gc
+import pickle
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -8,10 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from random_graphs import RandomGraph
-from support import DTYPES, assert_same_bits, python, uniform
+from support import DTYPES, ROOT, assert_same_bits, python, uniform
 
 import isobit
 from isobit import graph as G
+from isobit.graph._operations import operations
 
 
 @pytest.mark.parametrize(
@@ -311,3 +313,19 @@ def test_large_nodes_move_each_element_once():
         (x[:, :1] - x[0], a[:, :1] - a[0]),
     ):
         assert_same_bits(g.evaluate(value), expected.copy())
+
+
+def test_the_rows_have_the_headers_names_and_give_the_functions():
+    header = (ROOT / "include" / "isobit" / "graph.h").read_text()
+    members = {name.lower(): int(n) for name, n in re.findall(r"ISOBIT_OP_(\w+) = (\d+)", header)}
+    assert {name: row.number for name, row in operations().items()} == members
+    g = G.Graph()
+    x = g.parameter("x", np.eye(2))
+    for name, row in operations().items():
+        if row.arity:
+            function = getattr(G, name)
+            assert name in G.__all__ and name in dir(G)
+            assert pickle.loads(pickle.dumps(function)) is function
+            function(*[x] * row.arity)
+            assert f"= {name} %1" in str(g).splitlines()[-1]
+    assert {"Graph", "exp", "stop_gradient"} <= set(G.__all__) and not hasattr(G, "pool")

@@ -16,53 +16,6 @@ class Pooling(IntEnum):
     SUM = 3
 
 
-class Op(IntEnum):
-    INPUT = 1
-    INDEX_INPUT = 2
-    PARAMETER = 3
-    CONSTANT = 4
-    INDEX_CONSTANT = 5
-    ADD = 6
-    SUBTRACT = 7
-    MULTIPLY = 8
-    DIVIDE = 9
-    MAXIMUM = 10
-    POW = 11
-    EQUAL = 12
-    STEP = 13
-    NEGATE = 14
-    EXP = 15
-    LOG = 16
-    LOG1P = 17
-    EXPM1 = 18
-    SQRT = 19
-    TANH = 20
-    SIN = 21
-    COS = 22
-    ERF = 23
-    BROADCAST = 24
-    RESHAPE = 25
-    STOP_GRADIENT = 26
-    PERMUTE = 27
-    SLICE = 28
-    PAD = 29
-    MATMUL = 30
-    SUM = 31
-    MAX = 32
-    LOGSUMEXP = 33
-    SOFTMAX = 34
-    LOG_SOFTMAX = 35
-    UNFOLD = 36
-    FOLD = 37
-    GATHER = 38
-    SCATTER = 39
-    CONVOLUTION = 40
-    POOL = 41
-    BATCH_MEAN = 42
-    BATCH_VARIANCE = 43
-    BATCH_NORM = 44
-
-
 class Window(ctypes.Structure):
     _fields_ = tuple((name, c_int64 * 2) for name in ("size", "stride", "padding", "dilation"))
 
@@ -152,6 +105,8 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "isobit_window_product": (Status, POINTER(WindowArgs)),
     "isobit_window_reduce": (Status, POINTER(WindowArgs)),
     "isobit_batch_norm": (Status, POINTER(BatchNormArgs)),
+    "isobit_op_name": (c_char_p, c_enum),
+    "isobit_op_arity": (c_int32, c_enum),
     "isobit_graph_create": (Status, c_enum, POINTER(c_void_p)),
     "isobit_graph_free": (None, c_void_p),
     "isobit_graph_add": (Status, c_void_p, POINTER(NodeArgs), _NUMBERS),

@@ -71,13 +71,12 @@ static operand run_link(const chain_link *link, operand a, operand b, int64_t co
             apply(ISOBIT_OP_MULTIPLY, true, a, b, count, y);
         return result;
     }
-#define APPLY_CASE(OP)                                                                             \
+#define APPLY_CASE(OP, ...)                                                                        \
     case ISOBIT_OP_##OP: apply(ISOBIT_OP_##OP, false, a, b, count, y); break;
     switch (op) {
         ARITHMETIC_OPS(APPLY_CASE)
     default: {
-        isobit_map_call call = {.formula =
-                                    op == ISOBIT_OP_POW ? ISOBIT_FORMULA_POW : formula_of(op),
+        isobit_map_call call = {.formula = formula_of(op),
                                 .x = a.data,
                                 .exponent = b.data,
                                 .x_step = a.step,
@@ -113,9 +112,9 @@ static void run_chain(const chain *it, void *const *at, void *result, int64_t be
     }
 }
 
-static isobit_status run_fusion(const program *it, const plan_step *own, void *const *at,
-                                isobit_context *context) {
-    return isobit_run_fusion(run_chain, it, own, at, context);
+static isobit_status run_fusion(isobit_parent parent, const program *it, const plan_step *own,
+                                void *const *at) {
+    return isobit_run_fusion(run_chain, parent, it, own, at);
 }
 
 isobit_status VARIANT(isobit_fused)(const void *call, isobit_context *context) {

@@ -23,20 +23,20 @@ static void note_use(claim *operand, int64_t user, bool reshaped) {
 }
 
 /* A batch norm for inference is only elementwise nodes, so it goes into a chain. */
-static group group_at(const isobit_plan *plan, int64_t value) {
-    group found = isobit_find_group(&plan->program, value);
-    bool wanted = found.formula && covers(&plan->program, found.formula) &&
+static group group_at(const election *plan, int64_t value) {
+    group found = isobit_find_group(plan->program, value);
+    bool wanted = found.formula && covers(plan->program, found.formula) &&
                   (found.training || found.formula != ISOBIT_FORMULA_BATCH_NORM);
-    return wanted && !plan->known[found.first] && !plan->known[found.x] ? found : (group){0};
+    return wanted && !plan->is_fixed[found.first] && !plan->is_fixed[found.x] ? found : (group){0};
 }
 
 /* From the outputs back, so that a node joins the chain of its users. */
-static void form_groups(isobit_plan *plan, claim *claims, int64_t *grouped) {
-    const program *it = &plan->program;
+static void form_groups(const election *plan, claim *claims, int64_t *grouped) {
+    const program *it = plan->program;
     for (int64_t i = 0; i < it->output_count; i++) claims[it->outputs[i]].user = SEVERAL;
     for (int64_t value = it->count - 1; value > 0; value--) {
         const node *own = it->nodes[value];
-        if (!own || plan->known[value] || is_leaf(own->op)) continue;
+        if (!own || plan->is_fixed[value] || is_leaf(own->op)) continue;
         int64_t user = claims[value].user, passed_on = SEVERAL;
         bool fits = user > 0 && own->count == it->nodes[user]->count;
         group found = grouped[value] ? (group){0} : group_at(plan, value);
@@ -86,24 +86,15 @@ static void add_link(const program *it, fusion *own, int64_t value) {
         link->whole.op == ISOBIT_OP_BATCH_NORM && isobit_find_group(it, value).formula;
 }
 
-static fusion *new_fusion(isobit_plan *plan, int64_t head) {
-    group found = head ? group_at(plan, head) : (group){0};
-    isobit_window_call *call = &found.window;
-    if (found.weights && plan->known[found.weights] &&
-        call->outputs / call->groups >= FEWEST_TILE_OUTPUTS) {
-        const isobit_packed *packed =
-            isobit_plan_pack(plan, plan->known[found.weights], call->groups,
-                             isobit_window_terms(call), call->outputs / call->groups, true);
-        if (!packed) return NULL;
-        call->packed = packed->data;
-    }
+static fusion *new_fusion(const election *plan, int64_t head) {
     fusion *own = malloc(sizeof *own);
-    if (own) *own = (fusion){.head = head, .group = found};
+    if (own) *own = (fusion){.head = head, .group = head ? group_at(plan, head) : (group){0}};
     return own;
 }
 
-isobit_status isobit_fused_elect(isobit_plan *plan, fusion **fusions) {
-    const program *it = &plan->program;
+static isobit_status elect(const election *plan) {
+    fusion **fusions = plan->fusions;
+    const program *it = plan->program;
     claim *claims = calloc((size_t)it->count, sizeof *claims);
     int64_t *grouped = calloc((size_t)it->count, sizeof *grouped);
     bool fine = claims && grouped;
@@ -120,7 +111,15 @@ isobit_status isobit_fused_elect(isobit_plan *plan, fusion **fusions) {
     return fine ? ISOBIT_OK : ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for the plan");
 }
 
-int64_t isobit_fused_describe_step(const program *it, plan_step *own) {
+static weight_matrices window_weights(const group *found) {
+    const isobit_window_call *call = &found->window;
+    int64_t outputs = call->outputs / call->groups;
+    if (outputs < FEWEST_TILE_OUTPUTS) return (weight_matrices){0};
+    return (weight_matrices){found->weights, call->groups, isobit_window_terms(call), outputs,
+                             true};
+}
+
+static void describe_step(const program *it, plan_step *own) {
     const fusion *all = own->fusion;
     const group *found = &all->group;
     own->read_count = 0;
@@ -130,18 +129,19 @@ int64_t isobit_fused_describe_step(const program *it, plan_step *own) {
         own->reads[own->read_count++] = all->chain.leaves[i].value;
     if (found->training) {
         for (int i = 0; i < 3; i++) own->reads[own->read_count++] = found->arguments[i];
-        own->writes[1] = found->arguments[3], own->writes[2] = found->arguments[4];
+        for (int i = 3; i < 5; i++) own->writes[own->write_count++] = found->arguments[i];
     } else if (found->formula) {
         own->reads[own->read_count++] = found->x;
         if (found->weights) own->reads[own->read_count++] = found->weights;
+        own->weights = window_weights(found);
     } else if (all->head) {
         for (int i = 0; i < 2; i++)
             own->reads[own->read_count++] = it->nodes[all->head]->operands[i];
+        own->weights = isobit_product_weights(it, all->head);
     }
-    return found->formula ? 0 : all->head;
 }
 
-void isobit_fused_write_election(text *to, const plan_step *own) {
+static void write_election(text *to, const plan_step *own) {
     const fusion *all = own->fusion;
     isobit_formula formula = all->group.formula ? all->group.formula
                              : all->head        ? ISOBIT_FORMULA_GEMM
@@ -151,5 +151,6 @@ void isobit_fused_write_election(text *to, const plan_step *own) {
     if (all->head && all->chain.link_count) isobit_write(to, " with an epilogue");
     if (all->has_batch_norm) isobit_write(to, " with batch_norm");
     isobit_write(to, ": it is compiled and covers %s", name);
-    if (all->group.window.packed) isobit_write(to, "; its weights are packed");
 }
+
+const isobit_elector isobit_fused_elector = {elect, describe_step, write_election};

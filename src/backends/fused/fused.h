@@ -4,9 +4,9 @@
 #ifndef ISOBIT_FUSED_FUSED_H
 #define ISOBIT_FUSED_FUSED_H
 
-#include "graph/plan.h"
+#include "graph/backend.h"
+#include "graph/groups.h"
 #include "graph/strided.h"
-#include "graph/text.h"
 #include "numerics/variant.h"
 #include "runtime/registry.h"
 
@@ -31,29 +31,22 @@ typedef struct chain {
     chain_link links[MOST_LINKS];
 } chain;
 
-typedef struct fusion {
+struct fusion {
     int64_t head;        /* the last node of a product or a group, or 0 */
-    group group;         /* with no formula, the head is a plain product */
+    group group;         /* with no formula, the head is a matmul node */
     bool has_batch_norm; /* among the links */
     int64_t link_values[MOST_LINKS];
     chain chain;
-} fusion;
+};
 
-/* Sets the plan's `member_of` and `home` for the nodes that it takes, and a fusion for each last
- * one. */
-isobit_status isobit_fused_elect(isobit_plan *plan, fusion **fusions);
-
-/* Fills in what the step reads, writes and costs. Returns its plain product, or 0. */
-int64_t isobit_fused_describe_step(const program *it, plan_step *own);
-
-void isobit_fused_write_election(text *to, const plan_step *own);
+extern const isobit_elector isobit_fused_elector;
 
 /* Elements `begin` to `end` of the chain's result, which may be one of the leaves itself. */
 typedef void chain_fn(const chain *it, void *const *at, void *result, int64_t begin, int64_t end);
 
 /* What a variant's kernel does with each fusion, given its own chain_fn. */
-isobit_status isobit_run_fusion(chain_fn *run, const program *it, const plan_step *own,
-                                void *const *at, isobit_context *context);
+isobit_status isobit_run_fusion(chain_fn *run, isobit_parent parent, const program *it,
+                                const plan_step *own, void *const *at);
 
 ISOBIT_DECLARE_VARIANTS(isobit_kernel_fn, isobit_fused, scalar, ISOBIT_REAL_TYPES)
 ISOBIT_DECLARE_VARIANTS(isobit_kernel_fn, isobit_fused, avx2, ISOBIT_REAL_TYPES)

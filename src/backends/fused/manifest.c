@@ -24,6 +24,7 @@ const isobit_backend_entry isobit_fused_backend = {
     .needs = "Nothing",
     .dispatch = ISOBIT_DISPATCH_ELECTED,
     .compiled = IS_COMPILED,
+    .elector = IF_COMPILED(&isobit_fused_elector),
     .kernels = kernels,
     .kernel_count = ISOBIT_COUNT(kernels),
 };

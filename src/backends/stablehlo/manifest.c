@@ -1,4 +1,7 @@
 #include "backends/rows.h"
+#include "backends/stablehlo/module.h"
+
+#define IS_COMPILED ISOBIT_WITH_STABLEHLO
 
 /* The rows after the first are the groups that it emits as one operation. */
 static const isobit_kernel kernels[] = {
@@ -17,7 +20,8 @@ const isobit_backend_entry isobit_stablehlo_backend = {
     .needs = "A runtime for its modules, such as JAX",
     .verification = "pytest tests/python/test_stablehlo.py",
     .dispatch = ISOBIT_DISPATCH_TRANSLATED,
-    .compiled = ISOBIT_WITH_STABLEHLO,
+    .compiled = IS_COMPILED,
+    .translator = IF_COMPILED(&isobit_stablehlo_translator),
     .kernels = kernels,
     .kernel_count = ISOBIT_COUNT(kernels),
 };

@@ -2,9 +2,8 @@
 #ifndef ISOBIT_STABLEHLO_MODULE_H
 #define ISOBIT_STABLEHLO_MODULE_H
 
-#include "graph/program.h"
-#include "graph/text.h"
+#include "graph/backend.h"
 
-isobit_status isobit_write_stablehlo(text *to, const program *it);
+extern const isobit_translator isobit_stablehlo_translator;
 
 #endif

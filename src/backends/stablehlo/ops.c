@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "numerics/elements.h"
+
 void isobit_hlo_type(module *m, const tensor *it) {
     isobit_write(m->to, "tensor<");
     for (int64_t axis = 0; axis < it->shape.rank; axis++)
@@ -87,13 +89,11 @@ tensor isobit_hlo_constant(module *m, const char *element, shape of, const void 
 }
 
 tensor isobit_hlo_number(module *m, double number, shape of) {
-    float single = (float)number;
-    bool is_single = strcmp(m->real, "f32") == 0;
-    return isobit_hlo_broadcast(m,
-                                isobit_hlo_constant(m, m->real, (shape){0},
-                                                    is_single ? (void *)&single : (void *)&number,
-                                                    is_single ? 4 : 8),
-                                of);
+    double element = 0; /* room for any real type */
+    store_real(m->precision, &element, 0, number);
+    return isobit_hlo_broadcast(
+        m, isobit_hlo_constant(m, m->real, (shape){0}, &element, isobit_element_size(m->precision)),
+        of);
 }
 
 tensor isobit_hlo_unary(module *m, const char *name, tensor x) {

@@ -4,6 +4,9 @@
 
 #include "graph/text.h"
 
+#define PRECISION_CONFIG                                                                           \
+    "precision_config = [#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]"
+
 typedef struct tensor {
     int64_t id;
     const char *element; /* "f32", "f64", "i64" or "i1" */
@@ -12,7 +15,8 @@ typedef struct tensor {
 
 typedef struct module {
     text *to;
-    const char *real; /* the element type of numbers */
+    isobit_precision precision;
+    const char *real; /* its name, which is the element type of numbers */
     int64_t count;    /* of ids so far */
 } module;
 
