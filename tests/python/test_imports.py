@@ -1,11 +1,80 @@
 """When the package imports, and in which direction."""
 
+import ast
+import graphlib
 from pathlib import Path
 
 import pytest
-from support import python
+from support import ROOT, python
 
 HERE = Path(__file__).parent
+
+
+def sources():
+    """Each module's syntax tree, by its name."""
+    folder = ROOT / "python"
+    return {
+        ".".join(path.relative_to(folder).with_suffix("").parts).removesuffix(".__init__"): (
+            ast.parse(path.read_text())
+        )
+        for path in (folder / "isobit").rglob("*.py")
+    }
+
+
+def imported_by(module, tree, modules):
+    """Those of `modules` that it names in any import, or as the text that it gives to `load`; and
+    the packages around them, unless it is inside those itself."""
+    named = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            named |= {it.name for it in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{module} has a relative import"
+            inner = (f"{node.module}.{it.name}" for it in node.names)
+            named |= {it if it in modules else node.module for it in inner}
+        elif isinstance(node, ast.Call) and ast.unparse(node.func).split(".")[-1] == "load":
+            named |= {it.value for it in node.args if isinstance(it, ast.Constant)}
+    around = {
+        package
+        for package in modules
+        if any(f"{name}".startswith(f"{package}.") for name in named)
+        and not f"{module}.".startswith(f"{package}.")
+    }
+    return (named | around) & set(modules)
+
+
+def check_for_cycles(trees):
+    graph = {module: imported_by(module, tree, trees) for module, tree in trees.items()}
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_imports_form_no_cycle():
+    check_for_cycles(sources())
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "def late(): from isobit.native import get_dll",
+        "if TYPE_CHECKING: from isobit import quant",
+        "def late(): load('isobit.torch._tensors')",
+        "import isobit",
+    ],
+)
+def test_a_planted_cycle_is_found(line):
+    with pytest.raises(graphlib.CycleError):
+        check_for_cycles(sources() | {"isobit._errors": ast.parse(line)})
+
+
+def test_no_function_imports_but_through_the_guard_against_forks():
+    for module, tree in sources().items():
+        for function in (it for it in ast.walk(tree) if isinstance(it, ast.FunctionDef)):
+            for node in ast.walk(function):
+                assert not isinstance(node, ast.Import | ast.ImportFrom), (module, node.lineno)
+        if module != "isobit._imports":
+            attributes = {it.attr for it in ast.walk(tree) if isinstance(it, ast.Attribute)}
+            # Up to Python 3.11, a cached property holds one lock for all instances.
+            assert not attributes & {"import_module", "cached_property"}, module
 
 
 def test_first_calls_import_nothing_that_a_fork_does_not_wait_for():
