@@ -17,6 +17,7 @@ isobit_status isobit_open_budget(isobit_budget *budget, int64_t limit) {
     budget->limit = limit ? limit : machine ? machine / 2 : 4096 * ISOBIT_MIB;
     atomic_init(&budget->used, 0);
     atomic_init(&budget->exhausted, false);
+    budget->context = NULL;
     return ISOBIT_OK;
 }
 
@@ -26,6 +27,11 @@ isobit_status isobit_close_budget(isobit_budget *budget, isobit_status status, c
                        "the call needs more memory than its limit of %.6g MiB, or than the system "
                        "gives: %s, or raise the memory limit",
                        (double)budget->limit / ISOBIT_MIB, advice);
+}
+
+void isobit_exhaust_budget(isobit_budget *budget) {
+    atomic_store(&budget->exhausted, true);
+    if (budget->context) isobit_stop(budget->context, ISOBIT_ERROR_LIMIT);
 }
 
 static void *reallocate(isobit_budget *budget, void *block, int64_t count, int64_t size,
@@ -39,7 +45,7 @@ static void *reallocate(isobit_budget *budget, void *block, int64_t count, int64
             fresh = zeroed ? calloc(1, (size_t)bytes) : realloc(old, (size_t)bytes);
     }
     if (!fresh) {
-        atomic_store(&budget->exhausted, true);
+        isobit_exhaust_budget(budget);
         return NULL;
     }
     fresh->bytes = bytes;

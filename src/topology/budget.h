@@ -6,10 +6,13 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#include "runtime/context.h"
+
 typedef struct isobit_budget {
     int64_t limit;
     _Atomic int64_t used;
-    atomic_bool exhausted; /* by the limit or the system, for good */
+    atomic_bool exhausted;   /* by the limit or the system, for good */
+    isobit_context *context; /* if a kernel sets it, it is then stopped with ISOBIT_ERROR_LIMIT */
 } isobit_budget;
 
 /* A limit of 0 stands for the default. */
@@ -18,6 +21,9 @@ isobit_status isobit_open_budget(isobit_budget *budget, int64_t limit);
 /* Kernels end a call with ISOBIT_ERROR_LIMIT when the budget runs out. This gives the caller's
  * status, and the message with its advice. */
 isobit_status isobit_close_budget(isobit_budget *budget, isobit_status status, const char *advice);
+
+/* As a failed allocation does. */
+void isobit_exhaust_budget(isobit_budget *budget);
 
 /* Zeroed room for `count` items, or NULL. */
 void *isobit_take(isobit_budget *budget, int64_t count, int64_t size);

@@ -57,7 +57,7 @@ static inline bool append_edge(isobit_budget *budget, isobit_list *edges, isobit
 /* The order of the filtration, for qsort. */
 int isobit_compare_edges(const void *a, const void *b);
 
-/* Sorts in place. With a context it uses threads, and stops early if the call is cancelled. */
+/* Sorts in place. With a context it uses threads, and ends early if the call is stopped. */
 void isobit_sort_edges(isobit_edge *edges, int64_t count, int first, isobit_context *context);
 
 /* In a forest, each vertex holds how far below it its parent is. So zeros are single vertices, and

@@ -111,9 +111,8 @@ void isobit_sort_edges(isobit_edge *edges, int64_t count, int first, isobit_cont
     if (context && count > 4 * SPARE_EDGES) {
         buckets split = {.edges = edges, .first = first};
         distribute(&split, count);
-        if (isobit_run_tasks(context, sort_bucket, &split, split.count,
-                             context->conditions->settings.threads, 0) != ISOBIT_ERROR_MEMORY)
-            return;
+        isobit_run_tasks(context, sort_bucket, &split, split.count, isobit_max_threads(context), 0);
+    } else {
+        sort_range(edges, count, first);
     }
-    sort_range(edges, count, first);
 }

@@ -6,14 +6,16 @@ isobit_add_variants(objects topology_reference SOURCES topology/distance_referen
 
 if(ISOBIT_WITH_SIMD)
   set(sources collapse.c collapse_bits.c collapse_lists.c columns.c distances.c distinct.c edges.c
-              graph.c merges.c reduce_narrow.c reduce_wide.c reduce_widest.c rips.c scalar.c
-              team.c tree.c)
-  list(TRANSFORM sources PREPEND backends/simd/topology/)
+              graph.c merges.c reduce_narrow.c reduce_wide.c reduce_widest.c rips.c tree.c)
+  set(folder backends/simd/topology)
+  list(TRANSFORM sources PREPEND ${folder}/)
   target_sources(isobit_core PRIVATE ${sources})
-  isobit_add_variants(objects topology_tile ISAS ${ISOBIT_FMA_ISAS}
-                      SOURCES backends/simd/topology/tile.c)
   isobit_add_variants(objects topology_kernels ISAS scalar ${ISOBIT_FMA_ISAS}
-                      SOURCES backends/simd/topology/kernels.c)
+                      SOURCES ${folder}/kernels.c)
+  isobit_add_variants(objects topology_tile ISAS ${ISOBIT_FMA_ISAS} SOURCES ${folder}/tile.c)
+  isobit_add_variants(objects topology_tile
+                      SOURCES ${folder}/distance_tile_scalar.c ${folder}/panels.c)
   isobit_add_variants(objects topology_scan BITS 32 ISAS ${ISOBIT_FMA_ISAS}
-                      SOURCES backends/simd/topology/scan.c)
+                      SOURCES ${folder}/scan.c)
+  isobit_add_variants(objects topology_scan BITS 32 SOURCES ${folder}/rank_scan_scalar.c)
 endif()

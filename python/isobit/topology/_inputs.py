@@ -31,7 +31,8 @@ class Sparse(Protocol):
 
 
 def _precision(*arrays: Strided) -> DType:
-    return F32 if all(it.dtype.kind == "f" and it.dtype.itemsize < 8 for it in arrays) else F64
+    """The widest, where an integer counts as float64, and nothing is narrower than float32."""
+    return np.result_type(F32, *(it.dtype if it.dtype.kind == "f" else F64 for it in arrays))
 
 
 def reals(value: ArrayLike | Sparse, name: str) -> Reals:

@@ -16,7 +16,7 @@ typedef struct first_cofacet {
     int32_t dim, vertex;
 } first_cofacet;
 
-/* One seat's column. The queue holds the cochain's coboundary after the pivot, up to the rank
+/* One worker's column. The queue holds the cochain's coboundary after the pivot, up to the rank
  * `horizon`: most cofacets come later than a column's last pivot, and are never listed. */
 typedef struct reducer {
     const rips_complex *complex;
@@ -59,8 +59,8 @@ static inline uint64_t multiply(const reducer *it, uint64_t a, uint64_t b) {
 
 /* Finds the face's common neighbours up to the horizon. */
 static int64_t find_neighbours(reducer *it, const simplex *face) {
-    int64_t count = isobit_find_common(it->complex->crew, &it->complex->graph, &it->finder,
-                                       face->vertices, it->dim + 1, it->horizon);
+    int64_t count = isobit_find_common(&it->complex->graph, &it->finder, face->vertices,
+                                       it->dim + 1, it->horizon);
     it->operations += 64 + 4 * count + 4 * it->complex->graph.matrix.words;
     return count;
 }

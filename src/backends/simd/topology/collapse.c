@@ -17,9 +17,9 @@ static void apply_times(isobit_list *edges, int64_t first, const int32_t *times)
 void isobit_sweep_edges(collapser *it) {
     const isobit_edge *all = it->edges->items;
     int64_t total = it->edges->count, first = total, removed = 0;
-    int32_t *times = isobit_take(it->crew->budget, total, sizeof *times);
-    isobit_worker worker = {.context = it->crew->context};
-    for (int64_t reported = 0; first && carry_on(it->crew, &worker, it->operations - reported);) {
+    int32_t *times = isobit_take(it->budget, total, sizeof *times);
+    isobit_worker worker = {.context = it->context};
+    for (int64_t reported = 0; first && isobit_advance(&worker, it->operations - reported);) {
         if ((double)it->operations > it->worth * ((double)removed + (double)total * TRIAL_SHARE))
             break;
         reported = it->operations;
@@ -28,19 +28,21 @@ void isobit_sweep_edges(collapser *it) {
         removed += times[first] == NO_EDGE;
     }
     /* Delays alone can make the reduction longer. */
-    if (!team_status(it->crew) && removed > (total - first) / 8) {
+    if (!isobit_stopped(it->context) && removed > (total - first) / 8) {
         apply_times(it->edges, first, times);
-        isobit_sort_edges(it->edges->items, it->edges->count, BY_LENGTH, it->crew->context);
+        isobit_sort_edges(it->edges->items, it->edges->count, BY_LENGTH, it->context);
     }
-    isobit_give(it->crew->budget, times);
+    isobit_give(it->budget, times);
 }
 
-bool isobit_collapse_edges(const team *crew, isobit_list *edges, int64_t vertices, double worth) {
-    collapser base = {crew, edges, vertices, 0, worth, NULL};
+bool isobit_collapse_edges(const isobit_edges_call *call, double worth, isobit_context *context) {
+    isobit_list *edges = call->edges;
+    int64_t vertices = call->points.x.count;
+    collapser base = {context, call->budget, edges, vertices, 0, worth, NULL};
     if (suits_bits(vertices, edges->count))
         isobit_collapse_with_bits(base);
     else
         isobit_collapse_with_lists(base);
-    return !team_status(crew) &&
-           isobit_resize(crew->budget, edges, edges->count, sizeof(isobit_edge));
+    return !isobit_stopped(context) &&
+           isobit_resize(call->budget, edges, edges->count, sizeof(isobit_edge));
 }

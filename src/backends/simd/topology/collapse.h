@@ -11,7 +11,7 @@
 
 /* Removes or delays dominated edges of a sorted list, which keeps the bars but not their simplices.
  * It stops once it has spent more than `worth` operations for each edge removed. */
-bool isobit_collapse_edges(const team *crew, isobit_list *edges, int64_t vertices, double worth);
+bool isobit_collapse_edges(const isobit_edges_call *call, double worth, isobit_context *context);
 
 /* Whether a row of bits has no more words than an average list has neighbours. The collapse is then
  * about twice as fast. */
@@ -21,7 +21,8 @@ static inline bool suits_bits(int64_t vertices, int64_t edges) {
 
 /* What the graph is held as. Each kind's state starts with this. */
 typedef struct collapser {
-    const team *crew;
+    isobit_context *context;
+    isobit_budget *budget;
     isobit_list *edges;
     int64_t vertices, operations;
     double worth;

@@ -26,13 +26,13 @@ static isobit_edge *stayer_slot(const collapse *it, uint64_t ends) {
 static void record_stayer(collapse *it, isobit_edge edge) {
     if (3 * ++it->stayer_count > 2 * it->slots) {
         isobit_edge *old = it->stayers,
-                    *fresh = isobit_take(it->base.crew->budget, 2 * it->slots, 16);
+                    *fresh = isobit_take(it->base.budget, 2 * it->slots, sizeof *old);
         if (!fresh) return;
         it->stayers = fresh;
         it->slots *= 2;
         for (int64_t i = 0; i < it->slots / 2; i++)
             if (old[i].word[BY_ENDS]) *stayer_slot(it, old[i].word[BY_ENDS]) = old[i];
-        isobit_give(it->base.crew->budget, old);
+        isobit_give(it->base.budget, old);
     }
     *stayer_slot(it, edge.word[BY_ENDS]) = edge;
 }
@@ -155,7 +155,7 @@ static int32_t settle(collapser *base, isobit_edge edge, int32_t now) {
 }
 
 void isobit_collapse_with_bits(collapser base) {
-    isobit_budget *budget = base.crew->budget;
+    isobit_budget *budget = base.budget;
     int64_t vertices = base.vertices;
     collapse it = {.base = base, .words = isobit_divide_up(vertices, 64), .slots = 256};
     it.base.settle = settle;
@@ -167,7 +167,7 @@ void isobit_collapse_with_bits(collapser base) {
                       it.candidates = isobit_take(budget, it.words, sizeof *it.candidates),
                       it.arrivals = isobit_take(budget, vertices, sizeof *it.arrivals)};
     it.stayers = isobit_take(budget, it.slots, sizeof *it.stayers);
-    if (!team_status(base.crew)) {
+    if (!isobit_stopped(base.context)) {
         for (int64_t rank = 0; rank < base.edges->count; rank++)
             flip_edge(&it, it.early, ((const isobit_edge *)base.edges->items)[rank]);
         memcpy(it.ever, it.early, (size_t)(vertices * it.words) * sizeof *it.ever);

@@ -145,10 +145,10 @@ static int32_t settle(collapser *base, isobit_edge edge, int32_t now) {
 }
 
 void isobit_collapse_with_lists(collapser base) {
-    isobit_budget *budget = base.crew->budget;
+    isobit_budget *budget = base.budget;
     list_collapse it = {.base = base};
     it.base.settle = settle;
-    isobit_build_graph(base.crew, base.edges, base.vertices, false, &it.graph);
+    isobit_build_graph(budget, base.edges, base.vertices, NULL, base.context, &it.graph);
     int64_t most = it.graph.max_degree + 1;
     int64_t ends = it.graph.hub_edges ? 2 * base.edges->count : 0;
     void *arrays[] = {it.positions = isobit_take(budget, ends, sizeof *it.positions),
@@ -156,7 +156,7 @@ void isobit_collapse_with_lists(collapser base) {
                       it.marks = isobit_take(budget, base.vertices, sizeof *it.marks),
                       it.shared = isobit_take(budget, most, sizeof *it.shared),
                       it.candidates = isobit_take(budget, most, sizeof *it.candidates)};
-    if (!team_status(base.crew)) {
+    if (!isobit_stopped(base.context)) {
         for (int32_t v = 0; v < base.vertices; v++) {
             it.lengths[v] = (int32_t)degree(&it.graph, v);
             for (int32_t k = 0; is_hub(&it.graph, v) && k < it.lengths[v]; k++)
@@ -165,5 +165,5 @@ void isobit_collapse_with_lists(collapser base) {
         isobit_sweep_edges(&it.base);
     }
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) isobit_give(budget, arrays[i]);
-    isobit_release_graph(base.crew, &it.graph);
+    isobit_release_graph(budget, &it.graph);
 }

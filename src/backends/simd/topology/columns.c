@@ -8,17 +8,17 @@
 #include <stdlib.h>
 
 #include "backends/simd/topology/complex.h"
-#include "backends/simd/topology/pile.h"
+#include "backends/simd/topology/locked_append.h"
 
 enum { NONE = INT32_MAX, TASK_VERTICES = 8, BATCH_WORDS = 1024 };
 
 /* A patch of more vertices is made only if at least this share of its pairs may be edges. */
 enum { SMALL_PATCH = 128, PATCH_ONE_IN = 16 };
 
-/* One seat's state. It works in a patch: the whole matrix of a dense graph, or else a matrix made
+/* One worker's state. It works in a patch: the whole matrix of a dense graph, or else a matrix made
  * for the neighbours of one vertex, the centre. */
 typedef struct explorer {
-    struct survey *survey;
+    const struct survey *survey;
     isobit_worker *worker;
     rank_matrix patch;
     int64_t size;
@@ -37,13 +37,14 @@ typedef struct explorer {
 typedef struct survey {
     rips_complex *complex;
     explorer *explorers;
-    pthread_mutex_t lock;
+    int64_t task_share;
+    pthread_mutex_t *lock;
 } survey;
 
 static void hand_in(explorer *it, int32_t dim) {
     rips_complex *complex = it->survey->complex;
-    pile_up(complex->crew, &it->survey->lock, &complex->columns[dim], it->found[dim].items,
-            it->found[dim].count, 16 * complex->layout.words);
+    append_locked(complex->budget, it->survey->lock, &complex->columns[dim], it->found[dim].items,
+                  it->found[dim].count, 16 * complex->layout.words);
     it->found[dim].count = 0;
 }
 
@@ -52,7 +53,7 @@ static uint64_t *add_column(explorer *it, int32_t dim, const int32_t *others) {
     const rips_complex *complex = it->survey->complex;
     int32_t words = complex->layout.words;
     if (it->found[dim].count * words >= BATCH_WORDS) hand_in(it, dim);
-    uint64_t *keys = isobit_extend(complex->crew->budget, &it->found[dim], 1, 16 * words);
+    uint64_t *keys = isobit_extend(complex->budget, &it->found[dim], 1, 16 * words);
     if (!keys) return NULL;
     pack_key(&complex->layout, words, it->rank, others, dim - 1, 1, keys);
     memset(keys + words, 0, (size_t)words * sizeof *keys);
@@ -65,7 +66,7 @@ static inline const uint64_t *row_of(explorer *it, int32_t place) {
     int32_t *stamp = (int32_t *)it->stamps.items + place;
     if (*stamp != it->rank) {
         *stamp = it->rank;
-        it->survey->complex->crew->scans->earlier(matrix_row(&it->patch, place), it->patch.words,
+        it->survey->complex->graph.scans->earlier(matrix_row(&it->patch, place), it->patch.words,
                                                   it->rank, row);
     }
     return row;
@@ -146,7 +147,7 @@ static void explore(explorer *it, uint64_t *set, int64_t words, int32_t depth) {
         }
     }
     const rips_complex *complex = it->survey->complex;
-    if (depth + 3 > complex->top || !carry_on(complex->crew, it->worker, 64 * words) ||
+    if (depth + 3 > complex->top || !isobit_advance(it->worker, 64 * words) ||
         atomic_load_explicit(&complex->too_high, memory_order_relaxed))
         return;
     for (int64_t w = stranger / 64; w < words; w++) {
@@ -169,7 +170,7 @@ static void explore(explorer *it, uint64_t *set, int64_t words, int32_t depth) {
 /* `centre` is one end's row of ranks, and `place` is the other end. */
 static void explore_edge(explorer *it, const int32_t *centre, int32_t place) {
     const rips_complex *complex = it->survey->complex;
-    const scan_variant *scans = complex->crew->scans;
+    const scan_variant *scans = complex->graph.scans;
     int64_t words = it->patch.words;
     it->rank = centre[place];
     if (complex->top == 1) {
@@ -189,7 +190,7 @@ static void explore_edge(explorer *it, const int32_t *centre, int32_t place) {
 
 static void *reserve(const explorer *it, isobit_list *list, int64_t count, int64_t size) {
     list->count = 0;
-    return isobit_extend(it->survey->complex->crew->budget, list, count, size);
+    return isobit_extend(it->survey->complex->budget, list, count, size);
 }
 
 static bool make_room_for_bits(explorer *it) {
@@ -284,15 +285,13 @@ static void find_empty_lunes(explorer *it, const graph *g, int32_t vertex,
 static int64_t push_set(explorer *it, const int32_t *simplex, int32_t size, int32_t bound,
                         int32_t wider) {
     const rips_complex *complex = it->survey->complex;
-    int64_t count = isobit_find_common(complex->crew, &complex->graph, &it->finder, simplex, size,
-                                       it->rank - 1),
+    int64_t count = isobit_find_common(&complex->graph, &it->finder, simplex, size, it->rank - 1),
             inside = 0;
     for (int64_t i = 0; i < count; i++) {
         int32_t vertex = it->finder.found[i].vertex;
         inside += vertex < wider;
-        int32_t *place = vertex < bound
-                             ? isobit_extend(complex->crew->budget, &it->sets, 1, sizeof vertex)
-                             : NULL;
+        int32_t *place =
+            vertex < bound ? isobit_extend(complex->budget, &it->sets, 1, sizeof vertex) : NULL;
         if (place) *place = vertex;
     }
     return inside;
@@ -309,7 +308,7 @@ static void explore_lists(explorer *it, int32_t *simplex, int32_t depth, int64_t
         lowest = (int32_t)isobit_min(lowest, ((const int32_t *)it->sets.items)[k]);
     *added = lowest;
     if (push_set(it, simplex, depth + 3, 0, bound) == end - first - 1) return;
-    for (int64_t k = first; k < end && carry_on(complex->crew, it->worker, 256) &&
+    for (int64_t k = first; k < end && isobit_advance(it->worker, 256) &&
                             !atomic_load_explicit(&complex->too_high, memory_order_relaxed);
          k++, it->sets.count = end) {
         *added = ((const int32_t *)it->sets.items)[k];
@@ -335,7 +334,7 @@ static bool wastes_patch(const graph *g, const neighbour *around, int64_t size) 
 
 static void explore_without_patch(explorer *it, const graph *g, int32_t vertex,
                                   const neighbour *around) {
-    if (!isobit_equip_finder(it->survey->complex->crew, g, &it->finder)) return;
+    if (!isobit_equip_finder(it->survey->complex->budget, g, &it->finder)) return;
     for (int64_t k = 0; k < it->size; k++) {
         if (!owns(g, vertex, around[k].vertex)) continue;
         int32_t simplex[ISOBIT_MAX_DIM + 4] = {vertex, around[k].vertex};
@@ -352,8 +351,8 @@ static void explore_sparse(explorer *it, const graph *g, int32_t vertex) {
     const rips_complex *complex = it->survey->complex;
     const neighbour *around = g->neighbours + g->starts[vertex];
     if (!it->places) {
-        it->places = isobit_take(complex->crew->budget, g->vertices, sizeof *it->places);
-        it->members = isobit_take(complex->crew->budget, g->max_degree, sizeof *it->members);
+        it->places = isobit_take(complex->budget, g->vertices, sizeof *it->places);
+        it->members = isobit_take(complex->budget, g->max_degree, sizeof *it->members);
     }
     it->size = degree(g, vertex);
     while (it->size && !owns(g, vertex, around[it->size - 1].vertex)) it->size--;
@@ -372,37 +371,39 @@ static void explore_sparse(explorer *it, const graph *g, int32_t vertex) {
 }
 
 /* The last vertices of a dense graph own the most edges, so they go first. */
-static void explore_vertices(void *step, int64_t task, int64_t seat, isobit_worker *worker) {
-    survey *all = step;
+static void explore_vertices(const void *erased, int64_t task, isobit_worker *worker) {
+    const survey *all = erased;
     const graph *g = &all->complex->graph;
-    explorer *it = &all->explorers[seat];
+    explorer *it = &all->explorers[worker->index];
     it->survey = all;
     it->worker = worker;
     int64_t end = g->vertices - task * TASK_VERTICES;
     for (int64_t vertex = isobit_max(0, end - TASK_VERTICES);
-         vertex < end && carry_on(all->complex->crew, worker, 64 * it->size); vertex++)
+         vertex < end && isobit_advance(worker, 64 * it->size); vertex++)
         (g->starts ? explore_sparse : explore_dense)(it, g, (int32_t)vertex);
+    isobit_advance(worker, all->task_share);
 }
 
 bool isobit_list_columns(rips_complex *complex, int64_t share) {
-    const team *crew = complex->crew;
-    survey all = {complex, isobit_take(crew->budget, crew->threads, sizeof(explorer)),
-                  PTHREAD_MUTEX_INITIALIZER};
+    isobit_context *context = complex->context;
+    isobit_budget *budget = complex->budget;
+    pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    int64_t tasks = isobit_divide_up(complex->graph.vertices, TASK_VERTICES);
+    int64_t threads =
+        threads_for(context, (double)complex->graph.edge_count * (complex->top == 1 ? 4 : 64));
+    survey all = {complex, isobit_take(budget, threads, sizeof(explorer)), share / tasks, &lock};
     if (!all.explorers) return false;
-    isobit_run_step(crew, explore_vertices, &all,
-                    isobit_divide_up(complex->graph.vertices, TASK_VERTICES),
-                    (double)complex->graph.edge_count * (complex->top == 1 ? 4 : 64), share);
-    for (explorer *it = all.explorers; it < all.explorers + crew->threads; it++) {
+    isobit_run_tasks(context, explore_vertices, &all, tasks, threads, 0);
+    for (explorer *it = all.explorers; it < all.explorers + threads; it++) {
         for (int32_t dim = 1; it->survey && dim <= complex->top; dim++) {
             hand_in(it, dim);
-            isobit_release(crew->budget, &it->found[dim]);
+            isobit_release(budget, &it->found[dim]);
         }
         void *arrays[] = {it->members,    it->places,       it->made_ranks.items,
                           it->bits.items, it->stamps.items, it->sets.items};
-        for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
-            isobit_give(crew->budget, arrays[i]);
-        isobit_release_finder(crew, &it->finder);
+        for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) isobit_give(budget, arrays[i]);
+        isobit_release_finder(budget, &it->finder);
     }
-    isobit_give(crew->budget, all.explorers);
-    return !team_status(crew) && !atomic_load(&complex->too_high);
+    isobit_give(budget, all.explorers);
+    return !isobit_stopped(context) && !atomic_load(&complex->too_high);
 }

@@ -29,7 +29,8 @@ static inline void pack_key(const key_layout *layout, int32_t words, int32_t ran
 }
 
 typedef struct rips_complex {
-    const team *crew;
+    isobit_context *context;
+    isobit_budget *budget;
     const isobit_rips_call *call;
     graph graph;
     key_layout layout;

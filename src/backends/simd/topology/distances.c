@@ -1,48 +1,27 @@
 /* The table of distances. A task packs a block of y that fits in L2, and runs rows of x over it. */
-#include "backends/simd/topology/team.h"
+#include "backends/simd/topology/panels.h"
+#include "backends/simd/topology/stages.h"
 
 /* From here on, a distance costs more than storing it a second time across the diagonal. */
 enum { MIRROR_COORDINATES = 96 };
 
+#define THREAD_WORK 1e6 /* terms that pay for another thread */
+
 typedef struct table {
     const isobit_distances_call *call;
     const tile_variant *tiles;
+    pack_panels_fn *pack;
+    scatter_fn *scatter;
     int64_t block_rows, block_columns, column_blocks;
     bool mirrored;
 } table;
-
-static inline __attribute__((always_inline)) void spread(char *to, const char *from, int64_t count,
-                                                         int64_t step, size_t size) {
-    for (int64_t k = 0; k < count; k++) memcpy(to + k * step, from + k * size, size);
-}
-
-/* Copies adjacent elements to places `stride` elements apart. */
-static void scatter(char *to, const char *from, int64_t count, int64_t stride, int64_t size) {
-    if (size == 4)
-        spread(to, from, count, 4 * stride, 4);
-    else
-        spread(to, from, count, 8 * stride, 8);
-}
-
-void isobit_pack_panels(const isobit_pairing *p, const isobit_cloud *cloud, const int32_t *order,
-                        int64_t first, int64_t count, int64_t panel_points, char *panels) {
-    int64_t size = isobit_element_size(p->precision);
-    for (int64_t done = 0; done < count; done += panel_points) {
-        for (int64_t lane = 0; lane < panel_points; lane++) {
-            int64_t place = first + isobit_min(done + lane, count - 1);
-            scatter(panels + (done * p->coordinates + lane) * size,
-                    point_at(cloud, order ? order[place] : place), p->coordinates, panel_points,
-                    size);
-        }
-    }
-}
 
 /* For a tile that an edge or the diagonal cuts, or that is mirrored. */
 static void store_in_parts(const table *it, const tile *work, int64_t i, int64_t rows, int64_t j) {
     const isobit_distances_call *call = it->call;
     int64_t size = isobit_element_size(call->points.precision);
     int64_t end = isobit_min(j + it->tiles->panel_points, call->points.y.count);
-    char lengths[TILE_ROWS][MAX_PANEL_POINTS * sizeof(float)], *out[TILE_ROWS];
+    char lengths[TILE_ROWS][MAX_PANEL_ROW_BYTES], *out[TILE_ROWS];
     for (int r = 0; r < TILE_ROWS; r++) out[r] = lengths[r];
     it->tiles->measure(work, 1, out);
     for (int64_t r = 0; r < rows; r++, i++) {
@@ -52,8 +31,8 @@ static void store_in_parts(const table *it, const tile *work, int64_t i, int64_t
         memcpy(call->out + distance_place(call, i, start) * size, from,
                (size_t)((end - start) * size));
         if (it->mirrored)
-            scatter(call->out + distance_place(call, start, i) * size, from, end - start,
-                    call->out_row, size);
+            it->scatter(call->out + distance_place(call, start, i) * size, from, end - start,
+                        call->out_row);
     }
 }
 
@@ -75,8 +54,8 @@ static void rescale_row(const table *it, int64_t i, int64_t first, int64_t end) 
     }
 }
 
-static void fill_block(const void *job, int64_t task, isobit_worker *worker) {
-    const table *it = job;
+static void fill_block(const void *erased, int64_t task, isobit_worker *worker) {
+    const table *it = erased;
     const isobit_distances_call *call = it->call;
     const isobit_pairing *p = &call->points;
     int64_t size = isobit_element_size(p->precision), width = it->tiles->panel_points;
@@ -86,7 +65,7 @@ static void fill_block(const void *job, int64_t task, isobit_worker *worker) {
     bool upper = p->within || it->mirrored;
     int64_t bottom = isobit_min(top + it->block_rows, upper ? right : p->x.count);
     if (top >= bottom) return;
-    isobit_pack_panels(p, &p->y, NULL, left, right - left, width, worker->scratch);
+    it->pack(&p->y, p->coordinates, NULL, left, right - left, width, worker->scratch);
 
     tile work = {.metric = p->metric, .coordinates = p->coordinates};
     for (int64_t i = top; i < bottom; i += TILE_ROWS) {
@@ -113,26 +92,30 @@ static void fill_block(const void *job, int64_t task, isobit_worker *worker) {
     }
 }
 
-isobit_status isobit_fill_distances(const team *crew, const isobit_distances_call *call) {
+isobit_status isobit_fill_distances(const isobit_distances_call *call, const tile_variant *tiles,
+                                    isobit_context *context) {
     const isobit_pairing *p = &call->points;
     if (!p->x.count || !p->y.count) return ISOBIT_OK;
-    int64_t width = crew->tiles->panel_points;
+    int64_t width = tiles->panel_points;
     int64_t panel_bytes = width * p->coordinates * isobit_element_size(p->precision);
-    int64_t panels = crew->context->conditions->profile->l2_bytes / 2 / isobit_max(panel_bytes, 64);
+    int64_t panels = context->conditions->profile->l2_bytes / 2 / isobit_max(panel_bytes, 64);
     panels = isobit_clamp(panels, 1, isobit_divide_up(p->y.count, width));
 
-    table it = {.call = call, .tiles = crew->tiles, .block_columns = panels * width};
+    table it = {.call = call,
+                .tiles = tiles,
+                .pack = ISOBIT_SCALAR_VARIANT(isobit_pack_panels, p->precision),
+                .scatter = ISOBIT_SCALAR_VARIANT(isobit_scatter_lengths, p->precision),
+                .block_columns = panels * width};
     it.mirrored = !p->within && p->coordinates >= MIRROR_COORDINATES && p->x.data == p->y.data &&
                   p->x.count == p->y.count && p->x.step == p->y.step;
     it.column_blocks = isobit_divide_up(p->y.count, it.block_columns);
     double work = (double)p->x.count * (double)p->y.count * (double)(p->coordinates + 8) /
                   (p->within || it.mirrored ? 2 : 1);
-    crew->context->total_work = work;
-    int64_t threads =
-        work < 1e6 * (double)crew->threads ? 1 + (int64_t)(work / 1e6) : crew->threads;
+    context->total_work = work;
+    int64_t threads = isobit_useful_threads(context, THREAD_WORK + work, THREAD_WORK);
     int64_t row_blocks = threads > 1 ? isobit_divide_up(8 * threads, it.column_blocks) : 1;
     it.block_rows = isobit_round_up(isobit_divide_up(p->x.count, row_blocks), 4 * TILE_ROWS);
-    return isobit_run_tasks(crew->context, fill_block, &it,
+    return isobit_run_tasks(context, fill_block, &it,
                             isobit_divide_up(p->x.count, it.block_rows) * it.column_blocks, threads,
                             panels * panel_bytes);
 }

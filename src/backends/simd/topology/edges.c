@@ -1,14 +1,14 @@
 /* Threshold edges: each party of neighbouring points visits the leaves within its reach. */
-#include "backends/simd/topology/pile.h"
+#include "backends/simd/topology/locked_append.h"
 #include "backends/simd/topology/tree.h"
 
 enum { TASK_POINTS = 16 * TILE_ROWS, BATCH_EDGES = 2048 };
 
 typedef struct search {
-    const team *crew;
     const isobit_edges_call *call;
     const tree *x, *y;
-    pthread_mutex_t lock;
+    int64_t task_share;
+    pthread_mutex_t *lock;
 } search;
 
 typedef struct batch {
@@ -16,13 +16,14 @@ typedef struct batch {
     isobit_edge edges[BATCH_EDGES + TILE_ROWS * MAX_PANEL_POINTS];
 } batch;
 
-static void hand_in(search *it, batch *found) {
-    pile_up(it->crew, &it->lock, it->call->edges, found->edges, found->count, sizeof(isobit_edge));
+static void hand_in(const search *it, batch *found) {
+    append_locked(it->call->budget, it->lock, it->call->edges, found->edges, found->count,
+                  sizeof(isobit_edge));
     found->count = 0;
 }
 
 /* Within one cloud, a pair is found from its earlier place. */
-static void collect_hits(search *it, const party *from, int64_t leaf, batch *found) {
+static void collect_hits(const search *it, const party *from, int64_t leaf, batch *found) {
     bool within = it->call->points.within;
     int64_t first = leaf * it->y->panel_points;
     isobit_edge *next = found->edges + found->count;
@@ -41,7 +42,7 @@ static void collect_hits(search *it, const party *from, int64_t leaf, batch *fou
     if (found->count >= BATCH_EDGES) hand_in(it, found);
 }
 
-static bool search_party(search *it, party *from, batch *found, isobit_worker *worker) {
+static bool search_party(const search *it, party *from, batch *found, isobit_worker *worker) {
     const isobit_pairing *p = &it->call->points;
     double reach = widest_gap(p, it->call->threshold);
     int64_t first_leaf = p->within ? from->places[0] / it->y->panel_points : 0;
@@ -54,16 +55,15 @@ static bool search_party(search *it, party *from, batch *found, isobit_worker *w
             waiting[count++] = left_of(at);
             continue;
         }
-        visit_leaf(it->crew, it->y, from, at.first);
+        visit_leaf(it->y, from, at.first);
         collect_hits(it, from, at.first, found);
-        if (!carry_on(it->crew, worker, it->y->panel_bytes + 64)) return false;
+        if (!isobit_advance(worker, it->y->panel_bytes + 64)) return false;
     }
     return true;
 }
 
-static void search_points(void *step, int64_t task, int64_t seat, isobit_worker *worker) {
-    search *it = step;
-    (void)seat;
+static void search_points(const void *erased, int64_t task, isobit_worker *worker) {
+    const search *it = erased;
     batch found;
     found.count = 0;
     int64_t end = isobit_min((task + 1) * TASK_POINTS, it->x->cloud->count);
@@ -77,22 +77,26 @@ static void search_points(void *step, int64_t task, int64_t seat, isobit_worker 
         if (!search_party(it, &from, &found, worker)) return;
     }
     hand_in(it, &found);
+    isobit_advance(worker, it->task_share);
 }
 
-bool isobit_find_edges(const team *crew, const isobit_edges_call *call, int64_t share) {
+bool isobit_find_edges(const isobit_edges_call *call, const tile_variant *tiles, int64_t share,
+                       isobit_context *context) {
     const isobit_pairing *p = &call->points;
     int64_t n = p->x.count, pairs = count_pairs(p);
     if (!pairs) return true;
     /* With no threshold the size is known, so too large a call is refused at once. */
-    if (joins_all(call) && !isobit_resize(crew->budget, call->edges, pairs, sizeof(isobit_edge)))
+    if (joins_all(call) && !isobit_resize(call->budget, call->edges, pairs, sizeof(isobit_edge)))
         return false;
     tree x = {0}, y = {0};
-    search it = {crew, call, &x, p->within ? &x : &y, PTHREAD_MUTEX_INITIALIZER};
-    bool done = isobit_plant_tree(crew, p, &p->x, &x) &&
-                (p->within || isobit_plant_tree(crew, p, &p->y, &y)) &&
-                isobit_run_step(crew, search_points, &it, isobit_divide_up(n, TASK_POINTS),
-                                (double)pairs * (double)(p->coordinates + 16) / 8, share);
-    isobit_release_tree(crew, &x);
-    isobit_release_tree(crew, &y);
+    pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    int64_t tasks = isobit_divide_up(n, TASK_POINTS);
+    int64_t threads = threads_for(context, (double)pairs * (double)(p->coordinates + 16) / 8);
+    search it = {call, &x, p->within ? &x : &y, share / isobit_max(tasks, 1), &lock};
+    bool done = isobit_plant_tree(call, &p->x, tiles, context, &x) &&
+                (p->within || isobit_plant_tree(call, &p->y, tiles, context, &y)) &&
+                !isobit_run_tasks(context, search_points, &it, tasks, threads, 0);
+    isobit_release_tree(call->budget, &x);
+    isobit_release_tree(call->budget, &y);
     return done;
 }

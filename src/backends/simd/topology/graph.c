@@ -3,9 +3,9 @@
 /* A matrix serves a graph that has at least this share of all pairs. */
 enum { DENSE_ONE_IN = 8, ALWAYS_DENSE = 256, BAND_ROWS = 64, LEAST_HUB_DEGREE = 64 };
 
-static void clear_band(void *step, int64_t task, int64_t seat, isobit_worker *worker) {
-    const graph *it = step;
-    (void)seat, (void)worker;
+static void clear_band(const void *erased, int64_t task, isobit_worker *worker) {
+    const graph *it = erased;
+    (void)worker;
     int32_t *ranks = matrix_row(&it->matrix, task * BAND_ROWS);
     int64_t count = isobit_min(BAND_ROWS, it->vertices - task * BAND_ROWS) * it->matrix.stride;
     for (int64_t k = 0; k < count; k++) ranks[k] = NO_EDGE;
@@ -13,18 +13,18 @@ static void clear_band(void *step, int64_t task, int64_t seat, isobit_worker *wo
 
 enum { TASK_EDGES = 1 << 16 };
 
-static void enter_ranks(void *step, int64_t task, int64_t seat, isobit_worker *worker) {
-    const graph *it = step;
-    (void)seat, (void)worker;
+static void enter_ranks(const void *erased, int64_t task, isobit_worker *worker) {
+    const graph *it = erased;
+    (void)worker;
     int64_t end = isobit_min((task + 1) * TASK_EDGES, it->edge_count);
     for (int64_t rank = task * TASK_EDGES; rank < end; rank++)
         matrix_row(&it->matrix, edge_i(it->edges[rank]))[edge_j(it->edges[rank])] = (int32_t)rank;
 }
 
 /* Copying blocks across the diagonal is cheaper than a second scattered store for each edge. */
-static void mirror_band(void *step, int64_t task, int64_t seat, isobit_worker *worker) {
-    const graph *it = step;
-    (void)seat, (void)worker;
+static void mirror_band(const void *erased, int64_t task, isobit_worker *worker) {
+    const graph *it = erased;
+    (void)worker;
     int64_t top = task * BAND_ROWS, bottom = isobit_min(top + BAND_ROWS, it->vertices);
     for (int64_t left = 0; left < bottom; left += 16)
         for (int64_t i = top; i < bottom; i++)
@@ -32,16 +32,16 @@ static void mirror_band(void *step, int64_t task, int64_t seat, isobit_worker *w
                 matrix_row(&it->matrix, i)[j] = matrix_row(&it->matrix, j)[i];
 }
 
-static bool build_matrix(const team *crew, graph *it) {
+static bool build_matrix(isobit_budget *budget, isobit_context *context, graph *it) {
     it->matrix = shape_matrix(it->vertices);
-    it->matrix.ranks = isobit_take(crew->budget, it->vertices * it->matrix.stride, sizeof(int32_t));
+    it->matrix.ranks = isobit_take(budget, it->vertices * it->matrix.stride, sizeof(int32_t));
     it->max_degree = it->vertices - 1;
     int64_t bands = isobit_divide_up(it->vertices, BAND_ROWS);
-    double size = (double)it->edge_count;
-    return it->matrix.ranks && isobit_run_step(crew, clear_band, it, bands, size, 0) &&
-           isobit_run_step(crew, enter_ranks, it, isobit_divide_up(it->edge_count, TASK_EDGES),
-                           size, 0) &&
-           isobit_run_step(crew, mirror_band, it, bands, size, 0);
+    int64_t threads = threads_for(context, (double)it->edge_count);
+    return it->matrix.ranks && !isobit_run_tasks(context, clear_band, it, bands, threads, 0) &&
+           !isobit_run_tasks(context, enter_ranks, it, isobit_divide_up(it->edge_count, TASK_EDGES),
+                             threads, 0) &&
+           !isobit_run_tasks(context, mirror_band, it, bands, threads, 0);
 }
 
 /* The slot that has an edge's rank, or else the empty one that would. */
@@ -57,22 +57,22 @@ int32_t isobit_hub_rank(const graph *it, int32_t hub, int32_t vertex) {
     return found ? found - 1 : NO_EDGE;
 }
 
-static bool index_hubs(const team *crew, graph *it) {
+static bool index_hubs(isobit_budget *budget, graph *it) {
     it->hub_degree = LEAST_HUB_DEGREE + LOOKUP_COST * 2 * it->edge_count / it->vertices;
     if (it->max_degree < it->hub_degree) return true;
     int64_t count = 0;
     for (int64_t v = 0; v < it->vertices; v++) count += is_hub(it, v) ? degree(it, v) : 0;
     it->hub_shift = __builtin_clzll((uint64_t)(2 * count));
-    it->hub_edges = isobit_take(crew->budget, INT64_C(1) << (64 - it->hub_shift), sizeof(int32_t));
+    it->hub_edges = isobit_take(budget, INT64_C(1) << (64 - it->hub_shift), sizeof(int32_t));
     for (int32_t rank = 0; it->hub_edges && rank < it->edge_count; rank++)
         if (is_hub(it, edge_i(it->edges[rank])) || is_hub(it, edge_j(it->edges[rank])))
             *hub_slot(it, it->edges[rank].word[BY_ENDS]) = rank + 1;
     return it->hub_edges != NULL;
 }
 
-static bool build_lists(const team *crew, graph *it) {
-    int64_t *starts = it->starts = isobit_take(crew->budget, it->vertices + 1, sizeof *starts);
-    it->neighbours = isobit_take(crew->budget, 2 * it->edge_count, sizeof *it->neighbours);
+static bool build_lists(isobit_budget *budget, graph *it) {
+    int64_t *starts = it->starts = isobit_take(budget, it->vertices + 1, sizeof *starts);
+    it->neighbours = isobit_take(budget, 2 * it->edge_count, sizeof *it->neighbours);
     if (!starts || !it->neighbours) return false;
     for (int64_t rank = 0; rank < it->edge_count; rank++) {
         starts[edge_i(it->edges[rank])]++;
@@ -86,33 +86,33 @@ static bool build_lists(const team *crew, graph *it) {
         it->neighbours[--starts[i]] = (neighbour){j, rank};
         it->neighbours[--starts[j]] = (neighbour){i, rank};
     }
-    return index_hubs(crew, it);
+    return index_hubs(budget, it);
 }
 
-bool isobit_build_graph(const team *crew, const isobit_list *edges, int64_t vertices,
-                        bool may_be_dense, graph *it) {
-    *it = (graph){.vertices = vertices, .edge_count = edges->count, .edges = edges->items};
+bool isobit_build_graph(isobit_budget *budget, const isobit_list *edges, int64_t vertices,
+                        const scan_variant *scans, isobit_context *context, graph *it) {
+    *it = (graph){
+        .vertices = vertices, .edge_count = edges->count, .edges = edges->items, .scans = scans};
     bool dense = vertices <= ALWAYS_DENSE || edges->count >= vertices * vertices / 2 / DENSE_ONE_IN;
-    return (may_be_dense && dense ? build_matrix : build_lists)(crew, it);
+    return scans && dense ? build_matrix(budget, context, it) : build_lists(budget, it);
 }
 
-void isobit_release_graph(const team *crew, graph *it) {
-    isobit_give(crew->budget, it->matrix.ranks);
-    isobit_give(crew->budget, it->starts);
-    isobit_give(crew->budget, it->neighbours);
-    isobit_give(crew->budget, it->hub_edges);
+void isobit_release_graph(isobit_budget *budget, graph *it) {
+    isobit_give(budget, it->matrix.ranks);
+    isobit_give(budget, it->starts);
+    isobit_give(budget, it->neighbours);
+    isobit_give(budget, it->hub_edges);
 }
 
-bool isobit_equip_finder(const team *crew, const graph *g, finder *it) {
-    if (!it->found) it->found = isobit_take(crew->budget, g->max_degree + 1, sizeof *it->found);
-    if (!it->marks && g->starts)
-        it->marks = isobit_take(crew->budget, g->vertices, sizeof *it->marks);
+bool isobit_equip_finder(isobit_budget *budget, const graph *g, finder *it) {
+    if (!it->found) it->found = isobit_take(budget, g->max_degree + 1, sizeof *it->found);
+    if (!it->marks && g->starts) it->marks = isobit_take(budget, g->vertices, sizeof *it->marks);
     return it->found && (it->marks || !g->starts);
 }
 
-void isobit_release_finder(const team *crew, finder *it) {
-    isobit_give(crew->budget, it->found);
-    isobit_give(crew->budget, it->marks);
+void isobit_release_finder(isobit_budget *budget, finder *it) {
+    isobit_give(budget, it->found);
+    isobit_give(budget, it->marks);
 }
 
 /* Starts from the shortest list. A stale mark does no harm: what it says is still true. */
@@ -149,10 +149,10 @@ static int64_t intersect_lists(const graph *g, finder *it, const int32_t *simple
     return count;
 }
 
-int64_t isobit_find_common(const team *crew, const graph *g, finder *it, const int32_t *simplex,
-                           int32_t size, int32_t high) {
+int64_t isobit_find_common(const graph *g, finder *it, const int32_t *simplex, int32_t size,
+                           int32_t high) {
     if (g->starts) return intersect_lists(g, it, simplex, size, high);
     const int32_t *rows[ISOBIT_MAX_DIM + 1];
     for (int32_t k = 0; k < size; k++) rows[k] = matrix_row(&g->matrix, simplex[k]);
-    return crew->scans->common(rows, size, g->matrix.words, high, it->found);
+    return g->scans->common(rows, size, g->matrix.words, high, it->found);
 }

@@ -5,7 +5,7 @@
 #ifndef ISOBIT_SIMD_TOPOLOGY_GRAPH_H
 #define ISOBIT_SIMD_TOPOLOGY_GRAPH_H
 
-#include "backends/simd/topology/team.h"
+#include "backends/simd/topology/stages.h"
 
 /* A square of ranks, for the scans. */
 typedef struct rank_matrix {
@@ -31,6 +31,7 @@ typedef struct graph {
     int64_t vertices, edge_count, max_degree;
     const isobit_edge *edges; /* by rank */
     rank_matrix matrix;
+    const scan_variant *scans;
     int64_t *starts;
     neighbour *neighbours;
     int64_t hub_degree; /* the least */
@@ -57,24 +58,24 @@ static inline bool prefers_lookups(const graph *it, int64_t vertex, int64_t edge
 /* The rank of a hub's edge to a vertex, or NO_EDGE. */
 int32_t isobit_hub_rank(const graph *it, int32_t hub, int32_t vertex);
 
-/* The edges are sorted. Release the graph also after a failure. */
-bool isobit_build_graph(const team *crew, const isobit_list *edges, int64_t vertices,
-                        bool may_be_dense, graph *it);
-void isobit_release_graph(const team *crew, graph *it);
+/* The edges are sorted. Without `scans` it has lists, however dense it is. Release the graph also
+ * after a failure. */
+bool isobit_build_graph(isobit_budget *budget, const isobit_list *edges, int64_t vertices,
+                        const scan_variant *scans, isobit_context *context, graph *it);
+void isobit_release_graph(isobit_budget *budget, graph *it);
 
 /* One thread's means to find common neighbours. */
 typedef struct finder {
     neighbour *found;
-    neighbour
-        *marks; /* in a sparse graph: for each vertex, some vertex plus 1 that it is joined to */
+    neighbour *marks; /* with lists: for each vertex, some vertex plus 1 that it is joined to */
 } finder;
 
-bool isobit_equip_finder(const team *crew, const graph *g, finder *it);
-void isobit_release_finder(const team *crew, finder *it);
+bool isobit_equip_finder(isobit_budget *budget, const graph *g, finder *it);
+void isobit_release_finder(isobit_budget *budget, finder *it);
 
 /* Lists in `found` the vertices joined to all of a simplex, by ranks up to `high`, each with the
  * highest of them. In a dense graph they ascend. Returns their number. */
-int64_t isobit_find_common(const team *crew, const graph *g, finder *it, const int32_t *simplex,
-                           int32_t size, int32_t high);
+int64_t isobit_find_common(const graph *g, finder *it, const int32_t *simplex, int32_t size,
+                           int32_t high);
 
 #endif

@@ -20,7 +20,6 @@ typedef struct node_label {
 } node_label;
 
 typedef struct forest_round {
-    const team *crew;
     const isobit_edges_call *call;
     tree tree;
     double smallest; /* normal number of the precision */
@@ -30,9 +29,10 @@ typedef struct forest_round {
     node_label *labels;
     _Atomic uint64_t *shortest; /* by root: the bits of a length that its first edge is within */
     isobit_edge *firsts;        /* by root */
+    int64_t task_share;
 } forest_round;
 
-static void shorten(forest_round *it, const lead *found) {
+static void shorten(const forest_round *it, const lead *found) {
     _Atomic uint64_t *bound = &it->shortest[found->root];
     uint64_t bits = length_bits(found->length), old = atomic_load(bound);
     while (bits < old && !atomic_compare_exchange_weak(bound, &old, bits)) {
@@ -40,7 +40,7 @@ static void shorten(forest_round *it, const lead *found) {
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): the tree is balanced */
-static node_label label_nodes(forest_round *it, node at) {
+static node_label label_nodes(const forest_round *it, node at) {
     const tree *t = &it->tree;
     int64_t first = at.first * t->panel_points;
     int64_t parts = is_leaf(at) ? isobit_min(t->panel_points, t->cloud->count - first) : 2;
@@ -80,7 +80,7 @@ static bool may_improve(const forest_round *it, const party *from, node at, doub
 }
 
 /* Among one point's edges of equal length, the filtration puts the lowest partner first. */
-static void follow_hits(forest_round *it, party *from, int64_t leaf) {
+static void follow_hits(const forest_round *it, party *from, int64_t leaf) {
     int64_t first = leaf * it->tree.panel_points;
     for (int64_t r = 0; r < from->count; r++) {
         lead *own = &it->leads[from->places[r]];
@@ -97,7 +97,7 @@ static void follow_hits(forest_round *it, party *from, int64_t leaf) {
     }
 }
 
-static bool search_party(forest_round *it, party *from, isobit_worker *worker) {
+static bool search_party(const forest_round *it, party *from, isobit_worker *worker) {
     const tree *t = &it->tree;
     isobit_gather_party(t, from);
     struct stop {
@@ -108,9 +108,9 @@ static bool search_party(forest_round *it, party *from, isobit_worker *worker) {
         struct stop next = waiting[--count];
         if (!may_improve(it, from, next.at, next.gap)) continue;
         if (is_leaf(next.at)) {
-            visit_leaf(it->crew, t, from, next.at.first);
+            visit_leaf(t, from, next.at.first);
             follow_hits(it, from, next.at.first);
-            if (!carry_on(it->crew, worker, t->panel_bytes + 64)) return false;
+            if (!isobit_advance(worker, t->panel_bytes + 64)) return false;
             continue;
         }
         struct stop left = {left_of(next.at), 0}, right = {right_of(next.at), 0};
@@ -128,9 +128,8 @@ static bool search_party(forest_round *it, party *from, isobit_worker *worker) {
     return true;
 }
 
-static void search_points(void *step, int64_t task, int64_t seat, isobit_worker *worker) {
-    forest_round *it = step;
-    (void)seat;
+static void search_points(const void *erased, int64_t task, isobit_worker *worker) {
+    const forest_round *it = erased;
     party from;
     from.count = 0;
     int64_t end = isobit_min((task + 1) * TASK_POINTS, it->tree.cloud->count);
@@ -144,10 +143,11 @@ static void search_points(void *step, int64_t task, int64_t seat, isobit_worker 
         from.places[from.count++] = place;
     }
     if (from.count) search_party(it, &from, worker);
+    isobit_advance(worker, it->task_share);
 }
 
 /* A lead into what is now the point's own component still says that no other is nearer. */
-static void begin_round(forest_round *it) {
+static void begin_round(const forest_round *it) {
     int64_t n = it->tree.cloud->count;
     for (int64_t point = 0; point < n; point++) {
         atomic_store_explicit(&it->shortest[point], length_bits(it->call->threshold),
@@ -167,7 +167,7 @@ static void begin_round(forest_round *it) {
 }
 
 /* Whether any components merged. */
-static bool end_round(forest_round *it) {
+static bool end_round(const forest_round *it) {
     int64_t n = it->tree.cloud->count, before = it->call->edges->count;
     for (int64_t place = 0; place < n; place++) {
         const lead *own = &it->leads[place];
@@ -177,36 +177,37 @@ static bool end_round(forest_round *it) {
     }
     for (int64_t root = 0; root < n; root++)
         if (join_ends(it->forest, it->firsts[root]) >= 0 &&
-            !append_edge(it->crew->budget, it->call->edges, it->firsts[root]))
+            !append_edge(it->call->budget, it->call->edges, it->firsts[root]))
             return false;
     return it->call->edges->count > before;
 }
 
-static bool span_forest(const team *crew, const isobit_edges_call *call, int64_t share) {
+static bool span_forest(const isobit_edges_call *call, const tile_variant *tiles, int64_t share,
+                        isobit_context *context) {
     const isobit_pairing *p = &call->points;
-    isobit_budget *budget = crew->budget;
+    isobit_budget *budget = call->budget;
     int64_t n = p->x.count;
     if (n < 2) return true;
-    forest_round it = {
-        .crew = crew, .call = call, .smallest = isobit_type_of(p->precision)->smallest_normal};
-    bool going = isobit_plant_tree(crew, p, &p->x, &it.tree);
+    forest_round it = {.call = call, .smallest = isobit_type_of(p->precision)->smallest_normal};
+    bool going = isobit_plant_tree(call, &p->x, tiles, context, &it.tree);
     void *arrays[] = {it.forest = isobit_take(budget, n, sizeof *it.forest),
                       it.leads = isobit_take(budget, n, sizeof *it.leads),
                       it.roots = isobit_take(budget, n, sizeof *it.roots),
                       it.labels = isobit_take(budget, 2 * it.tree.leaves, sizeof *it.labels),
                       (void *)(it.shortest = isobit_take(budget, n, sizeof *it.shortest)),
                       it.firsts = isobit_take(budget, n, sizeof *it.firsts)};
-    going = going && !team_status(crew);
+    going = going && !isobit_stopped(context);
     for (int64_t place = 0; going && place < n; place++) it.leads[place] = (lead){-1, NOBODY, 0};
+    int64_t tasks = isobit_divide_up(n, TASK_POINTS);
+    int64_t threads = threads_for(context, (double)n * (double)(p->coordinates + 1) * 32);
     for (int64_t left = share; going && call->edges->count < n - 1; left -= left / 3) {
         begin_round(&it);
-        going = isobit_run_step(crew, search_points, &it, isobit_divide_up(n, TASK_POINTS),
-                                (double)n * (double)(p->coordinates + 1) * 32, left / 3) &&
-                end_round(&it);
+        it.task_share = left / 3 / tasks;
+        going = !isobit_run_tasks(context, search_points, &it, tasks, threads, 0) && end_round(&it);
     }
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) isobit_give(budget, arrays[i]);
-    isobit_release_tree(crew, &it.tree);
-    return !team_status(crew);
+    isobit_release_tree(budget, &it.tree);
+    return !isobit_stopped(context);
 }
 
 /* Renumbers the forest of the distinct points, and adds the repeats. Each is a leaf, whose edge
@@ -233,11 +234,12 @@ static bool attach_repeats(const isobit_edges_call *call, const distinct_points 
     return fits;
 }
 
-bool isobit_find_merges(const team *crew, const isobit_edges_call *call, int64_t share) {
+bool isobit_find_merges(const isobit_edges_call *call, const tile_variant *tiles, int64_t share,
+                        isobit_context *context) {
     isobit_edges_call reduced = *call;
     distinct_points distinct;
     bool done = isobit_drop_repeats(call->budget, &reduced.points, &distinct) &&
-                span_forest(crew, &reduced, share) &&
+                span_forest(&reduced, tiles, share, context) &&
                 (!distinct.origins || attach_repeats(call, &distinct, reduced.points.x.count));
     isobit_release_distinct(call->budget, &distinct);
     return done;

@@ -60,7 +60,7 @@ static bool may_continue(reduction *all, reducer *it, isobit_worker *worker) {
     if (operations < 1 << 14) return true;
     it->operations = 0;
     return (double)atomic_fetch_add(&all->operations, operations) <= all->allowance &&
-           carry_on(all->complex->crew, worker, 8 * operations);
+           isobit_advance(worker, 8 * operations);
 }
 
 /* Moves the horizon on by half, and lists the cofacets from the rank `low` up to it. */
@@ -115,7 +115,7 @@ static bool load_column(reduction *all, reducer *it, int64_t index) {
     const rips_complex *complex = it->complex = all->complex;
     if (!it->queue.budget)
         it->queue = (queue){.layout = complex->layout,
-                            .budget = complex->crew->budget,
+                            .budget = complex->budget,
                             .modulus = complex->call->modulus};
     it->dim = all->dim;
     it->pivot = all->matrix.columns[index].pivot;
@@ -129,7 +129,8 @@ static bool load_column(reduction *all, reducer *it, int64_t index) {
     if (!it->cofacets)
         it->cofacets =
             isobit_take(it->queue.budget, complex->graph.max_degree + 1, sizeof(cofacet));
-    return copy && it->cofacets && isobit_equip_finder(complex->crew, &complex->graph, &it->finder);
+    return copy && it->cofacets &&
+           isobit_equip_finder(complex->budget, &complex->graph, &it->finder);
 }
 
 /* Goes on until the column is zero, or has a pivot that nothing owns. */
@@ -160,9 +161,9 @@ static bool needs_reducing(const reduction *all, int64_t index) {
 }
 
 /* A column that is abandoned stays as it was. */
-static void reduce_in_batch(void *step, int64_t task, int64_t seat, isobit_worker *worker) {
-    reduction *all = step;
-    reduce_column(all, &all->reducers[seat], all->batch[task], worker);
+static void reduce_in_batch(const void *erased, int64_t task, isobit_worker *worker) {
+    reduction *all = *(reduction *const *)erased;
+    reduce_column(all, &all->reducers[worker->index], all->batch[task], worker);
 }
 
 static bool report_bar(const reduction *all, int64_t index) {
@@ -189,16 +190,17 @@ static bool report_bar(const reduction *all, int64_t index) {
 }
 
 static bool reduce_matrix(reduction *all, int64_t share) {
-    const team *crew = all->complex->crew;
+    isobit_context *context = all->complex->context;
+    int64_t threads = isobit_max_threads(context);
     matrix *it = &all->matrix;
-    isobit_worker worker = {.context = crew->context};
+    isobit_worker worker = {.context = context};
     for (int64_t end = it->count, start = end; end > 0; end = start) {
         int64_t count = 0;
-        if (crew->threads == 1) start = isobit_max(0, end - 64);
-        while (crew->threads > 1 && start > 0 && count < BATCH_PER_THREAD * crew->threads)
+        if (threads == 1) start = isobit_max(0, end - 64);
+        while (threads > 1 && start > 0 && count < BATCH_PER_THREAD * threads)
             if (needs_reducing(all, --start)) all->batch[count++] = start;
-        if (count > 1 &&
-            !isobit_run_step(crew, reduce_in_batch, all, count, 1e4 * (double)count, 0))
+        if (count > 1 && isobit_run_tasks(context, reduce_in_batch, &all, count,
+                                          threads_for(context, 1e4 * (double)count), 0))
             return false;
         for (int64_t index = end - 1; index >= start; index--) {
             if (needs_reducing(all, index) && !reduce_column(all, all->reducers, index, &worker))
@@ -208,7 +210,7 @@ static bool reduce_matrix(reduction *all, int64_t share) {
                 *owner_slot(&all->complex->layout, it, pivot) = (uint32_t)index + 1;
             if (!report_bar(all, index)) return false;
         }
-        if (!carry_on(crew, &worker, share / it->count * (end - start))) return false;
+        if (!isobit_advance(&worker, share / it->count * (end - start))) return false;
     }
     return true;
 }
@@ -222,7 +224,7 @@ static void release_cochains(isobit_budget *budget, matrix *it) {
 /* Clearing: a simplex that ended a bar of the dimension below has no column. */
 static bool prepare_matrix(reduction *all, const uint64_t *merging) {
     rips_complex *complex = all->complex;
-    isobit_budget *budget = complex->crew->budget;
+    isobit_budget *budget = complex->budget;
     isobit_list *listed = &complex->columns[all->dim];
     matrix next = {.columns = listed->items, .hash_shift = 63};
     for (int64_t i = 0; i < listed->count; i++) {
@@ -235,37 +237,38 @@ static bool prepare_matrix(reduction *all, const uint64_t *merging) {
     isobit_give(budget, all->matrix.owners);
     isobit_release(budget, &complex->columns[all->dim - 1]);
 #if KEY_WORDS == 1 /* a column is then two words, as an edge is */
-    isobit_sort_edges(listed->items, next.count, 0, complex->crew->context);
+    isobit_sort_edges(listed->items, next.count, 0, complex->context);
 #else
     if (next.count) qsort(next.columns, (size_t)next.count, sizeof(column), compare_keys);
 #endif
     while (INT64_C(1) << (64 - next.hash_shift) < 2 * next.count) next.hash_shift--;
     next.owners = isobit_take(budget, INT64_C(1) << (64 - next.hash_shift), sizeof *next.owners);
     next.cochains = isobit_take(budget, next.count, sizeof(cochain *));
-    if (next.count >= UINT32_MAX) atomic_store(&budget->exhausted, true);
+    if (next.count >= UINT32_MAX) isobit_exhaust_budget(budget);
     all->matrix = next;
-    return !team_status(complex->crew);
+    return !isobit_stopped(complex->context);
 }
 
 bool REDUCE(rips_complex *complex, const uint64_t *merging, double allowance, int64_t share) {
-    const team *crew = complex->crew;
+    isobit_budget *budget = complex->budget;
+    int64_t threads = isobit_max_threads(complex->context);
     reduction all = {.complex = complex, .allowance = allowance};
-    all.reducers = isobit_take(crew->budget, crew->threads, sizeof *all.reducers);
-    all.batch = isobit_take(crew->budget, BATCH_PER_THREAD * crew->threads, sizeof *all.batch);
+    all.reducers = isobit_take(budget, threads, sizeof *all.reducers);
+    all.batch = isobit_take(budget, BATCH_PER_THREAD * threads, sizeof *all.batch);
     bool going = all.reducers && all.batch;
     for (all.dim = 1; going && all.dim <= complex->top; all.dim++) {
         going = prepare_matrix(&all, merging) && reduce_matrix(&all, share / complex->top);
-        release_cochains(crew->budget, &all.matrix);
+        release_cochains(budget, &all.matrix);
     }
-    for (int64_t seat = 0; all.reducers && seat < crew->threads; seat++) {
-        isobit_release(crew->budget, &all.reducers[seat].cochain);
-        isobit_give(crew->budget, all.reducers[seat].cofacets);
-        isobit_give(crew->budget, all.reducers[seat].remembered);
-        isobit_release_finder(crew, &all.reducers[seat].finder);
-        release_queue(&all.reducers[seat].queue, crew->budget);
+    for (int64_t index = 0; all.reducers && index < threads; index++) {
+        isobit_release(budget, &all.reducers[index].cochain);
+        isobit_give(budget, all.reducers[index].cofacets);
+        isobit_give(budget, all.reducers[index].remembered);
+        isobit_release_finder(budget, &all.reducers[index].finder);
+        release_queue(&all.reducers[index].queue, budget);
     }
-    isobit_give(crew->budget, all.matrix.owners);
-    isobit_give(crew->budget, all.reducers);
-    isobit_give(crew->budget, all.batch);
+    isobit_give(budget, all.matrix.owners);
+    isobit_give(budget, all.reducers);
+    isobit_give(budget, all.batch);
     return going;
 }

@@ -70,45 +70,50 @@ static bool merge_components(const isobit_rips_call *call, uint64_t *merging) {
     return fits;
 }
 
-/* Sets `finished` unless the reduction passes its allowance. */
-static isobit_status attempt(const team *crew, const isobit_rips_call *call, double allowance,
-                             int64_t share, bool *finished) {
+/* False if the call has stopped, or the reduction has passed its allowance. */
+static bool attempt(const isobit_rips_call *call, const scan_variant *scans, double allowance,
+                    int64_t share, isobit_context *context) {
+    isobit_budget *budget = call->graph.budget;
     const isobit_list *edges = call->graph.edges;
-    rips_complex it = {.crew = crew, .call = call};
-    uint64_t *merging = isobit_take(crew->budget, edges->count / 64 + 1, sizeof *merging);
+    rips_complex it = {.context = context, .budget = budget, .call = call};
+    uint64_t *merging = isobit_take(budget, edges->count / 64 + 1, sizeof *merging);
     isobit_forget_bars(call);
-    *finished = merging && merge_components(call, merging);
-    if (*finished && call->max_dim > 0 && edges->count) {
-        *finished = isobit_build_graph(crew, edges, call->graph.points.x.count, true, &it.graph);
+    bool finished = merging && merge_components(call, merging);
+    if (finished && call->max_dim > 0 && edges->count) {
+        finished = isobit_build_graph(budget, edges, call->graph.points.x.count, scans, context,
+                                      &it.graph);
         it.top =
             (int32_t)isobit_min(isobit_min(call->max_dim, it.graph.max_degree), ISOBIT_MAX_DIM + 1);
         reduce_fn *reduce = choose_keys(&it);
-        *finished = *finished && isobit_list_columns(&it, share / 3);
-        *finished = *finished && reduce(&it, merging, allowance, share - share / 3);
+        finished = finished && isobit_list_columns(&it, share / 3);
+        finished = finished && reduce(&it, merging, allowance, share - share / 3);
     }
-    for (int32_t dim = 1; dim <= it.top; dim++) isobit_release(crew->budget, &it.columns[dim]);
-    isobit_release_graph(crew, &it.graph);
-    isobit_give(crew->budget, merging);
-    return atomic_load(&it.too_high) && !team_status(crew) ? isobit_refuse_dimension()
-                                                           : team_status(crew);
+    for (int32_t dim = 1; dim <= it.top; dim++) isobit_release(budget, &it.columns[dim]);
+    isobit_release_graph(budget, &it.graph);
+    isobit_give(budget, merging);
+    if (atomic_load(&it.too_high) && !isobit_stopped(context))
+        isobit_stop(context, isobit_refuse_dimension());
+    return finished;
 }
 
 /* A later pass removes less, and pays only in the higher dimensions. */
-static bool collapse_in_passes(const team *crew, const isobit_rips_call *call, double worth) {
+static bool collapse_in_passes(const isobit_rips_call *call, double worth,
+                               isobit_context *context) {
     isobit_list *edges = call->graph.edges;
     for (int64_t pass = 0; pass < isobit_max(1, call->max_dim - 2); pass++) {
         int64_t before = edges->count;
-        if (!isobit_collapse_edges(crew, edges, call->graph.points.x.count, worth)) return false;
+        if (!isobit_collapse_edges(&call->graph, worth, context)) return false;
         if (edges->count >= before - before / 8) break;
     }
     return true;
 }
 
-static isobit_status reduce_sorted(const team *crew, const isobit_rips_call *call, int64_t share) {
+static bool reduce_sorted(const isobit_rips_call *call, const scan_variant *scans, int64_t share,
+                          isobit_context *context) {
     int64_t edges = call->graph.edges->count;
-    bool finished = false, dense = suits_bits(call->graph.points.x.count, edges);
+    bool dense = suits_bits(call->graph.points.x.count, edges);
     if (!call->max_dim || !edges || call->simplices || call->cocycles)
-        return attempt(crew, call, INFINITY, share, &finished);
+        return attempt(call, scans, INFINITY, share, context);
 
     double worth = EDGE_COST;
     for (int64_t dim = 2; dim < isobit_min(call->max_dim, ISOBIT_MAX_DIM); dim++)
@@ -116,12 +121,12 @@ static isobit_status reduce_sorted(const team *crew, const isobit_rips_call *cal
     if (call->max_dim <= (dense ? 1 : 2)) {
         double allowance = (dense ? DENSE_ALLOWANCE : SPARSE_ALLOWANCE) * (double)edges;
         share /= 2;
-        isobit_status status = attempt(crew, call, allowance, share, &finished);
-        if (status || finished) return status;
+        if (attempt(call, scans, allowance, share, context)) return true;
+        if (isobit_stopped(context)) return false;
         worth = COCYCLE_EDGE_COST;
     }
-    if (!collapse_in_passes(crew, call, worth)) return team_status(crew);
-    return attempt(crew, call, INFINITY, share, &finished);
+    return collapse_in_passes(call, worth, context) &&
+           attempt(call, scans, INFINITY, share, context);
 }
 
 /* No bar depends on an edge past the enclosing radius. */
@@ -140,31 +145,35 @@ static bool trim_to_cone(const isobit_rips_call *call) {
     return isobit_resize(call->graph.budget, edges, kept, sizeof *all);
 }
 
-static isobit_status find_bars(const team *crew, const isobit_rips_call *call) {
+static bool run_stages(const isobit_rips_call *call, const tile_variant *tiles,
+                       const scan_variant *scans, isobit_context *context) {
     isobit_list *edges = call->graph.edges;
     int64_t quarter = WHOLE_CALL / 4;
-    if (call->from_points)
-        (call->max_dim ? isobit_find_edges : isobit_find_merges)(crew, &call->graph, quarter);
-    if (team_status(crew) || !trim_to_cone(call)) return team_status(crew);
-    if (edges->count >= NO_EDGE)
-        return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT,
-                           "the graph has 2^31 edges or more: lower the threshold");
-    isobit_sort_edges(edges->items, edges->count, BY_LENGTH, crew->context);
-    if (team_status(crew)) return team_status(crew);
-    return reduce_sorted(crew, call, (call->from_points ? 3 : 4) * quarter);
+    edges_stage *find = call->max_dim ? isobit_find_edges : isobit_find_merges;
+    if ((call->from_points && !find(&call->graph, tiles, quarter, context)) || !trim_to_cone(call))
+        return false;
+    if (edges->count >= NO_EDGE) {
+        isobit_stop(context, ISOBIT_FAIL(ISOBIT_ERROR_LIMIT,
+                                         "the graph has 2^31 edges or more: lower the threshold"));
+        return false;
+    }
+    isobit_sort_edges(edges->items, edges->count, BY_LENGTH, context);
+    return !isobit_stopped(context) &&
+           reduce_sorted(call, scans, (call->from_points ? 3 : 4) * quarter, context);
 }
 
 /* Repeated points add only bars of zero length, and would make a graph dense whatever its
  * threshold. They stay if the caller wants vertices, or all pairs anyway. */
-isobit_status isobit_find_bars(const team *crew, const isobit_rips_call *call) {
-    if (!call->from_points || !call->max_dim || call->simplices || call->cocycles ||
-        joins_all(&call->graph))
-        return find_bars(crew, call);
+isobit_status isobit_find_bars(const isobit_rips_call *call, const tile_variant *tiles,
+                               const scan_variant *scans, isobit_context *context) {
+    isobit_budget *budget = call->graph.budget;
+    bool keeps_repeats = !call->from_points || !call->max_dim || call->simplices ||
+                         call->cocycles || joins_all(&call->graph);
     isobit_rips_call reduced = *call;
-    distinct_points distinct;
-    isobit_status status = isobit_drop_repeats(crew->budget, &reduced.graph.points, &distinct)
-                               ? find_bars(crew, &reduced)
-                               : ISOBIT_ERROR_LIMIT;
-    isobit_release_distinct(crew->budget, &distinct);
-    return status;
+    distinct_points distinct = {0};
+    begin_stages(budget, context);
+    if (keeps_repeats || isobit_drop_repeats(budget, &reduced.graph.points, &distinct))
+        run_stages(&reduced, tiles, scans, context);
+    isobit_release_distinct(budget, &distinct);
+    return end_stages(budget);
 }

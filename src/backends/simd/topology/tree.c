@@ -1,12 +1,13 @@
 #include "backends/simd/topology/tree.h"
 
+#include "backends/simd/topology/panels.h"
+
 /* The top of the tree is split a level at a time, so that threads can take the subtrees. */
 enum { TOP_LEVELS = 6 };
 
 typedef struct planting {
     tree *tree;
-    isobit_edge
-        *keyed; /* for each place, a coordinate and the point, which order as an edge does */
+    isobit_edge *keyed; /* by place: a coordinate and the point, which order as an edge does */
     int level;
 } planting;
 
@@ -80,9 +81,9 @@ static void split_all(const planting *job, node at) {
 }
 
 /* The bits of `task` are the path from the root. */
-static void split_level(void *step, int64_t task, int64_t seat, isobit_worker *worker) {
-    const planting *job = step;
-    (void)seat, (void)worker;
+static void split_level(const void *erased, int64_t task, isobit_worker *worker) {
+    const planting *job = erased;
+    (void)worker;
     node at = tree_root(job->tree);
     for (int level = 0; level < job->level; level++) {
         if (is_leaf(at)) return;
@@ -91,33 +92,38 @@ static void split_level(void *step, int64_t task, int64_t seat, isobit_worker *w
     (job->level == TOP_LEVELS ? split_all : split)(job, at);
 }
 
-bool isobit_plant_tree(const team *crew, const isobit_pairing *pairing, const isobit_cloud *cloud,
-                       tree *it) {
-    int64_t width = crew->tiles->panel_points, n = cloud->count;
+bool isobit_plant_tree(const isobit_edges_call *call, const isobit_cloud *cloud,
+                       const tile_variant *tiles, isobit_context *context, tree *it) {
+    const isobit_pairing *pairing = &call->points;
+    isobit_budget *budget = call->budget;
+    int64_t width = tiles->panel_points, n = cloud->count;
     *it = (tree){.pairing = pairing,
                  .cloud = cloud,
+                 .tiles = tiles,
                  .axes = pairing->coordinates <= MAX_AXES ? pairing->coordinates : 0,
                  .panel_points = width,
                  .panel_bytes =
                      width * pairing->coordinates * isobit_element_size(pairing->precision),
                  .leaves = isobit_divide_up(n, width)};
-    it->order = isobit_take(crew->budget, n, sizeof *it->order);
-    it->boxes = isobit_take(crew->budget, 4 * it->leaves * it->axes, sizeof *it->boxes);
-    it->panels = isobit_take(crew->budget, it->leaves, it->panel_bytes);
-    planting job = {it, isobit_take(crew->budget, it->axes ? n : 0, sizeof *job.keyed), 0};
-    bool going = !team_status(crew);
+    it->order = isobit_take(budget, n, sizeof *it->order);
+    it->boxes = isobit_take(budget, 4 * it->leaves * it->axes, sizeof *it->boxes);
+    it->panels = isobit_take(budget, it->leaves, it->panel_bytes);
+    planting job = {it, isobit_take(budget, it->axes ? n : 0, sizeof *job.keyed), 0};
+    bool going = !isobit_stopped(context);
     for (int32_t place = 0; going && place < n; place++) it->order[place] = place;
     for (; going && it->axes && job.level <= TOP_LEVELS; job.level++)
-        going = isobit_run_step(crew, split_level, &job, 1 << job.level, 8 * (double)n, 0);
-    isobit_give(crew->budget, job.keyed);
-    if (going) isobit_pack_panels(pairing, cloud, it->order, 0, n, width, it->panels);
+        going = !isobit_run_tasks(context, split_level, &job, 1 << job.level,
+                                  threads_for(context, 8 * (double)n), 0);
+    isobit_give(budget, job.keyed);
+    pack_panels_fn *pack = ISOBIT_SCALAR_VARIANT(isobit_pack_panels, pairing->precision);
+    if (going) pack(cloud, pairing->coordinates, it->order, 0, n, width, it->panels);
     return going;
 }
 
-void isobit_release_tree(const team *crew, tree *it) {
-    isobit_give(crew->budget, it->order);
-    isobit_give(crew->budget, it->boxes);
-    isobit_give(crew->budget, it->panels);
+void isobit_release_tree(isobit_budget *budget, tree *it) {
+    isobit_give(budget, it->order);
+    isobit_give(budget, it->boxes);
+    isobit_give(budget, it->panels);
 }
 
 void isobit_gather_party(const tree *home, party *it) {
@@ -134,7 +140,7 @@ void isobit_gather_party(const tree *home, party *it) {
 }
 
 /* The bounds are first widened to take in every such pair that may be within them. */
-void isobit_select_rescaled(const team *crew, const tree *it, party *from) {
+void isobit_select_rescaled(const tree *it, party *from) {
     const isobit_pairing *p = it->pairing;
     const isobit_type *type = isobit_type_of(p->precision);
     double low = sqrt(type->smallest_normal), high = sqrt(type->largest) / 2, wide[TILE_ROWS];
@@ -142,7 +148,7 @@ void isobit_select_rescaled(const team *crew, const tree *it, party *from) {
         double bound = from->bounds[r];
         wide[r] = bound < 0 ? bound : bound < low ? low : bound < high ? bound : INFINITY;
     }
-    crew->tiles->select(&from->work, wide, from->lengths, from->hits);
+    it->tiles->select(&from->work, wide, from->lengths, from->hits);
     for (int r = 0; r < TILE_ROWS; r++) {
         for (uint32_t hits = from->hits[r]; hits; hits &= hits - 1) {
             int lane = __builtin_ctz(hits);

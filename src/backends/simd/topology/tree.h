@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#include "backends/simd/topology/team.h"
+#include "backends/simd/topology/stages.h"
 
 enum { MAX_AXES = 12, MAX_TREE_DEPTH = 32 };
 
@@ -13,6 +13,7 @@ enum { MAX_AXES = 12, MAX_TREE_DEPTH = 32 };
 typedef struct tree {
     const isobit_pairing *pairing;
     const isobit_cloud *cloud;
+    const tile_variant *tiles;
     int64_t axes, panel_points, panel_bytes, leaves;
     int32_t *order;
     double *boxes; /* for each node, its low corner and then its high one */
@@ -35,9 +36,9 @@ static inline node right_of(node it) {
 }
 
 /* The cloud is not empty. Release the tree also after a failure. */
-bool isobit_plant_tree(const team *crew, const isobit_pairing *pairing, const isobit_cloud *cloud,
-                       tree *it);
-void isobit_release_tree(const team *crew, tree *it);
+bool isobit_plant_tree(const isobit_edges_call *call, const isobit_cloud *cloud,
+                       const tile_variant *tiles, isobit_context *context, tree *it);
+void isobit_release_tree(isobit_budget *budget, tree *it);
 
 /* Up to TILE_ROWS points that search together. */
 typedef struct party {
@@ -45,7 +46,7 @@ typedef struct party {
     double bounds[TILE_ROWS], box[2 * MAX_AXES];
     tile work;
     uint32_t hits[TILE_ROWS];
-    char lengths[TILE_ROWS * MAX_PANEL_POINTS * sizeof(float)];
+    char lengths[TILE_ROWS * MAX_PANEL_ROW_BYTES];
 } party;
 
 /* Completes a party that has its count, places and bounds. */
@@ -79,15 +80,15 @@ static inline double widest_gap(const isobit_pairing *p, double length) {
 double isobit_least_length(const tree *it, const char *point, node to);
 
 /* As the variant's `select`, for points whose sums may leave the normal range. */
-void isobit_select_rescaled(const team *crew, const tree *it, party *from);
+void isobit_select_rescaled(const tree *it, party *from);
 
 /* Sets the party's lengths and hits. */
-static inline void visit_leaf(const team *crew, const tree *it, party *from, int64_t leaf) {
+static inline void visit_leaf(const tree *it, party *from, int64_t leaf) {
     from->work.panel = it->panels + leaf * it->panel_bytes;
     if (may_rescale(it->pairing))
-        isobit_select_rescaled(crew, it, from);
+        isobit_select_rescaled(it, from);
     else
-        crew->tiles->select(&from->work, from->bounds, from->lengths, from->hits);
+        it->tiles->select(&from->work, from->bounds, from->lengths, from->hits);
     int64_t present = it->cloud->count - leaf * it->panel_points;
     for (int r = 0; present < it->panel_points && r < TILE_ROWS; r++)
         from->hits[r] &= (1U << present) - 1;

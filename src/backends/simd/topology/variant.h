@@ -5,7 +5,7 @@
 
 #include "topology/calls.h"
 
-enum { TILE_ROWS = 6, MAX_PANEL_POINTS = 32 };
+enum { TILE_ROWS = 6, MAX_PANEL_POINTS = 32, MAX_PANEL_ROW_BYTES = 128 };
 
 /* Some points, against a panel: `panel_points` others, stored coordinate after coordinate. */
 typedef struct tile {
@@ -41,10 +41,5 @@ typedef struct scan_variant {
     int64_t (*common)(const int32_t *const *rows, int32_t count, int64_t words, int32_t high,
                       neighbour *found);
 } scan_variant;
-
-/* A formula, given the tables of a kernel's variant. */
-typedef isobit_status topology_fn(const void *call, const tile_variant *tiles,
-                                  const scan_variant *scans, isobit_context *context);
-topology_fn isobit_run_distances, isobit_run_edges, isobit_run_h0, isobit_run_rips;
 
 #endif
