@@ -8,6 +8,8 @@ from numpy import empty, ndarray  # a small call would feel each look-up in `np`
 
 from isobit._abi.dense import Operand
 from isobit._arrays import (
+    F32,
+    F64,
     as_array,
     choice,
     common_dtype,
@@ -84,9 +86,10 @@ def matmul(a: ArrayLike | Packed, b: ArrayLike | Packed, out: DLPackTensor | Non
     only to convert it. `out` must have the result's dtype, and may overlap an input. If an argument
     is on an NVIDIA GPU, the product runs there, and a new result is there too.
     """
+    # The commonest calls are spared the general checks.
     if type(a) is ndarray and type(b) is ndarray and out is None and a.ndim == b.ndim == 2:
         dtype, (m, k), (rows, n) = a.dtype, a.shape, b.shape
-        if k == rows and dtype is b.dtype and dtype.kind == "f":  # spared the general checks
+        if k == rows and dtype is b.dtype and (dtype is F32 or dtype is F64):
             result = empty((m, n), dtype)
             if not calls().gemm(dtype, watcher.callback, result, a, b, 0):
                 return result
