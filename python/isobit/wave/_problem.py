@@ -2,11 +2,8 @@
 
 import copy
 import ctypes
-import sys
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from types import FrameType
 from typing import Any, Self
 
 import numpy as np
@@ -29,6 +26,7 @@ from isobit._executor import Executor, check_executor
 from isobit._places import HOST, Place, layout_of, own_copy, place_of
 from isobit._settings import long_call
 from isobit._types import ArrayLike, HostArray, Integers, Placed, Shape
+from isobit._warnings import warn_caller
 from isobit.wave._shots import can_cut_state, cut_state, paste_state, spread_shots
 from isobit.wave._structs import (
     Components,
@@ -72,14 +70,6 @@ def _components(value: Components, name: str, shape: Shape) -> HostArray:
     if names.shape not in ((), shape[1:], shape):
         raise ValueError(f"{name} has shape {names.shape}: give one name, {shape[1:]} or {shape}")
     return np.ascontiguousarray(np.broadcast_to(fields.reshape(names.shape), shape))
-
-
-def _warn_caller(message: str) -> None:
-    frame: FrameType | None = sys._getframe()
-    level = 1
-    while frame and frame.f_globals.get("__package__") == __package__:
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, SamplingWarning, stacklevel=level)
 
 
 class Problem:
@@ -188,10 +178,11 @@ class Problem:
         self.cells_per_wavelength: float = details.cells_per_wavelength
         self._state_bytes: int = details.state_bytes
         if details.cells_per_wavelength < details.advised_cells:
-            _warn_caller(
+            warn_caller(
                 f"the slowest material has {details.cells_per_wavelength:.1f} cells per wavelength "
                 f"at the currents' RMS frequency, and order {self.order} needs about "
-                f"{details.advised_cells:g}: use a finer spacing or a higher order"
+                f"{details.advised_cells:g}: use a finer spacing or a higher order",
+                SamplingWarning,
             )
 
     def __deepcopy__(self, _: object) -> Self:
