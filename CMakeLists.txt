@@ -27,7 +27,11 @@ include(GNUInstallDirs)
 include(cmake/compiler.cmake)
 include(cmake/embed.cmake)
 
-add_subdirectory(src)
+# `make` packages the library that it has built, so that the tests compile it only once.
+set(ISOBIT_PREBUILT "" CACHE PATH "For the wheel: a build folder to take the library and command from")
+if(NOT ISOBIT_PREBUILT)
+  add_subdirectory(src)
+endif()
 
 if(SKBUILD)
   add_subdirectory(python)

@@ -42,15 +42,16 @@ install: library
 	$(RUN) cmake --install $(BUILD) --prefix "$(PREFIX)"
 	@if [ "$$(id -u) $$(uname)" = "0 Linux" ] && [ -z "$(DESTDIR)" ]; then /sbin/ldconfig || :; fi
 
-test: all package
+test: package
 	$(RUN) ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
-	$(RUN) pytest
+	$(RUN) pytest -n $(JOBS) --dist worksteal
 
 test-long: EXTRAS := test,test-all,lint
 test-long: test
 	$(BUILD)/bin/test_identity 1000
 	$(BUILD)/bin/test_linear 1000
 	$(BUILD)/bin/test_arrays 1000
+	$(BUILD)/bin/test_strided 1000
 	$(BUILD)/bin/test_wave_identity 1000
 	for test in $$(find $(BUILD)/bin -name 'test_cuda_*'); do $$test 500 || exit; done
 	$(BUILD)/bin/test_huge
@@ -60,7 +61,7 @@ test-long: test
 	tests/newcomer.sh
 
 bench: EXTRAS := bench
-bench: all package
+bench: package
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE sh -c \
 	    'for name in $(BENCH); do python bench/$$name.py $(BENCH_FLAGS) || exit; done'
 
@@ -69,12 +70,12 @@ gpu: compiler
 	@PATH="$(USER_PATH)" $(PYTHON) bench/gpu.py --build $(GPU_FLAGS)
 
 lint: EXTRAS := test,lint
-lint: all package
+lint: package
 	@clang-format --dry-run --Werror $(C_FILES)
 	$(RUN) ruff format --check
 	$(RUN) ruff check
 	$(RUN) mypy
-	$(RUN) python tools/tidy.py $(BUILD) build/wheel
+	$(RUN) python tools/tidy.py $(BUILD) build/package
 
 format: EXTRAS := test,lint
 format: package
@@ -97,8 +98,9 @@ cmake:
 	    $(MAKE) -s $(VENV)/bin/pip && pip install -q cmake; }
 
 EXTRAS := test
-package: compiler $(VENV)/bin/pip cmake
-	$(RUN) pip install -q --config-settings=build-dir=build/wheel '.[$(EXTRAS)]'
+package: all $(VENV)/bin/pip
+	$(RUN) pip install -q --no-compile --config-settings=build-dir=build/package \
+	    --config-settings=cmake.define.ISOBIT_PREBUILT="$(CURDIR)/$(BUILD)" '.[$(EXTRAS)]'
 
 $(VENV)/bin/pip:
 	tools/make-venv.sh $(PYTHON) $(VENV)

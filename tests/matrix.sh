@@ -10,8 +10,8 @@ percent=2 # of the random cases, where an emulator runs them
 [[ ${1:-} == --long ]] && percent=10 && shift
 # Emulators run these, each with the percentage as its argument; Bochs and TSan run the first list.
 kernel_tests=(test_identity test_special_values test_linear test_arrays test_distances test_rips
-    test_wave_identity)
-programs=("${kernel_tests[@]}" test_arguments test_dispatch test_threads)
+    test_wave_identity test_strided)
+programs=("${kernel_tests[@]}" test_arguments test_dispatch test_threads test_types)
 
 # Kernels that this CPU cannot run are not worth optimizing or instrumenting.
 idle=-DISOBIT_IDLE_ISAS=$(grep -qw avx512vl /proc/cpuinfo || echo avx512)
