@@ -27,8 +27,10 @@ RANGES = {
     "sin": (-100, 100),
     "cos": (-100, 100),
     "erf": (-4, 4),
+    "sigmoid": (-10, 10),
     "power": (0.01, 10),
 }
+FROM_SCIPY = {"erf": scipy.special.erf, "sigmoid": scipy.special.expit}
 COUNTS = [100_000, 4_000_000]
 
 
@@ -37,14 +39,14 @@ def maps(options: argparse.Namespace) -> None:
     print(f"NumPy {np.__version__}, SciPy {scipy.__version__}; {COUNTS} elements, into `out`")
     for name, (low, high) in RANGES.items():
         for dtype in (np.float32, np.float64):
-            line = f"{name:6} {dtype.__name__}"
+            line = f"{name:7} {dtype.__name__}"
             for count in COUNTS:
                 operands = [rng.uniform(low, high, count).astype(dtype)]
                 operands += [rng.uniform(-4, 4, count).astype(dtype)] * (name == "power")
                 out = np.empty(count, dtype)
                 ours, peer = (
-                    repeating(functools.partial(getattr(it, name), *operands, out=out))
-                    for it in (isobit, scipy.special if name == "erf" else np)
+                    repeating(functools.partial(function, *operands, out=out))
+                    for function in (getattr(isobit, name), FROM_SCIPY.get(name) or getattr(np, name))
                 )
                 for threads in options.threads:
                     with isobit.using(threads=threads):
