@@ -5,9 +5,9 @@
 #include <link.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "dropin/dropin.h"
+#include "runtime/affinity.h"
 
 enum { MAX_RUNTIMES = 16 };
 
@@ -35,11 +35,8 @@ typedef struct discovery {
 /* Stops at a runtime that no thread has found yet, and claims a slot for it. */
 static int find_new_runtime(struct dl_phdr_info *library, size_t size, void *result) {
     (void)size;
-    const char *slash = strrchr(library->dlpi_name, '/');
-    const char *name = slash ? slash + 1 : library->dlpi_name;
-    bool is_runtime = strncmp(name, "libgomp", 7) == 0 || strncmp(name, "libomp", 6) == 0 ||
-                      strncmp(name, "libiomp", 7) == 0;
-    if (!is_runtime || holds(library, (uintptr_t)omp_in_parallel)) return 0;
+    if (!isobit_is_openmp_runtime(library->dlpi_name) || holds(library, (uintptr_t)omp_in_parallel))
+        return 0;
     discovery *found = result;
     for (found->slot = 0; found->slot < MAX_RUNTIMES; found->slot++) {
         uintptr_t held = 0;

@@ -129,7 +129,8 @@ INLINE bool run_kernel(caller from, const isobit_backend_entry *backend,
             trace(request, backend, NULL, *refusal);
         return false;
     }
-    isobit_run unrecorded, *run = from.child ? &unrecorded : &from.thread->last_run;
+    isobit_run unrecorded,
+        *run = from.child || from.thread->is_shared ? &unrecorded : &from.thread->last_run;
     *run = (isobit_run){.formula = request->formula,
                         .precision = request->precision,
                         .backend = backend->id,

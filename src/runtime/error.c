@@ -6,21 +6,24 @@
 
 #include "runtime/resident.h"
 #include "runtime/text.h"
+#include "runtime/thread_locals.h"
 
-enum { MESSAGE_BYTES = 1024, MAX_STRUCT_BYTES = 1 << 16 };
+enum { MAX_STRUCT_BYTES = 1 << 16 };
 
-static _Thread_local char message[MESSAGE_BYTES];
-
-const char *isobit_last_error(void) { return message; }
+const char *isobit_last_error(void) {
+    const isobit_thread_locals *own = isobit_locals();
+    return own ? own->message : "no memory for this thread's state";
+}
 
 /* A message may quote a file, a path or a variable. */
 void isobit_set_error(const char *format, ...) {
-    char text[MESSAGE_BYTES];
+    char text[ISOBIT_MESSAGE_BYTES];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    isobit_copy_printable(message, MESSAGE_BYTES, text);
+    isobit_thread_locals *own = isobit_locals();
+    if (own) isobit_copy_printable(own->message, sizeof own->message, text);
 }
 
 void isobit_append(char *text, size_t capacity, const char *format, ...) {

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <time.h>
 
+#include "runtime/affinity.h"
 #include "runtime/context.h"
 #include "runtime/float_mode.h"
 #include "runtime/scratch.h"
@@ -84,7 +85,6 @@ static void sleep_until_posted(mailbox *box) {
 static void *helper_main(void *argument) {
     mailbox *box = argument;
     isobit_enter_float_mode();
-    isobit_adopt_process_affinity();
     for (;;) {
         if (!spin_until(box, POSTED)) sleep_until_posted(box);
         /* Linux in a virtual machine often wakes a thread on its waker's CPU, and leaves it. */
@@ -117,7 +117,7 @@ static bool start_helper(mailbox *box) {
     pthread_t thread;
     bool started = pthread_create(&thread, NULL, helper_main, box) == 0;
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
-    if (started) pthread_detach(thread);
+    if (started) isobit_give_process_affinity(thread), pthread_detach(thread);
     return started;
 }
 

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "runtime/affinity.h"
 #include "runtime/error.h"
 #include "runtime/sizes.h"
 #include "runtime/system.h"
@@ -80,6 +81,7 @@ static isobit_hardware this_machine;
 static void probe(void) {
     isobit_machine_facts facts = {0};
     isobit_probe_machine(&facts);
+    facts.affinity_cores = isobit_process_cores();
 #ifdef __APPLE__
     isobit_read_macos_facts(isobit_sysctl, &facts);
 #else

@@ -1,48 +1,33 @@
 #include "runtime/scratch.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "runtime/sizes.h"
 #include "runtime/system.h"
+#include "runtime/thread_locals.h"
 
-/* A kept block is a key's value, and not a thread-local variable's: macOS frees those before it
- * runs the keys' destructors. */
-static pthread_key_t blocks[ISOBIT_SCRATCH_DEPTH];
-static int kept_depth;
-static _Thread_local struct {
-    int64_t bytes[ISOBIT_SCRATCH_DEPTH];
-    int depth;
-} own;
-
-static void create_keys(void) {
-    while (kept_depth < ISOBIT_SCRATCH_DEPTH && pthread_key_create(&blocks[kept_depth], free) == 0)
-        kept_depth++;
-}
-
-static void *kept_block(int depth, int64_t bytes) {
-    void *old = pthread_getspecific(blocks[depth]);
-    if (old && own.bytes[depth] >= bytes) return old;
+static void *kept_block(void **block, int64_t *kept_bytes, int64_t bytes) {
+    if (*block && *kept_bytes >= bytes) return *block;
     /* A huge page is physically contiguous, so a packed block in one spreads evenly over L2. */
     if (bytes >= 128 * ISOBIT_KIB) bytes = isobit_round_up(bytes, ISOBIT_HUGE_PAGE);
     void *memory = isobit_allocate(bytes);
-    if (!memory || pthread_setspecific(blocks[depth], memory) != 0) {
-        free(memory);
-        return NULL;
-    }
-    free(old);
-    own.bytes[depth] = bytes;
-    return memory;
+    if (!memory) return NULL;
+    free(*block);
+    *kept_bytes = bytes;
+    return *block = memory;
 }
 
 void *isobit_scratch_take(int64_t bytes) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, create_keys);
-    void *memory = own.depth < kept_depth ? kept_block(own.depth, bytes) : isobit_allocate(bytes);
-    if (memory) own.depth++;
+    isobit_thread_locals *own = isobit_locals();
+    if (!own) return NULL;
+    int depth = own->scratch.depth;
+    void *memory = depth < ISOBIT_SCRATCH_DEPTH
+                       ? kept_block(&own->scratch.blocks[depth], &own->scratch.bytes[depth], bytes)
+                       : isobit_allocate(bytes);
+    if (memory) own->scratch.depth++;
     return memory;
 }
 
 void isobit_scratch_give(void *memory) {
-    if (--own.depth >= kept_depth) free(memory);
+    if (--isobit_locals()->scratch.depth >= ISOBIT_SCRATCH_DEPTH) free(memory);
 }

@@ -5,10 +5,11 @@
 
 #include "runtime/dispatch.h"
 #include "runtime/profile.h"
+#include "runtime/thread_locals.h"
 #include "runtime/variables.h"
 
 static isobit_settings process_variables;
-static _Thread_local isobit_thread_state state;
+static isobit_thread_state defaults = {.is_shared = true};
 
 static void read_variables(void) {
     isobit_settings *read = &process_variables;
@@ -66,8 +67,19 @@ static void refresh(isobit_thread_state *thread) {
     thread->conditions.candidates = candidates;
 }
 
+static void find_defaults(void) { refresh(&defaults); }
+
+/* Its conditions may not be set yet. */
+static isobit_thread_state *own_state(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    isobit_thread_locals *locals = isobit_locals();
+    if (locals) return &locals->state;
+    pthread_once(&once, find_defaults);
+    return &defaults;
+}
+
 isobit_thread_state *isobit_this_thread(void) {
-    isobit_thread_state *thread = &state;
+    isobit_thread_state *thread = own_state();
     if (!thread->conditions.profile) refresh(thread);
     return thread;
 }
@@ -102,13 +114,15 @@ isobit_status isobit_set_overrides(const isobit_settings *overrides) {
         if (!status) status = check_overrides(&checked);
         if (status) return status;
     }
-    state.overrides = checked;
-    refresh(&state);
+    isobit_thread_state *thread = own_state();
+    if (thread->is_shared) return ISOBIT_ERROR_MEMORY;
+    thread->overrides = checked;
+    refresh(thread);
     return ISOBIT_OK;
 }
 
 isobit_status isobit_get_overrides(isobit_settings *overrides) {
-    return isobit_export_struct(overrides, &state.overrides, sizeof *overrides);
+    return isobit_export_struct(overrides, &own_state()->overrides, sizeof *overrides);
 }
 
 isobit_status isobit_get_settings(isobit_settings *settings) {
@@ -117,10 +131,10 @@ isobit_status isobit_get_settings(isobit_settings *settings) {
 }
 
 isobit_status isobit_last_run(isobit_run *run) {
-    return isobit_export_struct(run, &state.last_run, sizeof *run);
+    return isobit_export_struct(run, &own_state()->last_run, sizeof *run);
 }
 
 void isobit_set_progress(isobit_progress_fn callback, void *user) {
-    state.progress = callback;
-    state.progress_user = user;
+    isobit_thread_state *thread = own_state();
+    if (!thread->is_shared) thread->progress = callback, thread->progress_user = user;
 }

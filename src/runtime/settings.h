@@ -25,6 +25,7 @@ typedef struct isobit_thread_state {
     isobit_run last_run;
     isobit_progress_fn progress;
     void *progress_user;
+    bool is_shared; /* the defaults, for threads with no memory for their own; never written */
 } isobit_thread_state;
 
 /* The calling thread's state, with its conditions up to date. */

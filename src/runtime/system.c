@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <glob.h>
 #include <limits.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -158,45 +157,12 @@ static void probe_cpu(isobit_machine_facts *facts) {
 }
 #endif
 
-#ifdef __linux__
-typedef cpu_set_t cpu_mask[16]; /* the kernel refuses a mask smaller than its own: 16,384 CPUs */
-
-/* The main thread's mask stands for the process's, since the calling thread may be pinned. */
-static int64_t affinity_cores(void) {
-    cpu_mask mask;
-    return sched_getaffinity(getpid(), sizeof mask, mask) == 0 ? CPU_COUNT_S(sizeof mask, mask) : 0;
-}
-
-void isobit_adopt_process_affinity(void) {
-    cpu_mask mask;
-    if (sched_getaffinity(getpid(), sizeof mask, mask) == 0)
-        sched_setaffinity(0, sizeof mask, mask);
-}
-
-int isobit_current_cpu(void) { return sched_getcpu(); }
-
-void isobit_leave_cpu(int cpu) {
-    cpu_mask mask;
-    if (cpu < 0 || sched_getcpu() != cpu || sched_getaffinity(0, sizeof mask, mask) != 0) return;
-    CPU_CLR_S((size_t)cpu, sizeof mask, mask);
-    if (sched_setaffinity(0, sizeof mask, mask) != 0) return;
-    CPU_SET_S((size_t)cpu, sizeof mask, mask);
-    sched_setaffinity(0, sizeof mask, mask);
-}
-#else
-static int64_t affinity_cores(void) { return 0; }
-void isobit_adopt_process_affinity(void) {}
-int isobit_current_cpu(void) { return -1; }
-void isobit_leave_cpu(int cpu) { (void)cpu; }
-#endif
-
 void isobit_probe_machine(isobit_machine_facts *facts) {
     probe_cpu(facts);
 #ifdef __linux__
     facts->system = "linux";
 #endif
     facts->online_cores = sysconf(_SC_NPROCESSORS_ONLN);
-    facts->affinity_cores = affinity_cores();
     facts->physical_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 #ifdef _SC_LEVEL1_DCACHE_SIZE
     facts->cache_bytes[0] = sysconf(_SC_LEVEL1_DCACHE_SIZE);

@@ -1,4 +1,4 @@
-/* Everything that the library asks of the operating system, other than pthreads. */
+/* Everything that the library asks of the operating system, but for pthreads and affinity.h. */
 #ifndef ISOBIT_RUNTIME_SYSTEM_H
 #define ISOBIT_RUNTIME_SYSTEM_H
 
@@ -55,15 +55,6 @@ bool isobit_own_folder(char *folder, size_t capacity);
 
 /* Looks in a library and its dependencies; for NULL, in the program's global symbols. */
 void *isobit_find_symbol(void *library, const char *name);
-
-/* Lets this thread run wherever the main thread may, whoever created it. */
-void isobit_adopt_process_affinity(void);
-
-/* The CPU that this thread is on, or -1. */
-int isobit_current_cpu(void);
-
-/* If this thread is on `cpu` and may run elsewhere, moves it. Its affinity ends up as it was. */
-void isobit_leave_cpu(int cpu);
 
 /* Whether this process is a forked child that has not called exec. Only macOS can tell of a fork
  * that came before the first call. */

@@ -178,7 +178,27 @@ static void plans_survive_each_failure_and_then_allocate_nothing(void) {
     allocations_left = INT32_MAX;
 }
 
+static void *call_without_any_memory(void *unused) {
+    float x = 0, y = 0;
+    isobit_settings overrides = {.struct_size = sizeof overrides, .threads = 1};
+    allocations_left = 0;
+    CHECK_OK(isobit_map(ISOBIT_FORMULA_EXP, ISOBIT_F32, 1, &x, &y));
+    CHECK(y == 1 && !last_run().formula);
+    CHECK_FAILS(isobit_set_overrides(&overrides), ISOBIT_ERROR_MEMORY, "no memory");
+    allocations_left = INT32_MAX;
+    CHECK_OK(isobit_map(ISOBIT_FORMULA_EXP, ISOBIT_F32, 1, &x, &y));
+    CHECK(last_run().formula == ISOBIT_FORMULA_EXP && !*isobit_last_error());
+    return unused;
+}
+
+static void a_new_thread_without_memory_has_the_defaults(void) {
+    pthread_t thread;
+    CHECK(__real_pthread_create(&thread, NULL, call_without_any_memory, NULL) == 0);
+    pthread_join(thread, NULL);
+}
+
 TEST_MAIN(TEST(a_call_with_a_workspace_allocates_nothing),
+          TEST(a_new_thread_without_memory_has_the_defaults),
           TEST(the_pool_starts_lazily_with_the_threads_it_can_get),
           TEST(without_workspace_a_call_goes_down_the_chain),
           TEST(a_named_backend_without_workspace_leaves_c), TEST(copies_that_fail_are_refusals),

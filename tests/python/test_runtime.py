@@ -1,5 +1,6 @@
 """Settings, variables, the record of the last run, and the questions about backends."""
 
+import ctypes.util
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -177,3 +178,35 @@ assert len(helpers) == 2
 while any(open(f"/proc/self/task/{t}/stat").read().split()[2] != "S" for t in helpers):
     time.sleep(0.01)
 """)
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize("variable", ["OMP_PROC_BIND=true", "OMP_PLACES=threads"])
+@pytest.mark.parametrize("first", ["", "isobit.hardware()"])
+def test_a_bound_openmp_runtime_does_not_confine_the_pool(need, variable, first):
+    """libgomp pins the main thread as it loads, as it does in `import torch`."""
+    need(isobit.hardware().cores > 1 and ctypes.util.find_library("gomp"), "two cores and libgomp")
+    code = f"""
+import ctypes, os, numpy, isobit
+everywhere, before = os.sched_getaffinity(0), set(os.listdir("/proc/self/task"))
+{first}
+ctypes.CDLL("libgomp.so.1")
+assert os.sched_getaffinity(0) < everywhere
+assert isobit.hardware().cores == {isobit.hardware().cores}
+isobit.exp(numpy.ones(1 << 20))
+helper = min(set(os.listdir("/proc/self/task")) - before)
+assert os.sched_getaffinity(int(helper)) == everywhere
+"""
+    python(code, env=dict([variable.split("=")]))
+
+
+@pytest.mark.linux
+def test_openmp_places_do_not_widen_a_process_that_was_confined(need):
+    need(ctypes.util.find_library("gomp"), "libgomp")
+    code = """
+import ctypes, os, isobit
+os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+ctypes.CDLL("libgomp.so.1")
+assert isobit.hardware().cores == 1
+"""
+    python(code, env={"OMP_PROC_BIND": "true"})

@@ -1,11 +1,17 @@
 /* The thread's stream, and the device's side of runtime/buffer.c. */
 #include "backends/cuda/job.h"
 #include "backends/cuda/kernels.h"
+#include "runtime/thread_locals.h"
 
-static _Thread_local void *own_stream;
+void isobit_cuda_set_stream(void *stream) {
+    isobit_thread_locals *own = isobit_locals();
+    if (own) own->gpu_stream = stream;
+}
 
-void isobit_cuda_set_stream(void *stream) { own_stream = stream; }
-void *isobit_cuda_get_stream(void) { return own_stream; }
+void *isobit_cuda_get_stream(void) {
+    const isobit_thread_locals *own = isobit_locals();
+    return own ? own->gpu_stream : NULL;
+}
 
 const char *isobit_cuda_build_arch(int32_t index) {
     static const char *const targets[] = {"sm_75", "sm_80", "sm_90", "sm_120"};

@@ -7,16 +7,17 @@
 #include "runtime/error.h"
 #include "runtime/sizes.h"
 #include "runtime/system.h"
+#include "runtime/thread_locals.h"
 
 static const isobit_driver_api *const api = &isobit_driver.api;
 
 void isobit_cuda_fail(isobit_cuda_job *job, isobit_status status, const char *reason) {
-    static _Thread_local char refusal[384];
     if (job->status) return;
     job->status = status;
-    snprintf(refusal, sizeof refusal, "%s", reason);
-    job->context->refusal = refusal;
-    isobit_set_error("%s", refusal);
+    isobit_set_error("%s", reason);
+    isobit_thread_locals *own = isobit_locals();
+    if (own) snprintf(own->gpu_refusal, sizeof own->gpu_refusal, "%.383s", own->message);
+    job->context->refusal = own ? own->gpu_refusal : "no memory for the reason";
 }
 
 bool isobit_cuda_check(isobit_cuda_job *job, int error, const char *step) {
