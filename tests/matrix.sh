@@ -2,7 +2,7 @@
 # The C tests under other compilers, sanitizers and emulated CPUs. Each build also checks the same
 # pinned digests. It needs the Debian packages in .ci/packages.
 #
-#     tests/matrix.sh [--long] [clang|asan|tsan|minimal|qemu|bochs|aarch64|macos]...
+#     tests/matrix.sh [--long] [clang|asan|tsan|minimal|qemu|bochs|aarch64|macos|macos_intel]...
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -19,7 +19,7 @@ idle=-DISOBIT_IDLE_ISAS=$(grep -qw avx512vl /proc/cpuinfo || echo avx512)
 build() {
     folder=build/$1 && shift
     cmake -B "$folder" -DISOBIT_TESTS=ON -DISOBIT_WERROR=ON --log-level=WARNING "$@" >/dev/null
-    cmake --build "$folder" -j "$(nproc)" >/dev/null
+    cmake --build "$folder" -j "$(nproc)" >"$folder/build.log" || { cat "$folder/build.log"; false; }
 }
 
 build_static() {
@@ -101,26 +101,24 @@ variant_aarch64() {
 }
 
 # Nothing runs: everything compiles and links. The ziglang package comes from the lint extra.
-variant_macos() {
-    local zig tests=ON
+build_for_macos() {
+    local zig cpu=$1 headers=$PWD/build/macos-headers
     zig=$(PATH=build/venv/bin:$PATH python -c 'import ziglang; print(ziglang.__path__[0])')
-    rm -rf build/macos-headers
-    for cpu in aarch64 x86_64; do
-        build "macos-$cpu" -DCMAKE_SYSTEM_NAME=Darwin -DCMAKE_SYSTEM_PROCESSOR=$cpu \
-            -DCMAKE_C_COMPILER="$PWD/tests/macos_cc.sh;$zig;$cpu;$PWD/build/macos-headers" \
-            -DCMAKE_PROJECT_INCLUDE="$PWD/tests/macos.cmake" \
-            -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O0 -DISOBIT_KEEP_LOOPS" -DISOBIT_TESTS=$tests
-        # The file that Python loads, with the install name that isobit.pc counts on.
-        grep -qa @rpath/libisobit.0.dylib "$folder/lib/libisobit.0.dylib"
-        echo "$cpu: linked libisobit.0.dylib and programs: $(find "$folder/bin" -type f | wc -l)"
-        tests=OFF # they are the same for both
-    done
+    rm -rf "$headers"
+    build "macos-$cpu" -DCMAKE_SYSTEM_NAME=Darwin -DCMAKE_SYSTEM_PROCESSOR="$cpu" \
+        -DCMAKE_C_COMPILER="$PWD/tests/macos_cc.sh;$zig;$cpu;$headers" \
+        -DCMAKE_PROJECT_INCLUDE="$PWD/tests/macos.cmake" \
+        -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O0 -DISOBIT_KEEP_LOOPS" "${@:2}"
+    # The file that Python loads, with the install name that isobit.pc counts on.
+    grep -qa @rpath/libisobit.0.dylib "$folder/lib/libisobit.0.dylib"
+    echo "$cpu: linked libisobit.0.dylib and programs: $(find "$folder/bin" -type f | wc -l)"
 }
 
-[[ $# -gt 0 ]] || set -- clang asan tsan minimal qemu bochs aarch64 macos
+variant_macos() { build_for_macos aarch64; }
+variant_macos_intel() { build_for_macos x86_64 -DISOBIT_TESTS=OFF; } # they are the same for both
+
+[[ $# -gt 0 ]] || set -- clang asan tsan minimal qemu bochs aarch64 macos macos_intel
 for variant; do
     echo "== $variant"
-    start=$SECONDS
     "variant_$variant"
-    echo "== $variant took $((SECONDS - start)) s"
 done

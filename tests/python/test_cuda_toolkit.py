@@ -5,7 +5,6 @@ import re
 import shutil
 import sys
 import sysconfig
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -72,24 +71,21 @@ def check_module(module, target, libraries, *loader_flags):
 
 
 @pytest.fixture(scope="module")
-def compile_for_all(need):
+def compiler(need):
     need((BUILD / "bin" / "compile_module").exists(), "a build with the host twin")
-
-    def check(module, libraries):
-        targets = native.cuda_build_arches()
-        assert targets == ("sm_75", "sm_80", "sm_90", "sm_120")
-        with ThreadPoolExecutor(2) as pool:
-            list(pool.map(lambda target: check_module(module, target, libraries), targets))
-
-    return check
 
 
 @pytest.mark.parametrize("module", MODULES)
-def test_kernels_compile_exactly_and_without_spills(module, compile_for_all, need):
-    compile_for_all(module, toolkit_with(need, "lib/libnvrtc.so.13") / "lib")
+@pytest.mark.parametrize(
+    "targets", [["sm_90"], pytest.param(["sm_75", "sm_80", "sm_120"], marks=pytest.mark.long)]
+)
+def test_kernels_compile_exactly_and_without_spills(module, targets, compiler, need):
+    assert native.cuda_build_arches() == ("sm_75", "sm_80", "sm_90", "sm_120")
+    for target in targets:
+        check_module(module, target, toolkit_with(need, "lib/libnvrtc.so.13") / "lib")
 
 
-def test_an_nvrtc_with_no_run_path_finds_its_builtins(compile_for_all, need):
+def test_an_nvrtc_with_no_run_path_finds_its_builtins(compiler, need):
     libraries = toolkit_with(need, "lib/libnvrtc.so.13") / "lib"
     check_module("self_check", "sm_90", libraries, "--inhibit-rpath", libraries / "libnvrtc.so.13")
 
@@ -107,7 +103,7 @@ def older_toolkit(request, tmp_path_factory):
 
 @pytest.mark.long
 @pytest.mark.parametrize("module", MODULES)
-def test_older_toolkits_compile_them_too(module, compile_for_all, older_toolkit):
+def test_older_toolkits_compile_them_too(module, compiler, older_toolkit):
     for target in ("sm_75", "sm_90"):
         check_module(module, target, older_toolkit)
 

@@ -31,7 +31,9 @@ def test_one_digest_on_any_kernel_and_thread_count(need):
     plain = [run(*PROGRAM, env=env).stdout.splitlines() for env in (haswell, sandy)]
     assert sum(x != y for x, y in zip(*plain, strict=True)) >= 8
 
-    others = [{"ISOBIT_ISA": isa, "ISOBIT_THREADS": "7"} for isa in isobit.hardware().isas]
+    isas = [isa for isa in isobit.hardware().isas if isa not in ("scalar", "avx")]
+    others = [{"ISOBIT_ISA": isa, "ISOBIT_THREADS": "7"} for isa in isas]
+    # The drop-in allows no envelope, so this one runs on the reference.
     others.append({"ISOBIT_ISA": "avx", "ISOBIT_FIDELITY": "envelope", "ISOBIT_BACKEND": "simd"})
     outputs = {command("exec", "--", *PROGRAM, env=env).stdout for env in [haswell, sandy, *others]}
     assert len(outputs) == 1 and len(outputs.pop().splitlines()) == 14

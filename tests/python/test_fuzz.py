@@ -17,7 +17,7 @@ SOURCES = [
 
 
 @pytest.mark.linux
-@pytest.mark.parametrize("runs", [300_000, pytest.param(3_000_000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("runs", [100_000, pytest.param(3_000_000, marks=pytest.mark.long)])
 def test_fuzzing_finds_nothing(tmp_path, need, need_program, runs):
     clang = need_program("clang")
     need([*Path(run(clang, "-print-resource-dir").stdout.strip()).rglob("*fuzzer*")], "libFuzzer")

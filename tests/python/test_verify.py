@@ -90,10 +90,14 @@ def test_each_pinned_digest_has_one_line_and_a_case(tmp_path):
     assert checked <= keys and timed == sorted([p["formula"], p["precision"]] for p in paths)
 
 
-def test_bench_shows_one_digest_for_each_formula_and_precision():
-    output = command("bench").stdout
+@pytest.mark.parametrize(
+    "formulas", [("gemm", "linear", "graph"), pytest.param((), marks=pytest.mark.long)]
+)
+def test_bench_shows_one_digest_for_each_formula_and_precision(formulas):
+    output = command("bench", *formulas).stdout
     rows = re.findall(r"(\w+) +\w+ +\d+ +[\d.]+ +(\w{16})  the pinned", output)
-    served = sum(len(path.precisions) for path in isobit.backends()["reference"].paths)
+    paths = isobit.backends()["reference"].paths
+    served = sum(len(it.precisions) for it in paths if it.formula in formulas or not formulas)
     assert len({digest for _, digest in rows}) == served
     assert {backend for backend, _ in rows} == {"reference", "simd", "fused"}
 
