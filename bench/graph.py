@@ -46,7 +46,10 @@ def maps(options: argparse.Namespace) -> None:
                 out = np.empty(count, dtype)
                 ours, peer = (
                     repeating(functools.partial(function, *operands, out=out))
-                    for function in (getattr(isobit, name), FROM_SCIPY.get(name) or getattr(np, name))
+                    for function in (
+                        getattr(isobit, name),
+                        FROM_SCIPY.get(name) or getattr(np, name),
+                    )
                 )
                 for threads in options.threads:
                     with isobit.using(threads=threads):

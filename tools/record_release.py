@@ -104,7 +104,9 @@ def main() -> None:
     clouds = np.c_[np.cos(angles), np.sin(angles)] + rng.normal(0, 0.1, (3, 12, 2))
     write_interfaces(root, build, folder)
     store_from_the_command(build, folder, clouds[0])
-    contents = store_wave(folder, rng) | store_quantized(folder, rng) | store_topology(folder, clouds)
+    contents = (
+        store_wave(folder, rng) | store_quantized(folder, rng) | store_topology(folder, clouds)
+    )
     (folder / "contents.json").write_text(json.dumps(contents, default=as_json) + "\n")
 
 

@@ -125,7 +125,7 @@ typedef struct isobit_bars {
     const int64_t *cocycle_terms;
     /* Non-zero if a higher threshold would give the same bars, in every dimension. Otherwise they
      * say nothing past the threshold, and a death of INFINITY means only that a bar outlives it. */
-    int32_t complete;
+    int64_t complete;
 } isobit_bars;
 
 ISOBIT_API isobit_status isobit_barcode_bars(const isobit_barcode *barcode, int32_t dim,

@@ -78,9 +78,9 @@ def _precision(*values: Any) -> Any:
         if not _is_tensor(value):
             return reals(value, "x").dtype
         dtype = tf.as_dtype(value.dtype)
-        return np.float32 if dtype.is_floating and dtype.size < 8 else np.float64
+        return f"f{dtype.size}" if dtype.is_floating else float
 
-    return tf.as_dtype(np.result_type(*map(of, values)))
+    return tf.as_dtype(np.result_type(np.float32, *map(of, values)))
 
 
 def _shape(value: Any) -> Any:

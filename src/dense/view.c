@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "numerics/unroll.h"
 #include "runtime/error.h"
 #include "runtime/sizes.h"
 #include "runtime/system.h"
@@ -123,11 +124,18 @@ void *isobit_copy_view(isobit_view *view) {
     return copy;
 }
 
+INLINE void gather(char *to, const char *from, int64_t stride, int64_t count, int64_t size) {
+    for (int64_t i = 0; i < count; i++)
+        memcpy(to + size * i, from + size * i * stride, (size_t)size);
+}
+
 void isobit_gather(char *to, const char *from, int64_t stride, int64_t count, int64_t size) {
     if (stride == 1)
         memcpy(to, from, (size_t)(count * size));
-    else if (size == 4)
-        for (int64_t i = 0; i < count; i++) memcpy(to + 4 * i, from + 4 * i * stride, 4);
+    else if (size == 4) /* a constant size is one move */
+        gather(to, from, stride, count, 4);
+    else if (size == 8)
+        gather(to, from, stride, count, 8);
     else
-        for (int64_t i = 0; i < count; i++) memcpy(to + 8 * i, from + 8 * i * stride, 8);
+        gather(to, from, stride, count, size);
 }

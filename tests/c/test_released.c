@@ -5,7 +5,7 @@
 #define HOLDS(condition, name) _Static_assert(condition, #name " differs from a release's");
 #define HAS_TYPE(thing, ...) __builtin_types_compatible_p(__typeof__(thing), __VA_ARGS__)
 
-#define CONSTANT(name, value) HOLDS((size_t)(name) == (value), name)
+#define CONSTANT(name, value) HOLDS((size_t)(name) == value##U, name)
 #define TYPE(name, ...) HOLDS(HAS_TYPE(name, __VA_ARGS__), name)
 #define FIXED_STRUCT(name, size) HOLDS(sizeof(name) == (size), name)
 #define GROWING_STRUCT(name, size) HOLDS(sizeof(name) >= (size), name)

@@ -15,7 +15,7 @@ static double value_of(const isobit_type *type, int bits) {
 
 static int narrowed(isobit_precision precision, float value) {
     uint16_t bits = 0;
-    store_real(precision, &bits, 0, value);
+    isobit_store_narrow(precision, &bits, 0, value);
     return bits;
 }
 
@@ -31,7 +31,7 @@ static void every_half_and_every_tie(void) {
             for (int sign = 0; sign <= 0x8000; sign += 0x8000) {
                 float unit = sign ? -1 : 1;
                 uint16_t stored = (uint16_t)(sign | bits);
-                double loaded = load_real(halves[i], &stored, 0);
+                double loaded = isobit_load_narrow(halves[i], &stored, 0);
                 CHECK(loaded == unit * value && !signbit(loaded) == !sign);
                 CHECK(narrowed(halves[i], unit * (float)value) == stored);
                 CHECK(narrowed(halves[i], unit * nextafterf(tie, 0)) == stored);

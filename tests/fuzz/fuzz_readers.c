@@ -44,8 +44,7 @@ static void read_npy(const uint8_t *bytes, size_t size) {
     isobit_npy_array array = {0};
     if (isobit_read_npy_stream(file, &array) == ISOBIT_OK) {
         require(array.count * 4 < (int64_t)size);
-        for (int axis = 0; axis < array.rank; axis++)
-            require(isobit_array_stride(&array, axis) >= 0);
+        for (int axis = 0; axis < array.rank; axis++) require(isobit_npy_stride(&array, axis) >= 0);
     }
     free(array.data);
     fclose(file);

@@ -76,7 +76,7 @@ class Bars(Growable):
         death_simplices=POINTER(c_int64),
         cocycle_starts=POINTER(c_int64),
         cocycle_terms=POINTER(c_int64),
-        complete=c_int32,
+        complete=c_int64,
     )
 
 

@@ -1,4 +1,4 @@
-/* What every kernel starts with. A kernel's duties:
+/* What every kernel starts with. A kernel keeps these rules:
  * - Each operator rounds once, as in the reference. Write every fma out.
  * - Every lane of a warp takes part in a shuffle, a vote or a matrix instruction.
  * - No floating-point atomics, and no block waits for another. */

@@ -24,7 +24,7 @@ void isobit_sweep_edges(collapser *it) {
             break;
         reported = it->operations;
         first--;
-        times[first] = it->settle(it, all[first], (int32_t)first);
+        times[first] = it->entry_time(it, all[first], (int32_t)first);
         removed += times[first] == NO_EDGE;
     }
     /* Delays alone can make the reduction longer. */

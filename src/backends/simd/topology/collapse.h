@@ -27,7 +27,7 @@ typedef struct collapser {
     int64_t vertices, operations;
     double worth;
     /* Takes out the edge of rank `now`, and returns when it has to enter, or NO_EDGE. */
-    int32_t (*settle)(struct collapser *it, isobit_edge edge, int32_t now);
+    int32_t (*entry_time)(struct collapser *it, isobit_edge edge, int32_t now);
 } collapser;
 
 void isobit_sweep_edges(collapser *it);

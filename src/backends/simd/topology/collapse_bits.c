@@ -143,7 +143,7 @@ static int32_t time_of_entry(collapse *it, isobit_edge edge, int32_t now) {
     }
 }
 
-static int32_t settle(collapser *base, isobit_edge edge, int32_t now) {
+static int32_t entry_time(collapser *base, isobit_edge edge, int32_t now) {
     collapse *it = (collapse *)base;
     flip_edge(it, it->early, edge);
     int32_t time = time_of_entry(it, edge, now);
@@ -158,7 +158,7 @@ void isobit_collapse_with_bits(collapser base) {
     isobit_budget *budget = base.budget;
     int64_t vertices = base.vertices;
     collapse it = {.base = base, .words = isobit_divide_up(vertices, 64), .slots = 256};
-    it.base.settle = settle;
+    it.base.entry_time = entry_time;
     void *arrays[] = {it.early = isobit_take(budget, vertices * it.words, sizeof *it.early),
                       it.ever = isobit_take(budget, vertices * it.words, sizeof *it.ever),
                       it.word = isobit_take(budget, it.words, sizeof *it.word),

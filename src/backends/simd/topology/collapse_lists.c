@@ -116,7 +116,7 @@ static void detach(list_collapse *it, int32_t vertex, int32_t other) {
     set_entry(it, vertex, (int32_t)(place - list), *last);
 }
 
-static int32_t settle(collapser *base, isobit_edge edge, int32_t now) {
+static int32_t entry_time(collapser *base, isobit_edge edge, int32_t now) {
     list_collapse *it = (list_collapse *)base;
     int32_t i = edge_i(edge), j = edge_j(edge);
     detach(it, i, j);
@@ -147,7 +147,7 @@ static int32_t settle(collapser *base, isobit_edge edge, int32_t now) {
 void isobit_collapse_with_lists(collapser base) {
     isobit_budget *budget = base.budget;
     list_collapse it = {.base = base};
-    it.base.settle = settle;
+    it.base.entry_time = entry_time;
     isobit_build_graph(budget, base.edges, base.vertices, NULL, base.context, &it.graph);
     int64_t most = it.graph.max_degree + 1;
     int64_t ends = it.graph.hub_edges ? 2 * base.edges->count : 0;
