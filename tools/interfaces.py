@@ -115,7 +115,7 @@ def _class_lines(name: str, cls: type) -> Iterator[str]:
             yield f"{name} is a {base.__name__}"
     if issubclass(cls, tuple):  # callers unpack it, so it cannot grow
         yield f"{name} holds {', '.join(cls._fields)}"  # type: ignore[attr-defined]
-    if dataclasses.is_dataclass(cls) or issubclass(cls, tuple) or _is_ours(cls.__init__):  # type: ignore[misc]
+    if dataclasses.is_dataclass(cls) or issubclass(cls, tuple) or _is_ours(cls.__init__):
         yield name + _signature(cls)
     members: set[str] = set()
     for base in filter(_is_ours, cls.__mro__):

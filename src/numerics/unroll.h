@@ -4,7 +4,11 @@
 
 #include <stdint.h>
 
+#ifdef ISOBIT_KEEP_LOOPS /* one body then serves every shape of a kernel */
+#define INLINE static inline
+#else
 #define INLINE static inline __attribute__((always_inline))
+#endif
 
 /* Loops with a constant count, unrolled so that arrays of vectors stay in registers. */
 #if defined(ISOBIT_KEEP_LOOPS) /* for sanitizers, which take minutes to compile them unrolled */

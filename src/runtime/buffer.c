@@ -12,7 +12,7 @@ static void release(const isobit_buffer *buffer) {
 static isobit_status run_on_device(int32_t device, isobit_buffer_operation operation) {
     const isobit_backend_entry *cuda = isobit_find_backend(ISOBIT_BACKEND_CUDA);
     isobit_context context = {.conditions = &isobit_this_thread()->conditions,
-                              .place = {true, device}};
+                              .place = {.resident = true, .device = device}};
     if (isobit_is_ready(cuda, context.conditions)) return cuda->gpu->operate(operation, &context);
     isobit_readiness readiness = isobit_check_gates(cuda, context.conditions);
     char gates[128] = "";

@@ -4,7 +4,7 @@ import ctypes
 import functools
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -77,7 +77,8 @@ def distances(
             long_call("isobit_distances", DistancesArgs(**pairing, out=address, out_row=m))
         else:
             of_tile = functools.partial(distances, metric=metric)
-            fill_distances(executor, of_tile, first, None if y is None else second, out)
+            other = None if y is None else cast(Reals, second)  # an executor takes no GPU's tensor
+            fill_distances(executor, of_tile, cast(Reals, first), other, out)
     return out
 
 
@@ -126,6 +127,7 @@ def edges(
         args = EdgesArgs(**pairing, **limits(radius, memory_limit))
         if executor is None:
             return Edges(*map(place.deliver, _edge_list("isobit_edges", args, first.dtype)))
+    first, second = cast(Reals, first), cast(Reals, second)  # an executor takes no GPU's tensor
     with using(backend="reference"):  # with no pairs to measure, these only check the points
         edges(first, radius, metric, y=first[:0])
         if y is not None:
