@@ -14,6 +14,7 @@ static void count_task(const void *job, int64_t task, isobit_worker *worker) {
     counts[task]++;
 }
 
+/* Up to three threads draw tasks in order, and more have tasks of their own. */
 static int32_t run_counted_tasks(int64_t threads) {
     int counts[TASKS] = {0}, *job = counts;
     isobit_context context = {.threads_used = 1};
@@ -30,20 +31,27 @@ static void each_task_runs_once_awake_or_asleep(void) {
     }
 }
 
-/* Each of two tasks waits for the other, so this hangs unless a sleeping helper really wakes. */
+typedef struct meeting {
+    atomic_int arrived;
+    int threads;
+} meeting;
+
+/* Each task waits for one on every other thread, so this hangs unless all sleeping helpers wake.
+ * None is then free to take another's task. */
 static void meet(const void *job, int64_t task, isobit_worker *worker) {
-    atomic_int *arrived = *(atomic_int *const *)job;
-    (void)task, (void)worker;
-    atomic_fetch_add(arrived, 1);
-    while (atomic_load(arrived) < 2) usleep(50);
+    meeting *it = *(meeting *const *)job;
+    CHECK(task % it->threads == worker->index);
+    int all = (atomic_fetch_add(&it->arrived, 1) / it->threads + 1) * it->threads;
+    while (atomic_load(&it->arrived) < all) usleep(50);
 }
 
-static void helpers_take_part(void) {
+static void helpers_take_part_with_their_own_tasks(void) {
     alarm(120);
     for (int round = 0; round < scaled(200); round++) {
-        atomic_int arrived = 0, *job = &arrived;
+        meeting it = {.threads = (int)random_between(2, 12)}, *job = &it;
         isobit_context context = {0};
-        CHECK_OK(isobit_run_tasks(&context, meet, &job, 2, 2, 0));
+        int64_t tasks = it.threads * random_between(1, 3);
+        CHECK_OK(isobit_run_tasks(&context, meet, &job, tasks, it.threads, 0));
         usleep((unsigned)random_between(0, 1200));
     }
     alarm(0);
@@ -191,7 +199,7 @@ static void a_long_call_reports_and_can_be_cancelled(void) {
     isobit_set_progress(NULL, NULL);
 }
 
-TEST_MAIN(TEST(each_task_runs_once_awake_or_asleep), TEST(helpers_take_part),
+TEST_MAIN(TEST(each_task_runs_once_awake_or_asleep), TEST(helpers_take_part_with_their_own_tasks),
           TEST(running_tasks_have_distinct_indices), TEST(the_first_failure_stops_a_call),
           TEST(concurrent_callers_get_their_own_results), TEST(a_forked_child_has_its_own_pool),
           TEST(a_long_call_reports_and_can_be_cancelled))
