@@ -15,6 +15,10 @@ typedef struct isobit_hardware {
     int64_t memory_bytes;                 /* physical memory as limited by cgroups */
     int64_t byte_dot;   /* 1 with an instruction for 8-bit dot products: AVX-512 VNNI, or NEON's */
     const char *system; /* "linux", "macos" or "other" */
+    /* Only Linux tells these; 0 if unknown. They count online CPUs, whatever the affinity. */
+    int64_t cpus_per_core;            /* the SMT siblings of a fast core */
+    int64_t cpus_per_l2, cpus_per_l3; /* those that share l2_bytes, and l3_bytes */
+    int64_t efficiency_cores;         /* those of a much slower kind, which `cores` includes */
 } isobit_hardware;
 
 ISOBIT_API isobit_status isobit_get_hardware(isobit_hardware *hardware);

@@ -45,7 +45,7 @@ def _device(position: int) -> Device:
 @dataclass(frozen=True)
 class Hardware:
     """The profile. `cores` and `memory_bytes` respect affinity and cgroup limits; a cache size of
-    0 is unknown."""
+    0 is unknown. Only Linux tells the last four, which count online CPUs."""
 
     architecture: str
     cpu: str
@@ -58,6 +58,10 @@ class Hardware:
     memory_bytes: int
     byte_dot: bool
     system: str
+    cpus_per_core: int = 0
+    cpus_per_l2: int = 0
+    cpus_per_l3: int = 0
+    efficiency_cores: int = 0
 
     @property
     def devices(self) -> tuple[Device, ...]:
@@ -81,6 +85,10 @@ def hardware() -> Hardware:
         memory_bytes=raw.memory_bytes,
         byte_dot=bool(raw.byte_dot),
         system=raw.system.decode(),
+        cpus_per_core=raw.cpus_per_core,
+        cpus_per_l2=raw.cpus_per_l2,
+        cpus_per_l3=raw.cpus_per_l3,
+        efficiency_cores=raw.efficiency_cores,
     )
 
 

@@ -77,6 +77,10 @@ void json_machine(json_writer *json) {
     json_integer(json, "memory_bytes", profile->memory_bytes);
     json_bool(json, "byte_dot", profile->byte_dot);
     json_string(json, "system", profile->system);
+    json_integer(json, "cpus_per_core", profile->cpus_per_core);
+    json_integer(json, "cpus_per_l2", profile->cpus_per_l2);
+    json_integer(json, "cpus_per_l3", profile->cpus_per_l3);
+    json_integer(json, "efficiency_cores", profile->efficiency_cores);
     json_open(json, "devices", '[');
     for (int32_t i = 0; i < isobit_device_count(); i++) json_device(json, device_at(i));
     json_close(json, ']');

@@ -45,6 +45,11 @@ static void print_machine(void) {
     printf("cpu       %s (%s)\n", *profile->cpu ? profile->cpu : "unnamed", profile->architecture);
     printf("isas      %s%s\n", isas, profile->byte_dot ? ", with 8-bit dot products" : "");
     printf("cores     %d usable of %" PRId64 "\n", profile->cores, profile->online_cores);
+    if (profile->efficiency_cores)
+        printf("          %" PRId64 " are efficiency cores\n", profile->efficiency_cores);
+    if (profile->cpus_per_core)
+        printf("sharing   %" PRId64 " to a core, %" PRId64 " to an L2, %" PRId64 " to an L3\n",
+               profile->cpus_per_core, profile->cpus_per_l2, profile->cpus_per_l3);
     printf("caches    L1 %" PRId64 " KiB, L2 %" PRId64 " KiB, L3 %" PRId64 " KiB\n",
            profile->l1_bytes / ISOBIT_KIB, profile->l2_bytes / ISOBIT_KIB,
            profile->l3_bytes / ISOBIT_KIB);

@@ -45,6 +45,10 @@ isobit_hardware isobit_derive_profile(const isobit_machine_facts *facts) {
         .l2_bytes = isobit_max(facts->cache_bytes[1], 0),
         .l3_bytes = isobit_max(facts->cache_bytes[2], 0),
         .memory_bytes = limited(isobit_max(facts->physical_bytes, 0), facts->memory_limit_bytes),
+        .cpus_per_core = facts->core_cpus,
+        .cpus_per_l2 = facts->cache_cpus[1],
+        .cpus_per_l3 = facts->cache_cpus[2],
+        .efficiency_cores = facts->efficiency_cores,
     };
     if (facts->architecture == ISOBIT_X86_64) profile.isas |= x86_isas(facts);
     if (facts->architecture == ISOBIT_AARCH64 && (facts->hwcap & ISOBIT_HWCAP_ASIMD))
@@ -64,6 +68,23 @@ isobit_hardware isobit_derive_profile(const isobit_machine_facts *facts) {
     while (length && name[length - 1] == ' ') length--;
     memcpy(profile.cpu, name, length);
     return profile;
+}
+
+int64_t isobit_l2_share(const isobit_hardware *profile, int64_t threads) {
+    if (profile->cpus_per_l2 <= 1) return profile->l2_bytes;
+    int64_t sharing = isobit_divide_up(threads * profile->cpus_per_l2, profile->online_cores);
+    return profile->l2_bytes / isobit_clamp(sharing, 1, profile->cpus_per_l2);
+}
+
+int64_t isobit_l3_share(const isobit_hardware *profile) {
+    return profile->l3_bytes / limited(isobit_max(profile->cores, 1), profile->cpus_per_l3);
+}
+
+bool isobit_threads_are_uneven(const isobit_hardware *profile, int64_t threads) {
+    if (!profile->efficiency_cores && profile->cpus_per_core <= 1) return false;
+    int64_t fast_cpus = profile->online_cores - profile->efficiency_cores;
+    if (threads * isobit_max(profile->cpus_per_core, 1) <= fast_cpus) return false;
+    return profile->efficiency_cores || threads < fast_cpus;
 }
 
 uint32_t isobit_capped_isas(uint32_t isas, isobit_isa cap) {

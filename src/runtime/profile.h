@@ -25,10 +25,11 @@ typedef struct isobit_machine_facts {
     int64_t cache_bytes[3];
     int64_t physical_bytes, memory_limit_bytes;
     const char *system; /* NULL for "other" */
+    int64_t core_cpus, cache_cpus[3], efficiency_cores;
 } isobit_machine_facts;
 
-/* Adds the cache sizes and cgroup limits found in /proc and /sys under `root` ("" for this
- * machine). */
+/* Adds the kinds of cores, their caches and the cgroup limits found in /proc and /sys under `root`
+ * ("" for this machine). */
 void isobit_read_linux_facts(const char *root, isobit_machine_facts *facts);
 
 /* Reads a sysctl value of at most `capacity` bytes, or gives false. */
@@ -41,6 +42,16 @@ isobit_hardware isobit_derive_profile(const isobit_machine_facts *facts);
 
 /* This machine's profile, probed at the first call. */
 const isobit_hardware *isobit_profile(void);
+
+/* What each of a call's threads has of L2, if the system spreads them out; 0 if unknown. */
+int64_t isobit_l2_share(const isobit_hardware *profile, int64_t threads);
+
+/* What a thread has of L3 while all usable cores are busy; 0 if unknown. */
+int64_t isobit_l3_share(const isobit_hardware *profile);
+
+/* Whether some of that many threads will run much slower than others: on efficiency cores, or two
+ * to a core while others have their own. Equal shares of the work then end far apart. */
+bool isobit_threads_are_uneven(const isobit_hardware *profile, int64_t threads);
 
 /* The members of the set `isas` that the cap admits. */
 uint32_t isobit_capped_isas(uint32_t isas, isobit_isa cap);

@@ -1,4 +1,4 @@
-/* Cache sizes and cgroup limits, from the files that Linux keeps them in. */
+/* Kinds of cores, caches and cgroup limits, from the files that Linux keeps them in. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,7 +7,7 @@
 #include "runtime/sizes.h"
 #include "runtime/system.h"
 
-enum { PATH_BYTES = 1024, VALUE_BYTES = 64 };
+enum { PATH_BYTES = 1024, VALUE_BYTES = 64, LIST_BYTES = 4096, MAX_CPUS = 1 << 14 };
 
 static bool read_value(const char *folder, const char *name, char value[VALUE_BYTES]) {
     char path[PATH_BYTES + VALUE_BYTES];
@@ -25,15 +25,55 @@ static int64_t read_number(const char *folder, const char *name, int field) {
     return number;
 }
 
-static void read_caches(const char *root, isobit_machine_facts *facts) {
+/* The CPUs in a list such as "0-7,96-103". A missing file has none. */
+static int64_t count_cpus(const char *folder, const char *name) {
+    char path[PATH_BYTES + VALUE_BYTES], list[LIST_BYTES];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    if (!isobit_read_text(path, list, sizeof list)) return 0;
+    int64_t count = 0;
+    for (char *next = list; *next >= '0' && *next <= '9'; next += *next == ',') {
+        int64_t first = strtoll(next, &next, 10);
+        int64_t last = *next == '-' ? strtoll(next + 1, &next, 10) : first;
+        if (last < first || last >= MAX_CPUS) return 0;
+        count += last - first + 1;
+    }
+    return count;
+}
+
+static int64_t read_capacity(const char *root, int64_t cpu) {
+    char folder[PATH_BYTES];
+    snprintf(folder, sizeof folder, "%s/sys/devices/system/cpu/cpu%d", root, (int)cpu);
+    return read_number(folder, "cpu_capacity", 0);
+}
+
+/* Counts the efficiency cores, and returns a fast CPU. Intel's have a PMU of their own, and come
+ * last. Arm's are known by their capacity, on a scale that ends at 1,024, and often come first. */
+static int64_t read_kinds(const char *root, isobit_machine_facts *facts) {
+    facts->efficiency_cores = count_cpus(root, "sys/devices/cpu_atom/cpus");
+    if (facts->architecture != ISOBIT_AARCH64) return 0;
+    int64_t fastest = 0, highest = 0;
+    for (int64_t cpu = 0; cpu < facts->online_cores; cpu++) {
+        int64_t capacity = read_capacity(root, cpu);
+        if (capacity <= 0) break;
+        if (capacity > highest) highest = capacity, fastest = cpu;
+        facts->efficiency_cores += capacity < 1024 * 2 / 3;
+    }
+    return fastest;
+}
+
+static void read_core(const char *root, int64_t cpu, isobit_machine_facts *facts) {
+    char folder[PATH_BYTES], type[VALUE_BYTES];
+    size_t top =
+        (size_t)snprintf(folder, sizeof folder, "%s/sys/devices/system/cpu/cpu%d", root, (int)cpu);
+    if (top >= sizeof folder) return;
+    facts->core_cpus = count_cpus(folder, "topology/thread_siblings_list");
     for (int index = 0; index < 8; index++) {
-        char folder[PATH_BYTES], type[VALUE_BYTES];
-        snprintf(folder, sizeof folder, "%s/sys/devices/system/cpu/cpu0/cache/index%d", root,
-                 index);
+        snprintf(folder + top, sizeof folder - top, "/cache/index%d", index);
         if (!read_value(folder, "type", type)) return;
         int64_t level = read_number(folder, "level", 0), kib = read_number(folder, "size", 0);
-        if (strncmp(type, "Instruction", 11) != 0 && level >= 1 && level <= 3 && kib > 0)
-            facts->cache_bytes[level - 1] = kib * ISOBIT_KIB;
+        if (strncmp(type, "Instruction", 11) == 0 || level < 1 || level > 3 || kib <= 0) continue;
+        facts->cache_bytes[level - 1] = kib * ISOBIT_KIB;
+        facts->cache_cpus[level - 1] = count_cpus(folder, "shared_cpu_list");
     }
 }
 
@@ -80,6 +120,6 @@ static void read_cgroups(const char *root, isobit_machine_facts *facts) {
 }
 
 void isobit_read_linux_facts(const char *root, isobit_machine_facts *facts) {
-    read_caches(root, facts);
+    read_core(root, read_kinds(root, facts), facts);
     read_cgroups(root, facts);
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "check.h"
+#include "machines.h"
 #include "runtime/profile.h"
 #include "runtime/settings.h"
 #include "runtime/sizes.h"
@@ -52,8 +53,8 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return remove(path);
 }
 
-/* A machine of 64 cores and 256 GiB with these files: pairs of path and content, then NULL. */
-static isobit_hardware replay(int64_t affinity_cores, const char *const *files) {
+/* A machine with these files: pairs of path and content, then NULL. */
+static isobit_hardware replay(isobit_machine_facts facts, const char *const *files) {
     char root[] = "/tmp/isobit-profile-XXXXXX";
     CHECK(mkdtemp(root));
     for (; *files; files += 2) {
@@ -67,14 +68,17 @@ static isobit_hardware replay(int64_t affinity_cores, const char *const *files) 
         FILE *file = fopen(path, "w");
         CHECK(file && fputs(files[1], file) >= 0 && fclose(file) == 0);
     }
-    isobit_machine_facts facts = {
-        .online_cores = 64, .affinity_cores = affinity_cores, .physical_bytes = INT64_C(256) << 30};
     isobit_read_linux_facts(root, &facts);
     CHECK(nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0);
     return isobit_derive_profile(&facts);
 }
 
-#define REPLAY(affinity, ...) replay(affinity, (const char *const[]){__VA_ARGS__, NULL})
+#define FILES(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define REPLAY(affinity, ...)                                                                      \
+    replay((isobit_machine_facts){.online_cores = 64,                                              \
+                                  .affinity_cores = (affinity),                                    \
+                                  .physical_bytes = INT64_C(256) << 30},                           \
+           FILES(__VA_ARGS__))
 
 static void a_quota_of_two_on_64_cores_gives_two_threads(void) {
     isobit_hardware profile = REPLAY(64, "proc/self/cgroup", "0::/\n", "sys/fs/cgroup/cpu.max",
@@ -125,6 +129,63 @@ static void caches_are_the_data_caches(void) {
                                      CACHE("2", "Unified\n", "2\n", "2048K\n"));
     CHECK(profile.l1_bytes == 48 * ISOBIT_KIB && profile.l2_bytes == 2 * ISOBIT_MIB);
     CHECK(profile.l3_bytes == 0);
+}
+
+#define CPU(number, name) ("sys/devices/system/cpu/cpu" number "/" name)
+#define LEVEL_OF(cpu, index, level, size, sharing)                                                 \
+    CPU(cpu, "cache/index" index "/type"), "Unified\n", CPU(cpu, "cache/index" index "/level"),    \
+        level, CPU(cpu, "cache/index" index "/size"), size,                                        \
+        CPU(cpu, "cache/index" index "/shared_cpu_list"), sharing
+#define CORE(cpu, siblings, l1, l2, l3, l3_cpus)                                                   \
+    CPU(cpu, "topology/thread_siblings_list"), siblings, LEVEL_OF(cpu, "0", "1", l1, siblings),    \
+        LEVEL_OF(cpu, "1", "2", l2, siblings), LEVEL_OF(cpu, "2", "3", l3, l3_cpus)
+#define LINUX(architecture, cpus, ...)                                                             \
+    replay((isobit_machine_facts){ISOBIT_##architecture, .online_cores = (cpus)},                  \
+           FILES(__VA_ARGS__))
+
+static void check_cores(isobit_hardware found, const isobit_hardware *known) {
+    CHECK(found.cores == known->cores && found.efficiency_cores == known->efficiency_cores);
+    CHECK(found.l1_bytes == known->l1_bytes && found.cpus_per_core == known->cpus_per_core);
+    CHECK(found.l2_bytes == known->l2_bytes && found.cpus_per_l2 == known->cpus_per_l2);
+    CHECK(found.l3_bytes == known->l3_bytes && found.cpus_per_l3 == known->cpus_per_l3);
+}
+
+static void siblings_slices_and_slow_cores_are_counted(void) {
+    check_cores(LINUX(X86_64, 192, CORE("0", "0,96\n", "32K", "1024K", "32768K", "0-7,96-103\n")),
+                &chiplet_server);
+    check_cores(LINUX(X86_64, 20, CORE("0", "0-1\n", "48K", "1280K", "24576K", "0-19\n"),
+                      "sys/devices/cpu_atom/cpus", "12-19\n"),
+                &hybrid_laptop);
+    check_cores(LINUX(AARCH64, 64, CORE("0", "0\n", "64K", "1024K", "32768K", "0-63\n"),
+                      CPU("0", "cpu_capacity"), "1024\n", CPU("1", "cpu_capacity"), "1024\n"),
+                &arm_server);
+
+    isobit_hardware board =
+        LINUX(AARCH64, 4, CORE("0", "0", "32K", "128K", "3072K", "0-3"),
+              CORE("3", "3", "64K", "512K", "3072K", "0-3"), CPU("0", "cpu_capacity"), "414",
+              CPU("1", "cpu_capacity"), "414", CPU("2", "cpu_capacity"), "870",
+              CPU("3", "cpu_capacity"), "1024");
+    CHECK(board.efficiency_cores == 2 && board.l2_bytes == 512 * ISOBIT_KIB);
+
+    isobit_hardware odd =
+        LINUX(X86_64, 8, CORE("0", "7-3", "32K", "512K", "8192K", "0-99999999999999999999"),
+              "sys/devices/cpu_atom/cpus", "\n");
+    CHECK(!odd.cpus_per_core && !odd.cpus_per_l3 && !odd.efficiency_cores);
+    CHECK(isobit_l2_share(&odd, 8) == 512 * ISOBIT_KIB && isobit_l3_share(&odd) == ISOBIT_MIB);
+}
+
+static void threads_share_caches_and_cores_once_they_must(void) {
+    CHECK(isobit_l2_share(&chiplet_server, 96) == ISOBIT_MIB);
+    CHECK(isobit_l2_share(&chiplet_server, 97) == ISOBIT_MIB / 2);
+    CHECK(isobit_l2_share(&arm_server, 1024) == ISOBIT_MIB);
+    CHECK(isobit_l3_share(&chiplet_server) == 2 * ISOBIT_MIB);
+    CHECK(isobit_l3_share(&arm_server) == ISOBIT_MIB / 2);
+    for (int64_t threads = 1; threads <= 192; threads++) {
+        CHECK(isobit_threads_are_uneven(&chiplet_server, threads) ==
+              (threads > 96 && threads < 192));
+        CHECK(isobit_threads_are_uneven(&hybrid_laptop, threads) == (threads > 6));
+        CHECK(!isobit_threads_are_uneven(&arm_server, threads));
+    }
 }
 
 static void the_byte_dot_product_needs_its_vector_set(void) {
@@ -207,4 +268,6 @@ TEST_MAIN(TEST(a_mac_uses_its_fast_cores_and_their_caches),
           TEST(instruction_sets_need_the_cpu_and_the_os), TEST(a_cap_only_lowers),
           TEST(a_quota_of_two_on_64_cores_gives_two_threads), TEST(the_tightest_limit_wins),
           TEST(version_one_cgroups_are_read_in_a_container),
-          TEST(absent_or_odd_limits_are_no_limits), TEST(caches_are_the_data_caches))
+          TEST(absent_or_odd_limits_are_no_limits), TEST(caches_are_the_data_caches),
+          TEST(siblings_slices_and_slow_cores_are_counted),
+          TEST(threads_share_caches_and_cores_once_they_must))

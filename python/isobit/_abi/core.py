@@ -81,6 +81,10 @@ class Hardware(Growable):
         memory_bytes=c_int64,
         byte_dot=c_int64,
         system=c_char_p,
+        cpus_per_core=c_int64,
+        cpus_per_l2=c_int64,
+        cpus_per_l3=c_int64,
+        efficiency_cores=c_int64,
     )
 
 
