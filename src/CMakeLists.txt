@@ -41,6 +41,7 @@ function(isobit_add_library target kind scope)
   target_link_libraries(${target} ${scope} Threads::Threads m ${CMAKE_DL_LIBS})
 endfunction()
 
+set(ISOBIT_OBJECTS ${objects} PARENT_SCOPE)
 isobit_add_library(isobit_static STATIC PUBLIC)
 
 if(ISOBIT_SHARED)

@@ -1,9 +1,10 @@
 """The CPU benchmarks still fit the library. No time is judged."""
 
+import re
 import sys
 
 import pytest
-from support import BUILD, ROOT, run
+from support import BUILD, ROOT, has_simd, run
 
 import isobit
 
@@ -18,3 +19,12 @@ def test_the_gemm_benchmark_names_the_kernels_that_it_times():
         sys.executable, script, "--classes", "--no-extras", env={"ISOBIT_BUILD": str(BUILD)}
     )
     assert f"({isa})" in result.stdout
+
+
+@pytest.mark.linux
+def test_the_model_of_many_cores_sees_the_tasks(need):
+    need(has_simd(), "vectors with FMA")
+    options = ["--only", "gemm 512", "--cores", "4", "--runs", "1", "--parts"]
+    script = ROOT / "bench" / "cores.py"
+    result = run(sys.executable, script, *options, env={"ISOBIT_BUILD": str(BUILD)})
+    assert re.search(r"run_block +1 rounds", result.stdout)
