@@ -17,8 +17,8 @@ static int64_t staggered(const wave_grid *grid, int64_t size) {
     return (bytes + 9 * ISOBIT_CACHE_LINE) / grid->element_bytes;
 }
 
-/* Returns the slab's size. Along a row, the gap is whole cache lines. */
-static int64_t lay_out_slab(wave_grid *grid, int axis) {
+/* Along a row, the gap is whole cache lines. */
+static void lay_out_slab(wave_grid *grid, int axis) {
     wave_axis *along = &grid->axes[axis];
     int64_t granule = axis == 2 ? ISOBIT_CACHE_LINE / grid->element_bytes : 1;
     along->gap_begin = isobit_round_up(along->before, granule);
@@ -29,7 +29,7 @@ static int64_t lay_out_slab(wave_grid *grid, int axis) {
         along->slab_strides[a] = size;
         size *= (a == 2 ? grid->pitch : grid->axes[a].length) - (a == axis ? along->gap : 0);
     }
-    return staggered(grid, size);
+    along->slab_size = staggered(grid, size);
 }
 
 static int64_t append(int64_t *end, int64_t size) {
@@ -38,22 +38,22 @@ static int64_t append(int64_t *end, int64_t size) {
 }
 
 static void lay_out_state(wave_grid *grid) {
-    int64_t end = 0, slab_sizes[3];
-    for (int axis = 0; axis < 3; axis++) slab_sizes[axis] = lay_out_slab(grid, axis);
+    int64_t end = 0;
+    for (int axis = 0; axis < 3; axis++) lay_out_slab(grid, axis);
     for (int half = 0; half < 2; half++)
         for (int c = 0; c < 3; c++)
             if (wave_has_component(grid->first_axis, half, c))
                 grid->fields[half][c] = append(&end, grid->size);
     grid->polarization = append(&end, grid->poles * grid->electric * grid->size);
-    for (int half = 0; half < 2; half++)
-        for (int c = 0; c < 3; c++)
-            for (int axis = 0; axis < 3; axis++)
+    for (int axis = 0; axis < 3; axis++)
+        for (int half = 0; half < 2; half++)
+            for (int c = 0; c < 3; c++)
                 if (wave_has_term(grid->first_axis, half, c, axis))
-                    grid->memory[half][c][axis] = append(&end, slab_sizes[axis]);
+                    grid->memory[half][c][axis] = append(&end, grid->axes[axis].slab_size);
     grid->state_size = end;
     for (int c = 0; c < grid->electric; c++)
         for (int axis = grid->first_axis; axis < 3; axis++)
-            grid->inverse_memory[c][axis] = append(&end, slab_sizes[axis]);
+            grid->inverse_memory[c][axis] = append(&end, grid->axes[axis].slab_size);
     grid->recording_size = end;
 }
 

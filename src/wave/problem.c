@@ -4,6 +4,7 @@
 
 #include "runtime/check.h"
 #include "wave/resident.h"
+#include "wave/values.h"
 
 #define MAX_CELLS (INT64_C(1) << 40)
 #define MAX_POINTS (INT64_C(1) << 30)
@@ -118,13 +119,12 @@ isobit_status isobit_wave_check_values(isobit_precision precision, wave_array ar
     int64_t count = count_of(array);
     if (count == 0 || (!array.data && array.optional)) return ISOBIT_OK;
     if (!array.data) return REFUSE("%s is null", array.name);
-    wave_range seen = {INFINITY, -INFINITY};
-    for (int64_t i = 0; i < count; i++) {
+    wave_range seen =
+        ISOBIT_SCALAR_VARIANT(isobit_wave_find_extremes, precision)(array.data, count);
+    bool is_fine = is_within(seen.low, allowed) && is_within(seen.high, allowed);
+    for (int64_t i = 0; !is_fine && i < count; i++) {
         double value = load_real(precision, array.data, i);
-        if (is_within(value, seen)) continue;
         if (!is_within(value, allowed)) return refuse_value(array, count, i, value, allowed);
-        if (value < seen.low) seen.low = value;
-        if (value > seen.high) seen.high = value;
     }
     if (found) *found = seen;
     return ISOBIT_OK;

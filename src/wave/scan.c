@@ -4,8 +4,13 @@
 #include "runtime/error.h"
 #include "wave/passes.h"
 #include "wave/problem.h"
+#include "wave/values.h"
 
 static wave_range scan_on_host(isobit_precision precision, const wave_scan *scan) {
+    if (scan->runs == 1 && !scan->marks && !scan->factors && !scan->poles)
+        return ISOBIT_SCALAR_VARIANT(isobit_wave_find_extremes, precision)(
+            (const char *)scan->values + scan->first * isobit_element_size(precision),
+            scan->run_length);
     wave_range found = {INFINITY, -INFINITY};
     for (int64_t run = 0; run < scan->runs; run++) {
         int64_t first = scan->first + run * scan->run_stride;

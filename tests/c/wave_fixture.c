@@ -15,7 +15,7 @@ static void choose_grid(sample *it, int64_t room) {
     isobit_wave_problem *p = &it->problem;
     p->precision = one_in(2) ? ISOBIT_F32 : ISOBIT_F64;
     p->axes = one_in(2) ? 2 : 3;
-    p->order = one_in(2) ? 2 : 2 * (int32_t)random_between(2, 4);
+    p->order = 2 * (int32_t)(one_in(4) ? random_between(3, 4) : random_between(1, 2));
     p->average = one_in(3);
     it->cells = 1;
     for (int n = 0, first = (int)random_between(0, 2); n < p->axes; n++) {

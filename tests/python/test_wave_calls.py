@@ -69,6 +69,23 @@ def test_bad_arguments_are_named(changes, error, words):
         wave.simulate(**rich(2) | changes)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("cell", [0, 255, 256, 599])
+def test_one_odd_cell_is_found_wherever_it_lies(dtype, cell):
+    def problem(value):
+        eps_r = np.full((30, 20), 4, dtype)
+        eps_r.flat[cell] = value
+        point = [[(1, 1)]]
+        return wave.Problem(
+            eps_r, spacing=0.01, dt=1e-12, sources=point, receivers=point, currents=[[[1.0]]]
+        )
+
+    assert problem(1).max_dt == problem(4).max_dt / 2
+    for value in (np.nan, 0, 1e13):
+        with pytest.raises(ValueError, match=re.escape(f"eps_r[{cell // 20}, {cell % 20}] is")):
+            problem(value)
+
+
 def test_an_unstable_dt_is_refused_with_the_largest_stable_one():
     arguments = rich(3, order=6, dt=5e-11)
     with pytest.raises(ValueError, match="largest stable dt") as refusal:

@@ -1,10 +1,10 @@
 /* The curl updates of a tile. One body serves 2-D and 3-D, and its constant `form` strips it down
- * to what some rows need. At order 2 it does both halves of a step at once, and E takes the new H
- * from registers. */
+ * to what some rows need. At orders 2 and 4 it does both halves of a step at once. */
 #include "backends/simd/kernels.h"
 #include "backends/simd/wave/rows.h"
 
-/* Under a sanitizer, one rolled copy of the body serves every form: eight take a minute to compile.
+/* Under a sanitizer, one rolled copy of the body serves every form: twelve take a minute to
+ * compile.
  */
 #ifdef __has_feature
 #if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
@@ -17,27 +17,52 @@
 #define SPECIALIZED INLINE
 #endif
 
-enum { FUSED = 2 }; /* after WAVE_H and WAVE_E */
+#define REAL_BYTES ((int64_t)sizeof(real))
+
+enum { PREFETCH_BYTES = 256 };
+enum { FUSED = 2 };      /* after WAVE_H and WAVE_E */
+enum { ANY_RADIUS = 0 }; /* the grid's, in a rolled loop */
 
 typedef struct form {
-    int first_axis;
-    int halves;   /* WAVE_H or WAVE_E at any order, or FUSED */
-    bool general; /* the rows may lie in a layer, or have a permeability or a set for each component
-                   */
+    int first_axis, radius, halves;
+    /* Whether the rows may lie in a layer, or have a permeability, a set for each component, poles,
+     * or old values to keep. */
+    bool general;
 } form;
 
-/* What a run of rows works on, in locals, so that no store can alias it. Pointers are to column 0
- * of the current row. */
+/* What stays the same for a run of rows, in locals, so that no store can alias it. */
 typedef struct operands {
-    real *fields[2][3], *memories[2][3][3], *old[3];
-    const real *retain[3], *respond[3], *inverse_mu[3];
+    const wave_medium *medium;
+    const real *state;
+    /* The bytes from the state to each. */
+    int64_t to_retain[3], to_respond[3], to_inverse_mu[3], to_first_strength[3];
+    real *old;
     void *along[2][WAVE_FILTER_TERMS];
-    filter across[2][2]; /* [half][axis] */
-    vec courant[3];
-    real ratios[WAVE_MAX_RADIUS];
-    int64_t strides[3], radius;
-    bool in_layer[2], magnetic, keeps_old;
+    vec courant[3], ratio, first_rate;
+    int64_t slab_bytes[3], radius, poles;
+    bool magnetic;
+    bool has_extras; /* poles, or old rows to keep */
 } operands;
+
+/* A half's layers. A run of rows lies wholly in an axis's layer, or wholly outside. */
+typedef struct half_layers {
+    filter across[2];
+    /* In the half's first slab of each axis: the bytes from a cell of the state to its memory. */
+    int64_t to_slab[3];
+    bool in_layer[2];
+} half_layers;
+
+/* A vector of E's row. Every address in a field is worked out from these few registers. A pointer
+ * to each array would be spilled, and where loads may not pass a store whose address is unknown, as
+ * in many virtual machines, each reload then waits for the one before. */
+typedef struct cursor {
+    vec h[3], h_before[3]; /* the new H, of this vector and of the one before */
+    char *cell, *row;      /* in the state's first array */
+    int64_t array_bytes, stride_bytes[2];
+} cursor;
+
+/* Keeps the compiler from hoisting, and so spilling, what is worked out from a value. */
+#define OPAQUE(x) __asm__ volatile("" : "+r"(x))
 
 #define EACH_COMPONENT(f, half, c)                                                                 \
     UNROLL(c, 3)                                                                                   \
@@ -47,216 +72,349 @@ typedef struct operands {
         UNROLL(axis, 3)                                                                            \
             if (wave_has_term((f).first_axis, half, (int)(c), (int)(axis)))
 
-/* The other half's component whose difference along an axis enters c, `cells` on along that axis.
- */
-INLINE vec neighbour(const operands *in, int half, int64_t c, int64_t axis, int64_t k,
-                     int64_t cells) {
-    return vload(in->fields[!half][3 - c - axis] + k + cells * (axis == 2 ? 1 : in->strides[axis]));
+INLINE int64_t bytes_between(const void *from, const void *to) {
+    return (int64_t)((uintptr_t)to - (uintptr_t)from);
 }
 
-INLINE vec pair(const operands *in, int half, int64_t c, int64_t axis, int64_t k, int64_t m) {
-    return neighbour(in, half, c, axis, k, m + (half == WAVE_H)) -
-           neighbour(in, half, c, axis, k, -m - (half == WAVE_E));
+INLINE int64_t column_of(const cursor *here) { return (real *)here->cell - (real *)here->row; }
+
+/* The cursor's vector in an array that starts so many bytes from the state. */
+INLINE real *beside(const cursor *here, int64_t bytes) {
+    return (real *)((uintptr_t)here->cell + (uintptr_t)bytes); // NOLINT(performance-no-int-to-ptr)
 }
 
-/* `slab_k` is the column in the last axis's slabs, if the vector is `along` one of its layers. */
-INLINE void stretch(form f, const operands *in, int half, vec d[3][3], int64_t k, bool along,
-                    int64_t slab_k) {
-    UNROLL(axis, 3) {
-        if (axis < f.first_axis || !(axis == 2 ? along : f.general && in->in_layer[axis])) continue;
-        filter terms =
-            axis == 2 ? load_filter(in->along[half], WAVE_GAIN, 2, k) : in->across[half][axis];
-        UNROLL(c, 3) {
-            if (!wave_has_term(f.first_axis, half, (int)c, (int)axis)) continue;
-            real *memory = in->memories[half][c][axis] + (axis == 2 ? slab_k : k);
-            vec held = vload(memory);
-            vstore(memory, remember(terms, d[c][axis], held));
-            d[c][axis] = vfma(terms.gain, d[c][axis], held);
+/* A 3-D row reads more arrays than the hardware's prefetchers follow. */
+INLINE void fetch_ahead(form f, const void *address) {
+    if (f.first_axis == 0) __builtin_prefetch((const char *)address + PREFETCH_BYTES);
+}
+
+/* How far H's row is ahead of E's, along the first axis. */
+INLINE int64_t lead_of(form f, int half) {
+    return f.halves == FUSED && half == WAVE_H ? f.radius - 1 : 0;
+}
+
+/* Component c of a field, where a half is being updated. */
+INLINE char *field_at(form f, const cursor *here, int half, int field, int64_t c) {
+    char *cell = here->cell + lead_of(f, half) * here->stride_bytes[f.first_axis];
+    return cell + (3 * field + c - f.first_axis) * here->array_bytes;
+}
+
+/* Of the other half's component whose difference along an axis enters c: `cells` on along it. A
+ * fused E takes what it can of the new H from registers, since that is not stored yet. */
+INLINE vec neighbour(form f, const cursor *here, int half, int64_t c, int64_t axis, int64_t cells) {
+    int64_t other = 3 - c - axis, stride = axis == 2 ? REAL_BYTES : here->stride_bytes[axis];
+    if (f.halves == FUSED && half == WAVE_E) {
+        if (cells == lead_of(f, WAVE_H) && (f.radius == 1 || axis == f.first_axis))
+            return here->h[other];
+        if (f.radius == 1 && axis == 2) return vbehind(here->h_before[other], here->h[other]);
+    }
+    return vload((real *)(field_at(f, here, half, !half, other) + cells * stride));
+}
+
+INLINE vec pair(form f, const cursor *here, int half, int64_t c, int64_t axis, int64_t m) {
+    return neighbour(f, here, half, c, axis, m + (half == WAVE_H)) -
+           neighbour(f, here, half, c, axis, -m - (half == WAVE_E));
+}
+
+INLINE void find_differences(form f, const operands *in, const cursor *here, int half,
+                             vec d[3][3]) {
+    EACH_TERM(f, half, c, axis) {
+        d[c][axis] = pair(f, here, half, c, axis, 0);
+        if (f.radius == 2)
+            d[c][axis] = vfma(in->ratio, pair(f, here, half, c, axis, 1), d[c][axis]);
+    }
+    if (f.radius != ANY_RADIUS) return;
+    KEEP_ROLLED for (int64_t m = 1; m < in->radius; m++) {
+        vec ratio = vsplat((real)in->medium->ratios[m]);
+        EACH_TERM(f, half, c, axis) {
+            d[c][axis] = vfma(ratio, pair(f, here, half, c, axis, m), d[c][axis]);
         }
     }
 }
 
-INLINE void advance_h(form f, const operands *in, vec d[3][3], int64_t k, vec h[3]) {
+/* `along` is whether the vector has a cell in a layer of the last axis. */
+INLINE void stretch(form f, const operands *in, int half, const half_layers *layers,
+                    const cursor *here, bool along, vec d[3][3]) {
+    UNROLL(axis, 3) {
+        if (axis < f.first_axis || !(axis == 2 ? along : f.general && layers->in_layer[axis]))
+            continue;
+        filter terms = axis == 2 ? load_filter(in->along[half], WAVE_GAIN, 2, column_of(here))
+                                 : layers->across[axis];
+        char *memory = (char *)beside(here, layers->to_slab[axis]);
+        UNROLL(c, 3) {
+            if (!wave_has_term(f.first_axis, half, (int)c, (int)axis)) continue;
+            fetch_ahead(f, memory);
+            vec held = vload((real *)memory);
+            vstore((real *)memory, remember(terms, d[c][axis], held));
+            d[c][axis] = vfma(terms.gain, d[c][axis], held);
+            memory += in->slab_bytes[axis];
+        }
+    }
+}
+
+INLINE void advance_h(form f, const operands *in, cursor *here, vec d[3][3]) {
     EACH_COMPONENT(f, WAVE_H, c) {
         int64_t a = (c + 1) % 3, b = (c + 2) % 3;
         vec first = in->courant[a], second = in->courant[b];
         if (f.general && in->magnetic) {
-            first *= vload(in->inverse_mu[c] + k);
-            second *= vload(in->inverse_mu[c] + k);
+            first *= vload(beside(here, in->to_inverse_mu[c]));
+            second *= vload(beside(here, in->to_inverse_mu[c]));
         }
-        h[c] = vload(in->fields[WAVE_H][c] + k);
-        if (a >= f.first_axis) h[c] = vfms(first, d[c][a], h[c]);
-        if (b >= f.first_axis) h[c] = vfma(second, d[c][b], h[c]);
-        vstore(in->fields[WAVE_H][c] + k, h[c]);
+        vec h = vload((real *)field_at(f, here, WAVE_H, WAVE_H, c));
+        if (a >= f.first_axis) h = vfms(first, d[c][a], h);
+        if (b >= f.first_axis) h = vfma(second, d[c][b], h);
+        here->h_before[c] = here->h[c];
+        here->h[c] = h;
     }
 }
 
-INLINE void advance_e(form f, const operands *in, vec d[3][3], int64_t k, const vec e[3]) {
-    vec retain = vzero(), respond = vzero();
+/* Advances a Debye pole, and adds to `released` what it gives back to E. */
+INLINE void relax(form f, const cursor *here, int64_t pole, vec rate, const int64_t to_strength[3],
+                  const vec old[3], vec released[3]) {
+    vec strength = vzero();
+    EACH_COMPONENT(f, WAVE_E, c) {
+        real *held =
+            (real *)field_at(f, here, WAVE_E, WAVE_E, c + (pole + 1) * (f.first_axis ? 1 : 3));
+        fetch_ahead(f, held);
+        if (c == 0 || f.general) strength = vload(beside(here, to_strength[c]));
+        vec charge = strength * old[c], polarization = vload(held) + charge;
+        released[c] = vfma(rate, polarization, released[c]);
+        vstore(held, vflush(vfms(rate, polarization, polarization) + charge));
+    }
+}
+
+INLINE void advance_e(form f, const operands *in, const cursor *here, vec d[3][3],
+                      const vec old[3]) {
+    vec retain = vzero(), respond[3], e[3], released[3] = {0};
     EACH_COMPONENT(f, WAVE_E, c) {
         int64_t a = (c + 1) % 3, b = (c + 2) % 3;
-        if (c == 0 || f.general) {
-            retain = vload(in->retain[c] + k);
-            respond = vload(in->respond[c] + k);
-        }
+        if (c == 0 || f.general) retain = vload(beside(here, in->to_retain[c]));
+        respond[c] = c == 0 || f.general ? vload(beside(here, in->to_respond[c])) : respond[0];
         vec curl = vfms(in->courant[b], d[c][b], in->courant[a] * d[c][a]);
-        vstore(in->fields[WAVE_E][c] + k, vflush(vfma(respond, curl, retain * e[c])));
+        e[c] = vflush(vfma(respond[c], curl, retain * old[c]));
     }
-    if (!in->keeps_old) return;
-    EACH_COMPONENT(f, WAVE_E, c) vstore(in->old[c] + k, e[c]);
-}
-
-/* `h` carries the new H from one vector to the next. */
-INLINE void update_vector(form f, const operands *in, int64_t k, bool along, int64_t slab_k,
-                          vec h[3]) {
-    vec d[3][3], e[3] = {0}, before[3] = {h[0], h[1], h[2]};
-    int half = f.halves == FUSED ? WAVE_H : f.halves;
-    EACH_COMPONENT(f, WAVE_E, c) e[c] = vload(in->fields[WAVE_E][c] + k);
-    EACH_TERM(f, half, c, axis) d[c][axis] = pair(in, half, c, axis, k, 0);
-    KEEP_ROLLED for (int64_t m = 1, radius = f.halves == FUSED ? 1 : in->radius; m < radius; m++) {
-        vec ratio = vsplat(in->ratios[m]);
-        EACH_TERM(f, half, c, axis) {
-            d[c][axis] = vfma(ratio, pair(in, half, c, axis, k, m), d[c][axis]);
+    if (f.general && in->has_extras) {
+        if (in->poles) {
+            relax(f, here, 0, in->first_rate, in->to_first_strength, old, released);
+            KEEP_ROLLED for (int64_t pole = 1; pole < in->poles; pole++) {
+                int64_t to_strength[3];
+                UNROLL(c, 3)
+                    to_strength[c] = bytes_between(in->state, in->medium->strengths[pole][c]);
+                relax(f, here, pole, vsplat((real)in->medium->relaxation[pole]), to_strength, old,
+                      released);
+            }
+            EACH_COMPONENT(f, WAVE_E, c) e[c] = vflush(vfma(respond[c], released[c], e[c]));
+        }
+        EACH_COMPONENT(f, WAVE_E, c) {
+            if (in->old)
+                vstore((real *)((char *)(in->old + column_of(here)) + c * here->stride_bytes[1]),
+                       old[c]);
         }
     }
-    stretch(f, in, half, d, k, along, slab_k);
-    if (half == WAVE_H) advance_h(f, in, d, k, h);
-    if (f.halves == FUSED) {
-        EACH_TERM(f, WAVE_E, c, axis) {
-            vec here = h[3 - c - axis];
-            d[c][axis] = here - (axis == 2 ? vbehind(before[3 - c - axis], here)
-                                           : neighbour(in, WAVE_E, c, axis, k, -1));
-        }
-        stretch(f, in, WAVE_E, d, k, along, slab_k);
-    }
-    if (f.halves != WAVE_H) advance_e(f, in, d, k, e);
+    EACH_COMPONENT(f, WAVE_E, c) vstore((real *)field_at(f, here, WAVE_E, WAVE_E, c), e[c]);
 }
 
-INLINE void find_constants(const wave_sweep *sweep, int64_t i, real *old, operands *in) {
+/* Of the arrays that a vector reads, the rows that this step has not touched yet. */
+INLINE void fetch_new_rows(form f, const operands *in, const cursor *here) {
+    fetch_ahead(f, beside(here, in->to_retain[0]));
+    fetch_ahead(f, beside(here, in->to_respond[0]));
+    UNROLL(c, 3) {
+        fetch_ahead(f, field_at(f, here, WAVE_H, WAVE_H, c));
+        fetch_ahead(f,
+                    field_at(f, here, WAVE_H, WAVE_E, c) + f.radius * here->stride_bytes[c == 0]);
+    }
+}
+
+/* Then moves the cursor on. */
+INLINE void update_vector(form f, const operands *in, const half_layers layers[2], cursor *here,
+                          bool along) {
+    OPAQUE(here->cell);
+    if (f.first_axis == 0) { /* in 2-D, the sums of these all fit in registers */
+        OPAQUE(here->array_bytes);
+        UNROLL(axis, 2) OPAQUE(here->stride_bytes[axis]);
+    }
+    if (f.halves == FUSED) fetch_new_rows(f, in, here);
+    vec d[3][3], old[3] = {0};
+    EACH_COMPONENT(f, WAVE_E, c) old[c] = vload((real *)field_at(f, here, WAVE_E, WAVE_E, c));
+    if (f.halves != WAVE_E) {
+        find_differences(f, in, here, WAVE_H, d);
+        stretch(f, in, WAVE_H, &layers[WAVE_H], here, along, d);
+        advance_h(f, in, here, d);
+    }
+    if (f.halves != WAVE_H) find_differences(f, in, here, WAVE_E, d);
+    if (f.halves != WAVE_E) {
+        EACH_COMPONENT(f, WAVE_H, c)
+        vstore((real *)field_at(f, here, WAVE_H, WAVE_H, c), here->h[c]);
+    }
+    if (f.halves != WAVE_H) {
+        stretch(f, in, WAVE_E, &layers[WAVE_E], here, along, d);
+        advance_e(f, in, here, d, old);
+    }
+    here->cell += sizeof(vec);
+}
+
+INLINE void find_operands(form f, const wave_sweep *sweep, real *old, operands *in) {
     const wave_grid *grid = sweep->grid;
     const wave_medium *medium = sweep->medium;
-    in->radius = grid->radius;
+    in->medium = medium;
+    in->state = sweep->state;
     in->magnetic = medium->inverse_mu[2];
-    in->keeps_old = needs_old_rows(sweep);
-    in->in_layer[0] = wave_in_layer(&grid->axes[0], i);
-    UNROLL(m, WAVE_MAX_RADIUS) in->ratios[m] = (real)medium->ratios[m];
+    in->radius = grid->radius;
+    in->ratio = vsplat((real)medium->ratios[1]);
+    in->old = sweep->mode == WAVE_CORRELATE ? old : NULL;
+    in->poles = grid->poles;
+    in->has_extras = in->old || in->poles;
+    in->first_rate = vsplat((real)medium->relaxation[0]);
     UNROLL(c, 3) {
-        in->strides[c] = grid->axes[c].stride;
+        in->slab_bytes[c] = grid->axes[c].slab_size * REAL_BYTES;
         in->courant[c] = vsplat((real)medium->courant[c]);
-        in->old[c] = old + c * grid->pitch;
+        in->to_retain[c] = bytes_between(in->state, medium->retain[c]);
+        in->to_first_strength[c] = bytes_between(in->state, medium->strengths[0][c]);
+        in->to_respond[c] = bytes_between(in->state, medium->respond[c]);
+        in->to_inverse_mu[c] = bytes_between(in->state, medium->inverse_mu[c]) +
+                               lead_of(f, WAVE_H) * grid->axes[f.first_axis].stride * REAL_BYTES;
     }
     UNROLL(half, 2) {
         UNROLL(term, WAVE_FILTER_TERMS) in->along[half][term] = medium->filters[2][!half][term];
     }
 }
 
-INLINE void find_row(form f, const grid_row *row, operands *in) {
-    const wave_grid *grid = row->sweep->grid;
-    const wave_medium *medium = row->sweep->medium;
-    real *state = row->sweep->state;
-    int64_t at = wave_offset(grid, row->i, row->j, 0);
-    in->in_layer[1] = wave_in_layer(&grid->axes[1], row->j);
-    UNROLL(c, 3) {
-        in->retain[c] = (const real *)medium->retain[c] + at;
-        in->respond[c] = (const real *)medium->respond[c] + at;
-        in->inverse_mu[c] =
-            in->magnetic && c >= f.first_axis ? (const real *)medium->inverse_mu[c] + at : NULL;
+/* For the first row of a run, given E's. */
+INLINE void find_layers(form f, const grid_row *of_e, int half, half_layers *layers) {
+    const wave_grid *grid = of_e->sweep->grid;
+    int64_t index[2] = {f.first_axis ? 0 : of_e->i, of_e->j};
+    int64_t at = wave_offset(grid, index[0], index[1], 0);
+    index[f.first_axis] += lead_of(f, half);
+    UNROLL(axis, 3) {
+        if (axis < (f.general ? f.first_axis : 2)) continue;
+        int64_t first = f.first_axis ? (half == WAVE_H) * (3 - axis) : axis == 0;
+        int64_t slab_at = wave_slab_offset(grid, (int)axis, index[0], index[1], 0);
+        layers->to_slab[axis] = (grid->memory[half][first][axis] + slab_at - at) * REAL_BYTES;
+        if (axis < 2) layers->in_layer[axis] = wave_in_layer(&grid->axes[axis], index[axis]);
     }
-    UNROLL(half, 2) {
-        UNROLL(c, 3) in->fields[half][c] = state + grid->fields[half][c] + at;
-        UNROLL(axis, 3) {
-            if (axis < (f.general ? f.first_axis : 2)) continue;
-            bool used = axis == 2 || in->in_layer[axis];
-            real *slabs = state + (used ? wave_slab_offset(grid, (int)axis, row->i, row->j, 0) : 0);
-            UNROLL(c, 3) in->memories[half][c][axis] = slabs + grid->memory[half][c][axis];
-            if (axis < 2)
-                in->across[half][axis] = load_filter(medium->filters[axis][!half], WAVE_GAIN,
-                                                     (int)axis, axis ? row->j : row->i);
-        }
-    }
+    if (f.general && f.first_axis == 0)
+        layers->across[0] =
+            load_filter(of_e->sweep->medium->filters[0][!half], WAVE_GAIN, 0, index[0]);
 }
 
-INLINE bool has_points(const wave_points *set, int64_t index) {
-    return set->first[index] != set->first[index + 1];
+/* Whether there is more to do for E's rows `from` to `to` of this plane. */
+INLINE bool needs_finishing(const grid_row *row, int64_t from, int64_t to) {
+    const wave_sweep *sweep = row->sweep;
+    int64_t plane = row->i * sweep->grid->axes[1].length;
+    return sweep->mode != WAVE_PROPAGATE ||
+           sweep->emitters->first[plane + from] != sweep->emitters->first[plane + to] ||
+           sweep->listeners->first[plane + from] != sweep->listeners->first[plane + to];
 }
 
-/* Rows `it.j` up to `end`. */
-SPECIALIZED void update_rows(form f, grid_row row, int64_t end, real *old) {
+/* A run of rows of a plane, or in 2-D of some columns. If it is fused, they are E's. */
+SPECIALIZED void update_rows(form f, const grid_row *plane, wave_span run, real *old) {
+    grid_row row = {plane->sweep, plane->step, plane->i, run.from, plane->from, plane->to};
+    int64_t end = run.to;
     const wave_sweep *sweep = row.sweep;
     const wave_grid *grid = sweep->grid;
     operands in;
-    find_constants(sweep, row.i, old, &in);
+    find_operands(f, sweep, old, &in);
+    half_layers layers[2] = {0};
+    UNROLL(half, 2) find_layers(f, &row, (int)half, &layers[half]);
     wave_span inner = inner_columns(grid);
     int64_t low_end = isobit_min(inner.from, row.to), inner_end = isobit_min(inner.to, row.to);
-    int64_t gap = grid->axes[2].gap;
-    bool always_finish = in.keeps_old || sweep->mode != WAVE_PROPAGATE;
-    for (; row.j < end; row.j++) {
-        find_row(f, &row, &in);
-        vec h[3] = {0};
-        if (f.halves == FUSED) {
-            EACH_COMPONENT(f, WAVE_H, c) h[c] = vsplat(in.fields[WAVE_H][c][row.from - 1]);
+    int64_t gap_bytes = grid->axes[2].gap * REAL_BYTES;
+    bool finishes = f.halves != WAVE_H && needs_finishing(&row, row.j, end);
+    cursor here = {.row = (char *)sweep->state + wave_offset(grid, row.i, row.j, 0) * REAL_BYTES,
+                   .array_bytes = grid->size * REAL_BYTES,
+                   .stride_bytes = {grid->axes[0].stride * REAL_BYTES, grid->pitch * REAL_BYTES}};
+    for (; row.j < end; row.j++, here.row += here.stride_bytes[1]) {
+        here.cell = here.row + row.from * REAL_BYTES;
+        UNROLL(half, 2) {
+            if (f.general && layers[half].in_layer[1])
+                layers[half].across[1] = load_filter(in.medium->filters[1][!half], WAVE_GAIN, 1,
+                                                     row.j + f.first_axis * lead_of(f, (int)half));
         }
-        int64_t k = row.from, layer_end = low_end;
-        KEEP_ROLLED for (int64_t skipped = 0; k < row.to; skipped = gap, layer_end = row.to) {
-            KEEP_ROLLED for (; k < layer_end; k += LANES)
-                update_vector(f, &in, k, true, k - skipped, h);
-            KEEP_ROLLED for (; k < inner_end; k += LANES) update_vector(f, &in, k, false, 0, h);
+        UNROLL(c, 3) here.h[c] = vzero(); /* before a row; only one in 2-D can be cut */
+        if (f.first_axis) here.h[1] = vsplat(((real *)field_at(f, &here, WAVE_H, WAVE_H, 1))[-1]);
+        KEEP_ROLLED for (int side = 0; side < 2; side++) {
+            const char *stop = here.row + (side ? row.to : low_end) * REAL_BYTES;
+            KEEP_ROLLED while (here.cell < stop) update_vector(f, &in, layers, &here, true);
+            if (side) break;
+            stop = here.row + inner_end * REAL_BYTES;
+            KEEP_ROLLED while (here.cell < stop) update_vector(f, &in, layers, &here, false);
+            UNROLL(half, 2) layers[half].to_slab[2] -= gap_bytes; /* in all, to the next row's */
         }
-        int64_t index = row.i * grid->axes[1].length + row.j;
-        if (f.halves != WAVE_H && (always_finish || has_points(sweep->emitters, index) ||
-                                   has_points(sweep->listeners, index)))
+        if (finishes && needs_finishing(&row, row.j, row.j + 1))
             finish_row(&(grid_row){sweep, row.step, row.i, row.j, row.from, row.to}, old);
     }
 }
 
-typedef void rows_fn(const grid_row *first, int64_t end, real *old);
+typedef void rows_fn(const grid_row *plane, wave_span rows, real *old);
 
 #define DEFINE_ROWS(name, ...)                                                                     \
-    static void name(const grid_row *first, int64_t end, real *old) {                              \
-        update_rows((form){__VA_ARGS__}, *first, end, old);                                        \
+    static void name(const grid_row *plane, wave_span rows, real *old) {                           \
+        update_rows((form){__VA_ARGS__}, plane, rows, old);                                        \
     }
 
-DEFINE_ROWS(rows_3d_h, 0, WAVE_H, true)
-DEFINE_ROWS(rows_3d_e, 0, WAVE_E, true)
-DEFINE_ROWS(rows_3d_fused, 0, FUSED, true)
-DEFINE_ROWS(rows_3d_interior, 0, FUSED, false)
-DEFINE_ROWS(rows_2d_h, 1, WAVE_H, true)
-DEFINE_ROWS(rows_2d_e, 1, WAVE_E, true)
-DEFINE_ROWS(rows_2d_fused, 1, FUSED, true)
-DEFINE_ROWS(rows_2d_interior, 1, FUSED, false)
+#define DEFINE_FORMS(name, first_axis)                                                             \
+    DEFINE_ROWS(name##_h, first_axis, ANY_RADIUS, WAVE_H, true)                                    \
+    DEFINE_ROWS(name##_e, first_axis, ANY_RADIUS, WAVE_E, true)                                    \
+    DEFINE_ROWS(name##_order_2, first_axis, 1, FUSED, true)                                        \
+    DEFINE_ROWS(name##_order_2_interior, first_axis, 1, FUSED, false)                              \
+    DEFINE_ROWS(name##_order_4, first_axis, 2, FUSED, true)                                        \
+    DEFINE_ROWS(name##_order_4_interior, first_axis, 2, FUSED, false)
 
-static void run_rows(grid_row first, wave_span rows, int halves, real *old) {
-    static rows_fn *const kernels[2][3] = {{rows_3d_h, rows_3d_e, rows_3d_fused},
-                                           {rows_2d_h, rows_2d_e, rows_2d_fused}};
-    const wave_grid *grid = first.sweep->grid;
-    const wave_axis *axis = &grid->axes[1];
-    int64_t cuts[4] = {rows.from, rows.to, rows.to, rows.to};
-    if (rows.from >= rows.to || first.from >= first.to) return;
-    if (halves == FUSED && !wave_in_layer(&grid->axes[0], first.i) && grid->sets == 1 &&
-        !first.sweep->medium->inverse_mu[2]) {
-        cuts[1] = isobit_clamp(axis->before, rows.from, rows.to);
-        cuts[2] = isobit_clamp(axis->before + axis->model, rows.from, rows.to);
-    }
-    rows_fn *interior = grid->first_axis ? rows_2d_interior : rows_3d_interior;
-    for (int part = 0; part < 3; part++) {
-        first.j = cuts[part];
-        if (first.j < cuts[part + 1])
-            (part == 1 ? interior : kernels[grid->first_axis][halves])(&first, cuts[part + 1], old);
+DEFINE_FORMS(rows_3d, 0)
+DEFINE_FORMS(rows_2d, 1)
+
+static rows_fn *kernel_for(const wave_sweep *sweep, int halves, bool in_layer) {
+    static rows_fn *const alone[2][2] = {{rows_3d_h, rows_3d_e}, {rows_2d_h, rows_2d_e}};
+    static rows_fn *const fused[2][2][2] = {
+        {{rows_3d_order_2_interior, rows_3d_order_2}, {rows_3d_order_4_interior, rows_3d_order_4}},
+        {{rows_2d_order_2_interior, rows_2d_order_2}, {rows_2d_order_4_interior, rows_2d_order_4}}};
+    const wave_grid *grid = sweep->grid;
+    if (halves != FUSED) return alone[grid->first_axis][halves];
+    bool general = in_layer || grid->sets > 1 || sweep->medium->inverse_mu[2] || grid->poles ||
+                   sweep->mode == WAVE_CORRELATE;
+    return fused[grid->first_axis][grid->radius - 1][general];
+}
+
+/* The first row after j that is on the other side of a layer's edge. */
+INLINE int64_t next_edge(const wave_axis *axis, int64_t j) {
+    int64_t high = axis->before + axis->model;
+    return j < axis->before ? axis->before : j < high ? high : axis->length;
+}
+
+/* Cuts the rows into runs, where either half enters or leaves a layer. */
+INLINE void run_rows(const grid_row *plane, wave_span rows, int halves, real *old) {
+    const wave_grid *grid = plane->sweep->grid;
+    const wave_axis *axes = grid->axes;
+    int64_t lead = halves == FUSED ? grid->radius - 1 : 0, ahead = lead * grid->first_axis;
+    for (int64_t j = rows.from, end; j < rows.to && plane->from < plane->to; j = end) {
+        end = isobit_min(next_edge(&axes[1], j), next_edge(&axes[1], j + ahead) - ahead);
+        end = isobit_min(end, rows.to);
+        bool in_layer = wave_in_layer(&axes[1], j) || wave_in_layer(&axes[1], j + ahead);
+        if (grid->first_axis == 0)
+            in_layer |=
+                wave_in_layer(&axes[0], plane->i) || wave_in_layer(&axes[0], plane->i + lead);
+        kernel_for(plane->sweep, halves, in_layer)(plane, (wave_span){j, end}, old);
     }
 }
 
-/* At order 2, E's rows differ from H's only where an edge rises with time, and are then one on. */
+/* Fuses the rows that both halves have. H's others, which E's first ones may need, come before. */
 static void update_plane(const grid_row firsts[2], const wave_span rows[2], real *old) {
-    wave_span h = rows[WAVE_H], e = rows[WAVE_E], both = {e.from, h.to};
-    if (firsts[WAVE_H].sweep->grid->radius > 1 || h.from >= h.to || e.from >= e.to ||
-        both.from >= both.to) {
-        run_rows(firsts[WAVE_H], h, WAVE_H, old);
-        run_rows(firsts[WAVE_E], e, WAVE_E, old);
+    const wave_grid *grid = firsts[WAVE_H].sweep->grid;
+    int64_t ahead = grid->first_axis * (grid->radius - 1);
+    wave_span h = rows[WAVE_H], e = rows[WAVE_E];
+    wave_span both = {isobit_max(h.from - ahead, e.from), isobit_min(h.to - ahead, e.to)};
+    bool same_columns =
+        firsts[WAVE_H].from == firsts[WAVE_E].from && firsts[WAVE_H].to == firsts[WAVE_E].to;
+    if (grid->radius > 2 || both.from >= both.to || !same_columns) {
+        run_rows(&firsts[WAVE_H], h, WAVE_H, old);
+        run_rows(&firsts[WAVE_E], e, WAVE_E, old);
         return;
     }
-    run_rows(firsts[WAVE_H], (wave_span){h.from, both.from}, WAVE_H, old);
-    run_rows(firsts[WAVE_H], both, FUSED, old);
-    run_rows(firsts[WAVE_E], (wave_span){both.to, e.to}, WAVE_E, old);
+    run_rows(&firsts[WAVE_H], (wave_span){h.from, both.from + ahead}, WAVE_H, old);
+    run_rows(&firsts[WAVE_E], (wave_span){e.from, both.from}, WAVE_E, old);
+    run_rows(&firsts[WAVE_E], both, FUSED, old);
+    run_rows(&firsts[WAVE_H], (wave_span){both.to + ahead, h.to}, WAVE_H, old);
+    run_rows(&firsts[WAVE_E], (wave_span){both.to, e.to}, WAVE_E, old);
 }
 
 static void update_tile(const wave_sweep *sweep, const wave_tile_step *tile, void *scratch) {

@@ -28,27 +28,6 @@ INLINE char *frame_row(const grid_row *row, int64_t at, int64_t c) {
     return sweep->frames + row->step * sweep->frame_step + (c * sweep->grid->size + at) * bytes;
 }
 
-static void relax(const grid_row *row, int64_t at, int c, const real *old) {
-    const wave_grid *grid = row->sweep->grid;
-    const wave_medium *medium = row->sweep->medium;
-    real *first = (real *)row->sweep->state + grid->polarization + c * grid->size + at;
-    real *e = e_row(row, at, c), *respond = row_in(medium->respond[c], at), rates[WAVE_MAX_POLES];
-    int64_t poles = grid->poles, pole_stride = grid->electric * grid->size;
-    for (int pole = 0; pole < poles; pole++) rates[pole] = (real)medium->relaxation[pole];
-    EACH_VECTOR(k, row) {
-        vec before = vload(old + k), released = vzero();
-        KEEP_ROLLED for (int pole = 0; pole < poles; pole++) {
-            real *held = first + pole * pole_stride + k;
-            vec rate = vsplat(rates[pole]);
-            vec charge = vload(row_in(medium->strengths[pole][c], at) + k) * before;
-            vec polarization = vload(held) + charge;
-            released = vfma(rate, polarization, released);
-            vstore(held, vflush(vfms(rate, polarization, polarization) + charge));
-        }
-        vstore(e + k, vflush(vfma(vload(respond + k), released, vload(e + k))));
-    }
-}
-
 static void scatter(const grid_row *row, int64_t at, int c) {
     const wave_sweep *sweep = row->sweep;
     real *e = e_row(row, at, c), *respond = row_in(sweep->medium->respond[c], at);
@@ -174,10 +153,7 @@ void finish_row(const grid_row *row, const real *old) {
     const wave_sweep *sweep = row->sweep;
     const wave_grid *grid = sweep->grid;
     int64_t at = wave_offset(grid, row->i, row->j, 0);
-    for (int c = 0; c < grid->electric; c++) {
-        if (grid->poles) relax(row, at, c, old + c * grid->pitch);
-        if (sweep->mode == WAVE_SCATTER) scatter(row, at, c);
-    }
+    for (int c = 0; sweep->mode == WAVE_SCATTER && c < grid->electric; c++) scatter(row, at, c);
     visit_points(row, at);
     if (sweep->mode == WAVE_RECORD && grid->electric == 3) record(row, at, 3);
     if (sweep->mode == WAVE_RECORD && grid->electric == 1) record(row, at, 1);

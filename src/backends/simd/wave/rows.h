@@ -38,13 +38,8 @@ INLINE wave_span inner_columns(const wave_grid *grid) {
     return (wave_span){from, isobit_max(from, (axis->before + axis->model) & -LANES)};
 }
 
-/* Whether the sweep needs the values that E had before a step. */
-INLINE bool needs_old_rows(const wave_sweep *sweep) {
-    return sweep->grid->poles || sweep->mode == WAVE_CORRELATE;
-}
-
-/* All that follows E's curl: poles, scattering, sources, receivers, recording and correlation.
- * `old` has a row for each component. */
+/* All that follows E's curl: scattering, sources, receivers, recording and correlation.
+ * For that, `old` has a row of each component from before the step. */
 #define finish_row VARIANT(isobit_wave_finish_row)
 void finish_row(const grid_row *row, const real *old);
 
