@@ -1,10 +1,11 @@
-"""isobit.wave beside gprMax and tide-GPR, in f32 at order 2. See docs/wave.md."""
+"""isobit.wave beside gprMax, tide-GPR and Devito, in f32. See docs/wave.md."""
 
 import argparse
 import functools
 import importlib.metadata
 import math
 import multiprocessing
+import random
 import resource
 import statistics
 import sys
@@ -32,6 +33,11 @@ TARGETS = {
     "gradient-2d": (Case(500, 2, 500, gradient=True), 5),
     "gradient-3d": (Case(64, 3, 100, gradient=True), 5),
 }
+STENCIL_CASES = [
+    Case(size, axes, nt, order=order)
+    for size, axes, nt in ((200, 2, 2000), (48, 3, 300), (1000, 2, 200), (100, 3, 100))
+    for order in (2, 4)
+]
 ROOFLINE_BYTES = 32  # three fields read and written, and two coefficients read
 
 warnings.simplefilter("ignore", wave.SamplingWarning)  # the shorter runs end within the pulse
@@ -81,7 +87,7 @@ def against_peers(section: str, threads: int, pairs: int, warm: bool) -> None:
     case, target = TARGETS[section]
     sample, ratios = ours(case, threads), []
     for name in installed_peers():
-        if case.gradient and name == "gprMax":  # it has no adjoint
+        if name == "devito" or (case.gradient and name == "gprMax"):  # which has no adjoint
             continue
         with peer(name, case, threads) as theirs:
             sides = [second_of_two(side) if warm else side for side in (sample, theirs)]
@@ -90,6 +96,45 @@ def against_peers(section: str, threads: int, pairs: int, warm: bool) -> None:
         ratios.append(it.ratio)
     if ratios:
         report_target(f"{section} on {threads} threads, to the faster peer", min(ratios), target)
+
+
+def random_cases(seed: int, count: int) -> list[Case]:
+    """2-D and 3-D in turn, with sides that are uniform in their logarithm."""
+    rng, cases = random.Random(seed), []
+    for index in range(count):
+        axes, least, most = (3, 36, 160) if index % 2 else (2, 100, 1500)
+        shape = tuple(round(least * (most / least) ** rng.random()) for _ in range(axes))
+        nt = max(10**8 // Case(shape, axes, 1).updates, 100)
+        cases.append(Case(shape, axes, nt, order=rng.choice((2, 4))))
+    return cases
+
+
+def against_devito(cases: list[Case], threads: int, pairs: int) -> None:
+    """Devito has no CPML, so isobit also runs without one, on as many cells."""
+    if "devito" not in installed_peers():
+        return
+    ratios = []
+    for case in cases:
+        bare = replace(case, size=case.with_layers).arguments() | {"pml": 0}
+        with peer("devito", case, threads) as theirs:
+            it = compare_samples(ours(case, threads), theirs, pairs)
+            alike = compare_samples(ours(case, threads, **bare), theirs, pairs)
+        print(
+            f"  {case!s:33} Devito {rate(case, it.peer)}   isobit {rate(case, it.ours)}"
+            f"   ratio {it}   with no CPML {alike}",
+            flush=True,
+        )
+        ratios.append(it.ratio)
+    report_target(f"the lowest ratio to Devito on {threads} threads", min(ratios), 1.3)
+
+
+def cost_of_a_pole(cases: list[Case], threads: int, pairs: int) -> None:
+    ratios = []
+    for case in cases:
+        it = compare_samples(ours(case, threads), ours(case, threads, debye=[(2, 1e-10)]), pairs)
+        print(f"  {case!s:33} {rate(case, it.peer)}, {it} times as long as with none")
+        ratios.append(it.ratio)
+    report_target(f"the most that a pole costs on {threads} threads", max(ratios), 2, at_most=True)
 
 
 def against_roofline(threads: int, pairs: int) -> None:
@@ -138,19 +183,26 @@ def checkpoint_memory() -> None:
 
 
 def main() -> None:
-    sections = [*TARGETS, "roofline", "variants", "memory"]
+    sections = [*TARGETS, "devito", "pole", "roofline", "variants", "memory"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=sections, default=sections)
     parser.add_argument("--threads", nargs="+", type=int, default=thread_counts())
     parser.add_argument("--pairs", type=int, default=3)
     parser.add_argument("--warm", action="store_true", help="time the second of two calls in a row")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--random", type=int, default=4, help="shapes, for devito and pole")
     options = parser.parse_args()
+    cases = STENCIL_CASES + random_cases(options.seed, options.random)
     print(f"isobit {isobit.__version__} on {isobit.hardware().cpu}")
     for section in options.only:
         for threads in options.threads[: 1 if section == "memory" else None]:
             print(f"{section}, {threads} threads", flush=True)
             if section in TARGETS:
                 against_peers(section, threads, options.pairs, options.warm)
+            elif section == "devito":
+                against_devito(cases, threads, options.pairs)
+            elif section == "pole":
+                cost_of_a_pole(cases, threads, options.pairs)
             elif section == "roofline":
                 against_roofline(threads, options.pairs)
             elif section == "variants":
