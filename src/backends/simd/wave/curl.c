@@ -108,7 +108,9 @@ INLINE vec neighbour(form f, const cursor *here, int half, int64_t c, int64_t ax
             return here->h[other];
         if (f.radius == 1 && axis == 2) return vbehind(here->h_before[other], here->h[other]);
     }
-    return vload((real *)(field_at(f, here, half, !half, other) + cells * stride));
+    char *cell = field_at(f, here, half, !half, other);
+    if (f.radius == 2 && axis == 2) return vload_near((real *)cell, cells);
+    return vload((real *)(cell + cells * stride));
 }
 
 INLINE vec pair(form f, const cursor *here, int half, int64_t c, int64_t axis, int64_t m) {
@@ -229,9 +231,10 @@ INLINE void fetch_new_rows(form f, const operands *in, const cursor *here) {
 INLINE void update_vector(form f, const operands *in, const half_layers layers[2], cursor *here,
                           bool along) {
     OPAQUE(here->cell);
-    if (f.first_axis == 0) { /* in 2-D, the sums of these all fit in registers */
+    if (f.first_axis == 0 || f.radius == 2) { /* otherwise their sums all fit in registers */
         OPAQUE(here->array_bytes);
-        UNROLL(axis, 2) OPAQUE(here->stride_bytes[axis]);
+        UNROLL(axis, 2)
+            if (axis >= f.first_axis) OPAQUE(here->stride_bytes[axis]);
     }
     if (f.halves == FUSED) fetch_new_rows(f, in, here);
     vec d[3][3], old[3] = {0};
