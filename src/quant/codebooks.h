@@ -7,11 +7,12 @@
 extern const int8_t isobit_iq4_values[16];
 extern const int8_t isobit_fp4_values[16]; /* twice the E2M1 numbers */
 
-/* A row is a short vector. Each `bits` bits of it, from the lowest, choose one column's level. */
+/* A row is a short vector. Each `bits` bits of it, from the lowest, choose one column's level.
+ * A spare row follows the last, and `levels` is padded, for vector loads. */
 typedef struct isobit_grid {
     const uint16_t *rows;
     int bits;
-    int8_t levels[8];
+    int8_t levels[16];
 } isobit_grid;
 
 extern const isobit_grid isobit_iq1_grid, isobit_iq2_xxs_grid, isobit_iq2_xs_grid,

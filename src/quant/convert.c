@@ -5,7 +5,11 @@
 #include "numerics/half.h"
 #include "quant/kinds.h"
 #include "runtime/check.h"
+#include "runtime/dispatch.h"
 #include "runtime/float_mode.h"
+#include "runtime/sizes.h"
+
+#define TASK_VALUES 32768 /* whole blocks of every kind, and enough to pay for a thread */
 
 static isobit_status check_buffers(const void *blocks, int64_t bytes, const float *values,
                                    int64_t count) {
@@ -18,6 +22,35 @@ static isobit_status check_buffers(const void *blocks, int64_t bytes, const floa
 }
 
 /* Without `indices`, the first `count` rows. */
+typedef struct decoding {
+    const isobit_kind_entry *kind;
+    const uint8_t *blocks;
+    const int64_t *indices;
+    int64_t count, columns, row_bytes;
+    float *values;
+} decoding;
+
+static void decode_stretch(const void *job, int64_t task, isobit_worker *worker) {
+    (void)worker;
+    const decoding *it = job;
+    int64_t at = task * TASK_VALUES, end = isobit_min(at + TASK_VALUES, it->count * it->columns);
+    for (int64_t i = at / it->columns, column = at % it->columns; at < end; i++, column = 0) {
+        const uint8_t *row = it->blocks + (it->indices ? it->indices[i] : i) * it->row_bytes;
+        int64_t length = isobit_min(it->columns - column, end - at);
+        isobit_decode(it->kind, row + isobit_kind_bytes(it->kind, column), length, it->values + at);
+        at += length;
+    }
+}
+
+/* It takes no scratch and cannot be cancelled, so it cannot fail. */
+static isobit_status decode_on_threads(const void *job, isobit_context *context) {
+    const decoding *it = job;
+    int64_t values = it->count * it->columns;
+    context->progress = NULL, context->scratch = it->values;
+    return isobit_run_tasks(context, decode_stretch, it, isobit_divide_up(values, TASK_VALUES),
+                            isobit_useful_threads(context, (double)values, TASK_VALUES), 0);
+}
+
 static isobit_status decode(isobit_kind kind, const uint8_t *blocks, int64_t rows, int64_t columns,
                             const int64_t *indices, int64_t count, float *values) {
     int64_t row_bytes = 0;
@@ -31,13 +64,14 @@ static isobit_status decode(isobit_kind kind, const uint8_t *blocks, int64_t row
                                  "there is no row %" PRId64 " among %" PRId64, indices[i], rows);
     if (status || columns == 0) return status;
 
-    const isobit_kind_entry *entry = isobit_find_kind(kind);
+    decoding job = {isobit_find_kind(kind), blocks, indices, count, columns, row_bytes, values};
     isobit_float_mode mode = isobit_enter_float_mode();
-    for (int64_t i = 0; i < count; i++)
-        isobit_decode(entry, blocks + (indices ? indices[i] : i) * row_bytes, columns,
-                      values + i * columns);
+    if (count * columns <= TASK_VALUES)
+        decode_stretch(&job, 0, NULL);
+    else
+        status = isobit_run_under(&isobit_this_thread()->conditions, decode_on_threads, &job);
     isobit_leave_float_mode(mode);
-    return ISOBIT_OK;
+    return status;
 }
 
 isobit_status isobit_dequantize(isobit_kind kind, const void *blocks, int64_t rows, int64_t columns,

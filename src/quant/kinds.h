@@ -17,36 +17,42 @@
     X(I64, 8, 0, 0)
 
 /* Kinds of integer codes. Name; values and bytes in a block; values that share a scale, at most 32;
- * whether they also share an offset; the word range of packed.h, or 0, 0 if it has no tuned
- * kernels. */
+ * whether they also share an offset; the word range of packed.h. */
 #define ISOBIT_CODED_KINDS(X)                                                                      \
-    X(Q1_0, 128, 18, 32, false, 0, 0)                                                              \
-    X(Q2_0, 64, 18, 32, false, 0, 0)                                                               \
+    X(Q1_0, 128, 18, 32, false, 2, 18)                                                             \
+    X(Q2_0, 64, 18, 32, false, 2, 18)                                                              \
     X(Q4_0, 32, 18, 32, false, 2, 18)                                                              \
     X(Q4_1, 32, 20, 32, true, 4, 20)                                                               \
     X(Q5_0, 32, 22, 32, false, 2, 22)                                                              \
     X(Q5_1, 32, 24, 32, true, 4, 24)                                                               \
     X(Q8_0, 32, 34, 32, false, 2, 34)                                                              \
-    X(Q8_1, 32, 36, 32, false, 0, 0)                                                               \
+    X(Q8_1, 32, 36, 32, false, 4, 36)                                                              \
     X(Q2_K, 256, 84, 16, true, 0, 80)                                                              \
     X(Q3_K, 256, 110, 16, false, 0, 108)                                                           \
     X(Q4_K, 256, 144, 32, true, 4, 144)                                                            \
     X(Q5_K, 256, 176, 32, true, 4, 176)                                                            \
     X(Q6_K, 256, 210, 16, false, 0, 208)                                                           \
-    X(Q8_K, 256, 292, 32, false, 0, 0)                                                             \
+    X(Q8_K, 256, 292, 32, false, 0, 292)                                                           \
     X(IQ4_NL, 32, 18, 32, false, 2, 18)                                                            \
     X(IQ4_XS, 256, 136, 32, false, 4, 136)                                                         \
     X(MXFP4, 32, 17, 32, false, 1, 17)                                                             \
-    X(NVFP4, 64, 36, 16, false, 0, 0)                                                              \
-    X(TQ1_0, 256, 54, 32, false, 0, 0)                                                             \
-    X(TQ2_0, 256, 66, 32, false, 0, 0)                                                             \
-    X(IQ1_S, 256, 50, 32, false, 0, 0)                                                             \
-    X(IQ1_M, 256, 56, 16, false, 0, 0)                                                             \
-    X(IQ2_XXS, 256, 66, 32, false, 0, 0)                                                           \
-    X(IQ2_XS, 256, 74, 16, false, 0, 0)                                                            \
-    X(IQ2_S, 256, 82, 16, false, 0, 0)                                                             \
-    X(IQ3_XXS, 256, 98, 32, false, 0, 0)                                                           \
-    X(IQ3_S, 256, 110, 32, false, 0, 0)
+    X(NVFP4, 64, 36, 16, false, 0, 36)                                                             \
+    X(TQ1_0, 256, 54, 32, false, 0, 52)                                                            \
+    X(TQ2_0, 256, 66, 32, false, 0, 64)                                                            \
+    X(IQ1_S, 256, 50, 32, false, 2, 50)                                                            \
+    X(IQ1_M, 256, 56, 16, false, 0, 56)                                                            \
+    X(IQ2_XXS, 256, 66, 32, false, 2, 66)                                                          \
+    X(IQ2_XS, 256, 74, 16, false, 2, 74)                                                           \
+    X(IQ2_S, 256, 82, 16, false, 2, 82)                                                            \
+    X(IQ3_XXS, 256, 98, 32, false, 2, 98)                                                          \
+    X(IQ3_S, 256, 110, 32, false, 2, 110)
+
+/* The coded kinds that have GPU kernels of their own, and so are packed to strips there. */
+/* clang-format off */
+#define ISOBIT_STRIP_KINDS(X) \
+    X(Q4_0) X(Q4_1) X(Q5_0) X(Q5_1) X(Q8_0) X(Q2_K) X(Q3_K) X(Q4_K) X(Q5_K) X(Q6_K) X(IQ4_NL) \
+    X(IQ4_XS) X(MXFP4)
+/* clang-format on */
 
 #define SEGMENT 32 /* values */
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "quant/cut.h"
 #include "quant/linear.h"
 #include "runtime/check.h"
 #include "runtime/dispatch.h"
@@ -46,12 +47,39 @@ static void pack_panel(const isobit_kind_entry *kind, const uint8_t *stored, int
     }
 }
 
-static void pack_matrix(const isobit_kind_entry *kind, const uint8_t *stored, int64_t n,
-                        int64_t row_bytes, uint8_t *packed) {
-    int64_t in_panels = isobit_rows_in_panels(kind, n) * row_bytes;
-    for (int64_t at = 0; at < in_panels; at += PANEL_ROWS * row_bytes)
-        pack_panel(kind, stored + at, row_bytes, packed + at);
-    memcpy(packed + in_panels, stored + in_panels, (size_t)(n * row_bytes - in_panels));
+/* A matrix, of which each task packs `task_rows`: a number of whole panels. */
+typedef struct packing {
+    const isobit_packed_weights *all;
+    const uint8_t *stored;
+    uint8_t *packed;
+    int64_t row_bytes, task_rows;
+} packing;
+
+static void pack_rows(const void *job, int64_t task, isobit_worker *worker) {
+    (void)worker;
+    const packing *it = job;
+    const isobit_kind_entry *kind = isobit_find_kind(it->all->kind);
+    int64_t at = task * it->task_rows * it->row_bytes;
+    int64_t end = isobit_min((task + 1) * it->task_rows, it->all->n) * it->row_bytes;
+    int64_t in_panels = isobit_min(end, isobit_rows_in_panels(kind, it->all->n) * it->row_bytes);
+    for (; at < in_panels; at += PANEL_ROWS * it->row_bytes)
+        pack_panel(kind, it->stored + at, it->row_bytes, it->packed + at);
+    memcpy(it->packed + at, it->stored + at, (size_t)(end - at));
+}
+
+/* It takes no scratch and cannot be cancelled, so it cannot fail. */
+static isobit_status pack_matrices(const void *first, isobit_context *context) {
+    packing it = *(const packing *)first;
+    const isobit_packed_weights *all = it.all;
+    bool int8 = isobit_find_kind(all->kind)->split;
+    isobit_linear_cut cut = isobit_cut_linear(context, int8, 1, all->n, all->k, 0);
+    it.task_rows = cut.task_columns;
+    context->progress = NULL, context->scratch = all->bytes;
+    for (int64_t expert = 0; expert < all->experts; expert++) {
+        isobit_run_tasks(context, pack_rows, &it, cut.column_tasks, cut.threads, 0);
+        it.stored += all->n * it.row_bytes, it.packed += all->n * it.row_bytes;
+    }
+    return ISOBIT_OK;
 }
 
 static isobit_status pack_on_host(isobit_packed_weights *it, const uint8_t *blocks,
@@ -61,9 +89,9 @@ static isobit_status pack_on_host(isobit_packed_weights *it, const uint8_t *bloc
     if (!it->bytes)
         return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for %" PRId64 " bytes of packed weights",
                            bytes);
-    for (int64_t at = 0; at < bytes; at += it->n * row_bytes)
-        pack_matrix(isobit_find_kind(it->kind), blocks + at, it->n, row_bytes, it->bytes + at);
-    return ISOBIT_OK;
+    if (bytes == 0) return ISOBIT_OK;
+    return isobit_run_under(&isobit_this_thread()->conditions, pack_matrices,
+                            &(packing){it, blocks, it->bytes, row_bytes, 0});
 }
 
 /* It waits, so that any stream may use the result. */

@@ -7,8 +7,8 @@
  *
  * The rows after the last whole panel, and kinds with no word range, stay as they are stored.
  *
- * On a GPU, a tuned kind of codes lies in the strips of backends/cuda/kernels/linear.h, and any
- * other as it is stored. */
+ * On a GPU, a kind of codes with GPU kernels of its own lies in the strips of
+ * backends/cuda/kernels/linear.h, and any other as it is stored. */
 #ifndef ISOBIT_QUANT_PACKED_H
 #define ISOBIT_QUANT_PACKED_H
 
@@ -32,7 +32,9 @@ static inline int64_t isobit_rows_in_panels(const isobit_kind_entry *kind, int64
 }
 
 static inline bool isobit_has_strips(const isobit_kind_entry *kind) {
-    return kind->split && kind->words_end;
+#define OR_IS(name) || kind->id == ISOBIT_KIND_##name
+    return false ISOBIT_STRIP_KINDS(OR_IS);
+#undef OR_IS
 }
 
 static inline int64_t isobit_strip_row_bytes(const isobit_kind_entry *kind, int64_t k) {

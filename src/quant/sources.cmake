@@ -1,6 +1,6 @@
 file(GLOB decoders CONFIGURE_DEPENDS quant/decode_*.c io/gguf*.c io/signature.c)
-target_sources(isobit_core PRIVATE ${decoders} quant/codebooks.c quant/convert.c quant/kinds.c
-                                   quant/linear.c quant/packed.c)
+target_sources(isobit_core PRIVATE ${decoders} quant/codebooks.c quant/convert.c quant/cut.c
+                                   quant/kinds.c quant/linear.c quant/packed.c)
 isobit_add_variants(objects quant BITS 32 SOURCES quant/decode.c quant/linear_reference.c)
 
 if(ISOBIT_WITH_SIMD)

@@ -27,6 +27,7 @@ static void check_layer(layer *it, int64_t threads) {
     expect_reference(it);
     isobit_linear_args other = it->args;
     isobit_packed_weights *packed = NULL;
+    use(ISOBIT_BACKEND_REFERENCE, ISOBIT_ISA_AUTO, threads);
     CHECK_OK(isobit_pack_weights(other.kind, other.blocks, 1, other.n, other.k, &packed));
     other.packed = packed, other.blocks = NULL;
     if (random_bits() % 2) use(ISOBIT_BACKEND_AUTO, ISOBIT_ISA_AUTO, threads);
@@ -107,10 +108,25 @@ static void large_shapes(void) {
 static void extreme_codes(void) {
     EACH_KIND(kind) {
         const isobit_kind_entry *entry = isobit_find_kind(kind);
-        if (!entry->split || !entry->words_end) continue;
+        if (!entry->split) continue;
         layer it = extreme_layer(kind);
         check_layer(&it, 1);
         it.args.m = 1;
+        check_layer(&it, 1);
+        free_layer(&it);
+    }
+}
+
+/* Unfiltered bytes reach every row of each grid, and scales that are not moderate. */
+static void arbitrary_blocks(void) {
+    EACH_KIND(kind) {
+        const isobit_kind_entry *entry = isobit_find_kind(kind);
+        if (!entry->split) continue;
+        layer it = random_layer(kind, 1, is_reduced_run() ? 16 : 1024, entry->block_values);
+        for (int64_t i = 0; i < it.args.n * entry->block_bytes; i++)
+            it.blocks[i] = (uint8_t)random_bits();
+        check_layer(&it, 1);
+        it.args.activations = ISOBIT_ACTIVATIONS_F32;
         check_layer(&it, 1);
         free_layer(&it);
     }
@@ -148,6 +164,22 @@ static void experts(void) {
         CHECK(memcmp(it.y.first, it.expected, it.y.bytes) == 0);
     }
     isobit_packed_weights_free(packed);
+    free_layer(&it);
+}
+
+/* Tasks start and end inside rows. One row is too short to be shared. */
+static void dequantizing_on_threads(void) {
+    enum { N = 5, K = 7 * 256, COUNT = 61 };
+    static float values[COUNT][K], alone[K];
+    layer it = random_layer(ISOBIT_KIND_Q4_K, 1, N, K);
+    int64_t indices[COUNT];
+    for (int i = 0; i < COUNT; i++) indices[i] = random_between(0, N - 1);
+    use(ISOBIT_BACKEND_AUTO, ISOBIT_ISA_AUTO, 3);
+    CHECK_OK(isobit_dequantize_rows(it.args.kind, it.blocks, N, K, indices, COUNT, values[0]));
+    for (int i = 0; i < COUNT; i++) {
+        CHECK_OK(isobit_dequantize_rows(it.args.kind, it.blocks, N, K, indices + i, 1, alone));
+        CHECK(memcmp((const char *)alone, (const char *)values[i], sizeof alone) == 0);
+    }
     free_layer(&it);
 }
 
@@ -200,4 +232,5 @@ static void refusals_leave_y(void) {
 }
 
 TEST_MAIN(TEST(each_kind_and_route), TEST(ranges_of_rows), TEST(large_shapes), TEST(extreme_codes),
-          TEST(special_activations), TEST(experts), TEST(refusals_leave_y))
+          TEST(arbitrary_blocks), TEST(special_activations), TEST(experts),
+          TEST(dequantizing_on_threads), TEST(refusals_leave_y))

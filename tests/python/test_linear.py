@@ -179,5 +179,6 @@ def test_the_command_names_each_kinds_backend(shared, need):
     lines = {line.split()[0]: line for line in command("gguf", path).stdout.splitlines() if line}
     isa = isobit.hardware().isas[-1]
     assert lines["Q4_K"].endswith(f"simd {isa}, tuned")
-    assert lines["IQ2_S"].endswith(f"simd {isa}, generic")
+    assert lines["IQ2_S"].endswith(f"simd {isa}, tuned")
+    assert lines["F64"].endswith(f"simd {isa}, generic")
     assert command("gguf", path, env={"ISOBIT_ISA": "scalar"}).stdout.count(" reference\n") == 35

@@ -12,7 +12,7 @@ _Static_assert(LINEAR_RUN == ISOBIT_RUN && STRIP_ROWS == PANEL_ROWS, "one defini
 _Static_assert(sizeof(isobit_activation) == 64 && offsetof(isobit_activation, whole_start) == 48,
                "as activation_record");
 
-/* The module that has each tuned kind's kernels. */
+/* The module that has a kind's own kernels: those of three plain kinds, and of all with strips. */
 /* clang-format off */
 static const char *const modules[] = {
     [ISOBIT_KIND_F32] = "linear_plain",
@@ -69,10 +69,11 @@ static void launch_for_kind(const layer *it, const char *stem, int64_t blocks, i
                             const void *args, size_t size) {
     const isobit_kind_entry *kind = it->kind;
     const char *split = kind->group == 16 ? "split_16" : "split_32";
+    bool is_split = kind->split && !isobit_has_strips(kind);
     char kernel[48];
-    snprintf(kernel, sizeof kernel, "linear_%s_%s", stem, kind->words_end ? kind->name : split);
-    isobit_cuda_launch(it->job, kind->words_end ? modules[kind->id] : "linear_split", kernel,
-                       blocks, threads, args, size);
+    snprintf(kernel, sizeof kernel, "linear_%s_%s", stem, is_split ? split : kind->name);
+    isobit_cuda_launch(it->job, is_split ? "linear_split" : modules[kind->id], kernel, blocks,
+                       threads, args, size);
 }
 
 static linear_convert_args conversion(const isobit_kind_entry *kind, const void *from, void *to,

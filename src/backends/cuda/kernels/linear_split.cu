@@ -1,5 +1,5 @@
-/* The coded kinds that are not tuned. The text that defines them splits their stored rows into
- * strips of plain codes and scales, and those have the kernels of a kind. */
+/* The coded kinds without strips of their own. The text that defines them splits their stored rows
+ * into strips of plain codes and scales, and those have the kernels of a kind. */
 #include "backends/cuda/kernels/linear_coded.cuh"
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
@@ -21,11 +21,14 @@ template <int STRIDE> INLINE segment split_segment(run_reader<STRIDE> run, int s
 DEFINE_KERNELS(split_16, SPLIT_RUN_WORDS, 2, false, 0) { return split_segment(run, s); }
 DEFINE_KERNELS(split_32, SPLIT_RUN_WORDS, 1, false, 0) { return split_segment(run, s); }
 
+#define OR_IS(name) || LISTED == LISTED_##name
+template <int LISTED> constexpr bool has_strips = false ISOBIT_STRIP_KINDS(OR_IS);
+
 /* Value i of a stored run. */
 INLINE weight weight_of(int listed_kind, const uint8_t *run, unsigned i) {
 #define SPLIT(kind, values, bytes, group, has_offset, begin, end)                                  \
-    static_assert((end) != 0 || !(has_offset), "the split form has no offsets");                   \
-    if ((end) == 0 && listed_kind == LISTED_##kind)                                                \
+    static_assert(has_strips<LISTED_##kind> || !(has_offset), "the split form has no offsets");    \
+    if (!has_strips<LISTED_##kind> && listed_kind == LISTED_##kind)                                \
         return weight_##kind(run + i / (values) * (bytes), (int)(i % (values)));
     ISOBIT_CODED_KINDS(SPLIT)
     return {};

@@ -8,7 +8,7 @@
 #define SEGMENT_WORDS (SEGMENT / 4)
 
 /* Kinds whose codes can be multiplied in the same way have the same form. Codes are unsigned, and
- * `zero` stands for 0; but `wide` ones fill a signed byte.
+ * `zero` stands for 0; but `wide` ones fill a signed byte, with the bits of WIDE_FLIP inverted.
  *
  * Before VNNI, x86 adds products in 16 bits. A group's sum may wrap around on the way, and comes
  * out right if its end fits. For that, `pivot` is taken off each code, by starting from -pivot
@@ -21,6 +21,7 @@ typedef struct form {
 /* Name, group, zero, pivot, offset, wide. A pivot is 16 for groups of 32, or 32 for groups of 16.
  */
 #define FORMS(X)                                                                                   \
+    X(centred_2, 32, 1, 0, false, false)                                                           \
     X(centred_4, 32, 8, 0, false, false)                                                           \
     X(offset_4, 32, 0, 0, true, false)                                                             \
     X(centred_5, 32, 16, 16, false, false)                                                         \
@@ -41,8 +42,11 @@ FORMS(DEFINE_FORM)
  *     and a start of zero, it may ignore `sums`
  *   - dot_start(form, x, g), dot_end(form, sums): around the words of group g
  *   - excess(form): by how much the codes that it multiplied were too large
+ *   - SPLITS_SUMS: whether eight steps in a row are slow enough to be worth two sums
  *   - NEEDS_OPERAND(form): whether that differs from the codes */
 #if defined(__aarch64__)
+#define WIDE_FLIP 0U
+#define SPLITS_SUMS false
 #define NEEDS_OPERAND(it) false
 INLINE vword operand_of(form it, vword codes) { return (void)it, codes; }
 INLINE vword dot_start(form it, const isobit_activation *x, int64_t g) {
@@ -62,8 +66,10 @@ INLINE vword dot_add(form it, vword sums, vword codes, vword operand, vword x, b
 #endif
 }
 #elif defined(__AVX512VNNI__)
-#define NEEDS_OPERAND(it) (it).wide
-INLINE vword operand_of(form it, vword codes) { return it.wide ? codes ^ BYTES_OF(0x80) : codes; }
+#define WIDE_FLIP BYTES_OF(0x80) /* which makes them unsigned */
+#define SPLITS_SUMS true
+#define NEEDS_OPERAND(it) false
+INLINE vword operand_of(form it, vword codes) { return (void)it, codes; }
 
 /* Starting from -zero times the sum of x costs one step for each row, and none for each vector. */
 INLINE vword dot_start(form it, const isobit_activation *x, int64_t g) {
@@ -84,6 +90,8 @@ INLINE vword dot_add(form it, vword sums, vword codes, vword operand, vword x, b
     return sums;
 }
 #else
+#define WIDE_FLIP 0U
+#define SPLITS_SUMS false
 #define NEEDS_OPERAND(it) (it).wide
 
 /* The multiplication takes one unsigned factor and saturates each pair. So a wide code gives its

@@ -2,7 +2,7 @@
 #include "backends/simd/linear/steps.h"
 
 void expand_staged(form it, const staged_segment *w, int64_t segments, float *panel) {
-    const uint32_t flip = it.wide ? BYTES_OF(0x80) : 0;
+    const uint32_t flip = it.wide ? BYTES_OF(0x80) ^ WIDE_FLIP : 0;
     const vec zero = vsplat(it.wide ? 128 : (float)it.zero);
     for (; segments > 0; segments--, w++) {
         for (int64_t word = 0; word < SEGMENT_WORDS; word++, panel += 4 * PANEL_ROWS) {

@@ -51,3 +51,8 @@ TUNE_KIND(Q6_K, centred_halves) {
         w->scale[g] = f16_at(b, 208) * vfloat((vword)((vint)top >> 24));
     }
 }
+
+TUNE_LONG_KIND(Q8_K, wide) {
+    w->scale[0] = (vec)word_at(b, 0);
+    EACH_WORD(j, i, segment) w->codes[j] = word_at(b, 4 + i) ^ WIDE_FLIP;
+}

@@ -4,7 +4,10 @@
 #define ISOBIT_SIMD_LINEAR_H
 
 #include "backends/simd/gemm/gemm.h"
+#include "quant/cut.h"
 #include "quant/linear.h"
+
+#define STREAMS 4 /* draw a third more from memory than one does */
 
 /* The rows of x that are quantized together, and how they are cut into tasks. */
 typedef struct linear_round {
@@ -13,14 +16,9 @@ typedef struct linear_round {
     int64_t first_row, rows;
     isobit_activation *quantize_to;
     const isobit_activation *quantized;
-    int64_t task_rows, task_columns, column_tasks;
+    isobit_linear_cut cut;
+    int64_t streams; /* the panels that one row of x reads side by side */
 } linear_round;
-
-/* The most rows of x, and of W, that a task takes through the weights at once. */
-#define INT8_PASS_ROWS 256
-#define INT8_PASS_COLUMNS 64
-#define F32_PASS_ROWS 512
-#define F32_PASS_COLUMNS 192
 
 typedef struct linear_variant {
     int64_t tile_columns;

@@ -1,22 +1,18 @@
 #include "backends/simd/linear/panels.h"
 
-#define PACKED_AHEAD_BYTES 2304 /* a block of Q4_K; four streams of more would crowd L1 */
-
-/* A kind without kernels is split or widened before it is gathered. */
+/* A kind without kernels is widened before it is gathered. */
 static int64_t gathered_bytes(const isobit_kind_entry *kind, int64_t terms) {
-    if (kind->words_end) return isobit_kind_bytes(kind, terms);
-    return kind->split ? terms / SEGMENT * (int64_t)sizeof(isobit_segment) : terms * F32_BYTES;
+    return kind->words_end ? isobit_kind_bytes(kind, terms) : terms * F32_BYTES;
 }
 
 panel_reader start_reader(const isobit_linear_call *call, uint8_t *scratch) {
-#define KERNELS_ROW(kind) [ISOBIT_KIND_##kind] = &KERNELS_OF(kind),
-    static const kind_kernels *const tuned[] = {TUNED_KINDS(KERNELS_ROW)};
+#define KERNELS_ROW(kind, ...) [ISOBIT_KIND_##kind] = &KERNELS_OF(kind),
+    static const kind_kernels *const coded[] = {ISOBIT_CODED_KINDS(KERNELS_ROW)};
     const isobit_kind_entry *kind = call->kind;
-    panel_reader reader = {call, NULL, ISOBIT_KIND_F32, gather_singles, 0, 1, scratch};
+    panel_reader reader = {call, NULL, ISOBIT_KIND_F32,    gather_singles,
+                           0,    1,    PACKED_AHEAD_BYTES, scratch};
     if (kind->split) {
-        reader.kernels = kind->words_end          ? tuned[kind->id]
-                         : kind->group == SEGMENT ? &KERNELS_OF(SPLIT)
-                                                  : &KERNELS_OF(SPLIT_HALVES);
+        reader.kernels = coded[kind->id];
         reader.gather = reader.kernels->gather;
     } else if (kind->words_end && kind->block_bytes == 2) {
         reader.floats = kind->id;
@@ -35,8 +31,6 @@ static void convert_rows(const panel_reader *reader, const uint8_t *stored, int6
         void *to = reader->rows + i * pitch;
         if (kind->words_end)
             memcpy(to, stored, (size_t)pitch);
-        else if (kind->split)
-            kind->split(stored, terms / kind->block_values, to);
         else
             kind->widen(stored, terms, to);
     }
@@ -51,14 +45,13 @@ span read_panel(const panel_reader *reader, int64_t column, int64_t start, int64
     int64_t offset = isobit_kind_bytes(kind, start);
     if (column < call->rows_in_panels) {
         const uint8_t *bytes = first + PANEL_ROWS * offset;
-        return (span){bytes, bytes + PACKED_AHEAD_BYTES, terms};
+        return (span){bytes, bytes + reader->bytes_ahead, terms};
     }
     int64_t rows = isobit_min(PANEL_ROWS, call->end - column);
     int64_t blocks = terms >> __builtin_ctzll((uint64_t)kind->block_values);
     if (kind->words_end && rows == PANEL_ROWS) {
         reader->gather(first + offset, call->row_bytes, blocks, panel);
     } else {
-        if (!kind->words_end && kind->split) blocks = terms / SEGMENT;
         int64_t pitch = gathered_bytes(kind, terms);
         convert_rows(reader, first + offset, rows, terms, pitch);
         reader->gather(reader->rows, pitch, blocks, panel);

@@ -4,6 +4,7 @@
 
 #include "backends/simd/linear/steps.h"
 
+#define PACKED_AHEAD_BYTES 2304 /* for each of STREAMS: a block of Q4_K; more would crowd L1 */
 #define STORED_SPAN_BYTES (STREAMS * ISOBIT_RUN * PANEL_ROWS * F32_BYTES)
 
 typedef struct panel_reader {
@@ -13,6 +14,7 @@ typedef struct panel_reader {
     gather_fn *gather;
     int64_t run_bytes;    /* of a panel, as it is read */
     int64_t panels_ahead; /* from a panel to the one that takes its place in the next pass */
+    int64_t bytes_ahead;  /* of packed weights, from what is read to what is fetched */
     uint8_t *rows;        /* STORED_SPAN_BYTES */
 } panel_reader;
 

@@ -5,6 +5,7 @@
 
 #include "backends/simd/linear/dot.h"
 #include "backends/simd/linear/linear.h"
+#include "backends/simd/lookahead.h"
 
 #define PANEL_VECTORS (PANEL_ROWS / LANES)
 
@@ -27,8 +28,6 @@ typedef struct span {
     const uint8_t *bytes, *ahead;
     int64_t terms;
 } span;
-
-#define STREAMS 4 /* draw a third more from memory than one does */
 
 /* Spans of one length that the only row of x meets side by side: the same terms of several panels,
  * or `successive` runs of one. */
@@ -60,9 +59,10 @@ typedef struct staged_segment {
     vword operands[SEGMENT_WORDS][DOT_VECTORS]; /* if the form needs them */
 } staged_segment;
 
-/* Adds a run to `totals`, which has DOT_COLUMNS for each row of x. */
+/* Adds a run to `totals`, which has DOT_COLUMNS for each row of x. Each segment of each tile takes
+ * a turn at `ahead`. */
 typedef void tiles_fn(const staged_segment *w, int64_t segments, const isobit_activation *x,
-                      int64_t rows, float *totals);
+                      int64_t rows, float *totals, lookahead ahead);
 
 #define DECLARE_TILES(name, ...) tiles_fn VARIANT(isobit_linear_tiles_##name);
 FORMS(DECLARE_TILES)
@@ -80,16 +80,9 @@ typedef struct kind_kernels {
     tiles_fn *tiles;
 } kind_kernels;
 
-/* The tuned kinds, and last the two through which all others go, split into isobit_segment. */
-#define TUNED_KINDS(X)                                                                             \
-    X(Q4_0)                                                                                        \
-    X(Q4_1)                                                                                        \
-    X(Q5_0) X(Q5_1) X(Q8_0) X(Q2_K) X(Q3_K) X(Q4_K) X(Q5_K) X(Q6_K) X(IQ4_NL) X(IQ4_XS) X(MXFP4)
 #define KERNELS_OF(kind) VARIANT(isobit_linear_##kind)
-#define DECLARE_KERNELS(kind) extern const kind_kernels KERNELS_OF(kind);
-TUNED_KINDS(DECLARE_KERNELS)
-DECLARE_KERNELS(SPLIT)
-DECLARE_KERNELS(SPLIT_HALVES)
+#define DECLARE_KERNELS(kind, ...) extern const kind_kernels KERNELS_OF(kind);
+ISOBIT_CODED_KINDS(DECLARE_KERNELS)
 #undef DECLARE_KERNELS
 
 #define gather_singles VARIANT(isobit_linear_gather_singles)

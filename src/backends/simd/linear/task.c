@@ -78,6 +78,21 @@ static int64_t one_row_stored(const pass *at, int64_t start, int64_t terms) {
     return all.terms;
 }
 
+/* Staging is too brief to wait for memory, so the tiles fetch the strip's next run, or the next
+ * strip's first. Stored rows are fetched as they are gathered. */
+static lookahead next_run(const pass *at, int64_t column, int64_t start) {
+    const isobit_linear_call *call = at->round->call;
+    lookahead ahead = {0};
+    if (column >= call->rows_in_panels) return ahead;
+    start += ISOBIT_RUN;
+    if (start >= call->k) start = 0, column += at->strips * DOT_COLUMNS;
+    const uint8_t *first = call->weights + column * call->row_bytes +
+                           PANEL_ROWS * isobit_kind_bytes(call->kind, start);
+    look_at(&ahead, first, DOT_COLUMNS / PANEL_ROWS, at->reader.run_bytes,
+            PANEL_ROWS * call->row_bytes, isobit_divide_up(at->rows, DOT_ROWS) * RUN_SEGMENTS);
+    return ahead;
+}
+
 static int64_t int8_tiles(const pass *at, int64_t start, int64_t terms) {
     terms = isobit_min(terms, ISOBIT_RUN);
     for (int64_t i = 0; i < at->strips; i++) {
@@ -88,7 +103,8 @@ static int64_t int8_tiles(const pass *at, int64_t start, int64_t terms) {
             at->reader.kernels->stage(&w, lane / LANES, at->own->staged);
         }
         at->reader.kernels->tiles(at->own->staged, terms / SEGMENT, activations_at(at, start),
-                                  at->rows, at->own->totals + i * DOT_COLUMNS * at->rows);
+                                  at->rows, at->own->totals + i * DOT_COLUMNS * at->rows,
+                                  next_run(at, column, start));
     }
     return terms;
 }
@@ -182,13 +198,16 @@ static void multiply_block(const linear_round *round, int64_t row, int64_t rows,
     route_fn *route = f32_few_rows;
     int64_t most_strips = 1, step = PANEL_ROWS, stop = end;
     if (round->rows == 1 && column < call->rows_in_panels && (call->int8 || !call->kind->split)) {
-        route = one_row_packed, most_strips = STREAMS; /* each stream has a quarter of the task */
-        at.stride = isobit_divide_up(end - column, STREAMS * PANEL_ROWS) * PANEL_ROWS;
+        route = one_row_packed, most_strips = round->streams; /* each has a share of the task */
+        if (!call->int8) most_strips = STREAMS;               /* it needs their chains */
+        at.stride = isobit_divide_up(end - column, most_strips * PANEL_ROWS) * PANEL_ROWS;
+        if (most_strips < STREAMS) at.reader.bytes_ahead *= 3;
         stop = column + at.stride;
     } else if (round->rows == 1 && (call->int8 || !call->kind->split)) {
         route = one_row_stored;
     } else if (call->int8) {
         route = int8_tiles, at.stride = at.width = DOT_COLUMNS;
+        at.reader.bytes_ahead = 0;
         most_strips = rows > 32 ? INT8_PASS_COLUMNS / DOT_COLUMNS : 1;
         step = most_strips * DOT_COLUMNS;
     } else if (rows > MOST_FEW_ROWS) {

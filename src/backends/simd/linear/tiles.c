@@ -32,7 +32,7 @@ INLINE void sum_group(form it, int rows, int64_t g, const staged_segment *w,
 
 /* Unless it HOLDS_CHAINS, the integer sums fill the registers, so the chains wait in memory. */
 INLINE void add_tile(form it, int rows, const staged_segment *w, int64_t segments,
-                     const isobit_activation *x, float *totals) {
+                     const isobit_activation *x, float *totals, lookahead *ahead) {
     tile_floats chains, segment_sums;
     FOR_TILE(r, v, rows) {
         chains[r][v] = segment_sums[r][v] = vzero();
@@ -43,6 +43,7 @@ INLINE void add_tile(form it, int rows, const staged_segment *w, int64_t segment
         UNROLL(r, rows) { /* the tile after next: worth up to 9% on the K kinds */
             __builtin_prefetch(x + (2 * rows + r) * RUN_SEGMENTS);
         }
+        take_turn(ahead);
         UNROLL(g, SEGMENT / it.group) {
             vword sums[DOT_ROWS][DOT_VECTORS];
             sum_group(it, rows, g, w, x, sums);
@@ -64,21 +65,22 @@ INLINE void add_tile(form it, int rows, const staged_segment *w, int64_t segment
 }
 
 INLINE void add_tiles(form it, const staged_segment *w, int64_t segments,
-                      const isobit_activation *x, int64_t rows, float *totals) {
+                      const isobit_activation *x, int64_t rows, float *totals, lookahead *ahead) {
     bool tall = !HOLDS_CHAINS || it.group == SEGMENT; /* halves need a third set of registers */
     int64_t i = 0;
     for (; tall && i + DOT_ROWS <= rows; i += DOT_ROWS)
-        add_tile(it, DOT_ROWS, w, segments, x + i * RUN_SEGMENTS, totals + i * DOT_COLUMNS);
+        add_tile(it, DOT_ROWS, w, segments, x + i * RUN_SEGMENTS, totals + i * DOT_COLUMNS, ahead);
     for (; i + 2 <= rows; i += 2)
-        add_tile(it, 2, w, segments, x + i * RUN_SEGMENTS, totals + i * DOT_COLUMNS);
-    if (i < rows) add_tile(it, 1, w, segments, x + i * RUN_SEGMENTS, totals + i * DOT_COLUMNS);
+        add_tile(it, 2, w, segments, x + i * RUN_SEGMENTS, totals + i * DOT_COLUMNS, ahead);
+    if (i < rows)
+        add_tile(it, 1, w, segments, x + i * RUN_SEGMENTS, totals + i * DOT_COLUMNS, ahead);
 }
 
 #define DEFINE_TILES(name, ...)                                                                    \
     void VARIANT(isobit_linear_tiles_##name)(const staged_segment *w, int64_t segments,            \
                                              const isobit_activation *x, int64_t rows,             \
-                                             float *totals) {                                      \
-        add_tiles(form_##name(), w, segments, x, rows, totals);                                    \
+                                             float *totals, lookahead ahead) {                     \
+        add_tiles(form_##name(), w, segments, x, rows, totals, &ahead);                            \
     }
 
 FORMS(DEFINE_TILES)
