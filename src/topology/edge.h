@@ -54,6 +54,11 @@ static inline bool append_edge(isobit_budget *budget, isobit_list *edges, isobit
     return place != NULL;
 }
 
+/* Whether threads gain by sharing a light pass over edges, which also moves them between caches. */
+static inline bool isobit_pass_pays(int64_t edges, int64_t threads) {
+    return edges * (threads - 1) >= 1 << 16;
+}
+
 /* The order of the filtration, for qsort. */
 int isobit_compare_edges(const void *a, const void *b);
 

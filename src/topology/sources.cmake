@@ -5,8 +5,8 @@ isobit_add_variants(objects topology_reference SOURCES topology/distance_referen
                     topology/pairs_reference.c topology/rips_reference.c)
 
 if(ISOBIT_WITH_SIMD)
-  set(sources collapse.c collapse_bits.c collapse_lists.c columns.c distances.c distinct.c edges.c
-              graph.c merges.c reduce_narrow.c reduce_wide.c reduce_widest.c rips.c tree.c)
+  set(sources collapse.c collapse_bits.c collapse_lists.c columns.c cone.c distances.c distinct.c
+              edges.c graph.c merges.c reduce_narrow.c reduce_wide.c reduce_widest.c rips.c tree.c)
   set(folder backends/simd/topology)
   list(TRANSFORM sources PREPEND ${folder}/)
   target_sources(isobit_core PRIVATE ${sources})

@@ -172,6 +172,70 @@ static void sparse_clouds(void) {
     }
 }
 
+/* Threads judge batches of the collapse, share the lists and take pivots from each other. */
+static void many_threads_find_the_same_bars(void) {
+    for (int i = 0; i < scaled(12); i++) {
+        isobit_rips_args args = random_options(2 + i % 2, 2 + i % 2);
+        if (i % 3 == 0) args.threshold = 0.13;
+        args = i % 3 == 0   ? with_cloud(args, 1000, 2, UNIFORM)
+               : i % 3 == 1 ? with_cloud(args, 140 / (args.max_dim - 1), 3, UNIFORM)
+                            : with_hubs(args, 2000);
+        note("case %d", i);
+        isobit_barcode *expected = NULL, *got = NULL;
+        args.simplices = args.cocycles = 1;
+        use(ISOBIT_BACKEND_AUTO, ISOBIT_ISA_AUTO, 1);
+        CHECK_OK(isobit_rips(&args, &expected));
+        args.simplices = i % 5 == 4, args.cocycles = 0;
+        use(ISOBIT_BACKEND_AUTO, ISOBIT_ISA_AUTO, random_between(5, 16));
+        CHECK_OK(isobit_rips(&args, &got));
+        CHECK(check_same(&args, got, expected) > 0);
+        isobit_barcode_free(expected);
+        isobit_barcode_free(got);
+        free((void *)args.x.data);
+        free((void *)args.ends);
+    }
+}
+
+/* Enough edges for threads to share the trim, and close the gaps that it leaves. */
+static void threads_trim_to_the_cone(void) {
+    for (int i = 0; i < scaled(4); i++) {
+        isobit_rips_args args =
+            with_cloud(random_options(1, 1), random_between(300, 400), 8, UNIFORM);
+        isobit_barcode *found[2];
+        args.simplices = args.cocycles = 1;
+        for (int many = 0; many < 2; many++) {
+            use(ISOBIT_BACKEND_AUTO, ISOBIT_ISA_AUTO, many ? random_between(3, 9) : 1);
+            CHECK_OK(isobit_rips(&args, &found[many]));
+        }
+        CHECK(check_same(&args, found[1], found[0]) > 0);
+        isobit_barcode_free(found[0]);
+        isobit_barcode_free(found[1]);
+        free((void *)args.x.data);
+    }
+}
+
+/* Lengths that are even, skewed, mostly equal or in order, which strand edges in different ways. */
+static void threads_sort_edges(void) {
+    for (int i = 0; i < scaled(16); i++) {
+        int64_t count = random_between(12000, 70000);
+        isobit_edge *got = malloc(2 * (size_t)count * sizeof *got), *expected = got + count;
+        CHECK(got);
+        for (int64_t k = 0; k < count; k++) {
+            uint64_t bits = random_bits();
+            uint64_t keys[] = {bits, bits >> bits % 64, bits % 100 == 0,
+                               (uint64_t)((count - k) % 5000)};
+            got[k] = expected[k] =
+                (isobit_edge){{keys[i % 4], i % 8 == 6 ? 0 : random_bits() % 4096}};
+        }
+        use(ISOBIT_BACKEND_AUTO, ISOBIT_ISA_AUTO, random_between(2, 16));
+        isobit_sort_edges(got, count, BY_LENGTH,
+                          &(isobit_context){.conditions = &isobit_this_thread()->conditions});
+        qsort(expected, (size_t)count, sizeof *got, isobit_compare_edges);
+        check_array(got, expected, count * (int64_t)sizeof *got);
+        free(got);
+    }
+}
+
 /* Wherever the memory runs out, the call says so and frees what it had. */
 static void every_memory_limit_ends_cleanly(void) {
     for (int i = 0; i < scaled(8); i++) {
@@ -229,4 +293,6 @@ static void bad_calls_are_refused(void) {
 }
 
 TEST_MAIN(TEST(small_clouds), TEST(random_graphs), TEST(graphs_with_hubs), TEST(larger_clouds),
-          TEST(sparse_clouds), TEST(every_memory_limit_ends_cleanly), TEST(bad_calls_are_refused))
+          TEST(sparse_clouds), TEST(many_threads_find_the_same_bars), TEST(threads_sort_edges),
+          TEST(threads_trim_to_the_cone), TEST(every_memory_limit_ends_cleanly),
+          TEST(bad_calls_are_refused))

@@ -22,7 +22,7 @@ typedef struct reducer {
     const rips_complex *complex;
     int32_t dim, horizon;
     key pivot;
-    int64_t operations;
+    int64_t operations, column_operations; /* not yet counted; and counted, in this column */
     isobit_list cochain;
     finder finder;
     cofacet *cofacets;

@@ -2,17 +2,21 @@
  */
 #include "backends/simd/topology/collapse.h"
 
+enum { SETTLED_PER_THREAD = 64 };
+
 typedef struct shared_neighbour {
-    int32_t vertex, arrival;
+    int32_t vertex;
+    int32_t arrival, sure_arrival; /* which differ if one of its two edges is pending */
 } shared_neighbour;
 
 typedef struct list_collapse {
-    collapser base;
+    judge base;
     graph graph;
     int32_t *lengths; /* of the lists, from which removed edges are dropped */
     neighbour *marks; /* for each vertex, a stamp and its time to the vertex that was marked then */
     int32_t *positions; /* by rank: where the edge is in the list of each end that is a hub */
     int32_t stamp;
+    int32_t after, pending; /* the ranks of pending edges: from there, so many */
     int64_t count;
     shared_neighbour *shared;
     int32_t *candidates;
@@ -45,6 +49,11 @@ static void mark_shared(list_collapse *it, int32_t hub) {
     it->base.operations += LOOKUP_COST * it->count;
 }
 
+/* A pending edge joins no dominator. Callers pass a constant 0 for none, so that this vanishes. */
+static inline int32_t sure_time(int32_t rank, int32_t after, int32_t pending) {
+    return rank | (NO_EDGE & -((uint32_t)(rank - after) < (uint32_t)pending));
+}
+
 /* Marks a vertex's neighbours, or at least those in `shared`. It is joined to itself from the
  * start. */
 static void mark(list_collapse *it, int32_t vertex) {
@@ -71,11 +80,13 @@ static inline int32_t time_to_marked(const list_collapse *it, int32_t vertex) {
 
 /* The first time from `now` at which a shared neighbour is there that the marked vertex is not
  * joined to. If that is `now`, sets the witness. */
-static int32_t end_of_reign(const list_collapse *it, int32_t now, int32_t *witness) {
+static inline int32_t end_of_reign(const list_collapse *it, int32_t now, int32_t pending,
+                                   int32_t *witness) {
     int32_t end = NO_EDGE;
     for (int64_t k = 0; k < it->count && end > now; k++) {
         int32_t there = it->shared[k].arrival > now ? it->shared[k].arrival : now;
-        there |= NO_EDGE & -(time_to_marked(it, it->shared[k].vertex) <= there);
+        int32_t joined = sure_time(time_to_marked(it, it->shared[k].vertex), it->after, pending);
+        there |= NO_EDGE & -(joined <= there);
         end = there < end ? there : end;
         *witness = it->shared[k].vertex;
     }
@@ -87,12 +98,13 @@ static int32_t dominated_until(list_collapse *it, int32_t now) {
     int64_t left = 0;
     for (int64_t k = 0; k < it->count; k++) {
         it->candidates[left] = it->shared[k].vertex;
-        left += it->shared[k].arrival <= now;
+        left += it->shared[k].sure_arrival <= now;
     }
     while (left) {
         int32_t witness = 0;
         mark(it, it->candidates[--left]);
-        int32_t end = end_of_reign(it, now, &witness);
+        int32_t end = it->pending ? end_of_reign(it, now, it->pending, &witness)
+                                  : end_of_reign(it, now, 0, &witness);
         it->base.operations += it->count;
         if (end > now) return end;
         if (left < 2) continue;
@@ -116,11 +128,24 @@ static void detach(list_collapse *it, int32_t vertex, int32_t other) {
     set_entry(it, vertex, (int32_t)(place - list), *last);
 }
 
-static int32_t entry_time(collapser *base, isobit_edge edge, int32_t now) {
+/* Lists and counts the neighbours of a vertex that are marked. */
+static inline int64_t list_shared(const list_collapse *it, int32_t vertex, int32_t pending) {
+    const neighbour *list = list_of(it, vertex);
+    int64_t count = 0;
+    for (int32_t k = 0, length = it->lengths[vertex], after = it->after; k < length; k++) {
+        int32_t a = list[k].rank, b = time_to_marked(it, list[k].vertex);
+        int32_t sure =
+            (int32_t)isobit_max(sure_time(a, after, pending), sure_time(b, after, pending));
+        it->shared[count] = (shared_neighbour){list[k].vertex, a > b ? a : b, sure};
+        count += b != NO_EDGE;
+    }
+    return count;
+}
+
+static int32_t entry_time(judge *base, isobit_edge edge, int32_t now) {
     list_collapse *it = (list_collapse *)base;
     int32_t i = edge_i(edge), j = edge_j(edge);
-    detach(it, i, j);
-    detach(it, j, i);
+    it->after = now + 1, it->pending = base->sweep->end - it->after;
     if (is_hub(&it->graph, j) && it->lengths[j] > it->lengths[i])
         i = edge_j(edge), j = edge_i(edge);
     const neighbour *list = list_of(it, j);
@@ -128,41 +153,85 @@ static int32_t entry_time(collapser *base, isobit_edge edge, int32_t now) {
     if (prefers_lookups(&it->graph, i, it->count))
         for (int64_t k = 0; k < it->count; k++) it->shared[k].vertex = list[k].vertex;
     mark(it, i);
-    int64_t count = 0;
-    for (int32_t k = 0, length = it->lengths[j]; k < length; k++) {
-        int32_t arrival = (int32_t)isobit_max(list[k].rank, time_to_marked(it, list[k].vertex));
-        it->shared[count] = (shared_neighbour){list[k].vertex, arrival};
-        count += arrival != NO_EDGE;
-    }
-    it->count = count;
+    it->marks[i].rank = NO_EDGE; /* which leaves out the edge itself */
+    it->count = it->pending ? list_shared(it, j, it->pending) : list_shared(it, j, 0);
     it->base.operations += 2 * it->lengths[j];
     for (int32_t end; now != NO_EDGE && (end = dominated_until(it, now)) > now;) now = end;
-    if (now != NO_EDGE) {
-        set_entry(it, i, it->lengths[i]++, (neighbour){j, now});
-        set_entry(it, j, it->lengths[j]++, (neighbour){i, now});
-    }
     return now;
+}
+
+typedef struct settling {
+    list_collapse *collapse;
+    int64_t parts;
+} settling;
+
+/* Each part sees to the lists of its own vertices. */
+static void settle_ends(const void *given, int64_t part, isobit_worker *worker) {
+    const settling *job = given;
+    list_collapse *it = job->collapse;
+    const collapser *sweep = it->base.sweep;
+    (void)worker;
+    uint32_t low = 0, count = UINT32_MAX;
+    if (job->parts > 1) {
+        low = (uint32_t)(sweep->vertices * part / job->parts);
+        count = (uint32_t)(sweep->vertices * (part + 1) / job->parts) - low;
+    }
+    for (int32_t rank = sweep->end - 1; rank >= sweep->first; rank--) {
+        int32_t ends[] = {edge_i(it->graph.edges[rank]), edge_j(it->graph.edges[rank])};
+        for (int side = 0; side < 2; side++) {
+            int32_t vertex = ends[side];
+            if ((uint32_t)vertex - low >= count) continue;
+            detach(it, vertex, ends[!side]);
+            if (sweep->times[rank] != NO_EDGE)
+                set_entry(it, vertex, it->lengths[vertex]++,
+                          (neighbour){ends[!side], sweep->times[rank]});
+        }
+    }
+}
+
+static void settle_batch(judge *base) {
+    const collapser *sweep = base->sweep;
+    settling job = {(list_collapse *)base,
+                    isobit_min((sweep->end - sweep->first) / SETTLED_PER_THREAD, sweep->threads)};
+    if (job.parts > 1)
+        isobit_run_tasks(sweep->context, settle_ends, &job, job.parts, job.parts, 0);
+    else
+        settle_ends(&job, 0, NULL);
+}
+
+static int32_t settle_alone(judge *base, isobit_edge edge, int32_t now) {
+    base->sweep->times[now] = entry_time(base, edge, now);
+    settle_ends(&(settling){(list_collapse *)base, 1}, 0, NULL);
+    return base->sweep->times[now];
 }
 
 void isobit_collapse_with_lists(collapser base) {
     isobit_budget *budget = base.budget;
-    list_collapse it = {.base = base};
-    it.base.entry_time = entry_time;
+    list_collapse it = {.base.sweep = &base}, *judges;
     isobit_build_graph(budget, base.edges, base.vertices, NULL, base.context, &it.graph);
-    int64_t most = it.graph.max_degree + 1;
+    int64_t most = it.graph.max_degree + 17; /* with a cache line to spare */
     int64_t ends = it.graph.hub_edges ? 2 * base.edges->count : 0;
-    void *arrays[] = {it.positions = isobit_take(budget, ends, sizeof *it.positions),
-                      it.lengths = isobit_take(budget, base.vertices, sizeof *it.lengths),
-                      it.marks = isobit_take(budget, base.vertices, sizeof *it.marks),
-                      it.shared = isobit_take(budget, most, sizeof *it.shared),
-                      it.candidates = isobit_take(budget, most, sizeof *it.candidates)};
+    void *arrays[] = {
+        it.positions = isobit_take(budget, ends, sizeof *it.positions),
+        it.lengths = isobit_take(budget, base.vertices, sizeof *it.lengths),
+        it.marks = isobit_take(budget, base.threads * base.vertices, sizeof *it.marks),
+        it.shared = isobit_take(budget, base.threads * most, sizeof *it.shared),
+        it.candidates = isobit_take(budget, base.threads * most, sizeof *it.candidates),
+        base.judges = judges = isobit_take(budget, base.threads, sizeof *judges)};
     if (!isobit_stopped(base.context)) {
         for (int32_t v = 0; v < base.vertices; v++) {
             it.lengths[v] = (int32_t)degree(&it.graph, v);
             for (int32_t k = 0; is_hub(&it.graph, v) && k < it.lengths[v]; k++)
                 set_entry(&it, v, k, list_of(&it, v)[k]);
         }
-        isobit_sweep_edges(&it.base);
+        for (int64_t index = 0; index < base.threads; index++) {
+            judges[index] = it;
+            it.marks += base.vertices, it.shared += most, it.candidates += most;
+        }
+        base.judge_bytes = sizeof it, base.entry_time = entry_time,
+        base.settle_batch = settle_batch;
+        base.settle_alone = settle_alone;
+        isobit_sweep_edges(&base);
     }
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) isobit_give(budget, arrays[i]);
     isobit_release_graph(budget, &it.graph);

@@ -10,7 +10,7 @@
 #include "backends/simd/topology/complex.h"
 #include "backends/simd/topology/locked_append.h"
 
-enum { NONE = INT32_MAX, TASK_VERTICES = 8, BATCH_WORDS = 1024 };
+enum { NONE = INT32_MAX, MOST_TASK_VERTICES = 8, BATCH_WORDS = 1024 };
 
 /* A patch of more vertices is made only if at least this share of its pairs may be edges. */
 enum { SMALL_PATCH = 128, PATCH_ONE_IN = 16 };
@@ -37,7 +37,7 @@ typedef struct explorer {
 typedef struct survey {
     rips_complex *complex;
     explorer *explorers;
-    int64_t task_share;
+    int64_t task_vertices, task_share;
     pthread_mutex_t *lock;
 } survey;
 
@@ -377,8 +377,8 @@ static void explore_vertices(const void *erased, int64_t task, isobit_worker *wo
     explorer *it = &all->explorers[worker->index];
     it->survey = all;
     it->worker = worker;
-    int64_t end = g->vertices - task * TASK_VERTICES;
-    for (int64_t vertex = isobit_max(0, end - TASK_VERTICES);
+    int64_t end = g->vertices - task * all->task_vertices;
+    for (int64_t vertex = isobit_max(0, end - all->task_vertices);
          vertex < end && isobit_advance(worker, 64 * it->size); vertex++)
         (g->starts ? explore_sparse : explore_dense)(it, g, (int32_t)vertex);
     isobit_advance(worker, all->task_share);
@@ -388,10 +388,13 @@ bool isobit_list_columns(rips_complex *complex, int64_t share) {
     isobit_context *context = complex->context;
     isobit_budget *budget = complex->budget;
     pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    int64_t tasks = isobit_divide_up(complex->graph.vertices, TASK_VERTICES);
     int64_t threads =
         threads_for(context, (double)complex->graph.edge_count * (complex->top == 1 ? 4 : 64));
-    survey all = {complex, isobit_take(budget, threads, sizeof(explorer)), share / tasks, &lock};
+    int64_t task_vertices =
+        isobit_clamp(complex->graph.vertices / (16 * threads), 1, MOST_TASK_VERTICES);
+    int64_t tasks = isobit_divide_up(complex->graph.vertices, task_vertices);
+    survey all = {complex, isobit_take(budget, threads, sizeof(explorer)), task_vertices,
+                  share / tasks, &lock};
     if (!all.explorers) return false;
     isobit_run_tasks(context, explore_vertices, &all, tasks, threads, 0);
     for (explorer *it = all.explorers; it < all.explorers + threads; it++) {

@@ -2,13 +2,14 @@
 #include "backends/simd/topology/locked_append.h"
 #include "backends/simd/topology/tree.h"
 
-enum { TASK_POINTS = 16 * TILE_ROWS, BATCH_EDGES = 2048 };
+enum { MOST_TASK_PARTIES = 16, BATCH_EDGES = 2048 };
 
 typedef struct search {
     const isobit_edges_call *call;
     const tree *x, *y;
-    int64_t task_share;
+    int64_t task_points, task_share;
     pthread_mutex_t *lock;
+    _Atomic int64_t *filled; /* replaces the lock, if the list has room for all pairs */
 } search;
 
 typedef struct batch {
@@ -17,8 +18,13 @@ typedef struct batch {
 } batch;
 
 static void hand_in(const search *it, batch *found) {
-    append_locked(it->call->budget, it->lock, it->call->edges, found->edges, found->count,
-                  sizeof(isobit_edge));
+    isobit_list *edges = it->call->edges;
+    if (it->filled)
+        memcpy((isobit_edge *)edges->items + atomic_fetch_add(it->filled, found->count),
+               found->edges, (size_t)found->count * sizeof(isobit_edge));
+    else
+        append_locked(it->call->budget, it->lock, edges, found->edges, found->count,
+                      sizeof(isobit_edge));
     found->count = 0;
 }
 
@@ -66,8 +72,8 @@ static void search_points(const void *erased, int64_t task, isobit_worker *worke
     const search *it = erased;
     batch found;
     found.count = 0;
-    int64_t end = isobit_min((task + 1) * TASK_POINTS, it->x->cloud->count);
-    for (int64_t place = task * TASK_POINTS; place < end;) {
+    int64_t end = isobit_min((task + 1) * it->task_points, it->x->cloud->count);
+    for (int64_t place = task * it->task_points; place < end;) {
         party from;
         for (from.count = 0; from.count < TILE_ROWS && place < end; from.count++) {
             from.places[from.count] = place++;
@@ -90,12 +96,22 @@ bool isobit_find_edges(const isobit_edges_call *call, const tile_variant *tiles,
         return false;
     tree x = {0}, y = {0};
     pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    int64_t tasks = isobit_divide_up(n, TASK_POINTS);
     int64_t threads = threads_for(context, (double)pairs * (double)(p->coordinates + 16) / 8);
-    search it = {call, &x, p->within ? &x : &y, share / isobit_max(tasks, 1), &lock};
+    int64_t task_points =
+        TILE_ROWS * isobit_clamp(n / (8 * threads * TILE_ROWS), 1, MOST_TASK_PARTIES);
+    int64_t tasks = isobit_divide_up(n, task_points);
+    _Atomic int64_t filled = 0;
+    search it = {call,
+                 &x,
+                 p->within ? &x : &y,
+                 task_points,
+                 share / tasks,
+                 &lock,
+                 joins_all(call) ? &filled : NULL};
     bool done = isobit_plant_tree(call, &p->x, tiles, context, &x) &&
                 (p->within || isobit_plant_tree(call, &p->y, tiles, context, &y)) &&
                 !isobit_run_tasks(context, search_points, &it, tasks, threads, 0);
+    call->edges->count += atomic_load(&filled);
     isobit_release_tree(call->budget, &x);
     isobit_release_tree(call->budget, &y);
     return done;

@@ -1,7 +1,7 @@
 #include "backends/simd/topology/graph.h"
 
 /* A matrix serves a graph that has at least this share of all pairs. */
-enum { DENSE_ONE_IN = 8, ALWAYS_DENSE = 256, BAND_ROWS = 64, LEAST_HUB_DEGREE = 64 };
+enum { DENSE_ONE_IN = 8, ALWAYS_DENSE = 256, BAND_ROWS = 16, LEAST_HUB_DEGREE = 64 };
 
 static void clear_band(const void *erased, int64_t task, isobit_worker *worker) {
     const graph *it = erased;
@@ -11,7 +11,7 @@ static void clear_band(const void *erased, int64_t task, isobit_worker *worker) 
     for (int64_t k = 0; k < count; k++) ranks[k] = NO_EDGE;
 }
 
-enum { TASK_EDGES = 1 << 16 };
+enum { TASK_EDGES = 1 << 12 };
 
 static void enter_ranks(const void *erased, int64_t task, isobit_worker *worker) {
     const graph *it = erased;
@@ -37,7 +37,7 @@ static bool build_matrix(isobit_budget *budget, isobit_context *context, graph *
     it->matrix.ranks = isobit_take(budget, it->vertices * it->matrix.stride, sizeof(int32_t));
     it->max_degree = it->vertices - 1;
     int64_t bands = isobit_divide_up(it->vertices, BAND_ROWS);
-    int64_t threads = threads_for(context, (double)it->edge_count);
+    int64_t threads = threads_for(context, 2 * (double)it->edge_count);
     return it->matrix.ranks && !isobit_run_tasks(context, clear_band, it, bands, threads, 0) &&
            !isobit_run_tasks(context, enter_ranks, it, isobit_divide_up(it->edge_count, TASK_EDGES),
                              threads, 0) &&
@@ -70,23 +70,71 @@ static bool index_hubs(isobit_budget *budget, graph *it) {
     return it->hub_edges != NULL;
 }
 
-static bool build_lists(isobit_budget *budget, graph *it) {
-    int64_t *starts = it->starts = isobit_take(budget, it->vertices + 1, sizeof *starts);
-    it->neighbours = isobit_take(budget, 2 * it->edge_count, sizeof *it->neighbours);
-    if (!starts || !it->neighbours) return false;
-    for (int64_t rank = 0; rank < it->edge_count; rank++) {
-        starts[edge_i(it->edges[rank])]++;
-        starts[edge_j(it->edges[rank])]++;
+/* A counting sort. Each part of the edges fills its own stretch of every list. */
+typedef struct list_builder {
+    graph *graph;
+    int64_t parts;
+    int32_t
+        *places; /* [part][vertex]: the stretch's length, and then where in the list it goes on */
+} list_builder;
+
+static void count_ends(const void *erased, int64_t part, isobit_worker *worker) {
+    const list_builder *job = erased;
+    const graph *it = job->graph;
+    (void)worker;
+    int32_t *places = job->places + part * it->vertices;
+    int64_t end = it->edge_count * (part + 1) / job->parts;
+    for (int64_t rank = it->edge_count * part / job->parts; rank < end; rank++) {
+        places[edge_i(it->edges[rank])]++;
+        places[edge_j(it->edges[rank])]++;
     }
-    for (int64_t v = 0; v < it->vertices; v++)
-        it->max_degree = isobit_max(it->max_degree, starts[v]);
-    for (int64_t v = 0; v < it->vertices; v++) starts[v + 1] += starts[v];
-    for (int32_t rank = (int32_t)it->edge_count - 1; rank >= 0; rank--) {
+}
+
+/* Leaves each vertex's degree in the next one's start. */
+static void place_stretches(const void *erased, int64_t task, isobit_worker *worker) {
+    const list_builder *job = erased;
+    const graph *it = job->graph;
+    (void)worker;
+    int64_t first = it->vertices * task / job->parts, end = it->vertices * (task + 1) / job->parts;
+    for (int64_t part = 0; part < job->parts; part++) {
+        int32_t *places = job->places + part * it->vertices;
+        for (int64_t v = first; v < end; v++) {
+            int32_t length = places[v];
+            places[v] = (int32_t)it->starts[v + 1];
+            it->starts[v + 1] += length;
+        }
+    }
+}
+
+static void enter_neighbours(const void *erased, int64_t part, isobit_worker *worker) {
+    const list_builder *job = erased;
+    const graph *it = job->graph;
+    (void)worker;
+    int32_t *places = job->places + part * it->vertices;
+    int64_t end = it->edge_count * (part + 1) / job->parts;
+    for (int32_t rank = (int32_t)(it->edge_count * part / job->parts); rank < end; rank++) {
         int32_t i = edge_i(it->edges[rank]), j = edge_j(it->edges[rank]);
-        it->neighbours[--starts[i]] = (neighbour){j, rank};
-        it->neighbours[--starts[j]] = (neighbour){i, rank};
+        it->neighbours[it->starts[i] + places[i]++] = (neighbour){j, rank};
+        it->neighbours[it->starts[j] + places[j]++] = (neighbour){i, rank};
     }
-    return index_hubs(budget, it);
+}
+
+static bool build_lists(isobit_budget *budget, isobit_context *context, graph *it) {
+    int64_t parts = isobit_clamp(it->edge_count / it->vertices, 1,
+                                 threads_for(context, 8 * (double)it->edge_count));
+    list_builder job = {it, parts, isobit_take(budget, parts * it->vertices, sizeof *job.places)};
+    it->starts = isobit_take(budget, it->vertices + 1, sizeof *it->starts);
+    it->neighbours = isobit_take(budget, 2 * it->edge_count, sizeof *it->neighbours);
+    bool going = job.places && it->starts && it->neighbours &&
+                 !isobit_run_tasks(context, count_ends, &job, parts, parts, 0) &&
+                 !isobit_run_tasks(context, place_stretches, &job, parts, parts, 0);
+    for (int64_t v = 0; going && v < it->vertices; v++) {
+        it->max_degree = isobit_max(it->max_degree, it->starts[v + 1]);
+        it->starts[v + 1] += it->starts[v];
+    }
+    going = going && !isobit_run_tasks(context, enter_neighbours, &job, parts, parts, 0);
+    isobit_give(budget, job.places);
+    return going && index_hubs(budget, it);
 }
 
 bool isobit_build_graph(isobit_budget *budget, const isobit_list *edges, int64_t vertices,
@@ -94,7 +142,7 @@ bool isobit_build_graph(isobit_budget *budget, const isobit_list *edges, int64_t
     *it = (graph){
         .vertices = vertices, .edge_count = edges->count, .edges = edges->items, .scans = scans};
     bool dense = vertices <= ALWAYS_DENSE || edges->count >= vertices * vertices / 2 / DENSE_ONE_IN;
-    return scans && dense ? build_matrix(budget, context, it) : build_lists(budget, it);
+    return scans && dense ? build_matrix(budget, context, it) : build_lists(budget, context, it);
 }
 
 void isobit_release_graph(isobit_budget *budget, graph *it) {

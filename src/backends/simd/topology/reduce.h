@@ -2,7 +2,10 @@
  *
  * A column only ever gains the finished column that owns its pivot, as in the textbook, so the
  * cocycles are the textbook's too. Threads take a batch of columns as far as the columns before the
- * batch allow. One thread then finishes them in order. */
+ * batch allow. One thread then finishes them in order.
+ *
+ * If no cocycles are wanted, nothing is finished in order. A column owns its pivot until one that
+ * comes before it arrives there, and then joins the next batch. The pairs end up the same. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -38,7 +41,7 @@ typedef struct reduction {
     reducer *reducers;
     int64_t *batch;
     _Atomic int64_t operations;
-    double allowance;
+    double allowance, column_allowance;
 } reduction;
 
 /* The slot that has this pivot's owner, or else the empty one that would. */
@@ -59,6 +62,8 @@ static bool may_continue(reduction *all, reducer *it, isobit_worker *worker) {
     int64_t operations = it->operations;
     if (operations < 1 << 14) return true;
     it->operations = 0;
+    if ((double)(it->column_operations += operations) > all->column_allowance)
+        atomic_store(&all->operations, INT64_MAX / 2);
     return (double)atomic_fetch_add(&all->operations, operations) <= all->allowance &&
            isobit_advance(worker, 8 * operations);
 }
@@ -118,6 +123,7 @@ static bool load_column(reduction *all, reducer *it, int64_t index) {
                             .budget = complex->budget,
                             .modulus = complex->call->modulus};
     it->dim = all->dim;
+    it->column_operations = 0;
     it->pivot = all->matrix.columns[index].pivot;
     int64_t count = 0;
     const key *terms = terms_of(&all->matrix, index, &count);
@@ -133,7 +139,7 @@ static bool load_column(reduction *all, reducer *it, int64_t index) {
            isobit_equip_finder(complex->budget, &complex->graph, &it->finder);
 }
 
-/* Goes on until the column is zero, or has a pivot that nothing owns. */
+/* Goes on until the column is zero, or has a pivot that no column before it owns. */
 static bool reduce_column(reduction *all, reducer *it, int64_t index, isobit_worker *worker) {
     const key_layout *layout = &all->complex->layout;
     if (!load_column(all, it, index)) return false;
@@ -147,7 +153,8 @@ static bool reduce_column(reduction *all, reducer *it, int64_t index, isobit_wor
             if (!look_ahead(all, it, it->horizon + 1, worker)) return false;
         }
         uint32_t owner = *owner_slot(layout, &all->matrix, it->pivot);
-        if (!owner && !cancel_apparent_pivot(it)) return save_column(all, it, index, false);
+        if (owner ? owner - 1 < index : !cancel_apparent_pivot(it))
+            return save_column(all, it, index, false);
         if (owner ? !add_owner(all, it, owner - 1, worker) : !may_continue(all, it, worker))
             return false;
     }
@@ -189,7 +196,7 @@ static bool report_bar(const reduction *all, int64_t index) {
     return fits;
 }
 
-static bool reduce_matrix(reduction *all, int64_t share) {
+static bool reduce_in_order(reduction *all, int64_t share) {
     isobit_context *context = all->complex->context;
     int64_t threads = isobit_max_threads(context);
     matrix *it = &all->matrix;
@@ -212,6 +219,40 @@ static bool reduce_matrix(reduction *all, int64_t share) {
         }
         if (!isobit_advance(&worker, share / it->count * (end - start))) return false;
     }
+    return true;
+}
+
+/* Gives a column its pivot if it can. Returns the column that is left to reduce, or -1. */
+static int64_t claim_pivot(reduction *all, int64_t index) {
+    matrix *it = &all->matrix;
+    if (is_unset(it->columns[index].pivot)) return needs_reducing(all, index) ? index : -1;
+    uint32_t *slot = owner_slot(&all->complex->layout, it, it->columns[index].pivot);
+    int64_t owner = (int64_t)*slot - 1;
+    if (owner > index) return index;
+    *slot = (uint32_t)index + 1;
+    return owner;
+}
+
+static bool reduce_in_any_order(reduction *all, int64_t share) {
+    isobit_context *context = all->complex->context;
+    int64_t most = BATCH_PER_THREAD * isobit_max_threads(context), total = all->matrix.count;
+    isobit_worker worker = {.context = context};
+    for (int64_t start = total, count = 0; start > 0 || count;) {
+        int64_t end = start;
+        while (start > 0 && count < most)
+            count += (all->batch[count] = claim_pivot(all, --start)) >= 0;
+        if (isobit_run_tasks(context, reduce_in_batch, &all, count,
+                             threads_for(context, 1e4 * (double)count), 0) ||
+            (double)atomic_load(&all->operations) > all->allowance ||
+            !isobit_advance(&worker, share / total * (end - start)))
+            return false;
+        int64_t left = 0;
+        for (int64_t k = 0; k < count; k++)
+            left += (all->batch[left] = claim_pivot(all, all->batch[k])) >= 0;
+        count = left;
+    }
+    for (int64_t index = total - 1; index >= 0; index--)
+        if (!report_bar(all, index)) return false;
     return true;
 }
 
@@ -253,11 +294,15 @@ bool REDUCE(rips_complex *complex, const uint64_t *merging, double allowance, in
     isobit_budget *budget = complex->budget;
     int64_t threads = isobit_max_threads(complex->context);
     reduction all = {.complex = complex, .allowance = allowance};
+    /* One thread has a column to itself, while all would share the collapse that replaces it. */
+    all.column_allowance = allowance / (double)isobit_clamp(threads / 2, 1, 8);
     all.reducers = isobit_take(budget, threads, sizeof *all.reducers);
     all.batch = isobit_take(budget, BATCH_PER_THREAD * threads, sizeof *all.batch);
     bool going = all.reducers && all.batch;
     for (all.dim = 1; going && all.dim <= complex->top; all.dim++) {
-        going = prepare_matrix(&all, merging) && reduce_matrix(&all, share / complex->top);
+        bool in_order = threads == 1 || complex->call->cocycles;
+        going = prepare_matrix(&all, merging) &&
+                (in_order ? reduce_in_order : reduce_in_any_order)(&all, share / complex->top);
         release_cochains(budget, &all.matrix);
     }
     for (int64_t index = 0; all.reducers && index < threads; index++) {

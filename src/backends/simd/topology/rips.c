@@ -129,28 +129,13 @@ static bool reduce_sorted(const isobit_rips_call *call, const scan_variant *scan
            attempt(call, scans, INFINITY, share, context);
 }
 
-/* No bar depends on an edge past the enclosing radius. */
-static bool trim_to_cone(const isobit_rips_call *call) {
-    double radius = 0;
-    if (!isobit_find_enclosing_radius(call, &radius)) return false;
-    isobit_list *edges = call->graph.edges;
-    isobit_edge *all = edges->items;
-    int64_t kept = 0;
-    for (int64_t k = 0, count = edges->count; k < count; k++) {
-        isobit_edge edge = all[k];
-        all[kept] = edge;
-        kept += edge.word[BY_LENGTH] <= length_bits(radius);
-    }
-    edges->count = kept;
-    return isobit_resize(call->graph.budget, edges, kept, sizeof *all);
-}
-
 static bool run_stages(const isobit_rips_call *call, const tile_variant *tiles,
                        const scan_variant *scans, isobit_context *context) {
     isobit_list *edges = call->graph.edges;
     int64_t quarter = WHOLE_CALL / 4;
     edges_stage *find = call->max_dim ? isobit_find_edges : isobit_find_merges;
-    if ((call->from_points && !find(&call->graph, tiles, quarter, context)) || !trim_to_cone(call))
+    if ((call->from_points && !find(&call->graph, tiles, quarter, context)) ||
+        !isobit_trim_to_cone(call, context))
         return false;
     if (edges->count >= NO_EDGE) {
         isobit_stop(context, ISOBIT_FAIL(ISOBIT_ERROR_LIMIT,

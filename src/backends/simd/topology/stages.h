@@ -39,7 +39,10 @@ typedef bool edges_stage(const isobit_edges_call *call, const tile_variant *tile
                          isobit_context *context);
 edges_stage isobit_find_edges, isobit_find_merges;
 
-/* A kernel that is one such stage, and a sort by the word `order`. */
+/* Drops the edges past the enclosing radius, and leaves the rest in no particular order. */
+bool isobit_trim_to_cone(const isobit_rips_call *call, isobit_context *context);
+
+/* A kernel that is one stage of edges, and a sort by the word `order`. */
 static inline isobit_status list_sorted(edges_stage *stage, int order,
                                         const isobit_edges_call *call, const tile_variant *tiles,
                                         isobit_context *context) {
