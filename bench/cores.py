@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 import time
+import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -32,6 +33,8 @@ TASK = np.dtype(
 )
 MOST_OWN_TASKS = 32  # as in pool.c
 ROUND_SECONDS = 2e-6  # a guess at what opening and closing a round costs on many cores
+
+warnings.simplefilter("ignore", wave.SamplingWarning)  # the shorter runs end within the pulse
 
 Call = Callable[[], Any]
 

@@ -117,6 +117,8 @@ static void record_shot(const void *given, wave_shot *shot) {
     const isobit_wave_linearization *linearization = job->linearization;
     const wave_grid *grid = &linearization->model.grid;
     bool recomputes = linearization->plan.needs.storage == ISOBIT_WAVE_STORAGE_CHECKPOINTS;
+    int64_t kept_bytes = linearization->plan.shot_bytes;
+    isobit_wave_touch(shot->context, linearization->kept + shot->index * kept_bytes, kept_bytes);
     isobit_wave_begin(shot, grid->recording_size);
     /* what lies between the rows must not carry old data to the disk */
     if (linearization->file >= 0)

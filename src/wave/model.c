@@ -6,7 +6,7 @@
 
 #include "wave/values.h"
 
-enum { CELLS_PER_TASK = 1 << 16 };
+enum { LEAST_TASK_CELLS = 1 << 12, MOST_TASK_CELLS = 1 << 16 };
 
 void isobit_wave_carve_sets(const wave_grid *grid, wave_arena *arena, void *arrays[3]) {
     for (int c = 0; c < 3; c++)
@@ -102,7 +102,9 @@ static void visit_rows(const void *given, int64_t task, isobit_worker *worker) {
 static void share_rows(row_job *job, int64_t planes, int64_t rows, isobit_context *context) {
     job->planes = planes;
     job->rows = rows;
-    job->rows_per_task = isobit_divide_up(CELLS_PER_TASK, job->grid->pitch);
+    int64_t cells = job->grid->cells / (4 * isobit_max_threads(context));
+    job->rows_per_task =
+        isobit_divide_up(isobit_clamp(cells, LEAST_TASK_CELLS, MOST_TASK_CELLS), job->grid->pitch);
     isobit_run_tasks(context, visit_rows, job, isobit_divide_up(planes * rows, job->rows_per_task),
                      isobit_max_threads(context), wave_scratch_bytes(job->grid));
 }

@@ -130,13 +130,13 @@ isobit_status isobit_wave_check_values(isobit_precision precision, wave_array ar
     return ISOBIT_OK;
 }
 
-/* A resident array comes to the host only to have its fault named. */
+/* An array is searched, and a resident one comes to the host, only to have its fault named. */
 isobit_status isobit_wave_check_anywhere(const isobit_wave_problem *problem, wave_array array,
                                          wave_range allowed, wave_range *found) {
     int64_t count = count_of(array);
     wave_inputs inputs = {0};
     isobit_status status = ISOBIT_OK;
-    if (count && isobit_is_resident(array.data)) {
+    if (count && array.data) {
         wave_scan scan = {.values = array.data, .cells = count, .runs = 1, .run_length = count};
         wave_range seen;
         status = isobit_wave_scan(problem, &scan, &seen);

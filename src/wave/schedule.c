@@ -9,18 +9,20 @@
 #define MAX_SIDE_BY_SIDE_BYTES (64 * ISOBIT_MIB)
 /* Under this many cells for each thread, a shot is not worth dividing. */
 #define MIN_CELLS_TO_DIVIDE 20000
-#define COPY_BYTES ISOBIT_HUGE_PAGE
+/* Fewer gain more from a page that is still in cache from being cleared. */
+#define MIN_THREADS_TO_TOUCH 4
+#define LEAST_COPY_BYTES (64 * ISOBIT_KIB)
 
 typedef struct copy_job {
     char *to;
     const char *from;
-    int64_t bytes;
+    int64_t bytes, part_bytes;
 } copy_job;
 
 static void copy_part(const void *given, int64_t task, isobit_worker *worker) {
     const copy_job *job = given;
-    int64_t at = task * COPY_BYTES;
-    size_t bytes = (size_t)isobit_min(COPY_BYTES, job->bytes - at);
+    int64_t at = task * job->part_bytes;
+    size_t bytes = (size_t)isobit_min(job->part_bytes, job->bytes - at);
     if (job->from)
         memcpy(job->to + at, job->from + at, bytes);
     else
@@ -29,8 +31,25 @@ static void copy_part(const void *given, int64_t task, isobit_worker *worker) {
 }
 
 void isobit_wave_copy(isobit_context *context, void *to, const void *from, int64_t bytes) {
-    isobit_run_tasks(context, copy_part, &(copy_job){to, from, bytes},
-                     isobit_divide_up(bytes, COPY_BYTES), isobit_max_threads(context), 0);
+    int64_t threads = isobit_max_threads(context);
+    copy_job job = {
+        to, from, bytes,
+        isobit_min(isobit_round_up(bytes / threads + 1, LEAST_COPY_BYTES), ISOBIT_HUGE_PAGE)};
+    isobit_run_tasks(context, copy_part, &job, isobit_divide_up(bytes, job.part_bytes), threads, 0);
+}
+
+static void touch_part(const void *given, int64_t task, isobit_worker *worker) {
+    const copy_job *job = given;
+    int64_t end = isobit_min((task + 1) * job->part_bytes, job->bytes);
+    for (int64_t at = task * job->part_bytes; at < end; at += 4 * ISOBIT_KIB) job->to[at] = 0;
+    isobit_report(worker);
+}
+
+void isobit_wave_touch(isobit_context *context, void *memory, int64_t bytes) {
+    int64_t threads = isobit_max_threads(context);
+    if (threads >= MIN_THREADS_TO_TOUCH && bytes > ISOBIT_HUGE_PAGE)
+        isobit_run_tasks(context, touch_part, &(copy_job){memory, NULL, bytes, ISOBIT_HUGE_PAGE},
+                         isobit_divide_up(bytes, ISOBIT_HUGE_PAGE), threads, 0);
 }
 
 int64_t isobit_wave_concurrent_shots(const wave_model *model, int64_t threads) {
@@ -149,6 +168,7 @@ isobit_status isobit_wave_run_shots(const wave_pass *pass, wave_sweep_fn *run_sw
         wave_times(pass->concurrent_shots, isobit_wave_shot_buffer_bytes(model, pass->buffers));
     wave_arena arena = {isobit_allocate(bytes), 0};
     if (!arena.block) return ISOBIT_ERROR_MEMORY;
+    if (pass->concurrent_shots == 1) isobit_wave_touch(context, arena.block, bytes);
     wave_shot *shots = wave_carve(&arena, pass->concurrent_shots, sizeof *shots);
     for (int64_t i = 0; i < pass->concurrent_shots; i++) {
         shots[i] = carve_shot(model, pass->buffers, &arena);

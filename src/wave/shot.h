@@ -59,6 +59,10 @@ isobit_status isobit_wave_run_shots(const wave_pass *pass, wave_sweep_fn *run_sw
 /* Copies on the context's threads; from NULL, it clears. */
 void isobit_wave_copy(isobit_context *context, void *to, const void *from, int64_t bytes);
 
+/* Has the threads share the first touch of fresh memory, whose contents it leaves undefined. In a
+ * sweep, each page fault would hold all of them up. */
+void isobit_wave_touch(isobit_context *context, void *memory, int64_t bytes);
+
 /* The exponent that brings a peak to between 2^10 and 2^11. */
 int32_t isobit_wave_exponent_for(double peak);
 double isobit_wave_gain(int32_t exponent);

@@ -17,19 +17,24 @@ typedef struct tile_phase {
 /* A task's share of an axis: between two edges that move with time. */
 typedef struct region {
     int64_t from, to;
-    int64_t slope; /* of `to`: -1 if upright, 1 if inverted, 0 for the whole axis */
+    int64_t slope; /* of `to`: -1 if upright, 1 if inverted */
 } region;
 
 static int64_t count_regions(const wave_tile_axis *axis, bool inverted) {
-    return !inverted ? axis->pieces : axis->pieces > 1 ? axis->pieces + 1 : 0;
+    return axis->pieces - inverted;
 }
 
-/* The ends of a divided axis are cuts too, which balances the inverted ones among the threads. */
-static region region_of(const wave_tile_axis *axis, bool inverted, int64_t index) {
-    if (axis->pieces == 1) return (region){0, axis->extent, 0};
-    int64_t cut = axis->extent * index / axis->pieces;
-    return inverted ? (region){cut, cut, 1}
-                    : (region){cut, axis->extent * (index + 1) / axis->pieces, -1};
+/* The first and the last lie so far outside that the ends of the axis never come free. */
+static int64_t cut_of(const wave_tile_axis *axis, int64_t index, int64_t steps) {
+    if (index == 0) return -steps * axis->skew;
+    if (index == axis->pieces) return axis->extent + steps * axis->skew;
+    return axis->first_cut +
+           (axis->last_cut - axis->first_cut) * (index - 1) / isobit_max(axis->pieces - 2, 1);
+}
+
+static region region_of(const wave_tile_axis *axis, bool inverted, int64_t index, int64_t steps) {
+    int64_t to = cut_of(axis, index + 1, steps);
+    return inverted ? (region){to, to, 1} : (region){cut_of(axis, index, steps), to, -1};
 }
 
 static int64_t edge(const wave_tile_axis *axis, int64_t start, int64_t slope, int64_t step,
@@ -79,16 +84,18 @@ static void run_task(const void *job, int64_t task, isobit_worker *worker) {
     const wave_grid *grid = phase->sweep->grid;
     bool first_is_inverted = task < count_tasks(phase, true);
     if (!first_is_inverted) task -= count_tasks(phase, true);
-    int64_t across = phase->axes[0].pieces + first_is_inverted, corner[2], ends[2];
-    region parts[2] = {
-        region_of(&phase->axes[0], first_is_inverted, task % across),
-        region_of(&phase->axes[1], phase->inverted_axes > first_is_inverted, task / across)};
+    int64_t across = count_regions(&phase->axes[0], first_is_inverted), corner[2], ends[2];
+    region parts[2] = {region_of(&phase->axes[0], first_is_inverted, task % across, phase->steps),
+                       region_of(&phase->axes[1], phase->inverted_axes > first_is_inverted,
+                                 task / across, phase->steps)};
     for (int a = 0; a < 2; a++)
         ends[a] = parts[a].to + (parts[a].slope + 1) * phase->steps * phase->axes[a].skew;
     double unit_cells =
         (double)grid->cells / (double)(phase->axes[0].extent * phase->axes[1].extent);
-    for (corner[1] = parts[1].from; corner[1] < ends[1]; corner[1] += phase->axes[1].size) {
-        for (corner[0] = parts[0].from; corner[0] < ends[0]; corner[0] += phase->axes[0].size) {
+    for (corner[1] = isobit_max(parts[1].from, 0); corner[1] < ends[1];
+         corner[1] += phase->axes[1].size) {
+        for (corner[0] = isobit_max(parts[0].from, 0); corner[0] < ends[0];
+             corner[0] += phase->axes[0].size) {
             int64_t done = run_tile(phase, parts, corner, worker->scratch);
             if (!isobit_advance(worker, (int64_t)((double)done * unit_cells))) return;
         }

@@ -34,7 +34,10 @@ typedef struct wave_tile_axis {
     int64_t extent, size; /* of the grid, and of a tile */
     int64_t lag, lead;    /* of E's edge from H's, where that falls and where it rises with time */
     int64_t skew;         /* their sum: how far an edge moves with a step */
-    int64_t pieces;       /* for the threads; each is at least twice as long as an edge moves */
+    int64_t layers[2];    /* at its ends */
+    /* The threads' pieces. Cuts are evenly spaced, and at least twice as far apart as an edge
+     * moves. */
+    int64_t pieces, first_cut, last_cut;
 } wave_tile_axis;
 
 /* Returns the most steps that a tile goes through at once. A pure function, and no choice of its
