@@ -1,6 +1,8 @@
-/* The GEMM planner, on replayed machines. */
+/* The planners of GEMM and of Maxwell sweeps, on replayed machines. */
 #include "backends/simd/gemm/gemm.h"
+#include "backends/simd/wave/tiles.h"
 #include "check.h"
+#include "machines.h"
 
 static int64_t random_size(void) { return random_between(1, INT64_C(1) << random_between(0, 18)); }
 
@@ -60,4 +62,68 @@ static void many_cores_all_get_work(void) {
     CHECK(plan_for(&tiny, 32, 64).threads == 1);
 }
 
-TEST_MAIN(TEST(workspace_stays_under_16_mib_a_thread), TEST(many_cores_all_get_work))
+static const isobit_hardware *const machines[] = {&chiplet_server, &hybrid_laptop, &arm_server};
+
+static gemm_plan square_on(const isobit_hardware *profile, int64_t threads, int64_t size) {
+    static const gemm_variant variant = {.lanes = 8, .tile_columns = 16};
+    isobit_strides rows = {size, 1, 0};
+    isobit_product p = {size,
+                        size,
+                        size,
+                        1,
+                        ISOBIT_F32,
+                        .alpha = 1,
+                        .low = -ISOBIT_UNBOUNDED,
+                        .high = ISOBIT_UNBOUNDED};
+    p.a_strides = p.b_strides = p.c_strides = rows;
+    gemm_plan plan;
+    isobit_plan_gemm(&p, &variant, &(isobit_conditions){profile, .settings.threads = threads},
+                     &plan);
+    return plan;
+}
+
+static int64_t tasks_of(gemm_plan plan) { return plan.row_blocks * plan.column_blocks; }
+
+static void products_suit_replayed_machines(void) {
+    for (int trial = 0; trial < scaled(300); trial++) {
+        const isobit_hardware *profile = machines[trial % 3];
+        int64_t size = random_between(2000, 9000), threads = profile->cores;
+        note("machine %d, size %ld", trial % 3, (long)size);
+        gemm_plan plan = square_on(profile, threads, size);
+        int64_t turns = isobit_divide_up(tasks_of(plan), threads);
+        CHECK(plan.threads == threads && tasks_of(plan) >= turns * threads * 4 / 5);
+        CHECK(profile != &hybrid_laptop || turns >= 3);
+        CHECK(plan.blocking.a_stays || plan.blocking.width * plan.blocking.depth * 4 <=
+                                           profile->l2_bytes / profile->cpus_per_l2 / 2);
+    }
+    CHECK(square_on(&chiplet_server, 192, 32).threads == 1);
+}
+
+static void sweeps_suit_replayed_machines(void) {
+    for (int trial = 0; trial < scaled(600); trial++) {
+        const isobit_hardware *profile = machines[trial % 3];
+        bool large = trial % 4 < 2;
+        isobit_wave_problem p = {.precision = ISOBIT_F32, .axes = 2 + trial % 2, .order = 2};
+        if (!large) p.order = 2 * (int32_t)random_between(1, 4);
+        for (int a = 0; a < p.axes; a++) {
+            p.shape[a] = (large ? 300 + random_between(0, 200) : random_between(1, 99)) *
+                         (p.axes == 2 ? 20 : 1);
+            for (int end = 0; end < 2; end++) p.layers[2 * a + end].width = random_between(0, 20);
+        }
+        note("trial %d", trial);
+        wave_grid grid = isobit_wave_lay_out(&p);
+        wave_sweep sweep = {
+            .grid = &grid, .medium = &(wave_medium){.retain = {NULL}}, .steps = 100};
+        wave_tile_axis axes[2];
+        int64_t steps = isobit_wave_plan_tiles(&sweep, 8, profile, profile->cores, axes);
+        CHECK(steps >= 1 && (p.axes == 3 || axes[1].pieces == 1));
+        for (const wave_tile_axis *it = axes; it < axes + 2; it++)
+            CHECK(it->pieces <= 2 ||
+                  it->last_cut - it->first_cut >= (it->pieces - 2) * 2 * steps * it->skew);
+        int64_t wanted = profile->cores * (profile == &hybrid_laptop ? 2 : 1);
+        CHECK(!large || (steps >= 3 && axes[0].pieces * axes[1].pieces >= wanted * 9 / 10));
+    }
+}
+
+TEST_MAIN(TEST(workspace_stays_under_16_mib_a_thread), TEST(many_cores_all_get_work),
+          TEST(products_suit_replayed_machines), TEST(sweeps_suit_replayed_machines))

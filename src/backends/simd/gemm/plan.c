@@ -2,6 +2,7 @@
  * order. The constants come from `make bench` on the hardware in docs/benchmarks.md. */
 #include "backends/simd/gemm/gemm.h"
 #include "runtime/check.h"
+#include "runtime/profile.h"
 
 #define STREAM_MAX_ROWS 16
 #define NEAR_BYTES 256 /* the stride up to which the CPU prefetches well by itself */
@@ -11,6 +12,7 @@
 
 typedef struct machine {
     int64_t size, lanes, tile_columns, l1, l2;
+    bool uneven; /* whether some threads are much slower */
 } machine;
 
 static bool shares_cache_sets(int64_t stride_bytes) {
@@ -83,16 +85,23 @@ static gemm_route choose_route(isobit_product *p, const machine *on) {
 }
 
 /* A thread per CYCLES_PER_THREAD of multiply-adds and reads, thinning out as their number grows,
- * since each is one more to post to and collect from. */
+ * since they all count themselves in and out in one place. */
 static int64_t useful_threads(const isobit_product *p, const machine *on, int64_t limit) {
     if (limit == 1 || (p->m | p->n | p->k | p->batch) < 16) return 1;
     double m = (double)p->m, n = (double)p->n, k = (double)p->k;
     double cycles = (double)p->batch * (m * n * k / 2 + (m + n) * k + m * n) / (double)on->lanes;
     int64_t threads = 1;
     while (threads < limit &&
-           cycles >= CYCLES_PER_THREAD * (double)(threads + 1) * (1 + (double)threads / 16))
+           cycles >= CYCLES_PER_THREAD * (double)(threads + 1) * (1 + (double)threads / 64))
         threads++;
     return threads;
+}
+
+/* What is left to each of several threads. */
+static void share_machine(const isobit_hardware *profile, int64_t threads, machine *on) {
+    int64_t l2 = isobit_l2_share(profile, threads);
+    if (l2) on->l2 = isobit_clamp(l2, 256 * ISOBIT_KIB, on->l2);
+    on->uneven = isobit_threads_are_uneven(profile, threads);
 }
 
 /* The size of the parts when `total` is cut evenly into at least `parts`, none above `most`. */
@@ -131,7 +140,8 @@ static void choose_grid(const gemm_plan *plan, const machine *on, int64_t *row_p
     /* Cutting between columns costs most: neighbours then also contend for cache lines of C. */
     double a_cost = blocking->route == ROUTE_TILED ? 32 : 6, b_cost = 10;
     if (blocking->route == ROUTE_STREAM) a_cost = 200; /* for its shorter stretches of memory */
-    double task_cost = 2e4 / (double)p->k, unevenness = isobit_product_is_whole(p) ? 0.08 : 1;
+    double task_cost = 2e4 / (double)p->k,
+           unevenness = isobit_product_is_whole(p) && !on->uneven ? 0.08 : 1;
     double best = 0;
     for (int64_t share = 1; share <= 8; share *= 2) {
         int64_t tasks = share * plan->threads;
@@ -236,10 +246,13 @@ static void lay_out_scratch(gemm_plan *plan, const machine *on, int64_t k) {
 void isobit_plan_gemm(const isobit_product *product, const gemm_variant *variant,
                       const isobit_conditions *conditions, gemm_plan *plan) {
     const isobit_hardware *profile = conditions->profile;
-    machine on = {isobit_element_size(product->precision), variant->lanes, variant->tile_columns,
+    machine on = {isobit_element_size(product->precision),
+                  variant->lanes,
+                  variant->tile_columns,
                   isobit_clamp(profile->l1_bytes, 32 * ISOBIT_KIB, 128 * ISOBIT_KIB),
                   isobit_clamp(profile->l2_bytes ? profile->l2_bytes : 512 * ISOBIT_KIB,
-                               256 * ISOBIT_KIB, 2 * ISOBIT_MIB)};
+                               256 * ISOBIT_KIB, 2 * ISOBIT_MIB),
+                  false};
     isobit_product *p = &plan->product;
     gemm_blocking *blocking = &plan->blocking;
     *p = *product;
@@ -248,7 +261,10 @@ void isobit_plan_gemm(const isobit_product *product, const gemm_variant *variant
     plan->scratch_bytes = plan->groups_offset = plan->piece = plan->round_pieces = 0;
     *blocking = (gemm_blocking){.route = choose_route(p, &on), .width = p->n};
     plan->threads = useful_threads(p, &on, conditions->settings.threads);
-    if (plan->threads > 1) split_terms(plan, &on);
+    if (plan->threads > 1) {
+        share_machine(profile, plan->threads, &on);
+        split_terms(plan, &on);
+    }
 
     int64_t k = isobit_min(p->k, plan->piece ? plan->piece : ISOBIT_GROUP); /* as a route sees it */
     if (blocking->route == ROUTE_TILED) choose_tiled_passes(p, &on, k, blocking);
