@@ -48,7 +48,8 @@ def product(m: int, n: int, k: int) -> Call:
 
 
 def cosine(count: int, width: int) -> Call:
-    return partial(topology.distances, *uniform(2, count, width), metric="cosine")
+    x, y = uniform(2, count, width)
+    return partial(topology.distances, x, y, metric="cosine")
 
 
 def fdtd(size: int, axes: int, steps: int) -> Call:
