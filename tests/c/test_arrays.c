@@ -120,12 +120,35 @@ static void reductions(void) {
     do {
         check_reduction(formula, 2, 140001, 1);
         check_reduction(formula, 1, 66000, 3);
+        check_reduction(formula, 150, 700, 1);
+        check_reduction(formula, 40, 9, 130);
+        check_reduction(formula, 1, 270, 1100);
     } while ((formula = next_reduction(formula)) != first);
 }
 
 static isobit_status call_window(const void *given) {
     const isobit_window_args *args = given;
     return (args->pooling ? isobit_window_reduce : isobit_window_product)(args);
+}
+
+typedef struct gradient_args {
+    isobit_window_args product;
+    void *by_x, *by_weights;
+} gradient_args;
+
+static isobit_status call_gradient(const void *given) {
+    const gradient_args *it = given;
+    return isobit_window_gradient(&it->product, it->by_x, it->by_weights);
+}
+
+static void check_gradients(isobit_window_args args, int64_t pixels, int64_t weights, int64_t ys) {
+    matrix y = random_array(args.precision, ys, 1, random_bits() % 4 == 0),
+           by_x = random_array(args.precision, pixels, 1, false),
+           by_weights = random_array(args.precision, weights, 1, false);
+    args.y = y.data;
+    check_call(call_gradient, &(gradient_args){args, by_x.data, NULL}, &by_x);
+    check_call(call_gradient, &(gradient_args){args, NULL, by_weights.data}, &by_weights);
+    free_matrix(&y);
 }
 
 static void check_window(isobit_window_args args) {
@@ -137,7 +160,7 @@ static void check_window(isobit_window_args args) {
     matrix weights = random_array(args.precision,
                                   args.outputs * args.channels / args.groups * args.window.size[0] *
                                       args.window.size[1],
-                                  1, false);
+                                  1, random_bits() % 8 == 0);
     matrix bias = random_array(args.precision, args.outputs, 1, false);
     matrix y = random_array(
         args.precision,
@@ -146,6 +169,7 @@ static void check_window(isobit_window_args args) {
     args.y = y.data;
     note("pooling %d, %" PRId64 "x%" PRId64 "x%" PRId64 "x%" PRId64 " to %" PRId64, args.pooling,
          args.images, args.channels, args.height, args.width, args.outputs);
+    if (!args.pooling) check_gradients(args, x.columns, weights.columns, y.columns);
     check_call(call_window, &args, &y);
     free_matrix(&x), free_matrix(&weights), free_matrix(&bias);
 }
@@ -172,10 +196,60 @@ static void windows(void) {
     }
 }
 
+/* Networks' own windows, whose groups have one plane or a few. */
+static void square_windows_of_many_groups(void) {
+    int64_t side = is_reduced_run() ? 7 : 40;
+    for (int round = 0; round < 8 + scaled(160); round++) {
+        int64_t groups = random_between(1, is_reduced_run() ? 3 : 12),
+                each = round % 4 == 3 ? 3 : 1;
+        int64_t size =
+            round % 4 ? 1 + 2 * random_between(1, round % 5 ? 1 : 3) : random_between(2, 3);
+        int64_t stride = random_between(1, 2),
+                padding = round % 3 ? size / 2 : random_between(0, size);
+        check_window((isobit_window_args){
+            .pooling = round % 4 ? 0 : ISOBIT_POOLING_MAX,
+            .images = random_between(1, 3),
+            .channels = groups * each,
+            .height = random_between(1, side),
+            .width = random_between(1, side),
+            .window = {{size, size}, {stride, stride}, {padding, padding}, {0, 0}},
+            .outputs = groups * each * random_between(1, 2),
+            .groups = groups});
+    }
+}
+
 /* Several runs, groups, blocks of outputs and bands of rows; and an image that is mostly padding.
  */
 static void large_windows(void) {
     static const isobit_window_args cases[] = {
+        {.images = 2,
+         .channels = 40,
+         .height = 5,
+         .width = 4,
+         .outputs = 530,
+         .groups = 1,
+         .window = {{3, 3}, {2, 2}, {1, 1}, {1, 1}}},
+        {.images = 2,
+         .channels = 1,
+         .height = 260,
+         .width = 258,
+         .outputs = 16,
+         .groups = 1,
+         .window = {.size = {1, 2}}},
+        {.images = 2,
+         .channels = 4,
+         .height = 260,
+         .width = 258,
+         .outputs = 4,
+         .groups = 4,
+         .window = {{2, 1}, .padding = {1, 0}}},
+        {.images = 260,
+         .channels = 2,
+         .height = 3,
+         .width = 3,
+         .outputs = 16,
+         .groups = 1,
+         .window = {.size = {2, 2}}},
         {.images = 1,
          .channels = 60,
          .height = 4,
@@ -263,7 +337,7 @@ static void each_entry_takes_its_own_formulas(void) {
         if (isobit_reduce(formula, ISOBIT_F32, 1, 1, 1, &x, &y) == ISOBIT_OK)
             isobit_append(reductions, sizeof reductions, " %s", name);
     }
-    CHECK(strcmp(maps, " exp log log1p expm1 sqrt tanh sin cos erf sigmoid") == 0);
+    CHECK(strcmp(maps, " exp log log1p expm1 sqrt tanh sin cos erf sigmoid square") == 0);
     CHECK(strcmp(reductions, " sum max logsumexp softmax min") == 0);
 }
 
@@ -289,5 +363,6 @@ static void refusals(void) {
     CHECK(x[0] == 0 && y[0] == 0);
 }
 
-TEST_MAIN(TEST(maps), TEST(reductions), TEST(windows), TEST(large_windows), TEST(batch_norms),
-          TEST(each_entry_takes_its_own_formulas), TEST(refusals))
+TEST_MAIN(TEST(maps), TEST(reductions), TEST(windows), TEST(square_windows_of_many_groups),
+          TEST(large_windows), TEST(batch_norms), TEST(each_entry_takes_its_own_formulas),
+          TEST(refusals))

@@ -71,4 +71,18 @@ INLINE vec vload_chunks(const real *const from[], int64_t at) {
     return vjoin(SSE(loadu)(from[0] + at), SSE(loadu)(from[1] + at));
 }
 
+INLINE vec low_chunks(vec a, vec b) { return X86(permute2f128)(a, b, 0x20); }
+INLINE vec high_chunks(vec a, vec b) { return X86(permute2f128)(a, b, 0x31); }
+
+INLINE vec veven(vec a, vec b) {
+    return X86(shuffle)(low_chunks(a, b), high_chunks(a, b), BY_PRECISION(0x88, 0));
+}
+
+INLINE vec vodd(vec a, vec b) {
+    return X86(shuffle)(low_chunks(a, b), high_chunks(a, b), BY_PRECISION(0xDD, 0xF));
+}
+
+INLINE vec vzip_low(vec a, vec b) { return low_chunks(X86(unpacklo)(a, b), X86(unpackhi)(a, b)); }
+INLINE vec vzip_high(vec a, vec b) { return high_chunks(X86(unpacklo)(a, b), X86(unpackhi)(a, b)); }
+
 #endif

@@ -44,4 +44,18 @@ INLINE vec vload_chunks(const real *const from[], int64_t at) {
     return MERGE_CHUNK(v, 3, from[3] + at);
 }
 
+/* Lane i is lane first + i / 2 * pair_step + i % 2 * step of a and then b. */
+INLINE vec pick_lanes(vec a, vec b, int first, int step, int pair_step) {
+    real_bits __attribute__((vector_size(64))) places = {0};
+    UNROLL(i, LANES) {
+        places[i] = (real_bits)(first + i / 2 * pair_step + i % 2 * step);
+    }
+    return X86(permutex2var)(a, (__m512i)places, b);
+}
+
+INLINE vec veven(vec a, vec b) { return pick_lanes(a, b, 0, 2, 4); }
+INLINE vec vodd(vec a, vec b) { return pick_lanes(a, b, 1, 2, 4); }
+INLINE vec vzip_low(vec a, vec b) { return pick_lanes(a, b, 0, LANES, 1); }
+INLINE vec vzip_high(vec a, vec b) { return pick_lanes(a, b, LANES / 2, LANES, 1); }
+
 #endif

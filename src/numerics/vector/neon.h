@@ -22,6 +22,10 @@ INLINE vec vgreater(vec a, vec b) { return TYPED(vbslq)(TYPED(vcgtq)(a, b), a, b
 INLINE vec vfma(vec a, vec b, vec c) { return TYPED(vfmaq)(c, b, a); }
 INLINE real scalar_fma(real a, real b, real c) { return real_fma(a, b, c); }
 INLINE vec vcanonical(vec v) { return TYPED(vbslq)(TYPED(vceqq)(v, v), v, vsplat(REAL_NAN)); }
+INLINE vec veven(vec a, vec b) { return TYPED(vuzp1q)(a, b); }
+INLINE vec vodd(vec a, vec b) { return TYPED(vuzp2q)(a, b); }
+INLINE vec vzip_low(vec a, vec b) { return TYPED(vzip1q)(a, b); }
+INLINE vec vzip_high(vec a, vec b) { return TYPED(vzip2q)(a, b); }
 
 INLINE vec vload_part(const real *p, int64_t count) {
     vec v = vzero();

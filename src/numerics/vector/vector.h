@@ -11,6 +11,8 @@
  *   - vload_chunks(from, at): 16-byte chunk i, of CHUNK elements, comes from from[i] + at
  *   - vspread_chunks(v, out): out[c] fills each chunk with its element c
  *   - vtranspose_chunks(v): transposes each CHUNK x CHUNK square across v[0..CHUNK)
+ *   - veven, vodd: every second lane of a, and then of b
+ *   - vzip_low, vzip_high: the lanes of a and b in turn, from their first or second halves
  *
  * Add and multiply with the operators. */
 #ifndef ISOBIT_NUMERICS_VECTOR_H
@@ -63,6 +65,34 @@ INLINE void vload_transposed(const real *p, int64_t stride, vec columns[CHUNK]) 
         columns[c] = vload_chunks(from, c * stride);
     }
     vtranspose_chunks(columns);
+}
+
+/* The same for rows that lie anywhere, from their element `at` on. */
+INLINE void vload_columns(const real *const rows[LANES], int64_t at, vec columns[CHUNK]) {
+    UNROLL(c, CHUNK) {
+        const real *from[CHUNKS];
+        UNROLL(h, CHUNKS) {
+            from[h] = rows[h * CHUNK + c];
+        }
+        columns[c] = vload_chunks(from, at);
+    }
+    vtranspose_chunks(columns);
+}
+
+INLINE vec vload_column(const real *const rows[LANES], int64_t at) {
+    vec column = vzero();
+    UNROLL(i, LANES) {
+        column[i] = rows[i][at];
+    }
+    return column;
+}
+
+INLINE vec vlane_numbers(void) {
+    vec numbers = vzero();
+    UNROLL(i, LANES) {
+        numbers[i] = (real)i;
+    }
+    return numbers;
 }
 
 /* What comparing two vectors with an operator gives: all bits of a lane set, or none. */

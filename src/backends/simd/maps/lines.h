@@ -29,13 +29,25 @@ INLINE int64_t run_elements(const lines *it) {
 
 /* The threads that pay for a pass over so many elements. */
 INLINE int64_t threads_for_pass(const isobit_context *context, int64_t elements) {
-    return isobit_useful_threads(context, (double)elements, 32768);
+    return isobit_useful_threads(context, (double)elements, 65536);
 }
+
+#define reduce_adjacent VARIANT(isobit_reduce_adjacent)
+#define reduce_spaced VARIANT(isobit_reduce_spaced)
+
+/* reduce_lines for an `inner` of 1, and for a larger one. */
+isobit_status reduce_adjacent(const lines *it, line_op op, const real *shifts, real *y,
+                              int64_t threads, isobit_context *context);
+isobit_status reduce_spaced(const lines *it, line_op op, const real *shifts, real *y,
+                            int64_t threads, isobit_context *context);
 
 /* `shifts` and `y` have an element for each line. It needs no scratch, and reports one unit of work
  * for each element. */
-#define reduce_lines VARIANT(isobit_reduce_lines)
-isobit_status reduce_lines(const lines *it, line_op op, const real *shifts, real *y,
-                           isobit_context *context);
+INLINE isobit_status reduce_lines(const lines *it, line_op op, const real *shifts, real *y,
+                                  isobit_context *context) {
+    int64_t threads = threads_for_pass(context, it->outer * it->length * it->inner *
+                                                    (op == LINE_SUM_OF_EXPS ? 4 : 1));
+    return (it->inner > 1 ? reduce_spaced : reduce_adjacent)(it, op, shifts, y, threads, context);
+}
 
 #endif
