@@ -7,7 +7,8 @@ if(ISOBIT_WITH_SIMD)
   target_sources(isobit_core PRIVATE ${gemm}/plan.c ${gemm}/run.c)
   isobit_add_variants(objects gemm ISAS ${ISOBIT_VECTOR_ISAS}
                       SOURCES ${gemm}/variant.c ${gemm}/pack.c ${gemm}/small.c ${gemm}/strip.c
-                              ${gemm}/tiled.c ${gemm}/stream.c ${gemm}/across.c ${gemm}/dot.c)
+                              ${gemm}/tiled.c ${gemm}/stream.c ${gemm}/across.c ${gemm}/dot.c
+                              ${gemm}/runs.c ${gemm}/tall.c)
 endif()
 
 if(ISOBIT_WITH_BLAS OR ISOBIT_WITH_ACCELERATE)

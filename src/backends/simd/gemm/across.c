@@ -9,6 +9,7 @@
 typedef struct operands {
     const real *a, *b;
     int64_t k, a_row, b_column;
+    bool far;
 } operands;
 
 typedef vec bundle_sums[PAIR][ACROSS_MAX_ROWS];
@@ -69,8 +70,11 @@ INLINE void add_run(int rows, int bundles, bundle_sums sums, const operands *at,
         }
     }
     int64_t left = isobit_min(ISOBIT_RUN, at->k - start);
+    const real *ahead = b[0] - start + bundles * LANES * (at->b_column + start);
     KEEP_ROLLED
-    for (; left >= STEP; left -= STEP, a += STEP) {
+    for (; left >= STEP; left -= STEP, a += STEP, ahead += bundles * LANES * STEP) {
+        if (at->far)
+            UNROLL_BY(i, bundles * LANES * STEP, LINE) __builtin_prefetch(ahead + i);
         add_two_chunks(rows, bundles, chains, at, a, b);
         UNROLL(u, bundles) {
             ADVANCE(b[u], STEP);
@@ -207,8 +211,8 @@ void route_across(const isobit_product *p, const gemm_blocking *blocking, isobit
         route_dot(p, blocking, worker);
         return;
     }
-    operands at = {(const real *)p->a, (const real *)p->b, p->k, p->a_strides.row,
-                   p->b_strides.column};
+    operands at = {(const real *)p->a, (const real *)p->b,  p->k,
+                   p->a_strides.row,   p->b_strides.column, blocking->far};
     if (blocking->pack_a) {
         real *copy = (real *)((char *)worker->scratch + blocking->a_offset);
         for (int64_t i = 0; i < p->m; i++)

@@ -7,12 +7,17 @@
 
 #define TILE_ROWS 6
 #define ACROSS_MAX_ROWS 4
+#define RUNS_MAX_ROWS 4
+#define INTERLEAVED_MOST 4 /* terms, and columns */
 
 typedef enum gemm_route {
     ROUTE_TILED,  /* register tiles over packed blocks: any product */
     ROUTE_STREAM, /* few rows; B's rows are contiguous, and read once in memory order */
     ROUTE_ACROSS, /* very few rows; B's columns are contiguous, and transposed in registers */
-    ROUTE_DOT,    /* one element; its runs are summed side by side */
+    ROUTE_DOT,    /* few elements, whose terms are adjacent; lanes hold different runs */
+    ROUTE_DOTS,   /* a batch of short dot products; lanes hold different members */
+    ROUTE_RUNS,   /* few rows and a narrow B; several runs go side by side */
+    ROUTE_TALL,   /* many rows and a tiny B */
     ROUTE_COUNT
 } gemm_route;
 
@@ -23,12 +28,13 @@ typedef struct gemm_blocking {
     int64_t depth; /* terms in one pass: whole runs */
     bool pack_a, pack_b;
     bool crowded;    /* B's columns fall in the same L1 sets */
+    bool far;        /* B's columns are short, and come from beyond L2 */
     bool a_stays;    /* A stays in L2 across passes, so it is B that must be fetched ahead */
     bool sums_apart; /* C cannot hold the sums between runs */
     int64_t a_offset, b_offset, sums_offset;
 } gemm_blocking;
 
-/* Computes one product with 0 < k <= ISOBIT_GROUP. */
+/* Computes one product with 0 < k <= ISOBIT_GROUP. ROUTE_DOTS takes a batch. */
 typedef void gemm_route_fn(const isobit_product *p, const gemm_blocking *blocking,
                            isobit_worker *worker);
 
@@ -41,6 +47,8 @@ typedef struct gemm_variant {
     void (*add)(void *total, const void *terms, int64_t length);
     /* Applies alpha and beta to m x n finished sums, and stores them in C. */
     void (*finish)(const isobit_product *p, const void *sums);
+    /* Copies rows `first` to `end` of a square C's lower triangle across the diagonal. */
+    void (*mirror)(const isobit_product *p, int64_t first, int64_t end);
 } gemm_variant;
 
 typedef struct gemm_plan {
@@ -65,6 +73,13 @@ static inline bool gemm_is_small(const isobit_product *p, const gemm_variant *va
            (p->n > 1 || p->m * p->k < 64) &&
            (p->m > 1 || p->n * p->k < 512 ||
             (p->b_strides.column == 1 && p->n <= variant->tile_columns));
+}
+
+/* Whether A and C are rows of a few elements with no gaps, which vectors take interleaved. */
+static inline bool gemm_is_interleaved(const isobit_product *p) {
+    return p->k <= INTERLEAVED_MOST && p->n <= INTERLEAVED_MOST && p->a_strides.column == 1 &&
+           p->a_strides.row == p->k && p->c_strides.column == 1 && p->c_strides.row == p->n &&
+           p->alpha == 1 && p->beta == 0;
 }
 
 /* A pure function of its arguments. Needs batch > 0 and k > 0. */

@@ -38,8 +38,22 @@ static gemm_route thin_route(int64_t m, int64_t n, int64_t k, isobit_strides b, 
     if (b.column == 1 && n >= 4 * on->lanes &&
         (m <= 2 || (n >= 32 * on->lanes && k > on->l2 / (n * on->size))))
         return ROUTE_STREAM;
-    if (b.row == 1 && m <= ACROSS_MAX_ROWS && n >= on->lanes && k >= 8) return ROUTE_ACROSS;
+    if (b.row == 1 && m <= ACROSS_MAX_ROWS && n >= on->lanes && k >= 4) return ROUTE_ACROSS;
     return ROUTE_TILED;
+}
+
+/* For a C that is too small for tiles, or a B that is. */
+static gemm_route narrow_route(const isobit_product *p, const machine *on) {
+    bool adjacent = p->a_strides.column == 1 && p->b_strides.row == 1;
+    if (adjacent && p->m <= p->n && p->m <= ACROSS_MAX_ROWS && p->n < on->lanes &&
+        p->k >= on->lanes * ISOBIT_RUN)
+        return ROUTE_DOT;
+    if (p->b_strides.column == 1 && p->m <= RUNS_MAX_ROWS && p->n <= 2 * on->lanes &&
+        p->k >= 2 * ISOBIT_RUN && !adjacent)
+        return ROUTE_RUNS;
+    if (p->m < 128 || !isobit_product_is_whole(p) || p->c_strides.column != 1) return ROUTE_TILED;
+    bool tiny_b = p->n > 2 && p->k <= 32 && p->n <= on->tile_columns;
+    return tiny_b || gemm_is_interleaved(p) ? ROUTE_TALL : ROUTE_TILED;
 }
 
 /* A batch that shares B, and whose As and Cs continue each other's rows, is one taller product. */
@@ -68,7 +82,13 @@ static void merge_batch(isobit_product *p) {
 /* Also transposes the product, if the route wants it so. */
 static gemm_route choose_route(isobit_product *p, const machine *on) {
     if (p->packed_columns) return ROUTE_TILED;
-    if (p->m == 1 && p->n == 1) return ROUTE_DOT;
+    if (p->m == 1 && p->n == 1) {
+        bool in_lanes = p->batch >= on->lanes && p->k < on->lanes * ISOBIT_RUN &&
+                        p->a_strides.column == 1 && p->b_strides.row == 1;
+        return in_lanes ? ROUTE_DOTS : ROUTE_DOT;
+    }
+    for (int turn = 0; turn < 2; turn++, isobit_transpose_product(p))
+        if (narrow_route(p, on) != ROUTE_TILED) return narrow_route(p, on);
     isobit_strides a_as_b = isobit_transposed(p->a_strides);
     bool tall = p->n < p->m;
     gemm_route route = tall ? thin_route(p->n, p->m, p->k, a_as_b, on)
@@ -135,7 +155,8 @@ static void choose_grid(const gemm_plan *plan, const machine *on, int64_t *row_p
                         int64_t *column_parts) {
     const isobit_product *p = &plan->product;
     const gemm_blocking *blocking = &plan->blocking;
-    int64_t strips = blocking->route == ROUTE_TILED ? isobit_divide_up(p->m, TILE_ROWS) : 1;
+    bool by_rows = blocking->route == ROUTE_TILED || blocking->route == ROUTE_TALL;
+    int64_t strips = by_rows ? isobit_divide_up(p->m, TILE_ROWS) : 1;
     int64_t tiles = isobit_divide_up(p->n, on->tile_columns);
     /* Cutting between columns costs most: neighbours then also contend for cache lines of C. */
     double a_cost = blocking->route == ROUTE_TILED ? 32 : 6, b_cost = 10;
@@ -271,6 +292,8 @@ void isobit_plan_gemm(const isobit_product *product, const gemm_variant *variant
     if (blocking->route == ROUTE_STREAM) blocking->width = 2 * on.l1 / (p->m * on.size);
     if (blocking->route == ROUTE_ACROSS) blocking->pack_a = p->a_strides.column != 1;
     blocking->crowded = shares_cache_sets(isobit_abs(p->b_strides.column) * on.size);
+    blocking->far = p->b_strides.column == p->k && p->k * on.size <= 1024 &&
+                    (double)p->batch * (double)p->n * (double)(p->k * on.size) > (double)on.l2;
     choose_blocks(plan, &on);
     lay_out_scratch(plan, &on, k);
 }

@@ -17,13 +17,17 @@ extern const gemm_variant VARIANT(isobit_gemm_variant);
 #define route_stream VARIANT(isobit_gemm_stream)
 #define route_across VARIANT(isobit_gemm_across)
 #define route_dot VARIANT(isobit_gemm_dot)
+#define route_dots VARIANT(isobit_gemm_dots)
+#define route_runs VARIANT(isobit_gemm_runs)
+#define route_tall VARIANT(isobit_gemm_tall)
 #define multiply_small VARIANT(isobit_gemm_small)
 #define emit_sums VARIANT(isobit_gemm_emit)
 #define pack_panels VARIANT(isobit_gemm_pack_panels)
 #define pack_strips VARIANT(isobit_gemm_pack_strips)
 #define multiply_strip VARIANT(isobit_gemm_strip)
 
-gemm_route_fn route_tiled, route_stream, route_across, route_dot;
+gemm_route_fn route_tiled, route_stream, route_across, route_dot, route_dots, route_runs,
+    route_tall;
 void multiply_small(const isobit_product *p);
 
 /* Where a run's sums go. They are added to `earlier`, if set. With `finish` they get alpha, beta

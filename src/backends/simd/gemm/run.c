@@ -5,6 +5,7 @@
 #include "runtime/scratch.h"
 
 #define UNSHARED_WORK 16384 /* vector multiply-adds that are over before planning would pay */
+#define MIRROR_ROWS 64
 
 /* Makes the product store its plain sums in a compact array. */
 static void redirect(isobit_product *p, char *sums, double beta) {
@@ -48,11 +49,17 @@ static void run_block(const void *job, int64_t task, isobit_worker *worker) {
     int64_t row = task / plan->column_blocks % plan->row_blocks * plan->block_rows;
     int64_t first = task / (plan->column_blocks * plan->row_blocks) * plan->task_members;
     int64_t end = isobit_min(first + plan->task_members, plan->product.batch);
+    isobit_product block = plan->product;
+    isobit_select_block(&block, row, plan->block_rows, column, plan->block_columns);
+    isobit_select_member(&block, first);
+    if (plan->blocking.route == ROUTE_DOTS) {
+        block.batch = end - first;
+        plan->variant->routes[ROUTE_DOTS](&block, &plan->blocking, worker);
+        return;
+    }
     for (int64_t member = first; member < end && isobit_advance(worker, 0); member++) {
-        isobit_product p = plan->product;
-        isobit_select_member(&p, member);
-        isobit_select_block(&p, row, plan->block_rows, column, plan->block_columns);
-        multiply_block(plan, &p, worker);
+        if (member > first) isobit_select_member(&block, 1);
+        multiply_block(plan, &block, worker);
     }
 }
 
@@ -122,6 +129,56 @@ static isobit_status run_split(const gemm_plan *plan, isobit_context *context) {
     return status;
 }
 
+static isobit_status plan_and_run(const isobit_product *p, const gemm_variant *variant,
+                                  isobit_context *context) {
+    gemm_plan plan;
+    isobit_plan_gemm(p, variant, context->conditions, &plan);
+    if (plan.piece) return run_split(&plan, context);
+    int64_t tasks = plan.row_blocks * plan.column_blocks;
+    if (tasks == 1 && plan.product.batch == 1)
+        return isobit_run_tasks(context, run_whole, &plan, 1, 1, plan.scratch_bytes);
+    tasks *= isobit_divide_up(plan.product.batch, plan.task_members);
+    return isobit_run_tasks(context, run_block, &plan, tasks, plan.threads, plan.scratch_bytes);
+}
+
+/* Whether C is A times its own transpose, and large enough to gain by that. */
+static bool is_symmetric(const isobit_product *p, const gemm_variant *variant) {
+    isobit_strides a = p->a_strides, b = p->b_strides;
+    return p->a == p->b && p->m == p->n && p->m > variant->tile_columns && p->k >= 32 &&
+           a.row == b.column && a.column == b.row && a.batch == b.batch && p->beta == 0 &&
+           p->c_strides.column == 1 && !p->packed_columns && isobit_product_is_whole(p);
+}
+
+typedef struct mirror_job {
+    const isobit_product *product;
+    const gemm_variant *variant;
+    int64_t bands;
+} mirror_job;
+
+/* The longest bands go first. */
+static void mirror_band(const void *job, int64_t task, isobit_worker *worker) {
+    const mirror_job *it = job;
+    isobit_product p = *it->product;
+    int64_t first = (it->bands - 1 - task % it->bands) * MIRROR_ROWS;
+    isobit_select_member(&p, task / it->bands);
+    it->variant->mirror(&p, first, isobit_min(first + MIRROR_ROWS, p.m));
+    isobit_advance(worker, 0);
+}
+
+/* Multiplication commutes, so one triangle has the bits of the other. */
+static isobit_status run_symmetric(const isobit_product *p, const gemm_variant *variant,
+                                   isobit_context *context) {
+    isobit_product lower = *p;
+    lower.high = 0;
+    isobit_status status = plan_and_run(&lower, variant, context);
+    if (status) return status;
+    mirror_job it = {p, variant, isobit_divide_up(p->m, MIRROR_ROWS)};
+    context->scratch = &it; /* its tasks need none */
+    return isobit_run_tasks(context, mirror_band, &it, p->batch * it.bands,
+                            isobit_useful_threads(context, (double)(p->batch * p->m * p->m), 65536),
+                            0);
+}
+
 isobit_status isobit_run_gemm(const isobit_product *p, const gemm_variant *variant,
                               isobit_context *context) {
     if (p->batch == 1 && gemm_is_small(p, variant) &&
@@ -130,13 +187,6 @@ isobit_status isobit_run_gemm(const isobit_product *p, const gemm_variant *varia
         variant->small(p);
         return ISOBIT_OK;
     }
-    gemm_plan plan;
-    isobit_plan_gemm(p, variant, context->conditions, &plan);
     context->total_work = isobit_product_work(p);
-    if (plan.piece) return run_split(&plan, context);
-    int64_t tasks = plan.row_blocks * plan.column_blocks;
-    if (tasks == 1 && plan.product.batch == 1)
-        return isobit_run_tasks(context, run_whole, &plan, 1, 1, plan.scratch_bytes);
-    tasks *= isobit_divide_up(plan.product.batch, plan.task_members);
-    return isobit_run_tasks(context, run_block, &plan, tasks, plan.threads, plan.scratch_bytes);
+    return (is_symmetric(p, variant) ? run_symmetric : plan_and_run)(p, variant, context);
 }

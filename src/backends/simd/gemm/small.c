@@ -43,20 +43,12 @@ INLINE void multiply_tile(int rows, int vectors, const isobit_product *p, const 
                                         int64_t b_step, int64_t b_panel, real *c, int64_t last) {  \
         multiply_tile(rows, vectors, p, a, b, b_step, b_panel, c, last);                           \
     }
-#define NAME_TILE(rows, vectors) tile_##rows##x##vectors,
-#define HEIGHTS(X, vectors)                                                                        \
-    X(1, vectors) X(2, vectors) X(3, vectors) X(4, vectors) X(5, vectors) X(6, vectors)
-#if TILE_VECTORS == 2
-#define SHAPES(X) HEIGHTS(X, 1) HEIGHTS(X, 2)
-#else
-#define SHAPES(X) HEIGHTS(X, 1) HEIGHTS(X, 2) HEIGHTS(X, 3) HEIGHTS(X, 4)
-#endif
 
-SHAPES(DEFINE_TILE)
+EACH_TILE_SHAPE(DEFINE_TILE)
 DEFINE_TILE(16, 1)
 DEFINE_TILE(8, 2)
 
-static tile_fn *const tiles[TILE_VECTORS * TILE_ROWS] = {SHAPES(NAME_TILE)};
+static tile_fn *const tiles[TILE_VECTORS * TILE_ROWS] = {EACH_TILE_SHAPE(NAME_TILE)};
 
 void multiply_small(const isobit_product *p) {
     _Alignas(ISOBIT_CACHE_LINE) real panels[SMALL_STACK_BYTES / sizeof(real)];

@@ -11,6 +11,17 @@ typedef vec tile[TILE_ROWS][TILE_VECTORS];
     UNROLL(r, rows)                                                                                \
         UNROLL(v, vectors)
 
+/* X(rows, vectors), by vectors and then rows. */
+#define TILE_HEIGHTS(X, vectors)                                                                   \
+    X(1, vectors) X(2, vectors) X(3, vectors) X(4, vectors) X(5, vectors) X(6, vectors)
+#if TILE_VECTORS == 2
+#define EACH_TILE_SHAPE(X) TILE_HEIGHTS(X, 1) TILE_HEIGHTS(X, 2)
+#else
+#define EACH_TILE_SHAPE(X)                                                                         \
+    TILE_HEIGHTS(X, 1) TILE_HEIGHTS(X, 2) TILE_HEIGHTS(X, 3) TILE_HEIGHTS(X, 4)
+#endif
+#define NAME_TILE(rows, vectors) tile_##rows##x##vectors,
+
 /* Where a tile reads its next term. `a3` is row 3, so that each address is a base plus a scaled
  * index. */
 typedef struct term_cursor {

@@ -1,6 +1,7 @@
 /* One variant's kernel and table, and the steps that follow a run: adding sums and storing them. */
 #include "backends/simd/gemm/routes.h"
 #include "backends/simd/kernels.h"
+#include "numerics/vector/transpose.h"
 
 INLINE void emit_vector(const destination *to, const real *sums, const real *earlier, real *out,
                         int64_t count) {
@@ -58,13 +59,28 @@ static void add(void *total, const void *terms, int64_t length) {
     for (; i < length; i++) sum[i] += term[i];
 }
 
+static void mirror(const isobit_product *p, int64_t first, int64_t end) {
+    real *c = (real *)p->c;
+    const int64_t row = p->c_strides.row;
+    transpose_matrix(c + first * row, row, end - first, first, c + first, row);
+    for (int64_t top = first; top < end; top += LANES) {
+        int64_t bottom = isobit_min(top + LANES, end);
+        transpose_matrix(c + top * row + first, row, bottom - top, top - first,
+                         c + first * row + top, row);
+        for (int64_t i = top; i < bottom; i++)
+            for (int64_t j = top; j < i; j++) c[j * row + i] = c[i * row + j];
+    }
+}
+
 const gemm_variant VARIANT(isobit_gemm_variant) = {
     .lanes = LANES,
     .tile_columns = TILE_COLUMNS,
-    .routes = {route_tiled, route_stream, route_across, route_dot},
+    .routes = {route_tiled, route_stream, route_across, route_dot, route_dots, route_runs,
+               route_tall},
     .small = multiply_small,
     .add = add,
     .finish = finish,
+    .mirror = mirror,
 };
 
 isobit_status VARIANT(isobit_simd_gemm)(const void *call, isobit_context *context) {
