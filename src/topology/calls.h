@@ -20,16 +20,18 @@ typedef struct isobit_cloud {
     const char *data;
     int64_t count, step, column;
     bool resident;
+    bool unscaled; /* for the cosine's table of distances, scaling is left to the backend too */
 } isobit_cloud;
 
 /* With `within`, y is x and only the pairs i < j count. For the cosine, the points have been
- * scaled to unit length. `extremes` has the HAS_ flags that may hold for the coordinates. */
+ * scaled to unit length, unless a cloud says otherwise. `extremes` has the HAS_ flags that may hold
+ * for the coordinates. */
 typedef struct isobit_pairing {
     isobit_precision precision;
     isobit_metric metric;
     int64_t coordinates;
     isobit_cloud x, y;
-    bool within;
+    bool within, defers_scaling;
     unsigned extremes;
 } isobit_pairing;
 
@@ -114,6 +116,9 @@ static inline double defined_distance(const isobit_pairing *p, int64_t i, int64_
     return definition_in(p->precision)
         ->distance(p->metric, point_at(&p->x, i), point_at(&p->y, j), 1, p->coordinates);
 }
+
+/* Points a cloud of the host at a copy with no gaps, for the caller to free; or gives NULL. */
+void *isobit_copy_cloud(const isobit_pairing *p, isobit_cloud *cloud, bool scales);
 
 /* Whether a kernel has to look out for sums of squares that the definition takes again. */
 static inline bool may_rescale(const isobit_pairing *p) {

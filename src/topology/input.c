@@ -7,6 +7,7 @@
 
 /* How far apart the two entries of a sparse pair may be, as a share of the larger. */
 #define ROUNDING_SLACK 0x1p-10
+#define TASK_COORDINATES 16384
 
 isobit_status isobit_view_points(const char *name, isobit_points points, int64_t columns,
                                  isobit_precision precision, isobit_view *view) {
@@ -20,31 +21,58 @@ isobit_status isobit_view_points(const char *name, isobit_points points, int64_t
     return points.count && columns ? isobit_measure_view(view, name) : ISOBIT_OK;
 }
 
+typedef struct cloud_copy {
+    const isobit_pairing *pairing;
+    const isobit_cloud *from;
+    char *rows;
+    int64_t task_points;
+    bool scales;
+} cloud_copy;
+
+static void copy_points(const void *job, int64_t task, isobit_worker *worker) {
+    const cloud_copy *it = job;
+    const isobit_pairing *p = it->pairing;
+    const int64_t size = isobit_element_size(p->precision), first = task * it->task_points;
+    (void)worker;
+    for (int64_t i = first; i < isobit_min(first + it->task_points, it->from->count); i++) {
+        char *row = it->rows + i * p->coordinates * size;
+        isobit_gather(row, point_at(it->from, i), it->from->column, p->coordinates, size);
+        if (it->scales) definition_in(p->precision)->scale_to_unit(row, p->coordinates);
+    }
+}
+
+void *isobit_copy_cloud(const isobit_pairing *p, isobit_cloud *cloud, bool scales) {
+    int64_t step = p->coordinates * isobit_element_size(p->precision), bytes = 0;
+    char *rows = __builtin_mul_overflow(step, cloud->count, &bytes) ? NULL : isobit_allocate(bytes);
+    if (!rows) return NULL;
+    cloud_copy it = {p, cloud, rows, isobit_divide_up(TASK_COORDINATES, p->coordinates), scales};
+    isobit_context context = {.conditions = &isobit_this_thread()->conditions, .scratch = rows};
+    bool alone = context.conditions->settings.backend == ISOBIT_BACKEND_REFERENCE;
+    isobit_run_tasks(&context, copy_points, &it, isobit_divide_up(cloud->count, it.task_points),
+                     alone ? 1 : isobit_max_threads(&context), 0);
+    *cloud = (isobit_cloud){rows, cloud->count, step, 1, false, cloud->unscaled && !scales};
+    return rows;
+}
+
 static isobit_status make_cloud(const isobit_pairing *p, const char *name, isobit_points points,
                                 isobit_cloud *cloud, void **copy, isobit_place *place) {
     isobit_view view;
     isobit_status status = isobit_view_points(name, points, p->coordinates, p->precision, &view);
     if (status) return status;
-    *cloud = (isobit_cloud){"", points.count, 0, 1, false};
+    *cloud = (isobit_cloud){"", points.count, 0, 1, false, false};
     if (!points.count || !p->coordinates) return ISOBIT_OK;
     int64_t size = view.element_size;
-    *cloud = (isobit_cloud){points.data, points.count, view.strides.row * size, view.strides.column,
-                            isobit_is_resident(points.data)};
+    *cloud = (isobit_cloud){points.data,
+                            points.count,
+                            view.strides.row * size,
+                            view.strides.column,
+                            isobit_is_resident(points.data),
+                            p->metric == ISOBIT_METRIC_COSINE};
     if (cloud->resident) return isobit_locate_view(&view, name, place);
-    if (cloud->column == 1 && p->metric != ISOBIT_METRIC_COSINE) return ISOBIT_OK;
-
-    int64_t step = p->coordinates * size, bytes = 0;
-    char *rows = __builtin_mul_overflow(step, points.count, &bytes) ? NULL : isobit_allocate(bytes);
-    if (!rows) return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for a copy of %s", name);
-    for (int64_t i = 0; i < points.count; i++) {
-        isobit_gather(rows + i * step, point_at(cloud, i), view.strides.column, p->coordinates,
-                      size);
-        if (p->metric == ISOBIT_METRIC_COSINE)
-            definition_in(p->precision)->scale_to_unit(rows + i * step, p->coordinates);
-    }
-    *copy = rows;
-    *cloud = (isobit_cloud){rows, points.count, step, 1, false};
-    return ISOBIT_OK;
+    bool scales = cloud->unscaled && !p->defers_scaling;
+    if (cloud->column == 1 && !scales) return ISOBIT_OK;
+    *copy = isobit_copy_cloud(p, cloud, scales);
+    return *copy ? ISOBIT_OK : ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for a copy of %s", name);
 }
 
 isobit_status isobit_pair_points(isobit_pairing *p, isobit_points x, isobit_points y,

@@ -40,6 +40,7 @@ isobit_status isobit_distances(const isobit_distances_args *args) {
         {.precision = own.precision, .metric = own.metric, .coordinates = own.coordinates},
         own.out,
         own.out_row};
+    call.points.defers_scaling = true;
     void *copies[2] = {NULL, NULL};
     isobit_place place = ISOBIT_ON_HOST;
     status = isobit_pair_points(&call.points, own.x, own.y, own.pairs, copies, &place);

@@ -11,8 +11,7 @@ static isobit_worker begin(const isobit_pairing *p, isobit_context *context) {
     return (isobit_worker){.context = context};
 }
 
-isobit_status VARIANT(isobit_reference_distances)(const void *given, isobit_context *context) {
-    const isobit_distances_call *call = given;
+static isobit_status fill_table(const isobit_distances_call *call, isobit_context *context) {
     const isobit_pairing *p = &call->points;
     isobit_worker worker = begin(p, context);
     for (int64_t i = 0; i < p->x.count; i++) {
@@ -23,6 +22,17 @@ isobit_status VARIANT(isobit_reference_distances)(const void *given, isobit_cont
         }
     }
     return ISOBIT_OK;
+}
+
+isobit_status VARIANT(isobit_reference_distances)(const void *given, isobit_context *context) {
+    isobit_distances_call call = *(const isobit_distances_call *)given;
+    isobit_pairing *p = &call.points;
+    void *x = p->x.unscaled ? isobit_copy_cloud(p, &p->x, true) : NULL;
+    void *y = p->y.unscaled ? isobit_copy_cloud(p, &p->y, true) : NULL;
+    isobit_status status =
+        p->x.unscaled || p->y.unscaled ? ISOBIT_ERROR_MEMORY : fill_table(&call, context);
+    free(x), free(y);
+    return status;
 }
 
 isobit_status VARIANT(isobit_reference_edges)(const void *given, isobit_context *context) {

@@ -12,7 +12,8 @@ if(ISOBIT_WITH_SIMD)
   target_sources(isobit_core PRIVATE ${sources})
   isobit_add_variants(objects topology_kernels ISAS scalar ${ISOBIT_FMA_ISAS}
                       SOURCES ${folder}/kernels.c)
-  isobit_add_variants(objects topology_tile ISAS ${ISOBIT_FMA_ISAS} SOURCES ${folder}/tile.c)
+  isobit_add_variants(objects topology_tile ISAS ${ISOBIT_FMA_ISAS} SOURCES ${folder}/tile.c
+                      ${folder}/points.c)
   isobit_add_variants(objects topology_tile
                       SOURCES ${folder}/distance_tile_scalar.c ${folder}/panels.c)
   isobit_add_variants(objects topology_scan BITS 32 ISAS ${ISOBIT_FMA_ISAS}

@@ -65,7 +65,7 @@ static void launch(pairs_job *it, const char *stem, int64_t blocks, const void *
                              size);
 }
 
-/* A resident cloud is scaled here if the metric needs that, and checked if there is a `flaw`. */
+/* A cloud is scaled here if it needs that, and a resident one is checked if there is a `flaw`. */
 static pairs_cloud bring_cloud(pairs_job *it, const isobit_pairing *p, const isobit_cloud *cloud,
                                uint32_t *flaw) {
     if (!cloud->count || !p->coordinates) return (pairs_cloud){NULL, cloud->count, 0, 0};
@@ -77,8 +77,8 @@ static pairs_cloud bring_cloud(pairs_job *it, const isobit_pairing *p, const iso
                         .terms = p->coordinates,
                         .to_row = isobit_round_up(p->coordinates, PAIRS_VECTOR_BYTES / it->size)};
     args.flaw = flaw;
-    bool scales = p->metric == ISOBIT_METRIC_COSINE;
-    if (!cloud->resident || (!scales && !flaw)) return args.from;
+    bool scales = cloud->unscaled;
+    if (!scales && !(cloud->resident && flaw)) return args.from;
     if (scales)
         args.to = isobit_cuda_elements(&it->job, it->precision, cloud->count, args.to_row, 1);
     launch(it, "survey", isobit_divide_up(cloud->count, SURVEY_POINTS), &args, sizeof args);

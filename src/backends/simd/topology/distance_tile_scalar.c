@@ -1,5 +1,5 @@
 /* The tile for a CPU with none of the backend's instruction sets. Only Rips has a row for it, so
- * `measure` is left out. */
+ * what the table of distances needs is left out. */
 #include "backends/simd/topology/variant.h"
 #include "numerics/real.h"
 
@@ -18,4 +18,4 @@ static void select_near(const tile *it, const double *bounds, void *lengths, uin
     }
 }
 
-const tile_variant VARIANT(isobit_tile) = {PANEL_POINTS, NULL, select_near};
+const tile_variant VARIANT(isobit_tile) = {.panel_points = PANEL_POINTS, .select = select_near};

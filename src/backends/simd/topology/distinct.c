@@ -53,7 +53,7 @@ bool isobit_drop_repeats(isobit_budget *budget, isobit_pairing *p, distinct_poin
         distinct->origins[kept] = i;
         kept_as[i] = kept++;
     }
-    p->x = p->y = (isobit_cloud){distinct->coordinates, count, bytes, 1, false};
+    p->x = p->y = (isobit_cloud){distinct->coordinates, count, bytes, 1, false, false};
     return true;
 }
 

@@ -1,9 +1,9 @@
 /* The distances of six points to two vectors of points. Each lane holds one pair's chain. */
-#include "backends/simd/topology/variant.h"
+#include "backends/simd/topology/points.h"
 #include "dense/product.h"
 #include "numerics/vector/bits.h"
 
-enum { STEPS = 4, VECTORS = 2, PANEL_POINTS = VECTORS * LANES, SUMS = TILE_ROWS * VECTORS };
+enum { STEPS = 4, SUMS = TILE_ROWS * VECTORS };
 
 /* Keeps a row's steps together, and its sums in registers. */
 #ifdef __x86_64__
@@ -174,4 +174,5 @@ static void select_near(const tile *it, const double bounds[TILE_ROWS], void *le
     }
 }
 
-const tile_variant VARIANT(isobit_tile) = {PANEL_POINTS, measure, select_near};
+const tile_variant VARIANT(isobit_tile) = {PANEL_POINTS, measure, select_near, scale_points,
+                                           transpose_points};

@@ -14,6 +14,14 @@ typedef struct tile {
     const char *rows[TILE_ROWS], *panel;
 } tile;
 
+/* Copies some of a cloud's points to rows with no gaps, scaled to unit length. */
+typedef void scale_points_fn(const isobit_cloud *cloud, int64_t coordinates, int64_t first,
+                             int64_t count, void *rows);
+
+/* Makes a panel of points that are `step` bytes apart. It repeats the last if they are too few. */
+typedef void transpose_points_fn(const void *rows, int64_t step, int64_t count, int64_t coordinates,
+                                 void *panel);
+
 typedef struct tile_variant {
     int64_t panel_points;
     /* Stores each row's distances side by side, for `panels` that follow each other. */
@@ -21,6 +29,8 @@ typedef struct tile_variant {
     /* Stores them row after row, and sets bit c of hits[r] if (r, c) is at most bounds[r]. */
     void (*select)(const tile *it, const double bounds[TILE_ROWS], void *lengths,
                    uint32_t hits[TILE_ROWS]);
+    scale_points_fn *scale;
+    transpose_points_fn *transpose;
 } tile_variant;
 
 /* An edge's rank is its place in the filtration. */
