@@ -74,7 +74,9 @@ typedef enum isobit_formula {
     ISOBIT_FORMULA_MAXWELL_TM = 25,
     ISOBIT_FORMULA_MAXWELL_3D = 26,
     ISOBIT_FORMULA_SIGMOID = 27,
-    ISOBIT_FORMULA_MIN = 28
+    ISOBIT_FORMULA_MIN = 28,
+    ISOBIT_FORMULA_SQUARE = 29,
+    ISOBIT_FORMULA_WINDOW_GRADIENT = 30
 } isobit_formula;
 
 /* How a formula is called. */

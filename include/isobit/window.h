@@ -46,6 +46,12 @@ typedef struct isobit_window_args {
 ISOBIT_API isobit_status isobit_window_product(const isobit_window_args *args);
 ISOBIT_API isobit_status isobit_window_reduce(const isobit_window_args *args);
 
+/* The gradients of a product by x and by its weights, with the bits of a graph's. `args` is the
+ * product's, but y holds the gradient of its result, and is only read. A gradient that is NULL is
+ * left out. That by x does not read x, nor that by the weights them, and the bias plays no part. */
+ISOBIT_API isobit_status isobit_window_gradient(const isobit_window_args *args, void *by_x,
+                                                void *by_weights);
+
 /* y = (x - mean) * (scale / sqrt(variance + epsilon)) + bias, with one of each for a channel. */
 typedef struct isobit_batch_norm_args {
     size_t struct_size;

@@ -10,7 +10,14 @@ from typing import Any
 from isobit import _imports, _maps, cuda, gguf, graph, native, quant, topology, wave
 from isobit._dense import Packed, matmul, pack
 from isobit._errors import BackendError, LibraryError
-from isobit._images import batch_norm, batch_norm_training, conv2d, max_pool2d, mean_pool2d
+from isobit._images import (
+    batch_norm,
+    batch_norm_training,
+    conv2d,
+    conv2d_gradients,
+    max_pool2d,
+    mean_pool2d,
+)
 from isobit._inspect import (
     Backend,
     Device,
@@ -43,6 +50,7 @@ __all__ = [
     "batch_norm",
     "batch_norm_training",
     "conv2d",
+    "conv2d_gradients",
     "cuda",
     "explain",
     "gguf",

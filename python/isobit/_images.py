@@ -16,6 +16,7 @@ from isobit._arrays import (
     whole_numbers,
 )
 from isobit._library import get_function
+from isobit._places import address_of
 from isobit._settings import long_call
 from isobit._types import ArrayLike, Reals
 
@@ -54,24 +55,23 @@ def _expect(arrays: dict[str, Reals], **shapes: tuple[int, ...]) -> None:
             raise ValueError(f"{name} needs the shape {shape}, not {arrays[name].shape}")
 
 
+def _result_shape(x: Reals, window: Window, outputs: int) -> tuple[int, ...]:
+    rows, columns = ctypes.c_int64(), ctypes.c_int64()
+    get_function("isobit_window_places")(window, *x.shape[2:], rows, columns)
+    return len(x), outputs, rows.value, columns.value
+
+
+def _window_args(arrays: dict[str, Reals], window: Window, **fields: int) -> WindowArgs:
+    sizes = zip(("images", "channels", "height", "width"), arrays["x"].shape, strict=True)
+    addresses = {name: address_of(array) for name, array in arrays.items()}
+    precision = precision_of(arrays["x"].dtype)
+    return WindowArgs(precision=precision, window=window, **dict(sizes), **addresses, **fields)
+
+
 def _slide(function: str, arrays: dict[str, Reals], window: Window, **fields: int) -> Reals:
-    x, rows, columns = arrays["x"], ctypes.c_int64(), ctypes.c_int64()
-    images, channels, height, width = x.shape
-    get_function("isobit_window_places")(window, height, width, rows, columns)
-    outputs = fields.get("outputs", int(channels))
-    y = np.empty((images, outputs, rows.value, columns.value), x.dtype)
-    addresses = {name: array.ctypes.data for name, array in {**arrays, "y": y}.items()}
-    args = WindowArgs(
-        precision=precision_of(x.dtype),
-        images=images,
-        channels=channels,
-        height=height,
-        width=width,
-        window=window,
-        **addresses,
-        **fields,
-    )
-    long_call(function, args)
+    x = arrays["x"]
+    y = np.empty(_result_shape(x, window, fields.get("outputs", x.shape[1])), x.dtype)
+    long_call(function, _window_args(arrays | {"y": y}, window, **fields))
     return y
 
 
@@ -104,6 +104,32 @@ def conv2d(
     )
     window = window_of((height, width), stride, padding, dilation)
     return _slide("isobit_window_product", arrays, window, outputs=outputs, groups=groups)
+
+
+def conv2d_gradients(
+    x: ArrayLike,
+    weights: ArrayLike,
+    gradient: ArrayLike,
+    stride: Pair = 1,
+    padding: Pair = 0,
+    dilation: Pair = 1,
+    groups: int = 1,
+) -> tuple[Reals, Reals]:
+    """The gradients of `conv2d` by `x` and by `weights`, given that of its result. They have the
+    bits of a graph's."""
+    arrays = _images("window_gradient", x=x, weights=weights, gradient=gradient)
+    groups, (outputs, _, height, width) = group_count(groups), arrays["weights"].shape
+    window = window_of((height, width), stride, padding, dilation)
+    _expect(
+        arrays,
+        weights=(outputs, arrays["x"].shape[1] // groups, height, width),
+        gradient=_result_shape(arrays["x"], window, outputs),
+    )
+    arrays["y"] = arrays.pop("gradient")
+    by_x, by_weights = np.empty_like(arrays["x"]), np.empty_like(arrays["weights"])
+    args = _window_args(arrays, window, outputs=outputs, groups=groups)
+    long_call("isobit_window_gradient", args, address_of(by_x), address_of(by_weights))
+    return by_x, by_weights
 
 
 def max_pool2d(

@@ -25,6 +25,7 @@ __all__ = [
     "sin",
     "softmax",
     "sqrt",
+    "square",
     "sum",
     "tanh",
 ]
@@ -34,6 +35,7 @@ log = unary_map("log", "The natural logarithm, within 1 ulp.")
 log1p = unary_map("log1p", "log(1 + x), within 2 ulp.")
 expm1 = unary_map("expm1", "exp(x) - 1, within 2 ulp.")
 sqrt = unary_map("sqrt", "The square root, correctly rounded.")
+square = unary_map("square", "x * x, correctly rounded, and far faster than `pow(x, 2)`.")
 tanh = unary_map("tanh", "The hyperbolic tangent, within 2 ulp.")
 sin = unary_map("sin", "The sine, within 2 ulp.")
 cos = unary_map("cos", "The cosine, within 2 ulp.")

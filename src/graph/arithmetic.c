@@ -31,7 +31,6 @@ static void compute_piece(const void *job, int64_t begin, int64_t end) {
 
 isobit_status VARIANT(isobit_compute_arithmetic)(const void *given, isobit_context *context) {
     const node_call *call = given;
-    isobit_worker worker = {.context = context};
     context->total_work = (double)call->own->count;
-    return in_pieces(&worker, compute_piece, call, call->own->count) ? ISOBIT_OK : ISOBIT_CANCELLED;
+    return in_pieces(context, compute_piece, call, call->own->count) ? ISOBIT_OK : ISOBIT_CANCELLED;
 }

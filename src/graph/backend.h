@@ -19,7 +19,9 @@ typedef struct plan_step {
     int64_t read_count, reads[MOST_STEP_READS];
     int64_t write_count, writes[MOST_STEP_WRITES];
     double work;
-    weight_matrices weights;     /* what it would like packed, if that is constant */
+    bool is_elementwise;     /* a fusion that cannot fail, and may write over what it reads */
+    int64_t followers;       /* the steps after it that its runner takes along, block by block */
+    weight_matrices weights; /* what it would like packed, if that is constant */
     const isobit_packed *packed; /* and those weights, if it is */
 } plan_step;
 

@@ -6,16 +6,14 @@
 #include "maps/maps.h"
 #include "runtime/dispatch.h"
 
-static node_call call_for(const program *it, int64_t value, void *const *at, void *result) {
-    const node *own = it->nodes[value];
+static node_call call_for(const program *it, const node *own, void *const *at, void *result) {
     int64_t a = own->operands[0], b = own->operands[1] ? own->operands[1] : a;
     return (node_call){own, it->nodes[a], it->nodes[b], at[a], at[b], result};
 }
 
 /* GEMM takes the innermost stretch of the batch along which both operands move evenly. */
-isobit_status isobit_evaluate_product(isobit_parent parent, const program *it, int64_t value,
+isobit_status isobit_evaluate_product(isobit_parent parent, const program *it, const node *own,
                                       void *const *at, const isobit_packed *packed, void *result) {
-    const node *own = it->nodes[value];
     if (own->count == 0) return ISOBIT_OK;
     const int64_t *operands = own->operands, size = isobit_element_size(it->precision);
     product_layout layout = product_layout_of(own, it->nodes[operands[0]], it->nodes[operands[1]]);
@@ -40,7 +38,7 @@ isobit_status isobit_evaluate_product(isobit_parent parent, const program *it, i
         status = isobit_gemm_child(each, &args);
     }
     if (status || !own->strong_zeros) return status;
-    node_call call = call_for(it, value, at, result);
+    node_call call = call_for(it, own, at, result);
     return isobit_run_child((isobit_parent){parent.worker, 0},
                             ISOBIT_SCALAR_VARIANT(isobit_restore_strong_zeros, it->precision),
                             &call);
@@ -75,10 +73,10 @@ static isobit_status reduce(isobit_parent parent, isobit_precision precision, co
 
 isobit_status isobit_evaluate_node(isobit_parent parent, const program *it, int64_t value,
                                    void *const *at, void *result) {
-    const node_call call = call_for(it, value, at, result);
+    const node_call call = call_for(it, it->nodes[value], at, result);
     if (call.own->count == 0) return ISOBIT_OK;
     switch (kind_of(call.own->op)) {
-    case PRODUCT_OP: return isobit_evaluate_product(parent, it, value, at, NULL, result);
+    case PRODUCT_OP: return isobit_evaluate_product(parent, it, call.own, at, NULL, result);
     case UNARY_MAP_OP: return map(parent, it->precision, &call);
     case REDUCTION_OP: return reduce(parent, it->precision, &call);
     case MOVEMENT_OP:

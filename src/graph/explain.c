@@ -42,6 +42,7 @@ isobit_status isobit_plan_print(const isobit_plan *plan, char *bytes, int64_t ca
         int64_t shared = 0;
         for (int64_t value = first[plan->steps[i].value]; value && !shared; value = next[value])
             shared = isobit_find_group(it, value).shared;
+        if (plan->member_of[plan->home[shared]] != plan->home[shared]) shared = 0;
         write_reason(&to, plan->elector, &plan->steps[i], shared);
         for (int64_t value = first[plan->steps[i].value]; value; value = next[value]) {
             isobit_write(&to, "\n    ");

@@ -12,12 +12,13 @@ static int64_t find_unfold(const program *it, int64_t value, int64_t *shared) {
     return 0;
 }
 
+/* `unfold` may be a fold too. */
 static group window_group(const program *it, isobit_formula formula, int64_t unfold, int64_t shared,
                           int64_t outputs, int64_t groups) {
-    if (shared) return (group){.shared = shared};
     const node *own = it->nodes[unfold];
-    const int64_t *image = it->nodes[own->operands[0]]->shape.sizes;
-    group found = {.formula = formula, .first = unfold, .x = own->operands[0]};
+    const int64_t *image =
+        (own->op == ISOBIT_OP_FOLD ? own : it->nodes[own->operands[0]])->shape.sizes;
+    group found = {.formula = formula, .first = unfold, .x = own->operands[0], .shared = shared};
     found.window = (isobit_window_call){.precision = it->precision,
                                         .images = image[0],
                                         .channels = image[1],
@@ -31,22 +32,96 @@ static group window_group(const program *it, isobit_formula formula, int64_t unf
     return found;
 }
 
-/* Weights of outputs x terms by images x terms x places, or both with an axis of groups. */
-static group find_product(const program *it, const node *own) {
-    int64_t shared = 0, unfold = find_unfold(it, own->operands[1], &shared);
-    if (!unfold || own->transposed[0] || own->transposed[1] || own->strong_zeros) return (group){0};
+/* The groups of windows that are shaped as images x terms x places, with or without an axis of
+ * groups after the first; or 0. */
+static int64_t count_groups(const shape *windows, const shape *unfolded, const shape *image) {
+    int64_t groups = windows->rank == 4 ? windows->sizes[1] : 1;
+    bool fits = (windows->rank == 3 || windows->rank == 4) && product_of(unfolded, 0, 3) &&
+                windows->sizes[0] == unfolded->sizes[0] &&
+                windows->sizes[windows->rank - 1] == unfolded->sizes[2];
+    return fits && image->sizes[1] % groups == 0 ? groups : 0;
+}
+
+/* The same for a value that reshapes an unfold with zeros for padding. */
+static int64_t groups_of_unfolded(const program *it, int64_t value, int64_t unfold) {
     const node *source = it->nodes[unfold];
-    const shape *a = &it->nodes[own->operands[0]]->shape, *b = &it->nodes[own->operands[1]]->shape;
-    int64_t groups = b->rank == 4 ? b->sizes[1] : 1;
-    if (source->number != 0 || signbit(source->number) || b->rank < 3 || b->rank > 4 ||
-        a->rank != b->rank - 1 || (a->rank == 3 && a->sizes[0] != groups) || !source->count ||
-        !own->count || b->sizes[0] != source->shape.sizes[0] ||
-        b->sizes[b->rank - 1] != source->shape.sizes[2] ||
-        it->nodes[source->operands[0]]->shape.sizes[1] % groups)
-        return (group){0};
+    if (!unfold || source->number != 0 || signbit(source->number)) return 0;
+    return count_groups(&it->nodes[value]->shape, &source->shape,
+                        &it->nodes[source->operands[0]]->shape);
+}
+
+/* Whether these are outputs x terms, or that for each group, to go with such windows. */
+static bool suit_as_weights(const shape *weights, const shape *windows) {
+    return weights->rank == windows->rank - 1 &&
+           (weights->rank == 2 || weights->sizes[0] == windows->sizes[1]);
+}
+
+static bool has_batch_of(const shape *it, const shape *windows) {
+    return it->rank == windows->rank && it->sizes[0] == windows->sizes[0] &&
+           (it->rank == 3 || it->sizes[1] == windows->sizes[1]);
+}
+
+static bool is_product(const node *own, bool first_transposed, bool second_transposed,
+                       bool strong_zeros) {
+    return own->op == ISOBIT_OP_MATMUL && own->count && own->transposed[0] == first_transposed &&
+           own->transposed[1] == second_transposed && own->strong_zeros == strong_zeros;
+}
+
+/* Weights times windows. */
+static group find_product(const program *it, int64_t value) {
+    const node *own = it->nodes[value];
+    if (!is_product(own, false, false, false)) return (group){0};
+    int64_t shared = 0, unfold = find_unfold(it, own->operands[1], &shared);
+    int64_t groups = groups_of_unfolded(it, own->operands[1], unfold);
+    const shape *a = &it->nodes[own->operands[0]]->shape;
+    if (!groups || !suit_as_weights(a, &it->nodes[own->operands[1]]->shape)) return (group){0};
     group found = window_group(it, ISOBIT_FORMULA_WINDOW_PRODUCT, unfold, shared,
                                product_of(a, 0, a->rank - 1), groups);
-    found.weights = own->operands[0];
+    found.weights = own->operands[0], found.product = value;
+    return found;
+}
+
+/* What a node's first operand reshapes, if nothing else uses any of that; or 0. */
+static int64_t own_operand(const program *it, int64_t value) {
+    do value = it->nodes[value]->operands[0];
+    while (it->uses[value] == 1 && it->nodes[value]->op == ISOBIT_OP_RESHAPE);
+    return it->uses[value] == 1 ? value : 0;
+}
+
+/* A gradient times the transposed windows, summed over the images if there are several. */
+static group find_weight_gradient(const program *it, int64_t value) {
+    const node *last = it->nodes[value];
+    const bool sums = last->op == ISOBIT_OP_SUM;
+    const int64_t product = sums ? last->operands[0] : value;
+    const node *own = it->nodes[product];
+    if (!is_product(own, false, true, true) || sums != (own->shape.sizes[0] > 1) ||
+        (sums && (it->uses[product] > 1 || last->axes.first != 0 || last->axes.end != 1)))
+        return (group){0};
+    int64_t shared = 0, unfold = find_unfold(it, own->operands[1], &shared);
+    int64_t groups = groups_of_unfolded(it, own->operands[1], unfold);
+    const shape *y = &it->nodes[own->operands[0]]->shape;
+    if (!groups || !has_batch_of(y, &it->nodes[own->operands[1]]->shape)) return (group){0};
+    group found = window_group(it, ISOBIT_FORMULA_WINDOW_GRADIENT, unfold, shared,
+                               product_of(y, 1, y->rank - 1), groups);
+    found.gradient = own->operands[0], found.product = product;
+    return found;
+}
+
+/* The transposed weights times a gradient, folded. */
+static group find_x_gradient(const program *it, int64_t value) {
+    const node *fold = it->nodes[value];
+    const int64_t product = own_operand(it, value);
+    const node *own = it->nodes[product];
+    if (!product || !is_product(own, true, false, true)) return (group){0};
+    int64_t groups = count_groups(&own->shape, &it->nodes[fold->operands[0]]->shape, &fold->shape);
+    const shape *a = &it->nodes[own->operands[0]]->shape;
+    if (!groups || !suit_as_weights(a, &own->shape) ||
+        !has_batch_of(&it->nodes[own->operands[1]]->shape, &own->shape))
+        return (group){0};
+    group found = window_group(it, ISOBIT_FORMULA_WINDOW_GRADIENT, value, 0,
+                               product_of(a, 0, a->rank - 1), groups);
+    found.x = 0, found.weights = own->operands[0], found.gradient = own->operands[1];
+    found.first = found.product = product;
     return found;
 }
 
@@ -104,9 +179,18 @@ static group find_batch_norm(const program *it, int64_t value) {
 
 group isobit_find_group(const program *it, int64_t value) {
     const node *own = it->nodes[value];
-    if (own->op == ISOBIT_OP_MATMUL) return find_product(it, own);
-    if (own->op == ISOBIT_OP_SUM || own->op == ISOBIT_OP_MAX) return find_reduction(it, own);
-    return own->whole.op == ISOBIT_OP_BATCH_NORM ? find_batch_norm(it, value) : (group){0};
+    group found = {0};
+    if (own->op == ISOBIT_OP_MATMUL) found = find_product(it, value);
+    if (own->op == ISOBIT_OP_SUM || own->op == ISOBIT_OP_MAX) found = find_reduction(it, own);
+    if (own->whole.op == ISOBIT_OP_BATCH_NORM) found = find_batch_norm(it, value);
+    return found.shared ? (group){.shared = found.shared} : found;
+}
+
+group isobit_find_convolution(const program *it, int64_t value) {
+    group found = it->nodes[value]->op == ISOBIT_OP_FOLD ? find_x_gradient(it, value)
+                                                         : find_weight_gradient(it, value);
+    return found.formula && isobit_window_is_compact(&found.window) ? found
+                                                                    : find_product(it, value);
 }
 
 void isobit_mark_group(const program *it, int64_t value, const group *found, int64_t *member_of) {

@@ -13,9 +13,10 @@ static isobit_status allocate_tables(isobit_plan *plan) {
     plan->member_of = calloc(count, sizeof *plan->member_of);
     plan->home = calloc(count, sizeof *plan->home);
     plan->offset = calloc(count, sizeof *plan->offset);
+    plan->last_step = calloc(count, sizeof *plan->last_step);
     plan->spares = calloc((size_t)plan->program.output_count + 1, sizeof *plan->spares);
     if (!plan->is_fixed || !plan->fixed_data || !plan->member_of || !plan->home || !plan->offset ||
-        !plan->spares)
+        !plan->last_step || !plan->spares)
         return NO_MEMORY_FOR_PLAN;
     for (int64_t value = 1; value < plan->program.count; value++) plan->home[value] = value;
     return ISOBIT_OK;
@@ -45,7 +46,7 @@ static plan_step step_of_node(const program *it, int64_t value) {
                       .write_count = 1,
                       .writes = {value},
                       .work = isobit_node_work(it, value)};
-    if (kind_of(own->op) == PRODUCT_OP) step.weights = isobit_product_weights(it, value);
+    if (kind_of(own->op) == PRODUCT_OP) step.weights = isobit_product_weights(it, own);
     return step;
 }
 
@@ -94,6 +95,7 @@ static isobit_status compile(isobit_plan *plan) {
     if (!status) status = pack_weights(plan);
     if (!status) status = isobit_place_values(plan);
     if (status) return status;
+    isobit_plan_updates(plan);
     plan->memory = isobit_allocate(table_bytes(&plan->program) + plan->all_bytes);
     return plan->memory ? ISOBIT_OK : NO_MEMORY_FOR_PLAN;
 }
@@ -118,6 +120,7 @@ void isobit_plan_free(isobit_plan *plan) {
     isobit_free_packs(plan->packs);
     isobit_free_folded(plan);
     free(plan->is_fixed), free(plan->fixed_data), free(plan->member_of), free(plan->home);
+    free(plan->last_step);
     free(plan->offset), free(plan->spares), free(plan->steps), free(plan->memory);
     isobit_release_program(&plan->program);
     free(plan);

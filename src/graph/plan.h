@@ -19,6 +19,11 @@ struct isobit_plan {
     int64_t step_count;
     packed_weights *packs;
 
+    /* From this step on all are elementwise and brief, so they can update arguments in place. */
+    int64_t closing_step;
+    int64_t
+        *last_step; /* for each home, the last that reads it as an argument, or that writes it */
+
     int64_t
         *spares; /* for each output, its offset in the buffers if it cannot be written at once */
     int64_t buffer_bytes, all_bytes; /* without the spares, and with them */
@@ -36,10 +41,16 @@ void isobit_free_folded(isobit_plan *plan);
  */
 isobit_status isobit_place_values(isobit_plan *plan);
 
+/* Sets `closing_step`, `last_step` and the steps' followers. */
+void isobit_plan_updates(isobit_plan *plan);
+
+/* Whether a run may write an output where the caller wants it, although arguments overlap some. */
+bool isobit_updates_in_place(const graph_call *call, int64_t output);
+
 /* The bytes of a run's memory that come before the buffers. */
 static inline int64_t table_bytes(const program *it) {
     return isobit_round_up(it->count * (int64_t)sizeof(void *) +
-                               it->output_count * (int64_t)sizeof(isobit_extent),
+                               it->output_count * (int64_t)(sizeof(isobit_extent) + sizeof(void *)),
                            ISOBIT_CACHE_LINE);
 }
 

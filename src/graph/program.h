@@ -51,7 +51,7 @@ isobit_status isobit_evaluate_node(isobit_parent parent, const program *it, int6
                                    void *const *at, void *result);
 
 /* A product, with its second operand packed if that is set. */
-isobit_status isobit_evaluate_product(isobit_parent parent, const program *it, int64_t value,
+isobit_status isobit_evaluate_product(isobit_parent parent, const program *it, const node *own,
                                       void *const *at, const isobit_packed *packed, void *result);
 
 /* Roughly in multiply-adds. */

@@ -4,13 +4,24 @@
 #include "graph/plan.h"
 #include "runtime/system.h"
 
+#define COPY_BYTES (256 * ISOBIT_KIB)
+
 static char *buffers_of(const graph_call *call) {
     return (char *)call->at + table_bytes(call->program);
 }
 
-static void *target_of(const graph_call *call, int64_t output) {
-    bool direct = !call->outputs_overlap && call->extents[output].bytes;
-    return direct ? call->outputs[output].data : buffers_of(call) + call->plan->spares[output];
+/* Where each output is computed: a table after the extents. */
+static void **targets_of(const graph_call *call) {
+    return (void **)(call->extents + call->program->output_count);
+}
+
+static void choose_targets(const graph_call *call) {
+    for (int64_t i = 0; i < call->program->output_count; i++) {
+        bool direct =
+            call->extents[i].bytes && (!call->outputs_overlap || isobit_updates_in_place(call, i));
+        targets_of(call)[i] =
+            direct ? call->outputs[i].data : buffers_of(call) + call->plan->spares[i];
+    }
 }
 
 /* Arguments and constants are there already. */
@@ -23,41 +34,65 @@ static void locate_values(const graph_call *call) {
                 buffers_of(call) + plan->offset[plan->steps[i].writes[k]];
     for (int64_t i = 0; i < it->output_count; i++)
         if (plan->member_of[plan->home[it->outputs[i]]])
-            call->at[plan->home[it->outputs[i]]] = target_of(call, i);
+            call->at[plan->home[it->outputs[i]]] = targets_of(call)[i];
     for (int64_t value = 1; value < it->count; value++)
         if (!plan->is_fixed[value]) call->at[value] = call->at[plan->home[value]];
 }
 
-static void deliver_outputs(const graph_call *call) {
+typedef struct copy {
+    char *to;
+    const char *from;
+    int64_t bytes;
+} copy;
+
+static void copy_piece(const void *job, int64_t task, isobit_worker *worker) {
+    const copy *it = job;
+    const int64_t first = task * COPY_BYTES;
+    (void)worker;
+    memcpy(it->to + first, it->from + first, (size_t)isobit_min(COPY_BYTES, it->bytes - first));
+}
+
+static void copy_output(copy it, isobit_context *context) {
+    if (it.to == it.from) return;
+    isobit_run_tasks(context, copy_piece, &it, isobit_divide_up(it.bytes, COPY_BYTES),
+                     isobit_useful_threads(context, (double)it.bytes, COPY_BYTES), 0);
+}
+
+static void deliver_outputs(const graph_call *call, isobit_context *context) {
     const program *it = call->program;
+    void **targets = targets_of(call);
+    context->progress = NULL, context->scratch = targets; /* nothing may stop it now */
     for (int64_t i = 0; i < it->output_count; i++)
-        if (call->at[it->outputs[i]] != target_of(call, i))
-            memcpy(target_of(call, i), call->at[it->outputs[i]], (size_t)call->extents[i].bytes);
-    for (int64_t i = 0; i < it->output_count && call->outputs_overlap; i++)
-        if (call->extents[i].bytes)
-            memcpy(call->outputs[i].data, target_of(call, i), (size_t)call->extents[i].bytes);
+        copy_output((copy){targets[i], call->at[it->outputs[i]], call->extents[i].bytes}, context);
+    for (int64_t i = 0; i < it->output_count; i++)
+        copy_output((copy){call->outputs[i].data, targets[i], call->extents[i].bytes}, context);
 }
 
 isobit_status isobit_run_plan(const graph_call *call, fusion_runner *run_fusion,
                               isobit_context *context) {
     const isobit_plan *plan = call->plan;
     const program *it = call->program;
+    choose_targets(call);
     locate_values(call);
     isobit_worker worker = {.context = context};
     for (int64_t i = 0; i < plan->step_count; i++) context->total_work += plan->steps[i].work;
     isobit_status status = ISOBIT_OK;
     for (const plan_step *own = plan->steps; own < plan->steps + plan->step_count && !status;
-         own++) {
-        isobit_parent parent = {&worker, own->work};
+         own += 1 + own->followers) {
+        if (call->outputs_overlap && own == plan->steps + plan->closing_step)
+            context->progress = NULL;
+        isobit_parent parent = {&worker, 0};
+        for (int64_t i = 0; i <= own->followers; i++) parent.work += own[i].work;
         void *result = call->at[own->value];
         if (own->fusion && run_fusion)
             status = run_fusion(parent, it, own, call->at);
         else if (own->packed)
-            status = isobit_evaluate_product(parent, it, own->value, call->at, own->packed, result);
+            status = isobit_evaluate_product(parent, it, it->nodes[own->value], call->at,
+                                             own->packed, result);
         else
             status = isobit_evaluate_node(parent, it, own->value, call->at, result);
     }
-    if (!status) deliver_outputs(call);
+    if (!status) deliver_outputs(call, context);
     return status;
 }
 

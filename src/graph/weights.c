@@ -13,8 +13,8 @@ struct packed_weights {
     isobit_packed packed;
 };
 
-weight_matrices isobit_product_weights(const program *it, int64_t product) {
-    const node *own = it->nodes[product], *b = it->nodes[own->operands[1]];
+weight_matrices isobit_product_weights(const program *it, const node *own) {
+    const node *b = it->nodes[own->operands[1]];
     if (b->shape.rank != 2 || !b->count) return (weight_matrices){0};
     bool turned = own->transposed[1];
     return (weight_matrices){own->operands[1], 1, b->shape.sizes[turned], b->shape.sizes[!turned],

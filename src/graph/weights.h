@@ -13,7 +13,7 @@ typedef struct weight_matrices {
 } weight_matrices;
 
 /* The second operand of a matmul node, if that is one matrix; else none. */
-weight_matrices isobit_product_weights(const program *it, int64_t product);
+weight_matrices isobit_product_weights(const program *it, const node *product);
 
 /* A list, which is empty as NULL. */
 typedef struct packed_weights packed_weights;

@@ -22,7 +22,8 @@
 
 #define ISOBIT_UNARY_MAPS(X) \
     ISOBIT_GPU_MAPS(X) \
-    UNARY_MAP(X, SIGMOID, sigmoid)
+    UNARY_MAP(X, SIGMOID, sigmoid) \
+    UNARY_MAP(X, SQUARE, square)
 
 #define ISOBIT_BINARY_MAPS(X) \
     MAP_ROW(X, POW, pow, BINARY_MAP)

@@ -68,6 +68,7 @@ INLINE vec empty_min(void) { return NUMBER(INFINITY); }
 INLINE vec shift_for(vec peak) { return vselect(vabs(peak) == NUMBER(INFINITY), vzero(), peak); }
 
 INLINE vec map_sqrt(vec x) { return vsqrt(x); }
+INLINE vec map_square(vec x) { return x * x; }
 
 /* x = n ln 2 + r, with |r| about ln 2 / 2 at most. */
 typedef struct exponent_split {

@@ -43,8 +43,11 @@ INLINE int64_t map_plain_powers(isobit_map_call call, int64_t begin, int64_t end
     enum { BATCH = 16 };
     vec high[BATCH], low[BATCH];
     int64_t count = 0, i = begin;
+    vec half = vabs(load_operand(call.exponent, 0, 0, LANES)) * NUMBER(0.5);
+    bool is_even = !call.exponent_step && vall(is_whole(half)); /* then the sign plays no part */
     for (; count < BATCH && i + LANES <= end; count++, i += LANES) {
         vec x = load_operand(call.x, call.x_step, i, LANES);
+        if (is_even) x = vabs(x);
         if (!is_plain_power(x, load_operand(call.exponent, call.exponent_step, i, LANES))) break;
         high[count] = long_log(x, true, &low[count]);
     }

@@ -19,23 +19,27 @@ typedef struct operands {
     isobit_precision precision;
     int64_t results;
     double *x, *weights, *vectors, *y; /* vectors: a bias or scale, a bias, a mean, a variance */
+    double *output;                    /* y, or the gradients by x and by the weights */
     double storage[];
 } operands;
 
 static void *create(isobit_formula formula, isobit_precision precision, const void *given) {
     const parameters *p = given;
     int64_t rows = p->height, columns = p->width, pixels = p->images * p->channels * rows * columns;
-    int64_t outputs = formula == ISOBIT_FORMULA_WINDOW_PRODUCT ? p->mode : p->channels;
+    bool is_gradient = formula == ISOBIT_FORMULA_WINDOW_GRADIENT;
+    int64_t outputs =
+        is_gradient || formula == ISOBIT_FORMULA_WINDOW_PRODUCT ? p->mode : p->channels;
     int64_t weights = outputs * p->channels / p->groups * p->window.size[0] * p->window.size[1];
     if (formula != ISOBIT_FORMULA_BATCH_NORM)
         isobit_window_places(&p->window, p->height, p->width, &rows, &columns);
-    int64_t results = p->images * outputs * rows * columns;
-    operands *own =
-        malloc(sizeof *own + (size_t)(pixels + weights + 4 * outputs + results) * sizeof(double));
+    int64_t ys = p->images * outputs * rows * columns, gradients = is_gradient * (pixels + weights);
+    operands *own = malloc(sizeof *own + (size_t)(pixels + weights + 4 * outputs + ys + gradients) *
+                                             sizeof(double));
     if (!own) return NULL;
-    double *x = own->storage, *vectors = x + pixels + weights;
-    *own =
-        (operands){*p, formula, precision, results, x, x + pixels, vectors, vectors + 4 * outputs};
+    double *x = own->storage, *vectors = x + pixels + weights, *y = vectors + 4 * outputs;
+    *own = (operands){*p,         formula, precision, is_gradient ? gradients : ys, x,
+                      x + pixels, vectors, y,         is_gradient ? y + ys : y};
+    if (is_gradient) fill_seeded(precision, y, ys, 7, -1, 2);
     fill_seeded(precision, x, pixels, 1, -1, 2);
     fill_seeded(precision, own->weights, weights, 2, -1, 2);
     for (int64_t i = 0; i < 4; i++)
@@ -46,7 +50,7 @@ static void *create(isobit_formula formula, isobit_precision precision, const vo
 static isobit_status run(void *state, case_output *output) {
     const operands *own = state;
     const parameters *p = &own->of;
-    *output = (case_output){own->y, own->results * isobit_element_size(own->precision)};
+    *output = (case_output){own->output, own->results * isobit_element_size(own->precision)};
     double *vectors = own->vectors;
     if (own->formula == ISOBIT_FORMULA_BATCH_NORM)
         return isobit_batch_norm(&(isobit_batch_norm_args){
@@ -58,6 +62,9 @@ static isobit_status run(void *state, case_output *output) {
                                p->width,     p->window,      own->x,
                                own->y,       p->mode,        p->groups,
                                own->weights, vectors};
+    int64_t x_bytes = (own->weights - own->x) * isobit_element_size(own->precision);
+    if (own->formula == ISOBIT_FORMULA_WINDOW_GRADIENT)
+        return isobit_window_gradient(&args, own->output, (char *)own->output + x_bytes);
     return (own->formula == ISOBIT_FORMULA_WINDOW_PRODUCT ? isobit_window_product
                                                           : isobit_window_reduce)(&args);
 }
@@ -75,6 +82,13 @@ static const seeded_case product_cases[] = {
     CASE("two runs", 1, 30, 3, 3, 5, 1, SQUARE(3, 1, 1)),
     CASE("uneven", 2, 2, 5, 6, 36, 2, UNEVEN),
     CASE("depthwise", 1, 3, 7, 19, 3, 3, SQUARE(3, 2, 1)),
+};
+
+static const seeded_case gradient_cases[] = {
+    CASE("two runs of pixels", 2, 2, 17, 16, 9, 1, SQUARE(2, 1, 1)),
+    CASE("two runs of outputs", 1, 2, 3, 3, 260, 1, SQUARE(2, 1, 0)),
+    CASE("uneven", 2, 2, 5, 6, 6, 2, UNEVEN),
+    CASE("depthwise", 3, 6, 7, 19, 6, 6, SQUARE(3, 2, 1)),
 };
 
 static const seeded_case reduce_cases[] = {
@@ -95,6 +109,13 @@ const case_suite window_suites[] = {
      .timed = CASE("64x28x28 to 64, 3x3", 1, 64, 28, 28, 64, 1, SQUARE(3, 1, 1)),
      .rate_unit = "GFLOP/s",
      .work = 2.0 * 64 * 28 * 28 * 64 * 9,
+     .create = create,
+     .run = run},
+    {.formula = ISOBIT_FORMULA_WINDOW_GRADIENT,
+     CASES(gradient_cases),
+     .timed = CASE("32x14x14 to 64, 3x3", 1, 32, 14, 14, 64, 1, SQUARE(3, 1, 1)),
+     .rate_unit = "GFLOP/s",
+     .work = 4.0 * 32 * 14 * 14 * 64 * 9,
      .create = create,
      .run = run},
     {.formula = ISOBIT_FORMULA_WINDOW_REDUCE,

@@ -54,7 +54,7 @@ isobit_request isobit_window_request(isobit_formula formula, const isobit_window
     int64_t pixels = call->rows * call->columns, terms = isobit_window_terms(call);
     const int64_t product[4] = {call->images, call->outputs, pixels, terms},
                   reduction[4] = {call->images * call->channels, pixels, terms};
-    memcpy(shape, formula == ISOBIT_FORMULA_WINDOW_PRODUCT ? product : reduction, sizeof product);
+    memcpy(shape, formula == ISOBIT_FORMULA_WINDOW_REDUCE ? reduction : product, sizeof product);
     return (isobit_request){formula, call->precision, shape, ISOBIT_ON_HOST};
 }
 
@@ -74,10 +74,25 @@ static isobit_status check_groups(const isobit_window_args *args) {
                        args->groups, args->channels, args->outputs);
 }
 
-static isobit_status run_window(isobit_formula formula, const isobit_window_args *args) {
+enum { Y, X, WEIGHTS, BIAS, ARRAYS };
+
+/* Only what a wanted gradient reads has to be there. */
+static isobit_status check_gradients(const isobit_extent *given, void *by_x, void *by_weights) {
+    isobit_extent arrays[] = {{"by_x", by_x, by_x ? given[X].bytes : 0},
+                              {"by_weights", by_weights, by_weights ? given[WEIGHTS].bytes : 0},
+                              given[Y],
+                              given[X],
+                              given[WEIGHTS]};
+    if (!by_weights) arrays[2 + X].bytes = 0;
+    if (!by_x) arrays[2 + WEIGHTS].bytes = 0;
+    return isobit_check_extents(arrays, ISOBIT_COUNT(arrays), 2, NULL);
+}
+
+static isobit_status run_window(isobit_formula formula, const isobit_window_args *args, void *by_x,
+                                void *by_weights) {
     isobit_window_args it;
     int64_t places[2];
-    bool product = formula == ISOBIT_FORMULA_WINDOW_PRODUCT;
+    bool product = formula != ISOBIT_FORMULA_WINDOW_REDUCE;
     isobit_status status = isobit_import_struct(&it, sizeof it, args);
     if (!status) status = isobit_check_precision(it.precision);
     if (!status) status = isobit_check_window(&it.window, it.height, it.width, places);
@@ -91,31 +106,39 @@ static isobit_status run_window(isobit_formula formula, const isobit_window_args
         {"y", it.y, 0}, {"x", it.x, 0}, {"weights", it.weights, 0}, {"bias", it.bias, 0}};
     const int64_t *size = it.window.size;
     status =
-        measure(&arrays[1], it.precision, (int64_t[]){it.images, it.channels, it.height, it.width});
+        measure(&arrays[X], it.precision, (int64_t[]){it.images, it.channels, it.height, it.width});
     if (!status)
-        status = measure(&arrays[0], it.precision,
+        status = measure(&arrays[Y], it.precision,
                          (int64_t[]){it.images, it.outputs, places[0], places[1]});
     if (!status) status = check_groups(&it);
     if (!status && product)
-        status = measure(&arrays[2], it.precision,
+        status = measure(&arrays[WEIGHTS], it.precision,
                          (int64_t[]){it.outputs, it.channels / it.groups, size[0], size[1]});
-    if (!status && it.bias) arrays[3].bytes = it.outputs * isobit_element_size(it.precision);
-    if (!status) status = isobit_check_extents(arrays, ISOBIT_COUNT(arrays), 1, NULL);
+    if (!status && it.bias) arrays[BIAS].bytes = it.outputs * isobit_element_size(it.precision);
+    if (!status)
+        status = formula == ISOBIT_FORMULA_WINDOW_GRADIENT
+                     ? check_gradients(arrays, by_x, by_weights)
+                     : isobit_check_extents(arrays, ARRAYS, 1, NULL);
     if (status) return status;
     isobit_window_call call = {it.precision, it.pooling, it.images,  it.channels, it.height,
                                it.width,     it.window,  places[0],  places[1],   it.outputs,
                                it.groups,    it.x,       it.weights, it.bias,     .y = it.y};
+    call.by_x = by_x, call.by_weights = by_weights;
     int64_t shape[4];
     isobit_request request = isobit_window_request(formula, &call, shape);
     return isobit_dispatch_checked(formula, it.precision, request.shape, request.place, &call);
 }
 
 isobit_status isobit_window_product(const isobit_window_args *args) {
-    return run_window(ISOBIT_FORMULA_WINDOW_PRODUCT, args);
+    return run_window(ISOBIT_FORMULA_WINDOW_PRODUCT, args, NULL, NULL);
+}
+
+isobit_status isobit_window_gradient(const isobit_window_args *args, void *by_x, void *by_weights) {
+    return run_window(ISOBIT_FORMULA_WINDOW_GRADIENT, args, by_x, by_weights);
 }
 
 isobit_status isobit_window_reduce(const isobit_window_args *args) {
-    return run_window(ISOBIT_FORMULA_WINDOW_REDUCE, args);
+    return run_window(ISOBIT_FORMULA_WINDOW_REDUCE, args, NULL, NULL);
 }
 
 isobit_status isobit_batch_norm(const isobit_batch_norm_args *args) {

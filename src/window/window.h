@@ -5,6 +5,7 @@
 #include <isobit/window.h>
 
 #include "dense/product.h"
+#include "numerics/variant.h"
 #include "runtime/registry.h"
 
 #define FEWEST_TILE_OUTPUTS 4 /* in a group, for kernels to put them in lanes and read `packed` */
@@ -27,6 +28,7 @@ typedef struct isobit_window_call {
     const void *packed; /* optional: each group's weights, transposed and packed as GEMM's B */
     void *y;
     isobit_epilogue epilogue; /* optional */
+    void *by_x, *by_weights;  /* a gradient's results, each optional; y is then what it is given */
 } isobit_window_call;
 
 /* The terms of one sum. */
@@ -38,11 +40,33 @@ static inline int64_t isobit_window_results(const isobit_window_call *call) {
     return call->images * call->outputs * call->rows * call->columns;
 }
 
+/* Whether kernels take it with a few shifted copies of its rows. */
+static inline bool isobit_window_is_compact(const isobit_window_call *call) {
+    const isobit_window *it = &call->window;
+    bool compact =
+        isobit_window_terms(call) <= ISOBIT_GROUP && call->outputs / call->groups <= ISOBIT_GROUP;
+    for (int axis = 0; axis < 2; axis++)
+        compact &= (it->size[axis] - 1) * it->dilation[axis] < 64 && it->padding[axis] <= 64 &&
+                   it->stride[axis] <= 32;
+    return compact;
+}
+
+/* One element of a gradient, by its definition: of that by x, or else by the weights. */
+typedef double isobit_window_gradient_fn(const isobit_window_call *call, bool by_x, int64_t element,
+                                         isobit_worker *worker);
+ISOBIT_DECLARE_VARIANTS(isobit_window_gradient_fn, isobit_define_window_gradient, scalar,
+                        ISOBIT_REAL_TYPES)
+
+static inline double isobit_window_gradient_work(const isobit_window_call *call) {
+    return (double)isobit_window_results(call) * (double)isobit_window_terms(call) *
+           (!!call->by_x + !!call->by_weights);
+}
+
 /* Fills in the defaults, and gives the places along each axis. */
 isobit_status isobit_check_window(isobit_window *window, int64_t height, int64_t width,
                                   int64_t places[2]);
 
-/* `formula` is the product or the reduction. The request points to `shape`. */
+/* For the product, its gradient or the reduction. The request points to `shape`. */
 isobit_request isobit_window_request(isobit_formula formula, const isobit_window_call *call,
                                      int64_t shape[4]);
 

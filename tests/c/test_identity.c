@@ -1,4 +1,6 @@
 /* Every identical path gives the reference's bits, whatever the shape, layout and thread count. */
+#include <math.h>
+
 #include "gemm_fixture.h"
 #include "runtime/sizes.h"
 
@@ -77,6 +79,36 @@ SHAPES(several_groups, 24, 1, 4, 1, 18, 65500, 140000, 1, 1)
 SHAPES(dots, 40, 1, 1, 1, 1, 1, 300000, 1, 1)
 SHAPES(batches, 300, 1, 20, 1, 40, 1, 50, 2, 40)
 SHAPES(batches_of_several_runs, 30, 1, 30, 20, 90, 200, 600, 2, 5)
+SHAPES(tall_products_with_a_tiny_b, 200, 128, 700, 1, 20, 1, 9, 1, 1)
+SHAPES(long_sums_of_few_elements, 80, 1, 4, 1, 7, 500, 12000, 1, 1)
+SHAPES(batches_of_dots, 100, 1, 1, 1, 1, 1, 700, 4, 70)
+
+static void rows_of_a_few_adjacent_elements(void) {
+    for (int shape = 0; shape < 32; shape++) {
+        fixture it = random_product(shape < 16 ? ISOBIT_F32 : ISOBIT_F64, random_between(128, 300),
+                                    shape % 4 + 1, shape / 4 % 4 + 1, 1, ROWS, ANY_LAYOUT, ROWS);
+        set(&it.a, 0, 7, 0, -NAN);
+        compute_expected(&it);
+        check_paths(&it, 1);
+        free_fixture(&it);
+    }
+}
+
+static void products_with_their_own_transposes(void) {
+    for (int trial = 0; trial < 1 + scaled(20); trial++) {
+        int64_t n = random_between(60, is_reduced_run() ? 70 : 200);
+        fixture it =
+            random_product(trial % 2 ? ISOBIT_F32 : ISOBIT_F64, n, n,
+                           random_between(32, is_reduced_run() ? 33 : 300), 1 + trial % 3 / 2,
+                           ANY_LAYOUT, ROWS, trial % 4 ? ROWS : ANY_LAYOUT);
+        isobit_strides a = it.args.a_strides;
+        it.args.b = it.args.a, it.args.b_strides = (isobit_strides){a.column, a.row, a.batch};
+        it.args.beta = trial % 5 == 4;
+        compute_expected(&it);
+        check_paths(&it, random_between(1, 3));
+        free_fixture(&it);
+    }
+}
 
 /* Shapes past the planner's caps on a block, and those that split the terms by groups. */
 static void largest_plans(void) {
@@ -140,5 +172,8 @@ static void dot_and_gemv_are_gemm(void) {
 TEST_MAIN(TEST(tiny_products), TEST(narrow_products), TEST(small_products), TEST(several_runs),
           TEST(several_blocks), TEST(wide_products), TEST(tall_products_of_many_runs),
           TEST(matrix_times_vector), TEST(few_rows), TEST(long_sums), TEST(several_groups),
-          TEST(dots), TEST(batches), TEST(batches_of_several_runs), TEST(largest_plans),
-          TEST(a_row_does_not_depend_on_its_batch_or_layout), TEST(dot_and_gemv_are_gemm))
+          TEST(dots), TEST(batches), TEST(batches_of_several_runs),
+          TEST(tall_products_with_a_tiny_b), TEST(long_sums_of_few_elements), TEST(batches_of_dots),
+          TEST(rows_of_a_few_adjacent_elements), TEST(products_with_their_own_transposes),
+          TEST(largest_plans), TEST(a_row_does_not_depend_on_its_batch_or_layout),
+          TEST(dot_and_gemv_are_gemm))

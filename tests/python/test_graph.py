@@ -109,7 +109,9 @@ def test_a_graph_prints_and_a_plan_says_what_was_elected_and_why():
     with isobit.using(isa="scalar", backend="reference"):
         assert str(g.compile(y)) == str(plan)
     observed = str(g.compile([y, unfolded]))
-    assert "window_product" not in observed and "%3 is observed or used elsewhere" in observed
+    assert (
+        "= unfold" in observed.split("step 2")[0] and "%3 is observed or used elsewhere" in observed
+    )
     plan(x=np.ones(x.shape))
     assert (isobit.last_run().formula, isobit.last_run().backend) == ("graph", "fused")
 

@@ -103,6 +103,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "isobit_reduce": (Status, c_enum, c_enum, *[c_int64] * 3, c_void_p, c_void_p),
     "isobit_window_places": (Status, POINTER(Window), c_int64, c_int64, _NUMBERS, _NUMBERS),
     "isobit_window_product": (Status, POINTER(WindowArgs)),
+    "isobit_window_gradient": (Status, POINTER(WindowArgs), c_void_p, c_void_p),
     "isobit_window_reduce": (Status, POINTER(WindowArgs)),
     "isobit_batch_norm": (Status, POINTER(BatchNormArgs)),
     "isobit_op_name": (c_char_p, c_enum),

@@ -1,114 +1,141 @@
-/* Runs a chain a block at a time, so that the values between its links never leave L1. */
+/* Runs a chain a tile at a time. A link takes the one before it from registers, and any other value
+ * from L1. */
 #include "backends/fused/fused.h"
 #include "graph/arithmetic.h"
 
-#define BLOCK (1024 / (int64_t)sizeof(real))
+#if !ISOBIT_IS_SCALAR && REGISTERS == 32
+#define TILE_VECTORS 16
+#else
+#define TILE_VECTORS 8
+#endif
+#define TILE ((int64_t)TILE_VECTORS * LANES)
+#define BLOCK (1024 / (int64_t)sizeof(real)) /* for which leaves are looked up */
+#define FETCH_AHEAD (4 * BLOCK)
 
 #define apply_map VARIANT(isobit_map_range)
 isobit_map_range_fn apply_map;
 
-/* A block's worth of elements; or with a step of 0, one for all of them. */
+/* Vectors that lie `step` apart: LANES, or 0 if one stands for all. */
 typedef struct operand {
     const real *data;
     int64_t step;
 } operand;
 
-typedef real block[BLOCK + LANES]; /* so that whole vectors can be written */
+typedef real block[BLOCK + 2 * LANES]; /* so that whole vectors can be written */
 
-/* Reads in place where it can, and else copies the block's elements out. */
-static operand read_leaf(const strided *layout, const real *data, int64_t begin, int64_t count,
+/* Reads in place where it can, and else copies the block's elements out. Moves the cursor on. */
+static operand read_leaf(const strided *layout, cursor *at, const real *data, int64_t count,
                          real *copy) {
-    const int64_t step = layout->steps[0];
-    if (layout->rank == 1) return (operand){data + begin * step, step};
-    cursor at = cursor_at(layout, begin);
-    if (count <= layout->sizes[0] - at.index[0]) return (operand){data + at.offset, step};
-    for (int64_t done = 0; done < count; next_row(layout, &at)) {
-        int64_t length = isobit_min(layout->sizes[0] - at.index[0], count - done);
-        const real *row = data + at.offset;
+    const int64_t step = layout->steps[0], size = layout->sizes[0];
+    if (at->index[0] == size) next_row(layout, at);
+    const real *row = data + at->offset;
+    if (at->index[0] + count <= size && (!step || count % TILE == 0)) {
+        at->index[0] += count, at->offset += count * step;
+        if (!step) vstore(copy, vsplat(*row));
+        return step ? (operand){row, LANES} : (operand){copy, 0};
+    }
+    for (int64_t done = 0;; next_row(layout, at), row = data + at->offset) {
+        int64_t length = isobit_min(size - at->index[0], count - done);
         for (int64_t i = 0; i < length; i += LANES)
             vstore(copy + done + i, step ? load_some(row + i, length - i) : vsplat(*row));
-        done += length;
+        at->index[0] += length, at->offset += length * step;
+        if ((done += length) == count) break;
     }
-    return (operand){copy, 1};
+    for (int64_t i = count; i < isobit_round_up(count, TILE); i += LANES)
+        vstore(copy + i, NUMBER(1));
+    return (operand){copy, LANES};
 }
 
-INLINE void apply_each(isobit_op op, bool strong_zeros, bool last, bool a_moves, bool b_moves,
-                       const real *a, const real *b, int64_t count, real *y) {
-    const vec first = vsplat(*a), second = vsplat(*b);
-    int64_t i = 0;
-    for (; i + LANES <= count; i += LANES) {
-        vec result = arithmetic(op, strong_zeros, a_moves ? vload(a + i) : first,
-                                b_moves ? vload(b + i) : second);
-        vstore(y + i, last ? vcanonical(result) : result);
+INLINE void apply(isobit_op op, bool strong_zeros, bool holds_second, operand other, vec *held) {
+    if (holds_second) {
+        UNROLL(v, TILE_VECTORS) {
+            held[v] = arithmetic(op, strong_zeros, vload(other.data), held[v]);
+            other.data += other.step;
+        }
+    } else {
+        UNROLL(v, TILE_VECTORS) {
+            held[v] = arithmetic(op, strong_zeros, held[v], vload(other.data));
+            other.data += other.step;
+        }
     }
-    if (i == count) return;
-    vec result = arithmetic(op, strong_zeros, a_moves ? vload_part(a + i, count - i) : first,
-                            b_moves ? vload_part(b + i, count - i) : second);
-    if (last)
-        vstore_part(y + i, vcanonical(result), count - i);
-    else
-        vstore(y + i, result);
 }
 
-INLINE void apply(isobit_op op, bool strong_zeros, operand a, operand b, int64_t count, real *y) {
-    if (a.step && b.step)
-        apply_each(op, strong_zeros, false, true, true, a.data, b.data, count, y);
-    else if (a.step)
-        apply_each(op, strong_zeros, false, true, false, a.data, b.data, count, y);
-    else
-        apply_each(op, strong_zeros, false, false, true, a.data, b.data, count, y);
+INLINE void load_tile(operand from, vec *held) {
+    UNROLL(v, TILE_VECTORS) held[v] = vload(from.data), from.data += from.step;
 }
 
-/* A link of single numbers gives a single number. */
-static operand run_link(const chain_link *link, operand a, operand b, int64_t count, real *y) {
-    const isobit_op op = link->op;
-    operand result = {y, a.step || b.step};
-    if (!result.step) count = a.step = b.step = 1;
-    if (link->strong_zeros) {
-        if (op == ISOBIT_OP_DIVIDE)
-            apply(ISOBIT_OP_DIVIDE, true, a, b, count, y);
-        else
-            apply(ISOBIT_OP_MULTIPLY, true, a, b, count, y);
-        return result;
-    }
+static void run_map(isobit_op op, operand a, operand b, int64_t count, real *y) {
+    isobit_map_call call = {.formula = formula_of(op),
+                            .x = a.data,
+                            .exponent = b.data,
+                            .x_step = !!a.step,
+                            .exponent_step = !!b.step,
+                            .y = y};
+    if (!a.step && (!b.step || kind_of(op) == UNARY_MAP_OP)) count = 1;
+    apply_map(&call, 0, count);
+    const vec rest = vsplat(y[0]);
+    for (int64_t i = count; i < TILE; i += LANES) vstore(y + i, rest);
+}
+
 #define APPLY_CASE(OP, ...)                                                                        \
-    case ISOBIT_OP_##OP: apply(ISOBIT_OP_##OP, false, a, b, count, y); break;
-    switch (op) {
-        ARITHMETIC_OPS(APPLY_CASE)
-    default: {
-        isobit_map_call call = {.formula = formula_of(op),
-                                .x = a.data,
-                                .exponent = b.data,
-                                .x_step = a.step,
-                                .exponent_step = b.step,
-                                .y = y};
-        apply_map(&call, 0, count);
-    }
-    }
-    return result;
-}
+    case ISOBIT_OP_##OP: apply(ISOBIT_OP_##OP, false, link->held == 1, other, held); break;
 
 /* A NaN's bits never reach a number's, so only the last link's need to be made canonical. */
-static void run_chain(const chain *it, void *const *at, void *result, int64_t begin, int64_t end) {
-    _Alignas(ISOBIT_CACHE_LINE) block blocks[MOST_LEAVES + MOST_LINKS];
-    operand operands[MOST_LEAVES + MOST_LINKS], last = {result, 0};
-    for (; begin < end; begin += BLOCK) {
-        int64_t count = isobit_min(BLOCK, end - begin);
-        for (int i = 0; i < it->leaf_count; i++)
-            operands[i] =
-                read_leaf(&it->leaves[i].layout, at[it->leaves[i].value], begin, count, blocks[i]);
-        for (int i = 0; i < it->link_count; i++) {
-            const chain_link *link = &it->links[i];
-            last = operands[MOST_LEAVES + i] =
-                run_link(link, operands[link->operands[0]], operands[link->operands[1]], count,
-                         blocks[MOST_LEAVES + i]);
+static void run_tile(const chain *it, const operand *operands, int64_t count, real *y) {
+    vec held[TILE_VECTORS] = {0};
+    for (int i = 0; i < it->link_count; i++) {
+        const chain_link *link = &it->links[i];
+        const operand first = operands[link->operands[0]], second = operands[link->operands[1]];
+        const operand other = link->held == 1 ? first : second;
+        real *own = (real *)operands[MOST_LEAVES + i].data;
+        if (kind_of(link->op) != ARITHMETIC_OP) {
+            run_map(link->op, first, second, count, own);
+            load_tile((operand){own, LANES}, held);
+            continue;
         }
-        if (last.step)
-            apply_each(ISOBIT_OP_BROADCAST, false, true, true, false, last.data, last.data, count,
-                       (real *)result + begin);
-        else
-            apply_each(ISOBIT_OP_BROADCAST, false, true, false, false, last.data, last.data, count,
-                       (real *)result + begin);
+        if (link->held == NONE_HELD) load_tile(first, held);
+        if (link->strong_zeros && link->op == ISOBIT_OP_DIVIDE) {
+            apply(ISOBIT_OP_DIVIDE, true, link->held == 1, other, held);
+        } else if (link->strong_zeros) {
+            apply(ISOBIT_OP_MULTIPLY, true, link->held == 1, other, held);
+        } else {
+            switch (link->op) {
+                ARITHMETIC_OPS(APPLY_CASE)
+            default: break;
+            }
+        }
+        if (link->is_stored)
+            UNROLL(v, TILE_VECTORS) vstore(own + v * LANES, held[v]);
+    }
+    real *to = count == TILE ? y : (real *)operands[MOST_LEAVES].data;
+    UNROLL(v, TILE_VECTORS) vstore(to + v * LANES, vcanonical(held[v]));
+    for (int64_t i = 0; to != y && i < count; i += LANES)
+        store_some(y + i, vload(to + i), count - i);
+}
+
+static void run_chain(const chain *it, void *const *at, void *result, int64_t begin, int64_t end) {
+    _Alignas(ISOBIT_CACHE_LINE) block copies[MOST_LEAVES];
+    _Alignas(ISOBIT_CACHE_LINE) real tiles[MOST_LINKS][TILE + LANES];
+    operand operands[MOST_LEAVES + MOST_LINKS];
+    cursor cursors[MOST_LEAVES];
+    for (int i = 0; i < it->leaf_count; i++) cursors[i] = cursor_at(&it->leaves[i].layout, begin);
+    for (int i = 0; i < it->link_count; i++) operands[MOST_LEAVES + i] = (operand){tiles[i], LANES};
+    while (begin < end && it->link_count) {
+        const int64_t stop = isobit_min(begin + BLOCK, end);
+        for (int i = 0; i < it->leaf_count; i++) {
+            const leaf *own = &it->leaves[i];
+            operands[i] =
+                read_leaf(&own->layout, &cursors[i], at[own->value], stop - begin, copies[i]);
+            if (own->layout.rank == 1 && own->layout.steps[0] && at[own->value] != result)
+                UNROLL_BY(line, 1024, ISOBIT_CACHE_LINE) {
+                    __builtin_prefetch((const char *)(operands[i].data + FETCH_AHEAD) + line, 0, 2);
+                }
+        }
+        for (; begin < stop; begin += TILE) {
+            run_tile(it, operands, isobit_min(TILE, stop - begin), (real *)result + begin);
+            for (int i = 0; TILE < BLOCK && i < it->leaf_count; i++)
+                operands[i].data += TILE_VECTORS * operands[i].step;
+        }
     }
 }
 

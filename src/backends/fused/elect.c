@@ -11,6 +11,7 @@ typedef struct claim {
     bool reshaped;  /* on the way there */
     int link_count; /* of the chain that it ends */
     int64_t head;   /* likewise */
+    int64_t reader; /* a convolution that has it for windows, and reads the image instead */
 } claim;
 
 static bool covers(const program *it, isobit_formula formula) {
@@ -24,10 +25,37 @@ static void note_use(claim *operand, int64_t user, bool reshaped) {
 
 /* A batch norm for inference is only elementwise nodes, so it goes into a chain. */
 static group group_at(const election *plan, int64_t value) {
-    group found = isobit_find_group(plan->program, value);
+    group found = isobit_find_convolution(plan->program, value);
+    if (!found.formula) found = isobit_find_group(plan->program, value);
     bool wanted = found.formula && covers(plan->program, found.formula) &&
                   (found.training || found.formula != ISOBIT_FORMULA_BATCH_NORM);
     return wanted && !plan->is_fixed[found.first] && !plan->is_fixed[found.x] ? found : (group){0};
+}
+
+/* The matmul that `value` is, or that it alone transposes; or 0. */
+static int64_t product_at(const election *plan, int64_t value) {
+    const program *it = plan->program;
+    const node *own = it->nodes[value];
+    if (own->op != ISOBIT_OP_PERMUTE) return own->op == ISOBIT_OP_MATMUL ? value : 0;
+    const int64_t product = own->operands[0], last = own->shape.rank - 1;
+    bool transposes = it->nodes[product]->op == ISOBIT_OP_MATMUL && it->uses[product] == 1 &&
+                      own->order[last] == last - 1 && !group_at(plan, product).formula;
+    for (int64_t axis = 0; axis < last - 1; axis++) transposes &= own->order[axis] == axis;
+    return transposes ? product : 0;
+}
+
+/* The windows of a convolution join it later, if nothing else turns out to need them. */
+static void mark_members(const program *it, int64_t value, const group *found, claim *claims,
+                         int64_t *grouped) {
+    if (!found->product) {
+        isobit_mark_group(it, value, found, grouped);
+        return;
+    }
+    for (int64_t member = value; !grouped[found->product]; member = it->nodes[member]->operands[0])
+        grouped[member] = value;
+    if (!found->x) return;
+    claims[it->nodes[found->product]->operands[1]].reader = value;
+    note_use(&claims[found->x], SEVERAL, false);
 }
 
 /* From the outputs back, so that a node joins the chain of its users. */
@@ -38,17 +66,24 @@ static void form_groups(const election *plan, claim *claims, int64_t *grouped) {
         const node *own = it->nodes[value];
         if (!own || plan->is_fixed[value] || is_leaf(own->op)) continue;
         int64_t user = claims[value].user, passed_on = SEVERAL;
+        if (!user && claims[value].reader) {
+            plan->member_of[value] = plan->member_of[claims[value].reader];
+            if (is_view(own->op)) claims[own->operands[0]].reader = claims[value].reader;
+            continue;
+        }
         bool fits = user > 0 && own->count == it->nodes[user]->count;
         group found = grouped[value] ? (group){0} : group_at(plan, value);
-        if (found.formula) isobit_mark_group(it, value, &found, grouped);
+        if (found.formula) mark_members(it, value, &found, claims, grouped);
+        int64_t product = found.formula || grouped[value] ? 0 : product_at(plan, value);
+        if (product && product != value) grouped[product] = value;
 
         if (grouped[value] && grouped[value] != value) {
             plan->member_of[value] = plan->member_of[grouped[value]];
-        } else if (found.formula || own->op == ISOBIT_OP_MATMUL) {
-            bool ends = found.formula == ISOBIT_FORMULA_BATCH_NORM || !fits || claims[user].head ||
-                        (!found.formula && !covers(it, ISOBIT_FORMULA_GEMM));
+        } else if (found.formula || product) {
+            bool ends = found.training || found.gradient || !fits || claims[user].head ||
+                        (product && !covers(it, ISOBIT_FORMULA_GEMM));
             if (!ends) claims[user].head = value, plan->member_of[value] = plan->home[value] = user;
-            if (ends && found.formula) claims[value].head = value;
+            if (ends && product != value) claims[value].head = value;
         } else if (is_elementwise(own->op) && covers(it, ISOBIT_FORMULA_GRAPH)) {
             bool joins = fits && !claims[value].reshaped &&
                          same_shape(&own->shape, &it->nodes[user]->shape) &&
@@ -58,8 +93,10 @@ static void form_groups(const election *plan, claim *claims, int64_t *grouped) {
         } else if (is_view(own->op) && fits) {
             passed_on = user;
         }
-        for (int i = 0; i < 2; i++)
-            note_use(&claims[own->operands[i]], passed_on, is_view(own->op));
+        int64_t reader = claims[own->operands[1]].reader;
+        note_use(&claims[own->operands[0]], passed_on, is_view(own->op));
+        if (!reader || reader != grouped[value])
+            note_use(&claims[own->operands[1]], passed_on, is_view(own->op));
     }
 }
 
@@ -80,15 +117,38 @@ static void add_link(const program *it, fusion *own, int64_t value) {
     int second =
         link->operands[1] ? operand_index(it, own, link->operands[1], &link->shape) : first;
     own->link_values[own->chain.link_count] = value;
-    own->chain.links[own->chain.link_count++] =
-        (chain_link){link->op, link->strong_zeros, {first, second}};
+    const int previous = MOST_LEAVES + own->chain.link_count - 1, operands[] = {first, second};
+    chain_link *added = &own->chain.links[own->chain.link_count++];
+    *added = (chain_link){link->op, link->strong_zeros, {first, second}, NONE_HELD, false};
+    if (kind_of(link->op) == ARITHMETIC_OP && previous >= MOST_LEAVES)
+        added->held = first == previous ? 0 : second == previous ? 1 : NONE_HELD;
+    if (!link->operands[1] && added->held == 0) added->operands[1] = 0; /* any will do */
+    for (int i = 0; i < 1 + !!link->operands[1]; i++)
+        if (operands[i] >= MOST_LEAVES && i != added->held)
+            own->chain.links[operands[i] - MOST_LEAVES].is_stored = true;
     own->has_batch_norm |=
         link->whole.op == ISOBIT_OP_BATCH_NORM && isobit_find_group(it, value).formula;
 }
 
+/* The transpose of a product is that of the transposes, in the other order. */
+static node transposed_product(const node *product, const node *transpose) {
+    node own = *product;
+    own.shape = transpose->shape;
+    for (int i = 0; i < 2; i++)
+        own.operands[i] = product->operands[!i], own.transposed[i] = !product->transposed[!i];
+    return own;
+}
+
 static fusion *new_fusion(const election *plan, int64_t head) {
+    const node **nodes = plan->program->nodes;
     fusion *own = malloc(sizeof *own);
-    if (own) *own = (fusion){.head = head, .group = head ? group_at(plan, head) : (group){0}};
+    if (!own) return NULL;
+    *own = (fusion){.head = head, .group = head ? group_at(plan, head) : (group){0}};
+    int64_t product = own->group.formula || !head ? own->group.product : product_at(plan, head);
+    if (head) own->head_work = isobit_node_work(plan->program, product ? product : head);
+    if (head && !own->group.formula)
+        own->product =
+            product == head ? *nodes[head] : transposed_product(nodes[product], nodes[head]);
     return own;
 }
 
@@ -114,7 +174,7 @@ static isobit_status elect(const election *plan) {
 static weight_matrices window_weights(const group *found) {
     const isobit_window_call *call = &found->window;
     int64_t outputs = call->outputs / call->groups;
-    if (outputs < FEWEST_TILE_OUTPUTS) return (weight_matrices){0};
+    if (found->gradient || outputs < FEWEST_TILE_OUTPUTS) return (weight_matrices){0};
     return (weight_matrices){found->weights, call->groups, isobit_window_terms(call), outputs,
                              true};
 }
@@ -124,20 +184,21 @@ static void describe_step(const program *it, plan_step *own) {
     const group *found = &all->group;
     own->read_count = 0;
     own->work = (double)it->nodes[own->value]->count * 8 * all->chain.link_count +
-                (all->head ? isobit_node_work(it, all->head) : 256);
+                (all->head ? all->head_work : 256);
+    own->is_elementwise = !all->head;
     for (int i = 0; i < all->chain.leaf_count; i++)
         own->reads[own->read_count++] = all->chain.leaves[i].value;
     if (found->training) {
         for (int i = 0; i < 3; i++) own->reads[own->read_count++] = found->arguments[i];
         for (int i = 3; i < 5; i++) own->writes[own->write_count++] = found->arguments[i];
     } else if (found->formula) {
-        own->reads[own->read_count++] = found->x;
-        if (found->weights) own->reads[own->read_count++] = found->weights;
+        const int64_t operands[] = {found->x, found->weights, found->gradient};
+        for (int i = 0; i < ISOBIT_COUNT(operands); i++)
+            if (operands[i]) own->reads[own->read_count++] = operands[i];
         own->weights = window_weights(found);
     } else if (all->head) {
-        for (int i = 0; i < 2; i++)
-            own->reads[own->read_count++] = it->nodes[all->head]->operands[i];
-        own->weights = isobit_product_weights(it, all->head);
+        for (int i = 0; i < 2; i++) own->reads[own->read_count++] = all->product.operands[i];
+        own->weights = isobit_product_weights(it, &all->product);
     }
 }
 

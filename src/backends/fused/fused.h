@@ -23,7 +23,11 @@ typedef struct chain_link {
     isobit_op op;
     bool strong_zeros;
     int operands[2];
+    int held;       /* which operand is the link before, and still in registers */
+    bool is_stored; /* whether a later link reads it otherwise */
 } chain_link;
+
+enum { NONE_HELD = -1 };
 
 typedef struct chain {
     int leaf_count, link_count;
@@ -32,8 +36,10 @@ typedef struct chain {
 } chain;
 
 struct fusion {
-    int64_t head;        /* the last node of a product or a group, or 0 */
-    group group;         /* with no formula, the head is a matmul node */
+    int64_t head; /* the last node of a product or a group, or 0 */
+    double head_work;
+    group group;
+    node product;        /* what a head with no formula computes */
     bool has_batch_norm; /* among the links */
     int64_t link_values[MOST_LINKS];
     chain chain;

@@ -4,6 +4,7 @@
 #include "runtime/dispatch.h"
 
 #define ELEMENTS_PER_THREAD 32768
+#define SHARED_ELEMENTS 1024 /* that go through several chains while they are in L1 */
 
 typedef struct job {
     chain_fn *run;
@@ -11,6 +12,7 @@ typedef struct job {
     void *const *at;
     void *result;
     int64_t count, piece;
+    const plan_step *steps; /* in place of one chain, those of a step and its followers */
 } job;
 
 static void run_range(const void *given, int64_t begin, int64_t end) {
@@ -21,7 +23,11 @@ static void run_range(const void *given, int64_t begin, int64_t end) {
 static void run_piece(const void *given, int64_t task, isobit_worker *worker) {
     const job *it = given;
     int64_t begin = task * it->piece, end = isobit_min(begin + it->piece, it->count);
-    run_range(it, begin, end);
+    for (int64_t first = begin; it->steps && first < end; first += SHARED_ELEMENTS)
+        for (const plan_step *own = it->steps; own <= it->steps + it->steps->followers; own++)
+            it->run(&own->fusion->chain, it->at, it->at[own->value], first,
+                    isobit_min(first + SHARED_ELEMENTS, end));
+    if (!it->steps) run_range(it, begin, end);
     isobit_advance(worker, 8 * (end - begin));
 }
 
@@ -56,7 +62,8 @@ static isobit_status run_window(isobit_parent parent, const plan_step *own, cons
     isobit_window_call call = found->window;
     call.x = epilogue->at[found->x], call.weights = epilogue->at[found->weights];
     call.packed = own->packed ? own->packed->data : NULL;
-    call.y = epilogue->result;
+    call.y = found->gradient ? epilogue->at[found->gradient] : epilogue->result;
+    if (found->gradient) *(found->x ? &call.by_weights : &call.by_x) = epilogue->result;
     if (epilogue->chain->link_count) call.epilogue = (isobit_epilogue){run_range, epilogue};
     int64_t sizes[4];
     isobit_request request = isobit_window_request(found->formula, &call, sizes);
@@ -66,14 +73,20 @@ static isobit_status run_window(isobit_parent parent, const plan_step *own, cons
 isobit_status isobit_run_fusion(chain_fn *run, isobit_parent parent, const program *it,
                                 const plan_step *own, void *const *at) {
     const fusion *all = own->fusion;
-    job epilogue = {run, &all->chain, at, at[own->value], it->nodes[own->value]->count, 0};
+    job epilogue = {run,
+                    &all->chain,
+                    at,
+                    at[own->value],
+                    it->nodes[own->value]->count,
+                    0,
+                    own->followers ? own : NULL};
     if (all->group.training) return run_batch_norm(parent, it, own, at);
     if (all->group.formula) return run_window(parent, own, &epilogue);
     if (all->head) {
-        isobit_parent product = {parent.worker, isobit_node_work(it, all->head)};
+        isobit_parent product = {parent.worker, all->head_work};
         isobit_status status =
-            isobit_evaluate_product(product, it, all->head, at, own->packed, epilogue.result);
-        if (status) return status;
+            isobit_evaluate_product(product, it, &all->product, at, own->packed, epilogue.result);
+        if (status || !all->chain.link_count) return status;
         parent.work -= product.work;
     }
     return isobit_run_child(parent, run_chain, &epilogue);

@@ -21,7 +21,8 @@ static bool prefers_pixels(const isobit_window_call *call) {
     double by_outputs = filling(call->outputs / call->groups) /
                         (1 + packing_pixels / (double)isobit_min(call->images * pixels, 224) +
                          transposing_terms / (double)terms);
-    return filling(pixels) * (pixels > LANES ? 1 : 0.7) > by_outputs;
+    if (call->outputs / call->groups < 4 * LANES) by_outputs *= 0.9;
+    return filling(pixels) * (pixels > LANES ? 0.92 : 0.65) > by_outputs;
 }
 
 isobit_status VARIANT(isobit_simd_window_product)(const void *given, isobit_context *context) {
@@ -52,7 +53,8 @@ void restore_strong_zeros(const isobit_window_call *call, bool by_x, int64_t beg
     real *all = by_x ? call->by_x : call->by_weights;
     vec probes[4] = {0};
     int64_t i = begin;
-    for (; i + 4 * LANES <= end; i += 4 * LANES) UNROLL(v, 4) probes[v] += vload(all + i + v * LANES);
+    for (; i + 4 * LANES <= end; i += 4 * LANES)
+        UNROLL(v, 4) probes[v] += vload(all + i + v * LANES);
     for (; i < end; i += LANES) probes[0] += load_some(all + i, end - i);
     vec probe = probes[0] + probes[1] + (probes[2] + probes[3]);
     if (vall(probe == probe)) return;
@@ -72,8 +74,8 @@ static void restore_weights(const void *job, int64_t task, isobit_worker *worker
 static isobit_status weight_gradient(const isobit_window_call *call, isobit_context *context) {
     const int64_t outputs = call->outputs / call->groups, terms = isobit_window_terms(call);
     const int64_t count = call->outputs * terms, threads = threads_for_product(call, context);
-    bool by_groups = outputs * terms <= 4096 &&
-                     filling(outputs) < 0.75 * filling(call->images * call->groups);
+    bool by_groups =
+        outputs * terms <= 4096 && filling(outputs) < 0.75 * filling(call->images * call->groups);
     bool sums_images = !by_groups && call->images > 1 && call->images <= ISOBIT_RUN &&
                        call->rows * call->columns <= ISOBIT_GROUP &&
                        (threads == 1 || count >= 16384 * threads);
@@ -102,6 +104,8 @@ isobit_status VARIANT(isobit_simd_window_gradient)(const void *given, isobit_con
         !call->width || !isobit_window_is_compact(call))
         return VARIANT_FOR(isobit_reference_window_gradient, scalar)(call, context);
     context->total_work = isobit_window_gradient_work(call);
-    isobit_status status = call->by_x ? x_gradient_by_pixels(call, context) : ISOBIT_OK;
+    isobit_status status = ISOBIT_OK;
+    if (call->by_x)
+        status = (suits_depthwise(call) ? run_depthwise : x_gradient_by_pixels)(call, context);
     return status || !call->by_weights ? status : weight_gradient(call, context);
 }

@@ -15,8 +15,8 @@ INLINE void add_tap(int rows, int vectors, tile sums, const char *const corners[
     }
 }
 
-INLINE void add_tile(int rows, int vectors, output_run *at, const char *const *given, int64_t output,
-                     real *totals) {
+INLINE void add_tile(int rows, int vectors, output_run *at, const char *const *given,
+                     int64_t output, real *totals) {
     tile sums;
     const char *corners[TILE_ROWS], *ahead = at->ahead;
     FOR_TILE(r, v, rows, vectors) {
@@ -48,7 +48,9 @@ INLINE void add_strip(int rows, output_run *at, const char *const *corners, real
     int64_t output = 0;
     for (; output + TILE_COLUMNS - LANES < at->outputs; output += TILE_COLUMNS)
         add_tile(rows, TILE_VECTORS, at, corners, output, totals);
-    for (; output < at->outputs; output += LANES) add_tile(rows, 1, at, corners, output, totals);
+    if (TILE_VECTORS > 2 && output + LANES < at->outputs)
+        add_tile(rows, 2, at, corners, output, totals), output += 2 * LANES;
+    if (output < at->outputs) add_tile(rows, 1, at, corners, output, totals);
 }
 
 void add_output_run(output_run at, const char *const *corners, int64_t pixels, real *totals) {

@@ -1,5 +1,5 @@
 /* One plane of y at a time, with a vector's lanes on neighbouring results. */
-#include "backends/simd/kernels.h"
+#include "backends/simd/window/routes.h"
 #include "backends/simd/window/stage.h"
 
 #define BAND_ELEMENTS 8192    /* staged at once, where a row allows */
@@ -132,18 +132,10 @@ isobit_status run_by_planes(const isobit_window_call *call, isobit_context *cont
     it.patch_rows = isobit_divide_up(it.patch_columns, call->columns);
     it.units = call->images * call->outputs * it.bands;
 
-    context->total_work = (double)isobit_window_results(call) * (double)it.terms;
     int64_t threads = isobit_useful_threads(context, context->total_work, 20000);
     it.task_units = isobit_divide_up(it.units, threads == 1 ? 1 : 4 * threads);
     int64_t bytes = it.terms * (int64_t)sizeof(int64_t) +
                     (channels * it.layout.channel_length + LANES) * (int64_t)sizeof(real);
     return isobit_run_tasks(context, run_units, &it, isobit_divide_up(it.units, it.task_units),
                             threads, bytes);
-}
-
-isobit_status VARIANT(isobit_simd_window_reduce)(const void *given, isobit_context *context) {
-    const isobit_window_call *call = given;
-    if (!isobit_window_results(call) || is_mostly_padding(call))
-        return VARIANT_FOR(isobit_reference_window_reduce, scalar)(call, context);
-    return run_by_planes(call, context);
 }

@@ -28,6 +28,13 @@ void stage_rows(const isobit_window_call *call, const staging *layout, int64_t p
     const int64_t channels = call->channels / call->groups, width = call->width;
     for (int64_t c = 0; c < channels && (padding[0] || padding[1]); c++)
         fill(to + c * layout->channel_length, rows * layout->row_length, layout->fill);
+    if (phases == 1 && layout->row_length == width && !padding[1]) { /* its rows are one stretch */
+        for (int64_t c = 0; c < channels && first < end; c++)
+            copy_row(to + c * layout->channel_length + first * width,
+                     (const real *)call->x + ((plane + c) * call->height + top + first) * width,
+                     (end - first) * width, 1);
+        return;
+    }
     for (int64_t phase = 0; phase < phases; phase++) {
         int64_t skipped = isobit_max(0, isobit_divide_up(padding[1] - phase, phases));
         int64_t column = skipped * phases + phase - padding[1];

@@ -30,7 +30,6 @@ INLINE staging plan_staging(const isobit_window_call *call, int64_t phases, int6
 
 #define stage_rows VARIANT(isobit_window_stage_rows)
 #define list_offsets VARIANT(isobit_window_list_offsets)
-#define run_by_planes VARIANT(isobit_window_by_planes)
 
 /* For one group's channels from `plane` of x on: the rows under `count` rows of y from `row`. */
 void stage_rows(const isobit_window_call *call, const staging *layout, int64_t plane, int64_t row,
@@ -39,9 +38,6 @@ void stage_rows(const isobit_window_call *call, const staging *layout, int64_t p
 /* In bytes, for `count` terms from `first`. */
 void list_offsets(const isobit_window_call *call, const staging *layout, int64_t first,
                   int64_t count, int64_t *offsets);
-
-/* The route whose vectors go along a row of y: for reductions, and products with few outputs. */
-isobit_status run_by_planes(const isobit_window_call *call, isobit_context *context);
 
 /* Whether staging would take far more memory than x and y, as a huge padding or stride can. */
 INLINE bool is_mostly_padding(const isobit_window_call *call) {

@@ -1,5 +1,5 @@
-/* The gradient by x, with pixels in lanes. A stride parts the pixels into phases, each of which meets
- * some of the taps. A tap that falls outside y adds a zero, which changes no sum from +0. */
+/* The gradient by x, with pixels in lanes. A stride parts the pixels into phases, each of which
+ * meets some of the taps. A tap that falls outside y adds a zero, which changes no sum from +0. */
 #include "backends/simd/window/pixels.h"
 #include "numerics/vector/transpose.h"
 #include "runtime/scratch.h"
@@ -36,8 +36,11 @@ static int64_t lay_out(const job *it, char *scratch, workspace *space) {
     int64_t offsets = phases + stride[1] * cut->block_targets * phase_length(cut) * size;
     int64_t starts = offsets + cut->sources * 8, taps = starts + (stride[0] * stride[1] + 1) * 8;
     if (scratch)
-        *space = (workspace){(real *)scratch, (real *)(scratch + runs), (real *)(scratch + phases),
-                             (int64_t *)(scratch + offsets), (int64_t *)(scratch + starts),
+        *space = (workspace){(real *)scratch,
+                             (real *)(scratch + runs),
+                             (real *)(scratch + phases),
+                             (int64_t *)(scratch + offsets),
+                             (int64_t *)(scratch + starts),
                              (tap *)(scratch + taps)};
     return taps + it->taps * (int64_t)sizeof(tap);
 }
@@ -56,8 +59,9 @@ static int64_t shift_of(const isobit_window *window, int axis, int64_t t) {
 static walk walk_back(const isobit_window *window, int axis, int64_t pixels, int64_t places) {
     int64_t least = shift_of(window, axis, window->size[axis] - 1);
     int64_t step = window->stride[axis] == 1 ? window->dilation[axis] : 1;
-    return (walk){places, isobit_divide_up(pixels, window->stride[axis]), 1,
-                  (shift_of(window, axis, 0) - least) / step + 1, least, step};
+    return (walk){places, isobit_divide_up(pixels, window->stride[axis]),
+                  1,      (shift_of(window, axis, 0) - least) / step + 1,
+                  least,  step};
 }
 
 static void list_taps(const job *it, const workspace *space) {
@@ -70,10 +74,11 @@ static void list_taps(const job *it, const workspace *space) {
             if (phase_of(window, 0, i) != phase / window->stride[1]) continue;
             for (int64_t j = 0; j < window->size[1]; j++)
                 if (phase_of(window, 1, j) == phase % window->stride[1])
-                    space->taps[count++] = (tap){
-                        i * window->size[1] + j,
-                        tap_offset(cut, (shift_of(window, 0, i) - cut->down.shift) / cut->down.step,
-                                   (shift_of(window, 1, j) - cut->across.shift) / cut->across.step)};
+                    space->taps[count++] =
+                        (tap){i * window->size[1] + j,
+                              tap_offset(
+                                  cut, (shift_of(window, 0, i) - cut->down.shift) / cut->down.step,
+                                  (shift_of(window, 1, j) - cut->across.shift) / cut->across.step)};
         }
     }
     space->starts[phase] = count;
@@ -107,9 +112,10 @@ INLINE void sum_short_chains(int rows, int64_t outputs, const job *it, const pha
                 UNROLL(r, rows)
                     UNROLL(v, TILE_VECTORS) {
                         vec weight = vsplat(weights[o * terms + r * taps + at->index]);
-                        /* The sign of a zero is lost in the total. */
-                        sums[r][v] = outputs == 1 ? weight * vload(y + v * LANES)
-                                                  : vfma(weight, vload(y + v * LANES), sums[r][v]);
+                        if (outputs == 1) /* the sign of a zero is lost in the total */
+                            sums[r][v] = weight * vload(y + v * LANES);
+                        else
+                            sums[r][v] = vfma(weight, vload(y + v * LANES), sums[r][v]);
                     }
             UNROLL(r, rows)
                 UNROLL(v, TILE_VECTORS) totals[r][v] += sums[r][v];
@@ -117,7 +123,8 @@ INLINE void sum_short_chains(int rows, int64_t outputs, const job *it, const pha
         UNROLL(r, rows)
             UNROLL_BY(j, TILE_COLUMNS, LANES) {
                 if (i + j < pixels)
-                    store_some(out + r * own->out.pitch + i + j, totals[r][j / LANES], pixels - i - j);
+                    store_some(out + r * own->out.pitch + i + j, totals[r][j / LANES],
+                               pixels - i - j);
             }
     }
 }
@@ -172,9 +179,11 @@ static void sum_phase(const job *it, const workspace *space, const phase_sums *o
 }
 
 /* One row of pixels from its phases, which lie `pitch` apart. */
-INLINE void interleave(const real *phases, int64_t pitch, int64_t stride, int64_t width, real *row) {
+INLINE void interleave(const real *phases, int64_t pitch, int64_t stride, int64_t width,
+                       real *row) {
     for (int64_t j = 0; stride == 2 && j < width; j += 2 * LANES) {
         vec even = vload(phases + j / 2), odd = vload(phases + pitch + j / 2);
+        __builtin_prefetch(row + j + 64 * LINE, 1), __builtin_prefetch(row + j + 65 * LINE, 1);
         store_some(row + j, vzip_low(even, odd), width - j);
         if (j + LANES < width) store_some(row + j + LANES, vzip_high(even, odd), width - j - LANES);
     }
@@ -224,7 +233,8 @@ static void run_units(const void *given, int64_t task, isobit_worker *worker) {
     workspace space = {0};
     lay_out(it, worker->scratch, &space);
     list_taps(it, &space);
-    const int64_t first = task * cut->task_units, end = isobit_min(first + cut->task_units, cut->units);
+    const int64_t first = task * cut->task_units,
+                  end = isobit_min(first + cut->task_units, cut->units);
     for (int64_t unit = first; unit < end && isobit_advance(worker, 0); unit++) {
         const band own = band_of(cut, unit);
         if (unit == first || !own.target) stage_band(cut, it->call->y, &own, space.staged);
