@@ -21,7 +21,8 @@
 #define OVERLAP (-1) /* in place of a status: the output must lie apart, and is untouched */
 
 #define LIBRARY_FUNCTIONS(X)                                                                       \
-    X(gemm) X(array_map) X(array_binary_map) X(array_reduce) X(set_progress)
+    X(gemm)                                                                                        \
+    X(map) X(array_map) X(array_binary_map) X(array_reduce) X(linear) X(distances) X(set_progress)
 #define POINTER(name) static __typeof__(isobit_##name) *library_##name;
 LIBRARY_FUNCTIONS(POINTER)
 
@@ -246,7 +247,7 @@ static bool start(array_call *call, PyObject *const *arguments, int count) {
     call->count = count;
     operand *x = call->operands;
     if (PyErr_Occurred() || !read_operands(arguments + 3, count, x)) return false;
-    if (!has_whole_steps(x, count) || (!x->resident && x->buffer.readonly))
+    if (!has_whole_steps(x, count) || (x->has_buffer && x->buffer.readonly))
         return release_operands(x, count), false;
     isobit_precision precision = precision_of(arguments[1]);
     bool is_long = any_resident(x, count);
@@ -286,6 +287,8 @@ static PyObject *reduce(PyObject *module, PyObject *const *arguments, Py_ssize_t
     return finish(&call, library_array_reduce(call.formula, y + 1, first, axes, y));
 }
 
+#include "_plain_calls.h"
+
 static PyObject *in_standard_mode(PyObject *module, PyObject *function) {
     (void)module;
     isobit_float_mode mode = isobit_enter_float_mode();
@@ -301,11 +304,13 @@ static void *look_up(PyObject *address_of, const char *name) {
     return function;
 }
 
-/* bind(precisions, address_of): the second gives the library's functions by their names. */
+/* bind(precisions, address_of, numpy.empty): the second gives the library's functions by their
+ * names. */
 static PyObject *bind(PyObject *module, PyObject *arguments) {
-    PyObject *table = NULL, *address_of = NULL;
-    if (!PyArg_ParseTuple(arguments, "O!O", &PyDict_Type, &table, &address_of)) return NULL;
-    precisions = Py_NewRef(table);
+    PyObject *table = NULL, *address_of = NULL, *empty = NULL;
+    if (!PyArg_ParseTuple(arguments, "O!OO", &PyDict_Type, &table, &address_of, &empty))
+        return NULL;
+    precisions = Py_NewRef(table), numpy_empty = Py_NewRef(empty);
 #define BIND(name)                                                                                 \
     void *name##_found = look_up(address_of, "isobit_" #name);                                     \
     if (!name##_found) return NULL;                                                                \
@@ -321,6 +326,11 @@ static PyMethodDef methods[] = {
     {"gemm", (PyCFunction)(void (*)(void))gemm, METH_FASTCALL, NULL},
     {"map", (PyCFunction)(void (*)(void))map, METH_FASTCALL, NULL},
     {"reduce", (PyCFunction)(void (*)(void))reduce, METH_FASTCALL, NULL},
+    {"plain_product", (PyCFunction)(void (*)(void))plain_product, METH_FASTCALL, NULL},
+    {"plain_map", (PyCFunction)(void (*)(void))plain_map, METH_FASTCALL, NULL},
+    {"plain_reduction", (PyCFunction)(void (*)(void))plain_reduction, METH_FASTCALL, NULL},
+    {"plain_linear", (PyCFunction)(void (*)(void))plain_linear, METH_FASTCALL, NULL},
+    {"plain_distances", (PyCFunction)(void (*)(void))plain_distances, METH_FASTCALL, NULL},
     {"in_standard_mode", in_standard_mode, METH_O, NULL},
     {"watched", (PyCFunction)(void (*)(void))watched, METH_FASTCALL, NULL},
     {NULL, NULL, 0, NULL},

@@ -1,7 +1,7 @@
 from collections.abc import Callable
 from typing import Any, Literal, Protocol, TypeAlias, TypeVar
 
-from isobit._types import DType
+from isobit._types import DType, Reals, Shape
 
 _T = TypeVar("_T")
 _Progress: TypeAlias = Callable[[float], object] | Literal[False] | None
@@ -39,9 +39,46 @@ class Calls(Protocol):
         axis_count: int,
         /,
     ) -> int: ...
+    def plain_product(
+        self, dtype: DType, progress: _Progress, a: object, b: object, packed: int | None, /
+    ) -> Reals | None: ...
+    def plain_map(
+        self, formula: int, dtype: DType, progress: _Progress, x: Reals, /
+    ) -> Reals | None: ...
+    def plain_reduction(
+        self,
+        formula: int,
+        dtype: DType,
+        progress: _Progress,
+        x: Reals,
+        axis: int | None,
+        kept: int,
+        /,
+    ) -> Reals | None: ...
+    def plain_linear(
+        self,
+        dtype: DType,
+        progress: _Progress,
+        x: Reals,
+        weights: object,
+        kind: int,
+        activations: int,
+        shape: Shape,
+        experts: int,
+        expert: int,
+        /,
+    ) -> Reals | None: ...
+    def plain_distances(
+        self, dtype: DType, progress: _Progress, x: Reals, y: Reals, metric: int, /
+    ) -> Reals | None: ...
     def watched(
         self, progress: _Progress, function: Callable[..., _T], arguments: tuple[Any, ...], /
     ) -> _T: ...
     def in_standard_mode(self, function: Callable[[], _T], /) -> _T: ...
 
-def bind(precisions: dict[DType, int], address_of: Callable[[str], int | None], /) -> Calls: ...
+def bind(
+    precisions: dict[DType, int],
+    address_of: Callable[[str], int | None],
+    empty: Callable[..., Any],
+    /,
+) -> Calls: ...

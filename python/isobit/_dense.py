@@ -4,12 +4,10 @@ import ctypes
 from typing import NoReturn, overload
 
 import numpy as np
-from numpy import empty, ndarray  # a small call would feel each look-up in `np`
+from numpy import ndarray  # a small call would feel each look-up in `np`
 
 from isobit._abi.dense import Operand
 from isobit._arrays import (
-    F32,
-    F64,
     as_array,
     choice,
     common_dtype,
@@ -87,12 +85,14 @@ def matmul(a: ArrayLike | Packed, b: ArrayLike | Packed, out: DLPackTensor | Non
     is on an NVIDIA GPU, the product runs there, and a new result is there too.
     """
     # The commonest calls are spared the general checks.
-    if type(a) is ndarray and type(b) is ndarray and out is None and a.ndim == b.ndim == 2:
-        dtype, (m, k), (rows, n) = a.dtype, a.shape, b.shape
-        if k == rows and dtype is b.dtype and (dtype is F32 or dtype is F64):
-            result = empty((m, n), dtype)
-            if not calls().gemm(dtype, watcher.callback, result, a, b, 0):
-                return result
+    if type(a) is ndarray and out is None and (dtype := a.dtype).kind == "f":
+        result = None
+        if type(b) is ndarray and b.dtype is dtype:
+            result = calls().plain_product(dtype, watcher.callback, a, b, 0)
+        elif type(b) is Packed and b.dtype is dtype and b._name == "b":
+            result = calls().plain_product(dtype, watcher.callback, a, b._stand_in, b._handle)
+        if result is not None:
+            return result
     with place_of({"a": a, "b": b, "out": out}) as place:
         left, right = _operand(place, a, "a"), _operand(place, b, "b")
         dtype = common_dtype("gemm", a=left, b=right)

@@ -37,6 +37,11 @@ def unary_map(name: str, doc: str) -> Map:
     """The public function of a formula of the form MAP."""
 
     def function(x: ArrayLike, out: DLPackTensor | None = None) -> Placed:
+        formula, dtypes = _row(name)
+        if type(x) is ndarray and out is None and (dtype := x.dtype) in dtypes:
+            y = calls().plain_map(formula, dtype, watcher.callback, x)
+            if y is not None:
+                return y
         return apply_map(name, ("x",), out, x)
 
     return _published(function, name, doc)
@@ -47,6 +52,8 @@ def reduction(name: str, doc: str, extreme: str | None = None) -> Reduction:
     the "maximum", refuses an empty axis, as NumPy does."""
 
     def function(x: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Reals:
+        if (result := _plainly(name, x, axis, 1 if keepdims else 0)) is not None:
+            return result
         array = _numbers(name, x)
         axes = _axes(axis, array.shape)
         if extreme and any(array.shape[it] == 0 for it in axes):
@@ -140,6 +147,14 @@ def _coincide(x: Strided, y: Strided) -> bool:
     return (x.shape, x.strides) == (y.shape, y.strides) or (is_dense(x) and is_dense(y))
 
 
+def _plainly(name: str, x: ArrayLike, axis: Axes, kept: int) -> Reals | None:
+    """Spares a NumPy array with one axis to reduce, or all, the general checks."""
+    formula, dtypes = _row(name)
+    if type(x) is ndarray and x.dtype in dtypes and (axis is None or type(axis) is int):
+        return calls().plain_reduction(formula, x.dtype, watcher.callback, x, axis, kept)
+    return None
+
+
 def _numbers(name: str, x: ArrayLike) -> Reals:
     array = as_array(x, "x")
     return readable(array, _dtype(name, {"x": array}))
@@ -173,6 +188,8 @@ def _along(name: str, x: Reals, first: int, count: int, shape: Shape) -> Reals:
 
 def normalize(name: str, x: ArrayLike, axis: int | None) -> Reals:
     """A formula of the form NORMALIZATION, along one axis or all."""
+    if (result := _plainly(name, x, axis, 2)) is not None:
+        return result
     array = _numbers(name, x)
     ((first, count),) = _adjacent_runs(_axes(axis, array.shape))
     return _along(name, array, first, count, array.shape)[()]

@@ -1,4 +1,5 @@
-/* An array as the extension reads it: a Python buffer, or a `View` of a GPU's memory. */
+/* An array as the extension reads it: a Python buffer, a DLPack capsule of the host's memory, or a
+ * `View` of a GPU's. */
 #ifndef ISOBIT_PYTHON_OPERANDS_H
 #define ISOBIT_PYTHON_OPERANDS_H
 
@@ -6,17 +7,20 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "cuda/_dlpack.h"
+
 #define MOST_AXES PyBUF_MAX_NDIM
 
 typedef struct operand {
     char *data;
     int rank;
     bool resident; /* on a GPU */
+    bool has_buffer;
     Py_ssize_t itemsize;
     const Py_ssize_t *shape, *strides; /* the strides count bytes */
     union {
         Py_buffer buffer;
-        Py_ssize_t axes[2][MOST_AXES]; /* of a resident one */
+        Py_ssize_t axes[2][MOST_AXES]; /* of any other */
     };
 } operand;
 
@@ -48,9 +52,26 @@ static inline bool read_view(PyObject *view, operand *x) {
     return !PyErr_Occurred();
 }
 
+/* The capsule stays unused, and so keeps its tensor. */
+static inline bool read_capsule(PyObject *capsule, operand *x) {
+    const dl_legacy *managed = PyCapsule_GetPointer(capsule, "dltensor");
+    if (!managed) return false;
+    const dl_tensor *it = &managed->dl_tensor;
+    if (it->ndim > MOST_AXES) return PyErr_Format(PyExc_ValueError, "a tensor has too many axes");
+    x->data = it->data ? (char *)it->data + it->byte_offset : NULL;
+    x->rank = it->ndim, x->itemsize = it->dtype.bits / 8;
+    x->shape = x->axes[0], x->strides = x->axes[1];
+    for (int64_t axis = x->rank - 1, dense = 1; axis >= 0; dense *= it->shape[axis--]) {
+        x->axes[0][axis] = it->shape[axis];
+        x->axes[1][axis] = (it->strides ? it->strides[axis] : dense) * x->itemsize;
+    }
+    return true;
+}
+
 static inline bool read_operand(PyObject *object, operand *x) {
-    x->resident = !PyObject_CheckBuffer(object);
-    if (x->resident) return read_view(object, x);
+    x->has_buffer = PyObject_CheckBuffer(object);
+    x->resident = !x->has_buffer && !PyCapsule_CheckExact(object);
+    if (!x->has_buffer) return x->resident ? read_view(object, x) : read_capsule(object, x);
     if (PyObject_GetBuffer(object, &x->buffer, PyBUF_STRIDES)) return false;
     x->data = x->buffer.buf, x->rank = x->buffer.ndim, x->itemsize = x->buffer.itemsize;
     x->shape = x->buffer.shape, x->strides = x->buffer.strides;
@@ -59,7 +80,7 @@ static inline bool read_operand(PyObject *object, operand *x) {
 
 static inline void release_operands(operand *x, int count) {
     for (int i = 0; i < count; i++)
-        if (!x[i].resident) PyBuffer_Release(&x[i].buffer);
+        if (x[i].has_buffer) PyBuffer_Release(&x[i].buffer);
 }
 
 /* All of them, for the caller to release; or none, with an exception set. */

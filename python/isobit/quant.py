@@ -4,7 +4,7 @@ import copy
 import ctypes
 import math
 import operator
-from typing import NoReturn, overload
+from typing import Any, NoReturn, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +21,7 @@ from isobit._arrays import (
     gpu_of,
     options_of,
 )
-from isobit._library import c_name, get_function, release_with
+from isobit._library import c_name, calls, get_function, release_with
 from isobit._places import (
     HOST,
     Place,
@@ -32,7 +32,7 @@ from isobit._places import (
     place_of,
     required,
 )
-from isobit._settings import long_call
+from isobit._settings import long_call, watcher
 from isobit._types import ArrayLike, DLPackTensor, HostLike, Out, Placed, Shape
 from isobit.cuda import Array
 from isobit.cuda._streams import device_number
@@ -236,6 +236,22 @@ def _describe_product(
     return args, (*x_shape[:-1], n)
 
 
+def _plain_linear(x: Any, w: object, mode: int | None) -> Placed:
+    """Spares a product on the host the general checks, or gives `None`."""
+    weights: object
+    if type(w) is PackedTensor and w._device is None:
+        weights, experts, expert = w._handle.address, w._experts, w._expert
+    elif isinstance(w, Tensor) and w._on_gpu is None:
+        weights, experts, expert = w.blocks, 0, 0
+    else:
+        return None
+    if mode is None or len(w._shape) != 2:
+        return None
+    return calls().plain_linear(
+        F32, watcher.callback, x, weights, w._type_id, mode, w._shape, experts, expert
+    )
+
+
 @overload
 def linear(
     x: HostLike, w: Tensor | PackedTensor, activations: str = "int8", *, out: None = None
@@ -263,6 +279,9 @@ def linear(
     `x`, `w` and `out` may each be on a GPU, where `x` must be float32. A new result is on the
     same side as `x`.
     """
+    plain = type(x) is np.ndarray and x.dtype is F32 and out is None and type(activations) is str
+    if plain and (y := _plain_linear(x, w, _ACTIVATIONS.get(activations))) is not None:
+        return y
     if not isinstance(w, Tensor | PackedTensor):
         raise TypeError(f"w must be a quant.Tensor or PackedTensor, not {type(w).__name__}")
     mode = _mode(activations)

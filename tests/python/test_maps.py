@@ -329,3 +329,13 @@ def test_strided_arrays_are_read_and_written_in_place(library, need_module):
     plain = np.array(np.asarray(x), order="C")
     assert_same_bits(np.asarray(out), isobit.pow(plain, np.tile(plain[0], (300, 1))))
     assert_same_bits(sums, isobit.sum(plain, 0))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_a_square_is_numpys_and_an_even_power_ignores_the_sign(dtype):
+    x = np.random.default_rng(0).standard_normal(1000).astype(dtype)
+    assert_same_bits(isobit.square(x), x * x)
+    for exponent in (2, -4, 3, 0.5):
+        with isobit.using(backend="reference"):
+            expected = isobit.pow(x, exponent)
+        assert_same_bits(isobit.pow(x, exponent), expected)

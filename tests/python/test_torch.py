@@ -632,3 +632,18 @@ def test_settings_reach_the_forward_and_backward_passes():
     with isobit.using(backend="reference"):
         y.sum().backward()
     assert (isobit.last_run().formula, isobit.last_run().backend) == ("gemm", "reference")
+
+
+def test_a_small_product_passes_the_operator_by_only_where_nothing_watches():
+    a, b = torch.rand(5, 7)[1:, ::2], torch.rand(3, 4).T
+    expected = torch.ops.isobit.matmul(a, b)
+    assert torch.equal(isobit.torch.matmul(a, b), expected)
+    assert isobit.torch.matmul(a[0], b[:, 0]) == expected[0, 0]
+    assert torch.equal(isobit.torch.matmul(torch._neg_view(a), b), -expected)
+    assert isobit.torch.matmul(a.clone().requires_grad_(), b).requires_grad
+    with torch.profiler.profile() as profile:
+        isobit.torch.matmul(a, b)
+    assert "isobit::matmul" in {event.name for event in profile.events()}
+    resizable = torch.ones(2, 2)
+    isobit.torch.matmul(resizable, resizable)
+    assert resizable.resize_(100).shape == (100,)

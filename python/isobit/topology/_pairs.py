@@ -11,9 +11,9 @@ import numpy as np
 from isobit._abi.topology import DistancesArgs, EdgesArgs, Pairs
 from isobit._arrays import precision_of
 from isobit._executor import Executor, check_executor
-from isobit._library import get_function
+from isobit._library import calls, get_function
 from isobit._places import Strided, place_of
-from isobit._settings import long_call, using
+from isobit._settings import long_call, using, watcher
 from isobit._types import ArrayLike, DType, Integers, Placed, Reals
 from isobit.topology._inputs import (
     clouds_in,
@@ -49,6 +49,16 @@ def _pairing(x: Strided, y: Strided, metric: str, within: bool) -> dict[str, obj
     }
 
 
+def _plain_distances(x: ArrayLike, y: ArrayLike | None, metric: str) -> Reals | None:
+    """Spares NumPy arrays of one type the general checks. A square one may need a warning."""
+    other = x if y is None else y
+    if type(x) is not np.ndarray or type(other) is not np.ndarray or x.dtype is not other.dtype:
+        return None
+    if x.dtype.kind != "f" or x.ndim != 2 or (y is None and len(x) == x.shape[1]):
+        return None
+    return calls().plain_distances(x.dtype, watcher.callback, x, other, metric_called(metric))
+
+
 def distances(
     x: ArrayLike,
     y: ArrayLike | None = None,
@@ -64,6 +74,8 @@ def distances(
     `concurrent.futures.Executor`, computes tiles of the result, with the same bits. If `x` or `y`
     is a CUDA tensor, so is the result.
     """
+    if not condensed and executor is None and (table := _plain_distances(x, y, metric)) is not None:
+        return table
     if condensed and y is not None:
         raise ValueError("the condensed form is of one cloud: leave out y")
     check_executor(executor, {"x": x, "y": y})

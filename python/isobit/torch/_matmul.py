@@ -5,14 +5,25 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils.dlpack import to_dlpack
 
 from isobit import _dense
-from isobit.torch._operator import Axes, Gradients, Needs, define, total
+from isobit._arrays import F32, F64
+from isobit._library import calls
+from isobit._settings import watcher
+from isobit.torch._operator import Axes, Gradients, Needs, define, is_unobserved, total
 from isobit.torch._tensors import check_precision, promoted, result_tensor
+
+_DTYPES = {torch.float32: F32, torch.float64: F64}
 
 
 def matmul(a: Tensor, b: Tensor) -> Tensor:
     """`a @ b`, with the bits of `isobit.matmul`. So are its derivatives' products."""
+    # The operator takes far longer than a small product, so it is passed by where nothing watches.
+    if is_unobserved(a, b) and a.dtype is b.dtype and (dtype := _DTYPES.get(a.dtype)) is not None:
+        c = calls().plain_product(dtype, watcher.callback, to_dlpack(a), to_dlpack(b), 0)
+        if c is not None:
+            return torch.from_numpy(c[...])
     return product(*promoted(a=a, b=b))
 
 

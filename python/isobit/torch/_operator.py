@@ -5,6 +5,7 @@ An `autograd.Function` around the operator has both, but `torch.compile` refuses
 So the derivatives are the operator's kernel for the Autograd key, which every route passes through.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
 
 _LIBRARY = torch.library.Library("isobit", "DEF")
+_ORDINARY = Tensor, torch.nn.Parameter
 
 Rule = Callable[..., Any]
 Gradients = Sequence[Tensor | None]
@@ -72,6 +74,35 @@ def define(
     torch.library.register_fake(operator, describe, lib=_LIBRARY)
     torch.library.register_vmap(operator, vmap, lib=_LIBRARY)
     return operator
+
+
+def is_unobserved(*tensors: Tensor) -> bool:
+    """Whether these are ordinary tensors on the CPU, and no derivative, compiler, tracer, mode or
+    profiler would see an operator's call on them."""
+    if torch.compiler.is_compiling():  # first, so that the compiler reads no further
+        return False
+    for it in tensors:
+        if type(it) not in _ORDINARY or (it.requires_grad and torch.is_grad_enabled()):
+            return False
+        if torch._C._dispatch_keys(it).raw_repr() not in _ordinary_keys():
+            return False
+    return not (
+        forward_ad._current_level >= 0
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._is_torch_function_mode_enabled()
+        or torch._C._is_tracing()
+        or torch.autograd._profiler_enabled()
+    )
+
+
+@functools.cache
+def _ordinary_keys() -> tuple[int, ...]:
+    """Another device or layout, a negated view or a wrapper each has a dispatch key of its own."""
+    key, keys = torch._C.DispatchKey, torch._C.DispatchKeySet
+    for_inference = keys(key.CPU) | keys(key.AutocastCPU)
+    usual = for_inference | keys(key.AutogradCPU) | keys(key.ADInplaceOrView)
+    return usual.raw_repr(), for_inference.raw_repr()
 
 
 def _has_derivatives(inputs: Sequence[Any]) -> bool:
