@@ -1,13 +1,10 @@
-"""Maps beside NumPy and SciPy, and the examples' plans beside PyTorch and ONNX Runtime."""
+"""Maps beside NumPy and SciPy, and an example's training step beside PyTorch."""
 
 import argparse
 import functools
-import io
 import statistics
 import sys
-import warnings
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import scipy.special
@@ -61,56 +58,6 @@ def maps(options: argparse.Namespace) -> None:
     report_target("maps, lowest", min(ratios), 0.7)
 
 
-def onnx_session(model: Any, images: Any, threads: int) -> Any:
-    import onnxruntime
-    import torch
-
-    exported, settings = io.BytesIO(), onnxruntime.SessionOptions()
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(model, (images,), exported, input_names=["images"], dynamo=False)
-    settings.intra_op_num_threads = threads
-    return onnxruntime.InferenceSession(exported.getvalue(), settings)
-
-
-def resnet(options: argparse.Namespace) -> None:
-    import onnxruntime
-    import torch
-    import torch_models
-    from resnet18 import compile_resnet, load_weights
-
-    print(f"PyTorch {torch.__version__}, ONNX Runtime {onnxruntime.__version__}")
-    weights, ratios = load_weights(), []
-    model, last = (
-        torch_models.resnet18(weights),
-        torch_models.resnet18(weights).to(memory_format=torch.channels_last),
-    )
-    for batch in (1, 8):
-        images = np.random.default_rng(0).standard_normal((batch, 3, 224, 224), np.float32)
-        tensor = torch.from_numpy(images)
-        ours = repeating(functools.partial(compile_resnet(weights, batch), images=images))
-        for threads in options.threads:
-            torch.set_num_threads(threads)
-            peers = {
-                "PyTorch": functools.partial(model, tensor),
-                "channels last": functools.partial(
-                    last, tensor.contiguous(memory_format=torch.channels_last)
-                ),
-                "ONNX Runtime": functools.partial(
-                    onnx_session(model, tensor, threads).run, None, {"images": images}
-                ),
-            }
-            with isobit.using(threads=threads), torch.inference_mode():
-                results = {
-                    name: compare(ours, repeating(peer), threads, options.pairs)
-                    for name, peer in peers.items()
-                }
-            ratios.append(min(result.ratio for result in results.values()))
-            line = "  ".join(f"{name} {result}" for name, result in results.items())
-            took = results["PyTorch"].ours * 1e3
-            print(f"ResNet-18 batch {batch} threads {threads} {took:6.1f} ms  {line}", flush=True)
-    report_target("ResNet-18 against the fastest peer, lowest", min(ratios), 1.05)
-
-
 def training(options: argparse.Namespace) -> None:
     import digits
     import torch
@@ -140,7 +87,7 @@ def training(options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    groups = {group.__name__: group for group in (maps, resnet, training)}
+    groups = {group.__name__: group for group in (maps, training)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--groups", nargs="+", choices=groups, default=list(groups))
     parser.add_argument("--threads", nargs="+", type=int, default=thread_counts())

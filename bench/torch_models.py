@@ -43,6 +43,55 @@ def resnet18(weights: dict[str, NDArray[Any]]) -> nn.Module:
     return model.eval()
 
 
+class Residual(nn.Sequential):
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return x + super().forward(x)
+
+
+def mobilenet_v2() -> nn.Module:
+    """The layers of Sandler et al. (2018), with random weights and no batch norms to fold."""
+
+    def conv(inputs: int, outputs: int, size: int = 1, stride: int = 1, groups: int = 1) -> Any:
+        layer = nn.Conv2d(inputs, outputs, size, stride, size // 2, groups=groups)
+        nn.init.kaiming_normal_(layer.weight)
+        return layer
+
+    model, channels = nn.Sequential(conv(3, 32, 3, 2), nn.ReLU6(inplace=True)), 32
+    stages = [(16, 1, 1), (24, 2, 2), (32, 3, 2), (64, 4, 2), (96, 3, 1), (160, 3, 2), (320, 1, 1)]
+    for outputs, repeats, first_stride in stages:
+        for stride in [first_stride] + [1] * (repeats - 1):
+            wide = channels if outputs == 16 else 6 * channels
+            layers = [conv(channels, wide), nn.ReLU6(inplace=True)] if wide > channels else []
+            layers += [
+                conv(wide, wide, 3, stride, wide),
+                nn.ReLU6(inplace=True),
+                conv(wide, outputs),
+            ]
+            model.append((Residual if channels == outputs else nn.Sequential)(*layers))
+            channels = outputs
+    head = conv(channels, 1280), nn.ReLU6(inplace=True), nn.AdaptiveAvgPool2d(1), conv(1280, 1000)
+    return model.extend(nn.Sequential(*head))
+
+
+class TransformerBlock(nn.Module):
+    """Attention with no mask, and a GELU network, each after a layer norm."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.width, self.heads = width, heads
+        self.first_norm, self.second_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.inputs = nn.ModuleList(nn.Linear(width, width) for _ in "qkv")
+        self.output = nn.Linear(width, width)
+        self.up, self.down = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        h = self.first_norm(x)
+        q, k, v = (it(h).view(1, len(x), self.heads, -1).transpose(1, 2) for it in self.inputs)
+        mixed = nn.functional.scaled_dot_product_attention(q, k, v)
+        x = x + self.output(mixed.transpose(1, 2).reshape(x.shape))
+        return x + self.down(nn.functional.gelu(self.up(self.second_norm(x))))
+
+
 def digits_step(
     filters: list[tuple[int, int, int, int]], rate: float, momentum: float
 ) -> Callable[[torch.Tensor, torch.Tensor], None]:
