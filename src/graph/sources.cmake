@@ -5,7 +5,8 @@ isobit_add_variants(objects graph SOURCES graph/arithmetic.c graph/movement.c gr
                     graph/strong_zeros.c)
 
 if(ISOBIT_WITH_FUSED)
-  target_sources(isobit_core PRIVATE backends/fused/elect.c backends/fused/run.c)
+  target_sources(isobit_core PRIVATE backends/fused/elect.c backends/fused/layer_parts.c
+                                     backends/fused/run.c)
   isobit_add_variants(objects fused ISAS scalar SOURCES backends/fused/chain.c)
   if(ISOBIT_WITH_SIMD)
     isobit_add_variants(objects fused ISAS ${ISOBIT_FMA_ISAS} SOURCES backends/fused/chain.c)

@@ -107,3 +107,35 @@ def test_permutations_on_threads(order):
         assert_same_bits(
             g.evaluate(g.input("x", x.shape).permute(order), x=x), x.transpose(order).copy()
         )
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_every_end_of_a_layer_has_the_nodes_bits(dtype, mirrored):
+    random = np.random.default_rng(0)
+    numbers = np.array([0.0, -0.0, 0.0, -0.0, 1, -1, 0.3, -6, np.inf, -np.inf, np.nan], dtype)
+    whole, channels = (2, 40, 3, 7), (40, 1, 1)
+    steps = [
+        (channels, lambda a, b: a - b),
+        (channels, lambda a, b: a * b),
+        (channels, lambda a, b: a + b),
+        (whole[1:], lambda a, b: a + b),
+        (channels, G.maximum),
+        (channels, None),
+    ]
+    for chosen in range(1, 64):
+        g = G.Graph(dtype)
+        y, inputs = g.input("x", whole), {"x": random.choice(numbers, whole)}
+        for i, (shape, step) in enumerate(steps):
+            if chosen >> i & 1:
+                # The first channels have plain bounds, and the last one a NaN.
+                inputs[f"v{i}"] = values = random.choice(numbers[:-1], shape)
+                values[-1] = np.nan
+                if not step:
+                    values[:30][values[:30] == 0] = -0.5
+                other = g.input(f"v{i}", shape)
+                if step:
+                    y = step(other, y) if mirrored else step(y, other)
+                else:
+                    y = -G.maximum(-y, other)
+        assert_same_bits(g.compile(y)(**inputs), g.evaluate(y, **inputs))

@@ -634,6 +634,7 @@ def test_settings_reach_the_forward_and_backward_passes():
     assert (isobit.last_run().formula, isobit.last_run().backend) == ("gemm", "reference")
 
 
+@pytest.mark.filterwarnings("ignore:.*Profiler clears events")
 def test_a_small_product_passes_the_operator_by_only_where_nothing_watches():
     a, b = torch.rand(5, 7)[1:, ::2], torch.rand(3, 4).T
     expected = torch.ops.isobit.matmul(a, b)

@@ -1,6 +1,6 @@
 /* Runs a chain a tile at a time. A link takes the one before it from registers, and any other value
  * from L1. */
-#include "backends/fused/fused.h"
+#include "backends/fused/layer_end.h"
 #include "graph/arithmetic.h"
 
 #if !ISOBIT_IS_SCALAR && REGISTERS == 32
@@ -46,22 +46,34 @@ static operand read_leaf(const strided *layout, cursor *at, const real *data, in
     return (operand){copy, LANES};
 }
 
+INLINE void apply_at(int64_t step, isobit_op op, bool strong_zeros, bool holds_second,
+                     const real *other, vec *held) {
+    UNROLL(v, TILE_VECTORS) {
+        const vec read = vload(other + v * step);
+        held[v] = holds_second ? arithmetic(op, strong_zeros, read, held[v])
+                               : arithmetic(op, strong_zeros, held[v], read);
+    }
+}
+
+/* With a constant step, no load waits for the address of the one before it. */
 INLINE void apply(isobit_op op, bool strong_zeros, bool holds_second, operand other, vec *held) {
-    if (holds_second) {
-        UNROLL(v, TILE_VECTORS) {
-            held[v] = arithmetic(op, strong_zeros, vload(other.data), held[v]);
-            other.data += other.step;
-        }
+    const bool commutes = op == ISOBIT_OP_ADD || op == ISOBIT_OP_MULTIPLY ||
+                          op == ISOBIT_OP_MAXIMUM || op == ISOBIT_OP_EQUAL;
+    if (holds_second && !commutes) {
+        if (other.step)
+            apply_at(LANES, op, strong_zeros, true, other.data, held);
+        else
+            apply_at(0, op, strong_zeros, true, other.data, held);
     } else {
-        UNROLL(v, TILE_VECTORS) {
-            held[v] = arithmetic(op, strong_zeros, held[v], vload(other.data));
-            other.data += other.step;
-        }
+        if (other.step)
+            apply_at(LANES, op, strong_zeros, false, other.data, held);
+        else
+            apply_at(0, op, strong_zeros, false, other.data, held);
     }
 }
 
 INLINE void load_tile(operand from, vec *held) {
-    UNROLL(v, TILE_VECTORS) held[v] = vload(from.data), from.data += from.step;
+    UNROLL(v, TILE_VECTORS) held[v] = vload(from.data + v * from.step);
 }
 
 static void run_map(isobit_op op, operand a, operand b, int64_t count, real *y) {
@@ -113,7 +125,7 @@ static void run_tile(const chain *it, const operand *operands, int64_t count, re
         store_some(y + i, vload(to + i), count - i);
 }
 
-static void run_chain(const chain *it, void *const *at, void *result, int64_t begin, int64_t end) {
+static void run_links(const chain *it, void *const *at, void *result, int64_t begin, int64_t end) {
     _Alignas(ISOBIT_CACHE_LINE) block copies[MOST_LEAVES];
     _Alignas(ISOBIT_CACHE_LINE) real tiles[MOST_LINKS][TILE + LANES];
     operand operands[MOST_LEAVES + MOST_LINKS];
@@ -137,6 +149,11 @@ static void run_chain(const chain *it, void *const *at, void *result, int64_t be
                 operands[i].data += TILE_VECTORS * operands[i].step;
         }
     }
+}
+
+static void run_chain(const chain *it, void *const *at, void *result, int64_t begin, int64_t end) {
+    if (it->ends_layer) begin = end_layer(it, at, result, begin, end);
+    if (begin < end) run_links(it, at, result, begin, end);
 }
 
 static isobit_status run_fusion(isobit_parent parent, const program *it, const plan_step *own,

@@ -126,6 +126,7 @@ static void add_link(const program *it, fusion *own, int64_t value) {
     for (int i = 0; i < 1 + !!link->operands[1]; i++)
         if (operands[i] >= MOST_LEAVES && i != added->held)
             own->chain.links[operands[i] - MOST_LEAVES].is_stored = true;
+    own->chain.ends_layer = isobit_find_layer_parts(&own->chain);
     own->has_batch_norm |=
         link->whole.op == ISOBIT_OP_BATCH_NORM && isobit_find_group(it, value).formula;
 }

@@ -27,13 +27,19 @@ typedef struct chain_link {
     bool is_stored; /* whether a later link reads it otherwise */
 } chain_link;
 
-enum { NONE_HELD = -1 };
+enum { NONE_HELD = -1, NO_LEAF = -1 };
+enum { SOURCE, MEAN, SCALE, BIAS, ADDEND, FLOOR, NEGATED_CEILING, LAYER_PARTS };
 
 typedef struct chain {
     int leaf_count, link_count;
     leaf leaves[MOST_LEAVES];
     chain_link links[MOST_LINKS];
+    bool ends_layer;        /* has the form in layer_end.h */
+    int parts[LAYER_PARTS]; /* the leaf for each part of that */
 } chain;
+
+/* Fills in `parts`, and says whether they are the whole chain. */
+bool isobit_find_layer_parts(chain *it);
 
 struct fusion {
     int64_t head; /* the last node of a product or a group, or 0 */
