@@ -1,9 +1,9 @@
 # The wheel: the extensions, with the libraries and the command inside the package.
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 
 add_library(_calls MODULE isobit/_calls.c)
 add_library(_dlpack MODULE isobit/cuda/_dlpack.c)
-target_link_libraries(_calls PRIVATE Python::Module)
+target_link_libraries(_calls PRIVATE Python::Module Python::NumPy)
 target_link_libraries(_dlpack PRIVATE Python::Module)
 set_target_properties(_calls _dlpack PROPERTIES PREFIX "" SUFFIX ".abi3.so")
 if(CMAKE_SYSTEM_NAME STREQUAL Linux) # it calls nothing in libc, but auditwheel must see which it is for

@@ -8,8 +8,12 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
+
 # The build may be GCC's, with flags that clang lacks.
 TIDY = ["clang-tidy", "--quiet", "--extra-arg=-Wno-ignored-optimization-argument"]
+# pip has removed the NumPy that the extension was built with.
+TIDY += [f"--extra-arg=-isystem{np.get_include()}"]
 
 
 def main() -> None:

@@ -102,7 +102,6 @@ static PyObject *address(PyObject *module, PyObject *object) {
     (void)module;
     operand x;
     if (!read_operands(&object, 1, &x)) return NULL;
-    release_operands(&x, 1);
     return PyLong_FromVoidPtr(x.data);
 }
 
@@ -111,9 +110,7 @@ static PyObject *may_overlap(PyObject *module, PyObject *const *arguments, Py_ss
     if (count != 2) return PyErr_Format(PyExc_TypeError, "may_overlap takes 2 arguments");
     operand x[2];
     if (!read_operands(arguments, 2, x)) return NULL;
-    bool found = extents_meet(&x[0], &x[1]);
-    release_operands(x, 2);
-    return PyBool_FromLong(found);
+    return PyBool_FromLong(extents_meet(&x[0], &x[1]));
 }
 
 enum { C, A, B, MATRICES };
@@ -210,7 +207,6 @@ static PyObject *gemm(PyObject *module, PyObject *const *arguments, Py_ssize_t c
     operand x[MATRICES];
     if (PyErr_Occurred() || !read_operands(arguments + 2, MATRICES, x)) return NULL;
     int status = multiply(x, &args, arguments[1]);
-    release_operands(x, MATRICES);
     return outcome(status);
 }
 
@@ -247,8 +243,7 @@ static bool start(array_call *call, PyObject *const *arguments, int count) {
     call->count = count;
     operand *x = call->operands;
     if (PyErr_Occurred() || !read_operands(arguments + 3, count, x)) return false;
-    if (!has_whole_steps(x, count) || (x->has_buffer && x->buffer.readonly))
-        return release_operands(x, count), false;
+    if (!has_whole_steps(x, count) || x->is_read_only) return false;
     isobit_precision precision = precision_of(arguments[1]);
     bool is_long = any_resident(x, count);
     for (int i = 0; i < count; i++) is_long |= describe(call, i, precision) >= LONG_MAP;
@@ -258,7 +253,6 @@ static bool start(array_call *call, PyObject *const *arguments, int count) {
 
 static PyObject *finish(array_call *call, isobit_status status) {
     end_call(&call->running);
-    release_operands(call->operands, call->count);
     return outcome((int)status);
 }
 
@@ -304,13 +298,11 @@ static void *look_up(PyObject *address_of, const char *name) {
     return function;
 }
 
-/* bind(precisions, address_of, numpy.empty): the second gives the library's functions by their
- * names. */
+/* bind(precisions, address_of): the second gives the library's functions by their names. */
 static PyObject *bind(PyObject *module, PyObject *arguments) {
-    PyObject *table = NULL, *address_of = NULL, *empty = NULL;
-    if (!PyArg_ParseTuple(arguments, "O!OO", &PyDict_Type, &table, &address_of, &empty))
-        return NULL;
-    precisions = Py_NewRef(table), numpy_empty = Py_NewRef(empty);
+    PyObject *table = NULL, *address_of = NULL;
+    if (!PyArg_ParseTuple(arguments, "O!O", &PyDict_Type, &table, &address_of)) return NULL;
+    precisions = Py_NewRef(table);
 #define BIND(name)                                                                                 \
     void *name##_found = look_up(address_of, "isobit_" #name);                                     \
     if (!name##_found) return NULL;                                                                \
@@ -340,4 +332,6 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "isobit._calls
                                  .m_methods = methods};
 
 PyMODINIT_FUNC PyInit__calls(void);
-PyMODINIT_FUNC PyInit__calls(void) { return PyModuleDef_Init(&definition); }
+PyMODINIT_FUNC PyInit__calls(void) {
+    return _import_array() < 0 ? NULL : PyModuleDef_Init(&definition);
+}

@@ -80,7 +80,7 @@ def get_function(name: str) -> Callable[..., Any]:
 @functools.cache
 def calls() -> "Calls":
     """The extension, pointed at the loaded library."""
-    bound: Calls = load("isobit._calls").bind(precisions(), function_address, np.empty)
+    bound: Calls = load("isobit._calls").bind(precisions(), function_address)
     return bound
 
 

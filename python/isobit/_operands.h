@@ -1,27 +1,26 @@
-/* An array as the extension reads it: a Python buffer, a DLPack capsule of the host's memory, or a
+/* An array as the extension reads it: NumPy's, a DLPack capsule of the host's memory, or a
  * `View` of a GPU's. */
 #ifndef ISOBIT_PYTHON_OPERANDS_H
 #define ISOBIT_PYTHON_OPERANDS_H
 
 #include <Python.h>
+#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
+#include <numpy/arrayobject.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "cuda/_dlpack.h"
 
-#define MOST_AXES PyBUF_MAX_NDIM
+#define MOST_AXES 64
+_Static_assert(NPY_MAXDIMS <= MOST_AXES, "an operand holds every axis of an array");
 
 typedef struct operand {
     char *data;
     int rank;
     bool resident; /* on a GPU */
-    bool has_buffer;
+    bool is_read_only;
     Py_ssize_t itemsize;
-    const Py_ssize_t *shape, *strides; /* the strides count bytes */
-    union {
-        Py_buffer buffer;
-        Py_ssize_t axes[2][MOST_AXES]; /* of any other */
-    };
+    Py_ssize_t shape[MOST_AXES], strides[MOST_AXES]; /* the strides count bytes */
 } operand;
 
 static inline Py_ssize_t integer_attribute(PyObject *object, const char *name) {
@@ -46,9 +45,8 @@ static inline bool read_view(PyObject *view, operand *x) {
     x->rank = (int)integer_attribute(view, "ndim");
     if (x->rank > MOST_AXES)
         PyErr_Format(PyExc_ValueError, "a tensor has %d axes, of %d at most", x->rank, MOST_AXES);
-    read_axes(view, "shape", x->rank, x->axes[0]);
-    read_axes(view, "strides", x->rank, x->axes[1]);
-    x->shape = x->axes[0], x->strides = x->axes[1];
+    read_axes(view, "shape", x->rank, x->shape);
+    read_axes(view, "strides", x->rank, x->strides);
     return !PyErr_Occurred();
 }
 
@@ -57,36 +55,36 @@ static inline bool read_capsule(PyObject *capsule, operand *x) {
     const dl_legacy *managed = PyCapsule_GetPointer(capsule, "dltensor");
     if (!managed) return false;
     const dl_tensor *it = &managed->dl_tensor;
-    if (it->ndim > MOST_AXES) return PyErr_Format(PyExc_ValueError, "a tensor has too many axes");
+    if (it->ndim > MOST_AXES)
+        return PyErr_SetString(PyExc_ValueError, "a tensor has too many axes"), false;
     x->data = it->data ? (char *)it->data + it->byte_offset : NULL;
     x->rank = it->ndim, x->itemsize = it->dtype.bits / 8;
-    x->shape = x->axes[0], x->strides = x->axes[1];
     for (int64_t axis = x->rank - 1, dense = 1; axis >= 0; dense *= it->shape[axis--]) {
-        x->axes[0][axis] = it->shape[axis];
-        x->axes[1][axis] = (it->strides ? it->strides[axis] : dense) * x->itemsize;
+        x->shape[axis] = it->shape[axis];
+        x->strides[axis] = (it->strides ? it->strides[axis] : dense) * x->itemsize;
     }
     return true;
 }
 
+/* The axes are copied, since another thread may reshape the array while a call runs. */
+static inline void read_array(PyArrayObject *array, operand *x) {
+    x->data = PyArray_BYTES(array), x->rank = PyArray_NDIM(array);
+    x->itemsize = PyArray_ITEMSIZE(array);
+    x->resident = false, x->is_read_only = !PyArray_ISWRITEABLE(array);
+    for (int axis = 0; axis < x->rank; axis++)
+        x->shape[axis] = PyArray_DIM(array, axis), x->strides[axis] = PyArray_STRIDE(array, axis);
+}
+
+/* False, with an exception set, if it is none of the three. */
 static inline bool read_operand(PyObject *object, operand *x) {
-    x->has_buffer = PyObject_CheckBuffer(object);
-    x->resident = !x->has_buffer && !PyCapsule_CheckExact(object);
-    if (!x->has_buffer) return x->resident ? read_view(object, x) : read_capsule(object, x);
-    if (PyObject_GetBuffer(object, &x->buffer, PyBUF_STRIDES)) return false;
-    x->data = x->buffer.buf, x->rank = x->buffer.ndim, x->itemsize = x->buffer.itemsize;
-    x->shape = x->buffer.shape, x->strides = x->buffer.strides;
-    return true;
+    if (PyArray_Check(object)) return read_array((PyArrayObject *)object, x), true;
+    x->resident = !PyCapsule_CheckExact(object), x->is_read_only = false;
+    return x->resident ? read_view(object, x) : read_capsule(object, x);
 }
 
-static inline void release_operands(operand *x, int count) {
-    for (int i = 0; i < count; i++)
-        if (x[i].has_buffer) PyBuffer_Release(&x[i].buffer);
-}
-
-/* All of them, for the caller to release; or none, with an exception set. */
 static inline bool read_operands(PyObject *const *objects, int count, operand *x) {
     for (int i = 0; i < count; i++)
-        if (!read_operand(objects[i], &x[i])) return release_operands(x, i), false;
+        if (!read_operand(objects[i], &x[i])) return false;
     return true;
 }
 

@@ -2,36 +2,28 @@
  * the host that have `dtype`, and gives a new result. It gives None for anything unusual or wrong,
  * which the general path then takes, or explains. */
 
-static PyObject *numpy_empty;
-
 typedef struct result_shape {
     int rank;
-    Py_ssize_t sizes[MOST_AXES];
+    npy_intp sizes[MOST_AXES];
 } result_shape;
 
 /* Makes an array, and reads it as `y`. */
 static PyObject *new_result(const result_shape *shape, PyObject *dtype, operand *y) {
-    PyObject *sizes = PyTuple_New(shape->rank);
-    for (int axis = 0; sizes && axis < shape->rank; axis++)
-        PyTuple_SetItem(sizes, axis, PyLong_FromSsize_t(shape->sizes[axis]));
-    PyObject *array =
-        PyErr_Occurred() ? NULL : PyObject_CallFunctionObjArgs(numpy_empty, sizes, dtype, NULL);
-    Py_XDECREF(sizes);
-    if (array && !read_operand(array, y)) Py_CLEAR(array);
+    PyObject *array = PyArray_NewFromDescr(&PyArray_Type, (PyArray_Descr *)Py_NewRef(dtype),
+                                           shape->rank, shape->sizes, NULL, NULL, 0, NULL);
+    if (array) read_array((PyArrayObject *)array, y);
     return array;
 }
 
-/* Releases the result in x[0] if there is one, and `count` inputs after it. */
-static PyObject *deliver(PyObject *result, int status, operand *x, int count) {
-    bool is_scalar = result && x->rank == 0;
-    release_operands(x + !result, count + !!result);
+/* A result with no axes becomes a scalar. */
+static PyObject *deliver(PyObject *result, int status) {
     if (status || PyErr_Occurred()) Py_CLEAR(result);
-    if (!result) return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
-    if (!is_scalar) return result;
-    PyObject *no_axes = PyTuple_New(0), *scalar = PyObject_GetItem(result, no_axes);
-    Py_DECREF(no_axes);
-    Py_DECREF(result);
-    return scalar;
+    if (result) return PyArray_Return((PyArrayObject *)result);
+    return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
+}
+
+static bool is_in_c_order(PyObject *x) {
+    return PyArray_Check(x) && PyArray_IS_C_CONTIGUOUS((PyArrayObject *)x);
 }
 
 static bool find_product_shape(const operand *a, const operand *b, result_shape *shape) {
@@ -62,7 +54,7 @@ static PyObject *plain_product(PyObject *module, PyObject *const *arguments, Py_
     if (PyErr_Occurred() || !read_operands(arguments + 2, 2, x + A)) return NULL;
     PyObject *c =
         find_product_shape(&x[A], &x[B], &shape) ? new_result(&shape, arguments[0], &x[C]) : NULL;
-    return deliver(c, c && (is_empty(&x[C]) || multiply(x, &args, arguments[1])), x, 2);
+    return deliver(c, c && (is_empty(&x[C]) || multiply(x, &args, arguments[1])));
 }
 
 /* plain_map(formula, dtype, progress, x), for an x in C order. */
@@ -75,17 +67,17 @@ static PyObject *plain_map(PyObject *module, PyObject *const *arguments, Py_ssiz
     result_shape shape;
     for (shape.rank = 0; shape.rank < x->rank; shape.rank++)
         shape.sizes[shape.rank] = x->shape[shape.rank];
-    PyObject *y =
-        PyBuffer_IsContiguous(&x->buffer, 'C') ? new_result(&shape, arguments[1], all) : NULL;
-    if (!y) return deliver(NULL, 0, all, 1);
-    const int64_t elements = x->buffer.len / x->itemsize;
+    PyObject *y = is_in_c_order(arguments[3]) ? new_result(&shape, arguments[1], all) : NULL;
+    if (!y) return deliver(NULL, 0);
+    int64_t elements = 1;
+    for (int axis = 0; axis < x->rank; axis++) elements *= x->shape[axis];
     const isobit_precision precision = precision_of(arguments[1]);
     long_call call;
     begin_call(&call, elements >= LONG_MAP, arguments[2]);
     isobit_status status =
         library_map((isobit_formula)formula, precision, elements, x->data, all->data);
     end_call(&call);
-    return deliver(y, (int)status, all, 1);
+    return deliver(y, (int)status);
 }
 
 /* plain_reduction(formula, dtype, progress, x, axis, kept): `axis` is an int or None. `kept` is
@@ -102,7 +94,7 @@ static PyObject *plain_reduction(PyObject *module, PyObject *const *arguments, P
     if (PyErr_Occurred() || !read_operands(arguments + 3, 1, x)) return NULL;
     if (axis < 0) axis += x->rank;
     if (overflows || axis < 0 || axis >= x->rank || is_empty(x) || !has_whole_steps(x, 1))
-        return deliver(NULL, 0, call.operands, 1);
+        return deliver(NULL, 0);
     const isobit_precision precision = precision_of(arguments[1]);
     const bool is_long = describe(&call, 1, precision) >= LONG_MAP;
     result_shape shape;
@@ -114,13 +106,13 @@ static PyObject *plain_reduction(PyObject *module, PyObject *const *arguments, P
         if (kept || !is_reduced) shape.sizes[shape.rank++] = sizes[i];
     }
     PyObject *y = new_result(&shape, arguments[1], call.operands);
-    if (!y) return deliver(NULL, 0, call.operands, 1);
+    if (!y) return deliver(NULL, 0);
     isobit_array to = {sizeof to, call.operands->data, precision, x->rank, sizes, NULL};
     begin_call(&call.running, is_long, arguments[2]);
     isobit_status status = library_array_reduce((isobit_formula)formula, &call.arrays[1],
                                                 (int32_t)axis, whole ? x->rank : 1, &to);
     end_call(&call.running);
-    return deliver(y, (int)status, call.operands, 1);
+    return deliver(y, (int)status);
 }
 
 /* plain_linear(dtype, progress, x, weights, kind, activations, (n, k), experts, expert): `weights`
@@ -141,21 +133,21 @@ static PyObject *plain_linear(PyObject *module, PyObject *const *arguments, Py_s
     operand all[3], *x = &all[1];
     if (PyErr_Occurred() || !read_operands(arguments + 2, 2 - is_packed, x)) return NULL;
     PyObject *y = NULL;
-    if (x->rank && x->shape[x->rank - 1] == args.k && PyBuffer_IsContiguous(&x->buffer, 'C')) {
+    if (x->rank && x->shape[x->rank - 1] == args.k && is_in_c_order(arguments[2])) {
         result_shape shape;
         for (shape.rank = 0; shape.rank < x->rank - 1; shape.rank++)
             args.m *= shape.sizes[shape.rank] = x->shape[shape.rank];
         shape.sizes[shape.rank++] = args.n;
         y = new_result(&shape, arguments[0], all);
     }
-    if (!y) return deliver(NULL, 0, all, 2 - is_packed);
+    if (!y) return deliver(NULL, 0);
     args.x = (void *)x->data, args.y = (void *)all->data,
     args.blocks = is_packed ? NULL : all[2].data;
     long_call call;
     begin_call(&call, (double)args.m * (double)args.n * (double)args.k >= LONG_CALL, arguments[1]);
     isobit_status status = library_linear(&args);
     end_call(&call);
-    return deliver(y, (int)status, all, 2 - is_packed);
+    return deliver(y, (int)status);
 }
 
 static isobit_points points_in(const operand *x) {
@@ -174,7 +166,7 @@ static PyObject *plain_distances(PyObject *module, PyObject *const *arguments, P
     PyObject *table = NULL;
     if (is_plain)
         table = new_result(&(result_shape){2, {x->shape[0], y->shape[0]}}, arguments[0], all);
-    if (!table) return deliver(NULL, 0, all, 2);
+    if (!table) return deliver(NULL, 0);
     isobit_distances_args args = {sizeof args,
                                   precision_of(arguments[0]),
                                   (isobit_metric)metric,
@@ -190,5 +182,5 @@ static PyObject *plain_distances(PyObject *module, PyObject *const *arguments, P
                arguments[1]);
     isobit_status status = library_distances(&args);
     end_call(&call);
-    return deliver(table, (int)status, all, 2);
+    return deliver(table, (int)status);
 }
