@@ -20,8 +20,9 @@ const isobit_backend_entry isobit_fused_backend = {
     .id = ISOBIT_BACKEND_FUSED,
     .name = "fused",
     .summary = "groups of a plan's nodes, run as one step",
-    .claim = "Plans give the interpreter's bits on Intel Ice Lake and AMD Zen 3, where they are "
-             "timed, and under emulation with NEON.",
+    .claim =
+        "Plans give the interpreter's bits on Intel Ice Lake and AMD Zen 3 and 5, where they are "
+        "timed, and under emulation with NEON.",
     .needs = "Nothing",
     .dispatch = ISOBIT_DISPATCH_ELECTED,
     .compiled = IS_COMPILED,

@@ -20,8 +20,9 @@ const isobit_backend_entry isobit_simd_backend = {
     .id = ISOBIT_BACKEND_SIMD,
     .name = "simd",
     .summary = "threaded kernels for AVX-512, AVX2, AVX and NEON",
-    .claim = "AVX-512 with VNNI is verified and timed on Intel Ice Lake, and AVX2 and AVX on AMD "
-             "Zen 3. NEON, and the quantized product without VNNI on AVX-512, are verified under "
+    .claim = "AVX-512 with VNNI is verified and timed on Intel Ice Lake and AMD Zen 5, and AVX2 on "
+             "AMD Zen 3. AVX, NEON, and the quantized product without VNNI on AVX-512, are "
+             "verified under "
              "emulation, and not timed.",
     .needs = "AVX2 with FMA, AVX-512 or NEON; or AVX, for envelope GEMM",
     .dispatch = ISOBIT_DISPATCH_OFFERED,

@@ -30,6 +30,7 @@ typedef struct gemm_blocking {
     bool crowded;    /* B's columns fall in the same L1 sets */
     bool far;        /* B's columns are short, and come from beyond L2 */
     bool a_stays;    /* A stays in L2 across passes, so it is B that must be fetched ahead */
+    bool b_is_near;  /* B fits in L2, where fetching it ahead costs more than it saves */
     bool sums_apart; /* C cannot hold the sums between runs */
     int64_t a_offset, b_offset, sums_offset;
 } gemm_blocking;
@@ -67,7 +68,9 @@ typedef struct gemm_plan {
 
 /* Whether a product needs no blocking, and a tile of B fits on the stack. */
 static inline bool gemm_is_small(const isobit_product *p, const gemm_variant *variant) {
-    return (p->m | p->n | p->k) < 128 &&
+    bool is_shallow = (p->m | p->n | p->k) < 4096 && p->m * p->n <= 65536 && p->m > 2 &&
+                      p->n > variant->tile_columns;
+    return ((p->m | p->n | p->k) < 128 || is_shallow) &&
            p->k * variant->tile_columns * isobit_element_size(p->precision) <= SMALL_STACK_BYTES &&
            p->c_strides.column == 1 && !p->packed_columns && isobit_product_is_whole(p) &&
            (p->n > 1 || p->m * p->k < 64) &&

@@ -216,7 +216,8 @@ static void choose_tiled_passes(const isobit_product *p, const machine *on, int6
     int64_t b_step = isobit_abs(p->b_strides.row) * on->size;
     blocking->pack_a = p->a_strides.column == 1 ? shares_cache_sets(a_row) && p->n >= 256
                                                 : a_step > NEAR_BYTES && a_row < a_step;
-    blocking->pack_b |= b_step > NEAR_BYTES && p->m > TILE_ROWS;
+    blocking->b_is_near = p->k <= on->l2 / 2 / (p->n * on->size) && !shares_cache_sets(b_step);
+    blocking->pack_b |= b_step > NEAR_BYTES && p->m > TILE_ROWS * (1 + blocking->b_is_near);
 
     blocking->a_stays = p->m <= on->l2 / 2 / (ISOBIT_RUN * on->size) && p->n > 32;
     if (blocking->a_stays) {

@@ -1,4 +1,4 @@
-/* Products that fit in L1, where every instruction outside the tiles shows in the time. */
+/* Small or shallow products, where every instruction outside the tiles shows in the time. */
 #include "backends/simd/gemm/tile.h"
 
 /* Whether a part of a vector loads as fast as a whole one, so that a ragged B needs no packing. */

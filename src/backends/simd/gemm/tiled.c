@@ -121,7 +121,7 @@ static void look_at_next_b(lookahead *ahead, const pass *at) {
 static void multiply_pass(const pass *at) {
     const isobit_product *p = at->p;
     lookahead ahead = {0};
-    if (at->blocking->a_stays) look_at_next_b(&ahead, at);
+    if (at->blocking->a_stays && !at->blocking->b_is_near) look_at_next_b(&ahead, at);
     strip s;
     s.ahead = &ahead, s.turn_terms = turn_terms_for(p->m);
     for (int64_t row = 0; row < p->m; row += s.rows) {
