@@ -49,7 +49,7 @@ def reductions(random: Random, threads: int) -> Iterator[Case]:
                 ("sum", 0.7, np.sum, torch.sum),
                 ("softmax", 1.0, scipy.special.softmax, torch.softmax),
             ):
-                peers = {
+                peers: dict[str, Call] = {
                     "NumPy": partial(by_numpy, x, axis),
                     "PyTorch": partial(by_torch, t, axis),
                     "ONNX Runtime": onnx_call(partial(by_torch, dim=axis), t, threads),
@@ -108,8 +108,9 @@ def shapes(random: Random, _threads: int) -> Iterator[Case]:
         m, n, k = (size(random, 2, 2000) for _ in "mnk")
         dtype = (np.float32, np.float64)[random.integers(2)]
         a, b = (
-            normal(random, *it).astype(dtype, "CCF"[random.integers(3)]) for it in ((m, k), (k, n))
-        )  # type: ignore[call-overload]
+            np.asarray(normal(random, *it), dtype, "F" if random.integers(3) == 2 else "C")
+            for it in ((m, k), (k, n))
+        )
         yield product("matmul on random shapes", 1.2, a, b)
 
 

@@ -127,10 +127,10 @@ def recorded(module: Any, x: G.Value) -> G.Value:
 
 
 def transformer_plan(block: Any, tokens: int) -> G.Plan[Any]:
-    def linear(layer: Any, x: G.Value) -> G.Value:
+    def linear(layer: Any, x: G.Value) -> Any:
         return x @ layer.weight.detach().numpy().T + layer.bias.detach().numpy()
 
-    def normalized(layer: Any, x: G.Value) -> G.Value:
+    def normalized(layer: Any, x: G.Value) -> Any:
         x = x - x.mean(1, keepdims=True)
         x = x * (1 / G.sqrt((x * x).mean(1, keepdims=True) + layer.eps))
         return x * layer.weight.detach().numpy() + layer.bias.detach().numpy()

@@ -70,7 +70,7 @@ def _window_args(arrays: dict[str, Reals], window: Window, **fields: int) -> Win
 
 def _slide(function: str, arrays: dict[str, Reals], window: Window, **fields: int) -> Reals:
     x = arrays["x"]
-    y = np.empty(_result_shape(x, window, fields.get("outputs", x.shape[1])), x.dtype)
+    y = np.empty(_result_shape(x, window, fields.get("outputs", int(x.shape[1]))), x.dtype)
     long_call(function, _window_args(arrays | {"y": y}, window, **fields))
     return y
 

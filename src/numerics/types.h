@@ -37,7 +37,11 @@ static inline const isobit_type *isobit_type_of(isobit_precision precision) {
 }
 
 static inline int64_t isobit_element_size(isobit_precision precision) {
-    return isobit_type_of(precision)->size;
+    const int64_t size = isobit_type_of(precision)->size;
+#ifdef __clang_analyzer__ /* it cannot see that the entry points have refused any other type */
+    __builtin_assume(size > 0);
+#endif
+    return size;
 }
 
 /* The lists of types that a kernel can be compiled for: X(member, suffix of its variants, ...). */

@@ -11,10 +11,11 @@ from isobit import _dense
 from isobit._arrays import F32, F64
 from isobit._library import calls
 from isobit._settings import watcher
+from isobit._types import DType
 from isobit.torch._operator import Axes, Gradients, Needs, define, is_unobserved, total
 from isobit.torch._tensors import check_precision, promoted, result_tensor
 
-_DTYPES = {torch.float32: F32, torch.float64: F64}
+_DTYPES: dict[torch.dtype, DType] = {torch.float32: F32, torch.float64: F64}
 
 
 def matmul(a: Tensor, b: Tensor) -> Tensor:
