@@ -35,8 +35,8 @@ typedef struct wave_grid {
     int64_t element_bytes, cells, model_cells;
     int64_t pitch, origin, size; /* of a whole array; rows start on cache lines */
 
-    /* A state is one block, with these arrays in it. Kernels count on their order: the fields and the
-     * poles follow one another from its start, and so do the slabs of an axis. */
+    /* A state is one block, with these arrays in it. Kernels count on their order: the fields and
+     * the poles follow one another from its start, and so do the slabs of an axis. */
     int64_t fields[2][3];    /* [half][component] */
     int64_t memory[2][3][3]; /* [half][component][axis]: the slabs of the CPML's filters */
     int64_t polarization;    /* [pole][component] whole arrays */

@@ -47,8 +47,9 @@ static real gradient_by_x(const isobit_window_call *call, int64_t element, isobi
             strong_sum sum = {start_sum(), start_sum()};
             for (int64_t o = 0; o < outputs; o++) {
                 int64_t output = member % call->groups * outputs + o;
-                if (!add_strongly(&sum, weights[output * isobit_window_terms(call) + term],
-                                  y[(member * outputs + o) * pixels + row * call->columns + column]))
+                if (!add_strongly(
+                        &sum, weights[output * isobit_window_terms(call) + term],
+                        y[(member * outputs + o) * pixels + row * call->columns + column]))
                     break;
             }
             total += end_strongly(&sum);

@@ -84,10 +84,11 @@ static void combine_runs(const job *it, real *y) {
 isobit_status reduce_spaced(const lines *it, line_op op, const real *shifts, real *y,
                             int64_t threads, isobit_context *context) {
     int64_t runs = isobit_divide_up(it->length, ISOBIT_RUN);
-    int64_t bands = isobit_max(isobit_divide_up(it->inner, BAND),
-                               isobit_divide_up(threads, it->outer * runs));
-    job work = {it, op, shifts, runs > 1 ? it->runs : y, runs,
-                .band = isobit_round_up(isobit_divide_up(it->inner, bands), LINE)};
+    int64_t bands =
+        isobit_max(isobit_divide_up(it->inner, BAND), isobit_divide_up(threads, it->outer * runs));
+    job work = {it,     op,
+                shifts, runs > 1 ? it->runs : y,
+                runs,   .band = isobit_round_up(isobit_divide_up(it->inner, bands), LINE)};
     work.bands = isobit_divide_up(it->inner, work.band);
     work.units = it->outer * runs * work.bands;
     work.task_units = isobit_divide_up(work.units, threads == 1 ? 1 : 4 * threads);

@@ -1,7 +1,12 @@
 /* Cuts a call into bands, and makes their shifted copies. */
 #include "backends/simd/window/pixels.h"
 
-enum { BAND_PIXELS = 1024, BAND_BYTES = 384 << 10, UNIT_BYTES = 24 << 10, TARGET_BYTES = 256 << 10 };
+enum {
+    BAND_PIXELS = 1024,
+    BAND_BYTES = 384 << 10,
+    UNIT_BYTES = 24 << 10,
+    TARGET_BYTES = 256 << 10
+};
 
 /* The height that wastes the fewest lanes, and copies the fewest rows twice. */
 static int64_t choose_band_rows(const banding *it, int64_t most) {
@@ -18,17 +23,19 @@ static int64_t choose_band_rows(const banding *it, int64_t most) {
 
 void cut_bands(banding *it, int64_t threads) {
     const int64_t size = sizeof(real), width = it->across.places, rows = it->down.places;
-    const int64_t reach = (it->down.taps - 1) * it->down.step, wanted = threads > 1 ? 3 * threads : 1;
+    const int64_t reach = (it->down.taps - 1) * it->down.step,
+                  wanted = threads > 1 ? 3 * threads : 1;
     it->phases = isobit_min(it->down.stride, reach + 1), it->extra_rows = reach / it->down.stride;
     const int64_t copies = it->across.taps * it->phases;
-    int64_t pixels = isobit_min(BAND_BYTES / (it->sources * copies * size),
-                                TARGET_BYTES / (it->targets * size));
+    int64_t pixels =
+        isobit_min(BAND_BYTES / (it->sources * copies * size), TARGET_BYTES / (it->targets * size));
     pixels = isobit_min(pixels, rows * width / isobit_divide_up(wanted, it->members));
     pixels = isobit_clamp(pixels, 16 * LANES, BAND_PIXELS);
     it->band_rows = choose_band_rows(it, isobit_clamp(pixels / width, 1, rows));
     it->bands = isobit_divide_up(rows, it->band_rows);
     /* An odd number of lines spreads the copies over the cache's sets. */
-    it->copy_length = (isobit_divide_up((it->band_rows + it->extra_rows) * width + LANES - 1, LINE) | 1) * LINE;
+    it->copy_length =
+        (isobit_divide_up((it->band_rows + it->extra_rows) * width + LANES - 1, LINE) | 1) * LINE;
     it->source_length = copies * it->copy_length;
     it->unit_members = isobit_clamp(UNIT_BYTES / (it->sources * it->source_length * size), 1,
                                     isobit_divide_up(it->members, wanted));

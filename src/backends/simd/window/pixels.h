@@ -1,6 +1,6 @@
-/* What the routes with pixels in their lanes share. A band of rows is copied once for each column of
- * the window, shifted by that much and with zeros for padding. Every term of the band's sums is then
- * one stretch of memory, in the order of the results. */
+/* What the routes with pixels in their lanes share. A band of rows is copied once for each column
+ * of the window, shifted by that much and with zeros for padding. Every term of the band's sums is
+ * then one stretch of memory, in the order of the results. */
 #ifndef ISOBIT_SIMD_WINDOW_PIXELS_H
 #define ISOBIT_SIMD_WINDOW_PIXELS_H
 
@@ -19,7 +19,7 @@ typedef struct banding {
     walk down, across;
     int64_t members, sources, targets;
     int64_t band_rows, bands, unit_members, block_targets, blocks, units, task_units;
-    int64_t phases, extra_rows;         /* rows of a band's copies: modulo the stride, and below it */
+    int64_t phases, extra_rows; /* rows of a band's copies: modulo the stride, and below it */
     int64_t copy_length, source_length; /* of one copy, and of all those of a plane */
 } banding;
 
@@ -61,7 +61,8 @@ INLINE int64_t tap_offset(const banding *it, int64_t down, int64_t across) {
 /* The pixels of the next tile, when so many are left. The last few are evened out. */
 INLINE int64_t tile_pixels(int64_t left) {
     int64_t vectors = isobit_divide_up(left, LANES);
-    return isobit_min(left, LANES * isobit_divide_up(vectors, isobit_divide_up(vectors, TILE_VECTORS)));
+    return isobit_min(left,
+                      LANES * isobit_divide_up(vectors, isobit_divide_up(vectors, TILE_VECTORS)));
 }
 
 typedef struct pixel_rows {

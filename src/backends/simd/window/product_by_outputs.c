@@ -113,8 +113,8 @@ static void run_task(const void *given, int64_t task, isobit_worker *worker) {
             own = task / it->row_tasks % it->blocks * it->block_outputs;
     int64_t output = group * it->group_outputs + own, pixels = (end - first) * call->columns;
     output_run at = {space.offsets, space.weights,
-              .outputs = isobit_min(it->block_outputs, it->group_outputs - own),
-              .pitch = it->block_outputs};
+                     .outputs = isobit_min(it->block_outputs, it->group_outputs - own),
+                     .pitch = it->block_outputs};
     stage_pixels(it, &space, group, first, end);
 
     for (int64_t start = 0; start < it->terms; start += ISOBIT_RUN) {

@@ -58,7 +58,11 @@ static void run_units(const void *given, int64_t task, isobit_worker *worker) {
 }
 
 static walk walk_along(const isobit_window *window, int axis, int64_t size, int64_t places) {
-    return (walk){size, places, window->stride[axis], window->size[axis], -window->padding[axis],
+    return (walk){size,
+                  places,
+                  window->stride[axis],
+                  window->size[axis],
+                  -window->padding[axis],
                   window->dilation[axis]};
 }
 

@@ -35,7 +35,8 @@ void restore_strong_zeros(const isobit_window_call *call, bool by_x, int64_t beg
 
 INLINE int64_t threads_for_product(const isobit_window_call *call, const isobit_context *context) {
     double results = (double)isobit_window_results(call);
-    return isobit_useful_threads(context, results * (double)(isobit_window_terms(call) + 16), 150000);
+    return isobit_useful_threads(context, results * (double)(isobit_window_terms(call) + 16),
+                                 150000);
 }
 
 #endif

@@ -24,15 +24,20 @@ typedef struct workspace {
 } workspace;
 
 static int64_t lay_out(const job *it, char *scratch, workspace *space) {
-    const int64_t size = sizeof(real), terms = isobit_round_up(it->block_channels * it->taps + TILE_ROWS, 8);
+    const int64_t size = sizeof(real),
+                  terms = isobit_round_up(it->block_channels * it->taps + TILE_ROWS, 8);
     int64_t runs = ISOBIT_RUN * it->block_outputs * size;
     int64_t totals = runs + terms * it->block_outputs * size;
     int64_t offsets = totals + (totals - runs), term_offsets = offsets + ISOBIT_RUN * 8;
     int64_t corners = term_offsets + terms * 8, staged = corners + terms * 8;
     if (scratch)
-        *space = (workspace){(real *)scratch, (real *)(scratch + runs), (real *)(scratch + totals),
-                             (int64_t *)(scratch + offsets), (int64_t *)(scratch + term_offsets),
-                             (const char **)(scratch + corners), (real *)(scratch + staged)};
+        *space = (workspace){(real *)scratch,
+                             (real *)(scratch + runs),
+                             (real *)(scratch + totals),
+                             (int64_t *)(scratch + offsets),
+                             (int64_t *)(scratch + term_offsets),
+                             (const char **)(scratch + corners),
+                             (real *)(scratch + staged)};
     return staged + (it->in_place ? 0 : it->block_channels * it->layout.channel_length * size);
 }
 
@@ -73,7 +78,8 @@ static void run_task(const void *given, int64_t task, isobit_worker *worker) {
     list_offsets(&part, &it->layout, 0, terms, space.term_offsets);
     for (int64_t i = 0; i < count + TILE_ROWS * it->block_outputs; i += LANES)
         vstore(space.totals + i, NUMBER(it->task_images > 1 ? 0.0 : -0.0));
-    output_run at = {space.offsets, space.packed, .outputs = isobit_min(it->block_outputs, outputs - own),
+    output_run at = {space.offsets, space.packed,
+                     .outputs = isobit_min(it->block_outputs, outputs - own),
                      .pitch = it->block_outputs, .ahead = (const char *)space.packed};
     for (int64_t image = first; image < first + it->task_images; image++) {
         const real *y = (const real *)call->y + (image * call->outputs + output) * pixels;
@@ -81,8 +87,8 @@ static void run_task(const void *given, int64_t task, isobit_worker *worker) {
             const bool is_alone = pixels <= ISOBIT_RUN;
             at.length = isobit_min(ISOBIT_RUN, pixels - start);
             at.is_first = !is_alone && start % ISOBIT_GROUP == 0;
-            find_pixels(it, &part, &space, image * call->channels + group * channels + channel, start,
-                        at.length);
+            find_pixels(it, &part, &space, image * call->channels + group * channels + channel,
+                        start, at.length);
             pack_panels(space.packed, y + start, 1, pixels, at.length, at.outputs);
             add_output_run(at, space.corners, terms, is_alone ? space.totals : space.runs);
             const int64_t end = start + at.length;
