@@ -5,8 +5,8 @@
 
 #include "backends/simd/gemm/tile.h"
 
-#define BLOCK_OUTPUTS (512 / (int64_t)sizeof(real)) /* a run of them is 128 KiB, and stays in L2   \
-                                                     */
+/* A run of them is 128 KiB, and stays in L2. */
+#define BLOCK_OUTPUTS (512 / (int64_t)sizeof(real))
 
 /* One run of some pixels against a block of outputs. */
 typedef struct output_run {
