@@ -110,11 +110,12 @@ static void products_with_their_own_transposes(void) {
     }
 }
 
-/* Shapes past the planner's caps on a block, and those that split the terms by groups. */
+/* Shapes past the planner's caps on a block, and those that split the terms: by groups, or by
+ * runs and stretches of columns at once. */
 static void largest_plans(void) {
     static const int64_t shapes[][3] = {{2100, 40, 300}, {6200, 24, 260}, {1100, 1500, 260},
                                         {260, 2, 66000}, {2, 520, 66000}, {2, 3, 1200000},
-                                        {1, 20000, 600}};
+                                        {1, 20000, 600}, {1, 2500, 770},  {2, 1300, 700}};
     for (int i = 0; i < ISOBIT_COUNT(shapes) && !is_reduced_run(); i++) {
         isobit_precision precision = i % 2 ? ISOBIT_F32 : ISOBIT_F64;
         fixture it = random_product(precision, shapes[i][0], shapes[i][1], shapes[i][2], 1, COLUMNS,

@@ -56,7 +56,8 @@ static void many_cores_all_get_work(void) {
         isobit_product p = {shape[0], shape[1], shape[2], 1, ISOBIT_F32, .alpha = 1};
         gemm_plan plan = plan_for(&p, 32, 64);
         CHECK(plan.threads == 32);
-        CHECK((plan.piece ? plan.round_pieces : plan.row_blocks * plan.column_blocks) >= 30);
+        CHECK((plan.piece ? plan.round_pieces * plan.piece_parts
+                          : plan.row_blocks * plan.column_blocks) >= 30);
     }
     isobit_product tiny = {20, 20, 20, 1, ISOBIT_F32, .alpha = 1};
     CHECK(plan_for(&tiny, 32, 64).threads == 1);

@@ -60,8 +60,9 @@ typedef struct gemm_plan {
     /* Either a task is a block of C, for one or more members of the batch... */
     int64_t block_rows, block_columns, row_blocks, column_blocks, task_members;
     int64_t groups_offset; /* two arrays of sums in scratch, if k is past one group */
-    /* ...or, if `piece` is not zero, a range of runs or groups of that many terms. */
-    int64_t piece, round_pieces;
+    /* ...or, if `piece` is not zero, a range of runs or groups of that many terms, for one of
+     * `piece_parts` stretches of C's columns. */
+    int64_t piece, round_pieces, piece_columns, piece_parts;
 } gemm_plan;
 
 #define SMALL_STACK_BYTES (16 * ISOBIT_KIB)

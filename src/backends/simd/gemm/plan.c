@@ -5,7 +5,8 @@
 #include "runtime/profile.h"
 
 #define STREAM_MAX_ROWS 16
-#define NEAR_BYTES 256 /* the stride up to which the CPU prefetches well by itself */
+#define PAGE_BYTES 4096 /* past which the CPU does not prefetch */
+#define NEAR_BYTES 256  /* the stride up to which the CPU prefetches well by itself */
 #define TASK_SCRATCH_BYTES (6 * ISOBIT_MIB) /* for packed A and for sums, each */
 #define ROUND_BYTES (2 * ISOBIT_MIB)        /* for the pieces' sums between two folds */
 #define CYCLES_PER_THREAD 6000              /* less work does not pay for handing it over */
@@ -132,6 +133,19 @@ static int64_t even_part(int64_t total, int64_t parts, int64_t most, int64_t mul
     return isobit_min(total, isobit_round_up(isobit_divide_up(total, parts), multiple));
 }
 
+/* Into how many stretches a streamed B's rows are cut, so that few runs still keep all the threads
+ * busy. Each is at least a page. */
+static int64_t stream_parts(const gemm_plan *plan, const machine *on) {
+    int64_t runs = isobit_divide_up(plan->product.k, ISOBIT_RUN), best = 1;
+    int64_t most = isobit_min(plan->product.n * on->size / PAGE_BYTES, plan->threads);
+    for (int64_t parts = 2; parts <= most; parts++) {
+        int64_t turns = isobit_divide_up(runs * parts, plan->threads);
+        if (20 * turns * best < 19 * isobit_divide_up(runs * best, plan->threads) * parts)
+            best = parts;
+    }
+    return best;
+}
+
 /* Splitting k pays when C is small beside the operands: each thread then reads only its own terms,
  * in long stretches of memory. */
 static void split_terms(gemm_plan *plan, const machine *on) {
@@ -140,12 +154,19 @@ static void split_terms(gemm_plan *plan, const machine *on) {
     bool small_c = route == ROUTE_STREAM
                        ? p->m <= 4 && p->n <= 16384
                        : p->m <= 256 && p->n <= 256 && p->k >= 16 * isobit_max(p->m, p->n);
-    if (!small_c || p->batch >= plan->threads || p->k < 2 * ISOBIT_RUN * plan->threads) return;
+    if (!small_c || p->batch >= plan->threads) return;
+    /* Cutting such a B between its columns alone would leave each thread under a page a row. */
+    bool is_narrow = route == ROUTE_STREAM && p->n * on->size < PAGE_BYTES * plan->threads;
+    int64_t runs = p->k / ISOBIT_RUN, parts = is_narrow ? stream_parts(plan, on) : 1;
+    bool has_enough = runs >= 2 && runs * parts >= (is_narrow ? 1 : 2) * plan->threads;
     int64_t pieces = ROUND_BYTES * isobit_min(plan->threads, 4) / (p->m * p->n * on->size);
-    if (pieces < 2 * plan->threads || (route == ROUTE_DOT && p->k <= ISOBIT_GROUP)) return;
+    if (!has_enough || pieces < isobit_min(runs, 2 * plan->threads)) return;
+    if (route == ROUTE_DOT && p->k <= ISOBIT_GROUP) return;
     bool by_groups = route == ROUTE_DOT || p->k >= 8 * ISOBIT_GROUP * plan->threads;
     plan->piece = by_groups ? ISOBIT_GROUP : ISOBIT_RUN;
     plan->round_pieces = isobit_min(pieces, isobit_divide_up(p->k, plan->piece));
+    plan->piece_columns = even_part(p->n, parts, ISOBIT_MAX_SIZE, on->tile_columns);
+    plan->piece_parts = isobit_divide_up(p->n, plan->piece_columns);
 }
 
 /* Cuts C into the grid that should finish soonest. Each block repeats some reading and packing, but

@@ -6,6 +6,7 @@
 
 #define UNSHARED_WORK 16384 /* vector multiply-adds that are over before planning would pay */
 #define MIRROR_ROWS 64
+#define FOLD_BYTES_PER_THREAD (96 * ISOBIT_KIB)
 
 /* Makes the product store its plain sums in a compact array. */
 static void redirect(isobit_product *p, char *sums, double beta) {
@@ -68,38 +69,62 @@ typedef struct piece_round {
     const gemm_plan *plan;
     isobit_product product;
     int64_t first, count, per_task, slot_bytes;
-    char *slots;
+    int64_t fold_bytes; /* of each slot, for one task of the fold */
+    char *total, *group, *slots;
 } piece_round;
 
 static void run_pieces(const void *job, int64_t task, isobit_worker *worker) {
     const piece_round *round = job;
     const gemm_plan *plan = round->plan;
-    int64_t end = isobit_min((task + 1) * round->per_task, round->count);
-    for (int64_t i = task * round->per_task; i < end && isobit_advance(worker, 0); i++) {
+    int64_t first = task / plan->piece_parts * round->per_task;
+    int64_t end = isobit_min(first + round->per_task, round->count);
+    for (int64_t i = first; i < end && isobit_advance(worker, 0); i++) {
         isobit_product p = round->product;
         isobit_select_terms(&p, (round->first + i) * plan->piece, plan->piece);
         redirect(&p, round->slots + i * round->slot_bytes, 0);
-
+        isobit_select_block(&p, 0, p.m, task % plan->piece_parts * plan->piece_columns,
+                            plan->piece_columns);
         multiply_block(plan, &p, worker);
     }
 }
 
 /* Starts `sum` from its first term, or adds a later one. */
-static void accumulate(const piece_round *round, char *sum, const char *term, bool first) {
+static void accumulate(const piece_round *round, char *sum, const char *term, int64_t offset,
+                       bool first) {
+    int64_t bytes = isobit_min(round->fold_bytes, round->slot_bytes - offset);
     if (first)
-        memcpy(sum, term, (size_t)round->slot_bytes);
+        memcpy(sum + offset, term + offset, (size_t)bytes);
     else
-        round->plan->variant->add(sum, term, round->product.m * round->product.n);
+        round->plan->variant->add(sum + offset, term + offset,
+                                  bytes / isobit_element_size(round->product.precision));
 }
 
-static void fold_round(const piece_round *round, char *group, char *total) {
-    int64_t piece = round->plan->piece;
+/* Adds the pieces in order, for one stretch of C. */
+static void fold_pieces(const void *job, int64_t task, isobit_worker *worker) {
+    const piece_round *round = job;
+    int64_t piece = round->plan->piece, offset = task * round->fold_bytes;
+    (void)worker;
     for (int64_t i = 0; i < round->count; i++) {
         int64_t start = (round->first + i) * piece, end = start + piece;
-        accumulate(round, group, round->slots + i * round->slot_bytes, start % ISOBIT_GROUP == 0);
+        accumulate(round, round->group, round->slots + i * round->slot_bytes, offset,
+                   start % ISOBIT_GROUP == 0);
         if (end % ISOBIT_GROUP == 0 || end >= round->product.k)
-            accumulate(round, total, group, start < ISOBIT_GROUP);
+            accumulate(round, round->total, round->group, offset, start < ISOBIT_GROUP);
     }
+}
+
+static isobit_status run_round(piece_round *round, isobit_context *context) {
+    const gemm_plan *plan = round->plan;
+    round->per_task = isobit_divide_up(round->count, 16 * plan->threads);
+    int64_t tasks = isobit_divide_up(round->count, round->per_task) * plan->piece_parts;
+    isobit_status status =
+        isobit_run_tasks(context, run_pieces, round, tasks, plan->threads, plan->scratch_bytes);
+    if (status) return status;
+    tasks =
+        isobit_clamp(round->count * round->slot_bytes / FOLD_BYTES_PER_THREAD, 1, plan->threads);
+    round->fold_bytes = isobit_round_up(isobit_divide_up(round->slot_bytes, tasks), 256);
+    tasks = isobit_divide_up(round->slot_bytes, round->fold_bytes);
+    return isobit_run_tasks(context, fold_pieces, round, tasks, tasks, plan->scratch_bytes);
 }
 
 static isobit_status run_split(const gemm_plan *plan, isobit_context *context) {
@@ -108,20 +133,17 @@ static isobit_status run_split(const gemm_plan *plan, isobit_context *context) {
     int64_t pieces = isobit_divide_up(whole->k, plan->piece);
     char *total = isobit_scratch_take((plan->round_pieces + 2) * slot_bytes);
     if (!total) return ISOBIT_ERROR_MEMORY;
-    char *group = total + slot_bytes;
+    char *group = total + slot_bytes, *slots = group + slot_bytes;
     if (!isobit_product_is_whole(whole)) /* the fold also adds what no piece writes */
-        memset(group + slot_bytes, 0, (size_t)(plan->round_pieces * slot_bytes));
+        memset(slots, 0, (size_t)(plan->round_pieces * slot_bytes));
     isobit_status status = ISOBIT_OK;
     for (int64_t member = 0; member < whole->batch && !status; member++) {
-        piece_round round = {plan, *whole, 0, 0, 0, slot_bytes, group + slot_bytes};
+        piece_round round = {plan,           *whole,         .slot_bytes = slot_bytes,
+                             .total = total, .group = group, .slots = slots};
         isobit_select_member(&round.product, member);
         for (; round.first < pieces && !status; round.first += round.count) {
             round.count = isobit_min(plan->round_pieces, pieces - round.first);
-            round.per_task = isobit_divide_up(round.count, 16 * plan->threads);
-            status = isobit_run_tasks(context, run_pieces, &round,
-                                      isobit_divide_up(round.count, round.per_task), plan->threads,
-                                      plan->scratch_bytes);
-            if (!status) fold_round(&round, group, total);
+            status = run_round(&round, context);
         }
         if (!status) plan->variant->finish(&round.product, total);
     }
