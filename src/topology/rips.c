@@ -72,7 +72,7 @@ isobit_status isobit_rips(const isobit_rips_args *args, isobit_barcode **barcode
     isobit_list edges = {0};
     isobit_cloud counted = {.count = own.x.count};
     isobit_rips_call call = {
-        .graph = {{own.precision, own.metric, own.coordinates, counted, counted, true, 0},
+        .graph = {{own.precision, own.metric, own.coordinates, counted, counted, .within = true},
                   0,
                   &budget,
                   &edges},
