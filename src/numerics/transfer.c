@@ -54,7 +54,7 @@ INLINE void transfer_as(isobit_precision type, bool stores, isobit_elements all,
 /* The entry points let through only the types that are computed in this one. */
 INLINE void transfer(bool stores, isobit_elements all, real *numbers, int64_t step) {
     if (all.type == REAL_TYPE) transfer_as(REAL_TYPE, stores, all, numbers, step);
-    if (REAL_TYPE != ISOBIT_F32) return;
+    if (ISOBIT_REAL_BITS != 32) return;
     if (all.type == ISOBIT_F16) transfer_as(ISOBIT_F16, stores, all, numbers, step);
     if (all.type == ISOBIT_BF16) transfer_as(ISOBIT_BF16, stores, all, numbers, step);
 }

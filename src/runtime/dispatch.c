@@ -239,7 +239,8 @@ isobit_status isobit_dispatch_child(isobit_parent parent, const isobit_request *
     if (stopped) return stopped;
     isobit_child child;
     isobit_conditions alone;
-    return end_child(&child, offer(start_child(&child, parent, &alone), request, call));
+    isobit_status status = offer(start_child(&child, parent, &alone), request, call);
+    return end_child(&child, status);
 }
 
 isobit_status isobit_run_child(isobit_parent parent, isobit_kernel_fn *kernel, const void *call) {

@@ -94,13 +94,20 @@ wave_array isobit_wave_model_array(const isobit_wave_problem *problem, const cha
     return (wave_array){name, data, true, problem->axes, {shape[0], shape[1], shape[2]}};
 }
 
-static isobit_status refuse_value(wave_array array, int64_t count, int64_t index, double value,
+/* The elements of one slice, whose first axis is `first`. */
+static int64_t count_from(wave_array array, int first) {
+    int64_t count = 1;
+    for (int a = first; a < array.rank; a++) count *= array.shape[a];
+    return count;
+}
+
+static isobit_status refuse_value(wave_array array, int64_t index, double value,
                                   wave_range allowed) {
     char place[128] = "";
     for (int a = 0; a < array.rank; a++) {
-        count /= array.shape[a];
-        isobit_append(place, sizeof place, "%s%" PRId64, a ? ", " : "",
-                      index / count % array.shape[a]);
+        int64_t slice = isobit_max(count_from(array, a + 1), 1);
+        isobit_append(place, sizeof place, "%s%" PRId64, a ? ", " : "", index / slice);
+        index %= slice;
     }
     const char *kind = allowed.low > 0 ? "positive" : allowed.low == 0 ? "non-negative" : "finite";
     if (isnan(value)) return REFUSE("%s[%s] is NaN, but must be %s", array.name, place, kind);
@@ -108,15 +115,9 @@ static isobit_status refuse_value(wave_array array, int64_t count, int64_t index
                   allowed.low, allowed.high);
 }
 
-static int64_t count_of(wave_array array) {
-    int64_t count = 1;
-    for (int a = 0; a < array.rank; a++) count *= array.shape[a];
-    return count;
-}
-
 isobit_status isobit_wave_check_values(isobit_precision precision, wave_array array,
                                        wave_range allowed, wave_range *found) {
-    int64_t count = count_of(array);
+    int64_t count = count_from(array, 0);
     if (count == 0 || (!array.data && array.optional)) return ISOBIT_OK;
     if (!array.data) return REFUSE("%s is null", array.name);
     wave_range seen =
@@ -124,7 +125,7 @@ isobit_status isobit_wave_check_values(isobit_precision precision, wave_array ar
     bool is_fine = is_within(seen.low, allowed) && is_within(seen.high, allowed);
     for (int64_t i = 0; !is_fine && i < count; i++) {
         double value = load_real(precision, array.data, i);
-        if (!is_within(value, allowed)) return refuse_value(array, count, i, value, allowed);
+        if (!is_within(value, allowed)) return refuse_value(array, i, value, allowed);
     }
     if (found) *found = seen;
     return ISOBIT_OK;
@@ -133,7 +134,7 @@ isobit_status isobit_wave_check_values(isobit_precision precision, wave_array ar
 /* An array is searched, and a resident one comes to the host, only to have its fault named. */
 isobit_status isobit_wave_check_anywhere(const isobit_wave_problem *problem, wave_array array,
                                          wave_range allowed, wave_range *found) {
-    int64_t count = count_of(array);
+    int64_t count = count_from(array, 0);
     wave_inputs inputs = {0};
     isobit_status status = ISOBIT_OK;
     if (count && array.data) {

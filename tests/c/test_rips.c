@@ -162,10 +162,12 @@ static void larger_clouds(void) {
     }
 }
 
+/* The cases that ask have too many simplices for the reference. */
+static bool has_fast_path(void) { return next_simd_path(ISOBIT_FORMULA_RIPS, &(int32_t){0}); }
+
 /* Few neighbours to a point, so that the collapse works on lists. */
 static void sparse_clouds(void) {
-    int32_t first = 0;
-    for (int i = 0; i < scaled(3) && next_simd_path(ISOBIT_FORMULA_RIPS, &first); i++, first = 0) {
+    for (int i = 0; i < scaled(3) && has_fast_path(); i++) {
         isobit_rips_args args = random_options(3, 3);
         args.threshold = 0.11;
         CHECK(check_paths(with_cloud(args, 1000, 2, UNIFORM), ISOBIT_BACKEND_SIMD) > 0);
@@ -174,7 +176,7 @@ static void sparse_clouds(void) {
 
 /* Threads judge batches of the collapse, share the lists and take pivots from each other. */
 static void many_threads_find_the_same_bars(void) {
-    for (int i = 0; i < scaled(12); i++) {
+    for (int i = 0; i < scaled(12) && has_fast_path(); i++) {
         isobit_rips_args args = random_options(2 + i % 2, 2 + i % 2);
         if (i % 3 == 0) args.threshold = 0.13;
         args = i % 3 == 0   ? with_cloud(args, 1000, 2, UNIFORM)
@@ -198,7 +200,7 @@ static void many_threads_find_the_same_bars(void) {
 
 /* Enough edges for threads to share the trim, and close the gaps that it leaves. */
 static void threads_trim_to_the_cone(void) {
-    for (int i = 0; i < scaled(4); i++) {
+    for (int i = 0; i < scaled(4) && has_fast_path(); i++) {
         isobit_rips_args args =
             with_cloud(random_options(1, 1), random_between(300, 400), 8, UNIFORM);
         isobit_barcode *found[2];

@@ -132,7 +132,7 @@ static void run_links(const chain *it, void *const *at, void *result, int64_t be
     cursor cursors[MOST_LEAVES];
     for (int i = 0; i < it->leaf_count; i++) cursors[i] = cursor_at(&it->leaves[i].layout, begin);
     for (int i = 0; i < it->link_count; i++) operands[MOST_LEAVES + i] = (operand){tiles[i], LANES};
-    while (begin < end && it->link_count) {
+    while (begin < end && it->link_count > 0) {
         const int64_t stop = isobit_min(begin + BLOCK, end);
         for (int i = 0; i < it->leaf_count; i++) {
             const leaf *own = &it->leaves[i];

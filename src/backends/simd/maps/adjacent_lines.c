@@ -2,6 +2,7 @@
  * transposed in registers. What rounds nothing is folded along the line instead. */
 #include "backends/simd/maps/line_ops.h"
 
+/* NOLINTNEXTLINE(misc-redundant-expression): with AVX-512, a line is one vector */
 enum { VECTORS = LINE / LANES, SHORTEST_FOLD = 4 * LANES, FOLD_PIECE = 64 * ISOBIT_RUN };
 
 /* Runs of one length, which wait until there is one for each lane. */

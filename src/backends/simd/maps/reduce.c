@@ -20,7 +20,7 @@ typedef struct softmax_job {
  * exponentials leave time to fetch the x and y that lie `ahead`. */
 INLINE void scale_stretch(bool divides, bool moves, const real *x, const real *operands,
                           int64_t count, int64_t ahead, real *y) {
-    const vec fixed = vsplat(*operands);
+    const vec fixed = moves ? vzero() : vsplat(*operands);
     int64_t i = 0;
     for (; i + ABREAST * LANES <= count; i += ABREAST * LANES) {
         vec v[ABREAST];
@@ -61,7 +61,7 @@ INLINE void scale_piece(bool divides, const softmax_job *it, int64_t task) {
         if (stretch < SHORT) {
             for (int64_t i = 0; i < count; i += LANES)
                 vstore(spread + waiting + i,
-                       moving ? load_some(moving + i, count - i) : vsplat(*operands));
+                       inner > 1 ? load_some(moving + i, count - i) : vsplat(*operands));
             waiting += count, moving = spread, span = 0;
             if (waiting >= SPREAD || at + count == end) span = waiting, waiting = 0;
         }

@@ -107,7 +107,7 @@ static void copy_planes(const banding *it, const real *from, int64_t planes, int
             copy(to + begin, from, end - begin, 1);
             for (int64_t k = 1; k <= gap; k++)
                 for (int64_t at = begin + width - k; at < end; at += width) to[at] = 0;
-        } else {
+        } else if (end) {
             const real *row = from;
             for (int64_t at = begin; at < end; at += width, row += down.stride * across.size) {
                 copy(to + at, row, width - gap, across.stride);

@@ -57,7 +57,7 @@ void restore_strong_zeros(const isobit_window_call *call, bool by_x, int64_t beg
         UNROLL(v, 4) probes[v] += vload(all + i + v * LANES);
     for (; i < end; i += LANES) probes[0] += load_some(all + i, end - i);
     vec probe = probes[0] + probes[1] + (probes[2] + probes[3]);
-    if (vall(probe == probe)) return;
+    if (vall(probe == probe)) return; /* NOLINT(misc-redundant-expression) */
     for (i = begin; i < end && isobit_advance(worker, 0); i++)
         if (isnan(all[i]))
             all[i] = real_canonical(

@@ -24,7 +24,7 @@ typedef struct workspace {
 static int64_t lay_out(const job *it, vec *scratch, workspace *space) {
     const int64_t pixels = it->band_rows * it->call->columns, sums = it->outputs * it->padded_terms;
     const int64_t y = it->channels * it->layout.channel_length, runs = y + it->outputs * pixels;
-    if (scratch) {
+    if (space) {
         int64_t *offsets = (int64_t *)(scratch + runs + 3 * sums);
         *space = (workspace){scratch,
                              scratch + y,

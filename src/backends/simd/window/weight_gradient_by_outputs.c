@@ -30,7 +30,7 @@ static int64_t lay_out(const job *it, char *scratch, workspace *space) {
     int64_t totals = runs + terms * it->block_outputs * size;
     int64_t offsets = totals + (totals - runs), term_offsets = offsets + ISOBIT_RUN * 8;
     int64_t corners = term_offsets + terms * 8, staged = corners + terms * 8;
-    if (scratch)
+    if (space)
         *space = (workspace){(real *)scratch,
                              (real *)(scratch + runs),
                              (real *)(scratch + totals),

@@ -35,7 +35,7 @@ static int64_t lay_out(const job *it, char *scratch, workspace *space) {
     int64_t phases = runs + cut->block_targets * TILE_COLUMNS * size;
     int64_t offsets = phases + stride[1] * cut->block_targets * phase_length(cut) * size;
     int64_t starts = offsets + cut->sources * 8, taps = starts + (stride[0] * stride[1] + 1) * 8;
-    if (scratch)
+    if (space)
         *space = (workspace){(real *)scratch,
                              (real *)(scratch + runs),
                              (real *)(scratch + phases),
