@@ -57,6 +57,7 @@ test-long: test
 	$(BUILD)/bin/test_huge
 	$(BUILD)/bin/test_map_errors 100900
 	$(RUN) pytest -m "long or packaging"
+	$(RUN) python tools/tidy.py --deep $(BUILD) build/package
 	tests/matrix.sh --long
 	tests/newcomer.sh
 

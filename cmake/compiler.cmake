@@ -22,7 +22,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wv
                     $<$<BOOL:${ISOBIT_WERROR}>:-Werror>)
 # In C a constant of an enum is an int, and serves as a number.
 add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang,AppleClang>:-Wno-enum-float-conversion>)
-add_compile_definitions(_GNU_SOURCE _DARWIN_C_SOURCE)
+add_compile_definitions(_GNU_SOURCE _DARWIN_C_SOURCE
+                        $<$<BOOL:${ISOBIT_IDLE_AVX512}>:ISOBIT_IDLE_AVX512>)
 include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 
 # A Mac can build for the other processor, and then CMAKE_SYSTEM_PROCESSOR still names its own.
@@ -76,7 +77,7 @@ function(isobit_add_variants result name)
         target_compile_definitions(${target} PRIVATE ISOBIT_WITH_BYTE_DOT=${isa}_dot)
       endif()
       target_compile_options(${target} PRIVATE ${ISOBIT_FLAGS_${isa}})
-      if(ISOBIT_IDLE_ISAS AND isa MATCHES "${ISOBIT_IDLE_ISAS}") # test builds that never run them
+      if(ISOBIT_IDLE_AVX512 AND isa MATCHES avx512) # test builds that never run them
         target_compile_options(${target} PRIVATE -O0 -g0 -fno-sanitize=all)
       endif()
       list(APPEND ${result} $<TARGET_OBJECTS:${target}>)

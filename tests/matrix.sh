@@ -7,14 +7,16 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 percent=2 # of the random cases, where an emulator runs them
-[[ ${1:-} == --long ]] && percent=10 && shift
+idle=-DISOBIT_IDLE_AVX512=ON # those kernels take as long to instrument as all the rest
+arm_level=-O1
+if [[ ${1:-} == --long ]]; then
+    percent=10 arm_level=-O3 && shift
+    if grep -qw avx512vl /proc/cpuinfo; then idle=-DISOBIT_IDLE_AVX512=OFF; fi
+fi
 # Emulators run these, each with the percentage as its argument; Bochs and TSan run the first list.
 kernel_tests=(test_identity test_special_values test_linear test_arrays test_distances test_rips
     test_wave_identity test_strided)
 programs=("${kernel_tests[@]}" test_arguments test_dispatch test_threads test_types)
-
-# Kernels that this CPU cannot run are not worth optimizing or instrumenting.
-idle=-DISOBIT_IDLE_ISAS=$(grep -qw avx512vl /proc/cpuinfo || echo avx512)
 
 build() {
     folder=build/$1 && shift
@@ -95,7 +97,7 @@ variant_bochs() {
 
 variant_aarch64() {
     build_static aarch64 -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
-        -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc
+        -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_C_FLAGS_RELEASE="$arm_level -DNDEBUG"
     run_under " (scalar|neon)" $((percent * 2)) qemu-aarch64 -cpu cortex-a53
     qemu-aarch64 -cpu cortex-a76 "$folder/bin/test_linear" $((percent * 2)) | grep passed # with SDOT
 }

@@ -1,5 +1,6 @@
 """Runs clang-tidy over the given build folders, once for each source file."""
 
+import argparse
 import json
 import os
 import subprocess
@@ -14,20 +15,28 @@ import numpy as np
 TIDY = ["clang-tidy", "--quiet", "--extra-arg=-Wno-ignored-optimization-argument"]
 # pip has removed the NumPy that the extension was built with.
 TIDY += [f"--extra-arg=-isystem{np.get_include()}"]
+# The analyzer's own budget, 225,000 states for each function, takes a quarter of an hour.
+QUICK = [f"--extra-arg={it}" for it in ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=5000")]
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("--deep", action="store_true", help="let the analyzer follow more paths")
+    options = parser.parse_args()
+    tidy = TIDY if options.deep else TIDY + QUICK
+
     # A file that is compiled in several variants is checked in the first.
     commands: dict[str, object] = {}
-    for folder in sys.argv[1:]:
-        for entry in json.loads((Path(folder) / "compile_commands.json").read_text()):
+    for folder in options.folders:
+        for entry in json.loads((folder / "compile_commands.json").read_text()):
             commands.setdefault(entry["file"], entry)
 
     with tempfile.TemporaryDirectory() as database:
         (Path(database) / "compile_commands.json").write_text(json.dumps(list(commands.values())))
 
         def passes(file: str) -> bool:
-            run = subprocess.run([*TIDY, "-p", database, file], capture_output=True)
+            run = subprocess.run([*tidy, "-p", database, file], capture_output=True)
             if run.returncode:
                 print((run.stdout or run.stderr).decode(), flush=True)
             return run.returncode == 0

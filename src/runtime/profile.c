@@ -108,6 +108,10 @@ static void probe(void) {
 #else
     isobit_read_linux_facts("", &facts);
 #endif
+#ifdef ISOBIT_IDLE_AVX512 /* a test build, which neither optimizes nor instruments those kernels   \
+                           */
+    facts.cpuid7_ebx &= ~LEAF7_AVX512;
+#endif
     this_machine = isobit_derive_profile(&facts);
 }
 
