@@ -144,7 +144,7 @@ static void maps(void) {
         call.y = random_view(random_type_in(wide), rank, shape, false);
         call.x = round % 7 ? random_operand(wide, &call.y) : call.y;
         for (int64_t i = 0; round % 7 == 0 && i < call.y.count; i++)
-            store_real(call.y.type, call.y.data, place_of(&call.y, rank, shape, i),
+            store_real(call.y.type, call.y.data, place_of(&call.y, call.y.rank, call.y.shape, i),
                        (double)(i % 50) / 9);
         call.second = random_operand(wide, &call.y);
         note("round %d", round);

@@ -134,7 +134,7 @@ tensor isobit_hlo_broadcast(module *m, tensor x, shape to) {
 
 tensor isobit_hlo_reduce(module *m, const char *name, tensor x, int64_t first, int64_t end) {
     shape left = {0}, kept = x.shape;
-    int64_t axes[MAX_RANK];
+    int64_t axes[MAX_RANK] = {0};
     for (int64_t axis = 0; axis < x.shape.rank; axis++) {
         if (axis < first || axis >= end)
             left.sizes[left.rank++] = x.shape.sizes[axis];
