@@ -8,9 +8,9 @@ cd "$(dirname "$0")/.."
 
 percent=2 # of the random cases, where an emulator runs them
 idle=-DISOBIT_IDLE_AVX512=ON # those kernels take as long to instrument as all the rest
-arm_level=-O1
+arm_level=-O1 sanitized_twins=OFF
 if [[ ${1:-} == --long ]]; then
-    percent=10 arm_level=-O3 && shift
+    percent=10 arm_level=-O3 sanitized_twins=ON && shift
     if grep -qw avx512vl /proc/cpuinfo; then idle=-DISOBIT_IDLE_AVX512=OFF; fi
 fi
 # Emulators run these, each with the percentage as its argument; Bochs and TSan run the first list.
@@ -54,7 +54,7 @@ variant_clang() {
 }
 
 variant_asan() {
-    build_sanitized asan address,undefined
+    build_sanitized asan address,undefined -DISOBIT_TWINS=$sanitized_twins
     run_native
 }
 

@@ -40,5 +40,6 @@ def test_fuzzing_finds_nothing(tmp_path, need, need_program, runs):
     (corpus / "labels").write_text('"","a","b"\n"a b",0\n"c",1,0\n')
     np.array([8067171840, 7, 2, 0, 1, 1, 0], "<i8").tofile(corpus / "dipha")  # of 6 k + 2 bytes
     options = f"-runs={runs} -seed=1 -max_len=1024 -malloc_limit_mb=64 -timeout=60"
+    options += " -rss_limit_mb=0"  # its peak would start from that of this process
     log = run(tmp_path / "fuzz", corpus, *options.split(), cwd=tmp_path, timeout=7200).stderr
     assert re.search(rf"Done {runs} runs", log)

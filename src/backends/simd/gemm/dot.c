@@ -143,7 +143,7 @@ void route_dots(const isobit_product *p, const gemm_blocking *blocking, isobit_w
         real sums[2 * LANES] = {0};
         vstore(sums, sum_members((const real *)p->a + first * x_lane, x_lane,
                                  (const real *)p->b + first * y_lane, y_lane, p->k));
-        emit_sums(&to, next, sums + next - first, 0, 1, count);
+        emit_sums(&to, next, sums + (next - first), 0, 1, count);
         if (!isobit_advance(worker, count * p->k)) return;
     }
 }
