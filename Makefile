@@ -14,6 +14,8 @@ VENV := build/venv
 USER_PATH := $(PATH)
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
+# Packages are installed uncompiled, and each program that a test starts would compile them again.
+unexport PYTHONDONTWRITEBYTECODE
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export MAKEFLAGS += --no-print-directory
 
