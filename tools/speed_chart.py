@@ -30,7 +30,7 @@ def main() -> None:
     axes.minorticks_off()
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)
-    axes.set_xlabel("Times as fast as the peer, on one and two cores of an Intel Ice Lake")
+    axes.set_xlabel("Times as fast as the peer, on one and two cores")
     figure.savefig(ROOT / "docs" / "speed.svg", metadata={"Date": None, "Creator": None})
 
 
