@@ -73,7 +73,7 @@ variant_minimal() {
         -DISOBIT_WITH_ACCELERATE=OFF -DISOBIT_WITH_METAL=OFF \
         -DCMAKE_C_FLAGS="-march=native -ffp-contract=fast -fassociative-math -ffinite-math-only"
     run_under "reference +scalar" "$percent" env
-    "$folder/bin/isobit" info | grep -q 'not compiled'
+    "$folder/bin/isobit" info | grep 'not compiled' >/dev/null # -q would break the pipe
 }
 
 variant_qemu() {
