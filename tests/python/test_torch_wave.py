@@ -1,0 +1,168 @@
+"""isobit.torch.simulate: its bits, its arguments and the derivatives that it refuses."""
+
+import gc
+import inspect
+
+import numpy as np
+import pytest
+from torch_support import PYTORCHS_WARNINGS, case, gradients, like, same, survey, tracked, weighted
+from wave_support import rich
+
+import isobit
+from isobit import wave
+
+pytestmark = PYTORCHS_WARNINGS
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _framework(need_module):
+    global torch, it
+    torch, it = need_module("torch"), isobit.torch
+
+
+@pytest.mark.parametrize("axes", [2, 3])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_simulation_and_its_derivatives_have_the_librarys_bits(axes, dtype):
+    (eps_r, _, currents), rest = survey(axes, shots=2, dtype=dtype, order=4, substeps="auto")
+    if axes == 3:
+        rest |= {"average": True, "source_components": [["x", "y"], ["z", "x"]]}
+    op = wave.linearize(eps_r, 0.02, currents=currents, bf16=True, **rest)
+
+    def simulate(eps_r, sigma, currents):
+        return it.simulate(eps_r, sigma, currents=currents, bf16=True, **rest)
+
+    inputs = tuple(map(torch.from_numpy, (eps_r, np.array(0.02), currents)))
+    traces, *found = gradients(simulate, inputs)
+    expected = op.vjp(like(traces).numpy())
+    same([traces, found[0]], [op.traces, expected.eps_r])
+    same(found[1:], [np.array(x, float) for x in (isobit.sum(expected.sigma), expected.currents)])
+    changes = tuple(map(like, inputs))
+    born = op.jvp(**dict(zip(["eps_r", "sigma", "currents"], changes, strict=True)))
+    same(torch.func.jvp(simulate, inputs, changes)[1], born)
+
+
+def test_the_simulation_takes_the_librarys_forms_of_arguments():
+    arguments = rich(3)
+    eps_r, pulses = arguments.pop("eps_r"), list(arguments["currents"][0])
+    forms = [
+        {"spacing": np.array(0.008), "pml": np.int64(2), "sigma": None, "debye": ()},
+        {"spacing": np.full(3, 0.008), "pml": wave.Layer(2, 1, 2, 0.1), "sigma": 0.1},
+        {"sigma": arguments["sigma"][::-1], "sources": arguments["sources"][:, ::-1]},
+        {"currents": [pulses], "source_components": "y", "receiver_components": [["x"] * 3]},
+    ]
+    for form in forms:
+        traces = it.simulate(torch.from_numpy(eps_r), **arguments | form)
+        same(traces, wave.simulate(eps_r, **arguments | form))
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_gradient_runs_the_forward_pass_once_and_then_frees_its_field(compiled, monkeypatch):
+    simulate, inputs = case("simulate", numpy=True)
+    runs, start = [], wave.Linearization.__init__
+    monkeypatch.setattr(wave.Problem, "run", None)
+    monkeypatch.setattr(
+        wave.Linearization, "__init__", lambda *a, **k: runs.append(1) or start(*a, **k)
+    )
+    gc.collect()
+    if compiled:
+        simulate = torch.compile(simulate, fullgraph=True, backend="aot_eager")
+    traces = simulate(*tracked(inputs))
+    assert len(it._wave._stored) == 1
+    traces.sum().backward()
+    assert len(runs) == 1 and not it._wave._stored
+
+
+def test_the_simulation_has_each_argument_of_the_librarys():
+    def names(function):
+        return set(inspect.signature(function).parameters)
+
+    left_out = {"arguments", "dtype", "executor"}
+    assert names(it.simulate) == (names(wave.Problem) | names(wave.linearize)) - left_out
+
+
+def test_the_simulation_refuses_derivatives_that_it_lacks():
+    (eps_r, sigma, currents), rest = survey()
+    eps_r, mu_r = tracked(map(torch.from_numpy, (eps_r, rest.pop("mu_r"))))
+    with pytest.raises(NotImplementedError, match="eps_r, sigma and currents only"):
+        it.simulate(eps_r, sigma, currents=currents, mu_r=mu_r, **rest).sum().backward()
+    loss = weighted(lambda eps_r: it.simulate(eps_r, sigma, currents=currents, **rest))
+    with pytest.raises(NotImplementedError, match="first derivatives only"):
+        torch.func.grad(lambda eps_r: torch.func.grad(loss)(eps_r).sum())(eps_r)
+
+
+FIXED = {
+    "a pole's time": (1e-10, lambda x: {"debye": [(0.3, x)]}),
+    "a pole's strength": (0.3, lambda x: {"debye": [(x, 1e-10)]}),
+    "dt": (1e-11, lambda x: {"dt": x}),
+    "spacing": (0.008, lambda x: {"spacing": x.expand(2)}),
+    "a pml coefficient": (1.5, lambda x: {"pml": wave.Layer(2, x, 2, 0.1)}),
+    "mu_r": (1.5, lambda x: {"mu_r": [[x] * 12] * 9}),
+    "conductors": (0.0, lambda x: {"conductors": x}),
+    "budget": (1e9, lambda x: {"budget": x}),
+}
+
+
+@pytest.mark.parametrize("name", FIXED)
+def test_a_derivative_by_a_fixed_argument_is_refused_by_name(name):
+    (eps_r, sigma, currents), rest = survey()
+    eps_r, (value, argument) = torch.from_numpy(eps_r), FIXED[name]
+    x = torch.tensor(value, dtype=torch.float64)
+
+    def loss(eps_r, x):
+        return it.simulate(eps_r, sigma, currents=currents, **rest | argument(x)).sum()
+
+    def outer(x):
+        return loss(eps_r, x) * torch.func.grad(lambda y: y * loss(eps_r, x))(x.new_ones(()))
+
+    for derivative in (
+        lambda: loss(*tracked([eps_r, x])).backward(),
+        lambda: torch.func.grad(loss, 1)(eps_r, x),
+        lambda: torch.func.jvp(lambda x: loss(eps_r, x), (x,), (x,)),
+        lambda: torch.func.grad(outer)(x),
+    ):
+        with pytest.raises(NotImplementedError, match=f"detach {name}$"):
+            derivative()
+
+    plain = {
+        key: torch.utils._pytree.tree_map_only(torch.Tensor, torch.Tensor.tolist, each)
+        for key, each in argument(x).items()
+    }
+
+    def plain_loss(eps_r):
+        return it.simulate(eps_r, sigma, currents=currents, **rest | plain).sum()
+
+    same(loss(eps_r, *tracked([x])), plain_loss(eps_r))
+    same(torch.func.grad(loss)(eps_r, x), torch.func.grad(plain_loss)(eps_r))
+    found = torch.func.jvp(lambda eps_r: loss(eps_r, x), (eps_r,), (eps_r,))
+    same(found, torch.func.jvp(plain_loss, (eps_r,), (eps_r,)))
+
+
+def test_currents_in_a_list_of_tensors_keep_their_derivatives():
+    (eps_r, sigma, currents), rest = survey()
+
+    def whole(x):
+        return it.simulate(torch.from_numpy(eps_r), sigma, currents=x, **rest)
+
+    def listed(x):
+        return whole([shot.unbind() for shot in x.unbind()])
+
+    x = (torch.from_numpy(currents),)
+    same(gradients(listed, x), gradients(whole, x))
+    same(torch.func.jvp(listed, x, x), torch.func.jvp(whole, x, x))
+
+
+def test_the_simulation_misreads_no_mask_set_or_path(tmp_path):
+    class Folder:
+        def __fspath__(self):
+            return str(tmp_path)
+
+    arguments = rich(3)
+    (eps_r,) = tracked([torch.from_numpy(arguments.pop("eps_r"))])
+    it.simulate(eps_r, **arguments, storage="disk", folder=Folder())
+    for name in ("sigma", "mu_r", "conductors", "sources", "receivers", "currents"):
+        masked = np.ma.masked_array(arguments[name], True)
+        for value in (masked, list(masked)):
+            with pytest.raises(TypeError, match=f"{name} .* masked"):
+                it.simulate(eps_r, **arguments | {name: value})
+    with pytest.raises(ValueError, match="source_components"):
+        it.simulate(eps_r, **arguments | {"source_components": {"x", "y"}})
