@@ -114,6 +114,13 @@ def shapes(random: Random, _threads: int) -> Iterator[Case]:
         yield product("matmul on random shapes", 1.2, a, b)
 
 
+def large(random: Random, _threads: int) -> Iterator[Case]:
+    for side in (512, 1001, 2048, 4096):
+        for dtype in (np.float32, np.float64):
+            a, b = normal(random, 2, side, side).astype(dtype)
+            yield product("large squares, which have no target", 0, a, b)
+
+
 def cosine_by_numpy(x: Any, y: Any) -> Any:
     x, y = (it / np.sqrt(np.einsum("ij,ij->i", it, it))[:, None] for it in (x, y))
     table = x @ y.T
@@ -152,5 +159,5 @@ def powers(random: Random, _threads: int) -> Iterator[Case]:
 
 
 GROUPS: dict[str, Group] = {
-    it.__name__: it for it in (calls, reductions, thin, batched, shapes, cosine, powers)
+    it.__name__: it for it in (calls, reductions, thin, batched, shapes, large, cosine, powers)
 }
