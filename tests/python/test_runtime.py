@@ -187,7 +187,7 @@ def test_a_bound_openmp_runtime_does_not_confine_the_pool(need, variable, first)
     """libgomp pins the main thread as it loads, as it does in `import torch`."""
     need(isobit.hardware().cores > 1 and ctypes.util.find_library("gomp"), "two cores and libgomp")
     code = f"""
-import ctypes, os, numpy, isobit
+import ctypes, os, time, numpy, isobit
 everywhere, before = os.sched_getaffinity(0), set(os.listdir("/proc/self/task"))
 {first}
 ctypes.CDLL("libgomp.so.1")
@@ -195,6 +195,9 @@ assert os.sched_getaffinity(0) < everywhere
 assert isobit.hardware().cores == {isobit.hardware().cores}
 isobit.exp(numpy.ones(1 << 20))
 helper = min(set(os.listdir("/proc/self/task")) - before)
+# Until it sleeps, a helper may narrow its own mask for a moment, to leave the caller's CPU.
+while open(f"/proc/self/task/{{helper}}/stat").read().split()[2] != "S":
+    time.sleep(0.01)
 assert os.sched_getaffinity(int(helper)) == everywhere
 """
     python(code, env=dict([variable.split("=")]))
