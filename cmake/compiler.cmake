@@ -55,28 +55,30 @@ endif()
 set(ISOBIT_FMA_ISAS ${ISOBIT_VECTOR_ISAS}) # those whose kernels can be identical
 list(REMOVE_ITEM ISOBIT_FMA_ISAS avx)
 
-# Compiles SOURCES for each of BITS (default: 32 and 64) and ISAS (default: none), and appends the
-# objects to the list variable that `result` names.
+# Compiles SOURCES for each of TYPES (default: f32 and f64) and ISAS (default: none), with the
+# compiler's OPTIONS, and appends the objects to the list variable that `result` names.
 function(isobit_add_variants result name)
-  cmake_parse_arguments(ARG "" "" "BITS;ISAS;SOURCES" ${ARGN})
-  if(NOT ARG_BITS)
-    set(ARG_BITS 32 64)
+  cmake_parse_arguments(ARG "" "" "TYPES;ISAS;OPTIONS;SOURCES" ${ARGN})
+  if(NOT ARG_TYPES)
+    set(ARG_TYPES f32 f64)
   endif()
   if(NOT ARG_ISAS)
     set(ARG_ISAS scalar)
   endif()
   foreach(isa IN LISTS ARG_ISAS)
-    foreach(bits IN LISTS ARG_BITS)
-      set(target isobit_${name}_${isa}_f${bits})
+    foreach(type IN LISTS ARG_TYPES)
+      set(target isobit_${name}_${isa}_${type})
       add_library(${target} OBJECT ${ARG_SOURCES})
-      target_compile_definitions(${target} PRIVATE ISOBIT_VECTOR=${isa} ISOBIT_REAL_BITS=${bits}
-                                                   ISOBIT_IS_SCALAR=$<STREQUAL:${isa},scalar>)
+      target_compile_definitions(${target} PRIVATE ISOBIT_VECTOR=${isa} ISOBIT_SUFFIX=${type}
+                                 ISOBIT_REAL_BITS=$<IF:$<IN_LIST:${type},f32$<SEMICOLON>c64>,32,64>
+                                 ISOBIT_IS_COMPLEX=$<IN_LIST:${type},c64$<SEMICOLON>c128>
+                                 ISOBIT_IS_SCALAR=$<STREQUAL:${isa},scalar>)
       string(REPLACE _dot "" plain ${isa})
       target_compile_definitions(${target} PRIVATE ISOBIT_WITHOUT_BYTE_DOT=${plain})
       if(${isa}_dot IN_LIST ISOBIT_BYTE_DOT_ISAS)
         target_compile_definitions(${target} PRIVATE ISOBIT_WITH_BYTE_DOT=${isa}_dot)
       endif()
-      target_compile_options(${target} PRIVATE ${ISOBIT_FLAGS_${isa}})
+      target_compile_options(${target} PRIVATE ${ISOBIT_FLAGS_${isa}} ${ARG_OPTIONS})
       if(ISOBIT_IDLE_AVX512 AND isa MATCHES avx512) # test builds that never run them
         target_compile_options(${target} PRIVATE -O0 -g0 -fno-sanitize=all)
       endif()

@@ -27,6 +27,7 @@ if(avx2 IN_LIST ISOBIT_VECTOR_ISAS)
 endif()
 
 include(dense/sources.cmake)
+include(linalg/sources.cmake)
 include(quant/sources.cmake)
 include(maps/sources.cmake)
 include(window/sources.cmake)

@@ -30,13 +30,14 @@ typedef enum isobit_status {
     ISOBIT_ERROR_MEMORY = 3,
     ISOBIT_ERROR_BACKEND = 4, /* the named backend, or the arrays' GPU, cannot take the call */
     ISOBIT_ERROR_IO = 5,
-    ISOBIT_ERROR_FORMAT = 6, /* a file's content is damaged or unsupported */
-    ISOBIT_CANCELLED = 7,    /* stopped by the progress callback; outputs are partly written */
-    ISOBIT_ERROR_DEVICE = 8  /* a GPU failed; what it held or was writing is lost */
+    ISOBIT_ERROR_FORMAT = 6,   /* a file's content is damaged or unsupported */
+    ISOBIT_CANCELLED = 7,      /* stopped by the progress callback; outputs are partly written */
+    ISOBIT_ERROR_DEVICE = 8,   /* a GPU failed; what it held or was writing is lost */
+    ISOBIT_ERROR_WORKSPACE = 9 /* memory ran out midway; outputs are partly written */
 } isobit_status;
 
 /* The types of elements. A call takes f32 and f64 unless it says otherwise, and refuses the rest by
- * name. f16 and bf16 are for storage: they are computed in f32. No formula is complex yet. */
+ * name. f16 and bf16 are for storage: they are computed in f32. */
 typedef enum isobit_precision {
     ISOBIT_F32 = 1,
     ISOBIT_F64 = 2,
@@ -76,7 +77,19 @@ typedef enum isobit_formula {
     ISOBIT_FORMULA_SIGMOID = 27,
     ISOBIT_FORMULA_MIN = 28,
     ISOBIT_FORMULA_SQUARE = 29,
-    ISOBIT_FORMULA_WINDOW_GRADIENT = 30
+    ISOBIT_FORMULA_WINDOW_GRADIENT = 30,
+    ISOBIT_FORMULA_VECTOR = 31,
+    ISOBIT_FORMULA_MATRIX_VECTOR = 32,
+    ISOBIT_FORMULA_STRUCTURED_PRODUCT = 33,
+    ISOBIT_FORMULA_TRIANGULAR = 34,
+    ISOBIT_FORMULA_LU = 35,
+    ISOBIT_FORMULA_CHOLESKY = 36,
+    ISOBIT_FORMULA_LDL = 37,
+    ISOBIT_FORMULA_QR = 38,
+    ISOBIT_FORMULA_LEAST_SQUARES = 39,
+    ISOBIT_FORMULA_EIGH = 40,
+    ISOBIT_FORMULA_SVD = 41,
+    ISOBIT_FORMULA_EIG = 42
 } isobit_formula;
 
 /* How a formula is called. */

@@ -73,6 +73,9 @@ typedef struct isobit_gemm_args {
     void *c;
     isobit_strides c_strides;
     const isobit_packed *packed; /* if set, stands in for the operand it was packed as */
+    /* For c64 and c128, and ignored in the real types. */
+    double alpha_imaginary, beta_imaginary;
+    int32_t conjugate_a, conjugate_b; /* non-zero to read the operand's conjugate */
 } isobit_gemm_args;
 
 /* The general form: batches, a packed operand, one triangle of C. */

@@ -32,6 +32,7 @@ _EXCEPTIONS: dict[int, type[Exception]] = {
     Status.ERROR_IO: OSError,
     Status.ERROR_FORMAT: ValueError,
     Status.ERROR_DEVICE: BackendError,
+    Status.ERROR_WORKSPACE: MemoryError,
 }
 
 

@@ -4,6 +4,7 @@
 
 #include "dense/formulas.h"
 #include "graph/formulas.h"
+#include "linalg/formulas.h"
 #include "maps/maps.h"
 #include "quant/formulas.h"
 #include "topology/formulas.h"
@@ -18,7 +19,8 @@
     ISOBIT_MAPS_FORMULAS(X) \
     ISOBIT_WINDOW_FORMULAS(X) \
     ISOBIT_TOPOLOGY_FORMULAS(X) \
-    ISOBIT_WAVE_FORMULAS(X)
+    ISOBIT_WAVE_FORMULAS(X) \
+    ISOBIT_LINALG_FORMULAS(X)
 /* clang-format on */
 
 #define ISOBIT_ALL_FORMULAS(X) ISOBIT_TUNED_FORMULAS(X) ISOBIT_GRAPH_FORMULAS(X)

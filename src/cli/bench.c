@@ -1,7 +1,6 @@
 /* isobit bench: the speed and the digest of each usable path, on one seeded case per formula. */
 #include <inttypes.h>
 #include <limits.h>
-#include <strings.h>
 
 #include "cli/command.h"
 #include "runtime/system.h"
@@ -67,22 +66,12 @@ static bool bench_formula(isobit_formula formula, isobit_precision precision, in
     return right;
 }
 
-static bool is_chosen(const invocation *call, isobit_formula formula) {
-    for (int i = 0; i < call->operand_count; i++)
-        if (strcasecmp(call->operands[i], NAME(FORMULA, formula)) == 0) return true;
-    return call->operand_count == 0;
-}
-
 static int run(const invocation *call) {
-    for (int i = 0; i < call->operand_count; i++) {
-        int32_t formula = 0;
-        if (isobit_parse_name(ISOBIT_NAMES_FORMULA, call->operands[i], &formula))
-            return usage_error(call->command, "%s", isobit_last_error());
-    }
+    if (check_formula_operands(call)) return EXIT_USAGE;
     int64_t threads = current_settings().threads;
     bool right = true;
     for (isobit_formula formula = 1; NAME(FORMULA, formula); formula++) {
-        if (!is_chosen(call, formula)) continue;
+        if (!is_formula_chosen(call, formula)) continue;
         for (isobit_precision precision = 1; NAME(PRECISION, precision); precision++)
             if (isobit_backend_serves(ISOBIT_BACKEND_REFERENCE, formula, precision))
                 right &= bench_formula(formula, precision, threads);

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include <stdarg.h>
+#include <strings.h>
 
 #include "runtime/profile.h"
 #include "runtime/text.h"
@@ -111,4 +112,19 @@ isobit_settings current_settings(void) {
     isobit_settings settings = {.struct_size = sizeof settings};
     isobit_get_settings(&settings);
     return settings;
+}
+
+int check_formula_operands(const invocation *call) {
+    for (int i = 0; i < call->operand_count; i++) {
+        int32_t formula = 0;
+        if (isobit_parse_name(ISOBIT_NAMES_FORMULA, call->operands[i], &formula))
+            return usage_error(call->command, "%s", isobit_last_error());
+    }
+    return EXIT_DONE;
+}
+
+bool is_formula_chosen(const invocation *call, isobit_formula formula) {
+    for (int i = 0; i < call->operand_count; i++)
+        if (strcasecmp(call->operands[i], NAME(FORMULA, formula)) == 0) return true;
+    return call->operand_count == 0;
 }

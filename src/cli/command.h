@@ -38,6 +38,11 @@ extern const command info_command, explain_command, verify_command, bench_comman
 __attribute__((format(printf, 2, 3))) int usage_error(const command *it, const char *format, ...);
 int library_failure(void);
 
+/* For a command whose operands name formulas, or with none stand for all. The first prints a usage
+ * error and returns its status, if one is unknown. */
+int check_formula_operands(const invocation *call);
+bool is_formula_chosen(const invocation *call, isobit_formula formula);
+
 /* On stderr, since the output may be on stdout. */
 void say_what_ran(const char *path, const char *what);
 

@@ -1,6 +1,7 @@
 /* isobit verify: checks every usable path. */
 #include "cli/verify.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #include "cli/command.h"
@@ -11,12 +12,13 @@
 const char *const outcome_names[] = {"skipped", "passed", "failed"};
 
 /* Lists the paths of one backend, or all, in each of their precisions. */
-static bool list_paths(report *all, int32_t only) {
+static bool list_paths(report *all, const invocation *call, int32_t only) {
     all->results = calloc(ISOBIT_TYPE_SLOTS * (size_t)isobit_path_count(), sizeof *all->results);
     if (!all->results) return false;
     for (int32_t i = 0; i < isobit_path_count(); i++) {
         isobit_path path = path_at(i);
         if (only != ISOBIT_BACKEND_AUTO && only != (int32_t)path.backend) continue;
+        if (!is_formula_chosen(call, path.formula)) continue;
         for (isobit_precision precision = 1; NAME(PRECISION, precision); precision++) {
             if (!(path.precisions & ISOBIT_BIT(precision))) continue;
             case_result *cases =
@@ -47,9 +49,12 @@ static int run(const invocation *call) {
     int32_t only = ISOBIT_BACKEND_AUTO;
     if (call->options[2] && isobit_parse_name(ISOBIT_NAMES_BACKEND, call->options[2], &only))
         return usage_error(call->command, "%s", isobit_last_error());
+    if (check_formula_operands(call)) return EXIT_USAGE;
+    if (recording && call->operand_count)
+        return usage_error(call->command, "--record needs every formula, so name none");
     isobit_reserve_output(call->options[0]);
     report all = {0};
-    isobit_status status = list_paths(&all, only)
+    isobit_status status = list_paths(&all, call, only)
                                ? ISOBIT_OK
                                : ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for the report");
     if (!status) verify_paths(&all, recording);
@@ -64,9 +69,10 @@ static int run(const invocation *call) {
 
 const command verify_command = {
     .name = "verify",
-    .arguments = "[--report FILE] [--record] [--backend NAME]",
+    .arguments = "[--report FILE] [--record] [--backend NAME] [FORMULA...]",
     .summary = "Checks every usable path against the pinned digests, and can write a JSON report. "
                "With --record it also tries this machine's GPUs, and admits those that pass.",
     .run = run,
+    .max_operands = INT_MAX,
     .options = {{"report", 0, true}, {"record", 0, false}, {"backend", 0, true}},
 };

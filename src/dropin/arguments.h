@@ -38,6 +38,29 @@ static inline isobit_strides column_major(int64_t leading, bool transposed) {
     return transposed ? (isobit_strides){leading, 1, 0} : (isobit_strides){1, leading, 0};
 }
 
+static inline isobit_matrix blas_matrix(const void *data, int64_t rows, int64_t columns,
+                                        int64_t leading) {
+    return (isobit_matrix){(void *)data, rows, columns, leading, 0};
+}
+
+/* ISOBIT_PART_ALL for a bad letter. */
+static inline isobit_part triangle_of(char uplo) {
+    return is_letter(uplo, 'L')   ? ISOBIT_PART_LOWER
+           : is_letter(uplo, 'U') ? ISOBIT_PART_UPPER
+                                  : ISOBIT_PART_ALL;
+}
+
+static inline isobit_reading reading_of(char trans) {
+    return is_letter(trans, 'T')   ? ISOBIT_TRANSPOSED
+           : is_letter(trans, 'C') ? ISOBIT_ADJOINT
+           : trans == 'R'          ? ISOBIT_CONJUGATED
+                                   : ISOBIT_AS_IS;
+}
+
+static inline bool is_complex(const blas_caller *caller) {
+    return isobit_type_of(caller->precision)->is_complex;
+}
+
 /* With a negative increment, the first element is the one at the highest address. */
 static inline void *first_element(const blas_caller *caller, const void *vector, int64_t length,
                                   int64_t increment) {

@@ -1,5 +1,5 @@
-/* libisobit_blas: BLAS under its usual names. routine_table.h lists the routines, products.c turns
- * each to an isobit product, and serve.c runs that. */
+/* libisobit_blas: BLAS and LAPACK under their usual names. A file for each group of routines checks
+ * their arguments, and turns each to a call of the public API, which serve.c runs. */
 #ifndef ISOBIT_DROPIN_H
 #define ISOBIT_DROPIN_H
 
@@ -7,9 +7,6 @@
 #include <stdbool.h>
 
 #include "dropin/routine_row.h"
-#include "dropin/routine_table.h"
-
-BLAS_ROUTINES(BLAS_DECLARE_ROUTINE)
 
 /* In a library that dlopen loads, glibc allocates a thread-local at a thread's first use, and
  * aborts if it cannot. In this model the few bytes come with the thread. */
@@ -19,9 +16,20 @@ BLAS_ROUTINES(BLAS_DECLARE_ROUTINE)
 #define BLAS_THREAD_LOCAL _Thread_local
 #endif
 
+/* The thread's settings, while a call is served under others. */
+typedef struct blas_service {
+    bool overridden;
+    isobit_settings saved;
+} blas_service;
+
+/* These two go around the calls of the public API that stand for one routine, which takes about
+ * `work` multiply-adds. The second prints a failure, and gives whether there was none. */
+void blas_begin(const blas_caller *caller, double work, blas_service *service);
+bool blas_end(const blas_caller *caller, const blas_service *service, isobit_status status);
+
 /* Computes a valid product, always with the reference's bits. Fills in the fields of `args` that
  * are the same for every routine. */
-void blas_serve(const blas_caller *caller, isobit_gemm_args *args);
+void blas_multiply(const blas_caller *caller, isobit_gemm_args *args);
 
 /* Whether this thread is inside a parallel region of any OpenMP runtime in the process. */
 bool blas_in_openmp_region(void);

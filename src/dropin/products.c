@@ -1,6 +1,24 @@
 /* The routines that are one isobit product, after BLAS's argument checks and quick returns. */
 #include "dropin/arguments.h"
 
+/* clang-format off */
+#define PRODUCT_ROUTINES(ROUTINE)                                                                     \
+    ROUTINE(dot, BOTH, REAL(sdot, ddot), ELEMENT,                                                  \
+            (INT, n), (IN, x), (INT, incx), (IN, y), (INT, incy))                                  \
+    ROUTINE(gemv, BOTH, REAL(sgemv, dgemv), VOID,                                                  \
+            (ORDER, order), (TRANS, trans), (INT, m), (INT, n), (SCALAR, alpha), (IN, a),          \
+            (INT, lda), (IN, x), (INT, incx), (SCALAR, beta), (OUT, y), (INT, incy))               \
+    ROUTINE(gemm, BOTH, REAL(sgemm, dgemm), VOID,                                                  \
+            (ORDER, order), (TRANS, trans_a), (TRANS, trans_b), (INT, m), (INT, n), (INT, k),      \
+            (SCALAR, alpha), (IN, a), (INT, lda), (IN, b), (INT, ldb), (SCALAR, beta), (OUT, c),   \
+            (INT, ldc))                                                                            \
+    ROUTINE(syrk, BOTH, REAL(ssyrk, dsyrk), VOID,                                                  \
+            (ORDER, order), (UPLO, uplo), (TRANS, trans), (INT, n), (INT, k), (SCALAR, alpha),     \
+            (IN, a), (INT, lda), (SCALAR, beta), (OUT, c), (INT, ldc))
+/* clang-format on */
+
+BLAS_EXPORT(PRODUCT_ROUTINES)
+
 void blas_gemm(const blas_caller *caller, blas_gemm_args *call) {
     /* The letters are checked before the swap, where CBLAS checks them. */
     int bad = !call->order                              ? BAD_ORDER
@@ -30,17 +48,17 @@ void blas_gemm(const blas_caller *caller, blas_gemm_args *call) {
     double alpha = real_scalar(caller, call->alpha), beta = real_scalar(caller, call->beta);
     if (m == 0 || n == 0 || ((alpha == 0 || k == 0) && beta == 1)) return;
     /* Posed as C^T = B^T A^T, so that C's rows are contiguous, which the kernels prefer. */
-    blas_serve(caller, &(isobit_gemm_args){.m = n,
-                                           .n = m,
-                                           .k = k,
-                                           .alpha = alpha,
-                                           .beta = beta,
-                                           .a = call->b,
-                                           .a_strides = column_major(call->ldb, !b_transposed),
-                                           .b = call->a,
-                                           .b_strides = column_major(call->lda, !a_transposed),
-                                           .c = call->c,
-                                           .c_strides = column_major(call->ldc, true)});
+    blas_multiply(caller, &(isobit_gemm_args){.m = n,
+                                              .n = m,
+                                              .k = k,
+                                              .alpha = alpha,
+                                              .beta = beta,
+                                              .a = call->b,
+                                              .a_strides = column_major(call->ldb, !b_transposed),
+                                              .b = call->a,
+                                              .b_strides = column_major(call->lda, !a_transposed),
+                                              .c = call->c,
+                                              .c_strides = column_major(call->ldc, true)});
 }
 
 void blas_gemv(const blas_caller *caller, blas_gemv_args *call) {
@@ -62,17 +80,17 @@ void blas_gemv(const blas_caller *caller, blas_gemv_args *call) {
     double alpha = real_scalar(caller, call->alpha), beta = real_scalar(caller, call->beta);
     if (m == 0 || n == 0 || (alpha == 0 && beta == 1)) return;
     int64_t x_length = transposed ? m : n, y_length = transposed ? n : m;
-    blas_serve(caller, &(isobit_gemm_args){.m = 1,
-                                           .n = y_length,
-                                           .k = x_length,
-                                           .alpha = alpha,
-                                           .beta = beta,
-                                           .a = first_element(caller, call->x, x_length, incx),
-                                           .a_strides = {1, incx, 0},
-                                           .b = call->a,
-                                           .b_strides = column_major(call->lda, !transposed),
-                                           .c = first_element(caller, call->y, y_length, incy),
-                                           .c_strides = {1, incy, 0}});
+    blas_multiply(caller, &(isobit_gemm_args){.m = 1,
+                                              .n = y_length,
+                                              .k = x_length,
+                                              .alpha = alpha,
+                                              .beta = beta,
+                                              .a = first_element(caller, call->x, x_length, incx),
+                                              .a_strides = {1, incx, 0},
+                                              .b = call->a,
+                                              .b_strides = column_major(call->lda, !transposed),
+                                              .c = first_element(caller, call->y, y_length, incy),
+                                              .c_strides = {1, incy, 0}});
 }
 
 void blas_syrk(const blas_caller *caller, blas_syrk_args *call) {
@@ -94,29 +112,30 @@ void blas_syrk(const blas_caller *caller, blas_syrk_args *call) {
     double alpha = real_scalar(caller, call->alpha), beta = real_scalar(caller, call->beta);
     if (n == 0 || ((alpha == 0 || k == 0) && beta == 1)) return;
     /* Read by rows, C is transposed: its upper triangle is the lower one. */
-    blas_serve(caller, &(isobit_gemm_args){.part = upper ? ISOBIT_PART_LOWER : ISOBIT_PART_UPPER,
-                                           .m = n,
-                                           .n = n,
-                                           .k = k,
-                                           .alpha = alpha,
-                                           .beta = beta,
-                                           .a = call->a,
-                                           .a_strides = column_major(call->lda, transposed),
-                                           .b = call->a,
-                                           .b_strides = column_major(call->lda, !transposed),
-                                           .c = call->c,
-                                           .c_strides = column_major(call->ldc, true)});
+    blas_multiply(caller, &(isobit_gemm_args){.part = upper ? ISOBIT_PART_LOWER : ISOBIT_PART_UPPER,
+                                              .m = n,
+                                              .n = n,
+                                              .k = k,
+                                              .alpha = alpha,
+                                              .beta = beta,
+                                              .a = call->a,
+                                              .a_strides = column_major(call->lda, transposed),
+                                              .b = call->a,
+                                              .b_strides = column_major(call->lda, !transposed),
+                                              .c = call->c,
+                                              .c_strides = column_major(call->ldc, true)});
 }
 
 void blas_dot(const blas_caller *caller, blas_dot_args *call) {
     if (call->n <= 0) return;
-    blas_serve(caller, &(isobit_gemm_args){.m = 1,
-                                           .n = 1,
-                                           .k = call->n,
-                                           .alpha = 1,
-                                           .a = first_element(caller, call->x, call->n, call->incx),
-                                           .a_strides = {1, call->incx, 0},
-                                           .b = first_element(caller, call->y, call->n, call->incy),
-                                           .b_strides = {call->incy, 1, 0},
-                                           .c = call->result});
+    blas_multiply(caller,
+                  &(isobit_gemm_args){.m = 1,
+                                      .n = 1,
+                                      .k = call->n,
+                                      .alpha = 1,
+                                      .a = first_element(caller, call->x, call->n, call->incx),
+                                      .a_strides = {1, call->incx, 0},
+                                      .b = first_element(caller, call->y, call->n, call->incy),
+                                      .b_strides = {call->incy, 1, 0},
+                                      .c = call->result});
 }

@@ -1,4 +1,9 @@
-/* The words of a row in routine_table.h, and the code that a row expands to. */
+/* A file lists the routines that it exports as rows, and gives the list to BLAS_EXPORT:
+ *
+ *   ROUTINE(stem, interfaces, names by type, result, parameters in CBLAS's order...)
+ *
+ * From a row come the struct blas_STEM_args, the symbols of each type under every naming scheme,
+ * and the declaration of blas_STEM, which is all that is left to write. */
 #ifndef ISOBIT_DROPIN_ROUTINE_ROW_H
 #define ISOBIT_DROPIN_ROUTINE_ROW_H
 
@@ -115,6 +120,8 @@ static inline char blas_letter(int value, int first, const char *letters, int co
 #define BLAS_UNPACK(...) __VA_ARGS__
 #define BLAS_WITHOUT_COMMA(...) BLAS_REST(__VA_ARGS__)
 #define BLAS_REST(first, ...) __VA_ARGS__
+
+#define BLAS_EXPORT(ROUTINES) ROUTINES(BLAS_DECLARE_ROUTINE) ROUTINES(BLAS_DEFINE_SYMBOLS)
 
 /* A row's declarations. The routine may change its arguments. */
 #define BLAS_DECLARE_ROUTINE(stem, interfaces, names, returns, ...)                                \

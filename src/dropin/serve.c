@@ -51,35 +51,38 @@ static isobit_status multiply_by_elements(const isobit_gemm_args *args) {
     return status;
 }
 
-static void multiply(const blas_caller *caller, const isobit_gemm_args *args) {
-    isobit_status status = isobit_gemm(args);
-    if (status == ISOBIT_ERROR_MEMORY) status = multiply_by_elements(args);
-    if (status) fprintf(stderr, "isobit: %s failed: %s\n", caller->symbol, isobit_last_error());
-}
-
-void blas_serve(const blas_caller *caller, isobit_gemm_args *args) {
-    args->struct_size = sizeof *args;
-    args->precision = caller->precision;
-    args->batch = 1;
+void blas_begin(const blas_caller *caller, double work, blas_service *service) {
     served++;
     isobit_settings settings = {.struct_size = sizeof settings};
     isobit_get_settings(&settings);
     if (settings.trace == ISOBIT_SWITCH_ON) fprintf(stderr, "isobit: serving %s\n", caller->symbol);
-
-    if ((double)args->m * (double)args->n * (double)args->k < ALWAYS_ONE_THREAD &&
-        settings.backend == ISOBIT_BACKEND_AUTO && settings.fidelity == ISOBIT_FIDELITY_IDENTICAL) {
-        multiply(caller, args);
-        return;
-    }
+    service->overridden = work >= ALWAYS_ONE_THREAD || settings.backend != ISOBIT_BACKEND_AUTO ||
+                          settings.fidelity != ISOBIT_FIDELITY_IDENTICAL;
+    if (!service->overridden) return;
     /* Identical fidelity keeps the call from a vendor BLAS, which could call back in here. A named
      * backend could refuse, so only the reference stays named. */
-    isobit_settings saved = {.struct_size = sizeof saved};
-    isobit_get_overrides(&saved);
-    isobit_settings own = saved;
-    own.threads = thread_limit(&saved);
+    service->saved = (isobit_settings){.struct_size = sizeof service->saved};
+    isobit_get_overrides(&service->saved);
+    isobit_settings own = service->saved;
+    own.threads = thread_limit(&own);
     own.fidelity = ISOBIT_FIDELITY_IDENTICAL;
     if (settings.backend != ISOBIT_BACKEND_REFERENCE) own.backend = ISOBIT_BACKEND_AUTO;
     isobit_set_overrides(&own);
-    multiply(caller, args);
-    isobit_set_overrides(&saved);
+}
+
+bool blas_end(const blas_caller *caller, const blas_service *service, isobit_status status) {
+    if (status) fprintf(stderr, "isobit: %s failed: %s\n", caller->symbol, isobit_last_error());
+    if (service->overridden) isobit_set_overrides(&service->saved);
+    return !status;
+}
+
+void blas_multiply(const blas_caller *caller, isobit_gemm_args *args) {
+    args->struct_size = sizeof *args;
+    args->precision = caller->precision;
+    args->batch = 1;
+    blas_service service;
+    blas_begin(caller, (double)args->m * (double)args->n * (double)args->k, &service);
+    isobit_status status = isobit_gemm(args);
+    if (status == ISOBIT_ERROR_MEMORY) status = multiply_by_elements(args);
+    blas_end(caller, &service, status);
 }

@@ -44,9 +44,18 @@ static inline int64_t isobit_element_size(isobit_precision precision) {
     return size;
 }
 
+/* The type of each part of a complex type; any other is its own. */
+static inline isobit_precision isobit_part_type(isobit_precision precision) {
+    return precision == ISOBIT_C64 ? ISOBIT_F32 : precision == ISOBIT_C128 ? ISOBIT_F64 : precision;
+}
+
 /* The lists of types that a kernel can be compiled for: X(member, suffix of its variants, ...). */
 #define ISOBIT_F32_ONLY(X, ...) X(ISOBIT_F32, f32, __VA_ARGS__)
 #define ISOBIT_REAL_TYPES(X, ...) X(ISOBIT_F32, f32, __VA_ARGS__) X(ISOBIT_F64, f64, __VA_ARGS__)
+#define ISOBIT_COMPLEX_TYPES(X, ...)                                                               \
+    X(ISOBIT_C64, c64, __VA_ARGS__) X(ISOBIT_C128, c128, __VA_ARGS__)
+#define ISOBIT_ALL_TYPES(X, ...)                                                                   \
+    ISOBIT_REAL_TYPES(X, __VA_ARGS__) ISOBIT_COMPLEX_TYPES(X, __VA_ARGS__)
 
 /* Such a list as a set, with bit i for type i. */
 #define ISOBIT_TYPE_SET(TYPES) (0U TYPES(ISOBIT_OR_TYPE, 1U))

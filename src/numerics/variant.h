@@ -14,9 +14,9 @@
 
 /* In a file that is compiled in variants: its own, and that of its type for another set. */
 #define VARIANT(stem) VARIANT_FOR(stem, ISOBIT_VECTOR)
-#define VARIANT_FOR(stem, isa) ISOBIT_EXPAND_VARIANT(stem, isa, ISOBIT_REAL_BITS)
-#define ISOBIT_EXPAND_VARIANT(stem, isa, bits) ISOBIT_JOIN_VARIANT(stem, isa, bits)
-#define ISOBIT_JOIN_VARIANT(stem, isa, bits) stem##_##isa##_f##bits
+#define VARIANT_FOR(stem, isa) ISOBIT_EXPAND_VARIANT(stem, isa, ISOBIT_SUFFIX)
+#define ISOBIT_EXPAND_VARIANT(stem, isa, suffix) ISOBIT_JOIN_VARIANT(stem, isa, suffix)
+#define ISOBIT_JOIN_VARIANT(stem, isa, suffix) stem##_##isa##_##suffix
 
 /* Declares an instruction set's variants of an object or function of the C type `type`, for a list
  * of types.h. */

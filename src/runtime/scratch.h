@@ -10,6 +10,6 @@
 void *isobit_scratch_take(int64_t bytes);
 void isobit_scratch_give(void *memory);
 
-#define ISOBIT_SCRATCH_DEPTH 3
+#define ISOBIT_SCRATCH_DEPTH 5
 
 #endif

@@ -16,7 +16,7 @@ if(ISOBIT_WITH_SIMD)
                       ${folder}/points.c)
   isobit_add_variants(objects topology_tile
                       SOURCES ${folder}/distance_tile_scalar.c ${folder}/panels.c)
-  isobit_add_variants(objects topology_scan BITS 32 ISAS ${ISOBIT_FMA_ISAS}
+  isobit_add_variants(objects topology_scan TYPES f32 ISAS ${ISOBIT_FMA_ISAS}
                       SOURCES ${folder}/scan.c)
-  isobit_add_variants(objects topology_scan BITS 32 SOURCES ${folder}/rank_scan_scalar.c)
+  isobit_add_variants(objects topology_scan TYPES f32 SOURCES ${folder}/rank_scan_scalar.c)
 endif()

@@ -11,9 +11,10 @@
 extern const isobit_embedded pinned_digests;
 
 const case_suite *find_cases(isobit_formula formula) {
-    static const case_suite *const families[] = {dense_suites,  quant_suites, maps_suites,
-                                                 window_suites, graph_suites, topology_suites,
-                                                 wave_suites};
+    static const case_suite *const families[] = {
+        dense_suites,    quant_suites, maps_suites,   window_suites,     graph_suites,
+        topology_suites, wave_suites,  vector_suites, structured_suites, solve_suites,
+        ldl_suites,      qr_suites,    eigh_suites,   svd_suites,        eig_suites};
     static const case_suite none = {.timed.name = "(no case)", .rate_unit = ""};
     const case_suite *found = &none;
     for (int i = 0; i < ISOBIT_COUNT(families); i++) {
@@ -43,7 +44,7 @@ isobit_status open_case(case_instance *instance) {
     const case_suite *suite = find_cases(instance->formula);
     const char *formula = isobit_name(ISOBIT_NAMES_FORMULA, (int32_t)instance->formula);
     const isobit_type *type = isobit_type_of(instance->precision);
-    if (!suite->create || type->is_complex)
+    if (!suite->create)
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "%s has no case in %s", formula, type->name);
     instance->operands =
         suite->create(instance->formula, instance->precision, instance->of->parameters);

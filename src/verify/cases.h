@@ -35,7 +35,8 @@ typedef struct case_suite {
     const char *rate_unit; /* of billions of `work` a second */
     double work;
 
-    /* Makes a case's operands in a real type, as one block for free. NULL if there is no memory. */
+    /* Makes a case's operands in one of its types, as one block for free. NULL if there is no
+     * memory. */
     void *(*create)(isobit_formula formula, isobit_precision precision, const void *parameters);
     /* Computes through the public API, under the thread's settings. It may be repeated. */
     isobit_status (*run)(void *operands, case_output *output);
@@ -47,7 +48,8 @@ typedef struct case_suite {
 
 /* Each family's, in FAMILY_cases.c. A zeroed suite ends a list. */
 extern const case_suite dense_suites[], quant_suites[], maps_suites[], window_suites[],
-    graph_suites[], topology_suites[], wave_suites[];
+    graph_suites[], topology_suites[], wave_suites[], vector_suites[], structured_suites[],
+    solve_suites[], ldl_suites[], qr_suites[], eigh_suites[], svd_suites[], eig_suites[];
 
 /* For a formula that lacks one, an empty suite, whose timed case cannot be opened. */
 const case_suite *find_cases(isobit_formula formula);

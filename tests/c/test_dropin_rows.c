@@ -22,8 +22,7 @@
             (INT, lrwork), (OUT, iwork), (INT, liwork), (OUT, info))
 /* clang-format on */
 
-ROWS(BLAS_DECLARE_ROUTINE)
-ROWS(BLAS_DEFINE_SYMBOLS)
+BLAS_EXPORT(ROWS)
 
 static blas_caller called;
 static blas_trsm_args trsm;

@@ -24,7 +24,7 @@ def test_fuzzing_finds_nothing(tmp_path, need, need_program, runs):
     flags = "-O1 -g -D_GNU_SOURCE -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all"
     sources = [path for pattern in [*SOURCES, "tests/fuzz/*.c"] for path in ROOT.glob(pattern)]
     sources += [BUILD / "lib" / "libisobit.a", "-lm"]  # for whatever else those call
-    flags += " -DISOBIT_REAL_BITS=32"
+    flags += " -DISOBIT_REAL_BITS=32 -DISOBIT_SUFFIX=f32"
     run(clang, *flags.split(), "-Iinclude", "-Isrc", *sources, "-o", tmp_path / "fuzz", cwd=ROOT)
 
     corpus = tmp_path / "corpus"

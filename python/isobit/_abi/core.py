@@ -28,6 +28,7 @@ class Status(IntEnum):
     ERROR_FORMAT = 6
     CANCELLED = 7
     ERROR_DEVICE = 8
+    ERROR_WORKSPACE = 9
 
 
 class Names(IntEnum):

@@ -1,7 +1,7 @@
 """gemm.h"""
 
 import ctypes
-from ctypes import POINTER, c_double, c_float, c_int64, c_void_p
+from ctypes import POINTER, c_double, c_float, c_int32, c_int64, c_void_p
 from enum import IntEnum
 from typing import Any
 
@@ -11,6 +11,12 @@ from isobit._abi.core import Growable, Status, c_enum, fields
 class Operand(IntEnum):
     A = 1
     B = 2
+
+
+class Part(IntEnum):
+    ALL = 0
+    LOWER = 1
+    UPPER = 2
 
 
 class Strides(ctypes.Structure):
@@ -34,6 +40,10 @@ class GemmArgs(Growable):
         c=c_void_p,
         c_strides=Strides,
         packed=c_void_p,
+        alpha_imaginary=c_double,
+        beta_imaginary=c_double,
+        conjugate_a=c_int32,
+        conjugate_b=c_int32,
     )
 
 

@@ -6,6 +6,7 @@
 #include "maps/envelope.h"
 
 #define ISOBIT_REAL_BITS 32
+#define ISOBIT_SUFFIX f32
 #include "maps/constants.h"
 
 enum { PIECE = 65536, MAP_WORK = 32, VALUES = 0, EXPONENTS = 1 };

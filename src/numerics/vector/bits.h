@@ -15,7 +15,11 @@ INLINE vec real_of(vraw raw) { return (vec)raw; }
 
 /* A bit for each lane of a comparison. */
 INLINE uint32_t lane_bits(vmask mask) {
-#if defined(__AVX512F__) && ISOBIT_REAL_BITS == 32
+#if ISOBIT_IS_SCALAR
+    uint32_t bits = 0;
+    for (int i = 0; i < LANES; i++) bits |= (uint32_t)(mask[i] & 1) << i;
+    return bits;
+#elif defined(__AVX512F__) && ISOBIT_REAL_BITS == 32
     return _mm512_movepi32_mask((__m512i)mask);
 #elif defined(__AVX512F__)
     return _mm512_movepi64_mask((__m512i)mask);

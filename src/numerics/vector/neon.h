@@ -27,6 +27,14 @@ INLINE vec vodd(vec a, vec b) { return TYPED(vuzp2q)(a, b); }
 INLINE vec vzip_low(vec a, vec b) { return TYPED(vzip1q)(a, b); }
 INLINE vec vzip_high(vec a, vec b) { return TYPED(vzip2q)(a, b); }
 
+INLINE vec vswap_pairs(vec v) {
+#if CHUNK == 4
+    return vrev64q_f32(v);
+#else
+    return vextq_f64(v, v, 1);
+#endif
+}
+
 INLINE vec vload_part(const real *p, int64_t count) {
     vec v = vzero();
     UNROLL(i, LANES) {

@@ -13,6 +13,7 @@
  *   - vtranspose_chunks(v): transposes each CHUNK x CHUNK square across v[0..CHUNK)
  *   - veven, vodd: every second lane of a, and then of b
  *   - vzip_low, vzip_high: the lanes of a and b in turn, from their first or second halves
+ *   - vswap_pairs: exchanges each even lane with the next
  *
  * Add and multiply with the operators. */
 #ifndef ISOBIT_NUMERICS_VECTOR_H
@@ -34,7 +35,9 @@
 
 /* Fixes a step of a sum in its place, which keeps a compiler from reordering the sums of a tile
  * into more registers than there are. */
-#ifdef __aarch64__
+#if ISOBIT_IS_SCALAR
+#define PIN(v) (void)(v)
+#elif defined(__aarch64__)
 #define PIN(v) __asm__ volatile("" : "+w"(v))
 #else
 #define PIN(v) __asm__ volatile("" : "+v"(v))
@@ -44,7 +47,9 @@
 #define CHUNKS (LANES / CHUNK)
 #define LINE (512 / ISOBIT_REAL_BITS) /* elements in a cache line */
 
-#if defined(__AVX512F__)
+#if ISOBIT_IS_SCALAR
+#include "numerics/vector/portable.h"
+#elif defined(__AVX512F__)
 #include "numerics/vector/avx512.h"
 #elif defined(__AVX__)
 #include "numerics/vector/avx.h"

@@ -11,6 +11,10 @@ INLINE vec vzero(void) { return X86(setzero)(); }
 INLINE vec vlesser(vec a, vec b) { return X86(min)(a, b); }
 INLINE vec vgreater(vec a, vec b) { return X86(max)(a, b); }
 
+INLINE vec vswap_pairs(vec v) {
+    return X86(permute)(v, CHUNK == 4 ? 0xB1 : 0x55 & ((1 << LANES) - 1));
+}
+
 #ifdef __FMA__
 /* In the form that overwrites c. Left to choose, GCC rotates a tile's accumulators through the
  * registers, and pays for it in moves. A file without tiles defines ANY_FMA_FORM. */

@@ -3,7 +3,7 @@
 #include "backends/simd/topology/stages.h"
 
 /* Ranks are integers, so the scans are compiled for one type alone. */
-#define SCANS ISOBIT_EXPAND_VARIANT(isobit_scan, ISOBIT_VECTOR, 32)
+#define SCANS ISOBIT_EXPAND_VARIANT(isobit_scan, ISOBIT_VECTOR, f32)
 
 extern const tile_variant VARIANT(isobit_tile);
 extern const scan_variant SCANS;

@@ -1,0 +1,7 @@
+/* Dense linear algebra in f32, f64, c64 and c128. matrix.h has the rules that its calls share. */
+#ifndef ISOBIT_LINALG_H
+#define ISOBIT_LINALG_H
+
+#include <isobit/matrix.h>
+
+#endif

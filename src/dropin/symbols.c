@@ -1,4 +1,0 @@
-/* The exported names. */
-#include "dropin/dropin.h"
-
-BLAS_ROUTINES(BLAS_DEFINE_SYMBOLS)

@@ -1,0 +1,88 @@
+/* The checks that every call of linear algebra gets. */
+#include "dense/view.h"
+#include "linalg/call.h"
+#include "runtime/check.h"
+#include "runtime/dispatch.h"
+
+isobit_status isobit_check_triangle(isobit_part triangle) {
+    if (triangle == ISOBIT_PART_LOWER || triangle == ISOBIT_PART_UPPER) return ISOBIT_OK;
+    return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "triangle %d is neither the lower nor the upper",
+                       (int)triangle);
+}
+
+isobit_status isobit_check_reading(isobit_reading reading) {
+    if ((unsigned)reading <= ISOBIT_ADJOINT) return ISOBIT_OK;
+    return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "reading %d is unknown", (int)reading);
+}
+
+isobit_status isobit_check_side(isobit_side side) {
+    if ((unsigned)side <= ISOBIT_RIGHT) return ISOBIT_OK;
+    return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "side %d is unknown", (int)side);
+}
+
+/* Above the side of any matrix that fits in memory, so that the product of two cannot overflow. */
+#define MOST_SQUARE_SIDE (INT64_C(1) << 24)
+
+static isobit_view view_of(const linalg_call *call, const linalg_operand *operand) {
+    const isobit_matrix *it = operand->matrix;
+    return (isobit_view){.data = it->data,
+                         .element_size = content_bytes(call->precision, operand->content),
+                         .rows = it->rows,
+                         .columns = it->columns,
+                         .batch = call->count,
+                         .strides = {1, it->leading, it->step}};
+}
+
+/* Accepts most operands in a few instructions: one member, with sizes too small to overflow. */
+static inline bool is_plainly_valid(const linalg_call *call, const linalg_operand *operand) {
+    const isobit_matrix *it = operand->matrix;
+    return call->count == 1 && it->data && it->rows == operand->rows &&
+           it->columns == operand->columns && (it->leading >= it->rows || it->columns <= 1) &&
+           (uint64_t)(it->rows | it->columns | it->leading) < MOST_SQUARE_SIDE &&
+           !isobit_any_buffers();
+}
+
+static isobit_status check_operand(const linalg_call *call, const linalg_operand *operand) {
+    const isobit_matrix *it = operand->matrix;
+    const char *name = operand->name;
+    if ((operand->use & OPTIONAL) && !is_given(it)) return ISOBIT_OK;
+    int64_t elements = 0;
+    isobit_status status = isobit_count_elements(
+        name, (const int64_t[]){it->rows, it->columns, call->count}, 3, &elements);
+    if (status) return status;
+    if (it->rows != operand->rows || it->columns != operand->columns)
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,
+                           "%s is %" PRId64 " x %" PRId64 ", but the call needs %" PRId64
+                           " x %" PRId64,
+                           name, it->rows, it->columns, operand->rows, operand->columns);
+    if (elements == 0) return ISOBIT_OK;
+    if (it->columns > 1 && it->leading < it->rows)
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,
+                           "%s has %" PRId64 " rows, but a leading dimension of %" PRId64, name,
+                           it->rows, it->leading);
+    isobit_view view = view_of(call, operand);
+    if ((status = isobit_measure_view(&view, name))) return status;
+    if (isobit_is_resident(it->data))
+        return ISOBIT_FAIL(ISOBIT_ERROR_BACKEND, "%s is on a GPU, which has no linear algebra",
+                           name);
+    if ((operand->use & WRITTEN) && isobit_view_may_repeat(&view))
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "the members of %s overlap", name);
+    return ISOBIT_OK;
+}
+
+isobit_status isobit_call_linalg(const linalg_call *call) {
+    const uint32_t types = ISOBIT_TYPE_SET(ISOBIT_ALL_TYPES);
+    if (!isobit_type_is_in(call->precision, types)) {
+        isobit_refuse_type(call->precision, types);
+        return ISOBIT_ERROR_ARGUMENT;
+    }
+    isobit_status status = isobit_check_size("count", call->count);
+    for (int i = 0; i < call->operand_count && !status; i++)
+        if (!is_plainly_valid(call, &call->operands[i]))
+            status = check_operand(call, &call->operands[i]);
+    if (status) return status;
+    if (call->has_info && call->count && !call->info)
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "info is a null pointer");
+    return isobit_dispatch_checked(call->formula, call->precision, call->shape, ISOBIT_ON_HOST,
+                                   call);
+}

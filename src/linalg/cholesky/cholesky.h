@@ -1,0 +1,12 @@
+/* The Cholesky factorization. */
+#ifndef ISOBIT_LINALG_CHOLESKY_CHOLESKY_H
+#define ISOBIT_LINALG_CHOLESKY_CHOLESKY_H
+
+#include "linalg/matrix.h"
+
+/* A = L L^H or U^H U within that triangle, as potrf leaves it. Returns 0, or the order of the first
+ * leading minor that is not positive definite. */
+#define factor_cholesky COMPOSITE(isobit_factor_cholesky)
+int64_t factor_cholesky(linalg_run *run, isobit_part part, matrix a);
+
+#endif

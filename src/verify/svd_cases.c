@@ -1,0 +1,3 @@
+#include "verify/matrix_case.h"
+
+const case_suite svd_suites[] = {{0}};
