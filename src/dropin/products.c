@@ -3,11 +3,6 @@
 
 /* clang-format off */
 #define PRODUCT_ROUTINES(ROUTINE)                                                                     \
-    ROUTINE(dot, BOTH, REAL(sdot, ddot), ELEMENT,                                                  \
-            (INT, n), (IN, x), (INT, incx), (IN, y), (INT, incy))                                  \
-    ROUTINE(gemv, BOTH, REAL(sgemv, dgemv), VOID,                                                  \
-            (ORDER, order), (TRANS, trans), (INT, m), (INT, n), (SCALAR, alpha), (IN, a),          \
-            (INT, lda), (IN, x), (INT, incx), (SCALAR, beta), (OUT, y), (INT, incy))               \
     ROUTINE(gemm, BOTH, REAL(sgemm, dgemm), VOID,                                                  \
             (ORDER, order), (TRANS, trans_a), (TRANS, trans_b), (INT, m), (INT, n), (INT, k),      \
             (SCALAR, alpha), (IN, a), (INT, lda), (IN, b), (INT, ldb), (SCALAR, beta), (OUT, c),   \
@@ -61,38 +56,6 @@ void blas_gemm(const blas_caller *caller, blas_gemm_args *call) {
                                               .c_strides = column_major(call->ldc, true)});
 }
 
-void blas_gemv(const blas_caller *caller, blas_gemv_args *call) {
-    bool transposed = is_transposed(call->trans) != (call->order == 'R');
-    if (call->order == 'R') SWAP(call->m, call->n);
-    int64_t m = call->m, n = call->n, incx = call->incx, incy = call->incy;
-    int bad = !call->order                            ? BAD_ORDER
-              : !is_trans_letter(caller, call->trans) ? 1
-              : m < 0                                 ? 2
-              : n < 0                                 ? 3
-              : is_too_short(call->lda, m)            ? 6
-              : incx == 0                             ? 8
-              : incy == 0                             ? 11
-                                                      : VALID;
-    if (bad != VALID) {
-        blas_report(caller, bad);
-        return;
-    }
-    double alpha = real_scalar(caller, call->alpha), beta = real_scalar(caller, call->beta);
-    if (m == 0 || n == 0 || (alpha == 0 && beta == 1)) return;
-    int64_t x_length = transposed ? m : n, y_length = transposed ? n : m;
-    blas_multiply(caller, &(isobit_gemm_args){.m = 1,
-                                              .n = y_length,
-                                              .k = x_length,
-                                              .alpha = alpha,
-                                              .beta = beta,
-                                              .a = first_element(caller, call->x, x_length, incx),
-                                              .a_strides = {1, incx, 0},
-                                              .b = call->a,
-                                              .b_strides = column_major(call->lda, !transposed),
-                                              .c = first_element(caller, call->y, y_length, incy),
-                                              .c_strides = {1, incy, 0}});
-}
-
 void blas_syrk(const blas_caller *caller, blas_syrk_args *call) {
     bool upper = is_letter(call->uplo, 'U') != (call->order == 'R');
     bool transposed = is_transposed(call->trans) != (call->order == 'R');
@@ -124,18 +87,4 @@ void blas_syrk(const blas_caller *caller, blas_syrk_args *call) {
                                               .b_strides = column_major(call->lda, !transposed),
                                               .c = call->c,
                                               .c_strides = column_major(call->ldc, true)});
-}
-
-void blas_dot(const blas_caller *caller, blas_dot_args *call) {
-    if (call->n <= 0) return;
-    blas_multiply(caller,
-                  &(isobit_gemm_args){.m = 1,
-                                      .n = 1,
-                                      .k = call->n,
-                                      .alpha = 1,
-                                      .a = first_element(caller, call->x, call->n, call->incx),
-                                      .a_strides = {1, call->incx, 0},
-                                      .b = first_element(caller, call->y, call->n, call->incy),
-                                      .b_strides = {call->incy, 1, 0},
-                                      .c = call->result});
 }
