@@ -25,4 +25,9 @@ DECLARE_REAL_KERNEL(void, isobit_rotate_columns, real_matrix a, const rotation *
                     bool backwards);
 #define rotate_columns(run, ...) REAL_KERNEL(run, isobit_rotate_columns)(__VA_ARGS__)
 
+/* One rotation of any two different columns. */
+static inline void rotate_pair(linalg_run *run, real_matrix a, int64_t x, int64_t y, rotation by) {
+    rotate_columns(run, (real_matrix){COLUMN(a, x), a.rows, 2, (y - x) * a.leading}, &by, false);
+}
+
 #endif
