@@ -5,8 +5,6 @@ from ctypes import c_int64, c_void_p
 from enum import IntEnum
 from typing import Any
 
-from isobit._abi.core import fields
-
 
 class Reading(IntEnum):
     AS_IS = 0
@@ -21,7 +19,13 @@ class Side(IntEnum):
 
 
 class Matrix(ctypes.Structure):
-    _fields_ = fields(data=c_void_p, rows=c_int64, columns=c_int64, leading=c_int64, step=c_int64)
+    _fields_ = (
+        ("data", c_void_p),
+        ("rows", c_int64),
+        ("columns", c_int64),
+        ("leading", c_int64),
+        ("step", c_int64),
+    )
 
 
 SIGNATURES: dict[str, tuple[Any, ...]] = {}
