@@ -3,5 +3,6 @@
 #define ISOBIT_LINALG_H
 
 #include <isobit/matrix.h>
+#include <isobit/qr.h>
 
 #endif

@@ -47,6 +47,14 @@ static inline bool is_too_little(int64_t lwork, int64_t least) {
 /* Stores a length, at least 1 and rounded up, in the first element of a workspace of this type. */
 void lapack_store_length(isobit_precision type, void *work, int64_t length);
 
+/* Stores the least length in `work`, if the routine has one, and gives whether that was all to do.
+ */
+static inline bool lapack_answers_query(const blas_caller *caller, void *work, int64_t lwork,
+                                        int64_t least) {
+    if (work) lapack_store_length(caller->precision, work, least);
+    return lwork == WORKSPACE_QUERY;
+}
+
 /* The caller's integers as the library's indices: in place if they are as wide, else in a copy. */
 typedef struct lapack_indices {
     isobit_matrix vector; /* with no memory its data is NULL, which the library refuses */
