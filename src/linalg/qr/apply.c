@@ -1,6 +1,5 @@
 /* Applying and forming the Q of some reflectors. */
 #include "linalg/qr/blocks.h"
-#include "linalg/vectors.h"
 
 #define WORK_PER_THREAD 2e5
 
@@ -119,7 +118,7 @@ static void form_by_columns(linalg_run *run, matrix a, int64_t count, const elem
     for (int64_t k = count - 1; k >= 0; k--) {
         element *column = COLUMN(a, k);
         reflect_left(run, column + k, tau[k], BLOCK(a, k, k + 1, a.rows - k, a.columns - k - 1));
-        scale_vector(run, a.rows - k - 1, -tau[k], column + k + 1);
+        for (int64_t i = k + 1; i < a.rows; i++) column[i] = times(-tau[k], column[i]);
         column[k] = 1 - tau[k];
         for (int64_t i = 0; i < k; i++) column[i] = 0;
         advance(run, 2 * a.rows * a.columns);

@@ -7,23 +7,30 @@
 #define LEAST_SQUARES (REAL_SMALLEST / (REAL_EPSILON * REAL_EPSILON))
 #define MOST_SQUARES (REAL_LARGEST / 4)
 
-enum { GROUP = 4 }; /* columns that share each load of a vector */
+enum {
+    GROUP = 4,           /* columns that share each load of a vector */
+    SHORT = 8 / PARTS + 1 /* up to this length one scalar chain is fastest; it decides bits */
+};
 
 /* `squares` is the squared length of all of x. */
 INLINE element reflect_onto_axis(int64_t n, element *x, real squares) {
     element alpha = x[0];
     real beta = -with_sign_of(real_sqrt(squares), real_part(alpha));
     element pivot = alpha - beta;
-    const multiplier by = vmultiplier(
-        PARTS == 1 ? over(1, pivot) : over_real(conjugate(pivot), squared_modulus(pivot)));
-    for (int64_t i = 1; i < n; i += PER_VECTOR)
-        vstore_elements(x + i, vtimes(by, vload_elements(x + i, n - i)), n - i);
+    element factor = PARTS == 1 ? over(1, pivot) : over_real(conjugate(pivot), squared_modulus(pivot));
+    if (n <= SHORT)
+        for (int64_t i = 1; i < n; i++) x[i] = times(factor, x[i]);
+    else
+        VARIANT(isobit_scale_vector)(n - 1, factor, x + 1);
     x[0] = beta;
     return over_real(-pivot, beta);
 }
 
 INLINE real tail_squares(int64_t n, const element *x) {
-    return real_part(VARIANT(isobit_inner_product)(n - 1, x + 1, x + 1));
+    if (n > SHORT) return real_part(VARIANT(isobit_inner_product)(n - 1, x + 1, x + 1));
+    real sum = 0;
+    for (int64_t i = 1; i < n; i++) sum += squared_modulus(x[i]);
+    return sum;
 }
 
 /* v and tau do not change with the scale of x. */
@@ -95,9 +102,28 @@ INLINE void reflect_projected(matrix c, const element *v, element tau, element *
     add_outer_product(BLOCK(c, 1, 0, c.rows - 1, c.columns), v + 1, products);
 }
 
+INLINE void reflect_short(int rows, const element *v, element tau, matrix c) {
+    for (int64_t j = 0; j < c.columns; j++) {
+        element *x = COLUMN(c, j), sum = x[0];
+        UNROLL(i, rows - 1) {
+            sum = add_element_product(sum, conjugate(v[i + 1]), x[i + 1]);
+        }
+        sum = times(-tau, sum);
+        x[0] += sum;
+        UNROLL(i, rows - 1) {
+            x[i + 1] = add_element_product(x[i + 1], sum, v[i + 1]);
+        }
+    }
+}
+
 void VARIANT(isobit_reflect_left)(const element *v, element tau, matrix c) {
     enum { MOST_COLUMNS = 16 };
     if (tau == 0 || c.rows == 0) return;
+    UNROLL(shorter, SHORT) {
+        if (c.rows != shorter + 1) continue;
+        reflect_short((int)shorter + 1, v, tau, c);
+        return;
+    }
     /* Long columns go a few at a time, to be updated while they are still in the cache. */
     const int64_t width = c.rows > 256 ? GROUP : MOST_COLUMNS;
     element products[MOST_COLUMNS];
