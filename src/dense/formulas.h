@@ -6,7 +6,7 @@
 
 /* clang-format off */
 #define ISOBIT_DENSE_FORMULAS(X) \
-    X(GEMM, gemm, OWN, ISOBIT_REAL_TYPES, 3, "M N K", isobit_reference_gemm, isobit_simd_gemm)
+    X(GEMM, gemm, OWN, ISOBIT_ALL_TYPES, 3, "M N K", isobit_reference_gemm, isobit_simd_gemm)
 /* clang-format on */
 
 ISOBIT_DENSE_FORMULAS(ISOBIT_DECLARE_REFERENCE)

@@ -110,7 +110,7 @@ static isobit_status check_and_dispatch(const isobit_parent *parent, isobit_requ
     if (status) return status;
 
     void *copies[2] = {NULL, NULL};
-    if (p->alpha == 0) p->k = 0;
+    if (p->alpha == 0 && p->alpha_imaginary == 0) p->k = 0;
     if (p->m == 0 || p->n == 0) p->batch = 0;
     if (p->k == 0 || p->batch == 0) p->a_strides = p->b_strides = (isobit_strides){0};
     if (p->batch) status = check_operands(p, packed ? packed->operand : 0, &request->place, copies);
@@ -134,11 +134,23 @@ multiply(const isobit_parent *parent, isobit_product *p, const isobit_packed *pa
     return check_and_dispatch(parent, &request, p, packed);
 }
 
+static isobit_status check_type(const isobit_gemm_args *args) {
+    const uint32_t taken = ISOBIT_TYPE_SET(ISOBIT_ALL_TYPES);
+    if (!isobit_type_is_in(args->precision, taken)) {
+        isobit_refuse_type(args->precision, taken);
+        return ISOBIT_ERROR_ARGUMENT;
+    }
+    if (args->packed && isobit_type_of(args->precision)->is_complex)
+        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "a product in %s takes no packed operand",
+                           isobit_type_of(args->precision)->name);
+    return ISOBIT_OK;
+}
+
 static inline __attribute__((always_inline)) isobit_status gemm(const isobit_parent *parent,
                                                                 const isobit_gemm_args *args) {
     isobit_gemm_args own;
     isobit_status status = isobit_import_struct(&own, sizeof own, args);
-    if (!status) status = isobit_check_precision(own.precision);
+    if (!status) status = check_type(&own);
     if (status) return status;
     if ((unsigned)own.part > ISOBIT_PART_UPPER)
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "part %d is unknown", (int)own.part);
@@ -147,13 +159,14 @@ static inline __attribute__((always_inline)) isobit_status gemm(const isobit_par
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "batch is 0: set it to 1 for a single product");
 
     isobit_float_mode mode = isobit_enter_float_mode();
+    const isobit_precision part_type = isobit_part_type(own.precision);
     isobit_product p = {.m = own.m,
                         .n = own.n,
                         .k = own.k,
                         .batch = own.batch,
                         .precision = own.precision,
-                        .alpha = round_real(own.precision, own.alpha),
-                        .beta = round_real(own.precision, own.beta),
+                        .alpha = round_real(part_type, own.alpha),
+                        .beta = round_real(part_type, own.beta),
                         .a = own.a,
                         .b = own.b,
                         .c = own.c,
@@ -162,6 +175,11 @@ static inline __attribute__((always_inline)) isobit_status gemm(const isobit_par
                         .c_strides = own.c_strides,
                         .low = own.part == ISOBIT_PART_UPPER ? 0 : -ISOBIT_UNBOUNDED,
                         .high = own.part == ISOBIT_PART_LOWER ? 0 : ISOBIT_UNBOUNDED};
+    if (part_type != own.precision) {
+        p.alpha_imaginary = round_real(part_type, own.alpha_imaginary);
+        p.beta_imaginary = round_real(part_type, own.beta_imaginary);
+        p.conjugate_a = own.conjugate_a, p.conjugate_b = own.conjugate_b;
+    }
     status = multiply(parent, &p, own.packed);
     isobit_leave_float_mode(mode);
     return status;
@@ -197,8 +215,7 @@ isobit_status isobit_gemm_child(isobit_parent parent, const isobit_gemm_args *ar
                             {c_row, c_column, 0},                                                  \
                             -ISOBIT_UNBOUNDED,                                                     \
                             ISOBIT_UNBOUNDED,                                                      \
-                            0,                                                                     \
-                            0};                                                                    \
+                            .packed_columns = 0};                                                  \
         isobit_status status = multiply(NULL, &p, NULL);                                           \
         isobit_leave_float_mode(mode);                                                             \
         return status;                                                                             \

@@ -26,6 +26,10 @@ typedef struct isobit_product {
     /* Non-zero if B is packed: its columns, padded to whole panels, and where this product's start.
      * A packed A arrives as the B of the transposed product. */
     int64_t packed_columns, packed_first;
+    /* For the complex types, whose operands are never packed. */
+    double alpha_imaginary, beta_imaginary;
+    bool conjugate_a, conjugate_b;
+    bool keeps_sums; /* set by the simd backend, when C is an array of its own for plain sums */
 } isobit_product;
 
 /* The packed layout is the same on every machine: run after run of rows; in a run, panel after
@@ -61,6 +65,8 @@ static inline void isobit_transpose_product(isobit_product *p) {
     p->c_strides = isobit_transposed(old.c_strides);
     p->low = -old.high;
     p->high = -old.low;
+    p->conjugate_a = old.conjugate_b;
+    p->conjugate_b = old.conjugate_a;
 }
 
 /* Narrowing a product to one member of its batch, a block of C, or a range of terms. A packed B is

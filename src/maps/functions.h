@@ -42,7 +42,7 @@ INLINE vec horner(vec x, const real *terms, int64_t count) {
     return sum;
 }
 
-INLINE vec with_sign_of(vec magnitude, vec x) {
+INLINE vec copy_sign(vec magnitude, vec x) {
     return real_of(raw_of(magnitude) | (raw_of(x) & SIGN_BIT));
 }
 
@@ -133,7 +133,7 @@ INLINE vec map_tanh(vec x) {
     vec a = at_most(vabs(x), 20), z = a * a;
     vec near = vfma(POLYNOMIAL(z, TANH) * z, a, a);
     vec far = NUMBER(1) - NUMBER(2) / (normal_exp(a + a) + NUMBER(1));
-    return with_sign_of(vselect(a >= NUMBER(0.625), far, near), x);
+    return copy_sign(vselect(a >= NUMBER(0.625), far, near), x);
 }
 
 /* 1 / (1 + e) or e / (1 + e), with e = exp(-|x|), which cannot overflow. What the sum and the
@@ -149,9 +149,9 @@ INLINE vec map_sigmoid(vec x) {
 INLINE vec map_erf(vec x) {
     vec a = at_most(vabs(x), BY_PRECISION(4, 6));
     vec near = vfma(POLYNOMIAL(a * a, ERF), a, a);
-    if (vall(a < NUMBER(1))) return with_sign_of(near, x);
+    if (vall(a < NUMBER(1))) return copy_sign(near, x);
     vec far = NUMBER(1) - normal_exp(POLYNOMIAL(at_least(a, 1) - NUMBER(1), LOG_ERFC));
-    return with_sign_of(vselect(a >= NUMBER(1), far, near), x);
+    return copy_sign(vselect(a >= NUMBER(1), far, near), x);
 }
 
 /* A positive, finite x = 2^e (1 + f), with 1 + f between sqrt(1/2) and sqrt(2). */
@@ -267,7 +267,7 @@ INLINE vec map_pow(vec x, vec y) {
 
     vec b = vabs(y);
     result = vselect((a == NUMBER(1)) & (b <= NUMBER(INFINITY)), NUMBER(1), result);
-    vec with_odd_power = vselect(is_whole(b * NUMBER(0.5)), result, with_sign_of(result, x));
+    vec with_odd_power = vselect(is_whole(b * NUMBER(0.5)), result, copy_sign(result, x));
     vec with_fraction = vselect((x < vzero()) & (a < NUMBER(INFINITY)), vsplat(REAL_NAN), result);
     result = vselect(is_whole(b), with_odd_power, with_fraction);
     return vselect((x == NUMBER(1)) | (y == vzero()), NUMBER(1), result);

@@ -32,11 +32,11 @@ static inline bool isobit_layout_has_step(const isobit_layout *layout, int64_t s
 }
 
 /* In bytes from element 0. */
-static inline int64_t isobit_offset_of(const isobit_layout *layout, int64_t element) {
+static inline int64_t isobit_offset_of(const isobit_layout *layout, int64_t position) {
     int64_t offset = 0;
-    for (int32_t i = layout->rank - 1; i > 0; element /= layout->axes[i--].length)
-        offset += element % layout->axes[i].length * layout->axes[i].step;
-    return layout->rank ? offset + element * layout->axes[0].step : 0;
+    for (int32_t i = layout->rank - 1; i > 0; position /= layout->axes[i--].length)
+        offset += position % layout->axes[i].length * layout->axes[i].step;
+    return layout->rank ? offset + position * layout->axes[0].step : 0;
 }
 
 /* Some elements of an array of `type`, which is the variant's own or is computed in it. */

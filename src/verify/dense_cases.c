@@ -12,8 +12,13 @@ enum {
     C_TRANSPOSED = 4,
     B_PACKED = 8,
     LOWER = 16,
-    TINY = 32,   /* products and sums are subnormal */
-    SPECIAL = 64 /* with NaNs, infinities and zeros of both signs */
+    TINY = 32,    /* products and sums are subnormal */
+    SPECIAL = 64, /* with NaNs, infinities and zeros of both signs */
+    /* These act in the complex types alone, which ignore B_PACKED. */
+    A_CONJUGATED = 128,
+    B_CONJUGATED = 256,
+    COMPLEX_ALPHA = 512,
+    COMPLEX_BETA = 1024
 };
 
 typedef struct parameters {
@@ -25,25 +30,27 @@ typedef struct parameters {
 static const seeded_case cases[] = {
     CASE("tiny", 3, 5, 7, 1, 1, 0, 0),
     CASE("ragged", 37, 83, 301, 1, 1, 0, 0),
-    CASE("scaled", 20, 70, 530, 1, -0.7, 1.3, A_TRANSPOSED),
-    CASE("transposed", 29, 45, 270, 1, 0.3, 1, B_TRANSPOSED | C_TRANSPOSED),
+    CASE("scaled", 20, 70, 530, 1, -0.7, 1.3,
+         A_TRANSPOSED | A_CONJUGATED | COMPLEX_ALPHA | COMPLEX_BETA),
+    CASE("transposed", 29, 45, 270, 1, 0.3, 1,
+         B_TRANSPOSED | C_TRANSPOSED | B_CONJUGATED | COMPLEX_BETA),
     CASE("row", 1, 277, 777, 1, 1, 0, 0),
-    CASE("column", 150, 1, 777, 1, 2, -1, 0),
-    CASE("dot", 1, 1, 140001, 1, 1, 0, 0),
-    CASE("groups", 3, 5, 66000, 1, 1.5, 0.5, 0),
-    CASE("batch", 9, 17, 33, 11, 1, 0.25, 0),
+    CASE("column", 150, 1, 777, 1, 2, -1, A_CONJUGATED | B_CONJUGATED),
+    CASE("dot", 1, 1, 140001, 1, 1, 0, A_CONJUGATED),
+    CASE("groups", 3, 5, 66000, 1, 1.5, 0.5, COMPLEX_ALPHA),
+    CASE("batch", 9, 17, 33, 11, 1, 0.25, COMPLEX_ALPHA | COMPLEX_BETA),
     CASE("packed", 16, 100, 600, 1, 1, 0, B_PACKED),
-    CASE("triangle", 50, 50, 260, 1, 1, 1, B_TRANSPOSED | LOWER),
+    CASE("triangle", 50, 50, 260, 1, 1, 1, B_TRANSPOSED | LOWER | B_CONJUGATED),
     CASE("subnormal", 7, 19, 300, 1, 1, 0, TINY),
     CASE("special", 23, 35, 9, 1, 1, 1, SPECIAL),
-    CASE("no terms", 5, 9, 0, 1, 1, -2, SPECIAL),
+    CASE("no terms", 5, 9, 0, 1, 1, -2, SPECIAL | COMPLEX_BETA),
     CASE("tiles", 67, 130, 275, 1, 1, 0, 0),
 };
 
 typedef struct operands {
     isobit_gemm_args args;
     unsigned flags;
-    double storage[];
+    _Alignas(double) char storage[];
 } operands;
 
 enum { SEED_A = 1, SEED_B = 2, SEED_C = 3 };
@@ -55,12 +62,14 @@ static double seeded_value(const operands *own, uint64_t seed, int64_t index) {
     uint64_t bits = seeded_bits(seed, index);
     if ((own->flags & SPECIAL) && bits % 128 < 5) return specials[bits % 128];
     double value = 2 * (double)(bits >> 1 >> (63 - digits)) / (double)(UINT64_C(1) << digits) - 1;
-    return own->flags & TINY ? value * underflowing_scale(own->args.precision) : value;
+    return own->flags & TINY ? value * underflowing_scale(isobit_part_type(own->args.precision))
+                             : value;
 }
 
 static void fill(const operands *own, void *data, uint64_t seed, int64_t count) {
-    for (int64_t i = 0; i < count; i++)
-        store_real(own->args.precision, data, i, seeded_value(own, seed, i));
+    const isobit_precision part_type = isobit_part_type(own->args.precision);
+    for (int64_t i = 0; i < count * (part_type == own->args.precision ? 1 : 2); i++)
+        store_real(part_type, data, i, seeded_value(own, seed, i));
 }
 
 static isobit_strides compact(int64_t rows, int64_t columns, bool transposed) {
@@ -72,7 +81,8 @@ static void *create(isobit_formula formula, isobit_precision precision, const vo
     const parameters *p = given;
     int64_t a_count = p->batch * p->m * p->k, b_count = p->batch * p->k * p->n;
     int64_t c_count = p->batch * p->m * p->n;
-    operands *own = malloc(sizeof *own + (size_t)(a_count + b_count + c_count) * sizeof(double));
+    const int64_t size = isobit_element_size(precision);
+    operands *own = malloc(sizeof *own + (size_t)((a_count + b_count + c_count) * size));
     if (!own) return NULL;
     own->flags = p->flags;
     own->args = (isobit_gemm_args){.struct_size = sizeof own->args,
@@ -86,12 +96,16 @@ static void *create(isobit_formula formula, isobit_precision precision, const vo
                                    .beta = p->beta,
                                    .a = own->storage,
                                    .a_strides = compact(p->m, p->k, p->flags & A_TRANSPOSED),
-                                   .b = own->storage + a_count,
+                                   .b = own->storage + size * a_count,
                                    .b_strides = compact(p->k, p->n, p->flags & B_TRANSPOSED),
-                                   .c = own->storage + a_count + b_count,
-                                   .c_strides = compact(p->m, p->n, p->flags & C_TRANSPOSED)};
+                                   .c = own->storage + size * (a_count + b_count),
+                                   .c_strides = compact(p->m, p->n, p->flags & C_TRANSPOSED),
+                                   .alpha_imaginary = p->flags & COMPLEX_ALPHA ? 0.6 : 0,
+                                   .beta_imaginary = p->flags & COMPLEX_BETA ? -0.9 : 0,
+                                   .conjugate_a = !!(p->flags & A_CONJUGATED),
+                                   .conjugate_b = !!(p->flags & B_CONJUGATED)};
     fill(own, own->storage, SEED_A, a_count);
-    fill(own, own->storage + a_count, SEED_B, b_count);
+    fill(own, own->storage + size * a_count, SEED_B, b_count);
     fill(own, own->args.c, SEED_C, c_count);
     return own;
 }
@@ -104,7 +118,7 @@ static isobit_status run(void *state, case_output *output) {
     if (args.beta != 0) fill(own, args.c, SEED_C, count);
     isobit_packed *packed = NULL;
     isobit_status status = ISOBIT_OK;
-    if (own->flags & B_PACKED)
+    if ((own->flags & B_PACKED) && !isobit_type_of(args.precision)->is_complex)
         status = isobit_pack(args.precision, ISOBIT_OPERAND_B, args.k, args.n, args.b,
                              args.b_strides.row, args.b_strides.column, &packed);
     args.packed = packed;

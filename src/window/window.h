@@ -52,8 +52,8 @@ static inline bool isobit_window_is_compact(const isobit_window_call *call) {
 }
 
 /* One element of a gradient, by its definition: of that by x, or else by the weights. */
-typedef double isobit_window_gradient_fn(const isobit_window_call *call, bool by_x, int64_t element,
-                                         isobit_worker *worker);
+typedef double isobit_window_gradient_fn(const isobit_window_call *call, bool by_x,
+                                         int64_t position, isobit_worker *worker);
 ISOBIT_DECLARE_VARIANTS(isobit_window_gradient_fn, isobit_define_window_gradient, scalar,
                         ISOBIT_REAL_TYPES)
 

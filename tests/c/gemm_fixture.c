@@ -52,11 +52,23 @@ matrix random_matrix(isobit_precision precision, int64_t rows, int64_t columns, 
     it.bytes = (size_t)(span * size);
     map_between_guards(&it);
     it.data = it.first + below * size;
-    for (int64_t member = 0; member < batch; member++)
-        for (int64_t i = 0; i < rows; i++)
-            for (int64_t j = 0; j < columns; j++)
-                set(&it, member, i, j, (double)(int64_t)(random_bits() >> 11) * 0x1p-52 - 1);
+    for (int part = 0; part <= isobit_type_of(precision)->is_complex; part++) {
+        matrix parts = part_of(&it, part);
+        for (int64_t member = 0; member < batch; member++)
+            for (int64_t i = 0; i < rows; i++)
+                for (int64_t j = 0; j < columns; j++)
+                    set(&parts, member, i, j, (double)(int64_t)(random_bits() >> 11) * 0x1p-52 - 1);
+    }
     return it;
+}
+
+matrix part_of(const matrix *it, int part) {
+    matrix parts = *it;
+    parts.precision = isobit_part_type(it->precision);
+    if (parts.precision == it->precision) return parts;
+    parts.data += part * isobit_element_size(parts.precision);
+    parts.strides.row *= 2, parts.strides.column *= 2, parts.strides.batch *= 2;
+    return parts;
 }
 
 void free_matrix(matrix *it) { munmap(it->mapping, it->mapped_bytes); }

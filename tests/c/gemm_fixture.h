@@ -19,6 +19,8 @@ typedef struct matrix {
 matrix random_matrix(isobit_precision precision, int64_t rows, int64_t columns, int64_t batch,
                      storage_order order);
 void free_matrix(matrix *it);
+/* The real (0) or imaginary (1) parts of a matrix, which `get` and `set` take. */
+matrix part_of(const matrix *it, int part);
 double get(const matrix *it, int64_t member, int64_t i, int64_t j);
 void set(const matrix *it, int64_t member, int64_t i, int64_t j, double value);
 void fill_matrix(const matrix *it, double value);

@@ -28,17 +28,18 @@ static gemm_plan plan_for(isobit_product *p, int64_t threads, int64_t vector_byt
 }
 
 static void workspace_stays_under_16_mib_a_thread(void) {
+    static const isobit_precision types[] = {ISOBIT_F32, ISOBIT_F64, ISOBIT_C64, ISOBIT_C128};
     for (int trial = 0; trial < scaled(200000); trial++) {
         isobit_product p = {random_size(),
                             random_size(),
                             8 * random_size() - 7,
                             1,
-                            (isobit_precision)random_between(1, 2),
+                            types[random_between(0, 3)],
                             1,
                             .beta = trial % 2};
         int64_t threads = INT64_C(1) << random_between(0, 8);
         gemm_plan plan = plan_for(&p, threads, 16 << random_between(0, 2));
-        int64_t slots = plan.piece ? (plan.round_pieces + 2) * p.m * p.n : 0;
+        int64_t slots = plan.piece ? (plan.round_pieces + 2) * gemm_parts(&p) * p.m * p.n : 0;
         note("%ld x %ld x %ld", (long)p.m, (long)p.n, (long)p.k);
         CHECK(isobit_round_up(plan.scratch_bytes, ISOBIT_HUGE_PAGE) +
                   isobit_round_up(slots * isobit_element_size(p.precision), ISOBIT_HUGE_PAGE) <

@@ -1,5 +1,9 @@
 /* The tuned GEMM. plan.c chooses a route and cuts the work into tasks; run.c runs them; the routes
- * are compiled once per instruction set and precision. */
+ * are compiled once per instruction set and type.
+ *
+ * A complex product is a real one in which a row of A counts twice, for its real and its imaginary
+ * parts, and B's parts alternate along the lanes. So until the last step a row of C has two rows of
+ * sums, one for each part of A. In memory they are the halves of one row of twice the length. */
 #ifndef ISOBIT_SIMD_GEMM_H
 #define ISOBIT_SIMD_GEMM_H
 
@@ -40,15 +44,16 @@ typedef void gemm_route_fn(const isobit_product *p, const gemm_blocking *blockin
                            isobit_worker *worker);
 
 typedef struct gemm_variant {
-    int64_t lanes, tile_columns;
-    gemm_route_fn *routes[ROUTE_COUNT];
+    int64_t lanes, tile_columns;        /* in elements */
+    gemm_route_fn *routes[ROUTE_COUNT]; /* the complex types have no RUNS and no TALL */
     /* A product that gemm_is_small accepts, with no plan and no scratch. */
     void (*small)(const isobit_product *p);
-    /* total[i] += terms[i] */
+    /* total[i] += terms[i], for `length` elements */
     void (*add)(void *total, const void *terms, int64_t length);
     /* Applies alpha and beta to m x n finished sums, and stores them in C. */
     void (*finish)(const isobit_product *p, const void *sums);
-    /* Copies rows `first` to `end` of a square C's lower triangle across the diagonal. */
+    /* Copies rows `first` to `end` of a square C's lower triangle across the diagonal. NULL in the
+     * complex types. */
     void (*mirror)(const isobit_product *p, int64_t first, int64_t end);
 } gemm_variant;
 
@@ -64,6 +69,11 @@ typedef struct gemm_plan {
      * `piece_parts` stretches of C's columns. */
     int64_t piece, round_pieces, piece_columns, piece_parts;
 } gemm_plan;
+
+/* The rows of sums for each row of C. */
+static inline int64_t gemm_parts(const isobit_product *p) {
+    return isobit_type_of(p->precision)->is_complex ? 2 : 1;
+}
 
 #define SMALL_STACK_BYTES (16 * ISOBIT_KIB)
 

@@ -12,7 +12,7 @@
 #define CYCLES_PER_THREAD 6000              /* less work does not pay for handing it over */
 
 typedef struct machine {
-    int64_t size, lanes, tile_columns, l1, l2;
+    int64_t size, parts, lanes, tile_columns, l1, l2;
     bool uneven; /* whether some threads are much slower */
 } machine;
 
@@ -30,14 +30,14 @@ static double tiled_overhead(int64_t m, int64_t n, int64_t k, isobit_strides b, 
     double lanes = (double)on->lanes;
     double idle_lanes = (double)(-n & (on->lanes - 1)) + (n <= on->lanes ? lanes / 2 : 0);
     double packing = b.column == 1 ? 1.5 / lanes : b.row == 1 ? 2.5 / lanes : 1.5;
-    return (double)m * (double)k * idle_lanes / (2 * lanes) + (double)n * (double)k * packing +
-           (c.column == 1 ? 0 : (double)m * (double)n * 3);
+    return (double)(on->parts * m) * (double)k * idle_lanes / (2 * lanes) +
+           (double)n * (double)k * packing + (c.column == 1 ? 0 : (double)m * (double)n * 3);
 }
 
 static gemm_route thin_route(int64_t m, int64_t n, int64_t k, isobit_strides b, const machine *on) {
-    if (m > STREAM_MAX_ROWS) return ROUTE_TILED;
+    if (on->parts * m > STREAM_MAX_ROWS) return ROUTE_TILED;
     if (b.column == 1 && n >= 4 * on->lanes &&
-        (m <= 2 || (n >= 32 * on->lanes && k > on->l2 / (n * on->size))))
+        (on->parts * m <= 2 || (n >= 32 * on->lanes && k > on->l2 / (n * on->size))))
         return ROUTE_STREAM;
     if (b.row == 1 && m <= ACROSS_MAX_ROWS && n >= on->lanes && k >= 4) return ROUTE_ACROSS;
     return ROUTE_TILED;
@@ -49,6 +49,7 @@ static gemm_route narrow_route(const isobit_product *p, const machine *on) {
     if (adjacent && p->m <= p->n && p->m <= ACROSS_MAX_ROWS && p->n < on->lanes &&
         p->k >= on->lanes * ISOBIT_RUN)
         return ROUTE_DOT;
+    if (on->parts > 1) return ROUTE_TILED;
     if (p->b_strides.column == 1 && p->m <= RUNS_MAX_ROWS && p->n <= 2 * on->lanes &&
         p->k >= 2 * ISOBIT_RUN && !adjacent)
         return ROUTE_RUNS;
@@ -95,7 +96,7 @@ static gemm_route choose_route(isobit_product *p, const machine *on) {
     gemm_route route = tall ? thin_route(p->n, p->m, p->k, a_as_b, on)
                             : thin_route(p->m, p->n, p->k, p->b_strides, on);
     bool transpose = tall;
-    if (route == ROUTE_TILED && p->c_strides.column == 1 && p->m <= 2 * TILE_ROWS &&
+    if (route == ROUTE_TILED && p->c_strides.column == 1 && on->parts * p->m <= 2 * TILE_ROWS &&
         b_fits_l1(p, on))
         transpose = false;
     else if (route == ROUTE_TILED)
@@ -110,7 +111,8 @@ static gemm_route choose_route(isobit_product *p, const machine *on) {
 static int64_t useful_threads(const isobit_product *p, const machine *on, int64_t limit) {
     if (limit == 1 || (p->m | p->n | p->k | p->batch) < 16) return 1;
     double m = (double)p->m, n = (double)p->n, k = (double)p->k;
-    double cycles = (double)p->batch * (m * n * k / 2 + (m + n) * k + m * n) / (double)on->lanes;
+    double products = (double)on->parts * m * n * k / 2;
+    double cycles = (double)p->batch * (products + (m + n) * k + m * n) / (double)on->lanes;
     int64_t threads = 1;
     while (threads < limit &&
            cycles >= CYCLES_PER_THREAD * (double)(threads + 1) * (1 + (double)threads / 64))
@@ -159,7 +161,8 @@ static void split_terms(gemm_plan *plan, const machine *on) {
     bool is_narrow = route == ROUTE_STREAM && p->n * on->size < PAGE_BYTES * plan->threads;
     int64_t runs = p->k / ISOBIT_RUN, parts = is_narrow ? stream_parts(plan, on) : 1;
     bool has_enough = runs >= 2 && runs * parts >= (is_narrow ? 1 : 2) * plan->threads;
-    int64_t pieces = ROUND_BYTES * isobit_min(plan->threads, 4) / (p->m * p->n * on->size);
+    int64_t pieces =
+        ROUND_BYTES * isobit_min(plan->threads, 4) / (on->parts * p->m * p->n * on->size);
     if (!has_enough || pieces < isobit_min(runs, 2 * plan->threads)) return;
     if (route == ROUTE_DOT && p->k <= ISOBIT_GROUP) return;
     bool by_groups = route == ROUTE_DOT || p->k >= 8 * ISOBIT_GROUP * plan->threads;
@@ -210,8 +213,8 @@ static void choose_blocks(gemm_plan *plan, const machine *on) {
     if (p->k > ISOBIT_GROUP) {
         most_rows = isobit_min(most_rows, 256), most_columns = 512;
     } else if (tiled && blocking->sums_apart && p->k > blocking->depth) {
-        most_rows = isobit_min(most_rows, 2048);
-        most_columns = TASK_SCRATCH_BYTES / (isobit_min(p->m, most_rows) * on->size);
+        most_rows = isobit_min(most_rows, on->parts > 1 ? 512 : 2048);
+        most_columns = TASK_SCRATCH_BYTES / (on->parts * isobit_min(p->m, most_rows) * on->size);
     }
     plan->block_rows = even_part(p->m, row_parts, most_rows, TILE_ROWS);
     plan->block_columns = even_part(p->n, column_parts, most_columns, on->tile_columns);
@@ -225,8 +228,8 @@ static void choose_blocks(gemm_plan *plan, const machine *on) {
 static void choose_tiled_passes(const isobit_product *p, const machine *on, int64_t k,
                                 gemm_blocking *blocking) {
     /* Past one group, the route's C is the running total, with beta = 1. */
-    blocking->sums_apart =
-        k > ISOBIT_RUN && (p->beta != 0 || p->c_strides.column != 1 || p->k > ISOBIT_GROUP);
+    blocking->sums_apart = k > ISOBIT_RUN && (p->beta != 0 || p->c_strides.column != 1 ||
+                                              p->k > ISOBIT_GROUP || on->parts > 1);
     blocking->depth = ISOBIT_RUN;
     blocking->pack_b = !p->packed_columns && p->b_strides.column != 1;
     if (b_fits_l1(p, on)) return;
@@ -238,7 +241,8 @@ static void choose_tiled_passes(const isobit_product *p, const machine *on, int6
     blocking->pack_a = p->a_strides.column == 1 ? shares_cache_sets(a_row) && p->n >= 256
                                                 : a_step > NEAR_BYTES && a_row < a_step;
     blocking->b_is_near = p->k <= on->l2 / 2 / (p->n * on->size) && !shares_cache_sets(b_step);
-    blocking->pack_b |= b_step > NEAR_BYTES && p->m > TILE_ROWS * (1 + blocking->b_is_near);
+    blocking->pack_b |=
+        b_step > NEAR_BYTES && on->parts * p->m > TILE_ROWS * (1 + blocking->b_is_near);
 
     blocking->a_stays = p->m <= on->l2 / 2 / (ISOBIT_RUN * on->size) && p->n > 32;
     if (blocking->a_stays) {
@@ -273,23 +277,24 @@ static void lay_out_scratch(gemm_plan *plan, const machine *on, int64_t k) {
         if (blocking->pack_a) blocking->a_offset = reserve(plan, rows * (depth + 16), on);
         if (blocking->sums_apart)
             blocking->sums_offset =
-                reserve(plan, k > depth ? rows * columns : TILE_ROWS * columns, on);
+                reserve(plan, (k > depth ? on->parts * rows : TILE_ROWS) * columns, on);
     } else if (blocking->route == ROUTE_STREAM) {
         blocking->a_offset = reserve(plan, rows * 8, on);
-        blocking->sums_offset = reserve(plan, 2 * rows * (padded_width + 16), on);
+        blocking->sums_offset = reserve(plan, 2 * on->parts * rows * (padded_width + 16), on);
     } else if (blocking->route == ROUTE_ACROSS) {
         if (blocking->pack_a) blocking->a_offset = reserve(plan, rows * k, on);
         if (blocking->crowded)
             blocking->sums_offset = reserve(plan, k / ISOBIT_RUN * 2 * on->lanes, on);
     }
     if (plan->product.k > ISOBIT_GROUP && !plan->piece)
-        plan->groups_offset = reserve(plan, rows * columns, on);
+        plan->groups_offset = reserve(plan, on->parts * rows * columns, on);
 }
 
 void isobit_plan_gemm(const isobit_product *product, const gemm_variant *variant,
                       const isobit_conditions *conditions, gemm_plan *plan) {
     const isobit_hardware *profile = conditions->profile;
     machine on = {isobit_element_size(product->precision),
+                  gemm_parts(product),
                   variant->lanes,
                   variant->tile_columns,
                   isobit_clamp(profile->l1_bytes, 32 * ISOBIT_KIB, 128 * ISOBIT_KIB),
@@ -311,7 +316,7 @@ void isobit_plan_gemm(const isobit_product *product, const gemm_variant *variant
 
     int64_t k = isobit_min(p->k, plan->piece ? plan->piece : ISOBIT_GROUP); /* as a route sees it */
     if (blocking->route == ROUTE_TILED) choose_tiled_passes(p, &on, k, blocking);
-    if (blocking->route == ROUTE_STREAM) blocking->width = 2 * on.l1 / (p->m * on.size);
+    if (blocking->route == ROUTE_STREAM) blocking->width = 2 * on.l1 / (on.parts * p->m * on.size);
     if (blocking->route == ROUTE_ACROSS) blocking->pack_a = p->a_strides.column != 1;
     blocking->crowded = shares_cache_sets(isobit_abs(p->b_strides.column) * on.size);
     blocking->far = p->b_strides.column == p->k && p->k * on.size <= 1024 &&

@@ -11,7 +11,8 @@
 /* Makes the product store its plain sums in a compact array. */
 static void redirect(isobit_product *p, char *sums, double beta) {
     p->c = sums;
-    p->c_strides = (isobit_strides){p->n, 1, 0};
+    p->c_strides = (isobit_strides){gemm_parts(p) * p->n, 1, 0};
+    p->keeps_sums = true;
     p->alpha = 1;
     p->beta = beta;
 }
@@ -129,7 +130,8 @@ static isobit_status run_round(piece_round *round, isobit_context *context) {
 
 static isobit_status run_split(const gemm_plan *plan, isobit_context *context) {
     const isobit_product *whole = &plan->product;
-    int64_t slot_bytes = whole->m * whole->n * isobit_element_size(whole->precision);
+    int64_t slot_bytes =
+        gemm_parts(whole) * whole->m * whole->n * isobit_element_size(whole->precision);
     int64_t pieces = isobit_divide_up(whole->k, plan->piece);
     char *total = isobit_scratch_take((plan->round_pieces + 2) * slot_bytes);
     if (!total) return ISOBIT_ERROR_MEMORY;
@@ -168,7 +170,8 @@ static bool is_symmetric(const isobit_product *p, const gemm_variant *variant) {
     isobit_strides a = p->a_strides, b = p->b_strides;
     return p->a == p->b && p->m == p->n && p->m > variant->tile_columns && p->k >= 32 &&
            a.row == b.column && a.column == b.row && a.batch == b.batch && p->beta == 0 &&
-           p->c_strides.column == 1 && !p->packed_columns && isobit_product_is_whole(p);
+           p->c_strides.column == 1 && !p->packed_columns && isobit_product_is_whole(p) &&
+           variant->mirror;
 }
 
 typedef struct mirror_job {
@@ -204,7 +207,7 @@ static isobit_status run_symmetric(const isobit_product *p, const gemm_variant *
 isobit_status isobit_run_gemm(const isobit_product *p, const gemm_variant *variant,
                               isobit_context *context) {
     if (p->batch == 1 && gemm_is_small(p, variant) &&
-        (p->m * p->n * p->k <= UNSHARED_WORK * variant->lanes ||
+        (gemm_parts(p) * p->m * p->n * p->k <= UNSHARED_WORK * variant->lanes ||
          context->conditions->settings.threads == 1)) {
         variant->small(p);
         return ISOBIT_OK;

@@ -1,13 +1,6 @@
 /* Small or shallow products, where every instruction outside the tiles shows in the time. */
 #include "backends/simd/gemm/tile.h"
 
-/* Whether a part of a vector loads as fast as a whole one, so that a ragged B needs no packing. */
-#ifdef __AVX512F__
-#define READS_PARTS true
-#else
-#define READS_PARTS false
-#endif
-
 /* A narrow tile of six rows has too few chains to keep AVX-512 busy. If A's rows are adjacent, more
  * of them need no more address registers, so such a tile is then as tall as gives it this many. */
 #define TALL_CHAINS 16

@@ -40,12 +40,13 @@ INLINE void add_patch(int terms, int vectors, int64_t count, int64_t rows, real 
 
 INLINE void add_terms(int terms, const isobit_product *p, int64_t term, real *factors, real *chains,
                       int64_t chains_row) {
-    const int64_t m = p->m, n = p->n, b_row = p->b_strides.row;
-    const real *a = (const real *)p->a + term * p->a_strides.column;
+    const int64_t m = PARTS * p->m, n = PARTS * p->n, b_row = PARTS * p->b_strides.row;
+    const element *a = (const element *)p->a + term * p->a_strides.column;
     const real *b = (const real *)p->b + term * b_row;
-    for (int64_t i = 0; i < m; i++)
+    for (int64_t i = 0; i < p->m; i++)
         UNROLL(l, terms) {
-            factors[i * terms + l] = a[i * p->a_strides.row + l * p->a_strides.column];
+            const real *parts = (const real *)(a + i * p->a_strides.row + l * p->a_strides.column);
+            UNROLL(part, PARTS) factors[(PARTS * i + part) * terms + l] = parts[part];
         }
     int64_t j = 0;
     for (; j + PATCH_VECTORS * LANES <= n; j += PATCH_VECTORS * LANES)
@@ -90,20 +91,21 @@ static void add_terms_to_lone_row(const isobit_product *p, int64_t term, real *c
 /* The first run's chains become the sums; each later run's are added to them. */
 static void stream_columns(const isobit_product *p, real *factors, real *sums) {
     /* An odd number of lines, so that the rows fall in different cache sets. */
-    int64_t chains_row = (isobit_divide_up(p->n, LINE) | 1) * LINE, length = p->m * chains_row;
+    int64_t chains_row = (isobit_divide_up(p->n, PER_LINE) | 1) * LINE;
+    int64_t length = PARTS * p->m * chains_row;
     for (int64_t start = 0; start < p->k; start += ISOBIT_RUN) {
         real *chains = start ? sums + length : sums;
         memset(chains, 0, (size_t)length * sizeof(real));
         int64_t l = start, end = isobit_min(start + ISOBIT_RUN, p->k);
-        for (; p->m == 1 && l + LONE_ROW_TERMS <= end; l += LONE_ROW_TERMS)
+        for (; PARTS * p->m == 1 && l + LONE_ROW_TERMS <= end; l += LONE_ROW_TERMS)
             add_terms_to_lone_row(p, l, chains);
         for (; l + PATCH_TERMS <= end; l += PATCH_TERMS)
             add_terms(PATCH_TERMS, p, l, factors, chains, chains_row);
         for (; l < end; l++) add_terms(1, p, l, factors, chains, chains_row);
-        if (start) VARIANT(isobit_gemm_variant).add(sums, chains, length);
+        if (start) VARIANT(isobit_gemm_variant).add(sums, chains, length / PARTS);
     }
     destination to = final_destination(p);
-    emit_sums(&to, 0, sums, chains_row, p->m, p->n);
+    emit_sums(&to, 0, (const element *)sums, chains_row, p->m, p->n);
 }
 
 void route_stream(const isobit_product *p, const gemm_blocking *blocking, isobit_worker *worker) {

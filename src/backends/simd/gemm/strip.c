@@ -1,4 +1,5 @@
 /* A strip of A against the tiles of a block of B. */
+#include "backends/simd/gemm/strip.h"
 #include "backends/simd/gemm/tile.h"
 
 #if defined(__FMA__) && TILE_VECTORS == 2
@@ -10,13 +11,6 @@ INLINE void add_four_terms(int rows, tile sums, term_cursor *at) {
     }
 }
 #endif
-
-INLINE void prefetch_row(const real *row) {
-    UNROLL_BY(j, TILE_COLUMNS, LINE) {
-        __builtin_prefetch(row + j, 1);
-    }
-    __builtin_prefetch(row + TILE_COLUMNS - 1, 1);
-}
 
 /* Starts to fetch a tile of C, and returns how many of its first rows are left for the sum's turns.
  * A whole AVX-512 tile at once would overfill the miss queue. */
@@ -90,27 +84,6 @@ INLINE void multiply_tile(int rows, int vectors, const strip *s, const real *b, 
         emit_sums(to, column, spilled[0], TILE_COLUMNS, rows, columns);
     }
 }
-
-INLINE void multiply_rows(int rows, const strip *s) {
-    const real *b = s->b;
-    for (int64_t j = s->first; j < s->end; j += TILE_COLUMNS) {
-        int64_t left = s->end - j;
-        if (left > TILE_COLUMNS - LANES)
-            multiply_tile(rows, TILE_VECTORS, s, b, j);
-        else if (left <= LANES)
-            multiply_tile(rows, 1, s, b, j);
-#if TILE_VECTORS == 4
-        else if (left <= 2 * LANES)
-            multiply_tile(rows, 2, s, b, j);
-        else
-            multiply_tile(rows, 3, s, b, j);
-#endif
-        b += TILE_COLUMNS / PANEL * s->b_panel;
-    }
-}
-
-#define DEFINE_STRIP(rows)                                                                         \
-    static void multiply_##rows##_rows(const strip *s) { multiply_rows(rows, s); }
 
 DEFINE_STRIP(1)
 DEFINE_STRIP(2)

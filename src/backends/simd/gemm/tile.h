@@ -5,6 +5,13 @@
 
 #include "backends/simd/gemm/routes.h"
 
+/* Whether a part of a vector loads as fast as a whole one, so that a ragged B needs no packing. */
+#ifdef __AVX512F__
+#define READS_PARTS true
+#else
+#define READS_PARTS false
+#endif
+
 typedef vec tile[TILE_ROWS][TILE_VECTORS];
 
 #define FOR_TILE(r, v, rows, vectors)                                                              \
@@ -12,8 +19,12 @@ typedef vec tile[TILE_ROWS][TILE_VECTORS];
         UNROLL(v, vectors)
 
 /* X(rows, vectors), by vectors and then rows. */
+#if ISOBIT_IS_COMPLEX
+#define TILE_HEIGHTS(X, vectors) X(1, vectors) X(2, vectors) X(3, vectors)
+#else
 #define TILE_HEIGHTS(X, vectors)                                                                   \
     X(1, vectors) X(2, vectors) X(3, vectors) X(4, vectors) X(5, vectors) X(6, vectors)
+#endif
 #if TILE_VECTORS == 2
 #define EACH_TILE_SHAPE(X) TILE_HEIGHTS(X, 1) TILE_HEIGHTS(X, 2)
 #else

@@ -41,6 +41,7 @@
             : "xmm12", "xmm13", "xmm14", "xmm15", "memory")
 /* clang-format on */
 
+#if !ISOBIT_IS_COMPLEX
 /* For 4 to 6 rows and a packed B, with A's terms adjacent or packed. */
 INLINE void add_four_terms(int rows, tile sums, term_cursor *at) {
     if (rows == 6 && at->a_step == 1)
@@ -57,5 +58,6 @@ INLINE void add_four_terms(int rows, tile sums, term_cursor *at) {
         ADD_FOUR_TERMS(4, 4, sums, *at);
     at->a += 4 * at->a_step, at->a3 += 4 * at->a_step, at->b += 4 * at->b_step;
 }
+#endif
 
 #endif

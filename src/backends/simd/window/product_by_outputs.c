@@ -20,24 +20,24 @@ typedef struct workspace {
     real *staged;
 } workspace;
 
-enum { PARTS = 5 };
+enum { AREAS = 5 };
 
 /* Where each part of a workspace ends, in bytes. Returns the last. */
-static int64_t lay_out(const job *it, int64_t ends[PARTS]) {
+static int64_t lay_out(const job *it, int64_t ends[AREAS]) {
     const int64_t size = sizeof(real),
                   pixels = it->task_rows * it->call->columns + LANES + TILE_ROWS;
-    const int64_t bytes[PARTS] = {
+    const int64_t bytes[AREAS] = {
         it->call->packed ? 0 : ISOBIT_RUN * it->block_outputs * size,
         pixels * it->block_outputs * size, ISOBIT_RUN * (int64_t)sizeof(int64_t),
         pixels * (int64_t)sizeof(char *),
         it->call->channels / it->call->groups * it->layout.channel_length * size};
-    for (int i = 0; i < PARTS; i++)
+    for (int i = 0; i < AREAS; i++)
         ends[i] = (i ? ends[i - 1] : 0) + isobit_round_up(bytes[i], ISOBIT_CACHE_LINE);
-    return ends[PARTS - 1];
+    return ends[AREAS - 1];
 }
 
 static workspace workspace_in(const job *it, char *scratch) {
-    int64_t ends[PARTS];
+    int64_t ends[AREAS];
     lay_out(it, ends);
     return (workspace){(real *)scratch, (real *)(scratch + ends[0]), (int64_t *)(scratch + ends[1]),
                        (const char **)(scratch + ends[2]), (real *)(scratch + ends[3])};
@@ -175,5 +175,5 @@ isobit_status product_by_outputs(const isobit_window_call *call, isobit_context 
     int64_t threads = threads_for_product(call, context);
     cut_tasks(&it, threads);
     return isobit_run_tasks(context, run_task, &it, call->groups * it.blocks * it.row_tasks,
-                            threads, lay_out(&it, (int64_t[PARTS]){0}));
+                            threads, lay_out(&it, (int64_t[AREAS]){0}));
 }
