@@ -4,5 +4,6 @@
 
 #include <isobit/matrix.h>
 #include <isobit/qr.h>
+#include <isobit/svd.h>
 
 #endif

@@ -1,0 +1,130 @@
+/* The shortest least-squares solution, through the bidiagonal form. Its singular values give the
+ * rank. If that is full, substitution solves it; otherwise the bidiagonal's own vectors do. */
+#include <string.h>
+
+#include "linalg/svd/operands.h"
+#include "linalg/svd/reduction.h"
+
+/* C = B^-1 C, or B^-T C. */
+static void substitute(linalg_run *run, bidiagonal b, bool transposed, matrix c) {
+    enum { GROUP = 8 }; /* columns, whose divisions overlap */
+    for (int64_t first = 0; first < c.columns; first += GROUP) {
+        const int64_t end = isobit_min(first + GROUP, c.columns);
+        for (int64_t step = 0; step < b.n; step++) {
+            const int64_t i = transposed ? step : b.n - 1 - step, known = transposed ? i - 1 : i + 1;
+            for (int64_t j = first; j < end; j++) {
+                element sum = AT(c, i, j);
+                if (step) sum -= times_real(AT(c, known, j), b.e[isobit_min(i, known)]);
+                AT(c, i, j) = over_real(sum, b.d[i]);
+            }
+        }
+        advance(run, b.n * GROUP);
+    }
+}
+
+/* The first columns of a real matrix, as elements. */
+static matrix as_elements(linalg_run *run, real_matrix a, int64_t columns) {
+    if (PARTS == 1) return (matrix){(element *)a.data, a.rows, columns, a.leading};
+    const matrix wide = take_matrix(run, a.rows, columns);
+    for (int64_t j = 0; j < columns; j++)
+        for (int64_t i = 0; i < a.rows; i++) AT(wide, i, j) = AT(a, i, j);
+    return wide;
+}
+
+/* The same with the pseudoinverse of this rank. It divides by the values that gave the rank. */
+static bool apply_pseudoinverse(linalg_run *run, bidiagonal b, bool transposed, const real *values,
+                                int64_t rank, matrix c) {
+    const real_matrix u = take_real_matrix(run, b.n, b.n), v = take_real_matrix(run, b.n, b.n);
+    if (!decompose_bidiagonal(run, b, u, v)) return false;
+    const matrix weights = take_matrix(run, rank, c.columns);
+    const workspace_mark mark = run->workspace;
+    multiply(run, 1, as_elements(run, transposed ? v : u, rank), ISOBIT_TRANSPOSED, c, ISOBIT_AS_IS,
+             0, weights);
+    release(run, mark);
+    for (int64_t j = 0; j < c.columns; j++)
+        for (int64_t i = 0; i < rank; i++) AT(weights, i, j) = over_real(AT(weights, i, j), values[i]);
+    multiply(run, 1, as_elements(run, transposed ? u : v, rank), ISOBIT_AS_IS, weights, ISOBIT_AS_IS,
+             0, c);
+    return true;
+}
+
+/* Gives the rank, or -1 if an iteration did not converge. */
+static int64_t solve_bidiagonal(linalg_run *run, bidiagonal b, bool transposed, double cutoff,
+                                real *values, matrix c) {
+    const bidiagonal copy = {b.n, values, TAKE(run, real, b.n)};
+    memcpy(copy.d, b.d, b.n * sizeof(real));
+    memcpy(copy.e, b.e, (b.n - 1) * sizeof(real));
+    if (!decompose_bidiagonal(run, copy, (real_matrix){0}, (real_matrix){0})) return -1;
+    int64_t rank = 0;
+    while (rank < b.n && values[rank] > cutoff * values[0]) rank++;
+    if (rank == b.n)
+        substitute(run, b, transposed, c);
+    else if (c.columns && !apply_pseudoinverse(run, b, transposed, values, rank, c))
+        return -1;
+    return rank;
+}
+
+/* A = Q B P^H, so X = P B^+ Q^H C. */
+static int64_t solve_tall(linalg_run *run, matrix a, double cutoff, real *values, matrix c) {
+    const int64_t n = a.columns;
+    const bidiagonal_form form = bidiagonalize(run, a, TAKE(run, real, n), false, c);
+    const matrix x = BLOCK(c, 0, 0, n, c.columns);
+    const int64_t rank = solve_bidiagonal(run, form.b, false, cutoff, values, x);
+    apply_right_factor(run, &form, false, x);
+    return rank;
+}
+
+/* A^H = Q B P^H, so X = Q (B^T)^+ P^H C. */
+static int64_t solve_wide(linalg_run *run, matrix a, double cutoff, real *values, matrix c) {
+    const int64_t m = a.rows;
+    const matrix turned = take_matrix(run, a.columns, m), top = BLOCK(c, 0, 0, m, c.columns);
+    copy_matrix(run, a, ISOBIT_ADJOINT, turned);
+    const bidiagonal_form form = bidiagonalize(run, turned, TAKE(run, real, m), true, (matrix){0});
+    apply_right_factor(run, &form, true, top);
+    const int64_t rank = solve_bidiagonal(run, form.b, true, cutoff, values, top);
+    set_diagonal_matrix(BLOCK(c, m, 0, c.rows - m, c.columns), 0);
+    apply_left_factor(run, &form, c, c.columns);
+    return rank;
+}
+
+/* Multiplies by the quotient of two powers of two, which need not be finite. */
+static void scale_by_quotient(linalg_run *run, matrix x, real numerator, real denominator) {
+    if (numerator == denominator) return;
+    if ((numerator > 1) == (denominator > 1)) {
+        scale_matrix(run, x, ISOBIT_PART_ALL, numerator / denominator);
+        return;
+    }
+    scale_matrix(run, x, ISOBIT_PART_ALL, numerator);
+    scale_matrix(run, x, ISOBIT_PART_ALL, 1 / denominator);
+}
+
+static int64_t solve_scaled(linalg_run *run, matrix a, real largest, double cutoff, real_matrix s,
+                            matrix c) {
+    const int64_t m = a.rows, n = a.columns;
+    const matrix given = BLOCK(c, 0, 0, m, c.columns);
+    const real a_scale = scale_safely(run, a, largest);
+    const real c_scale = scale_safely(run, given, largest_part(run, given, ISOBIT_PART_ALL));
+    const int64_t rank = (m >= n ? solve_tall : solve_wide)(run, a, cutoff, s.data, c);
+    unscale_values(s, a_scale);
+    scale_by_quotient(run, BLOCK(c, 0, 0, n, c.columns), a_scale, c_scale);
+    scale_by_quotient(run, BLOCK(c, n, 0, c.rows - n, c.columns), 1, c_scale);
+    return rank;
+}
+
+linalg_task_fn VARIANT(isobit_least_squares_member);
+void VARIANT(isobit_least_squares_member)(linalg_run *run, const void *given, int64_t member) {
+    const isobit_least_squares_args *args = given;
+    const matrix a = member_of(args->a, member), c = member_of(args->b, member);
+    const real_matrix s = values_of(args->s, member);
+    int64_t rank = 0, outcome = 0;
+    if (s.rows == 0) {
+        set_diagonal_matrix(BLOCK(c, 0, 0, a.columns, c.columns), 0);
+    } else {
+        const real largest = largest_part(run, a, ISOBIT_PART_ALL);
+        outcome = outcome_of(largest);
+        if (!outcome) rank = solve_scaled(run, a, largest, args->cutoff, s, c);
+        if (rank < 0) rank = 0, outcome = ISOBIT_SVD_NOT_CONVERGED;
+    }
+    if ((args->info[member] = outcome)) fill_with_nan(s), fill_with_nan(parts_of(c));
+    memcpy((int64_t *)args->rank.data + member * args->rank.step, &rank, sizeof rank);
+}
