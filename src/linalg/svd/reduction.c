@@ -12,7 +12,7 @@
 enum {
     LEAST_FACTORED = 4000, /* elements of a tall matrix that goes through QR first */
     PANEL = 16,
-    UNBLOCKED_BYTES = 400000,
+    MOST_UNBLOCKED = sizeof(element) > 8 ? 40000 : 62500, /* elements, which fit in an L2 cache */
     PIECE_COLUMNS = 96, /* the fewest in a piece of a pass, each of which has a sum of its own */
     MOST_PIECES = 16,
     RIGHT_BLOCK = 256 /* reflectors that are turned into columns at once */
@@ -138,7 +138,7 @@ static void reduce_panel(linalg_run *run, const bidiagonal_form *form, int64_t f
 
 static bool needs_panel(matrix a, int64_t first) {
     const int64_t m = a.rows - first, n = a.columns - first;
-    return n > 2 * PANEL && m * n * (int64_t)sizeof(element) > UNBLOCKED_BYTES;
+    return n > 2 * PANEL && m * n > MOST_UNBLOCKED;
 }
 
 /* Gives the number of steps that it took. */

@@ -1,4 +1,5 @@
 /* The passes over the trailing columns in the reduction to a bidiagonal. */
+#define ANY_FMA_FORM
 #include <string.h>
 
 #include "linalg/qr/reflectors.h"
@@ -9,7 +10,10 @@
 /* Below this length of r, the terms of A r may have underflowed. */
 #define SHORTEST_ROW BY_PRECISION(0x1p-40F, 0x1p-450)
 
-enum { MOST_GROUP = 4 / PARTS };
+enum {
+    MOST_GROUP = 4,
+    SHORT_COLUMN = 6500 / sizeof(element) /* two pairs of them, u and w about fit in an L1 cache */
+};
 
 /* What the step before still has to subtract: u y^H + x v^H, whose y and v are in the pass's y and
  * r. A pass with such an update has whole lines of rows. */
@@ -50,7 +54,8 @@ INLINE void sweep_line(int projected, int added, const pending_update *update, c
     }
 }
 
-/* Projects some columns from j on, and adds some that end before j. */
+/* Projects some columns from j on, and adds some that end before j. With none to project it goes
+ * upwards, from the rows that were read last. */
 INLINE void sweep_rows(int projected, int added, const pending_update *update, const column_pass *p,
                        int64_t j) {
     column_groups g;
@@ -65,11 +70,12 @@ INLINE void sweep_rows(int projected, int added, const pending_update *update, c
         g.added[c] = COLUMN(p->a, j - added + c);
         g.by_r[c] = vmultiplier(p->r[j - added + c]);
     }
-    int64_t line = 0;
-    for (; line + PER_LINE <= p->a.rows; line += PER_LINE)
+    const int64_t tail = p->a.rows % PER_LINE, whole = p->a.rows - tail;
+    for (int64_t line = 0; projected && line < whole; line += PER_LINE)
         sweep_line(projected, added, update, &g, p->u, p->w, line, PER_LINE);
-    if (!update && line < p->a.rows)
-        sweep_line(projected, added, update, &g, p->u, p->w, line, p->a.rows - line);
+    if (!update && tail) sweep_line(projected, added, update, &g, p->u, p->w, whole, tail);
+    for (int64_t line = whole - PER_LINE; !projected && line >= 0; line -= PER_LINE)
+        sweep_line(0, added, update, &g, p->u, p->w, line, PER_LINE);
     UNROLL(c, projected) {
         const element product = end_line_sum(&g.sums[c], true);
         const element top = conjugate(g.projected[c][p->row]);
@@ -78,23 +84,43 @@ INLINE void sweep_rows(int projected, int added, const pending_update *update, c
     }
 }
 
-/* Each group is added while the next is fetched. The size of a group decides no rounding. */
-INLINE void pass_groups(int group, const pending_update *update, const column_pass *p,
-                        int64_t first, int64_t end) {
+/* These two go through the columns from `first` to before `end`. Neither the choice between them
+ * nor the size of a group decides a rounding. */
+INLINE void pass_in_turn(int group, const pending_update *update, const column_pass *p,
+                         int64_t first, int64_t end) {
+    for (int64_t j = first; j < end; j += group) {
+        sweep_rows(group, 0, update, p, j);
+        sweep_rows(0, group, update, p, j + group);
+    }
+}
+
+/* Each group is added while the next is fetched. */
+INLINE void pass_overlapped(int group, const pending_update *update, const column_pass *p,
+                            int64_t first, int64_t end) {
     if (first == end) return;
     sweep_rows(group, 0, update, p, first);
     for (int64_t j = first + group; j < end; j += group) sweep_rows(group, group, update, p, j);
     sweep_rows(0, group, update, p, end);
 }
 
-INLINE void pass_all(const pending_update *update, const column_pass p) {
-    const int group = update && !VECTOR_IS_LINE ? MOST_GROUP / 2 : MOST_GROUP;
-    const int64_t odd = p.a.columns % group;
-    pass_groups(1, update, &p, 0, odd);
-    pass_groups(group, update, &p, odd, p.a.columns);
+void VARIANT(isobit_pass_columns)(const column_pass *pass) {
+    const column_pass p = *pass;
+    const int long_group = VECTOR_IS_LINE ? MOST_GROUP : MOST_GROUP / PARTS;
+    const bool is_short = p.a.rows <= SHORT_COLUMN;
+    const int64_t odd = p.a.columns % (is_short ? 2 : long_group);
+    pass_in_turn(1, NULL, &p, 0, odd);
+    if (is_short)
+        pass_overlapped(2, NULL, &p, odd, p.a.columns);
+    else
+        pass_in_turn(long_group, NULL, &p, odd, p.a.columns);
 }
 
-void VARIANT(isobit_pass_columns)(const column_pass *pass) { pass_all(NULL, *pass); }
+INLINE void pass_with_update(const pending_update update, const column_pass p) {
+    const int group = (VECTOR_IS_LINE ? MOST_GROUP : MOST_GROUP / 2) / PARTS;
+    const int64_t odd = p.a.columns % group;
+    pass_in_turn(1, &update, &p, 0, odd);
+    pass_overlapped(group, &update, &p, odd, p.a.columns);
+}
 
 /* v = (r - beta e_0) / (r_0 - beta), and tau = (beta - r_0) / beta. */
 row_reflection VARIANT(isobit_reflect_row)(matrix a, element *r, element *w) {
@@ -162,7 +188,7 @@ void VARIANT(isobit_finish_bidiagonal)(linalg_run *run, const bidiagonal_form *f
         const int64_t top = k / PER_LINE * PER_LINE;
         const matrix rest = BLOCK(s.a, top, k + 1, s.a.rows - top, n - k - 1);
         element *r = s.r + k + 1;
-        pass_all(&(pending_update){s.last_u + top, s.x + top},
+        pass_with_update((pending_update){s.last_u + top, s.x + top},
                  (column_pass){rest, k - top, s.u + top, tau, s.y + k + 1, r, s.w + top});
         const row_reflection right = VARIANT(isobit_reflect_row)(rest, r, s.w + top);
         form->right_tau[first + k] = right.tau, form->b.e[first + k] = right.beta;
