@@ -22,7 +22,7 @@ typedef struct isobit_svd_args {
 /* A = U S V^H, as gesdd. In each column of V, the first element of the largest modulus is real and
  * positive, and U's column follows it. Columns of U past k follow that rule themselves.
  *
- * Neither side's bits depend on whether the other is asked for. Values with no vectors at all come
+ * The bits do not depend on which vectors are asked for. But values with no vectors at all come
  * from a faster algorithm, and may differ in their last digits. */
 ISOBIT_API isobit_status isobit_svd(const isobit_svd_args *args);
 

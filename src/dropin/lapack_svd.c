@@ -34,7 +34,8 @@ static double work_of(int64_t m, int64_t n) {
     return 4 * (double)m * (double)n * (double)isobit_min(m, n);
 }
 
-/* For a routine whose vectors replace A. With no memory its data is NULL, which the library refuses.
+/* For a routine whose vectors replace A. With no memory its data is NULL, which the library
+ * refuses.
  */
 static isobit_matrix copy_of(const blas_caller *caller, isobit_matrix a) {
     const int64_t size = isobit_element_size(caller->precision);
@@ -67,8 +68,8 @@ static int check_sizes(const blas_gesvd_args *call, int64_t least) {
 }
 
 /* An infinity gives NaNs and no error, as in LAPACK. */
-static void decompose(const blas_caller *caller, const blas_gesvd_args *call, int bad, int64_t least,
-                      int64_t info_for_nan) {
+static void decompose(const blas_caller *caller, const blas_gesvd_args *call, int bad,
+                      int64_t least, int64_t info_for_nan) {
     const int64_t m = call->m, n = call->n, k = isobit_min(m, n);
     if (!lapack_accept(caller, bad, call->info) ||
         lapack_answers_query(caller, call->work, call->lwork, least) || k == 0)
@@ -104,9 +105,9 @@ static void decompose(const blas_caller *caller, const blas_gesvd_args *call, in
 void blas_gesvd(const blas_caller *caller, blas_gesvd_args *call) {
     const int64_t least = (is_complex(caller) ? 3 : 5) * isobit_min(call->m, call->n);
     const bool both_overwrite = is_letter(call->jobu, 'O') && is_letter(call->jobvt, 'O');
-    int bad = !is_job(call->jobu)                       ? 1
+    int bad = !is_job(call->jobu)                      ? 1
               : !is_job(call->jobvt) || both_overwrite ? 2
-                                                        : check_sizes(call, least);
+                                                       : check_sizes(call, least);
     decompose(caller, call, bad, least, 1);
 }
 
@@ -114,13 +115,17 @@ void blas_complex_gesvd(const blas_caller *caller, blas_complex_gesvd_args *call
     blas_gesvd(caller, &(blas_gesvd_args){call->jobu, call->jobvt, SAME_DECOMPOSED(call)});
 }
 
-/* With 'O', the side that has A's shape replaces it. A NaN counts as a bad A, but not for xerbla. */
+/* With 'O', the side that has A's shape replaces it. A NaN counts as a bad A, but not for xerbla.
+ */
 void blas_gesdd(const blas_caller *caller, blas_gesdd_args *call) {
     blas_gesvd_args sides = {call->jobz, call->jobz, SAME_DECOMPOSED(call)};
     if (is_letter(call->jobz, 'O')) *(call->m >= call->n ? &sides.jobvt : &sides.jobu) = 'S';
     const int64_t least = (is_complex(caller) ? 3 : 8) * isobit_min(call->m, call->n);
     const int position = check_sizes(&sides, least);
-    decompose(caller, &sides, !is_job(call->jobz) ? 1 : position == VALID ? VALID : position - 1,
+    decompose(caller, &sides,
+              !is_job(call->jobz) ? 1
+              : position == VALID ? VALID
+                                  : position - 1,
               least, -4);
 }
 
@@ -154,7 +159,8 @@ static double epsilon_of(const blas_caller *caller) {
 static void solve(const blas_caller *caller, const blas_gelss_args *call, double cutoff,
                   bool leaves_vectors) {
     const int64_t m = call->m, n = call->n, k = isobit_min(m, n);
-    const isobit_matrix a = blas_matrix(call->a, m, n, call->lda), s = blas_matrix(call->s, k, 1, k);
+    const isobit_matrix a = blas_matrix(call->a, m, n, call->lda),
+                        s = blas_matrix(call->s, k, 1, k);
     int64_t rank = 0, outcome = 0;
     isobit_svd_args vectors = {sizeof vectors,
                                caller->precision,
@@ -189,7 +195,8 @@ void blas_gelss(const blas_caller *caller, blas_gelss_args *call) {
     if (!accept_system(caller, call, least_per_value)) return;
     const double rcond = rcond_of(caller, call);
     solve(caller, call, rcond >= 0 ? rcond : epsilon_of(caller), true);
-    lapack_store_length(caller->precision, call->work, least_per_value * isobit_min(call->m, call->n));
+    lapack_store_length(caller->precision, call->work,
+                        least_per_value * isobit_min(call->m, call->n));
 }
 
 void blas_complex_gelss(const blas_caller *caller, blas_complex_gelss_args *call) {
@@ -206,8 +213,10 @@ void blas_gelsd(const blas_caller *caller, blas_gelsd_args *call) {
     if (load_integer(caller, call->info, 0) >= 0) store_integer(caller, call->iwork, 0, 1);
 }
 
+/* Callers share `rwork` with other routines, trusting that LAPACK asks for at least this much. */
 void blas_complex_gelsd(const blas_caller *caller, blas_complex_gelsd_args *call) {
     blas_gelsd(caller, &(blas_gelsd_args){SAME_SOLVED(call), .iwork = call->iwork});
     if (load_integer(caller, call->info, 0) >= 0)
-        lapack_store_length(isobit_part_type(caller->precision), call->rwork, 1);
+        lapack_store_length(isobit_part_type(caller->precision), call->rwork,
+                            10 * isobit_min(call->m, call->n));
 }

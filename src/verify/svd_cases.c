@@ -1,5 +1,5 @@
-/* The cases of the SVD and of least squares. tests/python/test_linalg_svd.py holds the same calls to
- * their residuals. */
+/* The cases of the SVD and of least squares. tests/python/test_linalg_svd.py holds the same calls
+ * to their residuals. */
 #include <string.h>
 
 #include "verify/matrix_case.h"
@@ -47,9 +47,8 @@ static void *create_svd(isobit_formula formula, isobit_precision precision, cons
     (void)formula;
     const parameters *p = given;
     const int64_t k = isobit_min(p->m, p->n);
-    operand_plan plans[] = {[A] = {p->m, p->n, p->filling, ELEMENTS},
-                            [S] = {k, 1, ZEROS, REALS},
-                            [VH] = {0}};
+    operand_plan plans[] = {
+        [A] = {p->m, p->n, p->filling, ELEMENTS}, [S] = {k, 1, ZEROS, REALS}, [VH] = {0}};
     if (p->u) plans[U] = (operand_plan){p->m, p->u == FULL ? p->m : k, ZEROS, ELEMENTS};
     if (p->vh) plans[VH] = (operand_plan){p->vh == FULL ? p->n : k, p->n, ZEROS, ELEMENTS};
     return make_matrix_case(precision, p, p->count, plans, ISOBIT_COUNT(plans));
@@ -58,10 +57,11 @@ static void *create_svd(isobit_formula formula, isobit_precision precision, cons
 static void *create_system(isobit_formula formula, isobit_precision precision, const void *given) {
     (void)formula;
     const parameters *p = given;
-    const operand_plan plans[] = {[A] = {p->m, p->n, p->filling, ELEMENTS},
-                                  [S] = {isobit_min(p->m, p->n), 1, ZEROS, REALS},
-                                  [B] = {isobit_max(p->m, p->n), p->right_sides, p->filling, ELEMENTS},
-                                  [RANK] = {1, 1, ZEROS, INDICES}};
+    const operand_plan plans[] = {
+        [A] = {p->m, p->n, p->filling, ELEMENTS},
+        [S] = {isobit_min(p->m, p->n), 1, ZEROS, REALS},
+        [B] = {isobit_max(p->m, p->n), p->right_sides, p->filling, ELEMENTS},
+        [RANK] = {1, 1, ZEROS, INDICES}};
     return make_matrix_case(precision, p, p->count, plans, ISOBIT_COUNT(plans));
 }
 
@@ -76,17 +76,18 @@ static isobit_status run_svd(void *operands, case_output *output) {
     matrix_case *own = operands;
     const isobit_matrix *it = own->operands;
     restore_matrix_case(own, output);
-    return forget_a(own, isobit_svd(&(isobit_svd_args){sizeof(isobit_svd_args), own->precision, own->count, it[A],
-                                         it[S], it[U], it[VH], own->info}));
+    return forget_a(
+        own, isobit_svd(&(isobit_svd_args){sizeof(isobit_svd_args), own->precision, own->count,
+                                           it[A], it[S], it[U], it[VH], own->info}));
 }
 
 static isobit_status run_system(void *operands, case_output *output) {
     matrix_case *own = operands;
     const isobit_matrix *it = own->operands;
     restore_matrix_case(own, output);
-    return forget_a(own, isobit_least_squares(&(isobit_least_squares_args){sizeof(isobit_least_squares_args),
-                                                             own->precision, own->count, 0x1p-16, it[A],
-                                                             it[B], it[S], it[RANK], own->info}));
+    return forget_a(own, isobit_least_squares(&(isobit_least_squares_args){
+                             sizeof(isobit_least_squares_args), own->precision, own->count, 0x1p-16,
+                             it[A], it[B], it[S], it[RANK], own->info}));
 }
 
 const case_suite svd_suites[] = {

@@ -108,7 +108,10 @@ def test_decomposes_matrices_that_deflate_or_stall(dtype):
         bidiagonal(np.zeros(40), 1, dtype),
         bidiagonal(steps % 2, 1, dtype),
         bidiagonal(abs(steps % 13 - 6), np.where(steps[1:] % 13, 1, 100 * eps), dtype),
-        *(bidiagonal(eps ** rng.uniform(0, 2, n), eps ** rng.uniform(0, 2, n - 1), dtype) for n in (9, 40)),
+        *(
+            bidiagonal(eps ** rng.uniform(0, 2, n), eps ** rng.uniform(0, 2, n - 1), dtype)
+            for n in (9, 40)
+        ),
     ]
     for a in matrices:
         check_decomposition(a)
@@ -150,17 +153,17 @@ def test_small_values_of_a_bidiagonal_have_all_their_digits(dtype, n):
 @pytest.mark.parametrize("shape", [(6, 6), (30, 21), (21, 30), (130, 33), (33, 130)])
 def test_every_job_gives_the_same_vectors(dtype, shape):
     a, k = random_matrix(shape, dtype), min(shape)
-    expected = {"S": svd(a, "S"), "A": svd(a, "A")}
-    expected["O"] = expected["S"]
-    assert bits(*svd(a, "O", extra=1)) == bits(*expected["S"])
-    assert abs(expected["A"][0][:, :k] - expected["S"][0]).max() <= 20 * epsilon(dtype)
-    for (left, right), extra in itertools.product(itertools.product("ASON", repeat=2), (0, 3)):
-        if left + right in ("OO", "NN"):
-            continue
-        u, s, vh = svd(a, left + right, extra=extra)
-        assert bits(s) == bits(expected["S"][1])
-        assert right == "N" or bits(vh) == bits(expected[right][2])
-        assert left == "N" or bits(u) == bits(expected[left][0])
+    u, s, vh = svd(a, "A")
+    lefts = {"A": u, "S": u[:, :k], "O": u[:, :k], "N": None}
+    rights = {"A": vh, "S": vh[:k], "O": vh[:k], "N": None}
+    for extra in 0, 3:
+        for job in "SO":
+            assert bits(*svd(a, job, extra=extra)) == bits(lefts[job], s, rights[job])
+        for left, right in itertools.product("ASON", repeat=2):
+            if left + right not in ("OO", "NN"):
+                assert bits(*svd(a, left + right, extra=extra)) == bits(
+                    lefts[left], s, rights[right]
+                )
 
 
 @pytest.mark.parametrize("shape", [(30, 21), (21, 30)])
@@ -236,7 +239,9 @@ def test_powers_of_two_change_no_digit(dtype, shape):
     for scale in huge, tiny:
         assert bits(*svd(a * scale)) == bits(u, s * scale, vh)
         scaled = solve(a * scale, b * scale)[0]
-        assert bits(scaled[: shape[1]], scaled[shape[1] :]) == bits(x[: shape[1]], x[shape[1] :] * scale)
+        assert bits(scaled[: shape[1]], scaled[shape[1] :]) == bits(
+            x[: shape[1]], x[shape[1] :] * scale
+        )
     assert bits(solve(a, b * tiny * 16)[0]) == bits(x * tiny * 16)
 
 
@@ -270,7 +275,9 @@ def test_queries_and_bad_arguments(dtype, capfd):
         least = int(work[0].real)
         assert ours(name, dtype, *given, work, least - 1, *rest) == -12
         for at, bad in changes.items():
-            assert ours(name, dtype, *given[:at], bad, *given[at + 1 :], work, least, *rest) == -at - 1
+            assert (
+                ours(name, dtype, *given[:at], bad, *given[at + 1 :], work, least, *rest) == -at - 1
+            )
         assert ours(name, dtype, *given, work, least, *rest) == 0
     capfd.readouterr()
 
@@ -283,8 +290,12 @@ def stack_of(array):
 
 def call(function, struct, dtype, count, **operands):
     info = np.full(count, 77, np.int64)
-    given = {key: stack_of(it) if isinstance(it, np.ndarray) else it for key, it in operands.items()}
-    args = struct(precision=precisions()[np.dtype(dtype)], count=count, info=info.ctypes.data, **given)
+    given = {
+        key: stack_of(it) if isinstance(it, np.ndarray) else it for key, it in operands.items()
+    }
+    args = struct(
+        precision=precisions()[np.dtype(dtype)], count=count, info=info.ctypes.data, **given
+    )
     get_function(function)(args)
     return list(info)
 

@@ -10,16 +10,13 @@ static real_matrix real_corner(matrix a, int64_t n) {
     return a.data ? BLOCK(parts_of(a), 0, 0, n, n) : (real_matrix){0};
 }
 
-/* Turns those reals into elements, and fills the rest as the identity. */
+/* Turns those reals into elements, with zeros below them. */
 static void widen_corner(matrix a, int64_t n) {
     for (int64_t j = 0; PARTS == 2 && j < n; j++) {
         real *parts = COLUMN(parts_of(a), j);
         for (int64_t i = n - 1; i >= 0; i--) parts[2 * i] = parts[i], parts[2 * i + 1] = 0;
     }
-    if (a.rows == n) return;
-    set_diagonal_matrix(BLOCK(a, n, 0, a.rows - n, n), 0);
-    set_diagonal_matrix(BLOCK(a, 0, n, n, a.columns - n), 0);
-    set_diagonal_matrix(BLOCK(a, n, n, a.rows - n, a.columns - n), 1);
+    if (a.rows > n) set_diagonal_matrix(BLOCK(a, n, 0, a.rows - n, n), 0);
 }
 
 /* For m >= n. V is n x n, and is there if U is. Only with `needs_v` is it finished. */
@@ -29,7 +26,8 @@ static bool decompose_tall(linalg_run *run, matrix a, real *s, matrix u, matrix 
     if (!decompose_bidiagonal(run, form.b, real_corner(u, n), real_corner(v, n))) return false;
     if (u.data) {
         widen_corner(u, n);
-        apply_left_factor(run, &form, u, n);
+        apply_left_factor(run, &form, BLOCK(u, 0, 0, u.rows, n));
+        if (u.columns > n) form_left_complement(run, &form, BLOCK(u, 0, n, u.rows, u.columns - n));
     }
     if (needs_v) {
         widen_corner(v, n);
@@ -52,7 +50,8 @@ static void replace_by_adjoint(linalg_run *run, matrix a) {
     for (int64_t j = 0; j < n; j += TILE) {
         for (int64_t i = j; i < n; i += TILE) {
             const int64_t rows = isobit_min(TILE, n - i), columns = isobit_min(TILE, n - j);
-            const matrix lower = BLOCK(a, i, j, rows, columns), upper = BLOCK(a, j, i, columns, rows);
+            const matrix lower = BLOCK(a, i, j, rows, columns),
+                         upper = BLOCK(a, j, i, columns, rows);
             const matrix held = BLOCK(room, 0, 0, rows, columns);
             copy_matrix(run, lower, ISOBIT_AS_IS, held);
             if (i > j) copy_matrix(run, upper, ISOBIT_ADJOINT, lower);

@@ -11,7 +11,8 @@ static void substitute(linalg_run *run, bidiagonal b, bool transposed, matrix c)
     for (int64_t first = 0; first < c.columns; first += GROUP) {
         const int64_t end = isobit_min(first + GROUP, c.columns);
         for (int64_t step = 0; step < b.n; step++) {
-            const int64_t i = transposed ? step : b.n - 1 - step, known = transposed ? i - 1 : i + 1;
+            const int64_t i = transposed ? step : b.n - 1 - step,
+                          known = transposed ? i - 1 : i + 1;
             for (int64_t j = first; j < end; j++) {
                 element sum = AT(c, i, j);
                 if (step) sum -= times_real(AT(c, known, j), b.e[isobit_min(i, known)]);
@@ -42,9 +43,10 @@ static bool apply_pseudoinverse(linalg_run *run, bidiagonal b, bool transposed, 
              0, weights);
     release(run, mark);
     for (int64_t j = 0; j < c.columns; j++)
-        for (int64_t i = 0; i < rank; i++) AT(weights, i, j) = over_real(AT(weights, i, j), values[i]);
-    multiply(run, 1, as_elements(run, transposed ? u : v, rank), ISOBIT_AS_IS, weights, ISOBIT_AS_IS,
-             0, c);
+        for (int64_t i = 0; i < rank; i++)
+            AT(weights, i, j) = over_real(AT(weights, i, j), values[i]);
+    multiply(run, 1, as_elements(run, transposed ? u : v, rank), ISOBIT_AS_IS, weights,
+             ISOBIT_AS_IS, 0, c);
     return true;
 }
 
@@ -83,7 +85,7 @@ static int64_t solve_wide(linalg_run *run, matrix a, double cutoff, real *values
     apply_right_factor(run, &form, true, top);
     const int64_t rank = solve_bidiagonal(run, form.b, true, cutoff, values, top);
     set_diagonal_matrix(BLOCK(c, m, 0, c.rows - m, c.columns), 0);
-    apply_left_factor(run, &form, c, c.columns);
+    apply_left_factor(run, &form, c);
     return rank;
 }
 

@@ -21,8 +21,8 @@ typedef struct chain {
     rotation *right, *left; /* those of the latest sweep, in its order */
 } chain;
 
-#define D(i) c->d[(i) * c->step]
-#define E(i) c->e[(i) * c->step]
+#define D(i) c->d[(i)*c->step]
+#define E(i) c->e[(i)*c->step]
 
 typedef struct value_bounds {
     real smallest, largest; /* estimates of the extreme singular values */
@@ -50,7 +50,8 @@ static bool split(const chain *c, value_bounds *bounds) {
 }
 
 static real smaller_value(real f, real g, real h) {
-    real most = real_greater(real_abs(f), real_abs(h)), least = real_lesser(real_abs(f), real_abs(h));
+    real most = real_greater(real_abs(f), real_abs(h)),
+         least = real_lesser(real_abs(f), real_abs(h));
     return least * (2 * most / (real_hypot(most + least, g) + real_hypot(most - least, g)));
 }
 
@@ -153,8 +154,9 @@ bool iterate_bidiagonal(linalg_run *run, bidiagonal b, real_matrix u, real_matri
         const bool rises = real_abs(b.d[first]) < real_abs(b.d[last]), is_pair = last == first + 1;
         if (last < swept_from) block_backwards = rises;
         const bool backwards = is_pair ? rises : block_backwards;
-        const chain c = backwards ? (chain){b.d + last, b.e + last - 1, last - first, -1, right, left}
-                                  : (chain){b.d + first, b.e + first, last - first, 1, right, left};
+        const chain c = backwards
+                            ? (chain){b.d + last, b.e + last - 1, last - first, -1, right, left}
+                            : (chain){b.d + first, b.e + first, last - first, 1, right, left};
         value_bounds bounds;
         if (split(&c, &bounds)) continue;
         if (!v.data && c.last + 1 >= LEAST_SEARCHED &&

@@ -199,9 +199,8 @@ void merge_bidiagonals(linalg_run *run, bidiagonal b, int64_t middle, int64_t *o
                 .v = v,
                 .kept = TAKE(run, int64_t, n),
                 .deflated = TAKE(run, int64_t, n)};
-    const real largest =
-        real_greater(largest_part(run, (real_matrix){b.d, n, 1, n}, ISOBIT_PART_ALL),
-                     real_abs(b.e[middle]));
+    const real largest = real_greater(
+        largest_part(run, (real_matrix){b.d, n, 1, n}, ISOBIT_PART_ALL), real_abs(b.e[middle]));
     const real scale = normalizing_scale(largest), tolerance = TOLERANCE * (largest * scale);
     for (int64_t j = 0; j < n; j++) m.d[j] = j == middle ? 0 : b.d[j] * scale;
     form_z(run, &m, b.d[middle] * scale, b.e[middle] * scale);

@@ -8,8 +8,9 @@
 
 #include "linalg/svd/bidiagonal.h"
 
-#define NUDGE (2 * REAL_EPSILON) /* past Laguerre's point, so that the next count closes a bracket */
-#define CLOSED (4 * NUDGE)       /* the relative width of a closed bracket */
+#define NUDGE                                                                                      \
+    (2 * REAL_EPSILON)     /* past Laguerre's point, so that the next count closes a bracket */
+#define CLOSED (4 * NUDGE) /* the relative width of a closed bracket */
 #define STEPS_PER_THREAD 1e4
 
 enum { TRUSTED_ROUNDS = 24 }; /* after which every second one bisects */

@@ -50,7 +50,8 @@ static void pass_piece(linalg_run *run, const void *given, int64_t task) {
     const int64_t count = start_of_piece(p, k + 1, piece + 1) - first;
     element *y = &AT(p->r, first, 2 * k), *r = &AT(p->r, first, 2 * k + 1);
     element *w = COLUMN(p->sums, piece);
-    memset(y, 0, count * sizeof *y), memset(r, 0, count * sizeof *r), memset(w, 0, rows * sizeof *w);
+    memset(y, 0, count * sizeof *y), memset(r, 0, count * sizeof *r),
+        memset(w, 0, rows * sizeof *w);
     add_columns(run, -1, BLOCK(p->r, first, 0, count, 2 * k), p->l_times_u, y);
     add_columns(run, -1, BLOCK(p->r, first, 0, count, 2 * k), p->l_row, r);
     KERNEL(run, isobit_pass_columns)
@@ -110,12 +111,14 @@ static row_reflection reflect_step_row(linalg_run *run, const panel *p) {
 static void update_piece(linalg_run *run, const void *given, int64_t task) {
     const panel *p = given;
     const int64_t piece = piece_of_task(p, task), rows = p->a.rows - PANEL;
-    const int64_t first = start_of_piece(p, PANEL, piece), end = start_of_piece(p, PANEL, piece + 1);
+    const int64_t first = start_of_piece(p, PANEL, piece),
+                  end = start_of_piece(p, PANEL, piece + 1);
     multiply(run, -1, BLOCK(p->l, PANEL, 0, rows, 2 * PANEL), ISOBIT_AS_IS,
              BLOCK(p->r, first, 0, end - first, 2 * PANEL), ISOBIT_ADJOINT, 1,
              BLOCK(p->a, PANEL, first, rows, end - first));
     for (int64_t j = piece ? first : 0; j < end; j++)
-        for (int64_t k = 0; k < isobit_min(PANEL, j - 1); k++) AT(p->a, k, j) = AT(p->r, j, 2 * k + 1);
+        for (int64_t k = 0; k < isobit_min(PANEL, j - 1); k++)
+            AT(p->a, k, j) = AT(p->r, j, 2 * k + 1);
 }
 
 static void reduce_panel(linalg_run *run, const bidiagonal_form *form, int64_t first, panel *p) {
@@ -181,14 +184,23 @@ bidiagonal_form bidiagonalize(linalg_run *run, matrix a, real *d, bool keeps_q, 
     const int64_t done = needs_panel(form.a, 0) ? reduce_panels(run, &form) : 0;
     KERNEL(run, isobit_finish_bidiagonal)(run, &form, done);
     if (c.columns)
-        apply_reflectors(run, ISOBIT_LEFT, true, form.a, tau, BLOCK(c, 0, 0, form.a.rows, c.columns));
+        apply_reflectors(run, ISOBIT_LEFT, true, form.a, tau,
+                         BLOCK(c, 0, 0, form.a.rows, c.columns));
     return form;
 }
 
-void apply_left_factor(linalg_run *run, const bidiagonal_form *form, matrix c, int64_t filled) {
+void apply_left_factor(linalg_run *run, const bidiagonal_form *form, matrix c) {
     apply_reflectors(run, ISOBIT_LEFT, false, form->a, form->left_tau,
-                     BLOCK(c, 0, 0, form->a.rows, form->qr_tau ? filled : c.columns));
+                     BLOCK(c, 0, 0, form->a.rows, c.columns));
     if (form->qr_tau) apply_reflectors(run, ISOBIT_LEFT, false, form->qr, form->qr_tau, c);
+}
+
+void form_left_complement(linalg_run *run, const bidiagonal_form *form, matrix c) {
+    const int64_t n = form->a.columns;
+    set_diagonal_matrix(BLOCK(c, 0, 0, n, c.columns), 0);
+    set_diagonal_matrix(BLOCK(c, n, 0, c.columns, c.columns), 1);
+    apply_reflectors(run, ISOBIT_LEFT, false, form->qr_tau ? form->qr : form->a,
+                     form->qr_tau ? form->qr_tau : form->left_tau, c);
 }
 
 void apply_right_factor(linalg_run *run, const bidiagonal_form *form, bool adjoint, matrix c) {

@@ -20,9 +20,13 @@ typedef struct bidiagonal_form {
 #define bidiagonalize COMPOSITE(isobit_bidiagonalize)
 bidiagonal_form bidiagonalize(linalg_run *run, matrix a, real *d, bool keeps_q, matrix c);
 
-/* C = Q C. Past its first `filled` columns, the first n rows of C are zeros. */
+/* C = Q C. */
 #define apply_left_factor COMPOSITE(isobit_apply_left_factor)
-void apply_left_factor(linalg_run *run, const bidiagonal_form *form, matrix c, int64_t filled);
+void apply_left_factor(linalg_run *run, const bidiagonal_form *form, matrix c);
+
+/* C becomes the last m - n columns of Q. */
+#define form_left_complement COMPOSITE(isobit_form_left_complement)
+void form_left_complement(linalg_run *run, const bidiagonal_form *form, matrix c);
 
 /* C = P C, or P^H C. */
 #define apply_right_factor COMPOSITE(isobit_apply_right_factor)

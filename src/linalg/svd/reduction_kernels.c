@@ -181,7 +181,8 @@ void VARIANT(isobit_finish_bidiagonal)(linalg_run *run, const bidiagonal_form *f
     const matrix a = BLOCK(form->a, first, first, m, n);
     small_reduction s = copy_in(run, a);
     for (int64_t k = 0;; k++) {
-        const element tau = form->left_tau[first + k] = VARIANT(isobit_make_reflector)(m - k, s.u + k);
+        const element tau = form->left_tau[first + k] =
+            VARIANT(isobit_make_reflector)(m - k, s.u + k);
         form->b.d[first + k] = real_part(s.u[k]);
         if (k == n - 1) break;
         s.u[k] = 1;
@@ -189,7 +190,7 @@ void VARIANT(isobit_finish_bidiagonal)(linalg_run *run, const bidiagonal_form *f
         const matrix rest = BLOCK(s.a, top, k + 1, s.a.rows - top, n - k - 1);
         element *r = s.r + k + 1;
         pass_with_update((pending_update){s.last_u + top, s.x + top},
-                 (column_pass){rest, k - top, s.u + top, tau, s.y + k + 1, r, s.w + top});
+                         (column_pass){rest, k - top, s.u + top, tau, s.y + k + 1, r, s.w + top});
         const row_reflection right = VARIANT(isobit_reflect_row)(rest, r, s.w + top);
         form->right_tau[first + k] = right.tau, form->b.e[first + k] = right.beta;
         end_step(&s, k, top, right);
