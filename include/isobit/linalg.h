@@ -2,6 +2,7 @@
 #ifndef ISOBIT_LINALG_H
 #define ISOBIT_LINALG_H
 
+#include <isobit/eig.h>
 #include <isobit/matrix.h>
 #include <isobit/qr.h>
 #include <isobit/svd.h>
