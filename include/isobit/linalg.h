@@ -6,5 +6,6 @@
 #include <isobit/matrix.h>
 #include <isobit/qr.h>
 #include <isobit/svd.h>
+#include <isobit/solve.h>
 
 #endif

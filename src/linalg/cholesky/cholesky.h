@@ -9,4 +9,12 @@
 #define factor_cholesky COMPOSITE(isobit_factor_cholesky)
 int64_t factor_cholesky(linalg_run *run, isobit_part part, matrix a);
 
+/* B = A^-1 B, from the factor. */
+#define solve_cholesky COMPOSITE(isobit_solve_cholesky)
+void solve_cholesky(linalg_run *run, isobit_part part, matrix factor, matrix b);
+
+/* Replaces the factor by that triangle of A^-1. */
+#define invert_cholesky COMPOSITE(isobit_invert_cholesky)
+void invert_cholesky(linalg_run *run, isobit_part part, matrix a);
+
 #endif

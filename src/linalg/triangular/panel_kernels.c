@@ -1,6 +1,6 @@
 /* Sweeps over panels: copies of a few vectors' width of right-hand sides, an unknown to a row. */
+#include "linalg/triangular/division.h"
 #include "linalg/triangular/sweep.h"
-#include "numerics/vector/elements.h"
 
 #define TILE_ROWS 6
 #define TILE_VECTORS (REGISTERS / 8)
@@ -25,32 +25,15 @@ INLINE void add_term(int64_t first, int rows, int vectors, tile sums, const elem
     }
 }
 
-/* Smith's division, as a product with `turn` and a real division. */
-typedef struct divisor {
-    multiplier turn;
-    vec size;
-} divisor;
-
-INLINE divisor divisor_of(element d) {
-    real re = real_part(d), im = imaginary_part(d);
-    if (PARTS == 1 || im == 0) return (divisor){vmultiplier(1), vsplat(re)};
-    bool flat = real_abs(im) <= real_abs(re);
-    real large = flat ? re : im, small = flat ? im : re, ratio = small / large;
-    real scale = real_abs(large) > 1 ? (real)0.5 : 1; /* keeps the sums finite */
-    element turn = flat ? make_element(1, -ratio) : make_element(ratio, -1);
-    return (divisor){vmultiplier(times_real(turn, scale)),
-                     vsplat(scale * large + scale * small * ratio)};
-}
-
 INLINE void solve_row(int vectors, const vec *sums, const element *diagonal, bool unit, real *at,
                       vec x[TILE_VECTORS]) {
     UNROLL(v, vectors) {
         x[v] = vload(at + v * LANES) - sums[v];
     }
     if (!unit) {
-        const divisor by = divisor_of(*diagonal);
+        const divisor by = vdivisor(*diagonal);
         UNROLL(v, vectors) {
-            x[v] = (PARTS == 1 ? x[v] : vtimes(by.turn, x[v])) / by.size;
+            x[v] = vover(x[v], by);
         }
     }
     UNROLL(v, vectors) {

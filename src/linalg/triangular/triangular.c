@@ -28,16 +28,12 @@ static matrix unknowns_of(isobit_side side, matrix b, int64_t first, int64_t cou
                                : BLOCK(b, 0, first, b.rows, count);
 }
 
-/* Its columns lie close together, and spread over a cache's sets. */
-static matrix compact_copy(linalg_run *run, triangle t) {
+void copy_triangle(triangle t, matrix to) {
     const int64_t n = t.stored.rows;
-    const matrix copy = take_matrix(run, n, n);
     for (int64_t j = 0; j < n; j++) {
-        int64_t first = t.part == ISOBIT_PART_LOWER ? j + t.unit : 0;
-        int64_t end = t.part == ISOBIT_PART_LOWER ? n : j + !t.unit;
-        memcpy(&AT(copy, first, j), &AT(t.stored, first, j), (end - first) * sizeof(element));
+        const int64_t first = first_stored(t, j);
+        memcpy(&AT(to, first, j), &AT(t.stored, first, j), count_stored(t, j) * sizeof(element));
     }
-    return copy;
 }
 
 static void sweep_block(linalg_run *run, sweep_kind kind, isobit_side side, triangle t, matrix b) {
@@ -56,7 +52,12 @@ static void sweep_block(linalg_run *run, sweep_kind kind, isobit_side side, tria
         return;
     }
 #endif
-    if (n > 32 && count > 128 && t.stored.leading >= 256) t.stored = compact_copy(run, t);
+    if (n > 32 && count > 128 && t.stored.leading >= 256) {
+        /* A copy's columns lie close together, and spread over a cache's sets. */
+        const matrix copy = take_matrix(run, n, n);
+        copy_triangle(t, copy);
+        t.stored = copy;
+    }
     KERNEL(run, isobit_sweep_panels)(run, kind, side, &t, &b);
     release(run, mark);
 }
