@@ -284,7 +284,7 @@ def test_queries_and_bad_arguments(dtype, capfd):
 
 def stack_of(array):
     """Of members that are stored by columns, in an array whose last two axes are swapped."""
-    count, columns, rows = array.shape
+    _, columns, rows = array.shape
     return Matrix(array.ctypes.data, rows, columns, rows, rows * columns)
 
 

@@ -15,7 +15,7 @@ static double values_work(int64_t m, int64_t n) {
 
 /* Of some vectors of one side, with k reflectors and their share of divide and conquer. */
 static double vectors_work(double length, double count, double k) {
-    return count ? (2 * length - k) * k * count + 2 * k * k * k / 3 : 0;
+    return count > 0 ? (2 * length - k) * k * count + 2 * k * k * k / 3 : 0;
 }
 
 isobit_status isobit_svd(const isobit_svd_args *given) {

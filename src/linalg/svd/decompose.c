@@ -99,12 +99,12 @@ void VARIANT(isobit_svd_member)(linalg_run *run, const void *given, int64_t memb
     const isobit_svd_args *args = given;
     const matrix a = member_of(args->a, member);
     const matrix u = member_of(args->u, member), vh = member_of(args->vh, member);
-    const real_matrix s = values_of(args->s, member);
-    if (s.rows == 0) {
+    if (args->s.rows == 0) {
         set_diagonal_matrix(u, 1);
         set_diagonal_matrix(vh, 1);
         return;
     }
+    const real_matrix s = values_of(args->s, member);
     const real largest = largest_part(run, a, ISOBIT_PART_ALL);
     int64_t outcome = outcome_of(largest);
     if (!outcome) {

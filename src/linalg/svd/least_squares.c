@@ -117,16 +117,16 @@ linalg_task_fn VARIANT(isobit_least_squares_member);
 void VARIANT(isobit_least_squares_member)(linalg_run *run, const void *given, int64_t member) {
     const isobit_least_squares_args *args = given;
     const matrix a = member_of(args->a, member), c = member_of(args->b, member);
-    const real_matrix s = values_of(args->s, member);
-    int64_t rank = 0, outcome = 0;
-    if (s.rows == 0) {
+    int64_t rank = 0;
+    if (args->s.rows == 0) {
         set_diagonal_matrix(BLOCK(c, 0, 0, a.columns, c.columns), 0);
     } else {
+        const real_matrix s = values_of(args->s, member);
         const real largest = largest_part(run, a, ISOBIT_PART_ALL);
-        outcome = outcome_of(largest);
+        int64_t outcome = outcome_of(largest);
         if (!outcome) rank = solve_scaled(run, a, largest, args->cutoff, s, c);
         if (rank < 0) rank = 0, outcome = ISOBIT_SVD_NOT_CONVERGED;
+        if ((args->info[member] = outcome)) fill_with_nan(s), fill_with_nan(parts_of(c));
     }
-    if ((args->info[member] = outcome)) fill_with_nan(s), fill_with_nan(parts_of(c));
     memcpy((int64_t *)args->rank.data + member * args->rank.step, &rank, sizeof rank);
 }

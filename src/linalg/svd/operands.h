@@ -21,8 +21,9 @@ static inline real scale_safely(linalg_run *run, matrix a, real largest) {
     return scale;
 }
 
+/* Of a matrix that is not empty. */
 static inline real_matrix values_of(isobit_matrix s, int64_t member) {
-    return (real_matrix){MEMBER_DATA(real, s, member), s.rows, 1, s.rows};
+    return (real_matrix){(real *)s.data + member * s.step, s.rows, 1, s.rows};
 }
 
 static inline void unscale_values(real_matrix s, real scale) {

@@ -70,7 +70,7 @@ static real reflect_column(linalg_run *run, panel *p) {
     element *column = &AT(p->a, k, k), *u = &AT(p->l, k, 2 * k), r_row[2 * PANEL];
     conjugate_row(p->r, k, 2 * k, r_row);
     add_columns(run, -1, l, r_row, column);
-    p->tau = make_reflector(run, rows, column);
+    p->tau = unless_negligible(make_reflector(run, rows, column), column);
     memcpy(u, column, rows * sizeof *u);
     u[0] = 1;
     inner_products(run, l, u, p->l_times_u);

@@ -32,6 +32,12 @@ void form_left_complement(linalg_run *run, const bidiagonal_form *form, matrix c
 #define apply_right_factor COMPOSITE(isobit_apply_right_factor)
 void apply_right_factor(linalg_run *run, const bidiagonal_form *form, bool adjoint, matrix c);
 
+/* The tau of make_reflector, or 0 if what it left in x[0] is subnormal. Equal rows would otherwise
+ * leave such a residue at every step, whose many equal roundings spoil the vectors. */
+static inline element unless_negligible(element tau, const element *x) {
+    return real_abs(real_part(x[0])) < REAL_SMALLEST ? 0 : tau;
+}
+
 /* One reading of the trailing columns, which gives both products of a step (Howell and others).
  * With the left reflector (u, tau), column j gives
  *

@@ -124,7 +124,7 @@ INLINE void pass_with_update(const pending_update update, const column_pass p) {
 
 /* v = (r - beta e_0) / (r_0 - beta), and tau = (beta - r_0) / beta. */
 row_reflection VARIANT(isobit_reflect_row)(matrix a, element *r, element *w) {
-    const element tau = VARIANT(isobit_make_reflector)(a.columns, r);
+    const element tau = unless_negligible(VARIANT(isobit_make_reflector)(a.columns, r), r);
     const real beta = real_part(r[0]);
     r[0] = 1;
     if (tau == 0) return (row_reflection){.beta = beta};
@@ -182,7 +182,7 @@ void VARIANT(isobit_finish_bidiagonal)(linalg_run *run, const bidiagonal_form *f
     small_reduction s = copy_in(run, a);
     for (int64_t k = 0;; k++) {
         const element tau = form->left_tau[first + k] =
-            VARIANT(isobit_make_reflector)(m - k, s.u + k);
+            unless_negligible(VARIANT(isobit_make_reflector)(m - k, s.u + k), s.u + k);
         form->b.d[first + k] = real_part(s.u[k]);
         if (k == n - 1) break;
         s.u[k] = 1;
