@@ -27,6 +27,7 @@ static const seeded_case svd_cases[] = {
     CASE("small values", 6, 5, 9, UNIFORM, .u = NONE, .vh = NONE),
     CASE("graded values", 41, 50, 1, GRADED, .u = NONE, .vh = NONE),
     CASE("low rank values", 43, 37, 1, REPEATING, .u = NONE, .vh = NONE),
+    CASE("wide values", 70, 91, 1, UNIFORM, .u = NONE, .vh = NONE),
     CASE("panels", 279, 225, 1, UNIFORM, .u = NONE, .vh = NONE),
     CASE("special", 5, 4, 9, SPECIAL, .u = THIN, .vh = THIN),
 };

@@ -34,7 +34,7 @@ from isobit._library import get_function, precisions
 pytestmark = [pytest.mark.linux, pytest.mark.parametrize("dtype", TYPES)]
 
 SHAPES = [(1, 1), (5, 1), (1, 5), (2, 2), (7, 7), (16, 16), (17, 17), (24, 9), (40, 67), (130, 33)]
-SHAPES += [(shape[::-1]) for shape in SHAPES[-2:]]
+SHAPES += [(67, 40), (33, 130), (70, 75)]
 LWORK = 100_000
 
 
@@ -127,7 +127,8 @@ def test_panels_are_right_and_the_same_everywhere(dtype):
     assert norm(adjoint(wide(u)) @ (wide(u) @ probe) - probe) <= 30 * epsilon(dtype) * norm(probe)
     assert bits(*svd(a, extra=3)) == bits(u, s, vh)
     check_same_bits_everywhere(lambda: (*svd(a), svd(a, "N")[1]), reference=False)
-    assert isobit.last_run().formula == "svd"
+    with isobit.using(threads=2):
+        assert bits(*svd(a)) == bits(u, s, vh) and isobit.last_run().threads == 2
 
 
 def test_panels_keep_a_block_whose_squares_underflow(dtype):

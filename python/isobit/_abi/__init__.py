@@ -1,6 +1,20 @@
 """The C API as ctypes sees it, a module per subject. A test holds all of it to the headers."""
 
-from isobit._abi import array, core, cuda, dense, eig, graph, matrix, qr, quant, solve, svd, topology, wave
+from isobit._abi import (
+    array,
+    core,
+    cuda,
+    dense,
+    eig,
+    graph,
+    matrix,
+    qr,
+    quant,
+    solve,
+    svd,
+    topology,
+    wave,
+)
 
 SUBJECTS = (array, core, cuda, dense, eig, graph, matrix, qr, quant, solve, svd, topology, wave)
 SIGNATURES = {name: types for part in SUBJECTS for name, types in part.SIGNATURES.items()}

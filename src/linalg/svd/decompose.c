@@ -1,7 +1,10 @@
 /* The SVD of a member. A wide matrix is decomposed through its adjoint. */
 #include "linalg/svd/operands.h"
 #include "linalg/svd/reduction.h"
+#include "linalg/svd/rows.h"
 #include "linalg/vectors.h"
+
+#define ELEMENTS_PER_THREAD 4e3
 
 enum { TILE = 32 };
 
@@ -19,20 +22,35 @@ static void widen_corner(matrix a, int64_t n) {
     if (a.rows > n) set_diagonal_matrix(BLOCK(a, n, 0, a.rows - n, n), 0);
 }
 
+typedef struct both_sides {
+    const bidiagonal_form *form;
+    matrix u, v;
+} both_sides;
+
+/* Turns the bidiagonal's left (0) or right (1) vectors into A's. */
+static void finish_side(linalg_run *run, const void *given, int64_t side) {
+    const both_sides *sides = given;
+    const matrix vectors = side ? sides->v : sides->u;
+    const int64_t n = sides->form->b.n;
+    if (!vectors.data) return;
+    widen_corner(vectors, n);
+    (side ? apply_right_factor : apply_left_factor)(run, sides->form,
+                                                    BLOCK(vectors, 0, 0, vectors.rows, n));
+    if (vectors.columns > n)
+        form_left_complement(run, sides->form,
+                             BLOCK(vectors, 0, n, vectors.rows, vectors.columns - n));
+}
+
 /* For m >= n. V is n x n, and is there if U is. Only with `needs_v` is it finished. */
 static bool decompose_tall(linalg_run *run, matrix a, real *s, matrix u, matrix v, bool needs_v) {
     const int64_t n = a.columns;
     const bidiagonal_form form = bidiagonalize(run, a, s, v.data, (matrix){0});
     if (!decompose_bidiagonal(run, form.b, real_corner(u, n), real_corner(v, n))) return false;
-    if (u.data) {
-        widen_corner(u, n);
-        apply_left_factor(run, &form, BLOCK(u, 0, 0, u.rows, n));
-        if (u.columns > n) form_left_complement(run, &form, BLOCK(u, 0, n, u.rows, u.columns - n));
-    }
-    if (needs_v) {
-        widen_corner(v, n);
-        apply_right_factor(run, &form, false, v);
-    }
+    /* Two threads do better with a side each than by sharing both, if the sides are alike. */
+    const bool by_sides = u.data && needs_v && 4 * a.rows <= 5 * n &&
+                          useful_threads(run, (double)(n * n), ELEMENTS_PER_THREAD) == 2;
+    run_tasks(run, finish_side, &(both_sides){&form, u, needs_v ? v : (matrix){0}}, 2,
+              1 + by_sides);
     return true;
 }
 
@@ -81,6 +99,8 @@ static matrix turned_room(linalg_run *run, matrix a, int64_t rows, int64_t colum
 static bool decompose_adjoint(linalg_run *run, matrix a, real *s, matrix u, matrix vh) {
     const int64_t m = a.rows, n = a.columns;
     const bool any_vectors = u.data || vh.data, is_full = vh.rows == n;
+    if (!any_vectors && m > LQ_PANEL) /* which spares the room for A^H */
+        return decompose_directly(run, factor_lq(run, a, TAKE(run, element, m), false), s, u, vh);
     const matrix turned = turned_room(run, vh, n, m);
     copy_matrix(run, a, ISOBIT_ADJOINT, turned);
     const matrix v = is_full || !any_vectors ? vh : turned_room(run, a, n, m);

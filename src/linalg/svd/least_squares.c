@@ -4,19 +4,17 @@
 
 #include "linalg/svd/operands.h"
 #include "linalg/svd/reduction.h"
+#include "linalg/svd/rows.h"
 
-/* C = B^-1 C, or B^-T C. */
-static void substitute(linalg_run *run, bidiagonal b, bool transposed, matrix c) {
+/* C = B^-1 C */
+static void substitute(linalg_run *run, bidiagonal b, matrix c) {
     enum { GROUP = 8 }; /* columns, whose divisions overlap */
     for (int64_t first = 0; first < c.columns; first += GROUP) {
         const int64_t end = isobit_min(first + GROUP, c.columns);
-        for (int64_t step = 0; step < b.n; step++) {
-            const int64_t i = transposed ? step : b.n - 1 - step,
-                          known = transposed ? i - 1 : i + 1;
+        for (int64_t i = b.n - 1; i >= 0; i--) {
             for (int64_t j = first; j < end; j++) {
-                element sum = AT(c, i, j);
-                if (step) sum -= times_real(AT(c, known, j), b.e[isobit_min(i, known)]);
-                AT(c, i, j) = over_real(sum, b.d[i]);
+                const element known = i + 1 < b.n ? times_real(AT(c, i + 1, j), b.e[i]) : 0;
+                AT(c, i, j) = over_real(AT(c, i, j) - known, b.d[i]);
             }
         }
         advance(run, b.n * GROUP);
@@ -32,27 +30,25 @@ static matrix as_elements(linalg_run *run, real_matrix a, int64_t columns) {
     return wide;
 }
 
-/* The same with the pseudoinverse of this rank. It divides by the values that gave the rank. */
-static bool apply_pseudoinverse(linalg_run *run, bidiagonal b, bool transposed, const real *values,
-                                int64_t rank, matrix c) {
+/* C = B^+ C, at this rank. It divides by the values that gave the rank. */
+static bool apply_pseudoinverse(linalg_run *run, bidiagonal b, const real *values, int64_t rank,
+                                matrix c) {
     const real_matrix u = take_real_matrix(run, b.n, b.n), v = take_real_matrix(run, b.n, b.n);
     if (!decompose_bidiagonal(run, b, u, v)) return false;
     const matrix weights = take_matrix(run, rank, c.columns);
     const workspace_mark mark = run->workspace;
-    multiply(run, 1, as_elements(run, transposed ? v : u, rank), ISOBIT_TRANSPOSED, c, ISOBIT_AS_IS,
-             0, weights);
+    multiply(run, 1, as_elements(run, u, rank), ISOBIT_TRANSPOSED, c, ISOBIT_AS_IS, 0, weights);
     release(run, mark);
     for (int64_t j = 0; j < c.columns; j++)
         for (int64_t i = 0; i < rank; i++)
             AT(weights, i, j) = over_real(AT(weights, i, j), values[i]);
-    multiply(run, 1, as_elements(run, transposed ? u : v, rank), ISOBIT_AS_IS, weights,
-             ISOBIT_AS_IS, 0, c);
+    multiply(run, 1, as_elements(run, v, rank), ISOBIT_AS_IS, weights, ISOBIT_AS_IS, 0, c);
     return true;
 }
 
 /* Gives the rank, or -1 if an iteration did not converge. */
-static int64_t solve_bidiagonal(linalg_run *run, bidiagonal b, bool transposed, double cutoff,
-                                real *values, matrix c) {
+static int64_t solve_bidiagonal(linalg_run *run, bidiagonal b, double cutoff, real *values,
+                                matrix c) {
     const bidiagonal copy = {b.n, values, TAKE(run, real, b.n)};
     memcpy(copy.d, b.d, b.n * sizeof(real));
     memcpy(copy.e, b.e, (b.n - 1) * sizeof(real));
@@ -60,8 +56,8 @@ static int64_t solve_bidiagonal(linalg_run *run, bidiagonal b, bool transposed, 
     int64_t rank = 0;
     while (rank < b.n && values[rank] > cutoff * values[0]) rank++;
     if (rank == b.n)
-        substitute(run, b, transposed, c);
-    else if (c.columns && !apply_pseudoinverse(run, b, transposed, values, rank, c))
+        substitute(run, b, c);
+    else if (c.columns && !apply_pseudoinverse(run, b, values, rank, c))
         return -1;
     return rank;
 }
@@ -71,21 +67,19 @@ static int64_t solve_tall(linalg_run *run, matrix a, double cutoff, real *values
     const int64_t n = a.columns;
     const bidiagonal_form form = bidiagonalize(run, a, TAKE(run, real, n), false, c);
     const matrix x = BLOCK(c, 0, 0, n, c.columns);
-    const int64_t rank = solve_bidiagonal(run, form.b, false, cutoff, values, x);
-    apply_right_factor(run, &form, false, x);
+    const int64_t rank = solve_bidiagonal(run, form.b, cutoff, values, x);
+    apply_right_factor(run, &form, x);
     return rank;
 }
 
-/* A^H = Q B P^H, so X = Q (B^T)^+ P^H C. */
+/* A = [L 0] Q^H, so X = Q [L^+ C; 0]. */
 static int64_t solve_wide(linalg_run *run, matrix a, double cutoff, real *values, matrix c) {
     const int64_t m = a.rows;
-    const matrix turned = take_matrix(run, a.columns, m), top = BLOCK(c, 0, 0, m, c.columns);
-    copy_matrix(run, a, ISOBIT_ADJOINT, turned);
-    const bidiagonal_form form = bidiagonalize(run, turned, TAKE(run, real, m), true, (matrix){0});
-    apply_right_factor(run, &form, true, top);
-    const int64_t rank = solve_bidiagonal(run, form.b, true, cutoff, values, top);
+    element *tau = TAKE(run, element, m);
+    const int64_t rank =
+        solve_tall(run, factor_lq(run, a, tau, true), cutoff, values, BLOCK(c, 0, 0, m, c.columns));
     set_diagonal_matrix(BLOCK(c, m, 0, c.rows - m, c.columns), 0);
-    apply_left_factor(run, &form, c);
+    apply_row_reflectors(run, a, tau, c);
     return rank;
 }
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "linalg/qr/reflectors.h"
+#include "linalg/svd/rows.h"
 #include "linalg/vectors.h"
 
 /* These fix the bits. */
@@ -15,7 +16,6 @@ enum {
     MOST_UNBLOCKED = sizeof(element) > 8 ? 40000 : 62500, /* elements, which fit in an L2 cache */
     PIECE_COLUMNS = 96, /* the fewest in a piece of a pass, each of which has a sum of its own */
     MOST_PIECES = 16,
-    RIGHT_BLOCK = 256 /* reflectors that are turned into columns at once */
 };
 
 enum { PER_CACHE_LINE = ISOBIT_CACHE_LINE / sizeof(element) };
@@ -118,7 +118,7 @@ static void update_piece(linalg_run *run, const void *given, int64_t task) {
              BLOCK(p->a, PANEL, first, rows, end - first));
     for (int64_t j = piece ? first : 0; j < end; j++)
         for (int64_t k = 0; k < isobit_min(PANEL, j - 1); k++)
-            AT(p->a, k, j) = AT(p->r, j, 2 * k + 1);
+            AT(p->a, k, j) = conjugate(AT(p->r, j, 2 * k + 1));
 }
 
 static void reduce_panel(linalg_run *run, const bidiagonal_form *form, int64_t first, panel *p) {
@@ -203,16 +203,8 @@ void form_left_complement(linalg_run *run, const bidiagonal_form *form, matrix c
                      form->qr_tau ? form->qr_tau : form->left_tau, c);
 }
 
-void apply_right_factor(linalg_run *run, const bidiagonal_form *form, bool adjoint, matrix c) {
-    const workspace_mark mark = run->workspace;
-    const int64_t order = form->a.columns - 1, blocks = isobit_divide_up(order, RIGHT_BLOCK);
-    const matrix room = take_matrix(run, order, isobit_min(order, RIGHT_BLOCK));
-    for (int64_t i = 0; i < blocks; i++) {
-        const int64_t first = (adjoint ? i : blocks - 1 - i) * RIGHT_BLOCK, length = order - first;
-        const matrix v = BLOCK(room, 0, 0, length, isobit_min(length, RIGHT_BLOCK));
-        copy_matrix(run, BLOCK(form->a, first, first + 1, v.columns, length), ISOBIT_TRANSPOSED, v);
-        apply_reflectors(run, ISOBIT_LEFT, adjoint, v, form->right_tau + first,
-                         BLOCK(c, first + 1, 0, length, c.columns));
-    }
-    release(run, mark);
+void apply_right_factor(linalg_run *run, const bidiagonal_form *form, matrix c) {
+    const int64_t order = form->a.columns - 1;
+    apply_row_reflectors(run, BLOCK(form->a, 0, 1, order, order), form->right_tau,
+                         BLOCK(c, 1, 0, order, c.columns));
 }

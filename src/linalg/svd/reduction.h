@@ -4,9 +4,8 @@
 
 #include "linalg/svd/bidiagonal.h"
 
-/* Q's reflectors lie below the diagonal of `a`. P's lie in its rows, after the element above the
- * diagonal, and are not conjugated. If A is tall, `a` may stand for the R of its QR factorization.
- */
+/* Q's reflectors lie below the diagonal of `a`, and P's in its rows, after the element above the
+ * diagonal. If A is tall, `a` may stand for the R of its QR factorization. */
 typedef struct bidiagonal_form {
     matrix a;
     bidiagonal b;
@@ -28,9 +27,9 @@ void apply_left_factor(linalg_run *run, const bidiagonal_form *form, matrix c);
 #define form_left_complement COMPOSITE(isobit_form_left_complement)
 void form_left_complement(linalg_run *run, const bidiagonal_form *form, matrix c);
 
-/* C = P C, or P^H C. */
+/* C = P C. */
 #define apply_right_factor COMPOSITE(isobit_apply_right_factor)
-void apply_right_factor(linalg_run *run, const bidiagonal_form *form, bool adjoint, matrix c);
+void apply_right_factor(linalg_run *run, const bidiagonal_form *form, matrix c);
 
 /* The tau of make_reflector, or 0 if what it left in x[0] is subnormal. Equal rows would otherwise
  * leave such a residue at every step, whose many equal roundings spoil the vectors. */

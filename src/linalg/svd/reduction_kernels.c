@@ -194,7 +194,7 @@ void VARIANT(isobit_finish_bidiagonal)(linalg_run *run, const bidiagonal_form *f
         const row_reflection right = VARIANT(isobit_reflect_row)(rest, r, s.w + top);
         form->right_tau[first + k] = right.tau, form->b.e[first + k] = right.beta;
         end_step(&s, k, top, right);
-        for (int64_t j = k + 2; j < n; j++) AT(a, k, j) = s.r[j];
+        for (int64_t j = k + 2; j < n; j++) AT(a, k, j) = conjugate(s.r[j]);
         s.last_u = s.u, s.u = COLUMN(s.a, k + 1);
         advance(run, 4 * rest.rows * rest.columns);
     }
