@@ -54,3 +54,17 @@ int repeat_linear(isobit_status (*linear)(const isobit_linear_args *),
         failed |= (int)linear(&layers[i % layer_count]);
     return failed;
 }
+
+/* A routine of Fortran's BLAS, all of whose arguments are addresses. One that takes fewer ignores
+ * the rest. */
+ISOBIT_API void repeat_fortran(void (*function)(void), void *const a[], int64_t arguments,
+                               int64_t count);
+void repeat_fortran(void (*function)(void), void *const a[], int64_t arguments, int64_t count) {
+    typedef void *p;
+    if (arguments <= 6)
+        while (count--) ((void (*)(p, p, p, p, p, p))function)(a[0], a[1], a[2], a[3], a[4], a[5]);
+    else
+        while (count--)
+            ((void (*)(p, p, p, p, p, p, p, p, p, p, p, p, p))function)(
+                a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12]);
+}

@@ -60,15 +60,8 @@ if(ISOBIT_SHARED)
   endif()
 endif()
 
-# The drop-in uses the shared library's public API, and its own copy of the variable readers.
 if(ISOBIT_SHARED AND CMAKE_SYSTEM_NAME STREQUAL Linux)
-  file(GLOB dropin_sources CONFIGURE_DEPENDS dropin/*.c)
-  add_library(isobit_blas SHARED ${dropin_sources} numerics/elements.c runtime/system.c
-              runtime/text.c runtime/variables.c)
-  add_library(isobit::isobit_blas ALIAS isobit_blas)
-  target_link_libraries(isobit_blas PRIVATE isobit Threads::Threads ${CMAKE_DL_LIBS})
-  set_target_properties(isobit_blas PROPERTIES SOVERSION 0 INSTALL_RPATH $ORIGIN
-                        BUILD_RPATH_USE_ORIGIN ON)
+  include(dropin/sources.cmake)
   list(APPEND shared_targets isobit_blas)
 endif()
 set(ISOBIT_SHARED_TARGETS ${shared_targets} PARENT_SCOPE)

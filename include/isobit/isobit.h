@@ -10,6 +10,7 @@
 #include <isobit/gguf.h>
 #include <isobit/graph.h>
 #include <isobit/hardware.h>
+#include <isobit/layer.h>
 #include <isobit/linalg.h>
 #include <isobit/linear.h>
 #include <isobit/maps.h>

@@ -7,5 +7,6 @@
 #include <isobit/qr.h>
 #include <isobit/svd.h>
 #include <isobit/solve.h>
+#include <isobit/vector.h>
 
 #endif

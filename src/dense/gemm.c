@@ -3,12 +3,14 @@
 
 #include "dense/gemm.h"
 
+#include "dense/evident_exceptions.h"
 #include "dense/packed.h"
 #include "dense/product.h"
 #include "dense/view.h"
 #include "numerics/elements.h"
 #include "runtime/check.h"
 #include "runtime/dispatch.h"
+#include "runtime/exceptions.h"
 #include "runtime/float_mode.h"
 
 /* Points an input at a copy if C may overlap it. On a GPU the backend does that. */
@@ -134,6 +136,24 @@ multiply(const isobit_parent *parent, isobit_product *p, const isobit_packed *pa
     return check_and_dispatch(parent, &request, p, packed);
 }
 
+__attribute__((noinline)) static void withhold_exceptions(const isobit_product *p,
+                                                          uint32_t raised) {
+    if (!is_on_host(p)) return;
+    isobit_view c = {p->c, isobit_element_size(p->precision), p->m, p->n, p->batch, p->c_strides, 0,
+                     0};
+    isobit_part part = p->low == 0    ? ISOBIT_PART_UPPER
+                       : p->high == 0 ? ISOBIT_PART_LOWER
+                                      : ISOBIT_PART_ALL;
+    isobit_withhold_exceptions(isobit_evident_exceptions(raised, p->precision, &c, part));
+}
+
+static inline isobit_status end_call(const isobit_product *p, isobit_float_mode mode,
+                                     isobit_status status) {
+    uint32_t raised = isobit_leave_float_mode(mode);
+    if (raised && !status) withhold_exceptions(p, raised);
+    return status;
+}
+
 static isobit_status check_type(const isobit_gemm_args *args) {
     const uint32_t taken = ISOBIT_TYPE_SET(ISOBIT_ALL_TYPES);
     if (!isobit_type_is_in(args->precision, taken)) {
@@ -158,7 +178,8 @@ static inline __attribute__((always_inline)) isobit_status gemm(const isobit_par
     if (own.batch == 0) /* an unset field must not pass for an empty batch */
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "batch is 0: set it to 1 for a single product");
 
-    isobit_float_mode mode = isobit_enter_float_mode();
+    isobit_float_mode mode = {0}; /* a child's is set, and its flags are its parent's */
+    if (!parent) mode = isobit_enter_float_mode();
     const isobit_precision part_type = isobit_part_type(own.precision);
     isobit_product p = {.m = own.m,
                         .n = own.n,
@@ -181,8 +202,7 @@ static inline __attribute__((always_inline)) isobit_status gemm(const isobit_par
         p.conjugate_a = own.conjugate_a, p.conjugate_b = own.conjugate_b;
     }
     status = multiply(parent, &p, own.packed);
-    isobit_leave_float_mode(mode);
-    return status;
+    return parent ? status : end_call(&p, mode, status);
 }
 
 isobit_status isobit_gemm(const isobit_gemm_args *args) { return gemm(NULL, args); }
@@ -216,9 +236,7 @@ isobit_status isobit_gemm_child(isobit_parent parent, const isobit_gemm_args *ar
                             -ISOBIT_UNBOUNDED,                                                     \
                             ISOBIT_UNBOUNDED,                                                      \
                             .packed_columns = 0};                                                  \
-        isobit_status status = multiply(NULL, &p, NULL);                                           \
-        isobit_leave_float_mode(mode);                                                             \
-        return status;                                                                             \
+        return end_call(&p, mode, multiply(NULL, &p, NULL));                                       \
     }                                                                                              \
     isobit_status isobit_gemv_##suffix(int64_t m, int64_t k, real alpha, const real a[],           \
                                        int64_t a_row, int64_t a_column, const real x[],            \

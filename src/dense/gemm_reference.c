@@ -1,7 +1,7 @@
 /* The definition of GEMM, bit for bit. Compiled once per type, without contraction: each
  * operator and each fma rounds once, to nearest even. */
+#include "dense/element_result.h"
 #include "dense/product.h"
-#include "numerics/element.h"
 
 /* A run is one chain of fused multiply-adds that starts from +0. */
 static real run_sum(const isobit_product *p, int64_t i, int64_t j, int64_t start) {
@@ -43,44 +43,31 @@ static real sum_of_parts(const isobit_product *p, int a_part, int b_part, int64_
     return total_sum(&parts, i, j, worker);
 }
 
-/* A complex sum is made of four real ones. Conjugation changes only their signs. */
+/* A complex sum is made of four real ones. */
 static element element_sum(const isobit_product *p, int64_t i, int64_t j, isobit_worker *worker) {
-    real rr = total_sum(p, i, j, worker);
-    if (PARTS == 1) return rr;
-    real ri = sum_of_parts(p, 0, 1, i, j, worker), ir = sum_of_parts(p, 1, 0, i, j, worker);
-    real ii = sum_of_parts(p, 1, 1, i, j, worker);
-    return make_element(p->conjugate_a == p->conjugate_b ? rr - ii : rr + ii,
-                        (p->conjugate_b ? -ri : ri) + (p->conjugate_a ? -ir : ir));
+    part_sums sums = {.rr = total_sum(p, i, j, worker)};
+    if (PARTS == 2) {
+        sums.ri = sum_of_parts(p, 0, 1, i, j, worker);
+        sums.ir = sum_of_parts(p, 1, 0, i, j, worker);
+        sums.ii = sum_of_parts(p, 1, 1, i, j, worker);
+    }
+    return join_sums(sums, p->conjugate_a, p->conjugate_b);
 }
 
-/* sum + i y x, for the imaginary part y of a factor. It is left out if it is zero. */
-static element add_turned(element sum, real y, element x) {
-    if (PARTS == 1 || y == 0) return sum;
-    return make_element(real_fma(-y, imaginary_part(x), real_part(sum)),
-                        real_fma(y, real_part(x), imaginary_part(sum)));
-}
-
-/* A zero factor drops its whole term, NaNs and all. (The entry point turns alpha = 0 to k = 0.) */
+/* The entry point turns alpha = 0 to k = 0. */
 static element result(const isobit_product *p, int64_t i, int64_t j, const element *c,
                       isobit_worker *worker) {
-    const real alpha = (real)p->alpha, beta = (real)p->beta;
-    const bool reads_c = beta != 0 || p->beta_imaginary != 0;
-    element sum = reads_c ? add_turned(times_real(*c, beta), (real)p->beta_imaginary, *c) : 0;
-    if (p->k == 0) return sum;
-    const element total = element_sum(p, i, j, worker);
-    sum = reads_c ? make_element(real_fma(alpha, real_part(total), real_part(sum)),
-                                 real_fma(alpha, imaginary_part(total), imaginary_part(sum)))
-                  : times_real(total, alpha);
-    return add_turned(sum, (real)p->alpha_imaginary, total);
+    const element alpha = make_element((real)p->alpha, (real)p->alpha_imaginary);
+    const element beta = make_element((real)p->beta, (real)p->beta_imaginary);
+    if (p->k == 0) return scaled_element(beta, c);
+    return add_scaled_total(alpha, element_sum(p, i, j, worker), beta, c);
 }
 
 static void multiply_member(const isobit_product *p, isobit_worker *worker) {
     for (int64_t i = 0; i < p->m; i++) {
         for (int64_t j = isobit_max(0, i + p->low); j < p->n && j <= i + p->high; j++) {
             element *c = (element *)p->c + i * p->c_strides.row + j * p->c_strides.column;
-            element value = result(p, i, j, c, worker);
-            *c = make_element(real_canonical(real_part(value)),
-                              real_canonical(imaginary_part(value)));
+            *c = canonical_element(result(p, i, j, c, worker));
             if (!isobit_advance(worker, isobit_min(p->k, ISOBIT_GROUP) + 1)) return;
         }
     }

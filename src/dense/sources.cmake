@@ -1,5 +1,5 @@
 target_sources(isobit_core PRIVATE
-               dense/gemm.c dense/packed.c dense/view.c)
+               dense/evident_exceptions.c dense/gemm.c dense/packed.c dense/view.c)
 isobit_add_variants(objects reference SOURCES dense/gemm_reference.c)
 isobit_add_variants(objects reference TYPES c64 c128 SOURCES dense/gemm_reference.c)
 

@@ -62,10 +62,25 @@ static inline bool is_complex(const blas_caller *caller) {
 }
 
 /* With a negative increment, the first element is the one at the highest address. */
-static inline void *first_element(const blas_caller *caller, const void *vector, int64_t length,
-                                  int64_t increment) {
-    if (increment >= 0) return (void *)vector;
-    return (char *)vector - (length - 1) * increment * isobit_element_size(caller->precision);
+static inline isobit_vector blas_vector(const blas_caller *caller, const void *data, int64_t length,
+                                        int64_t increment) {
+    if (increment >= 0) return (isobit_vector){(void *)data, increment};
+    int64_t span = (1 - length) * increment * isobit_element_size(caller->precision);
+    return (isobit_vector){(char *)data + span, increment};
+}
+
+typedef struct blas_scalar {
+    double re, im;
+} blas_scalar;
+
+static inline blas_scalar load_scalar(const blas_caller *caller, const void *scalar) {
+    const isobit_precision part = isobit_part_type(caller->precision);
+    return (blas_scalar){load_real(part, scalar, 0),
+                         part == caller->precision ? 0 : load_real(part, scalar, 1)};
+}
+
+static inline bool equals(blas_scalar scalar, double real) {
+    return scalar.re == real && scalar.im == 0;
 }
 
 static inline double real_scalar(const blas_caller *caller, const void *scalar) {

@@ -1,19 +1,61 @@
 /* The routines of levels 1 and 2 that are one isobit product. */
+#include <string.h>
+
 #include "dropin/arguments.h"
+#include "dropin/direct.h"
+#include "numerics/order.h"
 
 /* clang-format off */
+#define DOT_OPERANDS (INT, n), (IN, x), (INT, incx), (IN, y), (INT, incy)
 #define VECTOR_PRODUCT_ROUTINES(ROUTINE)                                                           \
-    ROUTINE(dot, BOTH, REAL(sdot, ddot), ELEMENT,                                                  \
-            (INT, n), (IN, x), (INT, incx), (IN, y), (INT, incy))                                  \
-    ROUTINE(gemv, BOTH, REAL(sgemv, dgemv), VOID,                                                  \
+    ROUTINE(dotu, BOTH, ALL(sdot, ddot, cdotu, zdotu), ELEMENT, DOT_OPERANDS)                      \
+    ROUTINE(dotc, BOTH, COMPLEX(cdotc, zdotc), ELEMENT, DOT_OPERANDS)                              \
+    ROUTINE(dotu_sub, CBLAS, COMPLEX(cdotu_sub, zdotu_sub), VOID, DOT_OPERANDS, (OUT, sum))        \
+    ROUTINE(dotc_sub, CBLAS, COMPLEX(cdotc_sub, zdotc_sub), VOID, DOT_OPERANDS, (OUT, sum))        \
+    ROUTINE(gemv, BOTH, ALL(sgemv, dgemv, cgemv, zgemv), VOID,                                     \
             (ORDER, order), (TRANS, trans), (INT, m), (INT, n), (SCALAR, alpha), (IN, a),          \
             (INT, lda), (IN, x), (INT, incx), (SCALAR, beta), (OUT, y), (INT, incy))
 /* clang-format on */
 
 BLAS_EXPORT(VECTOR_PRODUCT_ROUTINES)
 
+__attribute__((noinline)) static void dot_in_library(const blas_caller *caller, int64_t n,
+                                                     isobit_vector x, isobit_vector y,
+                                                     bool conjugated, void *sum) {
+    if (n <= 0) {
+        memset(sum, 0, isobit_element_size(caller->precision));
+        return;
+    }
+    blas_multiply(caller, &(isobit_gemm_args){.m = 1,
+                                              .n = 1,
+                                              .k = n,
+                                              .alpha = 1,
+                                              .a = blas_vector(caller, x.data, n, x.increment).data,
+                                              .a_strides = {1, x.increment, 0},
+                                              .b = blas_vector(caller, y.data, n, y.increment).data,
+                                              .b_strides = {y.increment, 1, 0},
+                                              .c = sum,
+                                              .conjugate_a = conjugated});
+}
+
+#define DEFINE_DOT(stem, conjugated, sum)                                                          \
+    void blas_##stem(const blas_caller *caller, blas_##stem##_args *call) {                        \
+        const isobit_vector x = {(void *)call->x, call->incx}, y = {(void *)call->y, call->incy};  \
+        if ((uint64_t)call->n - 1 < ISOBIT_RUN && (x.increment | y.increment) >= 0 &&              \
+            goes_directly())                                                                       \
+            blas_direct[caller->precision].dot[conjugated](call->n, x, y, call->sum);              \
+        else                                                                                       \
+            dot_in_library(caller, call->n, x, y, conjugated, call->sum);                          \
+    }
+
+DEFINE_DOT(dotu, false, result)
+DEFINE_DOT(dotc, true, result)
+DEFINE_DOT(dotu_sub, false, sum)
+DEFINE_DOT(dotc_sub, true, sum)
+
 void blas_gemv(const blas_caller *caller, blas_gemv_args *call) {
-    bool transposed = is_transposed(call->trans) != (call->order == 'R');
+    const isobit_reading reading = reading_of(call->trans);
+    bool transposed = (reading & ISOBIT_TRANSPOSED) != (call->order == 'R');
     if (call->order == 'R') SWAP(call->m, call->n);
     int64_t m = call->m, n = call->n, incx = call->incx, incy = call->incy;
     int bad = !call->order                            ? BAD_ORDER
@@ -28,32 +70,23 @@ void blas_gemv(const blas_caller *caller, blas_gemv_args *call) {
         blas_report(caller, bad);
         return;
     }
-    double alpha = real_scalar(caller, call->alpha), beta = real_scalar(caller, call->beta);
-    if (m == 0 || n == 0 || (alpha == 0 && beta == 1)) return;
+    const blas_scalar alpha = load_scalar(caller, call->alpha),
+                      beta = load_scalar(caller, call->beta);
+    if (m == 0 || n == 0 || (equals(alpha, 0) && equals(beta, 1))) return;
     int64_t x_length = transposed ? m : n, y_length = transposed ? n : m;
-    blas_multiply(caller, &(isobit_gemm_args){.m = 1,
-                                              .n = y_length,
-                                              .k = x_length,
-                                              .alpha = alpha,
-                                              .beta = beta,
-                                              .a = first_element(caller, call->x, x_length, incx),
-                                              .a_strides = {1, incx, 0},
-                                              .b = call->a,
-                                              .b_strides = column_major(call->lda, !transposed),
-                                              .c = first_element(caller, call->y, y_length, incy),
-                                              .c_strides = {1, incy, 0}});
-}
-
-void blas_dot(const blas_caller *caller, blas_dot_args *call) {
-    if (call->n <= 0) return;
     blas_multiply(caller,
                   &(isobit_gemm_args){.m = 1,
-                                      .n = 1,
-                                      .k = call->n,
-                                      .alpha = 1,
-                                      .a = first_element(caller, call->x, call->n, call->incx),
-                                      .a_strides = {1, call->incx, 0},
-                                      .b = first_element(caller, call->y, call->n, call->incy),
-                                      .b_strides = {call->incy, 1, 0},
-                                      .c = call->result});
+                                      .n = y_length,
+                                      .k = x_length,
+                                      .alpha = alpha.re,
+                                      .beta = beta.re,
+                                      .a = blas_vector(caller, call->x, x_length, incx).data,
+                                      .a_strides = {1, incx, 0},
+                                      .b = call->a,
+                                      .b_strides = column_major(call->lda, !transposed),
+                                      .c = blas_vector(caller, call->y, y_length, incy).data,
+                                      .c_strides = {1, incy, 0},
+                                      .alpha_imaginary = alpha.im,
+                                      .beta_imaginary = beta.im,
+                                      .conjugate_b = (int32_t)(reading & ISOBIT_CONJUGATED)});
 }

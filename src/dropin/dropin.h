@@ -16,6 +16,9 @@
 #define BLAS_THREAD_LOCAL _Thread_local
 #endif
 
+/* Multiply-adds below which no call is threaded, so that the thread count needs no thought. */
+enum { ALWAYS_ONE_THREAD = 8192 };
+
 /* The thread's settings, while a call is served under others. */
 typedef struct blas_service {
     bool overridden;
@@ -23,7 +26,8 @@ typedef struct blas_service {
 } blas_service;
 
 /* These two go around the calls of the public API that stand for one routine, which takes about
- * `work` multiply-adds. The second prints a failure, and gives whether there was none. */
+ * `work` multiply-adds. The second raises their floating-point exceptions, prints a failure, and
+ * gives whether there was none. */
 void blas_begin(const blas_caller *caller, double work, blas_service *service);
 bool blas_end(const blas_caller *caller, const blas_service *service, isobit_status status);
 
@@ -31,10 +35,10 @@ bool blas_end(const blas_caller *caller, const blas_service *service, isobit_sta
  * are the same for every routine. */
 void blas_multiply(const blas_caller *caller, isobit_gemm_args *args);
 
-/* Whether this thread is inside a parallel region of any OpenMP runtime in the process. */
-bool blas_in_openmp_region(void);
+/* The most threads for a call, given the thread's override or 0. Zero keeps the library's count. */
+int64_t blas_thread_limit(const blas_caller *caller, int64_t overridden);
 
-/* How many products the drop-in has served on this thread. Its presence marks the drop-in. */
+/* How many calls the drop-in has served on this thread. Its presence marks the drop-in. */
 ISOBIT_API int64_t isobit_blas_served(void);
 
 #endif

@@ -10,7 +10,7 @@
 #include <isobit/core.h>
 #include <stdbool.h>
 
-#include "runtime/float_mode.h"
+#include "dropin/float_entry.h"
 
 /* The symbol that was called. It holds no pointer, so thousands cost the loader nothing. */
 typedef struct blas_caller {
@@ -53,9 +53,11 @@ static inline char blas_letter(int value, int first, const char *letters, int co
 #define BLAS_TYPE_Z ISOBIT_C128, double _Complex, double, const void *
 
 /* Names by type. They are written out, since not all follow a rule: ALL(snrm2, dnrm2, scnrm2, ...) */
+#define BLAS_NAMES_SINGLE(s)    BLAS_IN_SINGLE, s
 #define BLAS_NAMES_REAL(...)    BLAS_IN_REAL, __VA_ARGS__
 #define BLAS_NAMES_COMPLEX(...) BLAS_IN_COMPLEX, __VA_ARGS__
 #define BLAS_NAMES_ALL(...)     BLAS_IN_ALL, __VA_ARGS__
+#define BLAS_IN_SINGLE(s, X, ...)     X(BLAS_SYMBOL, S, s, __VA_ARGS__)
 #define BLAS_IN_REAL(s, d, X, ...)    X(BLAS_SYMBOL, S, s, __VA_ARGS__) X(BLAS_SYMBOL, D, d, __VA_ARGS__)
 #define BLAS_IN_COMPLEX(c, z, X, ...) X(BLAS_SYMBOL, C, c, __VA_ARGS__) X(BLAS_SYMBOL, Z, z, __VA_ARGS__)
 #define BLAS_IN_ALL(s, d, c, z, ...)  BLAS_IN_REAL(s, d, __VA_ARGS__) BLAS_IN_COMPLEX(c, z, __VA_ARGS__)
@@ -65,6 +67,7 @@ static inline char blas_letter(int value, int first, const char *letters, int co
 #define BLAS_RESULT_VOID(element, part)    void,    char,    (void)
 #define BLAS_RESULT_ELEMENT(element, part) element, element, return
 #define BLAS_RESULT_PART(element, part)    part,    part,    return
+#define BLAS_RESULT_DOUBLE(element, part)  double,  double,  return
 #define BLAS_RESULT_INDEX(element, part)   int64_t, int64_t, return
 
 /* Parameters: X(name, its field, CBLAS's parameter and value, Fortran's parameter and value).
@@ -135,10 +138,15 @@ static inline char blas_letter(int value, int first, const char *letters, int co
  * mode first, since widening a subnormal alpha, or comparing it with zero, depends on the mode. */
 #define BLAS_DEFINE_SYMBOLS(stem, interfaces, names, returns, ...)                                 \
     __attribute__((noinline))                                                                      \
-    static void enter_##stem(const blas_caller *caller, blas_##stem##_args *call) {                \
+    static void set_mode_for_##stem(const blas_caller *caller, blas_##stem##_args *call) {         \
         isobit_float_mode mode = isobit_enter_float_mode();                                        \
         blas_##stem(caller, call);                                                                 \
-        isobit_leave_float_mode(mode);                                                             \
+        blas_leave_float_mode(mode);                                                               \
+    }                                                                                              \
+    __attribute__((noinline))                                                                      \
+    static void enter_##stem(const blas_caller *caller, blas_##stem##_args *call) {                \
+        if (blas_passes_mode_probe()) blas_##stem(caller, call);                                   \
+        else set_mode_for_##stem(caller, call);                                                    \
     }                                                                                              \
     BLAS_IN_TYPES_UNPACKED(BLAS_NAMES_##names, BLAS_INTERFACE_##interfaces, stem, returns, __VA_ARGS__)
 #define BLAS_IN_TYPES_UNPACKED(...) BLAS_IN_TYPES(__VA_ARGS__)

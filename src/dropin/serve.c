@@ -1,35 +1,12 @@
-/* Runs a product for a caller who cannot be told of a failure. */
+/* Runs calls of the library for a caller who cannot be told of a failure. */
 #include <pthread.h>
 #include <stdio.h>
 
-#include "dropin/dropin.h"
-#include "runtime/sizes.h"
-#include "runtime/system.h"
-#include "runtime/variables.h"
+#include "dropin/direct.h"
 
-/* Multiply-adds below which no product is threaded, so that the thread count needs no thought. */
-#define ALWAYS_ONE_THREAD 8192.0
+BLAS_THREAD_LOCAL int64_t blas_served;
 
-static BLAS_THREAD_LOCAL int64_t served;
-static int64_t openblas_threads;
-
-int64_t isobit_blas_served(void) { return served; }
-
-/* Like OpenBLAS, it takes no more threads from that variable than there are cores. */
-static void read_variables(void) {
-    if (isobit_parse_threads(isobit_variable("ISOBIT_THREADS"))) return;
-    isobit_hardware hardware = {.struct_size = sizeof hardware};
-    isobit_get_hardware(&hardware);
-    openblas_threads = isobit_min(isobit_threads_variable("OPENBLAS_NUM_THREADS"), hardware.cores);
-}
-
-/* Zero keeps the library's own count. */
-static int64_t thread_limit(const isobit_settings *overrides) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, read_variables);
-    if (blas_in_openmp_region()) return 1;
-    return overrides->threads ? overrides->threads : openblas_threads;
-}
+int64_t isobit_blas_served(void) { return blas_served; }
 
 /* The library copies an input that C may overlap, and refuses the call if it cannot. No valid BLAS
  * call has such an overlap, and for a single element the library can tell so. */
@@ -51,32 +28,64 @@ static isobit_status multiply_by_elements(const isobit_gemm_args *args) {
     return status;
 }
 
-void blas_begin(const blas_caller *caller, double work, blas_service *service) {
-    served++;
+static bool needs_other_path(const isobit_settings *settings) {
+    return settings->backend != ISOBIT_BACKEND_AUTO ||
+           settings->fidelity != ISOBIT_FIDELITY_IDENTICAL;
+}
+
+/* Whatever must see every call keeps the gate shut here, and does its work in begin_with_settings.
+ * It runs on a thread whose settings are the process's. */
+static void open_gate_unless_watched(void) {
+    isobit_settings settings = {.struct_size = sizeof settings};
+    isobit_get_settings(&settings);
+    if (settings.trace != ISOBIT_SWITCH_ON && !needs_other_path(&settings)) blas_open_gate();
+}
+
+__attribute__((noinline)) static void begin_with_settings(const blas_caller *caller, double work,
+                                                          blas_service *service) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!__atomic_load_n(isobit_overriding_threads(), __ATOMIC_RELAXED))
+        pthread_once(&once, open_gate_unless_watched);
     isobit_settings settings = {.struct_size = sizeof settings};
     isobit_get_settings(&settings);
     if (settings.trace == ISOBIT_SWITCH_ON) fprintf(stderr, "isobit: serving %s\n", caller->symbol);
-    service->overridden = work >= ALWAYS_ONE_THREAD || settings.backend != ISOBIT_BACKEND_AUTO ||
-                          settings.fidelity != ISOBIT_FIDELITY_IDENTICAL;
-    if (!service->overridden) return;
-    /* Identical fidelity keeps the call from a vendor BLAS, which could call back in here. A named
-     * backend could refuse, so only the reference stays named. */
+    if (work < ALWAYS_ONE_THREAD && !needs_other_path(&settings)) return;
+
     service->saved = (isobit_settings){.struct_size = sizeof service->saved};
     isobit_get_overrides(&service->saved);
     isobit_settings own = service->saved;
-    own.threads = thread_limit(&own);
-    own.fidelity = ISOBIT_FIDELITY_IDENTICAL;
-    if (settings.backend != ISOBIT_BACKEND_REFERENCE) own.backend = ISOBIT_BACKEND_AUTO;
+    own.threads = blas_thread_limit(caller, own.threads);
+    if (needs_other_path(&settings)) {
+        /* Identical fidelity keeps the call from a vendor BLAS, which could call back in here. A
+         * named backend could refuse, so only the reference stays named. */
+        own.fidelity = ISOBIT_FIDELITY_IDENTICAL;
+        if (settings.backend != ISOBIT_BACKEND_REFERENCE) own.backend = ISOBIT_BACKEND_AUTO;
+    } else if (!own.threads || own.threads == settings.threads) {
+        return;
+    }
+    service->overridden = true;
     isobit_set_overrides(&own);
+}
+
+void blas_begin(const blas_caller *caller, double work, blas_service *service) {
+    blas_served++;
+    isobit_take_exceptions(); /* those of the program's own calls of the library */
+    service->overridden = false;
+    if (work >= ALWAYS_ONE_THREAD || !is_gate_open()) begin_with_settings(caller, work, service);
 }
 
 bool blas_end(const blas_caller *caller, const blas_service *service, isobit_status status) {
     if (status) fprintf(stderr, "isobit: %s failed: %s\n", caller->symbol, isobit_last_error());
     if (service->overridden) isobit_set_overrides(&service->saved);
+    isobit_raise_exceptions((uint32_t)isobit_take_exceptions());
     return !status;
 }
 
 void blas_multiply(const blas_caller *caller, isobit_gemm_args *args) {
+    if (is_gate_open() && blas_direct[caller->precision].multiply(args)) {
+        blas_served++;
+        return;
+    }
     args->struct_size = sizeof *args;
     args->precision = caller->precision;
     args->batch = 1;

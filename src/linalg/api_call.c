@@ -1,8 +1,10 @@
 /* The checks that every call of linear algebra gets. */
-#include "dense/view.h"
+#include "dense/evident_exceptions.h"
 #include "linalg/call.h"
 #include "runtime/check.h"
 #include "runtime/dispatch.h"
+#include "runtime/exceptions.h"
+#include "runtime/float_mode.h"
 
 isobit_status isobit_check_triangle(isobit_part triangle) {
     if (triangle == ISOBIT_PART_LOWER || triangle == ISOBIT_PART_UPPER) return ISOBIT_OK;
@@ -70,6 +72,21 @@ static isobit_status check_operand(const linalg_call *call, const linalg_operand
     return ISOBIT_OK;
 }
 
+/* The factorizations scale and test their operands, which raises flags that mean nothing. A call
+ * without operands checks its own, and its kernels raise no flag in padding. */
+__attribute__((noinline)) static void withhold_exceptions(const linalg_call *call,
+                                                          uint32_t raised) {
+    if (call->formula > ISOBIT_FORMULA_TRIANGULAR) return;
+    if (!call->operand_count) isobit_withhold_exceptions(raised);
+    for (int i = 0; i < call->operand_count; i++) {
+        const linalg_operand *operand = &call->operands[i];
+        if (!(operand->use & WRITTEN) || operand->content == INDICES) continue;
+        isobit_view view = view_of(call, operand);
+        isobit_withhold_exceptions(
+            isobit_evident_exceptions(raised, call->precision, &view, operand->part));
+    }
+}
+
 isobit_status isobit_call_linalg(const linalg_call *call) {
     const uint32_t types = ISOBIT_TYPE_SET(ISOBIT_ALL_TYPES);
     if (!isobit_type_is_in(call->precision, types)) {
@@ -83,6 +100,10 @@ isobit_status isobit_call_linalg(const linalg_call *call) {
     if (status) return status;
     if (call->has_info && call->count && !call->info)
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "info is a null pointer");
-    return isobit_dispatch_checked(call->formula, call->precision, call->shape, ISOBIT_ON_HOST,
-                                   call);
+    isobit_request request = {call->formula, call->precision, call->shape, ISOBIT_ON_HOST};
+    isobit_float_mode mode = isobit_enter_float_mode();
+    status = isobit_dispatch_call(&request, call);
+    uint32_t raised = isobit_leave_float_mode(mode);
+    if (raised && !status) withhold_exceptions(call, raised);
+    return status;
 }

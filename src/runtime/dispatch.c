@@ -10,7 +10,23 @@
 
 enum { LINE_BYTES = 768 };
 
-INLINE const isobit_kernel *choose_kernel(const isobit_backend_entry *backend,
+/* Where a formula's kernels start in a manifest, plus one, so that a call need not search it. It is
+ * zero until a call has looked. */
+enum { REMEMBERED_BACKENDS = 16, REMEMBERED_FORMULAS = 256 };
+static _Atomic uint16_t first_rows[REMEMBERED_BACKENDS][REMEMBERED_FORMULAS];
+
+INLINE int first_row(int position, isobit_formula formula) {
+    if (position >= REMEMBERED_BACKENDS || (int)formula >= REMEMBERED_FORMULAS) return 0;
+    int row = atomic_load_explicit(&first_rows[position][formula], memory_order_relaxed);
+    if (row) return row - 1;
+    const isobit_backend_entry *backend = isobit_backends[position];
+    while (row < backend->kernel_count && backend->kernels[row].formula != formula) row++;
+    atomic_store_explicit(&first_rows[position][formula], (uint16_t)(row + 1),
+                          memory_order_relaxed);
+    return row;
+}
+
+INLINE const isobit_kernel *choose_kernel(const isobit_backend_entry *backend, int from_row,
                                           const isobit_request *request,
                                           const isobit_conditions *conditions) {
     isobit_backend named = conditions->settings.backend;
@@ -19,7 +35,7 @@ INLINE const isobit_kernel *choose_kernel(const isobit_backend_entry *backend,
     if (!isobit_backend_reads(backend, request->place)) return NULL;
     const isobit_request wanted = *request;
     const isobit_kernel *end = backend->kernels + backend->kernel_count;
-    for (const isobit_kernel *kernel = backend->kernels; kernel < end; kernel++) {
+    for (const isobit_kernel *kernel = backend->kernels + from_row; kernel < end; kernel++) {
         if (!isobit_kernel_serves(kernel, &wanted) || !kernel->run[wanted.precision] ||
             !isobit_kernel_runs_on(kernel, conditions->isas) ||
             !isobit_kernel_is_allowed(kernel, &conditions->settings) ||
@@ -36,7 +52,7 @@ INLINE const isobit_kernel *choose_kernel(const isobit_backend_entry *backend,
 const isobit_kernel *isobit_choose_kernel(const isobit_backend_entry *backend,
                                           const isobit_request *request,
                                           const isobit_conditions *conditions) {
-    return choose_kernel(backend, request, conditions);
+    return choose_kernel(backend, 0, request, conditions);
 }
 
 static void trace(const isobit_request *request, const isobit_backend_entry *backend,
@@ -146,8 +162,10 @@ INLINE isobit_status offer(caller from, const isobit_request *request, const voi
     isobit_status status = ISOBIT_ERROR_BACKEND;
     const char *refusal = NULL;
     for (uint32_t left = from.conditions->candidates; left; left &= left - 1) {
-        const isobit_backend_entry *entry = isobit_backends[__builtin_ctz(left)];
-        const isobit_kernel *kernel = choose_kernel(entry, request, from.conditions);
+        const int position = __builtin_ctz(left);
+        const isobit_backend_entry *entry = isobit_backends[position];
+        const isobit_kernel *kernel =
+            choose_kernel(entry, first_row(position, request->formula), request, from.conditions);
         if (kernel && run_kernel(from, entry, kernel, request, call, &status, &refusal))
             return status;
     }

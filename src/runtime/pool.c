@@ -45,6 +45,7 @@ static struct {
     /* The open round or none, above the number of helpers inside. */
     _Alignas(ISOBIT_CACHE_LINE) _Atomic uint64_t state;
     _Atomic int64_t tickets; /* one is drawn for each task */
+    atomic_uint exceptions;  /* that the helpers raised, which become the owner's flags */
 } door;
 
 /* A worker's place. The owner's is the first. */
@@ -156,7 +157,7 @@ static uint64_t await_notice(int64_t index, uint64_t served) {
     }
 }
 
-static void help(int64_t index, uint64_t notice) {
+static void help(int64_t index, uint64_t notice, isobit_float_mode unflagged) {
     task_list tasks = board.tasks;
     isobit_worker worker = {.context = tasks.context,
                             .in_team = true,
@@ -164,17 +165,20 @@ static void help(int64_t index, uint64_t notice) {
                             .scratch = isobit_scratch_take(tasks.scratch_bytes)};
     if (!worker.scratch) return; /* leave the tasks to the others */
     take_tasks(&tasks, notice, &worker);
+    uint32_t raised = isobit_leave_float_mode(unflagged);
+    if (raised) atomic_fetch_or(&door.exceptions, raised);
     isobit_scratch_give(worker.scratch);
 }
 
 static void *helper_main(void *argument) {
     int64_t index = (seat *)argument - seats;
-    isobit_enter_float_mode();
+    const isobit_float_mode unflagged = isobit_reset_float_mode();
     for (uint64_t notice = 0;;) {
         notice = await_notice(index, notice);
         wake_children(index, threads_of(notice));
         isobit_leave_cpu(atomic_load_explicit(&board.owner_cpu, memory_order_relaxed));
-        if (round_of(atomic_fetch_add(&door.state, 1)) == round_of(notice)) help(index, notice);
+        if (round_of(atomic_fetch_add(&door.state, 1)) == round_of(notice))
+            help(index, notice, unflagged);
         atomic_fetch_sub_explicit(&door.state, 1, memory_order_release);
     }
     return NULL;
@@ -201,6 +205,7 @@ static void forget_helpers(void) {
     helper_count = 0;
     atomic_store(&board.notice, 0);
     atomic_store(&door.state, 0);
+    atomic_store(&door.exceptions, 0);
     atomic_store(&pool_taken, false);
 }
 
@@ -236,6 +241,8 @@ static void share_tasks(task_list tasks, int64_t threads, isobit_worker *caller)
     caller->in_team = true;
     take_tasks(&tasks, notice, caller);
     close_round(caller);
+    if (atomic_load(&door.exceptions))
+        isobit_raise_exceptions(atomic_exchange(&door.exceptions, 0));
     tasks.context->threads_used = (int32_t)isobit_max(tasks.context->threads_used, threads);
 }
 

@@ -1,10 +1,12 @@
 #include "runtime/settings.h"
 
 #include <inttypes.h>
+#include <isobit/layer.h>
 #include <pthread.h>
 
 #include "runtime/dispatch.h"
 #include "runtime/profile.h"
+#include "runtime/sizes.h"
 #include "runtime/thread_locals.h"
 #include "runtime/variables.h"
 
@@ -107,6 +109,15 @@ static isobit_status check_overrides(const isobit_settings *overrides) {
     return status;
 }
 
+/* It is read in every call of the drop-in, so it has a cache line to itself. */
+static struct { _Alignas(ISOBIT_CACHE_LINE) int32_t threads; } overriding;
+
+const int32_t *isobit_overriding_threads(void) { return &overriding.threads; }
+
+static bool changes_the_path(const isobit_settings *overrides) {
+    return overrides->backend || overrides->isa || overrides->fidelity || overrides->trace;
+}
+
 isobit_status isobit_set_overrides(const isobit_settings *overrides) {
     isobit_settings checked = {0};
     if (overrides) {
@@ -116,6 +127,8 @@ isobit_status isobit_set_overrides(const isobit_settings *overrides) {
     }
     isobit_thread_state *thread = own_state();
     if (thread->is_shared) return ISOBIT_ERROR_MEMORY;
+    int change = changes_the_path(&checked) - changes_the_path(&thread->overrides);
+    if (change) __atomic_fetch_add(&overriding.threads, change, __ATOMIC_RELAXED);
     thread->overrides = checked;
     refresh(thread);
     return ISOBIT_OK;

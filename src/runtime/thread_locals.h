@@ -17,6 +17,7 @@ typedef struct isobit_thread_locals {
         int64_t bytes[ISOBIT_SCRATCH_DEPTH];
         int depth;
     } scratch;
+    uint32_t exceptions; /* withheld, and not yet taken */
     void *gpu_stream;
     char gpu_refusal[384];
     char message[ISOBIT_MESSAGE_BYTES];

@@ -1,5 +1,6 @@
 /* A program that links the drop-in, for test_dropin.py. Its argument chooses what it does. */
 #include <errno.h>
+#include <fenv.h>
 #include <isobit/isobit.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -12,6 +13,9 @@ void cblas_dgemm(int, int, int, int, int, int, double, const double *, int, cons
                  double, double *, int);
 void cblas_dgemv(int, int, int, int, double, const double *, int, const double *, int, double,
                  double *, int);
+
+double cblas_ddot(int, const double *, int, const double *, int);
+void cblas_daxpy(int, double, const double *, int, double *, int);
 
 static double a[N * N], c[2][N * N];
 static bool out_of_memory;
@@ -54,10 +58,56 @@ static void compare_without_memory(void (*compute)(double *)) {
 
 static void plain_square(double *out) { square(out, N); }
 
+/* Tiny calls and a large one, which round, and which read and give subnormals. */
+static void compute_in_any_mode(double *out) {
+    static const double small[] = {0x1p-1030, 0x1.8p-1022, -0x1p-1022};
+    static const double ones[] = {1, 1, 1};
+    square(out, N);
+    out[0] = cblas_ddot(9, a, 1, a + 3, 1);
+    out[1] = cblas_ddot(1, small, 1, ones, 1);
+    out[2] = cblas_ddot(2, small + 1, 1, ones, 1);
+    cblas_daxpy(40, 0.3, a, 1, out + 3, 1);
+}
+
+static void compare_in_mode(const fenv_t *mode) {
+    fenv_t after;
+    fesetenv(mode);
+    compute_in_any_mode(c[1]);
+    fegetenv(&after);
+    int rounding = fegetround();
+    fesetenv(mode);
+    bool kept = rounding == fegetround();
+#ifdef __x86_64__
+    kept &= (after.__mxcsr ^ mode->__mxcsr) >> 6 == 0;
+#endif
+    fesetenv(FE_DFL_ENV);
+    puts(kept && memcmp((char *)c[0], (char *)c[1], sizeof a) == 0 ? "same" : "other");
+}
+
+static void compare_modes(void) {
+    static const int roundings[] = {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
+    fenv_t mode;
+    compute_in_any_mode(c[0]);
+    for (int i = 0; i < 3; i++) {
+        fesetround(roundings[i]);
+        fegetenv(&mode);
+        compare_in_mode(&mode);
+    }
+#ifdef __x86_64__
+    static const unsigned flushes[] = {0x40, 0x8000}; /* of inputs, and of results */
+    for (int i = 0; i < 2; i++) {
+        fegetenv(&mode);
+        mode.__mxcsr |= flushes[i];
+        compare_in_mode(&mode);
+    }
+#endif
+}
+
 int main(int count, char **words) {
     for (int i = 0; i < N * N; i++) a[i] = 1.0 / (i % 97 + 1);
     const char *what = count > 1 ? words[1] : "";
     if (strcmp(what, "threads") == 0) show_threads();
+    if (strcmp(what, "modes") == 0) compare_modes();
     if (strcmp(what, "memory") == 0) {
         compare_without_memory(plain_square);
         compare_without_memory(interleaved_gemv);

@@ -24,6 +24,8 @@
 
 BLAS_EXPORT(ROWS)
 
+atomic_bool blas_probes_mode;
+
 static blas_caller called;
 static blas_trsm_args trsm;
 static double scalar;

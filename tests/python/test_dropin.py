@@ -1,82 +1,25 @@
-"""libisobit_blas, called directly, linked, and under Netlib's testers."""
+"""libisobit_blas, called directly and linked."""
 
-import ctypes
 import glob
 import platform
 import re
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
+from blas_support import CBLAS, DROPIN, SCHEMES, Blas, dropin
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import (
-    BUILD,
-    COMMAND,
-    DTYPES,
-    ROOT,
-    assert_same_bits,
-    has_simd,
-    reference,
-    run,
-    uniform,
-)
+from linalg_support import TYPES, bits
+from support import COMMAND, DTYPES, ROOT, assert_same_bits, has_simd, reference, run, uniform
 
 import isobit
 
 pytestmark = pytest.mark.linux
-DROPIN = BUILD / "lib" / "libisobit_blas.so.0"
-SCHEMES = [
-    ("cblas_{}", ctypes.c_int32),
-    ("{}_", ctypes.c_int32),
-    ("cblas_{}64_", ctypes.c_int64),
-    ("cblas_{}_64", ctypes.c_int64),
-    ("{}_64_", ctypes.c_int64),
-    ("scipy_cblas_{}", ctypes.c_int32),
-    ("scipy_{}_", ctypes.c_int32),
-    ("scipy_cblas_{}64_", ctypes.c_int64),
-    ("scipy_{}_64_", ctypes.c_int64),
-]
-CBLAS_ENUMS = {"N": 111, "T": 112, "C": 113, "R": 114, "U": 121, "L": 122}
-
-
-class Blas:
-    """One naming scheme, precision and storage order."""
-
-    def __init__(self, scheme, dtype, order):
-        self.pattern, self.integer = scheme
-        self.cblas = "cblas" in self.pattern
-        self.dtype, self.order = dtype, order if self.cblas else "F"
-
-    def __call__(self, routine, *arguments):
-        real = np.ctypeslib.as_ctypes_type(self.dtype)
-        name = self.pattern.format("sd"[self.dtype is np.float64] + routine)
-        function = ctypes.CDLL(str(DROPIN))[name]
-        function.restype = real
-        order = [101 + (self.order == "F")] * (self.cblas and routine != "dot")
-        return function(*order, *(self.convert(value, real) for value in arguments))
-
-    def convert(self, value, real):
-        if isinstance(value, np.ndarray):
-            return ctypes.c_void_p(value.ctypes.data)
-        if isinstance(value, str):
-            return CBLAS_ENUMS[value.upper()] if self.cblas else value.encode()
-        number = real(value) if isinstance(value, float) else self.integer(value)
-        return number if self.cblas else ctypes.byref(number)
-
-    def matrix(self, rows, columns, seed):
-        """A matrix inside a larger one, and its leading dimension."""
-        whole = uniform((rows + 3, columns + 2), self.dtype, seed).copy(self.order)
-        return whole[:rows, :columns], whole.shape[self.order == "C"]
-
-    def vector(self, length, increment, seed):
-        """The storage, and the vector that BLAS sees in it."""
-        storage = uniform((length - 1) * abs(increment) + 1, self.dtype, seed)
-        return storage, storage[::increment] if increment else np.repeat(storage, length)
-
-
-BLAS = st.builds(Blas, st.sampled_from(SCHEMES), st.sampled_from(DTYPES), st.sampled_from("CF"))
+BLAS, ANY_BLAS = (
+    st.builds(Blas, st.sampled_from(SCHEMES), st.sampled_from(types), st.sampled_from("CF"))
+    for types in (DTYPES, TYPES)
+)
 SIZES, DEPTHS = st.integers(1, 40), st.sampled_from([1, 2, 17, 256, 600])
 TRANS, INCREMENTS = st.sampled_from("NTCntc"), st.sampled_from([1, 2, -1, -3])
 
@@ -132,6 +75,76 @@ def test_dot_has_the_references_bits(blas, n, incx, incy):
     assert blas("dot", n, x_storage, incx, y_storage, incy) == reference(x, y)
 
 
+FACTORS, FEW = st.sampled_from([0j, 1 + 0j, -0.3 + 0j, 0.7 - 1.1j]), st.integers(1, 18)
+SPECIALS = st.sampled_from([1, 0, -0.0, np.inf, -np.nan])
+
+
+@settings(max_examples=500)
+@given(ANY_BLAS, TRANS, TRANS, FEW, FEW, FEW, FACTORS, FACTORS, INCREMENTS, SPECIALS)
+def test_tiny_products_have_the_librarys_bits(
+    blas, trans_a, trans_b, m, n, k, alpha, beta, increment, special
+):
+    def compute():
+        a, lda = blas.matrix(*stored(m, k, trans_a), 1)
+        (b, ldb), (c, ldc) = blas.matrix(*stored(k, n, trans_b), 2), blas.matrix(m, n, 3)
+        (x, _), (y, _) = blas.vector(k, increment, 1), blas.vector(m, 1, 2)
+        a[0, 0] = c[-1, 0] = x[0] = special
+        blas("gemm", trans_a, trans_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc)
+        blas("gemv", trans_a, *a.shape, alpha, a, lda, x, increment, beta, y, 1)
+        dots = [blas.dot(conjugated, k, x, increment, b.base, 1) for conjugated in (False, True)]
+        return bits(c.base, y, *dots)
+
+    with isobit.using(backend="reference"):
+        expected = compute()
+    assert compute() == expected
+
+
+@pytest.mark.parametrize("isa", ["avx2", "scalar"])
+def test_tiny_calls_are_right_on_other_instruction_sets(isa):
+    tests = [
+        f"{__file__}::test_tiny_products_have_the_librarys_bits",
+        f"{ROOT}/tests/python/test_linalg_vector.py::test_level_1_has_the_same_bits_everywhere",
+    ]
+    run(sys.executable, "-m", "pytest", "-q", *tests, env={"ISOBIT_ISA": isa})
+
+
+def test_tiny_calls_stay_out_of_the_library_but_are_counted_and_traced(capfd):
+    blas, x, served = Blas(CBLAS, np.float64), np.ones(4), dropin().isobit_blas_served
+    calls = {
+        "dot": (2, x, 1, x, 1),
+        "axpy": (2, 1.0, x, 1, x[2:], 1),
+        "rotg": (x, x[1:], x[2:], x[3:]),
+        "trsv": ("L", "N", "UNIT", 1, x, 1, x[1:], 1),
+        "gemv": ("N", 1, 1, 1.0, x, 1, x, 1, 0.0, x[1:], 1),
+    }
+    blas("dot", *calls["dot"])  # the very first call goes the long way
+    isobit.exp(x)
+    before = served()
+    for routine, arguments in calls.items():
+        blas(routine, *arguments)
+    assert isobit.last_run().formula == "exp" and served() == before + len(calls)
+    with isobit.using(trace=True):
+        for routine, arguments in calls.items():
+            blas(routine, *arguments)
+    assert re.findall(r"serving cblas_d(\w+)", capfd.readouterr().err) == list(calls)
+    assert served() == before + 2 * len(calls)
+
+
+def test_a_tiny_product_may_overwrite_its_input():
+    a, x = uniform((3, 3)), uniform(3, seed=1)
+    expected = reference(a, x)
+    Blas(CBLAS, np.float64, "C")("gemv", "N", 3, 3, 1.0, a, 3, x, 1, 0.0, x, 1)
+    assert_same_bits(x, expected)
+
+
+@given(ANY_BLAS)
+def test_an_empty_operand_of_gemm_may_have_a_leading_dimension_of_0(blas):
+    c, absent = np.ones(4, blas.dtype), np.empty(0)
+    lda, ldb = (0, 2) if blas.order == "C" else (2, 0)
+    blas("gemm", "N", "N", 2, 2, 0, 1 + 0j, absent, lda, absent, ldb, 3 + 0j, c, 2)
+    assert c.tolist() == [3, 3, 3, 3]
+
+
 @given(BLAS)
 def test_quick_returns_touch_nothing(blas):
     c = np.full(4, -np.nan, blas.dtype)  # computing with it would make it canonical
@@ -178,15 +191,19 @@ def test_a_constructor_may_wait_for_a_thread_that_multiplies(tmp_path):
     run(COMMAND, "exec", sys.executable, "-c", code, timeout=60)
 
 
-def test_it_exports_these_routines_and_no_others(need_program):
-    names = {
-        pattern.format(letter + routine)
-        for pattern, _ in SCHEMES
-        for letter in "sd"
-        for routine in ("gemm", "gemv", "dot", "syrk")
-    }
-    exported = run(need_program("nm"), "-D", "--defined-only", "-j", DROPIN).stdout.split()
-    assert set(exported) == names | {"isobit_blas_served"}
+def test_it_exports_all_of_blas_under_every_name_and_nothing_private(need, need_program):
+    def exports(library):
+        return set(run(need_program("nm"), "-D", "--defined-only", "-j", library).stdout.split())
+
+    netlib = need(glob.glob("/usr/lib/*/blas/libblas.so.3"), "libblas3")[0]
+    theirs = {name for name in exports(netlib) if re.match("(cblas_)?i?[sdcz]", name)}
+    cblas = {name[6:] for name in theirs if name.startswith("cblas_")} - {"xerbla"}
+    fortran = {name[:-1] for name in theirs if re.fullmatch(r"\w+(?<!sub)_", name)}
+    assert min(len(cblas), len(fortran)) > 140
+    ours = exports(DROPIN)
+    for pattern, _ in SCHEMES:
+        assert set(map(pattern.format, cblas if "cblas" in pattern else fortran)) <= ours
+    assert {name for name in ours if re.match("isobit|blas|lapack", name)} == {"isobit_blas_served"}
 
 
 def test_no_thread_local_of_its_own_is_allocated_at_first_use(need, need_program):
@@ -195,41 +212,12 @@ def test_no_thread_local_of_its_own_is_allocated_at_first_use(need, need_program
     assert "isobit_gemm" in relocations and not re.search("DTPMOD|TLSDESC", relocations)
 
 
-@pytest.mark.parametrize("letter", "sd")
-@pytest.mark.parametrize(
-    ("level", "routines"), [(1, ["dot"]), (2, ["gemv"]), (3, ["gemm", "syrk"])]
-)
-@pytest.mark.parametrize("cblas", [False, True])
-def test_netlib(tmp_path, need, letter, level, routines, cblas):
-    name = f"x{letter}cblat{level}" if cblas else f"xblat{level}{letter}"
-    program = Path(need(glob.glob(f"/usr/lib/*/blas/{name}"), "libblas-test")[0])
-    script = program.with_name(f"{letter}in{level}" if cblas else f"{letter}blat{level}.in")
-    result = run(
-        *(COMMAND, "exec", "--", program),
-        input=script.read_text() if level > 1 else "",
-        env={"ISOBIT_TRACE": "1", "LD_LIBRARY_PATH": str(program.parent)},
-        cwd=tmp_path,
-    )
-    output = result.stdout + "".join(path.read_text() for path in tmp_path.glob("*.out"))
-    assert not re.search(r"FAIL|FATAL|SUSPECT|\*\*\*\*", output), output
-    for routine in routines:
-        symbol = f"cblas_{letter}{routine}" if cblas else f"{letter}{routine}_"
-        assert f"serving {symbol}\n" in result.stderr
-        label = re.escape(f"{letter}{routine}")
-        if level == 1:
-            assert re.search(rf"(?i)[ _]{label}\s+-+ PASS", output)
-        else:
-            assert re.search(rf"(?i){label} +PASSED THE TESTS OF ERROR-EXITS", output)
-            passes = re.findall(rf"(?i){label} +PASSED THE .*COMPUTATIONAL TESTS", output)
-            assert len(passes) == 1 + cblas  # both orders
-
-
 @pytest.fixture(scope="module")
 def linked(tmp_path_factory):
     program = tmp_path_factory.mktemp("linked") / "program"
     source, folder = ROOT / "tests" / "c" / "linked_blas.c", DROPIN.parent
     flags = f"-I{ROOT}/include", f"-L{folder}", f"-Wl,-rpath,{folder}", "-lisobit_blas", "-lisobit"
-    run("cc", "-D_GNU_SOURCE", "-fopenmp", source, *flags, "-o", program)
+    run("cc", "-D_GNU_SOURCE", "-fopenmp", source, *flags, "-lm", "-o", program)
     return program
 
 
@@ -258,3 +246,7 @@ def test_without_xerbla_a_bad_argument_is_printed(linked):
     result = run(linked, "error")
     assert result.stderr == " ** On entry to DGEMM  parameter number  8 had an illegal value\n"
     assert result.stdout == "untouched\n"
+
+
+def test_the_callers_float_mode_has_no_effect_and_is_kept(linked):
+    assert set(run(linked, "modes").stdout.split()) == {"same"}

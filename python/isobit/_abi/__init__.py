@@ -13,8 +13,24 @@ from isobit._abi import (
     solve,
     svd,
     topology,
+    vector,
     wave,
 )
 
-SUBJECTS = (array, core, cuda, dense, eig, graph, matrix, qr, quant, solve, svd, topology, wave)
+SUBJECTS = (
+    array,
+    core,
+    cuda,
+    dense,
+    eig,
+    graph,
+    matrix,
+    qr,
+    quant,
+    solve,
+    svd,
+    topology,
+    vector,
+    wave,
+)
 SIGNATURES = {name: types for part in SUBJECTS for name, types in part.SIGNATURES.items()}

@@ -181,6 +181,8 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "isobit_get_settings": (Status, POINTER(Settings)),
     "isobit_last_run": (Status, POINTER(Run)),
     "isobit_set_progress": (None, c_void_p, c_void_p),
+    "isobit_take_exceptions": (c_int32,),
+    "isobit_overriding_threads": (POINTER(c_int32),),
     "isobit_backend_manifest": (Status, c_enum, POINTER(Manifest)),
     "isobit_backend_coverage": (Status, c_enum, c_enum, POINTER(Coverage)),
     "isobit_backend_serves": (c_int32, c_enum, c_enum, c_enum),

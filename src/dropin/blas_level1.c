@@ -1,0 +1,192 @@
+/* Level 1 of BLAS, but for the dot products that are GEMM's. No routine here has a bad argument. */
+#include <math.h>
+
+#include "dropin/arguments.h"
+#include "dropin/direct.h"
+#include "dropin/givens.h"
+#include "linalg/vector/shapes.h"
+
+/* clang-format off */
+#define X_READ    (IN, x), (INT, incx)
+#define X_AND_Y   (OUT, x), (INT, incx), (OUT, y), (INT, incy)
+#define LEVEL_1_ROUTINES(ROUTINE)                                                                  \
+    ROUTINE(copy, BOTH, ALL(scopy, dcopy, ccopy, zcopy), VOID, (INT, n), X_AND_Y)                  \
+    ROUTINE(swap, BOTH, ALL(sswap, dswap, cswap, zswap), VOID, (INT, n), X_AND_Y)                  \
+    ROUTINE(scal, BOTH, ALL(sscal, dscal, cscal, zscal), VOID,                                     \
+            (INT, n), (SCALAR, alpha), (OUT, x), (INT, incx))                                      \
+    ROUTINE(real_scal, BOTH, COMPLEX(csscal, zdscal), VOID,                                        \
+            (INT, n), (PART, alpha), (OUT, x), (INT, incx))                                        \
+    ROUTINE(axpy, BOTH, ALL(saxpy, daxpy, caxpy, zaxpy), VOID, (INT, n), (SCALAR, alpha), X_AND_Y) \
+    ROUTINE(axpby, BOTH, ALL(saxpby, daxpby, caxpby, zaxpby), VOID,                                \
+            (INT, n), (SCALAR, alpha), X_READ, (SCALAR, beta), (OUT, y), (INT, incy))              \
+    ROUTINE(rot, BOTH, ALL(srot, drot, csrot, zdrot), VOID,                                        \
+            (INT, n), X_AND_Y, (PART, c), (PART, s))                                               \
+    ROUTINE(rotm, BOTH, REAL(srotm, drotm), VOID, (INT, n), X_AND_Y, (IN, h))                      \
+    ROUTINE(rotg, BOTH, ALL(srotg, drotg, crotg, zrotg), VOID,                                     \
+            (OUT, a), (OUT, b), (OUT, c), (OUT, s))                                                \
+    ROUTINE(rotmg, BOTH, REAL(srotmg, drotmg), VOID,                                               \
+            (OUT, d1), (OUT, d2), (OUT, x), (PART, y), (OUT, h))                                   \
+    ROUTINE(nrm2, BOTH, ALL(snrm2, dnrm2, scnrm2, dznrm2), PART, (INT, n), X_READ)                 \
+    ROUTINE(asum, BOTH, ALL(sasum, dasum, scasum, dzasum), PART, (INT, n), X_READ)                 \
+    ROUTINE(iamax, BOTH, ALL(isamax, idamax, icamax, izamax), INDEX, (INT, n), X_READ)             \
+    ROUTINE(cabs1, BOTH, COMPLEX(scabs1, dcabs1), PART, (IN, x))                                   \
+    ROUTINE(dsdot, BOTH, SINGLE(dsdot), DOUBLE, (INT, n), X_AND_Y)                                 \
+    ROUTINE(sdsdot, BOTH, SINGLE(sdsdot), PART, (INT, n), (SCALAR, start), X_AND_Y)
+/* clang-format on */
+
+BLAS_EXPORT(LEVEL_1_ROUTINES)
+
+__attribute__((noinline)) static void serve_in_library(const blas_caller *caller,
+                                                       const isobit_vector_args *args) {
+    blas_service service;
+    blas_begin(caller, (double)args->n, &service);
+    isobit_status status = isobit_apply_vector(args);
+    if (status == ISOBIT_ERROR_MEMORY) {
+        blas_plain_kernels(caller->precision)->vector(args);
+        status = ISOBIT_OK;
+    }
+    blas_end(caller, &service, status);
+}
+
+/* Only a call that threads may share gains from the library. */
+INLINE void serve(const blas_caller *caller, isobit_vector_args args) {
+    args.struct_size = sizeof args;
+    args.precision = caller->precision;
+    if ((args.n < ALWAYS_ONE_THREAD || !may_be_shared(args.operation)) && goes_directly())
+        blas_direct[caller->precision].vector(&args);
+    else
+        serve_in_library(caller, &args);
+}
+
+#define X_OF(call) blas_vector(caller, (call)->x, (call)->n, (call)->incx)
+#define Y_OF(call) blas_vector(caller, (call)->y, (call)->n, (call)->incy)
+
+/* For the arguments of a routine on two vectors, and any more fields. */
+#define SERVE_PAIR(call, OPERATION, ...)                                                           \
+    do {                                                                                           \
+        if ((call)->n > 0)                                                                         \
+            serve(caller, (isobit_vector_args){.operation = ISOBIT_VECTOR_##OPERATION,             \
+                                               .n = (call)->n,                                     \
+                                               .x = X_OF(call),                                    \
+                                               .y = Y_OF(call),                                    \
+                                               __VA_ARGS__});                                      \
+    } while (0)
+
+void blas_copy(const blas_caller *caller, blas_copy_args *call) { SERVE_PAIR(call, COPY, ); }
+void blas_swap(const blas_caller *caller, blas_swap_args *call) { SERVE_PAIR(call, SWAP, ); }
+
+void blas_axpy(const blas_caller *caller, blas_axpy_args *call) {
+    SERVE_PAIR(call, ADD, .alpha = call->alpha);
+}
+
+void blas_axpby(const blas_caller *caller, blas_axpby_args *call) {
+    SERVE_PAIR(call, COMBINE, .alpha = call->alpha, .beta = call->beta);
+}
+
+INLINE void scale(const blas_caller *caller, isobit_vector_operation operation, int64_t n,
+                  const void *alpha, isobit_vector x) {
+    if (n > 0 && x.increment > 0)
+        serve(caller, (isobit_vector_args){.operation = operation, .n = n, .alpha = alpha, .y = x});
+}
+
+void blas_scal(const blas_caller *caller, blas_scal_args *call) {
+    scale(caller, ISOBIT_VECTOR_SCALE, call->n, call->alpha, (isobit_vector){call->x, call->incx});
+}
+
+void blas_real_scal(const blas_caller *caller, blas_real_scal_args *call) {
+    scale(caller, ISOBIT_VECTOR_SCALE_BY_REAL, call->n, call->alpha,
+          (isobit_vector){call->x, call->incx});
+}
+
+/* A 2 x 2 matrix by rows, in either real type. */
+typedef union transform {
+    float f32[4];
+    double f64[4];
+} transform;
+
+INLINE transform transform_in(isobit_precision type, double a, double b, double c, double d) {
+    if (type == ISOBIT_F64) return (transform){.f64 = {a, b, c, d}};
+    return (transform){.f32 = {(float)a, (float)b, (float)c, (float)d}};
+}
+
+void blas_rot(const blas_caller *caller, blas_rot_args *call) {
+    const isobit_precision type = isobit_part_type(caller->precision);
+    const double c = load_real(type, call->c, 0), s = load_real(type, call->s, 0);
+    const transform by = transform_in(type, c, s, -s, c);
+    SERVE_PAIR(call, TRANSFORM, .alpha = &by);
+}
+
+void blas_rotm(const blas_caller *caller, blas_rotm_args *call) {
+    const isobit_precision type = caller->precision;
+    const double form = load_real(type, call->h, 0);
+    if (form == GIVENS_IDENTITY) return;
+    const bool unit_diagonal = form == GIVENS_UNIT_DIAGONAL, unit_cross = form > 0;
+    const transform by = transform_in(type, unit_diagonal ? 1 : load_real(type, call->h, 1),
+                                      unit_cross ? 1 : load_real(type, call->h, 3),
+                                      unit_cross ? -1 : load_real(type, call->h, 2),
+                                      unit_diagonal ? 1 : load_real(type, call->h, 4));
+    SERVE_PAIR(call, TRANSFORM, .alpha = &by);
+}
+
+/* Counts and traces a routine that calls no formula. */
+static void note_served(const blas_caller *caller) {
+    if (goes_directly()) return;
+    blas_service service;
+    blas_begin(caller, 0, &service);
+    blas_end(caller, &service, ISOBIT_OK);
+}
+
+void blas_rotg(const blas_caller *caller, blas_rotg_args *call) {
+    static make_givens_fn *const by_type[ISOBIT_TYPE_SLOTS] =
+        ISOBIT_VARIANTS(isobit_make_givens, scalar, ISOBIT_ALL_TYPES);
+    note_served(caller);
+    by_type[caller->precision](call->a, call->b, call->c, call->s);
+}
+
+void blas_rotmg(const blas_caller *caller, blas_rotmg_args *call) {
+    note_served(caller);
+    ISOBIT_SCALAR_VARIANT(isobit_make_modified_givens, caller->precision)
+    (call->d1, call->d2, call->x, call->y, call->h);
+}
+
+INLINE void reduce(const blas_caller *caller, isobit_vector_operation operation, int64_t n,
+                   isobit_vector x, void *result) {
+    if (n > 0)
+        serve(caller,
+              (isobit_vector_args){.operation = operation, .n = n, .x = x, .result = result});
+}
+
+/* Its first try, with plain squares, may overflow or underflow where the length does not. */
+void blas_nrm2(const blas_caller *caller, blas_nrm2_args *call) {
+    const isobit_float_mode mode = isobit_enter_float_mode();
+    reduce(caller, ISOBIT_VECTOR_NORM, call->n, X_OF(call), call->result);
+    const uint32_t raised = isobit_leave_float_mode(mode);
+    if (raised && isinf(load_real(isobit_part_type(caller->precision), call->result, 0)))
+        isobit_raise_exceptions(raised & FE_OVERFLOW);
+}
+
+void blas_asum(const blas_caller *caller, blas_asum_args *call) {
+    if (call->incx > 0)
+        reduce(caller, ISOBIT_VECTOR_SUM_OF_MAGNITUDES, call->n, X_OF(call), call->result);
+}
+
+void blas_cabs1(const blas_caller *caller, blas_cabs1_args *call) {
+    reduce(caller, ISOBIT_VECTOR_SUM_OF_MAGNITUDES, 1, (isobit_vector){(void *)call->x, 1},
+           call->result);
+}
+
+void blas_iamax(const blas_caller *caller, blas_iamax_args *call) {
+    if (call->n <= 0 || call->incx <= 0) return;
+    reduce(caller, ISOBIT_VECTOR_LARGEST_INDEX, call->n, X_OF(call), call->result);
+    *(int64_t *)call->result -= caller->is_cblas;
+}
+
+void blas_dsdot(const blas_caller *caller, blas_dsdot_args *call) {
+    SERVE_PAIR(call, WIDE_DOT, .result = call->result);
+}
+
+void blas_sdsdot(const blas_caller *caller, blas_sdsdot_args *call) {
+    double sum = 0;
+    SERVE_PAIR(call, WIDE_DOT, .result = &sum);
+    store_real(ISOBIT_F32, call->result, 0, load_real(ISOBIT_F32, call->start, 0) + sum);
+}
