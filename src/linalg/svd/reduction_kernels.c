@@ -37,7 +37,8 @@ INLINE void sweep_line(int projected, int added, const pending_update *update, c
         const vec along = vload_elements(u + i, left);
         const vec last_u = update ? vload_elements(update->u + i, left) : vzero();
         const vec last_x = update ? vload_elements(update->x + i, left) : vzero();
-        UNROLL(c, projected) {
+        UNROLL(c, MOST_GROUP) {
+            if (c >= projected) continue;
             vec a = vload_elements(g->projected[c] + i, left);
             if (update) {
                 a = vadd_product(vadd_product(a, g->by_y[c], last_u), g->by_v[c], last_x);
@@ -47,8 +48,9 @@ INLINE void sweep_line(int projected, int added, const pending_update *update, c
         }
         if (!added) continue;
         vec sum = vload_elements(w + i, left);
-        UNROLL(c, added) {
-            sum = vadd_product(sum, g->by_r[c], vload_elements(g->added[c] + i, left));
+        UNROLL(c, MOST_GROUP) {
+            if (c < added)
+                sum = vadd_product(sum, g->by_r[c], vload_elements(g->added[c] + i, left));
         }
         vstore_elements(w + i, sum, left);
     }
@@ -105,14 +107,14 @@ INLINE void pass_overlapped(int group, const pending_update *update, const colum
 
 void VARIANT(isobit_pass_columns)(const column_pass *pass) {
     const column_pass p = *pass;
-    const int long_group = VECTOR_IS_LINE ? MOST_GROUP : MOST_GROUP / PARTS;
+    enum { LONG_GROUP = VECTOR_IS_LINE ? MOST_GROUP : MOST_GROUP / PARTS };
     const bool is_short = p.a.rows <= SHORT_COLUMN;
-    const int64_t odd = p.a.columns % (is_short ? 2 : long_group);
+    const int64_t odd = p.a.columns % (is_short ? 2 : LONG_GROUP);
     pass_in_turn(1, NULL, &p, 0, odd);
     if (is_short)
         pass_overlapped(2, NULL, &p, odd, p.a.columns);
     else
-        pass_in_turn(long_group, NULL, &p, odd, p.a.columns);
+        pass_in_turn(LONG_GROUP, NULL, &p, odd, p.a.columns);
 }
 
 INLINE void pass_with_update(const pending_update update, const column_pass p) {
