@@ -1,7 +1,7 @@
 /* Gustavson's recursion, with the first part at most as wide as one run of a product. */
 #include "linalg/cholesky/cholesky.h"
 
-#include "linalg/cholesky/leaf.h"
+#include "linalg/small/small.h"
 #include "linalg/triangular/triangular.h"
 
 #define MOST_BLOCK (256 / PARTS) /* these two decide the bits */
@@ -26,9 +26,17 @@ static void eliminate(linalg_run *run, isobit_part part, matrix a, int64_t order
     }
 }
 
+static int64_t factor_leaf(linalg_run *run, isobit_part part, matrix a) {
+    const workspace_mark mark = run->workspace;
+    element *room = TAKE(run, element, a.rows * CHOLESKY_LEAF);
+    const int64_t failed = KERNEL(run, isobit_factor_small_cholesky)(part, &a, room);
+    release(run, mark);
+    return failed;
+}
+
 int64_t factor_cholesky(linalg_run *run, isobit_part part, matrix a) {
     const int64_t n = a.rows;
-    if (n <= CHOLESKY_LEAF) return KERNEL(run, isobit_factor_cholesky_leaf)(run, part, &a);
+    if (n <= CHOLESKY_LEAF) return factor_leaf(run, part, a);
     make_diagonal_real(a); /* or a product could turn a NaN that is not to be read into a real part */
     const int64_t order = isobit_min(isobit_round_up(n / 2, BLOCK_MULTIPLE), MOST_BLOCK);
     int64_t failed = factor_cholesky(run, part, BLOCK(a, 0, 0, order, order));

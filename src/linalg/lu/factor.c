@@ -1,6 +1,7 @@
 /* LU by panels, each factored by Toledo's recursion (SIAM J. Matrix Anal. Appl. 18, 1997). One
  * thread factors the next panel while the others apply the last. */
 #include "linalg/lu/lu.h"
+#include "linalg/small/small.h"
 #include "numerics/unroll.h"
 
 #define LEAF (48 / PARTS) /* these two and panel_width decide the bits */
@@ -46,6 +47,10 @@ static void apply_panel(linalg_run *run, matrix panel, const int64_t *pivots, ma
 
 static void factor_panel(linalg_run *run, matrix a, int64_t *pivots) {
     const int64_t m = a.rows, n = a.columns;
+    if (m == n && n > 0 && n <= SMALL_ORDER) {
+        KERNEL(run, isobit_factor_small_lu)(&a, pivots);
+        return;
+    }
     if (n <= LEAF) {
         KERNEL(run, isobit_factor_lu_leaf)(&a, pivots);
         advance(run, m * n * n / 2);

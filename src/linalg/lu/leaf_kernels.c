@@ -1,8 +1,7 @@
 /* LU by narrow strips. Crout's order factors a strip in one pass for each column, and the strip
  * then waits in registers while the later columns go by. */
 #include "linalg/lu/lu.h"
-#include "linalg/triangular/division.h"
-#include "numerics/vector/bits.h"
+#include "linalg/lu/pivots.h"
 
 #define STRIP_TERMS 8 /* real ones; it decides the bits */
 #define STRIP (STRIP_TERMS / PARTS)
@@ -15,40 +14,21 @@ typedef struct pivot_search {
 } pivot_search;
 
 INLINE void consider(pivot_search *search, vec candidates) {
-    vec sizes = vabs(candidates);
-    if (PARTS == 2) sizes += vswap_pairs(sizes);
+    const vec sizes = vpivot_sizes(candidates);
     search->vectors =
         (vmask)vselect(sizes > search->sizes, (vec)search->current, (vec)search->vectors);
     search->sizes = vgreater(sizes, search->sizes);
     search->current += 1;
 }
 
-/* In every lane. */
-INLINE vec largest_of_lanes(vec v) {
-    UNROLL(level, __builtin_ctz(LANES)) {
-        vmask places = (vmask)vzero();
-        vec others = v;
-        UNROLL(i, LANES) {
-            places[i] = (int)(i ^ 1 << level);
-            others[i] = v[places[i]];
-        }
-#ifndef __clang__ /* which finds the shuffle by itself */
-        others = __builtin_shuffle(v, places);
-#endif
-        v = vgreater(v, others);
-    }
-    return v;
-}
-
 /* The first of the largest, where a NaN counts as 0. */
 INLINE int64_t chosen_row(const pivot_search *search) {
     int64_t row = INT64_MAX;
-    uint32_t lanes = lane_bits(search->sizes == largest_of_lanes(search->sizes));
+    uint32_t lanes = lane_bits(search->sizes == vlargest_size(search->sizes, PER_VECTOR)) & FIRST_PARTS;
     do {
         const int lane = __builtin_ctz(lanes);
         row = isobit_min(row, (int64_t)search->vectors[lane] * PER_VECTOR + lane / PARTS);
-        lanes &= ~(((1U << PARTS) - 1) << lane);
-    } while (lanes);
+    } while (lanes &= lanes - 1);
     return row;
 }
 
@@ -101,8 +81,7 @@ static void factor_strip(matrix strip, int64_t *rows) {
     UNROLL(j, STRIP) {
         if (j >= strip.columns) break;
         rows[j] = reduce_column(j, strip, pivot);
-        const element value = AT(strip, rows[j], j);
-        pivot = vdivisor(value == 0 ? 1 : value);
+        pivot = vpivot(&AT(strip, rows[j], j));
         raise_row(j, strip, rows[j]);
     }
     element *last = COLUMN(strip, strip.columns - 1);

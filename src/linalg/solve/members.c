@@ -2,6 +2,7 @@
 
 #include "linalg/cholesky/cholesky.h"
 #include "linalg/lu/lu.h"
+#include "linalg/small/small.h"
 #include "linalg/vectors.h"
 
 static triangle triangle_in(const isobit_triangular_args *args, int64_t member) {
@@ -46,9 +47,13 @@ void COMPOSITE(isobit_lu_member)(linalg_run *run, const void *job, int64_t membe
     const isobit_lu_args *args = job;
     const matrix a = member_of(args->a, member);
     int64_t *pivots = MEMBER_DATA(int64_t, args->pivots, member);
+    const matrix b = member_of(args->b, member);
     args->info[member] = factor_lu(run, a, pivots);
-    if (!args->info[member] && args->b.columns)
-        solve_lu(run, a, pivots, args->reading, member_of(args->b, member));
+    if (args->info[member] || !b.rows || !b.columns) return;
+    if (args->reading == ISOBIT_AS_IS && isobit_max(b.rows, b.columns) <= SMALL_ORDER)
+        KERNEL(run, isobit_solve_small_lu)(&a, pivots, &b);
+    else
+        solve_lu(run, a, pivots, args->reading, b);
 }
 
 void COMPOSITE(isobit_lu_solve_member)(linalg_run *run, const void *job, int64_t member) {

@@ -1,7 +1,8 @@
 /* A small Cholesky factorization, a column at a time, on a lower triangle of whole vectors. */
-#include "linalg/cholesky/leaf.h"
+#include "linalg/small/small.h"
 #include "numerics/vector/elements.h"
 
+#define SCALAR_ORDER (8 / PARTS)
 #define GROUP 4 /* vectors of a column whose chains run side by side */
 
 INLINE void subtract_terms(int vectors, matrix l, int64_t top, int64_t j) {
@@ -70,15 +71,47 @@ static void copy_out(isobit_part part, matrix l, int64_t columns, matrix a) {
     }
 }
 
-int64_t VARIANT(isobit_factor_cholesky_leaf)(linalg_run *run, isobit_part part, const matrix *a) {
-    const workspace_mark mark = run->workspace;
-    const int64_t n = a->rows, leading = isobit_round_up(n, PER_VECTOR);
-    const matrix l = {TAKE(run, element, leading * n), n, n, leading};
+/* A row at a time, in registers. Element (i, k) of the lower triangle is a[i * row + k * term]. On
+ * a failure it stores nothing, and gives false. */
+static bool factor_in_scalars(element *a, int64_t row, int64_t term, int64_t n) {
+    element l[SCALAR_ORDER][SCALAR_ORDER] = {{0}};
+    UNROLL(i, SCALAR_ORDER) {
+        if (i >= n) break;
+        UNROLL(j, i + 1) {
+            element sum = 0;
+            UNROLL(k, j) {
+                sum = add_element_product(sum, conjugate(l[j][k]), l[i][k]);
+            }
+            const element rest = a[i * row + j * term] - sum;
+            if (j == i && !(real_part(rest) > 0)) return false;
+            l[i][j] = j == i ? real_sqrt(real_part(rest)) : over_real(rest, real_part(l[j][j]));
+        }
+    }
+    UNROLL(i, SCALAR_ORDER) {
+        if (i >= n) break;
+        UNROLL(j, i + 1) {
+            a[i * row + j * term] = l[i][j];
+        }
+    }
+    return true;
+}
+
+__attribute__((noinline)) static int64_t factor_in_vectors(isobit_part part, const matrix *a,
+                                                           element *room) {
+    const int64_t n = a->rows;
+    const matrix l = {room, n, n, isobit_round_up(n, PER_VECTOR)};
     real diagonal[CHOLESKY_LEAF];
     copy_in(part, *a, l);
     const int64_t failed = factor_columns(l, diagonal);
     copy_out(part, l, failed ? failed - 1 : n, *a);
     for (int64_t j = 0; j < (failed ? failed : n); j++) AT(*a, j, j) = diagonal[j];
-    release(run, mark);
     return failed;
+}
+
+int64_t VARIANT(isobit_factor_small_cholesky)(isobit_part part, const matrix *a, element *room) {
+    const bool lower = part == ISOBIT_PART_LOWER;
+    if (a->rows <= SCALAR_ORDER &&
+        factor_in_scalars(a->data, lower ? 1 : a->leading, lower ? a->leading : 1, a->rows))
+        return 0;
+    return factor_in_vectors(part, a, room);
 }
