@@ -1,5 +1,6 @@
 /* Products and solutions with a triangle and a matrix. */
 #include "dropin/arguments.h"
+#include "dropin/direct.h"
 
 /* clang-format off */
 #define TRIANGULAR_ROUTINES(ROUTINE)                                                               \
@@ -12,8 +13,7 @@
 BLAS_EXPORT(TRIANGULAR_ROUTINES)
 
 /* Read by rows, every matrix is transposed, so the side and the triangle change. */
-static void serve(const blas_caller *caller, const blas_trsm_args *call,
-                  isobit_status (*function)(const isobit_triangular_args *)) {
+static void serve(const blas_caller *caller, const blas_trsm_args *call, bool solving) {
     const bool by_rows = call->order == 'R', left = is_letter(call->side, 'L') != by_rows;
     const bool lower = is_letter(call->uplo, 'L') != by_rows, unit = is_letter(call->diag, 'U');
     const int64_t m = by_rows ? call->n : call->m, n = by_rows ? call->m : call->n;
@@ -45,18 +45,19 @@ static void serve(const blas_caller *caller, const blas_trsm_args *call,
                                    is_complex(caller) ? load_real(part, call->alpha, 1) : 0,
                                    blas_matrix(call->a, order, order, call->lda),
                                    .b = blas_matrix(call->b, m, n, call->ldb)};
+    if (IS_DONE_DIRECTLY(caller, triangular, &args, solving)) return;
     blas_service service;
     blas_begin(caller, (double)m * (double)n * (double)order / 2, &service);
-    blas_end(caller, &service, function(&args));
+    blas_end(caller, &service, solving ? isobit_triangular_solve(&args) : isobit_triangular_multiply(&args));
 }
 
 void blas_trsm(const blas_caller *caller, blas_trsm_args *call) {
-    serve(caller, call, isobit_triangular_solve);
+    serve(caller, call, true);
 }
 
 void blas_trmm(const blas_caller *caller, blas_trmm_args *call) {
     serve(caller,
           &(blas_trsm_args){call->order, call->side, call->uplo, call->trans, call->diag, call->m,
                             call->n, call->alpha, call->a, call->lda, call->b, call->ldb, NULL},
-          isobit_triangular_multiply);
+          false);
 }

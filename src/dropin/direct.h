@@ -17,6 +17,10 @@ typedef struct direct_kernels {
     void (*vector)(const isobit_vector_args *args);
     /* For up to ONE_PIECE_ORDER rows and columns. */
     void (*matrix_vector)(const isobit_matrix_vector_args *args);
+    /* For valid calls whose `info` is 0. False, with nothing done, for all but the smallest. */
+    bool (*lu)(const isobit_lu_args *args, bool factoring);
+    bool (*cholesky)(const isobit_cholesky_args *args, bool factoring);
+    bool (*triangular)(const isobit_triangular_args *args, bool solving);
 } direct_kernels;
 
 #pragma GCC visibility push(hidden)
@@ -41,5 +45,9 @@ static inline bool is_gate_open(void) {
 
 /* Whether a call may go this way. If so it is counted, and needs no blas_begin. */
 static inline bool goes_directly(void) { return is_gate_open() && ++blas_served; }
+
+/* The same for a kernel that may decline, which this runs. */
+#define IS_DONE_DIRECTLY(caller, kernel, ...)                                                      \
+    (is_gate_open() && blas_direct[(caller)->precision].kernel(__VA_ARGS__) && ++blas_served)
 
 #endif

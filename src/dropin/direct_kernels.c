@@ -2,6 +2,7 @@
  * single chain. Its other kernels are those of linalg/vector. */
 #include "dense/element_result.h"
 #include "dropin/direct.h"
+#include "dropin/direct_solve.h"
 #include "linalg/vector/elementwise.h"
 #include "numerics/order.h"
 
@@ -159,4 +160,7 @@ const direct_kernels VARIANT(isobit_direct_kernels) = {
     .multiply = multiply_if_tiny,
     .vector = VARIANT(isobit_operate_on_vectors),
     .matrix_vector = operate_on_matrix,
+    .lu = VARIANT(isobit_direct_lu),
+    .cholesky = VARIANT(isobit_direct_cholesky),
+    .triangular = VARIANT(isobit_direct_triangular),
 };

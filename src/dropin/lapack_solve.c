@@ -1,4 +1,5 @@
 /* Factors and solutions by LU, Cholesky and a triangle. */
+#include "dropin/direct.h"
 #include "dropin/lapack.h"
 
 /* clang-format off */
@@ -36,13 +37,18 @@ static double work_of(isobit_matrix a, isobit_matrix b) {
     return (double)a.rows * (double)a.columns * ((double)a.columns / 3 + (double)b.columns);
 }
 
-static void serve_lu(const blas_caller *caller, bool factoring, isobit_reading reading,
+INLINE void serve_lu(const blas_caller *caller, bool factoring, isobit_reading reading,
                      isobit_matrix a, const void *ipiv, isobit_matrix b, void *info) {
     lapack_indices pivots;
     lapack_open_indices(caller, ipiv, isobit_min(a.rows, a.columns), !factoring, &pivots);
     int64_t outcome = 0;
     isobit_lu_args args = {sizeof args, caller->precision, reading, 1,
                            a,           pivots.vector,     b,       &outcome};
+    if (IS_DONE_DIRECTLY(caller, lu, &args, factoring)) {
+        store_integer(caller, info, 0, outcome);
+        lapack_close_indices(caller, &pivots, factoring);
+        return;
+    }
     blas_service service;
     blas_begin(caller, work_of(a, b), &service);
     isobit_status status = factoring ? isobit_lu(&args) : isobit_lu_solve(&args);
@@ -70,11 +76,15 @@ void blas_getrs(const blas_caller *caller, blas_getrs_args *call) {
                  call->info);
 }
 
-static void serve_cholesky(const blas_caller *caller, bool factoring, char uplo, isobit_matrix a,
+INLINE void serve_cholesky(const blas_caller *caller, bool factoring, char uplo, isobit_matrix a,
                            isobit_matrix b, void *info) {
     int64_t outcome = 0;
     isobit_cholesky_args args = {sizeof args, caller->precision, triangle_of(uplo), 1, a,
                                  b,           &outcome};
+    if (IS_DONE_DIRECTLY(caller, cholesky, &args, factoring)) {
+        store_integer(caller, info, 0, outcome);
+        return;
+    }
     blas_service service;
     blas_begin(caller, work_of(a, b), &service);
     isobit_status status = factoring ? isobit_cholesky(&args) : isobit_cholesky_solve(&args);
@@ -118,6 +128,7 @@ void blas_trtrs(const blas_caller *caller, blas_trtrs_args *call) {
                                    .a = A_OF(call),
                                    .b = B_OF(call),
                                    .info = &outcome};
+    if (IS_DONE_DIRECTLY(caller, triangular, &args, true)) return;
     blas_service service;
     blas_begin(caller, work_of(args.a, args.b), &service);
     isobit_status status = isobit_triangular_solve(&args);

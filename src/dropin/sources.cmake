@@ -7,11 +7,13 @@ set(all_types ${linalg_real_types} ${linalg_complex_types})
 isobit_add_variants(dropin_objects dropin TYPES ${all_types} OPTIONS ${linalg_options}
                     SOURCES dropin/givens_typed.c)
 isobit_add_variants(dropin_objects dropin_kernels TYPES ${all_types} OPTIONS ${linalg_options}
-                    ISAS ${linalg_isas} scalar SOURCES dropin/direct_kernels.c)
+                    ISAS ${linalg_isas} scalar SOURCES dropin/direct_kernels.c
+                    dropin/direct_solve_kernels.c)
 foreach(isa IN LISTS linalg_isas ITEMS scalar)
   foreach(type IN LISTS all_types)
     set(kernels $<TARGET_OBJECTS:isobit_linalg_kernels_${isa}_${type}>)
-    list(APPEND dropin_objects $<FILTER:${kernels},INCLUDE,/linalg/vector/>)
+    list(APPEND dropin_objects $<FILTER:${kernels},INCLUDE,/linalg/vector/>
+         $<FILTER:${kernels},INCLUDE,/linalg/small/>)
   endforeach()
 endforeach()
 

@@ -30,6 +30,15 @@ INLINE vec vlargest_size(vec sizes, int64_t count) {
     return sizes;
 }
 
+/* lane_bits of a == b. GCC would take the mask through a vector, which a search has to wait for. */
+INLINE uint32_t equal_lanes(vec a, vec b) {
+#if defined(__AVX512F__) && !ISOBIT_IS_SCALAR
+    return COMPARE(a, b, _CMP_EQ_OQ);
+#else
+    return lane_bits(a == b);
+#endif
+}
+
 /* Of lane_bits, those of the elements' first lanes. */
 #define FIRST_PARTS (PARTS == 1 ? UINT32_MAX : UINT32_MAX / 3)
 

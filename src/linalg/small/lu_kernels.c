@@ -24,16 +24,16 @@ INLINE void start_order(row_order *order) {
 
 /* Of the largest, the first by place. A ceiling is infinite for a row that may be chosen. */
 INLINE int64_t choose_row(int vectors, int64_t n, const vec column[], const vec ceilings[],
-                          const row_order *order) {
+                          const row_order *order, vec *size) {
     vec sizes[MOST_VECTORS], largest = vzero();
     UNROLL(v, vectors) {
         sizes[v] = vlesser(vgreater(vpivot_sizes(column[v]), vzero()), ceilings[v]);
         largest = v ? vgreater(sizes[v], largest) : sizes[v];
     }
-    largest = vlargest_size(largest, n);
+    *size = largest = vlargest_size(largest, n);
     uint32_t lanes = 0;
     UNROLL(v, vectors) {
-        lanes |= lane_bits(sizes[v] == largest) << v * LANES;
+        lanes |= equal_lanes(sizes[v], largest) << v * LANES;
     }
     int64_t row = __builtin_ctz(lanes) / PARTS;
     lanes &= FIRST_PARTS & UINT32_MAX >> (32 - n * PARTS);
@@ -60,6 +60,22 @@ INLINE vec row_numbers(int64_t vector) {
     return numbers;
 }
 
+/* A real pivot's size is known long before its row, and so before its sign. */
+INLINE void divide_by_pivot(int vectors, const vec column[], const element *pivot, vec size,
+                            vec negated[]) {
+    if (PARTS == 1 && __builtin_expect(size[0] > 0, true)) {
+        const vmask sign = ~(vmask)vsplat(real_part(*pivot)) & (vmask)vsplat((real)-0.0);
+        UNROLL(v, vectors) {
+            negated[v] = (vec)((vmask)(column[v] / size) ^ sign);
+        }
+        return;
+    }
+    const divisor by = vpivot(pivot);
+    UNROLL(v, vectors) {
+        negated[v] = -vover(column[v], by);
+    }
+}
+
 /* A row of U goes to A as it is found. Its lanes in the copy then hold nothing of use. */
 INLINE int64_t factor(int vectors, matrix a, int64_t *pivots) {
     const int64_t n = a.rows;
@@ -78,17 +94,18 @@ INLINE int64_t factor(int vectors, matrix a, int64_t *pivots) {
     }
     int64_t first_zero = 0;
     for (int64_t k = 0;; k++) {
+        vec size = vzero();
         const int64_t row =
-            k == n - 1 ? order.row_at[k] : choose_row(vectors, n, column, ceilings, &order);
+            k == n - 1 ? order.row_at[k] : choose_row(vectors, n, column, ceilings, &order, &size);
         const element *pivot = &copy[k].elements[row];
-        const divisor by = vpivot(pivot);
         if (*pivot == 0 && !first_zero) first_zero = k + 1;
         AT(a, k, k) = *pivot;
         pivots[k] = move_to(&order, row, k) + 1;
         if (k == n - 1) break;
         const multiplier next = vmultiplier(AT(a, k, k + 1) = copy[k + 1].elements[row]);
+        divide_by_pivot(vectors, column, pivot, size, negated_l);
         UNROLL(v, vectors) {
-            negated_l[v] = -(copy[k].vectors[v] = vover(column[v], by));
+            copy[k].vectors[v] = -negated_l[v];
             copy[k + 1].vectors[v] = column[v] =
                 vadd_product(copy[k + 1].vectors[v], next, negated_l[v]);
             ceilings[v] = vselect(row_numbers(v) == vsplat((real)row), vsplat(-1), ceilings[v]);
@@ -112,19 +129,24 @@ int64_t VARIANT(isobit_factor_small_lu)(const matrix *a, int64_t *pivots) {
     return factor(MOST_VECTORS, *a, pivots);
 }
 
+/* The latest unknown, which all else waits for, stays in a register. */
 INLINE void solve_one(matrix lu, const int64_t *pivots, element *x) {
     const int64_t n = lu.rows;
+    element latest = 0;
     for (int64_t i = 0; i < n; i++) {
         const element raised = x[pivots[i] - 1];
-        element sum = 0;
         x[pivots[i] - 1] = x[i];
-        for (int64_t k = 0; k < i; k++) sum = add_element_product(sum, AT(lu, i, k), x[k]);
-        x[i] = raised - sum;
-    }
-    for (int64_t i = n - 1; i >= 0; i--) {
         element sum = 0;
-        for (int64_t k = n - 1; k > i; k--) sum = add_element_product(sum, AT(lu, i, k), x[k]);
-        x[i] = quotient(x[i] - sum, AT(lu, i, i));
+        for (int64_t k = 0; k < i - 1; k++) sum = add_element_product(sum, AT(lu, i, k), x[k]);
+        if (i) sum = add_element_product(sum, AT(lu, i, i - 1), latest);
+        x[i] = latest = raised - sum;
+    }
+    x[n - 1] = latest = quotient(latest, AT(lu, n - 1, n - 1));
+    for (int64_t i = n - 2; i >= 0; i--) {
+        element sum = 0;
+        for (int64_t k = n - 1; k > i + 1; k--) sum = add_element_product(sum, AT(lu, i, k), x[k]);
+        sum = add_element_product(sum, AT(lu, i, i + 1), latest);
+        x[i] = latest = quotient(x[i] - sum, AT(lu, i, i));
     }
 }
 

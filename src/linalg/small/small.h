@@ -3,7 +3,7 @@
 #ifndef ISOBIT_LINALG_SMALL_SMALL_H
 #define ISOBIT_LINALG_SMALL_SMALL_H
 
-#include "linalg/matrix.h"
+#include "linalg/triangular/sweep.h"
 
 /* The largest orders, which decide the bits. In the first, a column fills two cache lines. */
 #define SMALL_ORDER (1024 / ISOBIT_REAL_BITS / PARTS)
@@ -13,8 +13,8 @@
  * NaN, their last element has one. */
 DECLARE_KERNEL(int64_t, isobit_factor_small_lu, const matrix *a, int64_t *pivots);
 
-/* B = A^-1 B for up to SMALL_ORDER columns, with the bits of solve_triangular. The pivots must be
- * those of the kernel above. A column with a NaN starts with one. */
+/* B = A^-1 B for up to SMALL_ORDER columns, with the bits of solve_triangular. No pivot may lie
+ * above its row. A column with a NaN starts with one. */
 DECLARE_KERNEL(void, isobit_solve_small_lu, const matrix *factors, const int64_t *pivots,
                const matrix *b);
 
@@ -22,5 +22,13 @@ DECLARE_KERNEL(void, isobit_solve_small_lu, const matrix *factors, const int64_t
  * the factor has no NaN. `room` has n columns of n elements, each rounded up to a cache line. */
 DECLARE_KERNEL(int64_t, isobit_factor_small_cholesky, isobit_part part, const matrix *a,
                element *room);
+
+/* Whether a sweep of this order is quickest in scalars. */
+static inline bool suits_scalars(int64_t order, matrix b) {
+    return b.rows * b.columns <= 32 && b.rows * b.columns * order * PARTS <= 256;
+}
+
+DECLARE_KERNEL(void, isobit_sweep_scalars, sweep_kind kind, isobit_side side, const triangle *t,
+               const matrix *b);
 
 #endif

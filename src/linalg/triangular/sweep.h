@@ -34,6 +34,18 @@ static inline sweep sweep_of(isobit_side side, triangle t) {
     return (sweep){t.stored.data, n, row, term, t.unit, false};
 }
 
+static inline int64_t count_sides(isobit_side side, matrix b) {
+    return side == ISOBIT_LEFT ? b.columns : b.rows;
+}
+
+/* Unknown 0 of right-hand side j, and the step to the next. */
+static inline element *first_unknown(isobit_side side, matrix b, int64_t j, bool backward,
+                                     int64_t *step) {
+    const bool left = side == ISOBIT_LEFT;
+    *step = (left ? 1 : b.leading) * (backward ? -1 : 1);
+    return left ? &AT(b, backward ? b.rows - 1 : 0, j) : &AT(b, j, backward ? b.columns - 1 : 0);
+}
+
 /* Lanes hold different right-hand sides. */
 DECLARE_KERNEL(void, isobit_sweep_panels, linalg_run *run, sweep_kind kind, isobit_side side,
                const triangle *t, const matrix *b);

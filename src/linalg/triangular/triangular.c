@@ -1,6 +1,7 @@
 /* Sweeps over the diagonal blocks in turn, and products for the rest. */
 #include <string.h>
 
+#include "linalg/small/small.h"
 #include "linalg/triangular/sweep.h"
 
 #define MOST_BLOCK (256 / PARTS) /* these two decide the bits */
@@ -17,10 +18,6 @@ typedef struct sweep_job {
     matrix b;
     int64_t per_task; /* right-hand sides */
 } sweep_job;
-
-static int64_t count_sides(isobit_side side, matrix b) {
-    return side == ISOBIT_LEFT ? b.columns : b.rows;
-}
 
 /* The rows of B, or on the right its columns, that hold some of the unknowns. */
 static matrix unknowns_of(isobit_side side, matrix b, int64_t first, int64_t count) {
@@ -39,15 +36,17 @@ void copy_triangle(triangle t, matrix to) {
 static void sweep_block(linalg_run *run, sweep_kind kind, isobit_side side, triangle t, matrix b) {
     const workspace_mark mark = run->workspace;
     const int64_t n = t.stored.rows, count = count_sides(side, b);
+    if (suits_scalars(n, b)) {
+        KERNEL(run, isobit_sweep_scalars)(kind, side, &t, &b);
+        return;
+    }
 #if !ISOBIT_IS_COMPLEX
     if (kind == SOLVING && count <= FEW_SIDES && !is_read_by_rows(side, t)) {
         const sweep by = sweep_of(side, t);
-        const bool left = side == ISOBIT_LEFT;
-        const int64_t step = left ? 1 : b.leading;
         real sums[MOST_BLOCK];
-        for (int64_t j = 0; j < count; j++) {
-            real *x = (left ? COLUMN(b, j) : b.data + j) + (by.backward ? (n - 1) * step : 0);
-            KERNEL(run, isobit_sweep_vector)(&by, x, by.backward ? -step : step, sums);
+        for (int64_t j = 0, step = 0; j < count; j++) {
+            real *x = first_unknown(side, b, j, by.backward, &step);
+            KERNEL(run, isobit_sweep_vector)(&by, x, step, sums);
         }
         return;
     }
