@@ -12,6 +12,8 @@ typedef enum eig_pattern {
     UNBALANCED,
     REDUCIBLE, /* a row and a column have zeros off the diagonal */
     DEFECTIVE, /* upper triangular, with ones on the diagonal */
+    RISING,    /* tridiagonal, and growing towards its end */
+    COUPLED,   /* two rotations, on which the usual shifts stall */
     CYCLIC     /* a permutation, on which the usual shifts do nothing */
 } eig_pattern;
 
@@ -24,19 +26,22 @@ typedef struct parameters {
 
 static const seeded_case cases[] = {
     CASE("pairs", BOTH_VECTORS, 2, 24, REPEATING, FULL),
+    CASE("threes", BOTH_VECTORS, 3, 9, UNIFORM, FULL),
     CASE("stack", COMPLEX_VECTORS, 5, 9, UNIFORM, FULL),
     CASE("values", VALUES, 27, 1, UNIFORM, FULL),
     CASE("graded", BOTH_VECTORS, 19, 1, GRADED, FULL),
     CASE("unbalanced", BOTH_VECTORS, 13, 1, UNIFORM, UNBALANCED),
     CASE("reducible", BOTH_VECTORS, 12, 1, UNIFORM, REDUCIBLE),
     CASE("defective", BOTH_VECTORS, 37, 1, UNIFORM, DEFECTIVE),
+    CASE("rising", RIGHT_VECTORS, 17, 1, UNIFORM, RISING),
+    CASE("coupled", RIGHT_VECTORS, 4, 1, ZEROS, COUPLED),
     CASE("cyclic", RIGHT_VECTORS, 9, 1, ZEROS, CYCLIC),
     CASE("low rank", RIGHT_VECTORS, 23, 1, REPEATING, FULL),
     CASE("huge", RIGHT_VECTORS, 11, 1, HUGE_PARTS, FULL),
     CASE("tiny", SORTED_SCHUR, 11, 1, TINY_PARTS, FULL),
     CASE("special", RIGHT_VECTORS, 4, 9, SPECIAL, FULL),
     CASE("sorted", SORTED_SCHUR, 25, 1, UNIFORM, REDUCIBLE),
-    CASE("multishift", RIGHT_VECTORS, 117, 1, UNIFORM, FULL),
+    CASE("multishift", RIGHT_VECTORS, 113, 1, UNIFORM, FULL),
 };
 
 enum { A, EIGENVALUES, LEFT, RIGHT, SELECTED };
@@ -60,6 +65,8 @@ static double patterned(const parameters *p, int64_t i, int64_t j, double part) 
     case UNBALANCED: return ldexp(part, 3 * (int)(i - j));
     case REDUCIBLE: return i != j && (i == 3 || j == 7) ? 0 : part;
     case DEFECTIVE: return i < j ? part : i == j;
+    case RISING: return isobit_abs(i - j) > 1 ? 0 : ldexp(part, 2 * (int)(i + j - 2 * p->n));
+    case COUPLED: return isobit_abs(i - j) > 1 ? 0 : (double)(j - i) * (i + j == 3 ? 0x1p-17 : 1);
     case CYCLIC: return i == (j + 1) % p->n;
     }
     return part;

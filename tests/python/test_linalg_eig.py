@@ -183,6 +183,19 @@ def test_a_large_cycle_converges(dtype):
     assert abs(abs(values) - 1).max() < 100 * epsilon(dtype)
 
 
+def test_weakly_coupled_rotations_converge(dtype):
+    """Day's examples, on which the usual shifts stall."""
+    for bits_apart, sign in itertools.product(range(2, 50), (1, -1)):
+        upper = np.diag([1, 2.0**-bits_apart, 1], 1)
+        check_eig((upper + sign * upper.T).astype(dtype))
+
+
+def test_a_tiny_triangular_end_does_not_overflow_the_shift(dtype):
+    large, small = (float(np.finfo(dtype).max) ** power for power in (0.3, -0.75))
+    a = np.array([[0, large, large], [large, small, 0], [0, large, 0]], dtype)
+    check_schur(a, *schur(a)[:3])
+
+
 @pytest.mark.parametrize("kind", HARD_KINDS)
 @pytest.mark.parametrize("n", [30, pytest.param(200, marks=pytest.mark.long)])
 def test_errors_are_no_worse_than_openblas(dtype, kind, n):

@@ -68,12 +68,14 @@ static line_norms active_norms(linalg_run *run, matrix a, span active, int64_t i
 
 /* The power of two by which a line should grow, while the line across it shrinks. */
 static real growth_factor(linalg_run *run, matrix growing, real small, real large, real scale) {
-    const real before = small + large, largest = largest_part(run, growing, ISOBIT_PART_ALL);
+    const real enough = (real)0.95 * (small + large);
+    if (2 * small + large / 2 >= enough && large <= 4 * small) return 1;
+    const real largest = largest_part(run, growing, ISOBIT_PART_ALL);
     real factor = 1;
     while (2 * small < large && large > NEGLIGIBLE && factor < LARGEST_SCALE &&
            largest * factor < LARGEST_BALANCED && scale * factor < LARGEST_SCALE)
         factor *= 2, small *= 2, large /= 2;
-    return small + large < (real)0.95 * before ? factor : 1;
+    return small + large < enough ? factor : 1;
 }
 
 /* By what column i should be multiplied, and row i divided. */
@@ -112,6 +114,7 @@ void equalize_norms(linalg_run *run, matrix a, balancing *balance) {
 
 void undo_balancing(const balancing *balance, isobit_side side, matrix vectors) {
     const span active = balance->active;
+    if (!balance->scales && active.end - active.start == vectors.rows) return;
     for (int64_t j = 0; j < vectors.columns; j++) {
         element *x = COLUMN(vectors, j);
         for (int64_t i = active.start; balance->scales && i < active.end; i++)

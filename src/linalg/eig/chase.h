@@ -106,53 +106,71 @@ INLINE void reflect_columns_above_bulge(const chase_area *area, int64_t k, int o
         reflect_in_memory(&spread, order, &AT(area->z, i, k), area->z.leading, NULL);
 }
 
-INLINE short_reflector take_step(const chase_area *area, int64_t k, int order, bool is_first,
-                                 bulge *b) {
-    const strided_matrix h = area->h;
-    element image = 0, block[BULGE_ROWS][BULGE_ROWS + 1] = {{0}}; /* by columns, from (k, k) */
-    const short_reflector right = make_short_reflector(b->columns[0], &image);
-    const short_reflector left = for_columns(right);
+/* Applies `right` to the bulge, which moves on by a step, and gives what it leaves in row k. */
+INLINE void move_bulge(const chase_area *area, int64_t k, int order, const short_reflector *right,
+                       bulge *b, element finished[BULGE_ROWS]) {
+    element block[BULGE_ROWS][BULGE_ROWS + 1] = {{0}}; /* by columns, from (k, k) */
+    const short_reflector left = for_columns(*right);
     UNROLL(j, order) {
         UNROLL(i, order) {
-            block[j][i] = j < BULGE_SHIFTS ? b->columns[j + 1][i] : ENTRY(h, k + i, k + j);
+            block[j][i] = j < BULGE_SHIFTS ? b->columns[j + 1][i] : ENTRY(area->h, k + i, k + j);
         }
         reflect_elements(&left, order, block[j], 1);
     }
+    if (k + order < area->end) block[order - 1][order] = ENTRY(area->h, k + order, k + order - 1);
     UNROLL(i, order + 1) {
         element row[BULGE_ROWS];
         UNROLL(j, order) {
             row[j] = block[j][i];
         }
-        if (i == order && k + order < area->end) row[order - 1] = ENTRY(h, k + i, k + order - 1);
-        reflect_elements(&right, order, row, 1);
+        reflect_elements(right, order, row, 1);
         UNROLL(j, order) {
-            block[j][i] = row[j];
+            *(i ? &b->columns[j][i - 1] : &finished[j]) = row[j];
         }
     }
+}
+
+typedef struct step {
+    short_reflector reflector;
+    element image; /* of the bulge's first column */
+} step;
+
+INLINE step plan_step(const bulge *b) {
+    step next = {0};
+    next.reflector = make_short_reflector(b->columns[0], &next.image);
+    return next;
+}
+
+/* The next step is planned before the loops, so that its root and divisions overlap them. */
+INLINE void take_step(const chase_area *area, int64_t k, int order, bool is_first, bool is_last,
+                      bulge *b, step *planned) {
+    const step now = *planned;
+    const short_reflector left = for_columns(now.reflector);
+    element finished[BULGE_ROWS];
+    move_bulge(area, k, order, &now.reflector, b, finished);
+    if (!is_last) *planned = plan_step(b);
     reflect_rows_after_bulge(area, k, order, &left);
-    if (!is_first) ENTRY(h, k, k - 1) = image;
+    if (!is_first) ENTRY(area->h, k, k - 1) = now.image;
     UNROLL(j, order) {
-        ENTRY(h, k, k + j) = block[j][0];
-        UNROLL(i, order) {
-            b->columns[j][i] = block[j][i + 1];
-        }
+        ENTRY(area->h, k, k + j) = finished[j];
     }
-    reflect_columns_above_bulge(area, k, order, &right);
-    return right;
+    reflect_columns_above_bulge(area, k, order, &now.reflector);
 }
 
 /* Takes `steps`, of a new bulge if `shifts` is given. Stores the reflectors if `record` is. */
 INLINE void chase_bulge(const chase_area *area, span steps, const bulge_shifts *shifts,
                         short_reflector *record) {
     bulge b = lift_bulge(area, steps.start, shifts);
+    step planned = plan_step(&b);
     int64_t k = steps.start;
     for (; k < isobit_min(steps.end, area->end - BULGE_SHIFTS); k++) {
-        short_reflector r = take_step(area, k, BULGE_ROWS, shifts && k == steps.start, &b);
-        if (record) record[k - steps.start] = r;
+        if (record) record[k - steps.start] = planned.reflector;
+        take_step(area, k, BULGE_ROWS, shifts && k == steps.start, k + 1 == steps.end, &b,
+                  &planned);
     }
     if (BULGE_ROWS > 2 && k < steps.end) {
-        short_reflector r = take_step(area, k, 2, false, &b);
-        if (record) record[k - steps.start] = r;
+        if (record) record[k - steps.start] = planned.reflector;
+        take_step(area, k, 2, false, true, &b, &planned);
     }
     park_bulge(area, steps.end, &b);
 }

@@ -5,7 +5,7 @@
 #include "linalg/qr/reflectors.h"
 
 /* The search ends after this many eigenvalues in a row have failed. It fixes the bits. */
-#define MOST_FAILURES 8
+#define MOST_FAILURES 12
 
 #define PRODUCT_LENGTH 512 /* the rows or columns of one product, which bounds its workspace */
 

@@ -24,6 +24,10 @@ static void fill_with_nans(real_matrix a) {
         for (int64_t i = 0; i < a.rows; i++) AT(a, i, j) = REAL_NAN;
 }
 
+static eigenvalue *values_of(isobit_matrix operand, int64_t member) {
+    return (eigenvalue *)operand.data + member * operand.step;
+}
+
 static void mark_as_unknown(eigenvalue *values, int64_t count) {
     fill_with_nans((real_matrix){(real *)values, 2, count, 2});
 }
@@ -49,7 +53,7 @@ static void form_hessenberg_basis(linalg_run *run, matrix a, span active, const 
 static int64_t find_schur_form(linalg_run *run, schur_problem p, span active) {
     const int64_t size = active.end - active.start;
     if (p.z.rows) set_diagonal_matrix(p.z, 1);
-    if (size > 2) {
+    if (size > (size == p.h.rows ? LARGEST_UNREDUCED : 2)) {
         element *tau = TAKE(run, element, size);
         reduce_to_hessenberg(run, p.h, active, tau);
         if (p.z.rows) form_hessenberg_basis(run, p.h, active, tau, p.z);
@@ -72,13 +76,13 @@ static void unscale_values(eigenvalue *values, span rows, real scale) {
 void COMPOSITE(isobit_eig_member)(linalg_run *run, const void *given, int64_t member) {
     const isobit_eig_args *args = given;
     const int64_t n = args->a.rows;
-    if (n == 0) return;
+    if (n == 0 || !args->a.data) return;
     const bool unpack = PARTS == 1 && args->complex_vectors;
     const matrix a = member_of(args->a, member);
     const matrix vectors[] = {[ISOBIT_LEFT] = optional_vectors(args->left, member, unpack, a),
                               [ISOBIT_RIGHT] = optional_vectors(args->right, member, unpack, a)};
     const matrix z = vectors[args->right.data ? ISOBIT_RIGHT : ISOBIT_LEFT];
-    eigenvalue *values = MEMBER_DATA(eigenvalue, args->values, member);
+    eigenvalue *values = values_of(args->values, member);
 
     const real scale = scale_to_safe_range(run, a);
     balancing balance = {0};
@@ -122,7 +126,7 @@ static void finish_schur_form(linalg_run *run, const schur_problem *p, real scal
 
 void COMPOSITE(isobit_schur_member)(linalg_run *run, const void *given, int64_t member) {
     const isobit_schur_args *args = given;
-    if (args->a.rows == 0) return;
+    if (args->a.rows == 0 || !args->a.data) return;
     const matrix a = member_of(args->a, member);
     const schur_problem p = {a, optional_vectors(args->vectors, member, false, a), true};
     const real scale = scale_to_safe_range(run, a);
@@ -133,7 +137,7 @@ void COMPOSITE(isobit_schur_member)(linalg_run *run, const void *given, int64_t 
         if (p.z.rows) undo_balancing(&balance, ISOBIT_RIGHT, p.z);
     }
     args->info[member] = unknown;
-    finish_schur_form(run, &p, scale, unknown, MEMBER_DATA(eigenvalue, args->values, member));
+    finish_schur_form(run, &p, scale, unknown, values_of(args->values, member));
 }
 
 static bool move_selected_to_front(linalg_run *run, const schur_problem *p,
@@ -154,13 +158,12 @@ static bool move_selected_to_front(linalg_run *run, const schur_problem *p,
 
 void COMPOSITE(isobit_reorder_schur_member)(linalg_run *run, const void *given, int64_t member) {
     const isobit_reorder_schur_args *args = given;
-    if (args->t.rows == 0) return;
+    if (args->t.rows == 0 || !args->t.data || !args->selected.data) return;
     const matrix t = member_of(args->t, member);
     const schur_problem p = {t, optional_vectors(args->vectors, member, false, t), true};
     const real scale = scale_to_safe_range(run, t);
     args->info[member] =
         scale == 0 ||
         !move_selected_to_front(run, &p, MEMBER_DATA(const int64_t, args->selected, member));
-    finish_schur_form(run, &p, scale, scale == 0 ? t.rows : 0,
-                      MEMBER_DATA(eigenvalue, args->values, member));
+    finish_schur_form(run, &p, scale, scale == 0 ? t.rows : 0, values_of(args->values, member));
 }

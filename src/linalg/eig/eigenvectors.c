@@ -8,6 +8,7 @@
 
 /* These fix the bits. */
 #define BATCH_COLUMNS 64
+#define LARGEST_TINY 4
 #define PANEL_ROWS 32
 
 /* About `most` rows before `end`, in whole blocks. */
@@ -44,6 +45,26 @@ static matrix pack_vectors(const substitution *s, span batch) {
     return BLOCK(x, 0, 0, batch.end - batch.start, x.columns);
 }
 
+/* Of the columns of Z that X has, the last become those of Z X^T. */
+static void transform_back(linalg_run *run, matrix z, matrix x) {
+    const matrix vectors = take_matrix(run, z.rows, x.rows);
+    multiply(run, 1, BLOCK(z, 0, 0, z.rows, x.columns), ISOBIT_AS_IS, x, ISOBIT_TRANSPOSED, 0,
+             vectors);
+    copy_matrix(run, vectors, ISOBIT_AS_IS, BLOCK(z, 0, x.columns - x.rows, z.rows, x.rows));
+}
+
+static void transform_tiny(matrix z, matrix x) {
+    for (int64_t i = 0; i < z.rows; i++) {
+        element row[LARGEST_TINY] = {0};
+        for (int64_t k = 0; k < z.rows; k++) row[k] = AT(z, i, k);
+        for (int64_t j = 0; j < z.rows; j++) {
+            element sum = 0;
+            for (int64_t k = 0; k < z.rows; k++) sum += times(row[k], AT(x, j, k));
+            AT(z, i, j) = sum;
+        }
+    }
+}
+
 static void find_batch(linalg_run *run, matrix t, matrix z, span batch) {
     const workspace_mark mark = run->workspace;
     const substitution s = prepare_batch(run, t, batch);
@@ -56,10 +77,11 @@ static void find_batch(linalg_run *run, matrix t, matrix z, span batch) {
                      BLOCK(s.x, 0, rows.start, s.x.rows, height));
         substitute(run, &s, rows);
     }
-    const matrix x = pack_vectors(&s, batch), vectors = take_matrix(run, z.rows, x.rows);
-    multiply(run, 1, BLOCK(z, 0, 0, z.rows, batch.end), ISOBIT_AS_IS, x, ISOBIT_TRANSPOSED, 0,
-             vectors);
-    copy_matrix(run, vectors, ISOBIT_AS_IS, BLOCK(z, 0, batch.start, z.rows, x.rows));
+    const matrix x = pack_vectors(&s, batch);
+    if (z.rows <= LARGEST_TINY)
+        transform_tiny(z, x);
+    else
+        transform_back(run, z, x);
     release(run, mark);
 }
 
@@ -92,60 +114,4 @@ void find_eigenvectors(linalg_run *run, isobit_side side, matrix t, matrix z) {
         find_batch(run, t, z, batch);
     }
     if (side == ISOBIT_LEFT) reverse_columns(run, z);
-}
-
-static void make_unit(linalg_run *run, int64_t n, element *x) {
-    scale_matrix(run, (matrix){x, n, 1, n}, ISOBIT_PART_ALL, 1 / vector_norm(run, n, x));
-}
-
-#if !ISOBIT_IS_COMPLEX
-
-#if ISOBIT_REAL_BITS == 32
-#define COMPLEX_SUFFIX c64
-typedef float _Complex complex_element ANY_ADDRESS;
-#else
-#define COMPLEX_SUFFIX c128
-typedef double _Complex complex_element ANY_ADDRESS;
-#endif
-#define DECLARE_COMPLEX_KERNEL(suffix, ...) DECLARE_IN(suffix, __VA_ARGS__)
-#define COMPLEX_KERNEL(suffix, run, stem) KERNEL_IN(suffix, run, stem)
-
-DECLARE_COMPLEX_KERNEL(COMPLEX_SUFFIX, complex_element, isobit_fix_phase, int64_t n,
-                       complex_element *x);
-
-static void normalize_pair(linalg_run *run, int64_t n, real *first, real *second, bool unpack) {
-    const workspace_mark mark = run->workspace;
-    real *x = TAKE(run, real, 2 * n);
-    for (int64_t i = 0; i < n; i++) x[2 * i] = first[i], x[2 * i + 1] = second[i];
-    make_unit(run, 2 * n, x);
-    COMPLEX_KERNEL(COMPLEX_SUFFIX, run, isobit_fix_phase)(n, (complex_element *)x);
-    for (int64_t i = 0; i < n; i++) {
-        const real re = x[2 * i], im = x[2 * i + 1];
-        if (unpack)
-            first[2 * i] = second[2 * i] = re, first[2 * i + 1] = im, second[2 * i + 1] = -im;
-        else
-            first[i] = re, second[i] = im;
-    }
-    release(run, mark);
-}
-
-#endif
-
-void normalize_eigenvectors(linalg_run *run, const eigenvalue *values, matrix vectors,
-                            bool unpack) {
-    const int64_t n = vectors.rows;
-    for (int64_t j = 0; j < n; j++) {
-        element *x = COLUMN(vectors, j);
-#if ISOBIT_IS_COMPLEX
-        (void)values;
-#else
-        if (values[j].im != 0) {
-            normalize_pair(run, n, x, COLUMN(vectors, ++j), unpack);
-            continue;
-        }
-#endif
-        make_unit(run, n, x);
-        fix_phase(run, n, x);
-        for (int64_t i = n - 1; unpack && i >= 0; i--) x[2 * i] = x[i], x[2 * i + 1] = 0;
-    }
 }

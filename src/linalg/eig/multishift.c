@@ -10,12 +10,12 @@
 enum { WIDEN_AFTER = 4, EXCEPTIONAL_PERIOD = 6, PATIENCE = 12, MOST_STALLS = 300 };
 
 static int64_t shift_count(int64_t size) {
-    return isobit_min((int64_t)sqrt((double)size) * 16 / 20 * 2, 256);
+    return isobit_min((int64_t)sqrt((double)size) * 2, 128);
 }
 
 static int64_t window_size(int64_t size, int stalls) {
     if (size <= LARGEST_SMALL_BLOCK) return size;
-    int64_t usual = shift_count(size) * 15 / 10;
+    int64_t usual = shift_count(size) * 3 / 2;
     return isobit_min(stalls < WIDEN_AFTER ? usual : 2 * usual - stalls % 3, size / 2);
 }
 

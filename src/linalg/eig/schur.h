@@ -61,6 +61,10 @@ void clear_reflectors(matrix a, span active);
 #define iterate_to_schur_form COMPOSITE(isobit_iterate_to_schur_form)
 int64_t iterate_to_schur_form(linalg_run *run, const schur_problem *p, span unreduced);
 
+/* Up to this order a full matrix is a Hessenberg matrix with a bulge. If all of it is unreduced,
+ * they take it as it is. */
+#define LARGEST_UNREDUCED (2 + 2 / PARTS)
+
 DECLARE_KERNEL(int64_t, isobit_iterate_small, linalg_run *run, const schur_problem *p);
 #define iterate_small(run, ...) KERNEL(run, isobit_iterate_small)(run, __VA_ARGS__)
 

@@ -25,7 +25,7 @@ INLINE bulge_shifts trailing_shifts(strided_matrix h, int64_t k) {
     element above = ENTRY(h, k, k + 1), below = ENTRY(h, k + 1, k);
     real size =
         taxicab_modulus(half_gap) + geometric_mean(taxicab_modulus(above), taxicab_modulus(below));
-    if (size < NEGLIGIBLE) return (bulge_shifts){.first = last};
+    if (size < NEGLIGIBLE || above == 0) return (bulge_shifts){.first = last};
     half_gap = over_real(half_gap, size);
     element product = over_real(times(above, over_real(below, size)), size);
     element root = square_root(times(half_gap, half_gap) + product);
@@ -51,16 +51,69 @@ INLINE bulge_shifts trailing_shifts(strided_matrix h, int64_t k) {
 
 #endif
 
+/* Two weakly coupled blocks with the same eigenvalues leave the usual shifts midway between the
+ * true ones, and the exceptional shifts are too far off to break the tie (Day). A nudge by the
+ * coupling does. */
+static bulge_shifts nudged(bulge_shifts shifts, strided_matrix h, span active) {
+    const int64_t k = isobit_max(active.end - 2, active.start + 1);
+    const real distance = taxicab_modulus(ENTRY(h, k, k - 1)) / 2;
+    const element centre = shifts.first + make_element(distance, distance);
+    return (bulge_shifts){centre, centre, shifts.imaginary + distance};
+}
+
 INLINE bulge_shifts choose_shifts(strided_matrix h, span active, int stalls) {
-    if (stalls % EXCEPTIONAL_PERIOD) return trailing_shifts(h, active.end - 2);
-    if (stalls / EXCEPTIONAL_PERIOD % 2)
-        return exceptional_shifts(h, active.start, active.start + 1);
-    return exceptional_shifts(h, active.end - 1, active.end - BULGE_SHIFTS);
+    const int turn = stalls % (2 * EXCEPTIONAL_PERIOD);
+    if (turn == EXCEPTIONAL_PERIOD) return exceptional_shifts(h, active.start, active.start + 1);
+    if (turn == 0) return exceptional_shifts(h, active.end - 1, active.end - BULGE_SHIFTS);
+    const bulge_shifts usual = trailing_shifts(h, active.end - 2);
+    return stalls > PATIENCE && turn == 1 ? nudged(usual, h, active) : usual;
+}
+
+__attribute__((noinline)) static void chase(const chase_area *area, int64_t start,
+                                            const bulge_shifts *shifts) {
+    const chase_area own = *area;
+    chase_bulge(&own, (span){start, own.end - 1}, shifts, NULL);
+}
+
+/* Whether a bulge that starts in row k would spread only what is negligible to column k - 1. */
+INLINE bool can_start_at(strided_matrix h, int64_t k, const bulge_shifts *shifts) {
+    element x[BULGE_ROWS];
+    first_column(h, k, shifts, x);
+    real tail = 0, nearby = 0;
+    UNROLL(i, BULGE_SHIFTS) {
+        tail += taxicab_modulus(x[i + 1]);
+    }
+    UNROLL(i, 3) {
+        nearby += taxicab_modulus(ENTRY(h, k + i - 1, k + i - 1));
+    }
+    return taxicab_modulus(ENTRY(h, k, k - 1)) * (tail / taxicab_modulus(x[0])) <
+           REAL_EPSILON * nearby;
+}
+
+/* It spares the first rows of a block that grows towards its end, as Francis did. */
+INLINE void sweep(const chase_area *area, int64_t first, const bulge_shifts *shifts) {
+    int64_t start = first;
+    while (start + BULGE_ROWS < area->end && can_start_at(area->h, start + 1, shifts)) start++;
+    if (start == first) {
+        chase(area, start, shifts);
+        return;
+    }
+    element x[BULGE_ROWS], image = 0, *joint = &ENTRY(area->h, start, start - 1);
+    first_column(area->h, start, shifts, x);
+    const element reflected = times_real(*joint, 1 + make_short_reflector(x, &image).first_weight);
+    chase(area, start, shifts);
+    *joint = reflected;
+}
+
+static bool has_bulge(strided_matrix h, int64_t n) {
+    if (n < 3 || n > LARGEST_UNREDUCED) return false;
+    return ENTRY(h, 2, 0) != 0 || ENTRY(h, n - 1, 0) != 0 || ENTRY(h, n - 1, n - 3) != 0;
 }
 
 static int64_t iterate(matrix rows, matrix z, bool whole) {
     const strided_matrix h = by_rows(rows);
     const int64_t n = rows.rows;
+    if (has_bulge(h, n)) chase(&(chase_area){h, n, {0, n}, z}, 1, NULL);
     int64_t end = n;
     for (int stalls = 0; end > 0 && stalls < MOST_STALLS;) {
         const span active = split_off_active_block(h, (span){0, end});
@@ -74,8 +127,7 @@ static int64_t iterate(matrix rows, matrix z, bool whole) {
         const bulge_shifts shifts = choose_shifts(h, active, ++stalls);
         /* A vector may reach past the active block, so all of its line is updated on any CPU. */
         const span least = {active.start, isobit_min(n, isobit_round_up(end, PER_LINE))};
-        const chase_area area = {h, end, whole ? (span){0, n} : least, z};
-        chase_bulge(&area, (span){active.start, end - 1}, &shifts, NULL);
+        sweep(&(chase_area){h, end, whole ? (span){0, n} : least, z}, active.start, &shifts);
         if (stalls >= PATIENCE) split_by_norm(h, active);
     }
     return end;

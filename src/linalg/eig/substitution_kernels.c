@@ -50,6 +50,11 @@ INLINE complex_lanes pivot_from(const vector_group *g, complex_lanes x) {
     return choose(size_of(x) < g->least_pivot, (complex_lanes){g->least_pivot, vzero()}, x);
 }
 
+INLINE void add_term(vec sums[2], element factor, const real *x) {
+    sums[0] = vadd_product(sums[0], vmultiplier(factor), vload(x));
+    sums[1] = vadd_product(sums[1], vmultiplier(factor), vload(x + LANES));
+}
+
 /* The right sides of `size` rows from `start`, with the terms up to `end`. */
 INLINE void sum_terms(const vector_group *g, int64_t start, int size, int64_t end,
                       complex_lanes sides[2]) {
@@ -59,11 +64,8 @@ INLINE void sum_terms(const vector_group *g, int64_t start, int size, int64_t en
         sums[i][1] = vload(COLUMN(g->x, start + i) + LANES);
     }
     for (int64_t k = end - 1; k >= start + size; k--) {
-        UNROLL(i, size) {
-            const multiplier by = vmultiplier(AT(g->t, start + i, k));
-            sums[i][0] = vadd_product(sums[i][0], by, vload(COLUMN(g->x, k)));
-            sums[i][1] = vadd_product(sums[i][1], by, vload(COLUMN(g->x, k) + LANES));
-        }
+        add_term(sums[0], AT(g->t, start, k), COLUMN(g->x, k));
+        if (size == 2) add_term(sums[1], AT(g->t, start + 1, k), COLUMN(g->x, k));
     }
     UNROLL(i, size) {
         sides[i] = (complex_lanes){veven(sums[i][0], sums[i][1]), vodd(sums[i][0], sums[i][1])};
@@ -90,9 +92,8 @@ INLINE void make_room(const vector_group *g, int size, const complex_lanes pivot
         if (!lane_bits(grows)) break;
         const vec factors = vselect(grows, vsplat(1 / LARGEST_ELEMENT), vsplat(1));
         total *= factors;
-        UNROLL(i, size) {
-            sides[i] = scaled(sides[i], factors);
-        }
+        sides[0] = scaled(sides[0], factors);
+        if (size == 2) sides[1] = scaled(sides[1], factors);
     }
     if (lane_bits(total != vsplat(1))) scale_vectors(g->x, total);
 }

@@ -3,8 +3,8 @@
 #include "linalg/eig/sweep.h"
 
 /* These fix the bits. */
-#define CHAIN_BULGES 8
-#define STAGE_STEPS 32
+#define CHAIN_BULGES 16
+#define STAGE_STEPS 40
 
 #define TASK_LENGTH 192 /* rows or columns: whole strips on every instruction set */
 #define WORK_PER_THREAD 2e5
