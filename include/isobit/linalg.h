@@ -7,6 +7,7 @@
 #include <isobit/qr.h>
 #include <isobit/svd.h>
 #include <isobit/solve.h>
+#include <isobit/symmetric.h>
 #include <isobit/vector.h>
 
 #endif

@@ -104,8 +104,11 @@ def dtypes_of(formula: str) -> tuple[DType, ...]:
     return tuple(dtype for dtype, precision in precisions().items() if serves(*row, precision))
 
 
-def _computes_in(formula: str) -> str:
-    return f"isobit computes in {' or '.join(map(str, dtypes_of(formula)))}"
+def _computes_in(formula: str, given: Iterable[DType]) -> str:
+    """Complex types are named only to those who gave one."""
+    kinds = {"f"} | {dtype.kind for dtype in given}
+    names = (str(dtype) for dtype in dtypes_of(formula) if dtype.kind in kinds)
+    return f"isobit computes in {' or '.join(names)}"
 
 
 def common_dtype(formula: str, /, **arrays: Typed) -> DType:
@@ -118,13 +121,13 @@ def common_dtype(formula: str, /, **arrays: Typed) -> DType:
         if dtype in dtypes_of(formula):
             return dtype
     found = " and ".join(f"{name} is {array.dtype}" for name, array in arrays.items())
-    raise TypeError(f"{found}, but {_computes_in(formula)}: convert with .astype")
+    raise TypeError(f"{found}, but {_computes_in(formula, dtypes)}: convert with .astype")
 
 
 def real_dtype(dtype: DTypeLike, formula: str) -> DType:
     chosen: DType = np.dtype(dtype)
     if chosen not in dtypes_of(formula):
-        raise TypeError(f"dtype is {chosen}, but {_computes_in(formula)}")
+        raise TypeError(f"dtype is {chosen}, but {_computes_in(formula, [chosen])}")
     return chosen
 
 
@@ -135,10 +138,18 @@ def check_numbers(array: Typed, name: str, whole: bool = False) -> None:
         raise TypeError(f"{name} is {array.dtype}, but must hold {wanted}")
 
 
+def is_usable(array: HostArray, dtype: DType) -> bool:
+    """Whether it is aligned and of this dtype. A complex field of a record may be aligned, and yet
+    have strides that are no whole elements."""
+    if array.dtype != dtype or not array.flags.aligned:
+        return False
+    return dtype.kind != "c" or not any(stride % dtype.itemsize for stride in array.strides)
+
+
 def readable(array: HostArray, dtype: DType) -> HostArray:
-    """The array itself if it is aligned and of this dtype, else a converted copy. NumPy's casts
-    obey the thread's rounding and flush modes, so they run in the standard one."""
-    if array.dtype == dtype and array.flags.aligned:
+    """The array itself if it `is_usable`, else a converted copy. NumPy's casts obey the thread's
+    rounding and flush modes, so they run in the standard one."""
+    if is_usable(array, dtype):
         return array
     return calls().in_standard_mode(lambda: array.astype(dtype))
 

@@ -24,9 +24,9 @@ from isobit._types import (
     DType,
     HostArray,
     HostLike,
+    Inexact,
     Out,
     Placed,
-    Reals,
     Shape,
 )
 
@@ -63,29 +63,32 @@ class Packed:
 
 
 def pack(matrix: ArrayLike, operand: str = "b") -> Packed:
-    """Packs a matrix once, to be `matmul`'s first ("a") or second ("b") argument many times."""
+    """Packs a real matrix once, to be `matmul`'s first ("a") or second ("b") argument many times."""
     place = choice(options_of(Operand), operand, "operand")
     array = as_array(matrix, "matrix")
     if array.ndim != 2:
         raise ValueError(f"matrix has {array.ndim} dimensions, not 2")
+    if array.dtype.kind == "c":
+        raise TypeError(f"matrix is {array.dtype}, but only real matrices can be packed")
     return Packed(readable(array, common_dtype("gemm", matrix=array)), place)
 
 
 @overload
-def matmul(a: HostLike | Packed, b: HostLike | Packed, out: None = None) -> Reals: ...
+def matmul(a: HostLike | Packed, b: HostLike | Packed, out: None = None) -> Inexact: ...
 @overload
 def matmul(a: ArrayLike | Packed, b: ArrayLike | Packed, out: Out) -> Out: ...
 @overload
 def matmul(a: ArrayLike | Packed, b: ArrayLike | Packed, out: None = None) -> Placed: ...
 def matmul(a: ArrayLike | Packed, b: ArrayLike | Packed, out: DLPackTensor | None = None) -> Placed:
-    """The product `a @ b`, by NumPy's rules for shapes and broadcasting, in float32 or float64.
+    """The product `a @ b`, by NumPy's rules for shapes and broadcasting, in float32, float64,
+    complex64 or complex128.
 
     Takes NumPy arrays, DLPack tensors, nested lists or one `Packed` matrix, and copies an input
     only to convert it. `out` must have the result's dtype, and may overlap an input. If an argument
     is on an NVIDIA GPU, the product runs there, and a new result is there too.
     """
     # The commonest calls are spared the general checks.
-    if type(a) is ndarray and out is None and (dtype := a.dtype).kind == "f":
+    if type(a) is ndarray and out is None and (dtype := a.dtype).kind in "fc":
         result = None
         if type(b) is ndarray and b.dtype is dtype:
             result = calls().plain_product(dtype, watcher.callback, a, b, 0)

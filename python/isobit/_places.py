@@ -18,7 +18,7 @@ from typing import Self, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
-from isobit._arrays import as_array, check_no_self_overlap, contiguous, gpu_of, readable
+from isobit._arrays import as_array, check_no_self_overlap, contiguous, gpu_of, is_usable, readable
 from isobit._library import calls, get_function
 from isobit._types import ArrayLike, DLPackTensor, DType, HostArray, Placed, Shape
 from isobit.cuda._array import Array
@@ -85,7 +85,7 @@ class Place:
         for operand in apart:
             if may_overlap(target, operand):
                 return substitute(target, "out overlaps an operand, which it may not on a GPU")
-        if isinstance(target, View) or (target.dtype == dtype and target.flags.aligned):
+        if isinstance(target, View) or is_usable(target, dtype):
             return target
         return np.empty(shape, dtype)
 

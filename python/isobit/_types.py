@@ -33,6 +33,7 @@ class Typed(Protocol):
 
 HostArray: TypeAlias = NDArray[Any]
 Reals: TypeAlias = NDArray[np.floating[Any]]
+Inexact: TypeAlias = NDArray[np.inexact[Any]]
 Integers: TypeAlias = NDArray[np.int64]
 
 ArrayLike: TypeAlias = numpy.typing.ArrayLike | DLPackTensor

@@ -83,8 +83,9 @@ static inline bool equals(blas_scalar scalar, double real) {
     return scalar.re == real && scalar.im == 0;
 }
 
-static inline double real_scalar(const blas_caller *caller, const void *scalar) {
-    return load_real(caller->precision, scalar, 0);
+/* A scalar that is real in every type. */
+static inline double load_part(const blas_caller *caller, const void *part) {
+    return load_real(isobit_part_type(caller->precision), part, 0);
 }
 
 #endif

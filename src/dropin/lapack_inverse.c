@@ -91,10 +91,6 @@ static isobit_reading reading_for(char norm) {
     return is_letter(norm, 'I') ? ISOBIT_ADJOINT : ISOBIT_AS_IS;
 }
 
-static double load_part(const blas_caller *caller, const void *part) {
-    return load_real(isobit_part_type(caller->precision), part, 0);
-}
-
 static bool estimate(const blas_caller *caller, isobit_condition_args args, const void *anorm,
                      void *rcond, void *info) {
     args.struct_size = sizeof args, args.precision = caller->precision, args.count = 1;

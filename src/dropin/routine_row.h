@@ -17,7 +17,7 @@ typedef struct blas_caller {
     isobit_precision precision;
     bool is_cblas;
     unsigned char integer_bytes; /* of the integers behind an IN or OUT, such as pivots and info */
-    char routine[18];            /* "sgemm" */
+    char routine[22];            /* "sgemm" */
     char symbol[40];             /* "scipy_cblas_sgemm64_" */
 } blas_caller;
 

@@ -61,10 +61,15 @@ void isobit_describe_refusal(const isobit_backend_entry *backend, const isobit_r
     }
 }
 
+static bool is_complex_formula(const isobit_request *request) {
+    return isobit_type_of(request->precision)->is_complex &&
+           isobit_backend_serves(ISOBIT_BACKEND_REFERENCE, request->formula, request->precision);
+}
+
 static isobit_status check_request(const isobit_request *request, int32_t shape_count) {
     const isobit_formula_entry *formula = NULL;
     isobit_status status = isobit_require_formula(request->formula, &formula);
-    if (!status) status = isobit_check_precision(request->precision);
+    if (!status && !is_complex_formula(request)) status = isobit_check_precision(request->precision);
     if (status) return status;
     if (!request->shape || shape_count != formula->shape_count)
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "%s takes %d sizes (%s), not %d", formula->name,

@@ -86,8 +86,8 @@ def test_dtypes_promote_as_in_numpy():
         (np.ones((2, 3)), np.ones((4, 2)), None, ValueError, r"\(2, 3\) and \(4, 2\)"),
         (np.ones((2, 1, 1)), np.ones((3, 1, 1)), None, ValueError, "broadcast"),
         (2.0, np.ones(1), None, ValueError, "scalar"),
-        (np.ones(2, int), np.ones(2, int), None, TypeError, "a is int64"),
-        (np.ones(2), np.ones(2, complex), None, TypeError, "b is complex128"),
+        (np.ones(2, int), np.ones(2, int), None, TypeError, "a is int64.* float32 or float64:"),
+        (np.ones(2), np.ones(2, complex), np.ones(()), TypeError, "the result is complex128"),
         (np.ones(2, "f2"), np.ones(2, "f2"), None, TypeError, "float16"),
         (["x"], np.ones(1), None, TypeError, "a is <U1"),
         (np.ma.ones(2), np.ones(2), None, TypeError, "masked"),
@@ -100,6 +100,29 @@ def test_dtypes_promote_as_in_numpy():
 def test_bad_arguments_are_named(a, b, out, error, words):
     with pytest.raises(error, match=words):
         isobit.matmul(a, b, out=out)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize(
+    "shapes", [((700,), (700,)), ((5, 300), (300,)), ((2, 1, 9, 30), (3, 30, 21)), ((4, 0), (0, 3))]
+)
+def test_a_complex_product_is_four_real_ones(dtype, shapes):
+    (p, q), (r, s) = (uniform((2, *shape), dtype, seed) for seed, shape in enumerate(shapes))
+    product = isobit.matmul(p + 1j * q, r + 1j * s)
+    assert_same_bits(product.real, reference(p, r) - reference(q, s))
+    assert_same_bits(product.imag, reference(p, s) + reference(q, r))
+
+
+def test_complex_operands_promote_and_may_lie_in_records():
+    records = np.zeros((2, 3, 3), [("z", np.complex128), ("gap", np.float64)])
+    a, out = records["z"]
+    a[...] = np.arange(9).reshape(3, 3) * (2 - 1j)
+    assert np.array_equal(isobit.matmul(a, a), a @ a)
+    assert isobit.matmul(a, a.real.astype("f4"), out=out) is out
+    assert np.array_equal(out, a @ a.real) and not records["gap"].any()
+    assert isobit.matmul(a.astype("c8"), a.real).dtype == np.complex128
+    with pytest.raises(TypeError, match="only real matrices"):
+        isobit.pack(a)
 
 
 def test_batch_axes_broadcast_to_out():
