@@ -3,6 +3,7 @@
 #define ISOBIT_LINALG_H
 
 #include <isobit/eig.h>
+#include <isobit/eigh.h>
 #include <isobit/matrix.h>
 #include <isobit/qr.h>
 #include <isobit/svd.h>
