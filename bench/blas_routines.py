@@ -69,7 +69,7 @@ def make_sampler(
     def repeat(count: int) -> None:
         loops().repeat_fortran(function, addresses, *map(ctypes.c_int64, (len(operands), count)))
 
-    count = 1
+    repeat(count := 1)
     while seconds_per_call(repeat, count) * count < seconds / 2:
         count *= 3
 

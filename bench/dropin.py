@@ -26,10 +26,32 @@ SYRK = [Shape(n, n, k) for n, k in [(128, 128), (512, 512), (2048, 2048), (64, 1
 DOT = [Shape(1, 1, 2**26)]
 GEMV = [Shape(1, 10_000, 10_000), Shape(1, 8192, 8192)]
 KMEANS = [Shape(200_000, 32, 16), Shape(50_000, 256, 128)]  # samples, clusters, features
-TARGETS = {"syrk": 0.9, "dot": 0.9, "gemv": 0.9, "kmeans": 1.0}
+# NumPy makes one tiny call for each of m results, or members of a stack.
+TINY = {
+    "convolve": [Shape(5000, 1, k) for k in (16, 32)],
+    "vecdot": [Shape(5000, 1, k) for k in (3, 32)],
+    "matvec": [Shape(1000, n, n) for n in (3, 16)],
+    "stack": [Shape(1000, n, n) for n in (3, 8)],
+}
+TARGETS = {"syrk": 0.9, "dot": 0.9, "gemv": 0.9, "kmeans": 1.0} | dict.fromkeys(TINY, 0.5)
+
+
+def make_tiny_calls(routine: str, dtype: np.dtype, shape: Shape) -> Callable[[], object]:
+    def values(*sizes: int) -> np.ndarray:
+        return np.random.default_rng(0).random(sizes).astype(dtype)
+
+    m, n, k = shape.m, shape.n, shape.k
+    if routine == "convolve":
+        return functools.partial(np.convolve, values(m), values(k))
+    if routine == "vecdot":
+        return functools.partial(np.vecdot, values(m, k), values(m, k))
+    return functools.partial(np.matmul, values(m, n, k), values(m, k, n if routine == "stack" else 1))
 
 
 def make_call(routine: str, precision: str, layout: str, shape: Shape) -> Callable[[], object]:
+    if routine in TINY:
+        least = np.complex64 if layout == "complex" else np.float32
+        return make_tiny_calls(routine, np.result_type(DTYPES[precision], least), shape)
     a, b, _ = operands(shape, precision, layout)
     if routine == "kmeans":
         from sklearn.cluster import KMeans
@@ -81,6 +103,7 @@ def cases(groups: list[str]) -> Iterator[tuple[str, str, str, Shape]]:
         "dot": ("dot", ("NN",), DOT),
         "gemv": ("gemv", ("NN", "NT"), GEMV),
         "kmeans": ("kmeans", ("NN",), KMEANS),
+        **{name: (name, ("real", "complex"), shapes) for name, shapes in TINY.items()},
     }
     for group in groups:
         routine, layouts, shapes = table[group]

@@ -21,9 +21,11 @@ list(FILTER tool_sources EXCLUDE REGEX "cli/main.c$")
 file(GLOB file_formats CONFIGURE_DEPENDS io/*.c)
 list(FILTER file_formats EXCLUDE REGEX "io/(gguf[a-z_]*|signature).c$") # those are the library's
 list(APPEND tool_sources ${file_formats})
-# GCC's generic x86 tuning zeroes a call's context with `rep stos`: a tenth of a tiny call's time.
+# GCC's generic x86 tuning zeroes a call's structs with `rep stos`: a tenth of a tiny call's time.
 if(avx2 IN_LIST ISOBIT_VECTOR_ISAS)
-  set_source_files_properties(runtime/dispatch.c PROPERTIES COMPILE_OPTIONS -mtune=skylake)
+  file(GLOB_RECURSE linalg_entry_points CONFIGURE_DEPENDS linalg/api*.c)
+  set_source_files_properties(runtime/dispatch.c dense/gemm.c ${linalg_entry_points}
+                              PROPERTIES COMPILE_OPTIONS -mtune=skylake)
 endif()
 
 include(dense/sources.cmake)

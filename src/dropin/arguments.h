@@ -64,7 +64,7 @@ static inline bool is_complex(const blas_caller *caller) {
 /* With a negative increment, the first element is the one at the highest address. */
 static inline isobit_vector blas_vector(const blas_caller *caller, const void *data, int64_t length,
                                         int64_t increment) {
-    if (increment >= 0) return (isobit_vector){(void *)data, increment};
+    if (__builtin_expect(increment >= 0, true)) return (isobit_vector){(void *)data, increment};
     int64_t span = (1 - length) * increment * isobit_element_size(caller->precision);
     return (isobit_vector){(char *)data + span, increment};
 }

@@ -1,10 +1,7 @@
 /* Level 1 of BLAS, but for the dot products that are GEMM's. No routine here has a bad argument. */
-#include <math.h>
-
 #include "dropin/arguments.h"
 #include "dropin/direct.h"
 #include "dropin/givens.h"
-#include "linalg/vector/shapes.h"
 
 /* clang-format off */
 #define X_READ    (IN, x), (INT, incx)
@@ -36,66 +33,56 @@
 
 BLAS_EXPORT(LEVEL_1_ROUTINES)
 
+/* It takes its arguments as a vector_operation_fn does. */
 __attribute__((noinline)) static void serve_in_library(const blas_caller *caller,
-                                                       const isobit_vector_args *args) {
+                                                       isobit_vector_operation operation, int64_t n,
+                                                       isobit_vector x, isobit_vector y,
+                                                       void *other) {
+    isobit_vector_args args = {sizeof args, caller->precision, operation, n, other, NULL, x, y,
+                               other};
+    if (operation == ISOBIT_VECTOR_COMBINE)
+        args.alpha = ((const void **)other)[0], args.beta = ((const void **)other)[1];
     blas_service service;
-    blas_begin(caller, (double)args->n, &service);
-    isobit_status status = isobit_apply_vector(args);
+    blas_begin(caller, (double)n, &service);
+    isobit_status status = isobit_apply_vector(&args);
     if (status == ISOBIT_ERROR_MEMORY) {
-        blas_plain_kernels(caller->precision)->vector(args);
+        blas_plain_kernels(caller->precision).vector.of[operation](n, x, y, other);
         status = ISOBIT_OK;
     }
     blas_end(caller, &service, status);
 }
 
 /* Only a call that threads may share gains from the library. */
-INLINE void serve(const blas_caller *caller, isobit_vector_args args) {
-    args.struct_size = sizeof args;
-    args.precision = caller->precision;
-    if ((args.n < ALWAYS_ONE_THREAD || !may_be_shared(args.operation)) && goes_directly())
-        blas_direct[caller->precision].vector(&args);
+INLINE void serve(const blas_caller *caller, isobit_vector_operation operation, int64_t n,
+                  isobit_vector x, isobit_vector y, const void *other) {
+    if (n <= 0) return;
+    if ((n < ALWAYS_ONE_THREAD || !may_be_shared(operation)) && goes_directly())
+        blas_direct[caller->precision].vector.of[operation](n, x, y, (void *)other);
     else
-        serve_in_library(caller, &args);
+        serve_in_library(caller, operation, n, x, y, (void *)other);
 }
 
-#define X_OF(call) blas_vector(caller, (call)->x, (call)->n, (call)->incx)
-#define Y_OF(call) blas_vector(caller, (call)->y, (call)->n, (call)->incy)
+/* These read the `call` of a routine. */
+#define X blas_vector(caller, call->x, call->n, call->incx)
+#define Y blas_vector(caller, call->y, call->n, call->incy)
+#define NONE ((isobit_vector){0})
+#define SERVE(OPERATION, x, y, other) serve(caller, ISOBIT_VECTOR_##OPERATION, call->n, x, y, other)
 
-/* For the arguments of a routine on two vectors, and any more fields. */
-#define SERVE_PAIR(call, OPERATION, ...)                                                           \
-    do {                                                                                           \
-        if ((call)->n > 0)                                                                         \
-            serve(caller, (isobit_vector_args){.operation = ISOBIT_VECTOR_##OPERATION,             \
-                                               .n = (call)->n,                                     \
-                                               .x = X_OF(call),                                    \
-                                               .y = Y_OF(call),                                    \
-                                               __VA_ARGS__});                                      \
-    } while (0)
-
-void blas_copy(const blas_caller *caller, blas_copy_args *call) { SERVE_PAIR(call, COPY, ); }
-void blas_swap(const blas_caller *caller, blas_swap_args *call) { SERVE_PAIR(call, SWAP, ); }
-
-void blas_axpy(const blas_caller *caller, blas_axpy_args *call) {
-    SERVE_PAIR(call, ADD, .alpha = call->alpha);
-}
+void blas_copy(const blas_caller *caller, blas_copy_args *call) { SERVE(COPY, X, Y, NULL); }
+void blas_swap(const blas_caller *caller, blas_swap_args *call) { SERVE(SWAP, X, Y, NULL); }
+void blas_axpy(const blas_caller *caller, blas_axpy_args *call) { SERVE(ADD, X, Y, call->alpha); }
 
 void blas_axpby(const blas_caller *caller, blas_axpby_args *call) {
-    SERVE_PAIR(call, COMBINE, .alpha = call->alpha, .beta = call->beta);
-}
-
-INLINE void scale(const blas_caller *caller, isobit_vector_operation operation, int64_t n,
-                  const void *alpha, isobit_vector x) {
-    if (n > 0 && x.increment > 0)
-        serve(caller, (isobit_vector_args){.operation = operation, .n = n, .alpha = alpha, .y = x});
+    const void *both[] = {call->alpha, call->beta};
+    SERVE(COMBINE, X, Y, (const void *)both);
 }
 
 void blas_scal(const blas_caller *caller, blas_scal_args *call) {
-    scale(caller, ISOBIT_VECTOR_SCALE, call->n, call->alpha, (isobit_vector){call->x, call->incx});
+    if (call->incx > 0) SERVE(SCALE, NONE, X, call->alpha);
 }
 
 void blas_real_scal(const blas_caller *caller, blas_real_scal_args *call) {
-    scale(caller, ISOBIT_VECTOR_SCALE_BY_REAL, call->n, call->alpha,
-          (isobit_vector){call->x, call->incx});
+    if (call->incx > 0) SERVE(SCALE_BY_REAL, NONE, X, call->alpha);
 }
 
 /* A 2 x 2 matrix by rows, in either real type. */
@@ -113,7 +100,7 @@ void blas_rot(const blas_caller *caller, blas_rot_args *call) {
     const isobit_precision type = isobit_part_type(caller->precision);
     const double c = load_real(type, call->c, 0), s = load_real(type, call->s, 0);
     const transform by = transform_in(type, c, s, -s, c);
-    SERVE_PAIR(call, TRANSFORM, .alpha = &by);
+    SERVE(TRANSFORM, X, Y, &by);
 }
 
 void blas_rotm(const blas_caller *caller, blas_rotm_args *call) {
@@ -125,7 +112,7 @@ void blas_rotm(const blas_caller *caller, blas_rotm_args *call) {
                                       unit_cross ? 1 : load_real(type, call->h, 3),
                                       unit_cross ? -1 : load_real(type, call->h, 2),
                                       unit_diagonal ? 1 : load_real(type, call->h, 4));
-    SERVE_PAIR(call, TRANSFORM, .alpha = &by);
+    SERVE(TRANSFORM, X, Y, &by);
 }
 
 /* Counts and traces a routine that calls no formula. */
@@ -149,44 +136,31 @@ void blas_rotmg(const blas_caller *caller, blas_rotmg_args *call) {
     (call->d1, call->d2, call->x, call->y, call->h);
 }
 
-INLINE void reduce(const blas_caller *caller, isobit_vector_operation operation, int64_t n,
-                   isobit_vector x, void *result) {
-    if (n > 0)
-        serve(caller,
-              (isobit_vector_args){.operation = operation, .n = n, .x = x, .result = result});
-}
-
-/* Its first try, with plain squares, may overflow or underflow where the length does not. */
 void blas_nrm2(const blas_caller *caller, blas_nrm2_args *call) {
-    const isobit_float_mode mode = isobit_enter_float_mode();
-    reduce(caller, ISOBIT_VECTOR_NORM, call->n, X_OF(call), call->result);
-    const uint32_t raised = isobit_leave_float_mode(mode);
-    if (raised && isinf(load_real(isobit_part_type(caller->precision), call->result, 0)))
-        isobit_raise_exceptions(raised & FE_OVERFLOW);
+    SERVE(NORM, X, NONE, call->result);
 }
 
 void blas_asum(const blas_caller *caller, blas_asum_args *call) {
-    if (call->incx > 0)
-        reduce(caller, ISOBIT_VECTOR_SUM_OF_MAGNITUDES, call->n, X_OF(call), call->result);
+    if (call->incx > 0) SERVE(SUM_OF_MAGNITUDES, X, NONE, call->result);
 }
 
 void blas_cabs1(const blas_caller *caller, blas_cabs1_args *call) {
-    reduce(caller, ISOBIT_VECTOR_SUM_OF_MAGNITUDES, 1, (isobit_vector){(void *)call->x, 1},
-           call->result);
+    serve(caller, ISOBIT_VECTOR_SUM_OF_MAGNITUDES, 1, blas_vector(caller, call->x, 1, 1), NONE,
+          call->result);
 }
 
 void blas_iamax(const blas_caller *caller, blas_iamax_args *call) {
     if (call->n <= 0 || call->incx <= 0) return;
-    reduce(caller, ISOBIT_VECTOR_LARGEST_INDEX, call->n, X_OF(call), call->result);
+    SERVE(LARGEST_INDEX, X, NONE, call->result);
     *(int64_t *)call->result -= caller->is_cblas;
 }
 
 void blas_dsdot(const blas_caller *caller, blas_dsdot_args *call) {
-    SERVE_PAIR(call, WIDE_DOT, .result = call->result);
+    SERVE(WIDE_DOT, X, Y, call->result);
 }
 
 void blas_sdsdot(const blas_caller *caller, blas_sdsdot_args *call) {
     double sum = 0;
-    SERVE_PAIR(call, WIDE_DOT, .result = &sum);
+    SERVE(WIDE_DOT, X, Y, &sum);
     store_real(ISOBIT_F32, call->result, 0, load_real(ISOBIT_F32, call->start, 0) + sum);
 }

@@ -1,7 +1,6 @@
 /* Level 2 of BLAS, but for gemv. Read by columns, a row-major matrix is its transpose. */
 #include "dropin/arguments.h"
 #include "dropin/direct.h"
-#include "linalg/vector/shapes.h"
 
 /* clang-format off */
 #define HERMITIAN  (ORDER, order), (UPLO, uplo), (INT, n)
@@ -114,7 +113,7 @@ __attribute__((noinline)) static void serve_in_library(const blas_caller *caller
     blas_begin(caller, stored_elements(args), &service);
     isobit_status status = isobit_apply_matrix_vector(args);
     if (status == ISOBIT_ERROR_MEMORY && isobit_max(args->rows, args->columns) <= ONE_PIECE_ORDER) {
-        blas_plain_kernels(caller->precision)->matrix_vector(args);
+        blas_plain_kernels(caller->precision).matrix_vector(args);
         status = ISOBIT_OK;
     }
     blas_end(caller, &service, status);

@@ -3,18 +3,21 @@
 #ifndef ISOBIT_DROPIN_DIRECT_H
 #define ISOBIT_DROPIN_DIRECT_H
 
+#include <stdatomic.h>
+
 #include "dropin/dropin.h"
+#include "linalg/vector/shapes.h"
 #include "numerics/unroll.h"
 #include "numerics/variant.h"
 
-/* For up to one run of terms, which is one chain. */
-typedef void direct_dot_fn(int64_t n, isobit_vector x, isobit_vector y, void *result);
-
 typedef struct direct_kernels {
-    direct_dot_fn *dot[2]; /* x^T y, and x^H y */
+    /* x^T y and x^H y, of at most one run of terms; and in a real type, of adjacent elements. */
+    vector_operation_fn *dot[2];
+    float (*adjacent_dot_f32)(int64_t n, const void *x, const void *y);
+    double (*adjacent_dot_f64)(int64_t n, const void *x, const void *y);
     /* False, with nothing done, for a product that the library does better. */
     bool (*multiply)(const isobit_gemm_args *args);
-    void (*vector)(const isobit_vector_args *args);
+    vector_operations vector;
     /* For up to ONE_PIECE_ORDER rows and columns. */
     void (*matrix_vector)(const isobit_matrix_vector_args *args);
     /* For valid calls whose `info` is 0. False, with nothing done, for all but the smallest. */
@@ -22,6 +25,8 @@ typedef struct direct_kernels {
     bool (*cholesky)(const isobit_cholesky_args *args, bool factoring);
     bool (*triangular)(const isobit_triangular_args *args, bool solving);
 } direct_kernels;
+
+typedef void find_direct_kernels_fn(direct_kernels *kernels);
 
 #pragma GCC visibility push(hidden)
 
@@ -34,7 +39,7 @@ extern BLAS_THREAD_LOCAL int64_t blas_served;
 void blas_open_gate(void);
 
 /* In plain C, for when the library has no memory, whether or not the gate is open. */
-const direct_kernels *blas_plain_kernels(isobit_precision precision);
+direct_kernels blas_plain_kernels(isobit_precision precision);
 
 #pragma GCC visibility pop
 
@@ -44,7 +49,11 @@ static inline bool is_gate_open(void) {
 }
 
 /* Whether a call may go this way. If so it is counted, and needs no blas_begin. */
-static inline bool goes_directly(void) { return is_gate_open() && ++blas_served; }
+static inline bool goes_directly(void) {
+    if (!is_gate_open()) return false;
+    blas_served++;
+    return true;
+}
 
 /* The same for a kernel that may decline, which this runs. */
 #define IS_DONE_DIRECTLY(caller, kernel, ...)                                                      \

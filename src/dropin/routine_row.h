@@ -162,12 +162,17 @@ static inline char blas_letter(int value, int first, const char *letters, int co
 #define BLAS_FUNCTION(form, symbol, name, integer, member, types, stem, type, held, finish, ...)   \
     ISOBIT_API type symbol(BLAS_WITHOUT_COMMA(BLAS_EACH(BLAS_##form##_PARAMETER, types, __VA_ARGS__))); \
     type symbol(BLAS_WITHOUT_COMMA(BLAS_EACH(BLAS_##form##_PARAMETER, types, __VA_ARGS__))) {      \
+        BLAS_SHORTCUT(stem, member, type, BLAS_##form##_VALUE, types, __VA_ARGS__)                 \
         static const blas_caller caller = {member, BLAS_IS_##form, sizeof(integer), name, #symbol}; \
         held answer = 0;                                                                           \
         enter_##stem(&caller, &(blas_##stem##_args){                                               \
             BLAS_EACH(BLAS_##form##_VALUE, types, __VA_ARGS__) .result = &answer});                \
         finish answer;                                                                             \
     }
+
+/* A file may define this before BLAS_EXPORT, as statements that each of its symbols starts with.
+ * BLAS_EACH of the arguments from `VALUE` on initializes the routine's struct. */
+#define BLAS_SHORTCUT(stem, member, type, VALUE, ...)
 
 /* clang-format on */
 /* NOLINTEND(bugprone-macro-parentheses) */

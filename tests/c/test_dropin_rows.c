@@ -24,7 +24,7 @@
 
 BLAS_EXPORT(ROWS)
 
-atomic_bool blas_probes_mode;
+bool blas_probes_mode;
 
 static blas_caller called;
 static blas_trsm_args trsm;

@@ -14,6 +14,8 @@ from linalg_support import TYPES, bits
 from support import COMMAND, DTYPES, ROOT, assert_same_bits, has_simd, reference, run, uniform
 
 import isobit
+from isobit import native
+from isobit._abi.core import Settings
 
 pytestmark = pytest.mark.linux
 BLAS, ANY_BLAS = (
@@ -75,12 +77,12 @@ def test_dot_has_the_references_bits(blas, n, incx, incy):
     assert blas("dot", n, x_storage, incx, y_storage, incy) == reference(x, y)
 
 
-FACTORS, FEW = st.sampled_from([0j, 1 + 0j, -0.3 + 0j, 0.7 - 1.1j]), st.integers(1, 18)
+FACTORS, FEW = st.sampled_from([0j, 1 + 0j, -0.3 + 0j, 0.7 - 1.1j]), st.integers(1, 12)
 SPECIALS = st.sampled_from([1, 0, -0.0, np.inf, -np.nan])
 
 
 @settings(max_examples=500)
-@given(ANY_BLAS, TRANS, TRANS, FEW, FEW, FEW, FACTORS, FACTORS, INCREMENTS, SPECIALS)
+@given(ANY_BLAS, TRANS, TRANS, FEW | st.integers(1, 90), FEW, FEW | SIZES, FACTORS, FACTORS, INCREMENTS, SPECIALS)
 def test_tiny_products_have_the_librarys_bits(
     blas, trans_a, trans_b, m, n, k, alpha, beta, increment, special
 ):
@@ -91,8 +93,11 @@ def test_tiny_products_have_the_librarys_bits(
         a[0, 0] = c[-1, 0] = x[0] = special
         blas("gemm", trans_a, trans_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc)
         blas("gemv", trans_a, *a.shape, alpha, a, lda, x, increment, beta, y, 1)
+        square, lds = blas.matrix(m, m, 4)
+        uplo, trans = "U" if n % 2 else "L", "N" if trans_a in "Nn" else "T"
+        blas("syrk", uplo, trans, m, k, alpha, a, lda, beta, square, lds)
         dots = [blas.dot(conjugated, k, x, increment, b.base, 1) for conjugated in (False, True)]
-        return bits(c.base, y, *dots)
+        return bits(c.base, y, square.base, *dots)
 
     with isobit.using(backend="reference"):
         expected = compute()
@@ -123,9 +128,11 @@ def test_tiny_calls_stay_out_of_the_library_but_are_counted_and_traced(capfd):
     for routine, arguments in calls.items():
         blas(routine, *arguments)
     assert isobit.last_run().formula == "exp" and served() == before + len(calls)
-    with isobit.using(trace=True):
-        for routine, arguments in calls.items():
-            blas(routine, *arguments)
+    override = native.get_function("isobit_set_overrides")
+    override(Settings(trace=2))
+    for routine, arguments in calls.items():
+        blas(routine, *arguments)
+    override(None)
     assert re.findall(r"serving cblas_d(\w+)", capfd.readouterr().err) == list(calls)
     assert served() == before + 2 * len(calls)
 

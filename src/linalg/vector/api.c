@@ -69,18 +69,13 @@ isobit_status isobit_apply_vector(const isobit_vector_args *args) {
     if (!status && (used & RESULT)) status = check_scalar("result", own.result);
     if (status) return status;
     if (!(used & X)) own.x = (isobit_vector){0};
-    /* A norm tries plain squares first. As an operand, it shows whether their overflow lasted. */
-    const isobit_matrix length = {own.result, 1, 1, 1, 0};
-    const linalg_operand result = {"result", &length, 1, 1, WRITTEN, REALS, ISOBIT_PART_ALL};
     return isobit_call_linalg(&(linalg_call){.formula = ISOBIT_FORMULA_VECTOR,
                                              .precision = own.precision,
                                              .count = 1,
                                              .shape = {own.n},
                                              .work = (double)own.n,
                                              .solve_member = MEMBER_FUNCTIONS(isobit_vector_member),
-                                             .args = &own,
-                                             .operands = &result,
-                                             .operand_count = own.operation == ISOBIT_VECTOR_NORM});
+                                             .args = &own});
 }
 
 static isobit_status check_form(const isobit_matrix_vector_args *args) {

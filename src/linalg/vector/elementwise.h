@@ -27,10 +27,23 @@ typedef struct new_values {
     vec x, y;
 } new_values;
 
-INLINE vec load_lanes(const element *p, bool lone) {
-    if (!lone) return vload((const real *)p);
+/* One element in every place. */
+INLINE vec vrepeat(const element *p) {
+#if ISOBIT_IS_COMPLEX && !ISOBIT_IS_SCALAR && defined(__AVX512F__) && ISOBIT_REAL_BITS == 64
+    return _mm512_broadcast_f64x2(_mm_loadu_pd((const real *)p));
+#elif ISOBIT_IS_COMPLEX && ISOBIT_REAL_BITS == 64
+    const real *from[] = {(const real *)p, (const real *)p};
+    return vload_chunks(from, 0);
+#else
     if (PARTS == 1) return vsplat(real_part(*p));
-    return vzip_low(vsplat(real_part(*p)), vsplat(imaginary_part(*p)));
+    uint64_t bits = 0;
+    __builtin_memcpy(&bits, p, sizeof *p);
+    return (vec)((uint64_t __attribute__((vector_size(sizeof(vec))))){0} + bits);
+#endif
+}
+
+INLINE vec load_lanes(const element *p, bool lone) {
+    return lone ? vrepeat(p) : vload((const real *)p);
 }
 
 INLINE void store_lanes(element *p, vec v, bool lone) {

@@ -3,17 +3,17 @@
 
 #include "linalg/vector/elementwise.h"
 
-#define OUT_OF_LINE __attribute__((noinline)) static void
-
-OUT_OF_LINE copy(int64_t n, isobit_vector x, isobit_vector y) {
-    if (x.increment == 1 && y.increment == 1 && n > 4) {
-        memmove(y.data, x.data, n * sizeof(element));
+static void copy(int64_t n, isobit_vector x, isobit_vector y, void *unused) {
+    (void)unused;
+    if (x.increment == 1 && y.increment == 1) {
+        if (n) memmove(y.data, x.data, n * sizeof(element));
         return;
     }
     for (int64_t i = 0; i < n; i++) memmove(element_at(y, i), element_at(x, i), sizeof(element));
 }
 
-OUT_OF_LINE swap(int64_t n, isobit_vector x, isobit_vector y) {
+static void swap(int64_t n, isobit_vector x, isobit_vector y, void *unused) {
+    (void)unused;
     if (x.increment == 1 && y.increment == 1 && n > 4) {
         VARIANT(isobit_swap_vectors)(n, x.data, y.data);
         return;
@@ -25,23 +25,29 @@ OUT_OF_LINE swap(int64_t n, isobit_vector x, isobit_vector y) {
     }
 }
 
-OUT_OF_LINE scale(int64_t n, element alpha, isobit_vector y) {
-    if (alpha == 1) return;
-    run_pass((pass){SCALE, .a = vmultiplier(alpha), .y = y.data}, n, 1, y.increment);
+static void scale(int64_t n, isobit_vector x, isobit_vector y, void *factor) {
+    const element alpha = *(const element *)factor;
+    (void)x;
+    if (alpha != 1)
+        run_pass((pass){SCALE, .a = vmultiplier(alpha), .y = y.data}, n, 1, y.increment);
 }
 
-OUT_OF_LINE scale_by_real(int64_t n, real alpha, isobit_vector y) {
-    if (alpha == 1) return;
-    run_pass((pass){SCALE_BY_REAL, .a.re = vsplat(alpha), .y = y.data}, n, 1, y.increment);
+static void scale_by_real(int64_t n, isobit_vector x, isobit_vector y, void *factor) {
+    const real alpha = *(const real *)factor;
+    (void)x;
+    if (alpha != 1)
+        run_pass((pass){SCALE_BY_REAL, .a.re = vsplat(alpha), .y = y.data}, n, 1, y.increment);
 }
 
-OUT_OF_LINE add(int64_t n, element alpha, isobit_vector x, isobit_vector y) {
-    if (alpha == 0) return;
-    run_pass((pass){ADD, .a = vmultiplier(alpha), .x = x.data, .y = y.data}, n, x.increment,
-             y.increment);
+static void add(int64_t n, isobit_vector x, isobit_vector y, void *factor) {
+    const element alpha = *(const element *)factor;
+    if (alpha != 0)
+        run_pass((pass){ADD, .a = vmultiplier(alpha), .x = x.data, .y = y.data}, n, x.increment,
+                 y.increment);
 }
 
-OUT_OF_LINE transform(int64_t n, const real by[4], isobit_vector x, isobit_vector y) {
+static void transform(int64_t n, isobit_vector x, isobit_vector y, void *factors) {
+    const real *by = factors;
     multiplier top = {vsplat(by[0]), vsplat(by[1])}, bottom = {vsplat(by[2]), vsplat(by[3])};
     run_pass((pass){TRANSFORM, top, bottom, .x = x.data, .y = y.data}, n, x.increment, y.increment);
 }
@@ -52,28 +58,34 @@ void VARIANT(isobit_combine_vectors)(int64_t n, element alpha, isobit_vector x, 
     if (alpha == 0 && beta == 0) {
         for (int64_t i = 0; i < n; i++) *element_at(y, i) = 0;
     } else if (alpha == 0) {
-        scale(n, beta, y);
+        scale(n, x, y, &beta);
     } else if (beta == 0) {
         run_pass((pass){SCALED_COPY, a, .x = x.data, .y = y.data}, n, x.increment, y.increment);
     } else if (beta == 1) {
-        add(n, alpha, x, y);
+        add(n, x, y, &alpha);
     } else {
         run_pass((pass){COMBINE, a, b, .x = x.data, .y = y.data}, n, x.increment, y.increment);
     }
 }
 
-void VARIANT(isobit_operate_on_vectors)(const isobit_vector_args *args) {
-    const element *alpha = args->alpha, *beta = args->beta;
-    switch (args->operation) {
-    case ISOBIT_VECTOR_COPY: copy(args->n, args->x, args->y); break;
-    case ISOBIT_VECTOR_SWAP: swap(args->n, args->x, args->y); break;
-    case ISOBIT_VECTOR_SCALE: scale(args->n, *alpha, args->y); break;
-    case ISOBIT_VECTOR_SCALE_BY_REAL: scale_by_real(args->n, *(const real *)alpha, args->y); break;
-    case ISOBIT_VECTOR_ADD: add(args->n, *alpha, args->x, args->y); break;
-    case ISOBIT_VECTOR_COMBINE:
-        VARIANT(isobit_combine_vectors)(args->n, *alpha, args->x, *beta, args->y);
-        break;
-    case ISOBIT_VECTOR_TRANSFORM: transform(args->n, args->alpha, args->x, args->y); break;
-    default: VARIANT(isobit_reduce_vector)(args);
-    }
+static void combine(int64_t n, isobit_vector x, isobit_vector y, void *factors) {
+    const void *const *both = factors;
+    VARIANT(isobit_combine_vectors)(n, *(const element *)both[0], x, *(const element *)both[1], y);
+}
+
+const vector_operations *VARIANT(isobit_vector_operations)(void) {
+    static const vector_operations all = {{
+        [ISOBIT_VECTOR_COPY] = copy,
+        [ISOBIT_VECTOR_SWAP] = swap,
+        [ISOBIT_VECTOR_SCALE] = scale,
+        [ISOBIT_VECTOR_SCALE_BY_REAL] = scale_by_real,
+        [ISOBIT_VECTOR_ADD] = add,
+        [ISOBIT_VECTOR_COMBINE] = combine,
+        [ISOBIT_VECTOR_TRANSFORM] = transform,
+        [ISOBIT_VECTOR_NORM] = VARIANT(isobit_store_norm),
+        [ISOBIT_VECTOR_SUM_OF_MAGNITUDES] = VARIANT(isobit_store_sum_of_magnitudes),
+        [ISOBIT_VECTOR_LARGEST_INDEX] = VARIANT(isobit_store_largest_index),
+        [ISOBIT_VECTOR_WIDE_DOT] = VARIANT(isobit_store_wide_dot),
+    }};
+    return &all;
 }

@@ -25,7 +25,7 @@ static void operate_on_piece(linalg_run *run, const void *given, int64_t task) {
     piece.n = isobit_min(job->length, piece.n - first);
     if (piece.x.data) piece.x.data = element_at(piece.x, first);
     piece.y.data = element_at(piece.y, first);
-    KERNEL(run, isobit_operate_on_vectors)(&piece);
+    operate_on_vectors(KERNEL(run, isobit_vector_operations)(), &piece);
     advance(run, piece.n);
 }
 
@@ -34,7 +34,7 @@ void COMPOSITE(isobit_vector_member)(linalg_run *run, const void *given, int64_t
     const isobit_vector_args *args = given;
     (void)member;
     if (!may_be_shared(args->operation) || args->n == 0) {
-        KERNEL(run, isobit_operate_on_vectors)(args);
+        operate_on_vectors(KERNEL(run, isobit_vector_operations)(), args);
         return;
     }
     const bool in_order =

@@ -11,10 +11,11 @@ static inline element *element_at(isobit_vector v, int64_t i) {
     return (element *)v.data + i * v.increment;
 }
 
-DECLARE_KERNEL(void, isobit_operate_on_vectors, const isobit_vector_args *args);
+DECLARE_KERNEL(const vector_operations *, isobit_vector_operations, void);
 
-/* Those of its operations that have a result. */
-DECLARE_KERNEL(void, isobit_reduce_vector, const isobit_vector_args *args);
+/* Those of them that have a result. */
+vector_operation_fn VARIANT(isobit_store_norm), VARIANT(isobit_store_sum_of_magnitudes),
+    VARIANT(isobit_store_largest_index), VARIANT(isobit_store_wide_dot);
 
 /* y = alpha x + beta y, as ISOBIT_VECTOR_COMBINE. */
 DECLARE_KERNEL(void, isobit_combine_vectors, int64_t n, element alpha, isobit_vector x,

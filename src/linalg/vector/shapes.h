@@ -8,6 +8,24 @@
 /* Up to this order, a Hermitian product is summed in one piece. It fixes bits. */
 enum { ONE_PIECE_ORDER = 256 };
 
+/* An operation on vectors, with all its arguments in registers. */
+typedef void vector_operation_fn(int64_t n, isobit_vector x, isobit_vector y, void *other);
+
+/* A variant's, by their members. */
+typedef struct vector_operations {
+    vector_operation_fn *of[ISOBIT_VECTOR_WIDE_DOT + 1];
+} vector_operations;
+
+/* `other` is the result, or alpha, or for a combination `both` of its factors. */
+static inline void operate_on_vectors(const vector_operations *kernels,
+                                      const isobit_vector_args *args) {
+    const void *both[] = {args->alpha, args->beta};
+    void *other = args->operation == ISOBIT_VECTOR_COMBINE ? (void *)both
+                  : args->operation >= ISOBIT_VECTOR_NORM  ? args->result
+                                                           : (void *)args->alpha;
+    kernels->of[args->operation](args->n, args->x, args->y, other);
+}
+
 /* Among threads. Those that only move data are not, since BLAS's callers shift a vector with them.
  */
 static inline bool may_be_shared(isobit_vector_operation operation) {

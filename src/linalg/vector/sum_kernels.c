@@ -3,6 +3,7 @@
 
 #include "linalg/vector/elementwise.h"
 #include "numerics/vector/bits.h"
+#include "runtime/float_mode.h"
 
 /* These fix bits. A sum is cut into blocks, and the blocks are added pairwise. One sum alone is
  * spread over several lines, to hide the latency. */
@@ -201,7 +202,7 @@ int64_t VARIANT(isobit_largest_index)(int64_t n, const element *x) {
 
 INLINE int64_t largest_index_from_1(int64_t n, isobit_vector x) {
     if (n == 0) return 0;
-    if (x.increment == 1 && n > 8) return VARIANT(isobit_largest_index)(n, x.data) + 1;
+    if (x.increment == 1 && n > 4) return VARIANT(isobit_largest_index)(n, x.data) + 1;
     int64_t at = 0;
     real largest = taxicab_modulus(*element_at(x, 0));
     for (int64_t i = 1; i < n; i++) {
@@ -212,7 +213,7 @@ INLINE int64_t largest_index_from_1(int64_t n, isobit_vector x) {
 }
 
 /* The products are exact. Term i goes to chain i % 16, and the chains are added in order. */
-__attribute__((noinline)) static double wide_dot(int64_t n, isobit_vector x, isobit_vector y) {
+INLINE double wide_dot(int64_t n, isobit_vector x, isobit_vector y) {
     enum { CHAINS = 16, WIDTH = 2 };
     typedef float narrow __attribute__((vector_size(WIDTH * sizeof(float))));
     typedef double wide __attribute__((vector_size(WIDTH * sizeof(double))));
@@ -238,16 +239,50 @@ __attribute__((noinline)) static double wide_dot(int64_t n, isobit_vector x, iso
     return isnan(total) ? ISOBIT_NAN_F64 : total;
 }
 
-void VARIANT(isobit_reduce_vector)(const isobit_vector_args *args) {
-    if (args->operation == ISOBIT_VECTOR_NORM) {
-        *(real *)args->result = real_canonical(norm(args->n, args->x));
-    } else if (args->operation == ISOBIT_VECTOR_SUM_OF_MAGNITUDES) {
-        *(real *)args->result = real_canonical(sum_parts(args->n, args->x, MAGNITUDES));
-    } else if (args->operation == ISOBIT_VECTOR_LARGEST_INDEX) {
-        int64_t index = largest_index_from_1(args->n, args->x);
-        memcpy(args->result, &index, sizeof index);
-    } else if (ELEMENT_TYPE == ISOBIT_F32) {
-        double sum = wide_dot(args->n, args->x, args->y);
-        memcpy(args->result, &sum, sizeof sum);
+/* Whether no square of a part can overflow or underflow, nor a sum of one block of them. */
+INLINE bool has_plain_squares(int64_t n, const element *x) {
+    const vmask least = (vmask)vsplat(BY_PRECISION(0x1p-51F, 0x1p-485));
+    const vmask most = (vmask)vsplat(BY_PRECISION(0x1p56F, 0x1p504));
+    vmask wild = (vmask)vzero();
+    for (int64_t i = 0; i < n; i += PER_VECTOR) {
+        const vmask size = (vmask)vabs(vload_elements(x + i, n - i));
+        wild |= (size > most) | ((size < least) & (size > 0));
     }
+    return !lane_bits(wild);
+}
+
+/* Plain squares may overflow or underflow where the length does not, so those flags are taken back.
+ */
+__attribute__((noinline)) static real norm_with_own_flags(int64_t n, isobit_vector x) {
+    const isobit_float_mode mode = isobit_enter_float_mode();
+    volatile real length = real_canonical(norm(n, x)); /* computed before the flags are read */
+    const uint32_t raised = isobit_leave_float_mode(mode);
+    if (isinf(length)) isobit_raise_exceptions(raised & FE_OVERFLOW);
+    return length;
+}
+
+void VARIANT(isobit_store_norm)(int64_t n, isobit_vector x, isobit_vector y, void *result) {
+    (void)y;
+    if (n <= 4 * PER_LINE && x.increment == 1 && has_plain_squares(n, x.data))
+        *(real *)result = real_sqrt(sum_parts_of_block(n, x.data, SQUARES, 1));
+    else
+        *(real *)result = norm_with_own_flags(n, x);
+}
+
+void VARIANT(isobit_store_sum_of_magnitudes)(int64_t n, isobit_vector x, isobit_vector y,
+                                             void *result) {
+    (void)y;
+    *(real *)result = real_canonical(sum_parts(n, x, MAGNITUDES));
+}
+
+void VARIANT(isobit_store_largest_index)(int64_t n, isobit_vector x, isobit_vector y,
+                                         void *result) {
+    const int64_t index = largest_index_from_1(n, x);
+    (void)y;
+    memcpy(result, &index, sizeof index);
+}
+
+void VARIANT(isobit_store_wide_dot)(int64_t n, isobit_vector x, isobit_vector y, void *result) {
+    const double sum = ELEMENT_TYPE == ISOBIT_F32 ? wide_dot(n, x, y) : 0;
+    memcpy(result, &sum, sizeof sum);
 }
