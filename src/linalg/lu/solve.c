@@ -25,10 +25,10 @@ static void interchange_columns(linalg_run *run, matrix x, const int64_t *pivots
 static bool is_identity(linalg_run *run, matrix b) {
     if (b.rows != b.columns) return false;
     for (int64_t j = 0; j < b.columns; j++)
-        if (AT(b, j, j) != 1 || largest_part(run, BLOCK(b, 0, j, j, 1), ISOBIT_PART_ALL) != 0 ||
-            largest_part(run, BLOCK(b, j + 1, j, b.rows - j - 1, 1), ISOBIT_PART_ALL) != 0)
-            return false;
-    return true;
+        if (AT(b, j, j) != 1) return false;
+    const int64_t off = b.rows - 1;
+    return largest_part(run, BLOCK(b, 1, 0, off, off), ISOBIT_PART_LOWER) == 0 &&
+           largest_part(run, BLOCK(b, 0, 1, off, off), ISOBIT_PART_UPPER) == 0;
 }
 
 /* L^-1 is a triangle, which takes a third of the work of a solution. */

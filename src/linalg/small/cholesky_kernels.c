@@ -22,28 +22,52 @@ INLINE void subtract_terms(int vectors, matrix l, int64_t top, int64_t j) {
     }
 }
 
-/* The lanes above the diagonal in a column's first vector are kept zero. */
-static int64_t factor_columns(matrix l, real *diagonal) {
-    for (int64_t j = 0; j < l.columns; j++) {
-        const int64_t first = j / PER_VECTOR * PER_VECTOR;
-        int64_t top = first;
-        for (; top + GROUP * PER_VECTOR <= l.leading; top += GROUP * PER_VECTOR)
-            subtract_terms(GROUP, l, top, j);
-        UNROLL(vectors, GROUP) {
-            if (vectors && l.leading - top == vectors * PER_VECTOR)
-                subtract_terms((int)vectors, l, top, j);
-        }
-        const real square = diagonal[j] = real_part(AT(l, j, j));
-        if (!(square > 0)) return j + 1;
-        const vec root = vsplat(diagonal[j] = real_sqrt(square));
-        const vmask below = vlane_numbers() >= vsplat((real)((j + 1 - first) * PARTS));
-        real *column = (real *)COLUMN(l, j);
-        vstore(column + first * PARTS,
-               vselect(below, vload(column + first * PARTS), vzero()) / root);
-        for (int64_t i = first * PARTS + LANES; i < l.leading * PARTS; i += LANES)
-            vstore(column + i, vload(column + i) / root);
+INLINE void update_column(matrix l, int64_t top, int64_t j) {
+    for (; top + GROUP * PER_VECTOR <= l.leading; top += GROUP * PER_VECTOR)
+        subtract_terms(GROUP, l, top, j);
+    UNROLL(vectors, GROUP) {
+        if (vectors && l.leading - top == vectors * PER_VECTOR)
+            subtract_terms((int)vectors, l, top, j);
     }
-    return 0;
+}
+
+/* It also adds each quotient's square to its row's, with the roundings of subtract_terms. */
+INLINE void divide_vector(vec rest, real root, element *at, element *squares) {
+    const vec l = rest / vsplat(root);
+    vec sum = vfma(l, l, vload((real *)squares));
+    if (PARTS == 2) sum = vfma(vswap_pairs(l), vswap_pairs(l), sum);
+    vstore((real *)at, l);
+    vstore((real *)squares, sum);
+}
+
+/* All else waits for the roots, so they have a path of their own in scalars. The lanes above the
+ * diagonal in a column's first vector are kept zero. */
+static int64_t factor_columns(matrix l, real *diagonal) {
+    _Alignas(vec) element squares[CHOLESKY_LEAF];
+    for (int64_t i = 0; i < l.leading; i += PER_VECTOR) vstore((real *)(squares + i), vzero());
+    real square = real_part(AT(l, 0, 0));
+    for (int64_t j = 0;; j++) {
+        diagonal[j] = square;
+        if (!(square > 0)) return j + 1;
+        const real root = diagonal[j] = real_sqrt(square);
+        if (j + 1 == l.columns) return 0;
+        const int64_t top = (j + 1) / PER_VECTOR * PER_VECTOR;
+        update_column(l, top, j);
+        element *column = COLUMN(l, j);
+        const element next = over_real(column[j + 1], root);
+        square = real_part(AT(l, j + 1, j + 1)) -
+                 real_part(add_element_product(squares[j + 1], conjugate(next), next));
+        const vmask below = vlane_numbers() >= vsplat((real)((j + 1 - top) * PARTS));
+        divide_vector(vselect(below, vload((real *)(column + top)), vzero()), root, column + top,
+                      squares + top);
+        for (int64_t i = top + PER_VECTOR; i < l.leading; i += PER_VECTOR)
+            divide_vector(vload((real *)(column + i)), root, column + i, squares + i);
+    }
+}
+
+INLINE void copy_elements(int64_t count, const element *from, element *to) {
+    for (int64_t i = 0; i < count; i += PER_VECTOR)
+        vstore_elements(to + i, vload_elements(from + i, count - i), count - i);
 }
 
 /* U^T is the lower factor of the transpose, so nothing needs conjugating. */
@@ -55,8 +79,7 @@ static void copy_in(isobit_part part, matrix a, matrix l) {
         if (part == ISOBIT_PART_UPPER)
             for (int64_t i = j; i < n; i++) AT(l, i, j) = AT(a, j, i);
         else
-            for (int64_t i = j; i < n; i += PER_VECTOR)
-                vstore_elements(&AT(l, i, j), vload_elements(&AT(a, i, j), n - i), n - i);
+            copy_elements(n - j, &AT(a, j, j), &AT(l, j, j));
     }
 }
 
@@ -66,8 +89,7 @@ static void copy_out(isobit_part part, matrix l, int64_t columns, matrix a) {
         if (part == ISOBIT_PART_UPPER)
             for (int64_t i = j + 1; i < n; i++) AT(a, j, i) = AT(l, i, j);
         else
-            for (int64_t i = j + 1; i < n; i += PER_VECTOR)
-                vstore_elements(&AT(a, i, j), vload_elements(&AT(l, i, j), n - i), n - i);
+            copy_elements(n - j - 1, &AT(l, j + 1, j), &AT(a, j + 1, j));
     }
 }
 

@@ -6,6 +6,9 @@
 
 #define MOST_VECTORS (2 * LINE_VECTORS)
 
+/* The orders of geometry, which come in the longest stacks, have code without loops. */
+#define IS_SPECIAL(n, order) (PARTS == 1 && !ISOBIT_IS_SCALAR && (n) == (order))
+
 typedef union small_column {
     vec vectors[MOST_VECTORS];
     element elements[SMALL_ORDER];
@@ -125,6 +128,8 @@ INLINE int64_t factor(int vectors, matrix a, int64_t *pivots) {
 }
 
 int64_t VARIANT(isobit_factor_small_lu)(const matrix *a, int64_t *pivots) {
+    if (IS_SPECIAL(a->rows, 3)) return factor(LINE_VECTORS, BLOCK(*a, 0, 0, 3, 3), pivots);
+    if (IS_SPECIAL(a->rows, 4)) return factor(LINE_VECTORS, BLOCK(*a, 0, 0, 4, 4), pivots);
     if (a->rows <= PER_LINE) return factor(LINE_VECTORS, *a, pivots);
     return factor(MOST_VECTORS, *a, pivots);
 }
@@ -147,6 +152,32 @@ INLINE void solve_one(matrix lu, const int64_t *pivots, element *x) {
         for (int64_t k = n - 1; k > i + 1; k--) sum = add_element_product(sum, AT(lu, i, k), x[k]);
         sum = add_element_product(sum, AT(lu, i, i + 1), latest);
         x[i] = latest = quotient(x[i] - sum, AT(lu, i, i));
+    }
+}
+
+INLINE void solve_in_registers(int n, matrix lu, const int64_t *pivots, matrix b) {
+    int64_t row_at[4] = {0, 1, 2, 3}, from[4];
+    UNROLL(i, n) {
+        from[i] = row_at[pivots[i] - 1];
+        row_at[pivots[i] - 1] = row_at[i];
+    }
+    for (int64_t j = 0; j < b.columns; j++) {
+        element x[4];
+        UNROLL(i, n) {
+            element sum = 0;
+            UNROLL(k, i) {
+                sum = add_element_product(sum, AT(lu, i, k), x[k]);
+            }
+            x[i] = AT(b, from[i], j) - sum;
+        }
+        UNROLL(done, n) {
+            const int64_t i = n - 1 - done;
+            element sum = 0;
+            UNROLL(k, done) {
+                sum = add_element_product(sum, AT(lu, i, n - 1 - k), x[n - 1 - k]);
+            }
+            AT(b, i, j) = x[i] = quotient(x[i] - sum, AT(lu, i, i));
+        }
     }
 }
 
@@ -191,7 +222,11 @@ INLINE void solve_several(int vectors, matrix lu, const int64_t *pivots, matrix 
 }
 
 void VARIANT(isobit_solve_small_lu)(const matrix *factors, const int64_t *pivots, const matrix *b) {
-    if (b->columns == 1)
+    if (IS_SPECIAL(factors->rows, 3))
+        solve_in_registers(3, *factors, pivots, *b);
+    else if (IS_SPECIAL(factors->rows, 4))
+        solve_in_registers(4, *factors, pivots, *b);
+    else if (b->columns == 1)
         solve_one(*factors, pivots, b->data);
     else if (b->columns <= PER_LINE)
         solve_several(LINE_VECTORS, *factors, pivots, *b);
