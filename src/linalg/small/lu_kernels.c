@@ -7,6 +7,7 @@
 #define MOST_VECTORS (2 * LINE_VECTORS)
 
 /* The orders of geometry, which come in the longest stacks, have code without loops. */
+#define MOST_SPECIAL 4
 #define IS_SPECIAL(n, order) (PARTS == 1 && !ISOBIT_IS_SCALAR && (n) == (order))
 
 typedef union small_column {
@@ -127,11 +128,50 @@ INLINE int64_t factor(int vectors, matrix a, int64_t *pivots) {
     return first_zero;
 }
 
-int64_t VARIANT(isobit_factor_small_lu)(const matrix *a, int64_t *pivots) {
-    if (IS_SPECIAL(a->rows, 3)) return factor(LINE_VECTORS, BLOCK(*a, 0, 0, 3, 3), pivots);
-    if (IS_SPECIAL(a->rows, 4)) return factor(LINE_VECTORS, BLOCK(*a, 0, 0, 4, 4), pivots);
+__attribute__((noinline)) static int64_t factor_in_vectors(const matrix *a, int64_t *pivots) {
     if (a->rows <= PER_LINE) return factor(LINE_VECTORS, *a, pivots);
     return factor(MOST_VECTORS, *a, pivots);
+}
+
+/* The same steps without a vector, whose load would wait for the caller's stores to retire. So the
+ * next call can start before this one ends. */
+INLINE int64_t factor_in_scalars(int n, matrix a, int64_t *pivots) {
+    int64_t first_zero = 0;
+    UNROLL(k, n) {
+        int64_t chosen = k;
+        real largest = real_greater(taxicab_modulus(AT(a, k, k)), 0);
+        UNROLL(i, n) {
+            if (i <= k) continue;
+            const real size = taxicab_modulus(AT(a, i, k));
+            chosen += (i - chosen) & -(int64_t)(size > largest);
+            largest = real_greater(size, largest);
+        }
+        pivots[k] = chosen + 1;
+        element rows[MOST_SPECIAL][MOST_SPECIAL];
+        UNROLL(i, n) {
+            const int64_t from = i == k ? chosen : i + ((k - i) & -(int64_t)(i == chosen));
+            UNROLL(j, n) {
+                if (i >= k) rows[i][j] = AT(a, from, j);
+            }
+        }
+        const bool is_zero = __builtin_expect(rows[k][k] == 0, false);
+        if (is_zero && !first_zero) first_zero = k + 1;
+        UNROLL(i, n) {
+            if (i > k && !is_zero) rows[i][k] = quotient(rows[i][k], rows[k][k]);
+            UNROLL(j, n) {
+                if (i > k && j > k)
+                    rows[i][j] = add_element_product(rows[i][j], rows[k][j], -rows[i][k]);
+                if (i >= k) AT(a, i, j) = rows[i][j];
+            }
+        }
+    }
+    return first_zero;
+}
+
+int64_t VARIANT(isobit_factor_small_lu)(const matrix *a, int64_t *pivots) {
+    if (IS_SPECIAL(a->rows, 3)) return factor_in_scalars(3, *a, pivots);
+    if (IS_SPECIAL(a->rows, 4)) return factor_in_scalars(4, *a, pivots);
+    return factor_in_vectors(a, pivots);
 }
 
 /* The latest unknown, which all else waits for, stays in a register. */
@@ -156,13 +196,13 @@ INLINE void solve_one(matrix lu, const int64_t *pivots, element *x) {
 }
 
 INLINE void solve_in_registers(int n, matrix lu, const int64_t *pivots, matrix b) {
-    int64_t row_at[4] = {0, 1, 2, 3}, from[4];
+    int64_t row_at[MOST_SPECIAL] = {0, 1, 2, 3}, from[MOST_SPECIAL];
     UNROLL(i, n) {
         from[i] = row_at[pivots[i] - 1];
         row_at[pivots[i] - 1] = row_at[i];
     }
     for (int64_t j = 0; j < b.columns; j++) {
-        element x[4];
+        element x[MOST_SPECIAL];
         UNROLL(i, n) {
             element sum = 0;
             UNROLL(k, i) {
