@@ -4,15 +4,16 @@
 #include "linalg/small/small.h"
 #include "numerics/unroll.h"
 
-#define LEAF (48 / PARTS) /* these two and panel_width decide the bits */
+#define LEAF (48 / PARTS) /* these three and panel_width decide the bits */
 #define BLOCK_MULTIPLE 16
+#define MOST_RECURSIVE 256
 
 #define SWAPPED_TOGETHER 4 /* columns */
-#define COLUMNS_MULTIPLE 32
-#define WORK_PER_THREAD (4e5 / (PARTS * PARTS))
+#define LEAST_SHARE 32
+#define WORK_PER_THREAD (1e6 / (PARTS * PARTS))
 
 static int64_t panel_width(int64_t steps) {
-    return steps < 400 ? 32 : steps < 800 ? 64 : 128;
+    return steps < 1000 ? 64 : steps < 3000 ? 128 : 256;
 }
 
 INLINE void interchange_in(int columns, element *a, int64_t leading, const int64_t *pivots,
@@ -100,7 +101,7 @@ static void share_step(linalg_run *run, lu_step *step) {
     const double work = (double)step->a.rows * (double)later * (double)step->width;
     const int64_t threads = useful_threads(run, work, WORK_PER_THREAD);
     step->first_share = later;
-    if (threads == 1 || later < step->next_width + COLUMNS_MULTIPLE) {
+    if (threads == 1 || later < step->next_width + LEAST_SHARE) {
         run_step(run, step, 0);
         return;
     }
@@ -129,13 +130,13 @@ static void factor_by_panels(linalg_run *run, matrix a, int64_t *pivots) {
         for (int64_t j = 0; j < step.width; j++) pivots[top + j] += top;
     }
     run_tasks(run, catch_up, &(lu_step){a, pivots, .width = width}, (steps - 1) / width,
-              useful_threads(run, (double)steps * (double)steps * 16, WORK_PER_THREAD));
+              useful_threads(run, (double)steps * (double)steps * 24, WORK_PER_THREAD));
 }
 
 int64_t factor_lu(linalg_run *run, matrix a, int64_t *pivots) {
     const int64_t steps = isobit_min(a.rows, a.columns);
     if (steps == 0) return 0;
-    if (steps > 128) {
+    if (steps > MOST_RECURSIVE) {
         factor_by_panels(run, a, pivots);
     } else {
         const matrix left = BLOCK(a, 0, 0, a.rows, steps);
