@@ -118,6 +118,15 @@ def test_backward_errors(dtype, kind, pivoted):
     check_no_worse_than_openblas(error, dtype)
 
 
+@pytest.mark.parametrize("n", [40, 120])
+def test_the_backward_error_of_nearly_parallel_columns(dtype, n):
+    def error(lapack, seed):
+        a = random_matrix((n, 3), dtype, seed) @ random_matrix((3, n), dtype, 9 + seed)
+        return backward_error(lapack, a)
+
+    check_no_worse_than_openblas(error, dtype)
+
+
 def test_pivoting_takes_the_longest_column_after_the_fixed_ones(dtype):
     for m, n in SHAPES:
         a, marks = hard_matrix("graded", (m, n), dtype), np.zeros(n, np.int32)

@@ -3,6 +3,8 @@
 #define WORK_PER_THREAD 1.5e5
 
 enum {
+    PIECE = 16, /* rows; this and the next decide bits */
+    PIECEWISE_ROWS = 160,
     COPIED_ROWS = 128, /* of a V that is copied whole, which saves two products */
     MOST_VECTORS = 256 /* of C in one task, which bounds the workspace */
 };
@@ -11,6 +13,17 @@ block_reflector take_block(linalg_run *run, int64_t length, int64_t count) {
     int64_t rows = isobit_min(length, isobit_max(count, COPIED_ROWS));
     return (block_reflector){.top = take_matrix(run, rows, count),
                              .t = take_matrix(run, count, count)};
+}
+
+/* The terms of a nearly dependent column all have one sign, and a long chain of them loses digits
+ * that a single reflector's lanes keep. So short columns are summed in pieces. */
+void add_projections(linalg_run *run, matrix v, matrix c, element beta, matrix w) {
+    const int64_t piece = v.rows <= PIECEWISE_ROWS ? PIECE : v.rows;
+    for (int64_t i = 0; i < v.rows; i += piece, beta = 1) {
+        const int64_t rows = isobit_min(piece, v.rows - i);
+        multiply(run, 1, BLOCK(v, i, 0, rows, v.columns), ISOBIT_ADJOINT,
+                 BLOCK(c, i, 0, rows, c.columns), ISOBIT_AS_IS, beta, w);
+    }
 }
 
 void join_factors(linalg_run *run, matrix t) {
@@ -44,7 +57,7 @@ void load_block(linalg_run *run, matrix v, const element *tau, block_reflector *
     for (int64_t j = 0; j < count; j++)
         copy_matrix(run, BLOCK(v, j + 1, j, copied - j - 1, 1), ISOBIT_AS_IS,
                     BLOCK(top, j + 1, j, copied - j - 1, 1));
-    multiply(run, 1, top, ISOBIT_ADJOINT, top, ISOBIT_AS_IS, 0, t);
+    add_projections(run, top, top, 0, t);
     multiply_part(run, count > 32 ? ISOBIT_PART_UPPER : ISOBIT_PART_ALL, 1, rest, ISOBIT_ADJOINT,
                   rest, ISOBIT_AS_IS, 1, t);
     for (int64_t j = 0; j < count; j++) set_diagonal_matrix(BLOCK(t, j, j, count - j, 1), 0);
@@ -56,8 +69,8 @@ static void apply_on_left(linalg_run *run, isobit_reading read_t, const block_re
     matrix upper = BLOCK(c, 0, 0, q->top.rows, c.columns);
     matrix lower = BLOCK(c, q->top.rows, 0, q->rest.rows, c.columns);
     matrix w = take_matrix(run, q->t.rows, c.columns), tw = take_matrix(run, w.rows, w.columns);
-    multiply(run, 1, q->top, ISOBIT_ADJOINT, upper, ISOBIT_AS_IS, 0, w);
-    if (lower.rows) multiply(run, 1, q->rest, ISOBIT_ADJOINT, lower, ISOBIT_AS_IS, 1, w);
+    add_projections(run, q->top, upper, 0, w);
+    add_projections(run, q->rest, lower, 1, w);
     multiply(run, 1, q->t, read_t, w, ISOBIT_AS_IS, 0, tw);
     multiply(run, -1, q->top, ISOBIT_AS_IS, tw, ISOBIT_AS_IS, 1, upper);
     multiply(run, -1, q->rest, ISOBIT_AS_IS, tw, ISOBIT_AS_IS, 1, lower);

@@ -47,6 +47,10 @@ typedef struct look_ahead {
 void share_block(linalg_run *run, isobit_side side, bool adjoint, const block_reflector *block,
                  matrix c, const look_ahead *ahead);
 
+/* W = V^H C + beta W, if V has any rows. */
+#define add_projections COMPOSITE(isobit_add_projections)
+void add_projections(linalg_run *run, matrix v, matrix c, element beta, matrix w);
+
 /* Where T's two diagonal blocks are split for the next function. */
 static inline int64_t first_half(int64_t width) {
     return (width + QR_LEAF) / (2 * QR_LEAF) * QR_LEAF;

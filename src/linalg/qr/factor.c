@@ -48,8 +48,8 @@ static void factor_halves(linalg_run *run, const panel *p, bool needs_t) {
     set_diagonal_matrix(corner, 0);
     factor_halves(run, &right, needs_t);
     if (!needs_t) return;
-    multiply(run, 1, BLOCK(p->a, first, 0, right.a.rows, first), ISOBIT_ADJOINT, right.a,
-             ISOBIT_AS_IS, 0, BLOCK(p->t, 0, first, first, second));
+    add_projections(run, BLOCK(p->a, first, 0, right.a.rows, first), right.a, 0,
+                    BLOCK(p->t, 0, first, first, second));
     join_factors(run, p->t);
 }
 

@@ -8,7 +8,7 @@
 #define MOST_SQUARES (REAL_LARGEST / 4)
 
 enum {
-    GROUP = 4,           /* columns that share each load of a vector */
+    GROUP = 4,            /* columns that share each load of a vector */
     SHORT = 8 / PARTS + 1 /* up to this length one scalar chain is fastest; it decides bits */
 };
 
@@ -17,7 +17,8 @@ INLINE element reflect_onto_axis(int64_t n, element *x, real squares) {
     element alpha = x[0];
     real beta = -with_sign_of(real_sqrt(squares), real_part(alpha));
     element pivot = alpha - beta;
-    element factor = PARTS == 1 ? over(1, pivot) : over_real(conjugate(pivot), squared_modulus(pivot));
+    element factor =
+        PARTS == 1 ? over(1, pivot) : over_real(conjugate(pivot), squared_modulus(pivot));
     if (n <= SHORT)
         for (int64_t i = 1; i < n; i++) x[i] = times(factor, x[i]);
     else
