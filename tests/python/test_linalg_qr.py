@@ -147,7 +147,7 @@ def test_of_columns_that_tie_the_first_is_the_pivot(dtype):
 
 
 def test_systems_of_full_rank_have_lapacks_solutions_and_factors(dtype):
-    for shape, trans in itertools.product(SHAPES, ("N", adjoint_letter(dtype))):
+    for shape, trans in itertools.product([*SHAPES, (270, 400)], ("N", adjoint_letter(dtype))):
         a = random_matrix(shape, dtype) + 9 * np.eye(*shape, dtype=dtype)
         b = random_matrix((shape[trans != "N"], 9), dtype, 1)
         (info, *own), (_, *peer) = solve(ours, trans, a, b), solve(openblas, trans, a, b)

@@ -1,6 +1,7 @@
-/* Systems of full rank, by the QR factorization of A or its adjoint, whichever is tall. */
+/* Systems of full rank, by the QR factorization of a tall A, or the LQ of a wide one. */
 #include "linalg/qr/qr.h"
 #include "linalg/qr/reflectors.h"
+#include "linalg/qr/rows.h"
 #include "linalg/triangular/triangular.h"
 
 /* Brings a matrix near either end of the range to its middle, and returns the factor. */
@@ -19,20 +20,32 @@ static void unscale_solution(linalg_run *run, matrix x, real a_scale, real b_sca
     if (b_scale != 1) scale_matrix(run, x, ISOBIT_PART_ALL, 1 / b_scale);
 }
 
-/* Solves with `tall`, or for the shortest solution with its adjoint. Returns `info`. */
-static int64_t solve_with_tall(linalg_run *run, matrix tall, bool shortest, matrix b) {
-    const int64_t k = tall.columns;
+static isobit_part triangle_of(matrix a) {
+    return a.rows < a.columns ? ISOBIT_PART_LOWER : ISOBIT_PART_UPPER;
+}
+
+static void apply_q(linalg_run *run, bool adjoint, matrix a, const element *tau, matrix b) {
+    if (a.rows < a.columns)
+        apply_row_reflectors(run, adjoint, a, tau, b);
+    else
+        apply_reflectors(run, ISOBIT_LEFT, adjoint, a, tau, b);
+}
+
+/* Returns `info`. */
+static int64_t factor_and_solve(linalg_run *run, matrix a, isobit_reading reading, matrix b) {
+    const bool is_wide = a.rows < a.columns, shortest = is_wide != (reading == ISOBIT_ADJOINT);
+    const int64_t k = isobit_min(a.rows, a.columns);
     element *tau = TAKE(run, element, k);
-    factor_qr(run, tall, tau);
+    (is_wide ? factor_lq : factor_qr)(run, a, tau);
     for (int64_t i = 0; i < k; i++)
-        if (AT(tall, i, i) == 0) return i + 1;
-    const triangle r = {BLOCK(tall, 0, 0, k, k), ISOBIT_PART_UPPER,
-                        shortest ? ISOBIT_ADJOINT : ISOBIT_AS_IS, false};
-    if (!shortest) apply_reflectors(run, ISOBIT_LEFT, true, tall, tau, b);
-    solve_triangular(run, ISOBIT_LEFT, r, BLOCK(b, 0, 0, k, b.columns));
+        if (AT(a, i, i) == 0) return i + 1;
+    if (!shortest) apply_q(run, true, a, tau, b);
+    solve_triangular(run, ISOBIT_LEFT,
+                     (triangle){BLOCK(a, 0, 0, k, k), triangle_of(a), reading, false},
+                     BLOCK(b, 0, 0, k, b.columns));
     if (!shortest) return 0;
     set_diagonal_matrix(BLOCK(b, k, 0, b.rows - k, b.columns), 0);
-    apply_reflectors(run, ISOBIT_LEFT, false, tall, tau, b);
+    apply_q(run, false, a, tau, b);
     return 0;
 }
 
@@ -45,18 +58,15 @@ void COMPOSITE(isobit_qr_solve_member)(linalg_run *run, const void *given, int64
         set_diagonal_matrix(b, 0);
         return;
     }
-    const bool is_wide = a.rows < a.columns, adjoint = args->reading == ISOBIT_ADJOINT;
+    const bool adjoint = args->reading == ISOBIT_ADJOINT;
     const int64_t equations = adjoint ? a.columns : a.rows, unknowns = adjoint ? a.rows : a.columns;
-    const matrix tall = is_wide ? take_matrix(run, a.columns, a.rows) : a;
     const matrix given_b = BLOCK(b, 0, 0, equations, b.columns);
     const real a_scale = scale_if_extreme(run, a, largest);
     const real b_scale =
         scale_if_extreme(run, given_b, largest_part(run, given_b, ISOBIT_PART_ALL));
 
-    if (is_wide) copy_matrix(run, a, ISOBIT_ADJOINT, tall);
-    args->info[member] = solve_with_tall(run, tall, is_wide != adjoint, b);
-    if (a_scale != 1) scale_matrix(run, tall, ISOBIT_PART_UPPER, 1 / a_scale);
-    if (is_wide) copy_matrix(run, tall, ISOBIT_ADJOINT, a);
+    args->info[member] = factor_and_solve(run, a, args->reading, b);
+    if (a_scale != 1) scale_matrix(run, a, triangle_of(a), 1 / a_scale);
 
     const int64_t solved = args->info[member] ? 0 : unknowns;
     unscale_solution(run, BLOCK(b, 0, 0, solved, b.columns), a_scale, b_scale);

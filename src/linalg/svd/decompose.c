@@ -1,7 +1,7 @@
 /* The SVD of a member. A wide matrix is decomposed through its adjoint. */
+#include "linalg/qr/rows.h"
 #include "linalg/svd/operands.h"
 #include "linalg/svd/reduction.h"
-#include "linalg/svd/rows.h"
 #include "linalg/vectors.h"
 
 #define ELEMENTS_PER_THREAD 4e3
@@ -100,7 +100,7 @@ static bool decompose_adjoint(linalg_run *run, matrix a, real *s, matrix u, matr
     const int64_t m = a.rows, n = a.columns;
     const bool any_vectors = u.data || vh.data, is_full = vh.rows == n;
     if (!any_vectors && m > LQ_PANEL) /* which spares the room for A^H */
-        return decompose_directly(run, factor_lq(run, a, TAKE(run, element, m), false), s, u, vh);
+        return decompose_directly(run, reduce_to_l(run, a, TAKE(run, element, m), false), s, u, vh);
     const matrix turned = turned_room(run, vh, n, m);
     copy_matrix(run, a, ISOBIT_ADJOINT, turned);
     const matrix v = is_full || !any_vectors ? vh : turned_room(run, a, n, m);

@@ -2,9 +2,9 @@
  * rank. If that is full, substitution solves it; otherwise the bidiagonal's own vectors do. */
 #include <string.h>
 
+#include "linalg/qr/rows.h"
 #include "linalg/svd/operands.h"
 #include "linalg/svd/reduction.h"
-#include "linalg/svd/rows.h"
 
 /* C = B^-1 C */
 static void substitute(linalg_run *run, bidiagonal b, matrix c) {
@@ -76,10 +76,10 @@ static int64_t solve_tall(linalg_run *run, matrix a, double cutoff, real *values
 static int64_t solve_wide(linalg_run *run, matrix a, double cutoff, real *values, matrix c) {
     const int64_t m = a.rows;
     element *tau = TAKE(run, element, m);
-    const int64_t rank =
-        solve_tall(run, factor_lq(run, a, tau, true), cutoff, values, BLOCK(c, 0, 0, m, c.columns));
+    const int64_t rank = solve_tall(run, reduce_to_l(run, a, tau, true), cutoff, values,
+                                    BLOCK(c, 0, 0, m, c.columns));
     set_diagonal_matrix(BLOCK(c, m, 0, c.rows - m, c.columns), 0);
-    apply_row_reflectors(run, a, tau, c);
+    apply_row_reflectors(run, false, a, tau, c);
     return rank;
 }
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "linalg/qr/reflectors.h"
-#include "linalg/svd/rows.h"
+#include "linalg/qr/rows.h"
 #include "linalg/vectors.h"
 
 /* These fix the bits. */
@@ -205,6 +205,6 @@ void form_left_complement(linalg_run *run, const bidiagonal_form *form, matrix c
 
 void apply_right_factor(linalg_run *run, const bidiagonal_form *form, matrix c) {
     const int64_t order = form->a.columns - 1;
-    apply_row_reflectors(run, BLOCK(form->a, 0, 1, order, order), form->right_tau,
+    apply_row_reflectors(run, false, BLOCK(form->a, 0, 1, order, order), form->right_tau,
                          BLOCK(c, 1, 0, order, c.columns));
 }

@@ -1,10 +1,10 @@
-#include "linalg/svd/rows.h"
+#include "linalg/qr/rows.h"
 
 #include "linalg/qr/reflectors.h"
 
 enum { APPLIED_ROWS = 256 }; /* that are turned into columns at once */
 
-matrix factor_lq(linalg_run *run, matrix a, element *tau, bool keeps_q) {
+void factor_lq(linalg_run *run, matrix a, element *tau) {
     const int64_t m = a.rows;
     const workspace_mark mark = run->workspace;
     const matrix room = take_matrix(run, a.columns, isobit_min(m, LQ_PANEL));
@@ -19,22 +19,29 @@ matrix factor_lq(linalg_run *run, matrix a, element *tau, bool keeps_q) {
                          BLOCK(a, first + count, first, m - first - count, length));
     }
     release(run, mark);
+}
+
+matrix reduce_to_l(linalg_run *run, matrix a, element *tau, bool keeps_q) {
+    const int64_t m = a.rows;
+    factor_lq(run, a, tau);
     const matrix stored = BLOCK(a, 0, 0, m, m), l = keeps_q ? take_matrix(run, m, m) : stored;
     if (keeps_q) copy_matrix(run, stored, ISOBIT_AS_IS, l);
     for (int64_t j = 1; j < m; j++) set_diagonal_matrix(BLOCK(l, 0, j, j, 1), 0);
     return l;
 }
 
-void apply_row_reflectors(linalg_run *run, matrix rows, const element *tau, matrix c) {
+void apply_row_reflectors(linalg_run *run, bool adjoint, matrix rows, const element *tau,
+                          matrix c) {
     if (rows.rows == 0) return;
     const workspace_mark mark = run->workspace;
     const matrix room = take_matrix(run, rows.columns, isobit_min(rows.rows, APPLIED_ROWS));
-    for (int64_t first = (rows.rows - 1) / APPLIED_ROWS * APPLIED_ROWS; first >= 0;
-         first -= APPLIED_ROWS) {
+    const int64_t last = (rows.rows - 1) / APPLIED_ROWS * APPLIED_ROWS;
+    for (int64_t done = 0; done <= last; done += APPLIED_ROWS) {
+        const int64_t first = adjoint ? done : last - done;
         const int64_t count = isobit_min(APPLIED_ROWS, rows.rows - first);
         const matrix v = BLOCK(room, 0, 0, rows.columns - first, count);
         copy_matrix(run, BLOCK(rows, first, first, count, v.rows), ISOBIT_ADJOINT, v);
-        apply_reflectors(run, ISOBIT_LEFT, false, v, tau + first,
+        apply_reflectors(run, ISOBIT_LEFT, adjoint, v, tau + first,
                          BLOCK(c, first, 0, v.rows, c.columns));
     }
     release(run, mark);
