@@ -63,8 +63,8 @@ isobit_status isobit_check_reading(isobit_reading reading);
 isobit_status isobit_check_side(isobit_side side);
 
 /* Whether an optional operand is there. */
-static inline bool is_given(const isobit_matrix *matrix) {
-    return matrix->data || matrix->rows || matrix->columns;
+static inline bool is_given(const isobit_matrix *operand) {
+    return operand->data || operand->rows || operand->columns;
 }
 
 #endif

@@ -84,7 +84,7 @@ typedef real element;
 #define PARTS 1
 
 static inline real real_part(element x) { return x; }
-static inline real imaginary_part(element x) { return (void)x, 0; }
+static inline real imaginary_part(element x) { return (void)x, (real)0; }
 static inline element make_element(real re, real im) { return (void)im, re; }
 static inline element times(element a, element b) { return a * b; }
 static inline element over(element a, element b) { return a / b; }
