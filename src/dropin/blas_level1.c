@@ -6,8 +6,9 @@
 /* clang-format off */
 #define X_READ    (IN, x), (INT, incx)
 #define X_AND_Y   (OUT, x), (INT, incx), (OUT, y), (INT, incy)
+#define COPY_ROUTINE(ROUTINE)                                                                      \
+    ROUTINE(copy, BOTH, ALL(scopy, dcopy, ccopy, zcopy), VOID, (INT, n), X_AND_Y)
 #define LEVEL_1_ROUTINES(ROUTINE)                                                                  \
-    ROUTINE(copy, BOTH, ALL(scopy, dcopy, ccopy, zcopy), VOID, (INT, n), X_AND_Y)                  \
     ROUTINE(swap, BOTH, ALL(sswap, dswap, cswap, zswap), VOID, (INT, n), X_AND_Y)                  \
     ROUTINE(scal, BOTH, ALL(sscal, dscal, cscal, zscal), VOID,                                     \
             (INT, n), (SCALAR, alpha), (OUT, x), (INT, incx))                                      \
@@ -32,6 +33,19 @@
 /* clang-format on */
 
 BLAS_EXPORT(LEVEL_1_ROUTINES)
+
+/* numpy.linalg copies each column of each member of a stack, in and out. That needs no float mode,
+ * so the symbol goes straight to its kernel. */
+#undef BLAS_SHORTCUT
+#define BLAS_SHORTCUT(stem, member, type, ...)                                                     \
+    const blas_copy_args call = {BLAS_EACH(__VA_ARGS__)};                                          \
+    if ((uint64_t)call.n < ALWAYS_ONE_THREAD && (call.incx | call.incy) >= 0 && goes_directly()) { \
+        blas_direct[member].vector.of[ISOBIT_VECTOR_COPY](                                         \
+            call.n, (isobit_vector){call.x, call.incx}, (isobit_vector){call.y, call.incy}, NULL); \
+        return;                                                                                    \
+    }
+
+BLAS_EXPORT(COPY_ROUTINE)
 
 /* It takes its arguments as a vector_operation_fn does. */
 __attribute__((noinline)) static void serve_in_library(const blas_caller *caller,

@@ -9,7 +9,13 @@ static void copy(int64_t n, isobit_vector x, isobit_vector y, void *unused) {
         if (n) memmove(y.data, x.data, n * sizeof(element));
         return;
     }
-    for (int64_t i = 0; i < n; i++) memmove(element_at(y, i), element_at(x, i), sizeof(element));
+    int64_t i = 0;
+    for (; i + 4 <= n; i += 4) {
+        UNROLL(k, 4) {
+            memmove(element_at(y, i + k), element_at(x, i + k), sizeof(element));
+        }
+    }
+    for (; i < n; i++) memmove(element_at(y, i), element_at(x, i), sizeof(element));
 }
 
 static void swap(int64_t n, isobit_vector x, isobit_vector y, void *unused) {
