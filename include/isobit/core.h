@@ -89,7 +89,8 @@ typedef enum isobit_formula {
     ISOBIT_FORMULA_LEAST_SQUARES = 39,
     ISOBIT_FORMULA_EIGH = 40,
     ISOBIT_FORMULA_SVD = 41,
-    ISOBIT_FORMULA_EIG = 42
+    ISOBIT_FORMULA_EIG = 42,
+    ISOBIT_FORMULA_ROUNDED = 43
 } isobit_formula;
 
 /* How a formula is called. */

@@ -15,6 +15,7 @@
 #include <isobit/linear.h>
 #include <isobit/maps.h>
 #include <isobit/quant.h>
+#include <isobit/rounded.h>
 #include <isobit/settings.h>
 #include <isobit/topology.h>
 #include <isobit/wave.h>

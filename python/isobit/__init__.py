@@ -7,7 +7,7 @@ import builtins as _builtins
 import sys as _sys
 from typing import Any
 
-from isobit import _imports, _maps, cuda, gguf, graph, native, quant, topology, wave
+from isobit import _imports, _maps, cuda, gguf, graph, native, quant, rounded, topology, wave
 from isobit._dense import Packed, matmul, pack
 from isobit._errors import BackendError, LibraryError
 from isobit._images import (
@@ -64,6 +64,7 @@ __all__ = [
     "pack",
     "progress",
     "quant",
+    "rounded",
     "topology",
     "using",
     "wave",

@@ -7,6 +7,7 @@
 #include "linalg/formulas.h"
 #include "maps/maps.h"
 #include "quant/formulas.h"
+#include "rounded/formulas.h"
 #include "topology/formulas.h"
 #include "wave/formulas.h"
 #include "window/formulas.h"
@@ -20,7 +21,8 @@
     ISOBIT_WINDOW_FORMULAS(X) \
     ISOBIT_TOPOLOGY_FORMULAS(X) \
     ISOBIT_WAVE_FORMULAS(X) \
-    ISOBIT_LINALG_FORMULAS(X)
+    ISOBIT_LINALG_FORMULAS(X) \
+    ISOBIT_ROUNDED_FORMULAS(X)
 /* clang-format on */
 
 #define ISOBIT_ALL_FORMULAS(X) ISOBIT_TUNED_FORMULAS(X) ISOBIT_GRAPH_FORMULAS(X)

@@ -1,6 +1,5 @@
 /* The entry points of maps. */
-#include "maps/maps.h"
-#include "runtime/array.h"
+#include "maps/operands.h"
 #include "runtime/dispatch.h"
 
 static bool is_the_same(const isobit_checked_array *x, const isobit_checked_array *y) {
@@ -9,14 +8,14 @@ static bool is_the_same(const isobit_checked_array *x, const isobit_checked_arra
     return same;
 }
 
-/* y comes first, and then the inputs, which get its shape. */
-static isobit_status check_arrays(const char *const *names, const isobit_array *const *given,
-                                  int count, isobit_checked_array *arrays, isobit_place *place) {
+isobit_status isobit_check_operands(uint32_t types, const char *const *names,
+                                    const isobit_array *const *given, int count,
+                                    isobit_checked_array *arrays, isobit_place *place) {
     isobit_extent extents[MAP_ARRAYS];
     isobit_checked_array *y = &arrays[MAP_Y];
     isobit_status status = ISOBIT_OK;
     for (int i = count - 1; i >= 0 && !status; i--)
-        status = isobit_check_array(names[i], given[i], &arrays[i]);
+        status = isobit_check_array_of(types, names[i], given[i], &arrays[i]);
     if (!status) status = isobit_check_output(y);
     for (int i = MAP_X; i < count && !status; i++) {
         status = isobit_check_accumulators(&arrays[i], y);
@@ -30,8 +29,7 @@ static isobit_status check_arrays(const char *const *names, const isobit_array *
     return isobit_check_extents(extents, count, 1, place);
 }
 
-/* Elements are taken in the order of y's memory. Gives whether a kernel needs the layouts. */
-static bool lay_out(const isobit_checked_array *arrays, int count, isobit_strided *operands) {
+bool isobit_lay_out(const isobit_checked_array *arrays, int count, isobit_strided *operands) {
     int32_t order[ISOBIT_ARRAY_MAX_RANK];
     const isobit_checked_array *y = &arrays[MAP_Y];
     isobit_order_axes(y, order);
@@ -63,10 +61,11 @@ static isobit_status map(isobit_formula formula, const char *const *names,
     isobit_checked_array arrays[MAP_ARRAYS];
     isobit_strided operands[MAP_ARRAYS];
     isobit_place place = ISOBIT_ON_HOST;
-    isobit_status status = check_arrays(names, given, count, arrays, &place);
+    isobit_status status =
+        isobit_check_operands(ISOBIT_ANY_REAL_TYPE, names, given, count, arrays, &place);
     if (status) return status;
 
-    place.strided = lay_out(arrays, count, operands);
+    place.strided = isobit_lay_out(arrays, count, operands);
     isobit_map_call call = {.formula = formula,
                             .precision = isobit_type_of(arrays[MAP_Y].type)->accumulator,
                             .count = arrays[MAP_Y].count,

@@ -24,9 +24,7 @@ static isobit_status measure(isobit_checked_array *array, const int64_t *strides
     return ISOBIT_OK;
 }
 
-static isobit_status check_description(const char *name, const isobit_array *own) {
-    const uint32_t taken =
-        ISOBIT_TYPE_SET(ISOBIT_REAL_TYPES) | ISOBIT_BIT(ISOBIT_F16) | ISOBIT_BIT(ISOBIT_BF16);
+static isobit_status check_description(uint32_t taken, const char *name, const isobit_array *own) {
     if (!isobit_type_is_in(own->precision, taken)) {
         isobit_refuse_type(own->precision, taken);
         return ISOBIT_ERROR_ARGUMENT;
@@ -41,11 +39,11 @@ static isobit_status check_description(const char *name, const isobit_array *own
     return status ? status : isobit_require_host("a list of strides", own->strides);
 }
 
-isobit_status isobit_check_array(const char *name, const isobit_array *given,
-                                 isobit_checked_array *array) {
+isobit_status isobit_check_array_of(uint32_t taken, const char *name, const isobit_array *given,
+                                    isobit_checked_array *array) {
     isobit_array own;
     isobit_status status = isobit_import_struct(&own, sizeof own, given);
-    if (!status) status = check_description(name, &own);
+    if (!status) status = check_description(taken, name, &own);
     if (!status) status = isobit_count_elements(name, own.shape, own.rank, &array->count);
     if (status) return status;
     array->extent = (isobit_extent){name, own.data, 0};

@@ -16,9 +16,17 @@ typedef struct isobit_checked_array {
     int64_t steps[ISOBIT_ARRAY_MAX_RANK]; /* in bytes; 0 on an axis of length 1, and if empty */
 } isobit_checked_array;
 
-/* Takes any real type. */
-isobit_status isobit_check_array(const char *name, const isobit_array *given,
-                                 isobit_checked_array *array);
+#define ISOBIT_ANY_REAL_TYPE                                                                       \
+    (ISOBIT_TYPE_SET(ISOBIT_REAL_TYPES) | ISOBIT_BIT(ISOBIT_F16) | ISOBIT_BIT(ISOBIT_BF16))
+
+/* Takes the types in the set `taken`. */
+isobit_status isobit_check_array_of(uint32_t taken, const char *name, const isobit_array *given,
+                                    isobit_checked_array *array);
+
+static inline isobit_status isobit_check_array(const char *name, const isobit_array *given,
+                                               isobit_checked_array *array) {
+    return isobit_check_array_of(ISOBIT_ANY_REAL_TYPE, name, given, array);
+}
 
 /* Refuses an output that may overlap itself. */
 isobit_status isobit_check_output(const isobit_checked_array *array);

@@ -16,7 +16,7 @@ LAYERS = [
     {"include"},
     {"numerics"},
     {"runtime"},
-    {"dense", "linalg", "maps", "window", "quant", "attention", "topology", "wave"},
+    {"dense", "linalg", "maps", "rounded", "window", "quant", "attention", "topology", "wave"},
     {"io"},
     {"graph", "model"},
     {"backends"},
