@@ -6,8 +6,8 @@
 #include <isobit/eigh.h>
 #include <isobit/matrix.h>
 #include <isobit/qr.h>
-#include <isobit/svd.h>
 #include <isobit/solve.h>
+#include <isobit/svd.h>
 #include <isobit/symmetric.h>
 #include <isobit/vector.h>
 

@@ -7,7 +7,19 @@ import builtins as _builtins
 import sys as _sys
 from typing import Any
 
-from isobit import _imports, _maps, cuda, gguf, graph, native, quant, rounded, topology, wave
+from isobit import (
+    _imports,
+    _maps,
+    cuda,
+    gguf,
+    graph,
+    linalg,
+    native,
+    quant,
+    rounded,
+    topology,
+    wave,
+)
 from isobit._dense import Packed, matmul, pack
 from isobit._errors import BackendError, LibraryError
 from isobit._images import (
@@ -57,6 +69,7 @@ __all__ = [
     "graph",
     "hardware",
     "last_run",
+    "linalg",
     "matmul",
     "max_pool2d",
     "mean_pool2d",

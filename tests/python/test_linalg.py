@@ -13,6 +13,8 @@ from support import COMMAND, run
 
 import isobit
 from isobit import linalg
+from isobit._abi.solve import LuArgs
+from isobit.linalg import _stacks
 
 BATCHES = [(), (1,), (2, 3), (0,)]
 pytestmark = pytest.mark.skipif(np.__version__ < "2", reason="the functions are NumPy 2's")
@@ -84,7 +86,8 @@ def test_rectangles(dtype):
         for mode in "reduced", "complete", "r", "raw":
             check_like_numpy("qr", a, mode)
         check_like_numpy("svdvals", a)
-        check_like_numpy("pinv", a)
+        if dtype in TYPES or a.size:  # NumPy's inverse of no integers has integers
+            check_like_numpy("pinv", a)
         if 0 not in shape:
             check_like_numpy("matrix_rank", a)
             check_like_numpy("matrix_rank", a, 7.5)
@@ -109,8 +112,8 @@ def test_eigenproblems(dtype):
             assert_close(v * values[..., None, :], matrix @ v)
             assert bits(linalg.eigvals(matrix)) == bits(values)
         for triangle, half in ("L", np.tril(hermitian)), ("u", np.triu(hermitian)):
-            check_like_numpy("eigvalsh", half, triangle)
             values, v = check_like_numpy("eigh", half, triangle, compare=False)
+            assert bits(check_like_numpy("eigvalsh", half, triangle)) == bits(values)
             assert_close(v * values[..., None, :], hermitian @ v)
         u, s, vh = check_like_numpy("svd", hermitian, hermitian=True, compare=False)
         assert_close(u * s[..., None, :] @ vh, hermitian)
@@ -263,3 +266,10 @@ def test_a_long_call_reports_progress_and_stops_on_ctrl_c(name):
     with pytest.raises(KeyboardInterrupt), slowly, isobit.progress(watch):
         getattr(linalg, name)(a)
     assert 0 < shares[0] <= shares[1] < 1
+
+
+def test_the_library_refuses_an_output_that_is_another_operand():
+    a = _stacks.by_columns(np.eye(3), np.dtype(np.float64))
+    fields = {"pivots": _stacks.vectors(np.empty(3, np.int64)), "b": _stacks.matrices(a)}
+    with pytest.raises(ValueError, match="A and B overlap"):
+        _stacks.solve_stack("isobit_lu", LuArgs, a, **fields)

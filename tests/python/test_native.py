@@ -44,7 +44,8 @@ def ctype(declaration):
     value = mirror(base) if base in STRUCTS else SCALARS.get(base)
     if stars and base == "char":
         return ctypes.c_char_p
-    if stars and base in ("void", "float", "double", *HANDLES):
+    is_array = base in ("float", "double") or declaration.endswith("int64_t *info")
+    if stars and (is_array or base in ("void", *HANDLES)):
         value, stars = ctypes.c_void_p, stars - 1
     length = re.search(r"\[(\d+)\]", declaration)
     return ctypes.POINTER(value) if stars else value * int(length[1]) if length else value
@@ -81,10 +82,11 @@ def test_enums_have_the_headers_values():
     values = {name: int(value) for name, value in re.findall(r"ISOBIT_(\w+) = (\d+)", HEADERS)}
     for enum in IntEnum.__subclasses__():
         if enum.__module__.startswith(_abi.__name__):
-            special = {"Status": "", "GgufType": "GGUF_"}
+            special = {"GgufType": "GGUF_", "Eigenproblem": "EIGEN_"}
+            special |= dict.fromkeys(["Status", "Reading", "Side"], "")
             words = re.sub("(?<=.)(?=[A-Z])", "_", enum.__name__).upper()
             prefix = special.get(enum.__name__, f"{words}_")
-            assert all(values[prefix + member.name] == member for member in enum)
+            assert [values.get(prefix + member.name) for member in enum] == list(enum), enum
     for names in _abi.core.Names:
         prefix = "" if names is _abi.core.Names.PRECISION else f"{names.name}_"
         for value, name in native.members(names).items():

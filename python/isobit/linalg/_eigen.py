@@ -88,5 +88,5 @@ def eigh(a: ArrayLike, UPLO: str = "L") -> EighResult:
 
 
 def eigvalsh(a: ArrayLike, UPLO: str = "L") -> HostArray:
-    """The eigenvalues of `eigh`, by a faster method: their last digits may differ."""
+    """The eigenvalues of `eigh`, bit for bit."""
     return _of_hermitian(a, UPLO, with_vectors=False)[0]
