@@ -72,11 +72,35 @@ static isobit_status check_operand(const linalg_call *call, const linalg_operand
     return ISOBIT_OK;
 }
 
+/* The formulas behind BLAS. The rest are factorizations, and their solutions. */
+static bool is_basic(isobit_formula formula) {
+    return formula == ISOBIT_FORMULA_VECTOR || formula == ISOBIT_FORMULA_MATRIX_VECTOR ||
+           formula == ISOBIT_FORMULA_STRUCTURED_PRODUCT || formula == ISOBIT_FORMULA_TRIANGULAR;
+}
+
+static bool has_elements(const linalg_operand *operand) {
+    return operand->matrix->rows && operand->matrix->columns;
+}
+
+/* Blocks of one matrix interleave, and their unread triangles may meet. So the overlap that is
+ * refused is the sure one: two operands that start at one address. */
+static isobit_status check_distinct(const linalg_call *call) {
+    for (const linalg_operand *a = call->operands; a < call->operands + call->operand_count; a++)
+        for (const linalg_operand *b = call->operands; b < a; b++) {
+            if (a->matrix->data != b->matrix->data || !has_elements(a) || !has_elements(b))
+                continue;
+            if (!((a->use | b->use) & WRITTEN)) continue;
+            if (b == call->operands && (a->use & MAY_REPLACE_FIRST)) continue;
+            return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "%s and %s overlap", b->name, a->name);
+        }
+    return ISOBIT_OK;
+}
+
 /* The factorizations scale and test their operands, which raises flags that mean nothing. A call
  * without operands checks its own, and its kernels raise no flag in padding. */
 __attribute__((noinline)) static void withhold_exceptions(const linalg_call *call,
                                                           uint32_t raised) {
-    if (call->formula > ISOBIT_FORMULA_TRIANGULAR) return;
+    if (!is_basic(call->formula)) return;
     if (!call->operand_count) isobit_withhold_exceptions(raised);
     for (int i = 0; i < call->operand_count; i++) {
         const linalg_operand *operand = &call->operands[i];
@@ -97,6 +121,7 @@ isobit_status isobit_call_linalg(const linalg_call *call) {
     for (int i = 0; i < call->operand_count && !status; i++)
         if (!is_plainly_valid(call, &call->operands[i]))
             status = check_operand(call, &call->operands[i]);
+    if (!status && call->count && !is_basic(call->formula)) status = check_distinct(call);
     if (status) return status;
     if (call->has_info && call->count && !call->info)
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "info is a null pointer");

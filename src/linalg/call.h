@@ -23,13 +23,13 @@ static inline int64_t content_bytes(isobit_precision precision, operand_content 
                                 : 2 * part;
 }
 
-enum { READ = 0, WRITTEN = 1, OPTIONAL = 2 };
+enum { READ = 0, WRITTEN = 1, OPTIONAL = 2, MAY_REPLACE_FIRST = 4 };
 
 typedef struct linalg_operand {
     const char *name;
     const isobit_matrix *matrix;
     int64_t rows, columns; /* that it must have */
-    unsigned use;          /* READ or WRITTEN, and perhaps OPTIONAL */
+    unsigned use;          /* READ or WRITTEN, and any of the other two */
     operand_content content;
     isobit_part part; /* that is written, and so scanned for NaNs */
 } linalg_operand;

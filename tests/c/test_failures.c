@@ -178,6 +178,35 @@ static void plans_survive_each_failure_and_then_allocate_nothing(void) {
     allocations_left = INT32_MAX;
 }
 
+enum { ORDER = 420 }; /* whose workspace is more than a thread keeps */
+static double symmetric[ORDER * ORDER], values[ORDER], vectors[ORDER * ORDER];
+
+static isobit_status decompose(void) {
+    int64_t info = 0;
+    return isobit_eigh(&(isobit_eigh_args){
+        sizeof(isobit_eigh_args), ISOBIT_F64, .triangle = ISOBIT_PART_LOWER, .count = 1,
+        .a = {symmetric, ORDER, ORDER, ORDER}, .values = {values, ORDER, 1},
+        .vectors = {vectors, ORDER, ORDER, ORDER}, .info = &info});
+}
+
+/* Fails each allocation in turn. Under ASan, this also shows that the workspace is freed. */
+static void a_factorization_without_workspace_says_so(void) {
+    static double expected[ORDER * ORDER];
+    for (int i = 0; i < ORDER * ORDER; i++) symmetric[i] = (double)random_between(-99, 99);
+    use(ISOBIT_BACKEND_AUTO, ISOBIT_ISA_AUTO, 3);
+    CHECK_OK(decompose());
+    memcpy(expected, vectors, sizeof vectors);
+    int allowed = 0;
+    for (isobit_status status = ISOBIT_ERROR_WORKSPACE; status; allowed++) {
+        memset(vectors, 0, sizeof vectors);
+        allocations_left = allowed;
+        status = decompose();
+        allocations_left = INT32_MAX;
+        if (status) CHECK_FAILS(status, ISOBIT_ERROR_WORKSPACE, "no memory");
+    }
+    CHECK(allowed > 1 && memcmp(expected, vectors, sizeof vectors) == 0);
+}
+
 static void *call_without_any_memory(void *unused) {
     float x = 0, y = 0;
     isobit_settings overrides = {.struct_size = sizeof overrides, .threads = 1};
@@ -202,4 +231,5 @@ TEST_MAIN(TEST(a_call_with_a_workspace_allocates_nothing),
           TEST(the_pool_starts_lazily_with_the_threads_it_can_get),
           TEST(without_workspace_a_call_goes_down_the_chain),
           TEST(a_named_backend_without_workspace_leaves_c), TEST(copies_that_fail_are_refusals),
+          TEST(a_factorization_without_workspace_says_so),
           TEST(plans_survive_each_failure_and_then_allocate_nothing))

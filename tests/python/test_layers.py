@@ -107,6 +107,16 @@ def test_the_layers_go_one_way():
     assert not faults(by_name + by_symbol), "\n".join(faults(by_name + by_symbol))
 
 
+@pytest.mark.usefixtures("_binutils")
+def test_linear_algebra_takes_no_rounding_from_the_system():
+    """libm's functions, and the compiler's complex product and quotient, differ between systems."""
+    objects = [it for it in (BUILD / "src").rglob("*.o") if "linalg" in it.parts]
+    needed = set(run("nm", "-u", "-j", *objects).stdout.split())
+    inexact = r"_*((mul|div)[sd]c3|c?(abs|hypot|exp|log|pow|a?(sin|cos|tan)h?)[\dmp]*f?|csqrtf?)"
+    assert len(objects) > 100 and any("memcpy" in name for name in needed)
+    assert not [name for name in needed if re.fullmatch(inexact, name)]
+
+
 CALLS = "void g(void); void f(void) { g(); }"
 DEFINES = "void g(void) {}"
 

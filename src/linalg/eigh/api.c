@@ -43,7 +43,8 @@ isobit_status isobit_eigh(const isobit_eigh_args *given) {
                                   {"values", &args.values, k, 1, WRITTEN, .content = REALS}};
     int count = 2;
     if (is_given(&args.vectors))
-        operands[count++] = (linalg_operand){"vectors", &args.vectors, n, k, .use = WRITTEN};
+        operands[count++] =
+            (linalg_operand){"vectors", &args.vectors, n, k, .use = WRITTEN | MAY_REPLACE_FIRST};
     if (args.problem != ISOBIT_EIGEN_STANDARD)
         operands[count++] = (linalg_operand){"B", &args.b, n, n, WRITTEN, .part = args.triangle};
     if (is_given(&args.found))

@@ -23,11 +23,12 @@ isobit_status isobit_svd(const isobit_svd_args *given) {
     isobit_status status = isobit_import_struct(&args, sizeof args, given);
     if (status) return status;
     const int64_t m = args.a.rows, n = args.a.columns, k = isobit_min(m, n);
-    const linalg_operand operands[] = {
-        {"A", &args.a, m, n, .use = WRITTEN},
-        {"S", &args.s, k, 1, WRITTEN, .content = REALS},
-        {"U", &args.u, m, args.u.columns == m ? m : k, .use = WRITTEN | OPTIONAL},
-        {"Vh", &args.vh, args.vh.rows == n ? n : k, n, .use = WRITTEN | OPTIONAL}};
+    const linalg_operand operands[] = {{"A", &args.a, m, n, .use = WRITTEN},
+                                       {"S", &args.s, k, 1, WRITTEN, .content = REALS},
+                                       {"U", &args.u, m, args.u.columns == m ? m : k,
+                                        .use = WRITTEN | OPTIONAL | MAY_REPLACE_FIRST},
+                                       {"Vh", &args.vh, args.vh.rows == n ? n : k, n,
+                                        .use = WRITTEN | OPTIONAL | MAY_REPLACE_FIRST}};
     const double work = values_work(m, n) +
                         vectors_work((double)m, (double)args.u.columns, (double)k) +
                         vectors_work((double)n, (double)args.vh.rows, (double)k);
