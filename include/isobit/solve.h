@@ -107,6 +107,9 @@ typedef struct isobit_condition_args {
     isobit_matrix a;
     isobit_matrix norm;       /* 1 x 1 real: of the matrix that was factored; not for a triangle */
     isobit_matrix reciprocal; /* 1 x 1 real */
+    /* Optional, n x 1: the x of 1-norm 1 with the shortest A x that was found, and so nearly a null
+     * vector if A is nearly singular. For LU, A is the product of L and U. */
+    isobit_matrix witness;
 } isobit_condition_args;
 
 /* Estimates the reciprocal of the condition number in the 1-norm, as gecon, pocon and trcon. It is

@@ -100,10 +100,14 @@ static bool estimate(const blas_caller *caller, isobit_condition_args args, cons
     return lapack_end(caller, &service, isobit_condition(&args), 0, info);
 }
 
-/* As in LAPACK 3.12, a norm that is not finite sets `info` without xerbla, and so does a NaN. */
+/* As in LAPACK 3.12, a norm that is not finite sets `info` without xerbla, and so does a NaN.
+ * LAPACK's latdf, behind tgsyl, reads a near null vector from the second n elements of `work`. */
 void blas_gecon(const blas_caller *caller, blas_gecon_args *call) {
-    const isobit_condition_args args = {
-        .factors = ISOBIT_FACTORS_LU, .reading = reading_for(call->norm), .a = A_OF(call)};
+    char *witness = (char *)call->work + call->n * isobit_element_size(caller->precision);
+    const isobit_condition_args args = {.factors = ISOBIT_FACTORS_LU,
+                                        .reading = reading_for(call->norm),
+                                        .a = A_OF(call),
+                                        .witness = blas_matrix(witness, call->n, 1, call->n)};
     const double norm = load_part(caller, call->anorm);
     int bad = is_norm_letter(call->norm) ? check_square(args.a, 2) : 1;
     if (!lapack_accept(caller, bad == VALID && norm < 0 ? 5 : bad, call->info) ||

@@ -9,8 +9,9 @@ typedef struct estimator {
     const void *factors;
     int64_t n;
     element *x, *signs;
-    real scale;      /* of every right-hand side, and so of the estimate */
-    bool overflowed; /* or met a NaN */
+    element *witness; /* optional */
+    real scale;       /* of every right-hand side, and so of the estimate */
+    bool overflowed;  /* or met a NaN */
 } estimator;
 
 /* Solves for x, and gives the solution's 1-norm. */
@@ -45,10 +46,16 @@ static int64_t steepest_column(const estimator *e) {
     return best;
 }
 
+static void keep_witness(estimator *e, real size) {
+    if (!e->witness || e->overflowed || size == 0) return;
+    for (int64_t i = 0; i < e->n; i++) e->witness[i] = over_real(e->x[i], size);
+}
+
 /* Climbs from the mean of the inverse's columns to the column where the gradient points. */
 static real climb(estimator *e) {
     for (int64_t i = 0; i < e->n; i++) e->x[i] = e->scale / (real)e->n, e->signs[i] = 0;
     real estimate = solve_and_measure(e, false);
+    keep_witness(e, estimate);
     int64_t column = 0;
     for (int tried = 0; tried < MOST_COLUMNS && e->n > 1 && !e->overflowed; tried++) {
         if (!take_signs(e)) break;
@@ -60,6 +67,7 @@ static real climb(estimator *e) {
         real found = solve_and_measure(e, false);
         if (found <= estimate) break;
         estimate = found;
+        keep_witness(e, found);
     }
     return estimate;
 }
@@ -71,19 +79,23 @@ static real estimate_at_scale(estimator *e, real scale) {
     if (e->n == 1 || e->overflowed) return estimate;
     for (int64_t i = 0; i < e->n; i++)
         e->x[i] = (i % 2 ? -scale : scale) * (1 + (real)i / (real)(e->n - 1));
-    return real_greater(solve_and_measure(e, false) / ((real)1.5 * (real)e->n), estimate);
+    const real size = solve_and_measure(e, false), last = size / ((real)1.5 * (real)e->n);
+    if (last > estimate) keep_witness(e, size);
+    return real_greater(last, estimate);
 }
 
 /* With right-hand sides of size s, a solution lies between s / norm and that times the condition
  * number, and its terms are `norm` times as large. The first scale centres those in the range of
  * the type. The second is the least that keeps them clear of underflow. */
 real reciprocal_condition(linalg_run *run, int64_t n, real norm, column_solver *solve,
-                          const void *factors) {
+                          const void *factors, element *witness) {
+    for (int64_t i = 0; witness && i < n; i++) witness[i] = 1 / (real)n;
     if (n == 0) return 1;
     if (isnan(norm)) return norm;
     if (norm <= 0 || norm > REAL_LARGEST) return 0;
     const workspace_mark mark = run->workspace;
-    estimator e = {run, solve, factors, n, TAKE(run, element, n), TAKE(run, element, n), 0, false};
+    estimator e = {run,     solve, factors, n, TAKE(run, element, n), TAKE(run, element, n),
+                   witness, 0,     false};
     real estimate = estimate_at_scale(&e, 1 / normalizing_scale(real_sqrt(norm)));
     if (e.overflowed) {
         real least = REAL_SMALLEST / REAL_EPSILON * real_greater(norm, 1) * (real)n;

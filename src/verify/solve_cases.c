@@ -67,18 +67,17 @@ static void *create(isobit_formula formula, isobit_precision precision, const vo
     (void)formula;
     const parameters *p = given;
     const int64_t order = p->vectors ? p->m : 0;
-    const matrix_filling sides = p->options & IDENTITY ? ZEROS
+    const matrix_filling sides = p->options & IDENTITY    ? ZEROS
                                  : p->filling == DOMINANT ? UNIFORM
                                                           : p->filling;
-    const operand_plan plans[] = {
-        [A] = {p->m, p->n, p->filling, ELEMENTS},
-        [B] = {p->options & RIGHT ? p->vectors : order, p->options & RIGHT ? order : p->vectors,
-               sides, ELEMENTS},
-        [PIVOTS] = {isobit_min(p->m, p->n), 1, ZEROS, INDICES},
-        [NORM] = {1, 1, DOMINANT, REALS},
-        [RECIPROCAL] = {1, 1, ZEROS, REALS},
-        [SIGNIFICAND] = {1, 1, ZEROS, ELEMENTS},
-        [EXPONENT] = {1, 1, ZEROS, INDICES}};
+    const operand_plan plans[] = {[A] = {p->m, p->n, p->filling, ELEMENTS},
+                                  [B] = {p->options & RIGHT ? p->vectors : order,
+                                         p->options & RIGHT ? order : p->vectors, sides, ELEMENTS},
+                                  [PIVOTS] = {isobit_min(p->m, p->n), 1, ZEROS, INDICES},
+                                  [NORM] = {1, 1, DOMINANT, REALS},
+                                  [RECIPROCAL] = {1, 1, ZEROS, REALS},
+                                  [SIGNIFICAND] = {1, 1, ZEROS, ELEMENTS},
+                                  [EXPONENT] = {1, 1, ZEROS, INDICES}};
     return make_matrix_case(precision, p, p->count, plans, ISOBIT_COUNT(plans));
 }
 
@@ -99,7 +98,7 @@ static isobit_status invert_if_asked(const matrix_case *own, isobit_factors fact
     const isobit_matrix *it = own->operands;
     isobit_status status = isobit_condition(&(isobit_condition_args){
         sizeof(isobit_condition_args), own->precision, factors, triangle_of(own), reading_of(own),
-        own->count, it[A], it[NORM], it[RECIPROCAL]});
+        own->count, it[A], it[NORM], .reciprocal = it[RECIPROCAL]});
     if (status) return status;
     return isobit_invert(&(isobit_invert_args){sizeof(isobit_invert_args), own->precision, factors,
                                                triangle_of(own), own->count, it[A], it[PIVOTS],
@@ -132,7 +131,8 @@ static void put_ones_on_diagonals(const matrix_case *own, isobit_matrix b) {
     for (int64_t member = 0; member < own->count; member++)
         for (int64_t j = 0; j < b.rows; j++)
             store_real(part, b.data,
-                       (member * b.step + j * (b.leading + 1)) * (part == own->precision ? 1 : 2), 1);
+                       (member * b.step + j * (b.leading + 1)) * (part == own->precision ? 1 : 2),
+                       1);
 }
 
 static isobit_status run_lu(void *operands, case_output *output) {

@@ -205,6 +205,19 @@ def test_conditions_are_estimated_at_any_scale(dtype):
             assert info == 0 and 0.99 * exact <= rcond <= 3 * exact
 
 
+@pytest.mark.parametrize("letter", "1I")
+def test_gecon_leaves_the_near_null_vector_that_latdf_reads(dtype, letter):
+    n = 12
+    a = hard_matrix("graded", (n, n), dtype)
+    factors, norm = lu(a)[0], np.linalg.norm(a, 1 if letter == "1" else np.inf)
+    rcond, work = np.zeros(1, real_type(dtype)), np.zeros(4 * n, dtype)
+    assert ours("gecon", dtype, letter, n, factors, n, float(norm), rcond, work, work.copy()) == 0
+    product = wide(np.tril(factors, -1) + np.eye(n, dtype=dtype)) @ wide(np.triu(factors))
+    image = (product if letter == "1" else adjoint(product)) @ work[n : 2 * n]
+    assert abs(work[n : 2 * n]).sum() == pytest.approx(1, 1e-5)
+    assert abs(image).sum() == pytest.approx(rcond[0] * norm, 0.5, abs=0)
+
+
 @pytest.mark.parametrize("value", [np.nan, -np.nan, np.inf])
 def test_what_is_not_finite_spreads_as_the_one_nan(dtype, value):
     a = random_matrix((60, 60), dtype)

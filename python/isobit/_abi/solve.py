@@ -82,6 +82,7 @@ class ConditionArgs(Growable):
         a=Matrix,
         norm=Matrix,
         reciprocal=Matrix,
+        witness=Matrix,
     )
 
 

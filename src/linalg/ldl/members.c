@@ -66,9 +66,10 @@ void COMPOSITE(isobit_ldl_condition_member)(linalg_run *run, const void *given, 
     const ldl_factors f = FACTORS_OF(args, member);
     if ((args->info[member] = find_bad_pivot(&f))) return;
     const real norm = *MEMBER_DATA(real, args->norm, member);
-    real reciprocal = find_zero_pivot(&f) && !isnan(norm)
-                          ? 0
-                          : reciprocal_condition(run, f.s.stored.rows, norm, solve_column, &f);
+    real reciprocal =
+        find_zero_pivot(&f) && !isnan(norm)
+            ? 0
+            : reciprocal_condition(run, f.s.stored.rows, norm, solve_column, &f, NULL);
     if (reciprocal == 0 && isnan(largest_part(run, f.s.stored, f.s.part))) reciprocal = REAL_NAN;
     *MEMBER_DATA(real, args->reciprocal, member) = reciprocal;
 }

@@ -161,6 +161,7 @@ isobit_status isobit_condition(const isobit_condition_args *given) {
     const linalg_operand operands[] = {
         {"A", &args.a, n, n, .use = READ},
         {"reciprocal", &args.reciprocal, 1, 1, WRITTEN, .content = REALS},
+        {"witness", &args.witness, n, 1, .use = WRITTEN | OPTIONAL},
         {"norm", &args.norm, 1, 1, READ, .content = REALS}};
     return isobit_call_linalg(&(linalg_call){formula_of(args.factors),
                                              args.precision,
@@ -170,5 +171,5 @@ isobit_status isobit_condition(const isobit_condition_args *given) {
                                              MEMBER_FUNCTIONS(isobit_condition_member),
                                              &args,
                                              .operands = operands,
-                                             .operand_count = is_own_factor(args.factors) ? 2 : 3});
+                                             .operand_count = is_own_factor(args.factors) ? 3 : 4});
 }

@@ -48,14 +48,14 @@ static real triangle_norm(linalg_run *run, triangle t, real scale) {
 }
 
 /* The estimate is inversely proportional to the norm, so one that overflows can be scaled. */
-static real triangle_condition(linalg_run *run, const factored *it) {
+static real triangle_condition(linalg_run *run, const factored *it, element *witness) {
     const int64_t n = it->t.stored.rows;
     real scale = 1, norm = triangle_norm(run, it->t, scale);
     if (norm > REAL_LARGEST) {
         scale = normalizing_scale((real)n) / 4;
         norm = triangle_norm(run, it->t, scale);
     }
-    return reciprocal_condition(run, n, norm, solve_column, it) * scale;
+    return reciprocal_condition(run, n, norm, solve_column, it, witness) * scale;
 }
 
 void COMPOSITE(isobit_condition_member)(linalg_run *run, const void *job, int64_t member) {
@@ -65,11 +65,12 @@ void COMPOSITE(isobit_condition_member)(linalg_run *run, const void *job, int64_
                           args->factors == ISOBIT_FACTORS_LU ? ISOBIT_PART_ALL : args->triangle,
                           args->reading, args->factors == ISOBIT_FACTORS_UNIT_TRIANGLE}};
     real *result = (real *)args->reciprocal.data + member * args->reciprocal.step;
+    element *witness = args->witness.data ? &AT(member_of(args->witness, member), 0, 0) : NULL;
     if (is_own_factor(it.kind)) {
-        *result = triangle_condition(run, &it);
+        *result = triangle_condition(run, &it, witness);
         return;
     }
     const real norm = ((const real *)args->norm.data)[member * args->norm.step];
-    *result = reciprocal_condition(run, args->a.rows, norm, solve_column, &it);
+    *result = reciprocal_condition(run, args->a.rows, norm, solve_column, &it, witness);
     if (*result == 0 && isnan(largest_part(run, it.t.stored, it.t.part))) *result = REAL_NAN;
 }
