@@ -105,7 +105,8 @@ def test_auditwheel_gives_a_manylinux_tag_and_changes_no_file(wheel, published_w
 def test_the_wheel_has_its_types_and_licences_and_needs_only_numpy(wheel):
     names = package_files(wheel)
     assert "isobit/py.typed" in names
-    assert [it for it in names if it.endswith((".c", ".h", ".a")) or it[:7] != "isobit/"] == []
+    assert [it for it in names if it.endswith((".c", ".h", ".a"))] == []
+    assert {it.split("/")[0] for it in names} == {"isobit", "_isobit_command"}
     record = zipfile.Path(wheel, f"isobit-{isobit.__version__}.dist-info/")
     metadata = email.message_from_string((record / "METADATA").read_text())
     assert metadata["License-Expression"] == "MIT"
