@@ -26,6 +26,7 @@ endif()
 include(GNUInstallDirs)
 include(cmake/compiler.cmake)
 include(cmake/embed.cmake)
+set(ISOBIT_SCRIPTS isobit-scripts) # the folder that python/scripts becomes, beside the libraries
 
 # `make` packages the library that it has built, so that the tests compile it only once.
 set(ISOBIT_PREBUILT "" CACHE PATH "For the wheel: a build folder to take the library and command from")

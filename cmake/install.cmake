@@ -5,6 +5,10 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/isobit)
 install(DIRECTORY include/isobit TYPE INCLUDE)
 install(TARGETS isobit_static ${ISOBIT_SHARED_TARGETS} EXPORT isobit)
 install(TARGETS isobit_command)
+if(isobit_hook IN_LIST ISOBIT_SHARED_TARGETS)
+  install(DIRECTORY python/scripts/ DESTINATION ${CMAKE_INSTALL_LIBDIR}/${ISOBIT_SCRIPTS}
+          PATTERN __pycache__ EXCLUDE)
+endif()
 install(FILES LICENSE NOTICE TYPE DOC)
 install(EXPORT isobit NAMESPACE isobit:: FILE isobit-targets.cmake DESTINATION ${package_dir})
 

@@ -67,15 +67,17 @@ if(ISOBIT_SHARED AND CMAKE_SYSTEM_NAME STREQUAL Linux)
   include(dropin/sources.cmake)
   list(APPEND shared_targets isobit_blas)
   include(dropin/libm/sources.cmake)
+  include(exec/sources.cmake)
 endif()
 set(ISOBIT_SHARED_TARGETS ${shared_targets} PARENT_SCOPE)
 
 # The command, in two parts so that tests can call its readers and link in a planted fault.
-add_library(isobit_tools STATIC ${tool_sources})
+add_library(isobit_tools STATIC ${tool_sources} $<$<PLATFORM_ID:Linux>:exec/tally.c>)
 target_link_libraries(isobit_tools PUBLIC isobit_static)
 isobit_embed(isobit_tools pinned_digests verify/digests.txt)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 target_compile_definitions(isobit_tools PRIVATE ISOBIT_BIN_TO_LIB="${bin_to_lib}"
+    ISOBIT_SCRIPTS="${ISOBIT_SCRIPTS}"
     ISOBIT_COMPILER="${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}"
     ISOBIT_BUILD_TYPE="$<CONFIG>" ISOBIT_SYSTEM="${CMAKE_SYSTEM_NAME}")
 add_executable(isobit_command cli/main.c)

@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from exec_support import python_under_exec
 from support import BUILD, COMMAND, command, has_simd, run
 
 import isobit
@@ -18,10 +19,6 @@ pytestmark = pytest.mark.linux
 PROGRAM = sys.executable, Path(__file__).with_name("numpy_program.py")
 INSTALLED = Path(sys.executable).with_name("isobit")
 COMMANDS = pytest.mark.parametrize("start", [COMMAND, INSTALLED], ids=["built", "installed"])
-
-
-def python_under_exec(code, **variables):
-    return command("exec", "--", sys.executable, "-c", code, env=variables)
 
 
 def test_one_digest_on_any_kernel_and_thread_count(need):
@@ -75,7 +72,7 @@ KMeans(64, init=x[:64], max_iter=3).fit(x)
     assert len(threads) > 60 and set(threads[20:]) == {"1"}
 
 
-def test_pytorchs_mm_is_served_and_its_bmm_is_not(need):
+def test_pytorchs_mm_and_bmm_are_served(need):
     need(importlib.util.find_spec("torch") and platform.machine() == "x86_64", "torch on x86-64")
     code = """
 import sys, torch
@@ -84,8 +81,8 @@ for product, operand in ((torch.mm, x[0]), (torch.bmm, x)):
     print("next", file=sys.stderr, flush=True)
     product(operand, operand)
 """
-    _, mm, bmm = python_under_exec(code, ISOBIT_TRACE="1").stderr.split("next")
-    assert "serving sgemm_" in mm and "serving" not in bmm
+    _, mm, bmm = python_under_exec(code, "--only", "blas", ISOBIT_TRACE="1").stderr.split("next")
+    assert "serving sgemm_" in mm and "serving cblas_sgemm_batch" in bmm
 
 
 @COMMANDS
@@ -107,9 +104,32 @@ def test_signals_reach_the_program(start, number):
     assert process.returncode == -number
 
 
-def test_an_existing_preload_is_kept():
-    shown = command("exec", "printenv", "LD_PRELOAD", env={"LD_PRELOAD": "libm.so.6"}).stdout
-    assert shown == f"{BUILD.resolve()}/lib/libisobit_blas.so.0:libm.so.6\n"
+@pytest.mark.parametrize(
+    ("options", "layers"),
+    [("", "blas libm hook"), ("--only blas", "blas"), ("--only numpy,libm,numpy", "libm hook")],
+)
+def test_the_layers_go_ahead_of_an_existing_preload(options, layers):
+    words = "exec", *options.split(), "printenv", "LD_PRELOAD"
+    ours = "".join(f"{BUILD.resolve()}/lib/libisobit_{it}.so.0:" for it in layers.split())
+    assert command(*words, env={"LD_PRELOAD": "libm.so.6"}).stdout == f"{ours}libm.so.6\n"
+
+
+@pytest.mark.parametrize("layers", ["", "lapack", "bla", "blas,", "blass,libm"])
+def test_an_unknown_layer_is_refused(layers):
+    assert "--only takes" in command("exec", "--only", layers, "true", status=2).stderr
+
+
+def test_the_installed_command_imports_no_numpy():
+    result = run(sys.executable, "-X", "importtime", INSTALLED, "exec", "true")
+    assert "_isobit_command" in result.stderr and "numpy" not in result.stderr
+
+
+def test_it_says_once_that_the_cpu_has_no_fma(need, need_program):
+    need(platform.machine() == "x86_64", "x86-64")
+    for cpu, count in ("SandyBridge", 1), ("Haswell", 0):
+        emulator = need_program("qemu-x86_64"), "-cpu", f"{cpu},check=off"
+        errors = run(*emulator, COMMAND, "exec", "sh", "-c", "/bin/true; /bin/true").stderr
+        assert errors.count("has no FMA") == count
 
 
 def test_asan_stays_first():

@@ -21,7 +21,7 @@ LAYERS = [
     {"graph", "model"},
     {"backends"},
     {"verify"},
-    {"cli", "dropin"},
+    {"cli", "dropin", "exec"},
 ]
 DEPTHS = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer}
 

@@ -1,0 +1,48 @@
+#include "cli/launch.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "runtime/system.h"
+
+/* The build tree and the wheel keep them in ../lib; a system install may have another folder. */
+isobit_status find_library_folder(const char *file, char folder[PATH_MAX]) {
+    static const char *const places[] = {"../lib", ISOBIT_BIN_TO_LIB};
+    char own[PATH_MAX], path[2 * PATH_MAX];
+    if (strcmp(ISOBIT_SYSTEM, "Linux") != 0)
+        return ISOBIT_FAIL(ISOBIT_ERROR_BACKEND,
+                           "this command works on Linux only: here a preloaded library does not "
+                           "replace a program's BLAS");
+    if (!isobit_own_folder(own, sizeof own))
+        return ISOBIT_FAIL(ISOBIT_ERROR_IO, "cannot find this command's file");
+    for (int i = 0; i < ISOBIT_COUNT(places); i++) {
+        snprintf(path, sizeof path, "%s/%s/%s", own, places[i], file);
+        if (access(path, R_OK) != 0) continue;
+        snprintf(path, sizeof path, "%s/%s", own, places[i]);
+        if (realpath(path, folder)) return ISOBIT_OK;
+    }
+    return ISOBIT_FAIL(ISOBIT_ERROR_IO, "cannot find %s", path);
+}
+
+isobit_status set_variable(const char *name, const char *value) {
+    if (value && setenv(name, value, 1) == 0) return ISOBIT_OK;
+    return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for %s", name);
+}
+
+isobit_status add_to_list(const char *variable, const char *entry, bool behind) {
+    const char *old = getenv(variable);
+    if (!old || !*old) return set_variable(variable, entry);
+    char *value = NULL;
+    if (asprintf(&value, "%s:%s", behind ? old : entry, behind ? entry : old) < 0) value = NULL;
+    isobit_status status = set_variable(variable, value);
+    free(value);
+    return status;
+}
+
+int become(char **words) {
+    execvp(words[0], words);
+    isobit_set_error("cannot run %s: %s", words[0], strerror(errno));
+    return library_failure();
+}
