@@ -18,7 +18,8 @@ typedef struct option_spec {
 
 typedef struct invocation {
     const struct command *command;
-    char **operands; /* ends with NULL */
+    char **arguments; /* all after the command's name */
+    char **operands;  /* ends with NULL */
     int operand_count;
     const char *options[MAX_OPTIONS]; /* as in the command's list: the value, "" or NULL */
 } invocation;
@@ -32,7 +33,7 @@ typedef struct command {
 } command;
 
 extern const command info_command, explain_command, verify_command, bench_command, matmul_command,
-    gguf_command, rips_command, exec_command;
+    gguf_command, rips_command, exec_command, audit_command;
 
 /* Print a message, with controls escaped, and return the exit status. `it` may be NULL. */
 __attribute__((format(printf, 2, 3))) int usage_error(const command *it, const char *format, ...);

@@ -6,7 +6,7 @@
 
 static const command *const commands[] = {&info_command,  &explain_command, &verify_command,
                                           &bench_command, &matmul_command,  &gguf_command,
-                                          &rips_command,  &exec_command};
+                                          &rips_command,  &exec_command,    &audit_command};
 
 static void print_help(FILE *file) {
     fputs("isobit: fast compute with the same bits on every machine\n\n", file);
@@ -34,7 +34,7 @@ static int run_command(const command *it, int count, char **words) {
         if (spec.letter)
             isobit_append(letters, sizeof letters, "%c%s", spec.letter, spec.has_value ? ":" : "");
     }
-    invocation call = {.command = it};
+    invocation call = {.command = it, .arguments = words + 1};
     for (int code; (code = getopt_long(count, words, letters, options, NULL)) != -1;) {
         if (code == 'h') {
             printf("usage: isobit %s %s\n%s\n", it->name, it->arguments, it->summary);
