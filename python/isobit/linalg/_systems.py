@@ -89,7 +89,7 @@ def inv(a: ArrayLike) -> HostArray:
 
 
 def tensorsolve(a: ArrayLike, b: ArrayLike, axes: Sequence[int] | None = None) -> HostArray:
-    """The x for which `tensordot(a, x, axes=x.ndim)` is b, once `axes` of a are moved to its end."""
+    """The x for which `tensordot(a, x, axes=x.ndim)` is b, once `axes` of a are moved last."""
     tensor, sides = as_array(a, "a"), as_array(b, "b")
     if axes is not None:
         tensor = np.moveaxis(tensor, whole_numbers(axes, "axes"), range(-len(axes), 0))
