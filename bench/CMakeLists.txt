@@ -2,7 +2,7 @@
 if(ISOBIT_SHARED)
   set(objects)
   isobit_add_variants(objects limits ISAS ${ISOBIT_VECTOR_ISAS} SOURCES limits.c)
-  add_library(isobit_bench_loops MODULE loops.c ${objects})
+  add_library(isobit_bench_loops MODULE loops.c libm_loops.c ${objects})
 endif()
 
 # The library again, with its tasks run one by one and timed, for cores.py.

@@ -21,7 +21,7 @@ typedef struct isobit_doubt {
     double x, y;
 } isobit_doubt;
 
-enum { ROUNDED_BLOCK = 256, ROUNDED_GRAIN = 16 };
+enum { ROUNDED_BLOCK = 512, ROUNDED_GRAIN = 32 };
 
 /* The fast path on contiguous real elements: a multiple of the grain, and at most a block. Gives
  * the count of its doubts. */

@@ -14,8 +14,8 @@
                                  ISOBIT_ROUNDED_##MEMBER);                                         \
     }                                                                                              \
     float SCALAR_F32(name)(float x, float y, uint32_t *exceptions) {                               \
-        single it = single_##name(ARGUMENTS_##count(x, y));                                        \
-        if (__builtin_expect(decide_single(it), 1)) return (float)it.value;                        \
+        double result = 0; \
+        if (__builtin_expect(decide_single(single_##name(ARGUMENTS_##count(x, y)), &result), 1)) return (float)result;                        \
         return isobit_settle_f32(x, ((void)y, SECOND_##count(y)), exceptions,                      \
                                  ISOBIT_ROUNDED_##MEMBER);                                         \
     }
@@ -31,9 +31,9 @@ static void sincos_f64(double x, double *sine, double *cosine, uint32_t *excepti
 }
 
 static void sincos_f32(float x, float *sine, float *cosine, uint32_t *exceptions) {
-    single first = single_sin(x), second = single_cos(x);
-    if (decide_single(first) && decide_single(second))
-        *sine = (float)first.value, *cosine = (float)second.value;
+    double first = 0, second = 0;
+    if (decide_single(single_sin(x), &first) && decide_single(single_cos(x), &second))
+        *sine = (float)first, *cosine = (float)second;
     else
         *sine = SCALAR_F32(sin)(x, 0, exceptions), *cosine = SCALAR_F32(cos)(x, 0, exceptions);
 }

@@ -15,7 +15,10 @@ if(ISOBIT_WITH_SIMD AND avx2 IN_LIST ISOBIT_FMA_ISAS)
                       SOURCES rounded/scalars.c)
 endif()
 if(ISOBIT_WITH_SIMD)
+  if(CMAKE_C_COMPILER_ID STREQUAL GNU) # on x86, GCC interleaves independent vectors only if asked
+    list(APPEND rounded_options -fschedule-insns -fsched-pressure)
+  endif()
   isobit_add_variants(objects rounded_kernels TYPES f64 ISAS ${ISOBIT_FMA_ISAS}
-                      SOURCES backends/simd/rounded/kernels.c)
+                      OPTIONS ${rounded_options} SOURCES backends/simd/rounded/kernels.c)
 endif()
 list(APPEND objects ${rounded_objects})

@@ -62,7 +62,8 @@ INLINE mask decide(estimate it, vec *result) {
 }
 
 /* The lanes in which the 29 bits that narrowing drops are far enough from a half. */
-INLINE mask decide_single(single it) {
+INLINE mask decide_single(single it, vec *result) {
+    *result = it.value;
     const uint64_t reach = UINT64_C(1) << (53 - SINGLE_ERROR_BITS);
     const uint64_t far_bits = (UINT64_C(1) << 29) - 2 * reach;
     vraw moved = raw_of(it.value) + ((UINT64_C(1) << 28) + reach);

@@ -139,8 +139,8 @@ INLINE rows rows_at(const double *table, vraw first) {
     it.at[0] = table + first;
 #else
     vraw addresses = first * sizeof(double) + (uintptr_t)table;
-    memcpy(it.at, &addresses, sizeof it.at);
-    __asm__("" : "+m"(it)); /* loading the lanes back is cheaper than extracting them */
+    __asm__("" : "+m"(addresses)); /* loading the lanes back is cheaper than extracting them */
+    UNROLL(i, LANES) memcpy(&it.at[i], (const char *)&addresses + i * sizeof table, sizeof table);
 #endif
     return it;
 }
