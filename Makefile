@@ -5,7 +5,7 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 DEMO ?= gemm linear exp rips maxwell_tm
-BENCH ?= gemm cliffs dropin linear topology graph maxwell executor cores
+BENCH ?= gemm cliffs dropin rounded linear topology graph maxwell executor cores
 BENCH_FLAGS ?=
 GPU_FLAGS ?=
 
@@ -54,6 +54,7 @@ test-long: test
 	$(BUILD)/bin/test_linear 1000
 	$(BUILD)/bin/test_arrays 1000
 	$(BUILD)/bin/test_strided 1000
+	$(BUILD)/bin/test_rounded 1000
 	$(BUILD)/bin/test_wave_identity 1000
 	for test in $$(find $(BUILD)/bin -name 'test_cuda_*'); do $$test 500 || exit; done
 	$(BUILD)/bin/test_huge

@@ -15,7 +15,7 @@ if [[ ${1:-} == --long ]]; then
 fi
 # Emulators run these, each with the percentage as its argument; Bochs and TSan run the first list.
 kernel_tests=(test_identity test_special_values test_linear test_arrays test_distances test_rips
-    test_wave_identity test_strided)
+    test_wave_identity test_strided test_rounded)
 programs=("${kernel_tests[@]}" test_arguments test_dispatch test_threads test_types)
 
 build() {

@@ -15,23 +15,29 @@ typedef struct isobit_rounded_call {
     _Atomic uint32_t *exceptions;
 } isobit_rounded_call;
 
-/* An element that the fast path left, with its arguments, which the result may have overwritten. */
-typedef struct isobit_doubt {
-    int64_t index;
-    double x, y;
-} isobit_doubt;
+enum { ROUNDED_BLOCK = 512, ROUNDED_COMPLEX_BLOCK = 128 };
 
-enum { ROUNDED_BLOCK = 512, ROUNDED_GRAIN = 32 };
-
-/* The fast path on contiguous real elements: a multiple of the grain, and at most a block. Gives
- * the count of its doubts. */
-typedef int64_t isobit_block_fn(const void *a, const void *b, void *y, int64_t count,
-                                isobit_doubt *doubts);
+/* A function on contiguous real elements: a multiple of the grain, and at most a block. */
+typedef void isobit_block_fn(const void *a, const void *b, void *y, int64_t count,
+                             uint32_t *exceptions);
 
 typedef struct isobit_rounded_kernels {
     const isobit_scalars *scalars;
     isobit_block_fn *f64[ISOBIT_ROUNDED_SLOTS], *f32[ISOBIT_ROUNDED_SLOTS]; /* or NULL */
+    int64_t grain; /* a power of two that divides both blocks; 0 with no such functions */
 } isobit_rounded_kernels;
+
+/* Of one element's operands. */
+typedef struct isobit_addresses {
+    const void *a, *b;
+    void *y;
+} isobit_addresses;
+
+/* As isobit_complex_function, on at most ROUNDED_COMPLEX_BLOCK elements. */
+bool isobit_has_complex_block(isobit_rounded_function function);
+void isobit_complex_block(const isobit_rounded_kernels *kernels, isobit_rounded_function function,
+                          isobit_precision precision, const isobit_addresses *at, int64_t count,
+                          uint32_t *exceptions);
 
 isobit_status isobit_run_rounded(const isobit_rounded_kernels *kernels, int64_t threads,
                                  const isobit_rounded_call *call, isobit_context *context);

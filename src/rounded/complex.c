@@ -1,15 +1,9 @@
 /* The complex functions, with the special cases of C's Annex G. This text defines their bits: it
  * uses correctly rounded functions and single operations on doubles, and c64 is rounded from that.
  * The inverses follow Kahan, "Branch cuts for complex elementary functions" (1987). */
-#define ONE_LANE
+#include "rounded/complex.h"
 
-#include "numerics/elements.h"
-#include "rounded/fast/pairs.h"
 #include "rounded/tables/constants.h"
-
-typedef struct number {
-    double re, im;
-} number;
 
 /* The real functions. What they raise is ignored: the result tells what is due. */
 typedef struct reals {
@@ -25,10 +19,8 @@ typedef struct reals {
 static const number not_a_number = {NAN, NAN};
 
 static number swapped(number z) { return (number){z.im, z.re}; }
-static double larger_part(number z) { return vgreater(fabs(z.re), fabs(z.im)); }
 static bool has_nan(number z) { return isnan(z.re) || isnan(z.im); }
 static bool has_infinity(number z) { return isinf(z.re) || isinf(z.im); }
-static bool is_origin(number z) { return z.re == 0 && z.im == 0; }
 
 /* A NaN counts as positive. */
 static double signed_as(double size, double x) { return isnan(x) ? size : copysign(size, x); }
@@ -39,12 +31,9 @@ static number on_circle(reals *use, double angle) {
     return z;
 }
 
-static number times_real(number z, double x) { return (number){z.re * x, z.im * x}; }
-
 /* z e^x times `share`, which is 1 unless x > 709. It overflows only if the result does. */
 static number times_exp(reals *use, number z, double x, double share) {
-    for (int i = 0; i < 2 && x > 709; i++, x -= 709, share = 1)
-        z = times_real(z, share * EXP_709);
+    for (int i = 0; i < 2 && x > 709; i++, x -= 709, share = 1) z = times_real(z, share * EXP_709);
     return times_real(z, REAL(EXP, x));
 }
 
@@ -88,24 +77,11 @@ static number complex_sin(reals *use, number z) { return swapped(complex_sinh(us
 static number complex_tan(reals *use, number z) { return swapped(complex_tanh(use, swapped(z))); }
 static number complex_cos(reals *use, number z) { return complex_cosh(use, (number){-z.im, z.re}); }
 
-/* Exact, unless it is so small that only a CPU with FMA could make it so. */
-static pair square_of(double x) {
-    return fabs(x) < 0x1p-400 ? (pair){x * x, 0} : exact_product(x, x);
-}
-
-/* |z|^2 - 1, whatever cancels. */
-static double norm_less_one(number z) {
-    pair larger = square_of(larger_part(z)), lesser = square_of(vlesser(fabs(z.re), fabs(z.im)));
-    pair first = exact_sum(larger.high, -1), second = exact_sum(first.high, lesser.high);
-    pair lows = exact_sum(larger.low, lesser.low), third = exact_sum(second.high, lows.high);
-    return third.high + ((third.low + second.low) + (first.low + lows.low));
-}
-
 static double log_of_size(reals *use, number z) {
     if (has_infinity(z) || has_nan(z)) return has_infinity(z) ? INFINITY : NAN;
     double larger = larger_part(z);
+    if (is_near_unit_circle(z)) return REAL(LOG1P, norm_less_one(z)) / 2;
     if (z.re == 0 || z.im == 0) return REAL(LOG, larger);
-    if (larger >= 0.5 && larger < 2) return REAL(LOG1P, norm_less_one(z)) / 2;
     int power = larger > 0x1p1000 ? 2 : larger < 0x1p-1000 ? -64 : 0;
     z = times_real(z, isobit_power_of_two(-power));
     return REAL(LOG, REAL2(HYPOT, z.re, z.im)) + power * LN2_HIGH;
@@ -132,22 +108,14 @@ static number complex_sqrt(reals *use, number z) {
     if (is_origin(z)) return (number){0, z.im};
     int power = larger_part(z) > 0x1p1000 ? 1 : larger_part(z) < 0x1p-900 ? -64 : 0;
     number w = times_real(z, isobit_power_of_two(-2 * power));
-    double larger = vsqrt((fabs(w.re) + REAL2(HYPOT, w.re, w.im)) / 2) * isobit_power_of_two(power);
-    double lesser = fabs(z.im) / (2 * larger);
-    return z.re >= 0 ? (number){larger, copysign(lesser, z.im)}
-                     : (number){lesser, copysign(larger, z.im)};
+    double larger = vsqrt((fabs(w.re) + REAL2(HYPOT, w.re, w.im)) / 2);
+    return root_with_larger_part(z, larger * isobit_power_of_two(power));
 }
 
-/* A part of w that is zero multiplies nothing, not even an infinity. */
 static number complex_pow(reals *use, number z, number w) {
     if (is_origin(w)) return (number){1, 0};
-    if (z.im == 0 && w.im == 0 && z.re > 0)
-        return (number){REAL2(POW, z.re, w.re), z.im * signed_as(1, w.re)};
-    number log_z = complex_log(use, z);
-    if (w.im == 0) return complex_exp(use, times_real(log_z, w.re));
-    if (w.re == 0) return complex_exp(use, (number){-w.im * log_z.im, w.im * log_z.re});
-    return complex_exp(
-        use, (number){w.re * log_z.re - w.im * log_z.im, w.re * log_z.im + w.im * log_z.re});
+    if (is_real_power(z, w)) return (number){REAL2(POW, z.re, w.re), z.im * signed_as(1, w.re)};
+    return complex_exp(use, times_exponent(complex_log(use, z), w));
 }
 
 /* acos if `is_cosine`, and otherwise asin. Their imaginary parts differ only in sign. */
@@ -182,7 +150,8 @@ static number complex_acosh(reals *use, number z) {
 
 static number complex_atanh(reals *use, number z) {
     double x = fabs(z.re), y = z.im;
-    if (has_infinity(z)) return (number){signed_as(0, z.re), isnan(y) ? y : copysign(PI_HIGH / 2, y)};
+    if (has_infinity(z))
+        return (number){signed_as(0, z.re), isnan(y) ? y : copysign(PI_HIGH / 2, y)};
     if (has_nan(z)) return (number){x == 0 ? z.re : NAN, NAN};
     if (larger_part(z) > HUGE_PART) {
         double half = REAL2(HYPOT, x / 2, y / 2);
@@ -221,8 +190,8 @@ void isobit_complex_function(const isobit_scalars *scalars, isobit_rounded_funct
                              isobit_precision precision, const void *a, const void *b, void *y,
                              uint32_t *exceptions) {
     isobit_precision part = isobit_part_type(precision);
-    number z = {load_real(part, a, 0), load_real(part, a, 1)}, w = {0, 0}, result = not_a_number;
-    if (function == ISOBIT_ROUNDED_POW) w = (number){load_real(part, b, 0), load_real(part, b, 1)};
+    number z = load_number(part, a), w = {0, 0}, result = not_a_number;
+    if (function == ISOBIT_ROUNDED_POW) w = load_number(part, b);
     reals use = {scalars, 0};
 #define CASE(MEMBER, name, count)                                                                  \
     case ISOBIT_ROUNDED_##MEMBER: result = complex_##name(&use, ARGUMENTS_##count(z, w)); break;

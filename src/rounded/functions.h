@@ -115,7 +115,8 @@ typedef struct isobit_scalars {
     void (*sincos_f32)(float x, float *sine, float *cosine, uint32_t *exceptions);
 } isobit_scalars;
 
-/* The first is plain C, with FMA where the architecture's baseline has it. The second is for x86-64.
+/* The first is plain C, with FMA where the architecture's baseline has it. The second is for
+ * x86-64.
  */
 extern const isobit_scalars isobit_scalars_scalar_f64, isobit_scalars_avx2_f64;
 
@@ -136,6 +137,14 @@ typedef enum isobit_special {
 /* y is zero for a function of one argument. */
 isobit_special isobit_special_case(isobit_rounded_function function, double x, double y,
                                    double *result);
+
+/* All finite x up to `below` have one result and raise the same, and so have those from `above` on.
+ */
+typedef struct isobit_plateaus {
+    double below, above;
+} isobit_plateaus;
+
+isobit_plateaus isobit_plateaus_of(isobit_rounded_function function, isobit_precision precision);
 
 /* The slow path at its two precisions, for what is no special case. It gives whether the result is
  * certain. If not, that is the even one of the two that it could be. */

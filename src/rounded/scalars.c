@@ -14,8 +14,9 @@
                                  ISOBIT_ROUNDED_##MEMBER);                                         \
     }                                                                                              \
     float SCALAR_F32(name)(float x, float y, uint32_t *exceptions) {                               \
-        double result = 0; \
-        if (__builtin_expect(decide_single(single_##name(ARGUMENTS_##count(x, y)), &result), 1)) return (float)result;                        \
+        double result = 0;                                                                         \
+        if (__builtin_expect(decide_single(single_##name(ARGUMENTS_##count(x, y)), &result), 1))   \
+            return (float)result;                                                                  \
         return isobit_settle_f32(x, ((void)y, SECOND_##count(y)), exceptions,                      \
                                  ISOBIT_ROUNDED_##MEMBER);                                         \
     }

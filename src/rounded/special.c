@@ -125,3 +125,32 @@ isobit_special isobit_special_case(isobit_rounded_function function, double x, d
     if (function == ISOBIT_ROUNDED_ATAN2) return angle(x, y, result);
     return of_one_argument(function, x, result);
 }
+
+#define PLATEAUS(f32_below, f32_above, f64_below, f64_above)                                       \
+    (const isobit_plateaus[]){                                                                     \
+        [ISOBIT_F32] = {f32_below, f32_above}, [ISOBIT_F64] = {f64_below, f64_above}}[precision]
+
+isobit_plateaus isobit_plateaus_of(isobit_rounded_function function, isobit_precision precision) {
+    const double past_one = 1 + 0x1p-52;
+    switch (function) {
+    case ISOBIT_ROUNDED_EXP: return PLATEAUS(-104, 89, -746, 710);
+    case ISOBIT_ROUNDED_EXP2: return PLATEAUS(-150, 128, -1075, 1024);
+    case ISOBIT_ROUNDED_EXP10: return PLATEAUS(-46, 39, -324, 309);
+    case ISOBIT_ROUNDED_EXPM1: return PLATEAUS(-40, 89, -40, 710);
+    case ISOBIT_ROUNDED_SINH:
+    case ISOBIT_ROUNDED_COSH: return PLATEAUS(-90, 90, -711, 711);
+    case ISOBIT_ROUNDED_ERFC: return PLATEAUS(-6, 10.1, -6, 27.3);
+    case ISOBIT_ROUNDED_LGAMMA: return PLATEAUS(-0x1p23, 0x1p122, -0x1p52, 0x1p1015);
+    case ISOBIT_ROUNDED_TGAMMA: return PLATEAUS(-0x1p23, 36, -0x1p52, 172);
+    case ISOBIT_ROUNDED_LOG:
+    case ISOBIT_ROUNDED_LOG2:
+    case ISOBIT_ROUNDED_LOG10:
+    case ISOBIT_ROUNDED_SQRT: return (isobit_plateaus){-0x1p-1022, INFINITY};
+    case ISOBIT_ROUNDED_LOG1P: return (isobit_plateaus){-past_one, INFINITY};
+    case ISOBIT_ROUNDED_ACOSH: return (isobit_plateaus){1 - 0x1p-53, INFINITY};
+    case ISOBIT_ROUNDED_ASIN:
+    case ISOBIT_ROUNDED_ACOS:
+    case ISOBIT_ROUNDED_ATANH: return (isobit_plateaus){-past_one, past_one};
+    default: return (isobit_plateaus){-INFINITY, INFINITY};
+    }
+}

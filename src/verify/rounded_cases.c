@@ -16,7 +16,7 @@ typedef struct parameters {
 typedef struct operands {
     parameters of;
     isobit_precision precision;
-    int64_t bytes; /* of each argument */
+    int64_t bytes;  /* of each argument */
     char storage[]; /* the two arguments, and the output */
 } operands;
 
@@ -33,7 +33,8 @@ static void fill_any(const operands *own, void *array, int which) {
         memcpy((char *)array + i * size, &bits, (size_t)size);
         int64_t pair = i / parts;
         if (pair < kinds * kinds)
-            store_real(part, array, i, specials[(which + i % parts) % 2 ? pair / kinds : pair % kinds]);
+            store_real(part, array, i,
+                       specials[(which + i % parts) % 2 ? pair / kinds : pair % kinds]);
     }
 }
 
@@ -77,12 +78,9 @@ static isobit_status run(void *state, case_output *output) {
 }
 
 static const seeded_case cases[] = {
-    CASE("near zero", 101, 1, -1, 2, 0),
-    CASE("positive", 101, 1, 0, 32, 0),
-    CASE("strided", 290, 3, -8, 16, 0),
-    CASE("edges", 99, 1, -1024, 2048, 0),
-    CASE("any bits", 150, 1, 0, 0, 0),
-    CASE("threads", 20000, 1, -16, 32, ISOBIT_ROUNDED_EXP),
+    CASE("near zero", 101, 1, -1, 2, 0), CASE("positive", 101, 1, 0, 32, 0),
+    CASE("strided", 290, 3, -8, 16, 0),  CASE("edges", 99, 1, -1024, 2048, 0),
+    CASE("any bits", 150, 1, 0, 0, 0),   CASE("threads", 20000, 1, -16, 32, ISOBIT_ROUNDED_EXP),
 };
 
 const case_suite rounded_suites[] = {

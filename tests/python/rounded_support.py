@@ -1,11 +1,23 @@
-"""MPFR's answers for the correctly rounded functions, and seeded arguments to try them on."""
+"""MPFR's answers for the correctly rounded functions, seeded arguments to try them on, and the
+ways to call them."""
 
+import ctypes
+import functools
 import math
+from typing import NamedTuple
 
 import gmpy2
 import numpy as np
+from support import BUILD
 
+import isobit
 from isobit import rounded
+from isobit._abi.rounded import Rounded
+from isobit._arrays import precision_of
+from isobit._library import check, get_function
+
+LIBM, SYSTEM_LIBM = BUILD / "lib" / "libisobit_libm.so.0", "libm.so.6"
+DIVIDE_BY_ZERO, OVERFLOW, UNDERFLOW, INVALID = 1, 2, 4, 8
 
 BINARY = ("pow", "hypot", "atan2")
 # By C's names: where each is most used, and a function that nearly inverts it.
@@ -51,6 +63,59 @@ def ours(name):
     return getattr(rounded, {"lgamma": "gammaln", "tgamma": "gamma"}.get(name, name))
 
 
+def paths():
+    """The settings that reach each set of kernels on this machine."""
+    fused = [it for it in isobit.hardware().isas if it in ("avx2", "avx512", "neon")]
+    return [{"backend": "reference"}, *({"isa": it} for it in fused)]
+
+
+def run_function(name, *arrays, out=None):
+    """By `isobit_rounded_run`: the results, and the exceptions."""
+    out, raised = np.empty_like(arrays[0]) if out is None else out, ctypes.c_uint32()
+    a, b, y = [
+        (None, 0) if it is None else (it.ctypes.data, it.strides[0])
+        for it in (*[*arrays, None][:2], out)
+    ]
+    head = Rounded[name.upper()], precision_of(out.dtype), out.size
+    check(get_function("isobit_rounded_run")(*head, *a, *b, *y, raised))
+    return out, raised.value
+
+
+@functools.cache
+def _library(path):
+    return ctypes.CDLL(str(path))
+
+
+def probe(name, *arguments):
+    """Calls a function of tests/rounded."""
+
+    def converted(it):
+        if isinstance(it, np.ndarray):
+            return ctypes.c_void_p(it.ctypes.data)
+        return ctypes.c_int64(it) if isinstance(it, int) else it
+
+    _library(BUILD / "lib" / "librounded_probes.so")[f"probe_{name}"](*map(converted, arguments))
+
+
+def libm_function(library, name, dtype):
+    dtype = np.dtype(dtype)
+    return _library(library)["c" * (dtype.kind == "c") + name + "f" * (dtype.char in "fF")]
+
+
+class Calls(NamedTuple):
+    results: np.ndarray
+    exceptions: np.ndarray
+    errors: np.ndarray
+
+
+def call_libm(library, name, *arrays, mode=0):
+    """`mode` rounds to nearest, up, down or towards zero."""
+    x, y = np.ascontiguousarray(arrays[0]), np.ascontiguousarray(arrays[-1])
+    calls = Calls(np.empty_like(x), np.empty(x.size, np.int32), np.empty(x.size, np.int32))
+    probe(f"calls_{x.dtype}", libm_function(library, name, x.dtype), mode, x.size, x, y, *calls)
+    return calls
+
+
 def mpfr_function(name):
     return _MPFR.get(name) or getattr(gmpy2, name)
 
@@ -78,7 +143,11 @@ def specials(dtype):
 def edges(dtype):
     """Where a method, a table's row or the result's class changes."""
     info = np.finfo(dtype)
-    logs = [math.log(info.max), info.minexp * math.log(2), (info.minexp - info.nmant - 1) * math.log(2)]
+    logs = [
+        math.log(info.max),
+        info.minexp * math.log(2),
+        (info.minexp - info.nmant - 1) * math.log(2),
+    ]
     sizes = [it / math.log(base) for it in logs for base in (2, math.e, 10)]
     sizes += [logs[0] + math.log(2), 171.6243769563027, 35.0401, 26.54325845425098, 27.2260171]
     sizes += [9.1945, 10.0542, 2.4570247382208006, 2.7476826467274127, 87, 88, 500, 600, 708]
@@ -114,7 +183,9 @@ def near_halfway(name, dtype, count, random):
         middles = [(gmpy2.mpfr(a) + b) / 2 for a, b in zip(results.tolist(), above, strict=True)]
         found = neighbours([float(mpfr_function(inverse)(it)) for it in middles], dtype, 1)
     # With few digits, the leading terms of a series end exactly at such a middle.
-    short = np.ldexp(random.integers(1, 64, 4 * count), random.integers(-digits - 6, -12, 4 * count))
+    short = np.ldexp(
+        random.integers(1, 64, 4 * count), random.integers(-digits - 6, -12, 4 * count)
+    )
     return np.concatenate([found, np.concatenate([short, -short, 1 + short]).astype(dtype)])
 
 
@@ -155,11 +226,23 @@ def arguments(name, dtype, count, seed=0):
     return [np.concatenate(it) for it in zip(*groups, strict=True)]
 
 
-def assert_correct(name, arrays, got, expected):
-    """The same bits, but for those of a NaN."""
+@functools.cache
+def answered(name, dtype, count=200, seed=0):
+    """Arguments, and MPFR's results."""
+    arrays = arguments(name, dtype, count, seed)
+    return arrays, exact(name, *arrays)
+
+
+def assert_none(wrong, what, *arrays):
+    shown = [[it[i].item() for it in arrays] for i in np.flatnonzero(wrong)[:6]]
+    assert not shown, f"{what}, in {wrong.sum()} cases such as {shown}"
+
+
+def differ(got, expected):
+    """In their bits, but for those of a NaN."""
     bits = f"u{got.itemsize}"
-    wrong = (got.view(bits) != expected.view(bits)) & ~(np.isnan(got) & np.isnan(expected))
-    shown = [
-        [float(it[i]).hex() for it in (*arrays, got, expected)] for i in np.flatnonzero(wrong)[:5]
-    ]
-    assert not shown, f"{name}: {wrong.sum()} wrong; arguments, got and expected: {shown}"
+    return (got.view(bits) != expected.view(bits)) & ~(np.isnan(got) & np.isnan(expected))
+
+
+def assert_correct(name, arrays, got, expected):
+    assert_none(differ(got, expected), f"{name} is wrong", *arrays, got, expected)

@@ -20,7 +20,10 @@ const isobit_scalars *isobit_libm_scalars = &isobit_scalars_scalar_f64;
 INLINE uint64_t rounding_mark(void) {
     static _Alignas(16) const float probes[4] = {0.75F, -0.75F};
     uint64_t mark = 0;
-    __asm__ volatile("cvtps2dq %1, %%xmm15\n\tmovq %%xmm15, %0" : "=r"(mark) : "m"(probes) : "xmm15");
+    __asm__ volatile("cvtps2dq %1, %%xmm15\n\tmovq %%xmm15, %0"
+                     : "=r"(mark)
+                     : "m"(probes)
+                     : "xmm15");
     return mark;
 }
 
@@ -132,4 +135,4 @@ EXPORT_FINITE(asin) EXPORT_FINITE(acos) EXPORT_FINITE(atan2)
 EXPORT_FINITE(sinh) EXPORT_FINITE(cosh) EXPORT_FINITE(acosh) EXPORT_FINITE(atanh)
 EXPORT(__lgamma_r_finite, lgamma_r_f64) EXPORT(__lgammaf_r_finite, lgamma_r_f32)
 EXPORT(__gamma_r_finite, tgamma_r_f64) EXPORT(__gammaf_r_finite, tgamma_r_f32)
-/* clang-format on */
+    /* clang-format on */

@@ -78,7 +78,8 @@ INLINE estimate estimate_cos(vec x) {
 
 INLINE estimate estimate_tan(vec x) {
     ADMIT(estimate, zero_or_within(x, TINY, LARGEST_ANGLE))
-    return tangent_within(angle_of(magnitude(x)), magnitude(x) * REDUCTION_ERROR, sign_of(x), valid);
+    return tangent_within(angle_of(magnitude(x)), magnitude(x) * REDUCTION_ERROR, sign_of(x),
+                          valid);
 }
 
 /* An angle of the upper half plane, as quarter turns plus or minus one of at most pi/4. */
@@ -92,8 +93,8 @@ INLINE octant octant_of(vec y_size, vec x_size, vec x_sign) {
     return (octant){mul_add(-is_flat, x_sign, N(1)), sign_of(x_size - y_size) * x_sign, is_flat};
 }
 
-/* atan(n / d) = atan(c) + atan(u), for c the nearest multiple of 1/128 and u = (n - c d) / (d + c n)
- * within 2^-8. The tail is 2^-17.6 of u, and rounds six times. Low parts count if `is_long`. */
+/* atan(n / d) = atan(c) + atan(u), for c the nearest multiple of 1/128 and u = (n - c d) / (d + c
+ * n) within 2^-8. The tail is 2^-17.6 of u, and rounds six times. Low parts count if `is_long`. */
 #define ATAN_ERROR 0x1p-67
 INLINE pair long_atan(pair n, pair d, bool is_long, octant place) {
     vec shifted = vlesser(n.high / d.high, N(1)) + WHOLE_SHIFT / 128;

@@ -72,7 +72,7 @@ INLINE mask decide_single(single it, vec *result) {
 #elif defined(__AVX512F__)
     return _mm512_mask_test_epi64_mask(it.valid, (__m512i)moved, _mm512_set1_epi64(far_bits));
 #else
-    return it.valid & ~(mask)((moved & far_bits) == 0);
+    return it.valid & ((mask)(moved & far_bits) > 0);
 #endif
 }
 

@@ -20,8 +20,9 @@
 #endif
 
 #define N(number) vsplat(number)
-#define WHOLE_SHIFT 0x1.8p52 /* added to a number, it leaves the nearest whole one in the low bits */
-#define TINY 0x1p-200         /* whose fourth power is far from underflow */
+#define WHOLE_SHIFT                                                                                \
+    0x1.8p52          /* added to a number, it leaves the nearest whole one in the low bits */
+#define TINY 0x1p-200 /* whose fourth power is far from underflow */
 #define ONE_BITS UINT64_C(0x3FF0000000000000)
 
 /* Conditions. In scalar code only `within` may meet a NaN, since the others would raise a flag. */

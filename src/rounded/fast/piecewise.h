@@ -4,7 +4,7 @@
 
 #include "rounded/fast/single.h"
 
-enum { PIECE_LENGTH = PIECE_TERMS + PIECE_PAIRS, SHORT_PIECE_TERMS = 8 };
+enum { PIECE_LENGTH = PIECE_TERMS + PIECE_PAIRS };
 #define STIRLING_FROM 16
 
 /* A row of coefficients, and the exact distance from its centre. */
@@ -24,8 +24,8 @@ INLINE vec piece_terms(const piece *it, int first, int end) {
     return sum;
 }
 
-/* Within 2^-37 of itself. */
-INLINE vec short_piece(piece it) { return piece_terms(&it, 0, SHORT_PIECE_TERMS); }
+/* Within 2^-37 of itself, with 8 terms; erf needs 10 near its root. */
+INLINE vec short_piece(piece it, int terms) { return piece_terms(&it, 0, terms); }
 
 /* The terms in doubles are at most 2^-16 of the result, and round about five times. */
 INLINE pair long_piece(piece it) {
@@ -55,7 +55,7 @@ INLINE piece erf_piece(vec x) {
 
 INLINE single single_erf(vec x) {
     ADMIT(single, zero_or_within(x, LEAST_SINGLE, INFINITY))
-    return (single){short_piece(erf_piece(x)) * sign_of(x), valid};
+    return (single){short_piece(erf_piece(x), 10) * sign_of(x), valid};
 }
 
 INLINE estimate estimate_erf(vec x) {
@@ -68,8 +68,9 @@ INLINE vec erfc_size(vec x) { return vlesser(magnitude(vgreater(x, N(-7))), N(28
 
 INLINE single single_erfc(vec x) {
     ADMIT(single, EITHER(size_below(x, 9), within(-x, 9, INFINITY)))
-    vec size = erfc_size(x), scaled = short_piece(binade_piece(isobit_erfc_table, 1, size, N(1)));
-    vec gaussian = short_exp2(size * size * -LOG2_E_HIGH);
+    vec size = erfc_size(x),
+        scaled = short_piece(binade_piece(isobit_erfc_table, 1, size, N(1)), 8);
+    vec gaussian = short_exp2(size * size, N(-LOG2_E_HIGH));
     return (single){mul_add(scaled * sign_of(x), gaussian, 1 - sign_of(x)), valid};
 }
 
@@ -97,7 +98,7 @@ INLINE piece lgamma_piece(vec x) {
 INLINE vec short_lgamma(vec x) {
     mask is_small = below(x, N(0.5)), is_large = at_least(x, N(STIRLING_FROM));
     vec value = N(0);
-    if (mask_bits(is_large) != EVERY_LANE) value = short_piece(lgamma_piece(x));
+    if (mask_bits(is_large) != EVERY_LANE) value = short_piece(lgamma_piece(x), 8);
     if (!any(EITHER(is_small, is_large))) return value;
     vec log_x = short_log2(0, x, true) * LN2_HIGH;
     value = choose(is_small, value - log_x, value);
@@ -126,14 +127,15 @@ INLINE single single_lgamma(vec x) {
     vec value = short_lgamma(magnitude(x));
     mask reflects = below(x, N(0));
     if (!any(reflects)) return (single){value, valid};
-    vec reflected = mul_add(short_log2(0, magnitude(short_reflection(x)), true), N(LN2_HIGH), -value);
+    vec reflected =
+        mul_add(short_log2(0, magnitude(short_reflection(x)), true), N(LN2_HIGH), -value);
     mask is_accurate = EITHER(below(N(0), x), below(N(0.125), magnitude(reflected)));
     return (single){choose(reflects, reflected, value), BOTH(valid, is_accurate)};
 }
 
 INLINE single single_tgamma(vec x) {
     ADMIT(single, BOTH(size_within(x, LEAST_SINGLE, 33), is_no_pole(x)))
-    vec value = short_exp2(short_lgamma(magnitude(x)) * LOG2_E_HIGH);
+    vec value = short_exp2(short_lgamma(magnitude(x)), N(LOG2_E_HIGH));
     mask reflects = below(x, N(0));
     if (any(reflects)) value = choose(reflects, short_reflection(x) / value, value);
     return (single){value, valid};

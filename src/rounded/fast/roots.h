@@ -51,7 +51,8 @@ INLINE estimate estimate_cbrt(vec x) {
 }
 
 INLINE single single_hypot(vec x, vec y) {
-    ADMIT(single, BOTH(zero_or_within(x, LEAST_SINGLE, 0x1p127), zero_or_within(y, LEAST_SINGLE, 0x1p127)))
+    ADMIT(single,
+          BOTH(zero_or_within(x, LEAST_SINGLE, 0x1p127), zero_or_within(y, LEAST_SINGLE, 0x1p127)))
     return (single){vsqrt(mul_add(x, x, y * y)), valid};
 }
 

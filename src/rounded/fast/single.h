@@ -6,45 +6,52 @@
 #include "rounded/fast/circular.h"
 #include "rounded/fast/logarithm.h"
 
-/* 2^t as power (1 + fraction), for |t| < 1000. One lane can afford the table. The fraction is
- * accurate relative to itself if `is_long`, and otherwise to 1. */
+/* A power of two as that of `steps` times 1 + rest slope. One lane can afford the table. The
+ * product is accurate relative to itself if `is_long`, and otherwise to 1. */
 typedef struct exponential {
-    vec power, fraction;
+    vraw steps;
+    vec rest, slope;
 } exponential;
 
-INLINE exponential exponential_of(vec t, bool is_long) {
+/* For 2^(a b), with |a b| < 1000. */
+INLINE exponential exponential_of(vec a, vec b, bool is_long) {
     const double shift = LANES == 1 ? WHOLE_SHIFT / STEPS : WHOLE_SHIFT;
-    vec shifted = t + shift, r = t - (shifted - shift);
-    if (LANES == 1)
-        return (exponential){scale(exp_row(raw_of(shifted)).high, raw_of(shifted)),
-                             r * (is_long ? POLYNOMIAL(r, single_exp2_step_long) : POLYNOMIAL(r, single_exp2_step))};
-    return (exponential){real_of((raw_of(shifted) << 52) + ONE_BITS),
-                         r * POLYNOMIAL(r, single_exp2_whole)};
+    vec shifted = mul_add(a, b, N(shift)), r = mul_add(a, b, shift - shifted);
+    vec slope = LANES > 1 ? POLYNOMIAL(r, single_exp2_whole)
+                : is_long ? POLYNOMIAL(r, single_exp2_step_long)
+                          : POLYNOMIAL(r, single_exp2_step);
+    return (exponential){raw_of(shifted), r, slope};
 }
 
-INLINE vec short_exp2(vec t) {
-    exponential it = exponential_of(t, false);
-    return mul_add(it.power, it.fraction, it.power);
+INLINE vec times_power(vec x, vraw steps) {
+    if (LANES == 1) return x * scale(exp_row(steps).high, steps);
+    return real_of(raw_of(x) + (steps << 52));
+}
+
+INLINE vec short_exp2(vec a, vec b) {
+    exponential it = exponential_of(a, b, false);
+    return times_power(mul_add(it.rest, it.slope, N(1)), it.steps);
 }
 
 INLINE vec short_expm1(vec x) {
-    exponential it = exponential_of(x * LOG2_E_HIGH, true);
-    return mul_add(it.power, it.fraction, it.power - 1);
+    exponential it = exponential_of(x, N(LOG2_E_HIGH), true);
+    vec power = times_power(N(1), it.steps);
+    return mul_add(power * it.rest, it.slope, power - 1);
 }
 
 INLINE single single_exp(vec x) {
     ADMIT(single, size_below(x, 87))
-    return (single){short_exp2(x * LOG2_E_HIGH), valid};
+    return (single){short_exp2(x, N(LOG2_E_HIGH)), valid};
 }
 
 INLINE single single_exp2(vec x) {
     ADMIT(single, size_below(x, 126))
-    return (single){short_exp2(x), valid};
+    return (single){short_exp2(x, N(1)), valid};
 }
 
 INLINE single single_exp10(vec x) {
     ADMIT(single, size_below(x, 37.5))
-    return (single){short_exp2(x * (LN10_HIGH / LN2_HIGH)), valid};
+    return (single){short_exp2(x, N(LN10_HIGH / LN2_HIGH)), valid};
 }
 
 INLINE single single_expm1(vec x) {
@@ -60,8 +67,8 @@ INLINE single single_sinh(vec x) {
 
 INLINE single single_cosh(vec x) {
     ADMIT(single, size_below(x, 88))
-    vec half = short_exp2(mul_add(x, N(LOG2_E_HIGH), N(-1)));
-    return (single){half + 0.25 / half, valid};
+    vec e = short_exp2(x, N(LOG2_E_HIGH));
+    return (single){mul_add(e, N(0.5), 0.5 / e), valid};
 }
 
 INLINE single single_tanh(vec x) {
@@ -131,14 +138,17 @@ INLINE single single_pow(vec x, vec y) {
     ADMIT(single, BOTH(size_within(x, LEAST_NORMAL, INFINITY), size_below(y, 0x1p51)))
     vec sign = sign_of_power(x, y, &valid);
     vec t = reducible(y * short_log2(0, magnitude(x), true), 125.5, &valid);
-    return (single){short_exp2(t) * sign, valid};
+    return (single){short_exp2(t, N(1)) * sign, valid};
 }
+
+/* Vectors leave huge angles to scalar code, since a branch would keep them from interleaving. */
+#define LARGEST_SINGLE_ANGLE (LANES == 1 ? INFINITY : LARGEST_ANGLE)
 
 /* 1 / pi, less any part whose product with this f32 is an even number. */
 INLINE pair inverse_pi_for(vec size) {
-    if (__builtin_expect(!any(at_least(size, N(LARGEST_ANGLE))), 1)) return PAIR(INVERSE_PI);
-    vraw biased = raw_of(vlesser(vgreater(size, N(1)), N(0x1p127))) >> 52;
-    rows at = rows_at(isobit_inverse_pi_table, (biased - 1023) * 2);
+    if (LANES > 1 || __builtin_expect(any(below(size, N(LARGEST_ANGLE))), 1))
+        return PAIR(INVERSE_PI);
+    rows at = rows_at(isobit_inverse_pi_table, ((raw_of(size) >> 52) - 1023) * 2);
     return pair_at(&at, 0);
 }
 
@@ -163,17 +173,17 @@ INLINE vec short_sine(turns it) {
 }
 
 INLINE single single_sin(vec x) {
-    ADMIT(single, zero_or_within(x, LEAST_SINGLE, INFINITY))
+    ADMIT(single, zero_or_within(x, LEAST_SINGLE, LARGEST_SINGLE_ANGLE))
     return (single){short_sine(turns_of(x, 1, 0)) * sign_of(x), valid};
 }
 
 INLINE single single_cos(vec x) {
-    ADMIT(single, size_below(x, INFINITY))
+    ADMIT(single, size_below(x, LARGEST_SINGLE_ANGLE))
     return (single){short_sine(turns_of(x, 1, 0.5)), valid};
 }
 
 INLINE single single_tan(vec x) {
-    ADMIT(single, zero_or_within(x, LEAST_SINGLE, INFINITY))
+    ADMIT(single, zero_or_within(x, LEAST_SINGLE, LARGEST_SINGLE_ANGLE))
     turns it = turns_of(x, 2, 0);
     vec square = it.rest * it.rest;
     vec sine = it.rest * POLYNOMIAL(square, single_tan_above);

@@ -26,44 +26,89 @@ INLINE int abreast_of(isobit_rounded_function function, bool is_single) {
     if (function == ISOBIT_ROUNDED_ERF || function == ISOBIT_ROUNDED_ERFC ||
         function == ISOBIT_ROUNDED_LGAMMA || function == ISOBIT_ROUNDED_TGAMMA)
         return 1;
-    return is_single && REGISTERS == 32 ? 4 : 2;
+    return is_single ? 4 : 2;
 }
-enum { MOST_ABREAST = 4 };
-_Static_assert(ROUNDED_GRAIN % (MOST_ABREAST * LANES) == 0, "a block has whole groups");
+enum { MOST_ABREAST = 4, GRAIN = MOST_ABREAST * LANES };
+_Static_assert(ROUNDED_BLOCK % GRAIN == 0 && ROUNDED_COMPLEX_BLOCK % GRAIN == 0, "whole grains");
 
-#define F64_STEP(name, arguments, result)                                                          \
-    decide(estimate_##name(ARGUMENTS_##arguments(vload(first + at), vload(second + at))), result)
-#define F32_STEP(name, arguments, result)                                                          \
-    decide_single(single_##name(                                                                   \
-        ARGUMENTS_##arguments(load_singles(first + at), load_singles(second + at))), result)
+/* A vector with lanes that the fast path left, and its arguments, which may be overwritten. */
+typedef struct doubt {
+    vec x, y;
+    int64_t index;
+    uint32_t lanes;
+} doubt;
 
-/* It makes no call, so that the constants stay in their registers. */
-#define DEFINE_BLOCK(block, type, STEP, store, abreast, name, arguments)                           \
-    static int64_t block(const void *a, const void *b, void *y, int64_t count,                     \
-                         isobit_doubt *doubts) {                                                   \
+/* The bits of an argument, made the same for all that are known to share a result. */
+INLINE vraw class_of(vec x, isobit_plateaus plateaus) {
+    vec clamped = vlesser(N(plateaus.above), vgreater(N(plateaus.below), x));
+    return raw_of(vcanonical(choose(below(magnitude(x), N(INFINITY)), clamped, x)));
+}
+
+/* Each settled result also serves the later lanes of its class, until one of another class comes.
+ * So arrays that abound in zeros, NaN or underflows keep nearly the speed of vectors. */
+#define DEFINE_SETTLE(suffix, PRECISION, type, argument, load, store)                              \
+    __attribute__((noinline)) static void settle_##suffix(isobit_rounded_function function,        \
+                                                          const doubt *it, const doubt *end,       \
+                                                          type *y, uint32_t *exceptions) {         \
+        isobit_plateaus plateaus = isobit_plateaus_of(function, PRECISION);                        \
+        uint64_t known_x = UINT64_MAX, known_y = 0; /* which is no class */                        \
+        double known = 0;                                                                          \
+        for (; it < end; it++) {                                                                   \
+            vraw classes = class_of(it->x, plateaus);                                              \
+            vec results = load(y + it->index);                                                     \
+            for (uint32_t left = it->lanes;;) {                                                    \
+                vmask same = (vmask)((classes == known_x) & (raw_of(it->y) == known_y));           \
+                results = vselect(same, N(known), results);                                        \
+                if (!(left &= ~lane_bits(same))) break;                                            \
+                int lane = __builtin_ctz(left);                                                    \
+                known_x = classes[lane], known_y = raw_of(it->y)[lane];                            \
+                known = real_canonical(SCALARS.suffix[function](                                   \
+                    (argument)it->x[lane], (argument)it->y[lane], exceptions));                    \
+            }                                                                                      \
+            store(y + it->index, results);                                                         \
+        }                                                                                          \
+    }
+DEFINE_SETTLE(f64, ISOBIT_F64, real, double, vload, vstore)
+DEFINE_SETTLE(f32, ISOBIT_F32, single_real, float, load_singles, store_singles)
+
+#define SECOND_VECTOR_1(y) vzero()
+#define SECOND_VECTOR_2(y) y
+
+/* Its loop makes no call, so that the constants stay in their registers. */
+#define DEFINE_BLOCK(suffix, type, load, store, decide, estimate, abreast, MEMBER, name,           \
+                     arguments)                                                                    \
+    static void name##_##suffix(const void *a, const void *b, void *y, int64_t count,              \
+                                uint32_t *exceptions) {                                            \
         __attribute__((unused)) const type *first = a, *second = b;                                \
-        isobit_doubt *next = doubts;                                                               \
+        doubt doubts[ROUNDED_BLOCK / LANES], *next = doubts;                                       \
         for (int64_t i = 0; i < count; i += LANES * (int64_t)(abreast)) {                          \
             vec results[MOST_ABREAST];                                                             \
-            uint64_t left = (UINT64_C(1) << LANES * (abreast)) - 1;                                \
+            mask decided[MOST_ABREAST], in_all = equal(N(0), N(0));                                \
             UNROLL(v, abreast) {                                                                   \
                 int64_t at = i + v * LANES;                                                        \
-                left ^= (uint64_t)mask_bits(STEP(name, arguments, &results[v])) << v * LANES;      \
+                decided[v] =                                                                       \
+                    decide(estimate(ARGUMENTS_##arguments(load(first + at), load(second + at))),   \
+                           &results[v]);                                                           \
+                in_all = BOTH(in_all, decided[v]);                                                 \
             }                                                                                      \
-            for (; __builtin_expect(left != 0, 0); left &= left - 1) {                             \
-                int64_t at = i + __builtin_ctzll(left);                                            \
-                *next++ = (isobit_doubt){at, first[at], SECOND_##arguments(second[at])};           \
-            }                                                                                      \
+            if (__builtin_expect(mask_bits(in_all) != EVERY_LANE, 0))                              \
+                UNROLL(v, abreast) {                                                               \
+                    int64_t at = i + v * LANES;                                                    \
+                    *next =                                                                        \
+                        (doubt){load(first + at), SECOND_VECTOR_##arguments(load(second + at)),    \
+                                at, mask_bits(decided[v]) ^ EVERY_LANE};                           \
+                    next += next->lanes != 0;                                                      \
+                }                                                                                  \
             UNROLL(v, abreast) store((type *)y + i + v * LANES, results[v]);                       \
         }                                                                                          \
-        return next - doubts;                                                                      \
+        if (next > doubts) settle_##suffix(ISOBIT_ROUNDED_##MEMBER, doubts, next, y, exceptions);  \
     }
 
 #define DEFINE_BLOCKS(MEMBER, name, arguments)                                                     \
-    DEFINE_BLOCK(name##_f64, real, F64_STEP, vstore, abreast_of(ISOBIT_ROUNDED_##MEMBER, false),   \
-                 name, arguments)                                                                  \
-    DEFINE_BLOCK(name##_f32, single_real, F32_STEP, store_singles,                                 \
-                 abreast_of(ISOBIT_ROUNDED_##MEMBER, true), name, arguments)
+    DEFINE_BLOCK(f64, real, vload, vstore, decide, estimate_##name,                                \
+                 abreast_of(ISOBIT_ROUNDED_##MEMBER, false), MEMBER, name, arguments)              \
+    DEFINE_BLOCK(f32, single_real, load_singles, store_singles, decide_single, single_##name,      \
+                 abreast_of(ISOBIT_ROUNDED_##MEMBER, true), MEMBER, name, arguments)
 ISOBIT_ROUNDED_FUNCTIONS(DEFINE_BLOCKS)
 
 #define F64_BLOCK(MEMBER, name, arguments) [ISOBIT_ROUNDED_##MEMBER] = name##_f64,
@@ -73,6 +118,7 @@ static const isobit_rounded_kernels kernels = {
     &SCALARS,
     {ISOBIT_ROUNDED_FUNCTIONS(F64_BLOCK)},
     {ISOBIT_ROUNDED_FUNCTIONS(F32_BLOCK)},
+    GRAIN,
 };
 
 ISOBIT_ALL_TYPES(DEFINE_ROUNDED_KERNEL, ISOBIT_VECTOR, kernels, isobit_max_threads(context))
