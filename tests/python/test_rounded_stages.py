@@ -132,17 +132,27 @@ def sweep(name, compute, starts, count):
     return given.size
 
 
-def form_of(name, form):
-    if form == "array" or name == "sqrt":  # which libisobit_libm leaves to the CPU
-        return lambda x, y: run_function(name, x, out=y)
-    return lambda x, y: probe("results", libm_function(LIBM, name, np.float32), x.size, x, y)
+def by_array_and_libm(name):
+    """libm's scalar code must agree. Where the results are out of range at both ends, and its calls
+    are slow, only the first 256 are compared."""
+    again = np.empty(SWEPT, np.float32)
+
+    def compute(x, y):
+        run_function(name, x, out=y)
+        if name == "sqrt":  # which libisobit_libm leaves to the CPU
+            return
+        count = x.size if 0 < abs(y[0]) < np.inf or 0 < abs(y[-1]) < np.inf else 256
+        probe("results", libm_function(LIBM, name, np.float32), count, x, again)
+        if (again[:count].view(np.int32) != y[:count].view(np.int32)).any():
+            assert_correct(f"libm's {name}", [x], again[:count], y[:count])
+
+    return compute
 
 
-@pytest.mark.parametrize("form", ["array", "libm"])
 @pytest.mark.parametrize("name", UNARY)
-def test_a_stretch_of_each_f32_binade(name, form):
+def test_a_stretch_of_each_f32_binade(name):
     offsets = np.random.default_rng(4).integers(0, 1 << 12, 512) << 11
-    sweep(name, form_of(name, form), (offsets + (np.arange(512) << 23)).tolist(), 1 << 11)
+    sweep(name, by_array_and_libm(name), (offsets + (np.arange(512) << 23)).tolist(), 1 << 11)
 
 
 @pytest.mark.parametrize("name", ["exp", "log", "tan"])
@@ -157,9 +167,8 @@ def test_the_sweep_sees_one_wrong_bit(name, start):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("form", ["array", "libm"])
 @pytest.mark.parametrize("name", UNARY)
-def test_every_f32_input(name, form):
+def test_every_f32_input(name):
     with isobit.using(threads=1):
-        judged = sweep(name, form_of(name, form), range(0, 1 << 32, SWEPT), SWEPT)
-    print(f"{name}, {form}: MPFR judged {judged} inputs")
+        judged = sweep(name, by_array_and_libm(name), range(0, 1 << 32, SWEPT), SWEPT)
+    print(f"{name}: MPFR judged {judged} inputs")

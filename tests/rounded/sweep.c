@@ -11,6 +11,12 @@
 
 enum { BLOCK = 2048 }; /* inputs, which lie evenly in one binade */
 
+#if defined(__x86_64__)
+#define WIDEST __attribute__((target_clones("avx2", "default")))
+#else
+#define WIDEST
+#endif
+
 #define FIT 0x1p-44    /* relative, of a cubic where its error peaks */
 #define MARGIN 0x1p-41 /* relative, of a screen's value */
 
@@ -41,7 +47,7 @@ static double cubic_at(const double *terms, double i) {
 }
 
 /* In Newton's form, on nodes near Chebyshev's. */
-static bool by_cubic(double (*exact)(double), const float *x, screen *it) {
+WIDEST static bool by_cubic(double (*exact)(double), const float *x, screen *it) {
     static const int nodes[] = {0, 512, 1536, BLOCK - 1}, checks[] = {223, 1023, 1825};
     double terms[4];
     for (int i = 0; i < 4; i++) terms[i] = exact(x[nodes[i]]);
@@ -90,10 +96,16 @@ static bool by_sum_of_angles(isobit_rounded_function function, const float *x, t
     return true;
 }
 
-static bool is_proved(double value, double slack, float result) {
+static inline bool is_proved(double value, double slack, float result) {
     float one_end = (float)copysign(fabs(value) * (1 - MARGIN) - slack, value);
     float other_end = (float)copysign(fabs(value) * (1 + MARGIN) + slack, value);
     return (bits_of(one_end) == bits_of(result)) & (bits_of(other_end) == bits_of(result));
+}
+
+WIDEST static bool all_are_proved(const screen *it, const float *y) {
+    int proved = 0;
+    for (int i = 0; i < BLOCK; i++) proved += is_proved(it->values[i], it->slack, y[i]);
+    return proved == BLOCK;
 }
 
 PROBE(probe_inputs, uint32_t first, int64_t count, float *x) {
@@ -115,9 +127,8 @@ PROBE(probe_screen, isobit_rounded_function function, double (*exact)(double), i
         if (!by_constant(exact, x, &it) && !by_sum_of_angles(function, x, &table, &it) &&
             !by_cubic(exact, x, &it))
             for (int i = 0; i < BLOCK; i++) it.values[i] = exact(x[i]);
-        int proved = 0;
-        for (int i = 0; i < BLOCK; i++) proved += is_proved(it.values[i], it.slack, y[i]);
-        for (int i = 0; i < BLOCK && proved < BLOCK; i++)
+        if (all_are_proved(&it, y)) continue;
+        for (int i = 0; i < BLOCK; i++)
             if (!is_proved(it.values[i], it.slack, y[i])) doubts[(*doubt_count)++] = first + i;
     }
 }
