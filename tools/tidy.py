@@ -13,6 +13,7 @@ import numpy as np
 
 # The build may be GCC's, with flags that clang lacks.
 TIDY = ["clang-tidy", "--quiet", "--extra-arg=-Wno-ignored-optimization-argument"]
+UNKNOWN_FLAG = " -fsched-pressure"  # which it refuses outright
 # pip has removed the NumPy that the extension was built with.
 TIDY += [f"--extra-arg=-isystem{np.get_include()}"]
 # The analyzer's own budget, 225,000 states for each function, takes a quarter of an hour.
@@ -33,7 +34,8 @@ def main() -> None:
             commands.setdefault(entry["file"], entry)
 
     with tempfile.TemporaryDirectory() as database:
-        (Path(database) / "compile_commands.json").write_text(json.dumps(list(commands.values())))
+        listed = json.dumps(list(commands.values())).replace(UNKNOWN_FLAG, "")
+        (Path(database) / "compile_commands.json").write_text(listed)
 
         def passes(file: str) -> bool:
             run = subprocess.run([*tidy, "-p", database, file], capture_output=True)

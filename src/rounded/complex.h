@@ -30,7 +30,8 @@ static inline double norm_less_one(number z) {
 
 /* Whether the logarithm of |z| needs norm_less_one. */
 static inline bool is_near_unit_circle(number z) {
-    return (z.re != 0) & (z.im != 0) & (larger_part(z) >= 0.5) & (larger_part(z) < 2);
+    double larger = larger_part(z); /* no branch, since such numbers come in any order */
+    return (z.re != 0) & (z.im != 0) & (larger >= 0.5) & (larger < 2);
 }
 
 /* The square root of z, given the size of its larger part. */

@@ -33,7 +33,7 @@ static void block_exp(block *it) {
 
 static void block_log(block *it) {
     column size, excess = {0};
-    int64_t places[ROUNDED_COMPLEX_BLOCK], near_count = 0;
+    int64_t places[ROUNDED_COMPLEX_BLOCK] = {0}, near_count = 0;
     apply(it, ISOBIT_ROUNDED_HYPOT, it->re, it->im, size);
     for (int64_t i = 0; i < it->count; i++) {
         if (!needs_no_scaling(number_at(it, i))) size[i] = NAN;
@@ -75,8 +75,7 @@ void isobit_complex_block(const isobit_rounded_kernels *kernels, isobit_rounded_
                           isobit_precision precision, const isobit_addresses *at, int64_t count,
                           uint32_t *exceptions) {
     isobit_precision part = isobit_part_type(precision);
-    block it;
-    it.kernels = kernels, it.count = isobit_round_up(count, kernels->grain);
+    block it = {.kernels = kernels, .count = isobit_round_up(count, kernels->grain)};
     for (int64_t i = 0; i < it.count; i++)
         put(&it, i, i < count ? load_number(part, at[i].a) : (number){2, 2});
     if (function == ISOBIT_ROUNDED_EXP) block_exp(&it);

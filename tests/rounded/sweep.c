@@ -99,7 +99,7 @@ static bool by_sum_of_angles(isobit_rounded_function function, const float *x, t
 static inline bool is_proved(double value, double slack, float result) {
     float one_end = (float)copysign(fabs(value) * (1 - MARGIN) - slack, value);
     float other_end = (float)copysign(fabs(value) * (1 + MARGIN) + slack, value);
-    return (bits_of(one_end) == bits_of(result)) & (bits_of(other_end) == bits_of(result));
+    return !((bits_of(one_end) ^ bits_of(result)) | (bits_of(other_end) ^ bits_of(result)));
 }
 
 WIDEST static bool all_are_proved(const screen *it, const float *y) {

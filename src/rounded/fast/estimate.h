@@ -70,7 +70,8 @@ INLINE mask decide_single(single it, vec *result) {
 #if LANES == 1
     return it.valid && (moved & far_bits);
 #elif defined(__AVX512F__)
-    return _mm512_mask_test_epi64_mask(it.valid, (__m512i)moved, _mm512_set1_epi64(far_bits));
+    return _mm512_mask_test_epi64_mask(it.valid, (__m512i)moved,
+                                       _mm512_set1_epi64((int64_t)far_bits));
 #else
     return it.valid & ((mask)(moved & far_bits) > 0);
 #endif

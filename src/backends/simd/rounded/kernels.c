@@ -49,7 +49,7 @@ INLINE vraw class_of(vec x, isobit_plateaus plateaus) {
 #define DEFINE_SETTLE(suffix, PRECISION, type, argument, load, store)                              \
     __attribute__((noinline)) static void settle_##suffix(isobit_rounded_function function,        \
                                                           const doubt *it, const doubt *end,       \
-                                                          type *y, uint32_t *exceptions) {         \
+                                                          type(*y), uint32_t *exceptions) {        \
         isobit_plateaus plateaus = isobit_plateaus_of(function, PRECISION);                        \
         uint64_t known_x = UINT64_MAX, known_y = 0; /* which is no class */                        \
         double known = 0;                                                                          \
