@@ -9,8 +9,9 @@ cd "$(dirname "$0")/.."
 percent=2 # of the random cases, where an emulator runs them
 idle=-DISOBIT_IDLE_AVX512=ON # those kernels take as long to instrument as all the rest
 arm_level=-O1 sanitized_twins=OFF
+bochs_verifies="--backend simd" # the other paths have no AVX-512, and take it minutes
 if [[ ${1:-} == --long ]]; then
-    percent=10 arm_level=-O3 sanitized_twins=ON && shift
+    percent=10 arm_level=-O3 sanitized_twins=ON bochs_verifies= && shift
     if grep -qw avx512vl /proc/cpuinfo; then idle=-DISOBIT_IDLE_AVX512=OFF; fi
 fi
 # Emulators run these, each with the percentage as its argument; Bochs and TSan run the first list.
@@ -31,7 +32,9 @@ build_static() {
 
 build_sanitized() {
     local flags="-O1 -DISOBIT_KEEP_LOOPS -gline-tables-only -fsanitize=$2 -fno-sanitize-recover=all"
+    rm -rf "build/$1-headers"
     CC=clang CXX=clang++ CFLAGS=$flags CXXFLAGS=$flags \
+        CMAKE_C_COMPILER_LAUNCHER="$PWD/tests/precompile_intrinsics.sh;$PWD/build/$1-headers" \
         build "$1" "$idle" -DCMAKE_BUILD_TYPE=None -DISOBIT_SHARED=OFF "${@:3}"
 }
 
@@ -87,7 +90,7 @@ variant_qemu() {
 # QEMU has no AVX-512.
 variant_bochs() {
     build_static static
-    local commands=("$folder/bin/isobit verify")
+    local commands=("$folder/bin/isobit verify $bochs_verifies")
     for name in "${kernel_tests[@]}"; do commands+=("$folder/bin/$name $percent"); done
     tests/emulators/bochs_run.py --timeout 3000 "${commands[@]}" |
         tee "$folder/bochs.log" | grep passed
