@@ -35,7 +35,7 @@ foreach(source IN LISTS examples)
 endforeach()
 
 if(TARGET test_progress)
-  foreach(name test_progress test_wave_progress)
+  foreach(name test_engine_progress test_progress test_wave_progress)
     target_sources(${name} PRIVATE c/fake_clock.c)
     target_link_options(${name} PRIVATE LINKER:--wrap=isobit_now)
   endforeach()

@@ -3,9 +3,11 @@
 #define ISOBIT_ISOBIT_H
 
 #include <isobit/array.h>
+#include <isobit/attention.h>
 #include <isobit/backends.h>
 #include <isobit/core.h>
 #include <isobit/cuda.h>
+#include <isobit/engine.h>
 #include <isobit/gemm.h>
 #include <isobit/gguf.h>
 #include <isobit/graph.h>
@@ -14,6 +16,7 @@
 #include <isobit/linalg.h>
 #include <isobit/linear.h>
 #include <isobit/maps.h>
+#include <isobit/model.h>
 #include <isobit/quant.h>
 #include <isobit/rounded.h>
 #include <isobit/settings.h>

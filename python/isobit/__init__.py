@@ -10,6 +10,7 @@ from typing import Any
 from isobit import (
     _imports,
     _maps,
+    attention,
     cuda,
     gguf,
     graph,
@@ -58,6 +59,7 @@ __all__ = [
     "Packed",
     "Path",
     "Run",
+    "attention",
     "backends",
     "batch_norm",
     "batch_norm_training",
@@ -88,7 +90,7 @@ __all__ += ["max", "pow", "sum"]
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("torch", "tensorflow", "triton"):  # the first two import their framework
+    if name in ("torch", "tensorflow", "triton", "llm"):  # the first two import their framework
         return _imports.load(f"{__name__}.{name}")
     if name != "__version__":
         raise AttributeError(f"module 'isobit' has no attribute {name!r}")

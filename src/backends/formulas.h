@@ -2,10 +2,12 @@
 #ifndef ISOBIT_BACKENDS_FORMULAS_H
 #define ISOBIT_BACKENDS_FORMULAS_H
 
+#include "attention/formulas.h"
 #include "dense/formulas.h"
 #include "graph/formulas.h"
 #include "linalg/formulas.h"
 #include "maps/maps.h"
+#include "model/formulas.h"
 #include "quant/formulas.h"
 #include "rounded/formulas.h"
 #include "topology/formulas.h"
@@ -21,6 +23,8 @@
     ISOBIT_WINDOW_FORMULAS(X) \
     ISOBIT_TOPOLOGY_FORMULAS(X) \
     ISOBIT_WAVE_FORMULAS(X) \
+    ISOBIT_ATTENTION_FORMULAS(X) \
+    ISOBIT_MODEL_FORMULAS(X) \
     ISOBIT_LINALG_FORMULAS(X) \
     ISOBIT_ROUNDED_FORMULAS(X)
 /* clang-format on */

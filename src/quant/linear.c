@@ -5,6 +5,7 @@
 
 #include "runtime/check.h"
 #include "runtime/dispatch.h"
+#include "runtime/float_rows.h"
 
 static isobit_status check_activation_shape(int64_t m, int64_t k) {
     int64_t row_bytes = 0;
@@ -16,21 +17,6 @@ static isobit_status check_size_query(int64_t m, int64_t k, const int64_t *bytes
     if (status) return status;
     if (!bytes) return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "bytes is a null pointer");
     return isobit_require_host("bytes", bytes);
-}
-
-/* Turns a step of 0 into the length of a row. */
-static isobit_status measure_floats(isobit_extent *it, int64_t rows, int64_t columns,
-                                    int64_t *step) {
-    if (*step == 0 || rows <= 1) *step = columns;
-    if (*step < columns)
-        return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,
-                           "the rows of %s are %" PRId64 " apart, but %" PRId64 " long", it->name,
-                           *step, columns);
-    int64_t span = 0;
-    isobit_status status = isobit_count_elements(it->name, (int64_t[]){rows, *step}, 2, &span);
-    if (status) return status;
-    it->bytes = rows && columns ? ((rows - 1) * *step + columns) * (int64_t)sizeof(float) : 0;
-    return ISOBIT_OK;
 }
 
 static isobit_status check_room(const char *name, int64_t bytes, int64_t needed) {
@@ -65,7 +51,7 @@ isobit_status isobit_quantize_activations(int64_t m, int64_t k, const float *x, 
     isobit_place place = ISOBIT_ON_HOST;
     isobit_status status = isobit_quantized_activations_bytes(m, k, &extents[0].bytes);
     if (!status) status = check_room("the buffer", bytes, extents[0].bytes);
-    if (!status) status = measure_floats(&extents[1], m, k, &x_row);
+    if (!status) status = isobit_measure_float_rows(&extents[1], m, k, &x_row);
     if (!status) status = isobit_check_extents(extents, ISOBIT_COUNT(extents), 1, &place);
     bool resident = isobit_is_resident(buffer);
     if (!status && resident) status = check_gpu_alignment("the buffer", buffer);
@@ -155,7 +141,8 @@ static isobit_status take_activations(const isobit_linear_args *args, isobit_lin
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "activations is %d, neither int8 nor f32",
                            (int)args->activations);
     call->int8 = args->activations == ISOBIT_ACTIVATIONS_INT8 && call->kind->split;
-    if (!call->int8 || !args->quantized) return measure_floats(x, args->m, args->k, &call->x_row);
+    if (!call->int8 || !args->quantized)
+        return isobit_measure_float_rows(x, args->m, args->k, &call->x_row);
 
     const isobit_quantized_header *header = args->quantized;
     call->quantized = (const isobit_activation *)(header + 1);
@@ -192,7 +179,7 @@ isobit_status isobit_linear(const isobit_linear_args *args) {
     if (!status) status = take_weights(&own, &call, &extents[3]);
     if (!status) status = take_activations(&own, &call, &extents[2]);
     if (!status) status = take_workspace(&own, &call, &extents[1]);
-    if (!status) status = measure_floats(&extents[0], own.m, own.n, &call.y_row);
+    if (!status) status = isobit_measure_float_rows(&extents[0], own.m, own.n, &call.y_row);
     if (!status) status = isobit_check_extents(extents, ISOBIT_COUNT(extents), 2, &place);
     return status ? status : dispatch(&call, place);
 }

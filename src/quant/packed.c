@@ -31,7 +31,7 @@ static inline void deal_unit(uint8_t *panel, const uint8_t *stored, int64_t row_
         memcpy(panel + row * size, stored + row * row_bytes, size);
 }
 
-static void pack_panel(const isobit_kind_entry *kind, const uint8_t *stored, int64_t row_bytes,
+void isobit_pack_panel(const isobit_kind_entry *kind, const uint8_t *stored, int64_t row_bytes,
                        uint8_t *panel) {
     for (int64_t block = 0; block < row_bytes; block += kind->block_bytes) {
         for (int64_t offset = 0, size = 0; offset < kind->block_bytes; offset += size) {
@@ -63,7 +63,7 @@ static void pack_rows(const void *job, int64_t task, isobit_worker *worker) {
     int64_t end = isobit_min((task + 1) * it->task_rows, it->all->n) * it->row_bytes;
     int64_t in_panels = isobit_min(end, isobit_rows_in_panels(kind, it->all->n) * it->row_bytes);
     for (; at < in_panels; at += PANEL_ROWS * it->row_bytes)
-        pack_panel(kind, it->stored + at, it->row_bytes, it->packed + at);
+        isobit_pack_panel(kind, it->stored + at, it->row_bytes, it->packed + at);
     memcpy(it->packed + at, it->stored + at, (size_t)(end - at));
 }
 

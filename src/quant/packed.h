@@ -49,6 +49,10 @@ static inline int64_t isobit_resident_bytes(const isobit_kind_entry *kind, int64
                : n * isobit_kind_bytes(kind, k);
 }
 
+/* From PANEL_ROWS stored rows that follow each other. */
+void isobit_pack_panel(const isobit_kind_entry *kind, const uint8_t *stored, int64_t row_bytes,
+                       uint8_t *panel);
+
 /* Restores the stored form of one row's blocks, from the same number of a panel's. */
 void isobit_unpack_row(const isobit_kind_entry *kind, const uint8_t *panel, int64_t row,
                        int64_t blocks, uint8_t *stored);

@@ -2,6 +2,7 @@
 
 from isobit._abi import (
     array,
+    attention,
     core,
     cuda,
     dense,
@@ -9,6 +10,7 @@ from isobit._abi import (
     eigh,
     graph,
     matrix,
+    model,
     qr,
     quant,
     rounded,
@@ -22,6 +24,7 @@ from isobit._abi import (
 
 SUBJECTS = (
     array,
+    attention,
     core,
     cuda,
     dense,
@@ -29,6 +32,7 @@ SUBJECTS = (
     eigh,
     graph,
     matrix,
+    model,
     qr,
     quant,
     rounded,

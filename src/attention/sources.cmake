@@ -1,0 +1,8 @@
+target_sources(isobit_core PRIVATE attention/attention.c attention/frequencies.c attention/rows.c)
+isobit_add_variants(objects attention TYPES f32
+                    SOURCES attention/attention_reference.c attention/rows_reference.c)
+
+if(ISOBIT_WITH_SIMD)
+  file(GLOB attention_kernels CONFIGURE_DEPENDS backends/simd/attention/*.c)
+  isobit_add_variants(objects attention TYPES f32 ISAS ${ISOBIT_FMA_ISAS} SOURCES ${attention_kernels})
+endif()
