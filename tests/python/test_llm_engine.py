@@ -59,7 +59,8 @@ def random_request(rng):
     tokens = shared + random_tokens(rng.randint(not shared, 20), seed=rng.randrange(4))
     sampling = Sampling(temperature=rng.choice([0, 1]), top_p=0.9, seed=rng.randrange(3))
     score_from = rng.choice([None, None, rng.randint(1, len(tokens) + 1)])
-    return Request(tokens, rng.choice([0, 5, 70]), sampling, [7], rng.randrange(3), score_from)
+    count, stops = rng.choice([(0, []), (5, []), (70, [7]), (70, [])])
+    return Request(tokens, count, sampling, stops, rng.randrange(3), score_from)
 
 
 @pytest.mark.parametrize(("cache_tokens", "batch_tokens"), [(224, 256), (224, 9), (4096, 50)])
