@@ -28,3 +28,11 @@ def test_the_model_of_many_cores_sees_the_tasks(need):
     script = ROOT / "bench" / "cores.py"
     result = run(sys.executable, script, *options, env={"ISOBIT_BUILD": str(BUILD)})
     assert re.search(r"run_block +1 rounds", result.stdout)
+
+
+@pytest.mark.linux
+def test_the_benchmark_of_rounded_functions_times_each_form():
+    options = "--only", "exp", "--pairs", "2"
+    script = ROOT / "bench" / "rounded.py"
+    result = run(sys.executable, script, *options, env={"ISOBIT_BUILD": str(BUILD)})
+    assert result.stdout.count("geometric mean") == 6

@@ -137,13 +137,20 @@ int main(void) {
 """
 
 
-@pytest.mark.parametrize("isa", ["auto", "scalar"])
-def test_a_program_that_knows_nothing_of_it_is_served(isa, need_program, tmp_path):
+@pytest.mark.parametrize(
+    ("linked", "variables"),
+    [
+        ([], PRELOAD),
+        ([], {**PRELOAD, "ISOBIT_ISA": "scalar"}),
+        ([LIBM], {"LD_LIBRARY_PATH": str(LIBM.parent)}),
+    ],
+)
+def test_a_program_that_knows_nothing_of_it_is_served(linked, variables, need_program, tmp_path):
     (tmp_path / "program.c").write_text(PROGRAM)
-    run(need_program("cc"), "-fno-builtin", "program.c", "-lm", cwd=tmp_path)
+    run(need_program("cc"), "-fno-builtin", "program.c", *linked, "-lm", cwd=tmp_path)
     x = np.append(np.random.default_rng(0).uniform(-30, 30, 2000), [1e-30, 1e30])
     text = "\n".join(map(float.hex, x.tolist()))
-    printed = run(tmp_path / "a.out", input=text, env={**PRELOAD, "ISOBIT_ISA": isa}).stdout
+    printed = run(tmp_path / "a.out", input=text, env=variables).stdout
     got = np.array([float.fromhex(it) for it in printed.split()]).reshape(x.size, -1).T
     three = np.full_like(x, 3)
     expected = [

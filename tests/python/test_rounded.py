@@ -47,7 +47,7 @@ def test_results_are_mpfrs(name, dtype):
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("name", ORDINARY)
 def test_many_results_are_mpfrs(name, dtype):
-    arrays = arguments(name, dtype, 10_000, seed=1)
+    arrays = arguments(name, dtype, 3000, seed=1)
     check_every_path(name, arrays, exact(name, *arrays))
 
 

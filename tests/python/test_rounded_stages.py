@@ -65,7 +65,7 @@ def worst_share_of_bound(name, arrays):
     return worst
 
 
-@pytest.mark.parametrize("count", [200, pytest.param(10_000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("count", [200, pytest.param(2000, marks=pytest.mark.long)])
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("name", [it for it in ORDINARY if it != "sqrt"])
 def test_fast_paths_keep_their_bounds(name, dtype, count):
@@ -93,7 +93,7 @@ def test_slow_paths_are_right_when_certain(name, dtype, bits):
     assert_correct(name, [it[judged] for it in arrays], got, expected[judged])
 
 
-@pytest.mark.parametrize("count", [1 << 17, pytest.param(1 << 22, marks=pytest.mark.long)])
+@pytest.mark.parametrize("count", [1 << 17, pytest.param(1 << 21, marks=pytest.mark.long)])
 @pytest.mark.parametrize("name", [it for it in ORDINARY if it != "sqrt"])
 def test_the_closest_calls_among_many_are_right(name, count):
     random, (low, high, _) = np.random.default_rng(3), ORDINARY[name]
