@@ -20,8 +20,9 @@ from isobit._library import get_function, get_library_path
 
 COUNT = 32768
 SAMPLE_SECONDS = 0.001
+Ranges = dict[str, tuple[float, float]]
 # fmt: off
-RANGES = {
+RANGES: Ranges = {
     "exp": (-20, 20), "exp2": (-20, 20), "exp10": (-9, 9), "expm1": (-3, 3),
     "log": (0, 100), "log2": (0, 100), "log10": (0, 100), "log1p": (-0.9, 9),
     "sin": (-9, 9), "cos": (-9, 9), "tan": (-9, 9),
@@ -32,7 +33,9 @@ RANGES = {
     "pow": (0, 9), "hypot": (-9, 9), "atan2": (-9, 9),
 }
 # fmt: on
-COMPLEX_RANGES = dict.fromkeys(["exp", "log", "sqrt", "pow", "sin", "tanh", "asin"], (-4, 4))
+COMPLEX_RANGES: Ranges = dict.fromkeys(
+    ["exp", "log", "sqrt", "pow", "sin", "tanh", "asin"], (-4, 4)
+)
 UFUNCS = {"pow": "power", "atan2": "arctan2"} | {
     f"a{it}": f"arc{it}" for it in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 }

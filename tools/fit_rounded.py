@@ -92,7 +92,7 @@ def polynomials() -> Iterator[str]:
     sine_span, ratio_span = (0, (mp.pi / 1020) ** 2), (0, 0.1716**2)
     log2_ratio = of_root(lambda s: 2 * mp.atanh(s) / s / mp.ln2)
     # fmt: off
-    rows = [
+    rows: list[tuple[str, str, int, Any, Function, Any]] = [
         ("exp_tail", "(e^r - 1 - r) / r^2, times r^2", 4, exp_span,
          lambda r: (mp.expm1(r) - r) / r**2, square),
         ("expm1_tail", "(e^r - 1 - r - r^2/2) / r^3, times r^2", 4, exp_span,
