@@ -1,8 +1,6 @@
 #define WORDS 6
 #ifndef ISOBIT_KEEP_LOOPS
-#ifndef ISOBIT_KEEP_LOOPS
 #define ISOBIT_KEEP_LOOPS /* it is almost never reached */
-#endif
 #endif
 #include "rounded/slow/slow.h"
 
