@@ -4,11 +4,11 @@
  * which a plain dlsym does not see, so this goes through the loaded libraries. */
 #include <dlfcn.h>
 #include <limits.h>
-#include <link.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
 #include "dropin/dropin.h"
+#include "dropin/libraries.h"
 #include "runtime/affinity.h"
 #include "runtime/error.h"
 #include "runtime/sizes.h"
@@ -52,14 +52,6 @@ static const struct known_blas *identify_blas(const char *path) {
     return NULL;
 }
 
-static bool holds(const struct dl_phdr_info *library, uintptr_t address) {
-    for (int i = 0; i < library->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
-        if (address - library->dlpi_addr - segment->p_vaddr < segment->p_memsz) return true;
-    }
-    return false;
-}
-
 typedef struct discovery {
     struct library *slot;
     char path[PATH_MAX];
@@ -68,8 +60,9 @@ typedef struct discovery {
 /* Stops at a library that no thread has found yet, and claims a slot for it. */
 static int find_new_library(struct dl_phdr_info *library, size_t size, void *result) {
     (void)size;
-    if (isobit_is_openmp_runtime(library->dlpi_name) ? holds(library, (uintptr_t)omp_in_parallel)
-                                                     : !identify_blas(library->dlpi_name))
+    if (isobit_is_openmp_runtime(library->dlpi_name)
+            ? segment_of(library, (uintptr_t)omp_in_parallel) != NULL
+            : !identify_blas(library->dlpi_name))
         return 0;
     discovery *found = result;
     for (found->slot = libraries; found->slot < libraries + MOST_LIBRARIES; found->slot++) {
