@@ -141,6 +141,7 @@ SHAPES(small_products, 200, 1, 40, 1, 70, 1, 140, 1, 1)
 SHAPES(several_runs, 80, 1, 20, 1, 70, 250, 800, 1, 1)
 SHAPES(several_blocks, 8, 50, 170, 100, 260, 200, 600, 1, 1)
 SHAPES(tall_products_of_many_runs, 6, 260, 560, 3, 16, 600, 1600, 1, 1)
+SHAPES(tall_products_with_a_tiny_b, 100, 128, 4000, 1, 20, 1, 9, 1, 1)
 SHAPES(matrix_times_vector, 120, 1, 1, 1, 150, 1, 1300, 1, 1)
 SHAPES(few_rows, 30, 2, 9, 128, 700, 200, 600, 1, 1)
 SHAPES(long_sums, 40, 1, 5, 1, 20, 2000, 9000, 1, 2)
@@ -173,7 +174,7 @@ static void packed_operands_are_refused(void) {
 
 TEST_MAIN(TEST(products_of_integers_are_exact), TEST(a_sum_is_four_real_ones), TEST(tiny_products),
           TEST(small_products), TEST(several_runs), TEST(several_blocks),
-          TEST(tall_products_of_many_runs), TEST(matrix_times_vector), TEST(few_rows),
-          TEST(long_sums), TEST(several_groups), TEST(short_dots), TEST(long_dots), TEST(batches),
-          TEST(batches_of_dots), TEST(an_output_may_overlap_an_input),
-          TEST(packed_operands_are_refused))
+          TEST(tall_products_of_many_runs), TEST(tall_products_with_a_tiny_b),
+          TEST(matrix_times_vector), TEST(few_rows), TEST(long_sums), TEST(several_groups),
+          TEST(short_dots), TEST(long_dots), TEST(batches), TEST(batches_of_dots),
+          TEST(an_output_may_overlap_an_input), TEST(packed_operands_are_refused))

@@ -4,6 +4,8 @@
 
 #include "numerics/vector/elements.h"
 
+#define PER_CHUNK (CHUNK / PARTS)
+
 /* Where each element of a vector lies, from a common base. */
 typedef struct lane_offsets {
     int64_t at[PER_VECTOR];
@@ -28,9 +30,9 @@ INLINE vec load_across(const element *base, const lane_offsets *lanes) {
     return load_lane_chunks(base, lanes, 0, 1);
 }
 
-/* terms[l] = load_across(base + l), for a cache line's worth. */
-INLINE void load_line_across(const element *base, const lane_offsets *lanes, vec terms[PER_LINE]) {
-    UNROLL(l, PER_LINE) terms[l] = load_across(base + l, lanes);
+/* terms[l] = load_across(base + l), for 16 bytes' worth. */
+INLINE void load_chunk_across(const element *base, const lane_offsets *lanes, vec *terms) {
+    terms[0] = load_across(base, lanes);
 }
 #else
 INLINE vec load_across(const element *base, const lane_offsets *lanes) {
@@ -40,19 +42,21 @@ INLINE vec load_across(const element *base, const lane_offsets *lanes) {
     return (vec)elements;
 }
 
-INLINE void load_line_across(const element *base, const lane_offsets *lanes, vec terms[PER_LINE]) {
-    UNROLL_BY(l, PER_LINE, 2) {
-        vec even = load_lane_chunks(base + l, lanes, 0, 2);
-        vec odd = load_lane_chunks(base + l, lanes, 1, 2);
+INLINE void load_chunk_across(const element *base, const lane_offsets *lanes, vec *terms) {
+    vec even = load_lane_chunks(base, lanes, 0, 2), odd = load_lane_chunks(base, lanes, 1, 2);
 #ifdef __aarch64__
-        terms[l] = vcombine_f32(vget_low_f32(even), vget_low_f32(odd));
-        terms[l + 1] = vcombine_f32(vget_high_f32(even), vget_high_f32(odd));
+    terms[0] = vcombine_f32(vget_low_f32(even), vget_low_f32(odd));
+    terms[1] = vcombine_f32(vget_high_f32(even), vget_high_f32(odd));
 #else
-        terms[l] = X86(shuffle)(even, odd, 0x44);
-        terms[l + 1] = X86(shuffle)(even, odd, 0xEE);
+    terms[0] = X86(shuffle)(even, odd, 0x44);
+    terms[1] = X86(shuffle)(even, odd, 0xEE);
 #endif
-    }
 }
 #endif
+
+/* The same for a cache line's worth. */
+INLINE void load_line_across(const element *base, const lane_offsets *lanes, vec terms[PER_LINE]) {
+    UNROLL_BY(l, PER_LINE, PER_CHUNK) load_chunk_across(base + l, lanes, terms + l);
+}
 
 #endif

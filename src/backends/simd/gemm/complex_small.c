@@ -1,5 +1,6 @@
-/* Small or shallow complex products, with no plan and no scratch. */
+/* Small or shallow complex products, with no scratch; and tall ones, as a series of those. */
 #include "backends/simd/gemm/complex_tile.h"
+#include "backends/simd/gemm/small.h"
 
 typedef void tile_fn(const isobit_product *p, const element *a, const element *b, int64_t b_step,
                      int64_t b_panel, element *c, int64_t last);
@@ -43,7 +44,7 @@ void multiply_small(const isobit_product *p) {
         int64_t last = PARTS * columns - whole_vectors * LANES;
         const element *b = (const element *)p->b + j * p->b_strides.column;
         int64_t b_step = p->b_strides.row, b_panel = PANEL;
-        if (p->b_strides.column != 1 || (last != LANES && !READS_PARTS)) {
+        if (small_packs_b(p, last)) {
             pack_panels(panels, b, b_step, p->b_strides.column, p->k, columns);
             b = panels, b_step = PANEL, b_panel = p->k * PANEL;
         }
@@ -53,5 +54,16 @@ void multiply_small(const isobit_product *p) {
                 p, (const element *)p->a + i * p->a_strides.row, b, b_step, b_panel,
                 (element *)p->c + i * p->c_strides.row + j, last);
         }
+    }
+}
+
+void route_tall(const isobit_product *p, const gemm_blocking *blocking, isobit_worker *worker) {
+    enum { BAND = 1024 * STRIP_ROWS };
+    (void)blocking;
+    for (int64_t row = 0; row < p->m; row += BAND) {
+        isobit_product band = *p;
+        isobit_select_block(&band, row, BAND, 0, p->n);
+        multiply_small(&band);
+        if (!isobit_advance(worker, band.m * p->n * p->k)) return;
     }
 }

@@ -59,9 +59,10 @@ INLINE void multiply_tile(int rows, int vectors, const strip *s, const element *
     else
         sum_run(rows, vectors, false, sums, s, b, column, s->a_row, s->a_step, s->b_step);
 
-    if (columns == (int64_t)vectors * PER_VECTOR && to->out_column == 1 &&
-        column - (rows - 1) >= to->low && column + columns - 1 <= to->high) {
-        emit_tile(rows, vectors, LANES, sums, to, 0, column);
+    const int64_t last = PARTS * columns - (int64_t)(vectors - 1) * LANES;
+    if ((READS_PARTS || last == LANES) && to->out_column == 1 && column - (rows - 1) >= to->low &&
+        column + columns - 1 <= to->high) {
+        emit_tile(rows, vectors, READS_PARTS ? last : LANES, sums, to, 0, column);
     } else {
         element spilled[STRIP_ROWS + 1][PARTS * TILE_COLUMNS];
         store_sums(rows, vectors, LANES, sums, spilled[0], PARTS * TILE_COLUMNS);

@@ -45,7 +45,7 @@ typedef void gemm_route_fn(const isobit_product *p, const gemm_blocking *blockin
 
 typedef struct gemm_variant {
     int64_t lanes, tile_columns;        /* in elements */
-    gemm_route_fn *routes[ROUTE_COUNT]; /* the complex types have no RUNS and no TALL */
+    gemm_route_fn *routes[ROUTE_COUNT]; /* the complex types have no ROUTE_RUNS */
     /* A product that gemm_is_small accepts, with no plan and no scratch. */
     void (*small)(const isobit_product *p);
     /* total[i] += terms[i], for `length` elements */
@@ -93,7 +93,7 @@ static inline bool gemm_is_small(const isobit_product *p, const gemm_variant *va
 static inline bool gemm_is_interleaved(const isobit_product *p) {
     return p->k <= INTERLEAVED_MOST && p->n <= INTERLEAVED_MOST && p->a_strides.column == 1 &&
            p->a_strides.row == p->k && p->c_strides.column == 1 && p->c_strides.row == p->n &&
-           p->alpha == 1 && p->beta == 0;
+           p->alpha == 1 && p->beta == 0 && gemm_parts(p) == 1;
 }
 
 /* A pure function of its arguments. Needs batch > 0 and k > 0. */

@@ -49,12 +49,11 @@ static gemm_route narrow_route(const isobit_product *p, const machine *on) {
     if (adjacent && p->m <= p->n && p->m <= ACROSS_MAX_ROWS && p->n < on->lanes &&
         p->k >= on->lanes * ISOBIT_RUN)
         return ROUTE_DOT;
-    if (on->parts > 1) return ROUTE_TILED;
-    if (p->b_strides.column == 1 && p->m <= RUNS_MAX_ROWS && p->n <= 2 * on->lanes &&
-        p->k >= 2 * ISOBIT_RUN && !adjacent)
+    if (on->parts == 1 && p->b_strides.column == 1 && p->m <= RUNS_MAX_ROWS &&
+        p->n <= 2 * on->lanes && p->k >= 2 * ISOBIT_RUN && !adjacent)
         return ROUTE_RUNS;
     if (p->m < 128 || !isobit_product_is_whole(p) || p->c_strides.column != 1) return ROUTE_TILED;
-    bool tiny_b = p->n > 2 && p->k <= 32 && p->n <= on->tile_columns;
+    bool tiny_b = on->parts * p->n > 2 && p->k <= 32 && p->n <= on->tile_columns;
     return tiny_b || gemm_is_interleaved(p) ? ROUTE_TALL : ROUTE_TILED;
 }
 

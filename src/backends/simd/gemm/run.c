@@ -6,6 +6,7 @@
 
 #define UNSHARED_WORK 16384 /* vector multiply-adds that are over before planning would pay */
 #define MIRROR_ROWS 64
+#define FILLED_BYTES 4608 /* up to which a whole C costs less than a triangle's ragged tiles */
 #define FOLD_BYTES_PER_THREAD (96 * ISOBIT_KIB)
 
 /* Makes the product store its plain sums in a compact array. */
@@ -17,9 +18,18 @@ static void redirect(isobit_product *p, char *sums, double beta) {
     p->beta = beta;
 }
 
+/* The small route reads A again for each tile of B. With tiles of one cache line that is so often
+ * that a transposed A must fit in L1. */
+static bool suits_small_route(const isobit_product *p, const gemm_variant *variant) {
+    if (!gemm_is_small(p, variant)) return false;
+    if (p->k <= 32 || p->a_strides.column == 1 || p->n <= 4 * variant->tile_columns) return true;
+    const int64_t size = isobit_element_size(p->precision);
+    return variant->tile_columns * size > ISOBIT_CACHE_LINE || p->m * p->k * size < 32 * ISOBIT_KIB;
+}
+
 static void multiply_block(const gemm_plan *plan, const isobit_product *p, isobit_worker *worker) {
     gemm_route_fn *route = plan->variant->routes[plan->blocking.route];
-    if (gemm_is_small(p, plan->variant)) {
+    if (suits_small_route(p, plan->variant)) {
         plan->variant->small(p);
         isobit_advance(worker, p->m * p->n * p->k);
         return;
@@ -204,14 +214,46 @@ static isobit_status run_symmetric(const isobit_product *p, const gemm_variant *
                             0);
 }
 
+/* Copies the elements that take part, between arrays whose rows are contiguous. */
+static void copy_band(const isobit_product *p, char *to, int64_t to_row, const char *from,
+                      int64_t from_row) {
+    const int64_t size = isobit_element_size(p->precision);
+    for (int64_t i = 0; i < p->m; i++) {
+        const int64_t first = isobit_max(0, i + p->low), end = isobit_min(p->n, i + p->high + 1);
+        if (first < end)
+            memcpy(to + (i * to_row + first) * size, from + (i * from_row + first) * size,
+                   (size_t)((end - first) * size));
+    }
+}
+
+/* Takes a tiny triangle of C out of a whole product on the stack. False if it is not tiny. */
+__attribute__((noinline)) static bool multiply_filled(const isobit_product *p,
+                                                      const gemm_variant *variant) {
+    _Alignas(ISOBIT_CACHE_LINE) char filled[FILLED_BYTES];
+    if ((p->m | p->n | p->k) >= 64 || p->batch > 1 || p->c_strides.column != 1) return false;
+    const int64_t bytes = p->m * p->n * isobit_element_size(p->precision);
+    isobit_product whole = *p;
+    whole.c = filled, whole.c_strides.row = p->n;
+    whole.low = -ISOBIT_UNBOUNDED, whole.high = ISOBIT_UNBOUNDED;
+    if (bytes > FILLED_BYTES || !gemm_is_small(&whole, variant)) return false;
+    if (p->beta != 0 || p->beta_imaginary != 0) {
+        memset(filled, 0, (size_t)bytes);
+        copy_band(p, filled, p->n, p->c, p->c_strides.row);
+    }
+    variant->small(&whole);
+    copy_band(p, p->c, p->c_strides.row, filled, p->n);
+    return true;
+}
+
 isobit_status isobit_run_gemm(const isobit_product *p, const gemm_variant *variant,
                               isobit_context *context) {
-    if (p->batch == 1 && gemm_is_small(p, variant) &&
+    if (p->batch == 1 && suits_small_route(p, variant) &&
         (gemm_parts(p) * p->m * p->n * p->k <= UNSHARED_WORK * variant->lanes ||
          context->conditions->settings.threads == 1)) {
         variant->small(p);
         return ISOBIT_OK;
     }
+    if (!isobit_product_is_whole(p) && multiply_filled(p, variant)) return ISOBIT_OK;
     context->total_work = isobit_product_work(p);
     return (is_symmetric(p, variant) ? run_symmetric : plan_and_run)(p, variant, context);
 }

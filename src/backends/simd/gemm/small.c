@@ -1,5 +1,5 @@
 /* Small or shallow products, where every instruction outside the tiles shows in the time. */
-#include "backends/simd/gemm/tile.h"
+#include "backends/simd/gemm/small.h"
 
 /* A narrow tile of six rows has too few chains to keep AVX-512 busy. If A's rows are adjacent, more
  * of them need no more address registers, so such a tile is then as tall as gives it this many. */
@@ -50,7 +50,7 @@ void multiply_small(const isobit_product *p) {
         int64_t whole_vectors = (columns - 1) / LANES, last = columns - whole_vectors * LANES;
         const real *b = (const real *)p->b + j * p->b_strides.column;
         int64_t b_step = p->b_strides.row, b_panel = PANEL;
-        if (p->b_strides.column != 1 || (last != LANES && !READS_PARTS)) {
+        if (small_packs_b(p, last)) {
             pack_panels(panels, b, b_step, p->b_strides.column, p->k, columns);
             b = panels, b_step = PANEL, b_panel = p->k * PANEL;
         }

@@ -7,7 +7,8 @@
 
 #define PATCH_TERMS 4
 #define PATCH_VECTORS (REGISTERS == 32 ? 4 : 3)
-#define LONE_ROW_TERMS 8
+#define LONE_ROW_TERMS (8 / PARTS)
+#define LONE_ROW_VECTORS (4 / PARTS)
 
 /* `factors` holds A's `terms` values for each row; `count` is the length of a last, partial vector,
  * or LANES. */
@@ -56,36 +57,39 @@ INLINE void add_terms(int terms, const isobit_product *p, int64_t term, real *fa
     if (j < n) add_patch(terms, 1, n - j, m, chains + j, chains_row, factors, b + j, b_row);
 }
 
+INLINE void add_to_lone_row(int vectors, int64_t count, vec factors[][PARTS], real *chains,
+                            int64_t chains_row, const real *b, int64_t b_row) {
+    vec sums[LONE_ROW_VECTORS][PARTS];
+    UNROLL(v, vectors)
+        UNROLL(part, PARTS) sums[v][part] = vload(chains + part * chains_row + v * LANES);
+    UNROLL(l, LONE_ROW_TERMS)
+        UNROLL(v, vectors) {
+            const real *from = b + l * b_row + v * LANES;
+            vec term = count == LANES ? vload(from) : vload_part(from, count);
+            UNROLL(part, PARTS) sums[v][part] = vfma(factors[l][part], term, sums[v][part]);
+        }
+    UNROLL(v, vectors)
+        UNROLL(part, PARTS) vstore(chains + part * chains_row + v * LANES, sums[v][part]);
+}
+
 /* With one row it is the factors that stay in registers. */
-static void add_terms_to_lone_row(const isobit_product *p, int64_t term, real *chains) {
-    const int64_t n = p->n, b_row = p->b_strides.row;
+static void add_terms_to_lone_row(const isobit_product *p, int64_t term, real *chains,
+                                  int64_t chains_row) {
+    const int64_t n = PARTS * p->n, b_row = PARTS * p->b_strides.row;
+    const element *a = (const element *)p->a + term * p->a_strides.column;
     const real *b = (const real *)p->b + term * b_row;
-    vec factors[LONE_ROW_TERMS];
-    UNROLL(l, LONE_ROW_TERMS) {
-        factors[l] = vsplat(((const real *)p->a)[(term + l) * p->a_strides.column]);
-    }
+    vec factors[LONE_ROW_TERMS][PARTS];
+    UNROLL(l, LONE_ROW_TERMS)
+        UNROLL(part, PARTS) {
+            factors[l][part] = vsplat(((const real *)(a + l * p->a_strides.column))[part]);
+        }
     int64_t j = 0;
     KEEP_ROLLED
-    for (; j + 4 * LANES <= n; j += 4 * LANES) {
-        vec sums[4];
-        UNROLL(v, 4) {
-            sums[v] = vload(chains + j + v * LANES);
-        }
-        UNROLL(l, LONE_ROW_TERMS)
-            UNROLL(v, 4) {
-                sums[v] = vfma(factors[l], vload(b + l * b_row + j + v * LANES), sums[v]);
-            }
-        UNROLL(v, 4) {
-            vstore(chains + j + v * LANES, sums[v]);
-        }
-    }
-    for (; j < n; j += LANES) {
-        vec sum = vload(chains + j);
-        UNROLL(l, LONE_ROW_TERMS) {
-            sum = vfma(factors[l], vload_part(b + l * b_row + j, isobit_min(LANES, n - j)), sum);
-        }
-        vstore(chains + j, sum);
-    }
+    for (; j + LONE_ROW_VECTORS * LANES <= n; j += LONE_ROW_VECTORS * LANES)
+        add_to_lone_row(LONE_ROW_VECTORS, LANES, factors, chains + j, chains_row, b + j, b_row);
+    for (; j + LANES <= n; j += LANES)
+        add_to_lone_row(1, LANES, factors, chains + j, chains_row, b + j, b_row);
+    if (j < n) add_to_lone_row(1, n - j, factors, chains + j, chains_row, b + j, b_row);
 }
 
 /* The first run's chains become the sums; each later run's are added to them. */
@@ -97,8 +101,8 @@ static void stream_columns(const isobit_product *p, real *factors, real *sums) {
         real *chains = start ? sums + length : sums;
         memset(chains, 0, (size_t)length * sizeof(real));
         int64_t l = start, end = isobit_min(start + ISOBIT_RUN, p->k);
-        for (; PARTS * p->m == 1 && l + LONE_ROW_TERMS <= end; l += LONE_ROW_TERMS)
-            add_terms_to_lone_row(p, l, chains);
+        for (; p->m == 1 && l + LONE_ROW_TERMS <= end; l += LONE_ROW_TERMS)
+            add_terms_to_lone_row(p, l, chains, chains_row);
         for (; l + PATCH_TERMS <= end; l += PATCH_TERMS)
             add_terms(PATCH_TERMS, p, l, factors, chains, chains_row);
         for (; l < end; l++) add_terms(1, p, l, factors, chains, chains_row);

@@ -20,7 +20,7 @@ const gemm_variant VARIANT(isobit_gemm_variant) = {
     .lanes = PER_VECTOR,
     .tile_columns = TILE_COLUMNS,
 #if ISOBIT_IS_COMPLEX
-    .routes = {route_tiled, route_stream, route_across, route_dot, route_dots},
+    .routes = {route_tiled, route_stream, route_across, route_dot, route_dots, NULL, route_tall},
 #else
     .routes = {route_tiled, route_stream, route_across, route_dot, route_dots, route_runs,
                route_tall},
