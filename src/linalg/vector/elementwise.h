@@ -76,6 +76,17 @@ INLINE void store_at(const pass *it, int64_t in_x, int64_t in_y, new_values valu
     store_lanes(it->y + in_y, values.y, lone);
 }
 
+/* With AVX2, making NaNs canonical takes as long as a complex product, and looking for them less.
+ */
+INLINE bool is_free_of_nans(const new_values values[4]) {
+#if defined(__AVX2__) && !defined(__AVX512F__) && !ISOBIT_IS_SCALAR
+    return !X86(movemask)(X86(or)(X86(cmp)(values[0].y, values[1].y, _CMP_UNORD_Q),
+                                  X86(cmp)(values[2].y, values[3].y, _CMP_UNORD_Q)));
+#else
+    return (void)values, false;
+#endif
+}
+
 /* Both ends are computed before anything is stored. Between them, y's stores are aligned. */
 INLINE void run_pass(pass it, int64_t n, int64_t x_step, int64_t y_step) {
     if (n < PER_VECTOR || x_step != 1 || y_step != 1) {
@@ -86,7 +97,22 @@ INLINE void run_pass(pass it, int64_t n, int64_t x_step, int64_t y_step) {
     const int64_t last = n - PER_VECTOR;
     const new_values head = compute_at(&it, 0, 0, false), tail = compute_at(&it, last, last, false);
     int64_t i = PER_VECTOR;
-    if (n >= 8 * PER_VECTOR) i -= (int64_t)((uintptr_t)it.y % sizeof(vec) / sizeof(element));
+    if (n >= 8 * PER_VECTOR) {
+        i -= (int64_t)((uintptr_t)it.y % sizeof(vec) / sizeof(element));
+        for (; i + 3 * PER_VECTOR < last; i += 4 * PER_VECTOR) {
+            new_values values[4];
+            UNROLL(v, 4) {
+                values[v] = compute_at(&it, i + v * PER_VECTOR, i + v * PER_VECTOR, false);
+            }
+            if (it.kind != TRANSFORM && __builtin_expect(is_free_of_nans(values), true)) {
+                UNROLL(v, 4) vstore((real *)(it.y + i + v * PER_VECTOR), values[v].y);
+                continue;
+            }
+            UNROLL(v, 4) {
+                store_at(&it, i + v * PER_VECTOR, i + v * PER_VECTOR, values[v], false);
+            }
+        }
+    }
     for (; i < last; i += PER_VECTOR) store_at(&it, i, i, compute_at(&it, i, i, false), false);
     store_at(&it, 0, 0, head, false);
     store_at(&it, last, last, tail, false);

@@ -16,6 +16,9 @@
 #define GROUP (4 / PARTS)
 #define SHORT_SWEEP 13
 
+/* Past this, a triangle comes from afar, and its columns are too short for the CPU's prefetcher. */
+#define CACHED_ORDER (sizeof(element) == 4 ? 1700 : sizeof(element) == 8 ? 1200 : 850)
+
 /* Element (i, j) is base[j * leading + curve * j (j + 1) / 2 + i]. */
 typedef struct layout {
     element *base;
@@ -52,9 +55,10 @@ INLINE int64_t end_row(const layout *a, int64_t j) { return isobit_min(a->rows, 
 typedef struct group {
     const element *columns[GROUP];
     int64_t first, end, diagonal, direction;
+    int64_t ahead; /* from an element to one that a later sweep takes, or 0 */
 } group;
 
-INLINE group group_at(int width, const layout *a, int64_t position) {
+INLINE group group_at(int width, const layout *a, int64_t position, bool backwards) {
     const int64_t j = a->upper ? a->rows - 1 - position : position;
     group it = {.first = a->upper ? first_row(a, j) : j + width,
                 .end = a->upper ? j - width + 1 : end_row(a, j),
@@ -63,6 +67,8 @@ INLINE group group_at(int width, const layout *a, int64_t position) {
     UNROLL(c, width) {
         it.columns[c] = column_of(a, j + c * it.direction);
     }
+    if (width == GROUP && a->rows > CACHED_ORDER)
+        it.ahead = GROUP * (it.columns[GROUP - 1] - it.columns[GROUP - 2]) * (backwards ? -1 : 1);
     return it;
 }
 
@@ -110,6 +116,12 @@ INLINE void sweep(int width, int does, const group *it, const element factors[],
     UNROLL(c, width) {
         by[c] = vmultiplier(does & SCATTER ? factors[c] : 0);
     }
+    for (; it->ahead && i + PER_LINE <= it->end; i += PER_LINE) {
+        UNROLL(c, width) {
+            __builtin_prefetch(it->columns[c] + i + it->ahead);
+        }
+        sweep_line(width, does, it, i, PER_LINE, by, y, x, lines);
+    }
     for (; i + PER_LINE <= it->end; i += PER_LINE)
         sweep_line(width, does, it, i, PER_LINE, by, y, x, lines);
     if (i < it->end) sweep_line(width, does, it, i, it->end - i, by, y, x, lines);
@@ -122,7 +134,7 @@ INLINE void sweep(int width, int does, const group *it, const element factors[],
 
 INLINE void hermitian_step(int width, const layout *a, int64_t position, const element *x,
                            element *y) {
-    const group it = group_at(width, a, position);
+    const group it = group_at(width, a, position, false);
     element own[GROUP], sums[GROUP];
     UNROLL(c, width) {
         own[c] = x[row_of(&it, c)];
@@ -145,7 +157,7 @@ INLINE element corner(const group *it, bool adjoint, int64_t r, int64_t c) {
 }
 
 INLINE void product_step(int width, const layout *a, int64_t position, bool adjoint, element *y) {
-    const group it = group_at(width, a, position);
+    const group it = group_at(width, a, position, !adjoint);
     element own[GROUP], sums[GROUP];
     UNROLL(c, width) {
         own[c] = y[row_of(&it, c)];
@@ -162,7 +174,7 @@ INLINE void product_step(int width, const layout *a, int64_t position, bool adjo
 }
 
 INLINE void solution_step(int width, const layout *a, int64_t position, bool adjoint, element *y) {
-    const group it = group_at(width, a, position);
+    const group it = group_at(width, a, position, adjoint);
     element negated[GROUP], sums[GROUP];
     if (adjoint) sweep(width, GATHER, &it, NULL, NULL, y, sums);
     UNROLL(done, width) {

@@ -2,7 +2,7 @@
 #include "linalg/vector/operations.h"
 
 /* What a thread must have to pay for itself, and the most that a task takes between reports. */
-#define BYTES_PER_THREAD 98304.0
+#define BYTES_PER_THREAD 65536.0
 #define MOST_TASK_ELEMENTS (INT64_C(1) << 22)
 
 /* These fix the bits of a Hermitian product past ONE_PIECE_ORDER. Each piece of columns has its own
