@@ -6,10 +6,12 @@
 /* clang-format off */
 #define X_READ    (IN, x), (INT, incx)
 #define X_AND_Y   (OUT, x), (INT, incx), (OUT, y), (INT, incy)
-#define COPY_ROUTINE(ROUTINE)                                                                      \
-    ROUTINE(copy, BOTH, ALL(scopy, dcopy, ccopy, zcopy), VOID, (INT, n), X_AND_Y)
-#define LEVEL_1_ROUTINES(ROUTINE)                                                                  \
+#define SHORTCUT_ROUTINES(ROUTINE)                                                                 \
+    ROUTINE(copy, BOTH, ALL(scopy, dcopy, ccopy, zcopy), VOID, (INT, n), X_AND_Y)                  \
     ROUTINE(swap, BOTH, ALL(sswap, dswap, cswap, zswap), VOID, (INT, n), X_AND_Y)                  \
+    ROUTINE(nrm2, BOTH, ALL(snrm2, dnrm2, scnrm2, dznrm2), PART, (INT, n), X_READ)                 \
+    ROUTINE(asum, BOTH, ALL(sasum, dasum, scasum, dzasum), PART, (INT, n), X_READ)
+#define LEVEL_1_ROUTINES(ROUTINE)                                                                  \
     ROUTINE(scal, BOTH, ALL(sscal, dscal, cscal, zscal), VOID,                                     \
             (INT, n), (SCALAR, alpha), (OUT, x), (INT, incx))                                      \
     ROUTINE(real_scal, BOTH, COMPLEX(csscal, zdscal), VOID,                                        \
@@ -24,8 +26,6 @@
             (OUT, a), (OUT, b), (OUT, c), (OUT, s))                                                \
     ROUTINE(rotmg, BOTH, REAL(srotmg, drotmg), VOID,                                               \
             (OUT, d1), (OUT, d2), (OUT, x), (PART, y), (OUT, h))                                   \
-    ROUTINE(nrm2, BOTH, ALL(snrm2, dnrm2, scnrm2, dznrm2), PART, (INT, n), X_READ)                 \
-    ROUTINE(asum, BOTH, ALL(sasum, dasum, scasum, dzasum), PART, (INT, n), X_READ)                 \
     ROUTINE(iamax, BOTH, ALL(isamax, idamax, icamax, izamax), INDEX, (INT, n), X_READ)             \
     ROUTINE(cabs1, BOTH, COMPLEX(scabs1, dcabs1), PART, (IN, x))                                   \
     ROUTINE(dsdot, BOTH, SINGLE(dsdot), DOUBLE, (INT, n), X_AND_Y)                                 \
@@ -34,18 +34,32 @@
 
 BLAS_EXPORT(LEVEL_1_ROUTINES)
 
-/* numpy.linalg copies each column of each member of a stack, in and out. That needs no float mode,
- * so the symbol goes straight to its kernel. */
+/* These are so short that a symbol goes straight to its kernel. Moving data needs no float mode,
+ * and numpy.linalg copies each column of each member of a stack, in and out. */
 #undef BLAS_SHORTCUT
 #define BLAS_SHORTCUT(stem, member, type, ...)                                                     \
-    const blas_copy_args call = {BLAS_EACH(__VA_ARGS__)};                                          \
-    if ((uint64_t)call.n < ALWAYS_ONE_THREAD && (call.incx | call.incy) >= 0 && goes_directly()) { \
-        blas_direct[member].vector.of[ISOBIT_VECTOR_COPY](                                         \
-            call.n, (isobit_vector){call.x, call.incx}, (isobit_vector){call.y, call.incy}, NULL); \
+    const blas_##stem##_args call = {BLAS_EACH(__VA_ARGS__)};                                      \
+    if ((uint64_t)call.n < ALWAYS_ONE_THREAD) {                                                    \
+        SHORTCUT_##stem(blas_direct[member].vector.of, type)                                       \
+    }
+#define SHORTCUT_copy(kernels, type) MOVE((kernels)[ISOBIT_VECTOR_COPY])
+#define SHORTCUT_swap(kernels, type) MOVE((kernels)[ISOBIT_VECTOR_SWAP])
+#define SHORTCUT_nrm2(kernels, type) REDUCE((kernels)[ISOBIT_VECTOR_NORM], type)
+#define SHORTCUT_asum(kernels, type) REDUCE((kernels)[ISOBIT_VECTOR_SUM_OF_MAGNITUDES], type)
+#define MOVE(kernel)                                                                               \
+    if ((call.incx | call.incy) >= 0 && goes_directly()) {                                         \
+        kernel(call.n, (isobit_vector){call.x, call.incx}, (isobit_vector){call.y, call.incy},     \
+               NULL);                                                                              \
         return;                                                                                    \
     }
+#define REDUCE(kernel, type)                                                                       \
+    if (call.incx == 1 && blas_is_in_standard_mode() && goes_directly()) {                         \
+        type sum;                                                                                  \
+        kernel(call.n, (isobit_vector){(void *)call.x, 1}, (isobit_vector){0}, &sum);              \
+        return sum;                                                                                \
+    }
 
-BLAS_EXPORT(COPY_ROUTINE)
+BLAS_EXPORT(SHORTCUT_ROUTINES)
 
 /* It takes its arguments as a vector_operation_fn does. */
 __attribute__((noinline)) static void serve_in_library(const blas_caller *caller,

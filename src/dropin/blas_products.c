@@ -1,4 +1,5 @@
 /* The products of level 3 with general, symmetric and Hermitian matrices. */
+#include "dropin/direct.h"
 #include "dropin/products.h"
 
 /* clang-format off */
@@ -60,6 +61,31 @@ void blas_gemmtr(const blas_caller *caller, blas_gemmtr_args *call) {
                                           .trans_a = call->trans_a, .trans_b = call->trans_b});
 }
 
+/* Up to this order, the drop-in itself poses a structured product as GEMM. */
+enum { MOST_POSED_ORDER = 16 };
+
+static void multiply_filled_in(const blas_caller *caller,
+                               const isobit_symmetric_multiply_args *args) {
+    _Alignas(ISOBIT_CACHE_LINE) double whole[2 * MOST_POSED_ORDER * MOST_POSED_ORDER];
+    blas_direct[caller->precision].fill_in(args, whole);
+    const isobit_matrix a = blas_matrix(whole, args->a.rows, args->a.rows, args->a.rows);
+    const isobit_matrix left = args->side == ISOBIT_LEFT ? a : args->b;
+    const isobit_matrix right = args->side == ISOBIT_LEFT ? args->b : a;
+    blas_multiply(caller, &(isobit_gemm_args){.m = args->c.columns,
+                                              .n = args->c.rows,
+                                              .k = a.rows,
+                                              .alpha = args->alpha,
+                                              .beta = args->beta,
+                                              .a = right.data,
+                                              .a_strides = column_major(right.leading, true),
+                                              .b = left.data,
+                                              .b_strides = column_major(left.leading, true),
+                                              .c = args->c.data,
+                                              .c_strides = column_major(args->c.leading, true),
+                                              .alpha_imaginary = args->alpha_imaginary,
+                                              .beta_imaginary = args->beta_imaginary});
+}
+
 static void multiply_symmetric(const blas_caller *caller, const blas_symm_args *call,
                                bool hermitian) {
     const bool by_rows = call->order == 'R', left = is_letter(call->side, 'L') != by_rows;
@@ -86,6 +112,10 @@ static void multiply_symmetric(const blas_caller *caller, const blas_symm_args *
                                            .c = blas_matrix(call->c, m, n, call->ldc)};
     LOAD_FACTORS(args, caller, call->alpha, call->beta, false);
     if (m == 0 || n == 0 || LEAVES_C_ALONE(args, order)) return;
+    if (order <= MOST_POSED_ORDER && args.alpha != 0 && is_gate_open()) {
+        multiply_filled_in(caller, &args);
+        return;
+    }
     blas_service service;
     blas_begin(caller, (double)m * (double)n * (double)order, &service);
     blas_end(caller, &service, isobit_symmetric_multiply(&args));
@@ -120,32 +150,56 @@ static int check_update(const blas_caller *caller, const blas_syr2k_args *call, 
                                                                                : VALID;
 }
 
-/* One product, posed by rows. A real beta keeps the diagonal's imaginary parts from the real ones.
- */
-static void update_by_one(const blas_caller *caller, const blas_syr2k_args *call, bool hermitian) {
-    const int64_t n = call->n;
-    const int bad = check_update(caller, call, hermitian);
-    if (!blas_accept(caller, bad == VALID && is_too_short(call->ldc, n) ? 10 : bad)) return;
+/* A B^T or A B^H on C's triangle, posed by rows, without its factors. */
+static isobit_gemm_args pose_update(const blas_syr2k_args *call, bool hermitian, const void *b,
+                                    int64_t ldb) {
     const bool down = has_terms_down(call);
-    isobit_gemm_args args = {.part = triangle_in(call->order, call->uplo, true),
-                             .m = n,
-                             .n = n,
-                             .k = call->k,
-                             .alpha = load_part(caller, call->alpha),
-                             .beta = load_part(caller, call->beta),
-                             .a = call->a,
-                             .a_strides = column_major(call->lda, down),
-                             .b = call->a,
-                             .b_strides = column_major(call->lda, !down),
-                             .c = call->c,
-                             .c_strides = column_major(call->ldc, true),
-                             .conjugate_a = hermitian && !down,
-                             .conjugate_b = hermitian && down};
-    if (!hermitian) LOAD_FACTORS(args, caller, call->alpha, call->beta, false);
-    if (n == 0 || LEAVES_C_ALONE(args, call->k)) return;
-    blas_multiply(caller, &args);
-    for (int64_t i = 0; hermitian && i < n; i++)
+    return (isobit_gemm_args){.part = triangle_in(call->order, call->uplo, true),
+                              .m = call->n,
+                              .n = call->n,
+                              .k = call->k,
+                              .a = b,
+                              .a_strides = column_major(ldb, down),
+                              .b = call->a,
+                              .b_strides = column_major(call->lda, !down),
+                              .c = call->c,
+                              .c_strides = column_major(call->ldc, true),
+                              .conjugate_a = hermitian && !down,
+                              .conjugate_b = hermitian && down};
+}
+
+/* A real beta has kept the diagonal's imaginary parts from the real ones. */
+static void make_diagonal_real(const blas_caller *caller, const blas_syr2k_args *call) {
+    for (int64_t i = 0; i < call->n; i++)
         store_real(isobit_part_type(caller->precision), call->c, 2 * i * (call->ldc + 1) + 1, 0);
+}
+
+static void update_by_one(const blas_caller *caller, const blas_syr2k_args *call, bool hermitian) {
+    const int bad = check_update(caller, call, hermitian);
+    if (!blas_accept(caller, bad == VALID && is_too_short(call->ldc, call->n) ? 10 : bad)) return;
+    isobit_gemm_args args = pose_update(call, hermitian, call->a, call->lda);
+    args.alpha = load_part(caller, call->alpha), args.beta = load_part(caller, call->beta);
+    if (!hermitian) LOAD_FACTORS(args, caller, call->alpha, call->beta, false);
+    if (call->n == 0 || LEAVES_C_ALONE(args, call->k)) return;
+    blas_multiply(caller, &args);
+    if (hermitian) make_diagonal_real(caller, call);
+}
+
+/* The two products of isobit_symmetric_update, which count as one call. */
+static void multiply_both_ways(const blas_caller *caller, const blas_syr2k_args *call,
+                               const isobit_symmetric_update_args *update) {
+    isobit_gemm_args args = pose_update(call, update->hermitian, call->b, call->ldb);
+    args.alpha = update->alpha, args.alpha_imaginary = update->alpha_imaginary;
+    args.beta = update->beta, args.beta_imaginary = update->beta_imaginary;
+    blas_multiply(caller, &args);
+    SWAP(args.a, args.b);
+    args.a_strides = column_major(call->lda, update->transposed);
+    args.b_strides = column_major(call->ldb, !update->transposed);
+    if (update->hermitian) args.alpha_imaginary = -args.alpha_imaginary;
+    args.beta = 1, args.beta_imaginary = 0;
+    blas_multiply(caller, &args);
+    blas_served--;
+    if (update->hermitian) make_diagonal_real(caller, call);
 }
 
 static void update_by_two(const blas_caller *caller, const blas_syr2k_args *call, bool hermitian) {
@@ -167,6 +221,10 @@ static void update_by_two(const blas_caller *caller, const blas_syr2k_args *call
     LOAD_FACTORS(args, caller, call->alpha, call->beta, hermitian);
     if (n == 0 || LEAVES_C_ALONE(args, call->k)) return;
     if (hermitian && call->order == 'R') args.alpha_imaginary = -args.alpha_imaginary;
+    if (n <= MOST_POSED_ORDER && call->k > 0 && args.alpha != 0 && is_gate_open()) {
+        multiply_both_ways(caller, call, &args);
+        return;
+    }
     blas_service service;
     blas_begin(caller, (double)n * (double)n * (double)call->k, &service);
     blas_end(caller, &service, isobit_symmetric_update(&args));

@@ -20,10 +20,13 @@ typedef struct direct_kernels {
     vector_operations vector;
     /* For up to ONE_PIECE_ORDER rows and columns. */
     void (*matrix_vector)(const isobit_matrix_vector_args *args);
+    /* Stores the whole of A, with no gaps. */
+    void (*fill_in)(const isobit_symmetric_multiply_args *args, void *whole);
     /* For valid calls whose `info` is 0. False, with nothing done, for all but the smallest. */
     bool (*lu)(const isobit_lu_args *args, bool factoring);
     bool (*cholesky)(const isobit_cholesky_args *args, bool factoring);
     bool (*triangular)(const isobit_triangular_args *args, bool solving);
+    bool (*invert)(const isobit_invert_args *args);
 } direct_kernels;
 
 typedef void find_direct_kernels_fn(direct_kernels *kernels);

@@ -1,13 +1,39 @@
 /* One variant's kernels for dropin/direct.h: its dot products, and the table of them all. */
+#include <string.h>
+
 #include "dropin/direct.h"
 #include "dropin/direct_products.h"
 #include "dropin/direct_solve.h"
+#include "linalg/structured/symmetric.h"
 
 /* A chain cannot be made shorter, but the CPU overlaps the chains of as many calls as fit in its
- * window. So here every instruction counts. A complex term takes three, with its sums in pairs. */
+ * window. So here every instruction counts, and on x86 loads most: there A comes 16 bytes at a
+ * time, and is taken apart in registers. */
+#if defined(__FMA__) && !ISOBIT_IS_SCALAR && ISOBIT_IS_COMPLEX && ISOBIT_REAL_BITS == 32
+typedef __m128 chain; /* the four sums */
+
+INLINE void extend_by_doubled(chain *it, __m128 doubled, const element *b) {
+    double pair = 0;
+    memcpy(&pair, b, sizeof pair);
+    *it = _mm_fmadd_ps(doubled, (__m128)_mm_set1_pd(pair), *it);
+}
+
+INLINE void extend_chain(chain *it, const element *a, const element *b) {
+    const __m128 term = (__m128)_mm_loadu_si64(a);
+    extend_by_doubled(it, _mm_unpacklo_ps(term, term), b);
+}
+
+INLINE void extend_by_chunk(chain *it, const element *a, const element *b) {
+    const __m128 terms = _mm_loadu_ps((const real *)a);
+    extend_by_doubled(it, _mm_unpacklo_ps(terms, terms), b);
+    extend_by_doubled(it, _mm_unpackhi_ps(terms, terms), b + 1);
+}
+
+INLINE part_sums sums_of(chain it) { return (part_sums){it[0], it[1], it[2], it[3]}; }
+#else
 typedef struct chain {
     real sum;
-    vec by_real, by_imaginary;
+    vec by_real, by_imaginary; /* a complex one has its sums in pairs */
 } chain;
 
 INLINE void extend_chain(chain *it, const element *a, const element *b) {
@@ -20,9 +46,28 @@ INLINE void extend_chain(chain *it, const element *a, const element *b) {
     it->by_imaginary = vfma(vsplat(((const real *)a)[PARTS - 1]), pair, it->by_imaginary);
 }
 
+INLINE void extend_by_chunk(chain *it, const element *a, const element *b) {
+#if defined(__FMA__) && !ISOBIT_IS_SCALAR && !ISOBIT_IS_COMPLEX
+    __typeof__((real)0 + 0) terms __attribute__((vector_size(16)));
+    memcpy(&terms, a, sizeof terms);
+    __asm__("" : "+x"(terms)); /* or the compiler loads each again */
+    UNROLL(i, CHUNK) it->sum = real_fma(terms[i], b[i], it->sum);
+#else
+    UNROLL(i, CHUNK / PARTS) extend_chain(it, a + i, b + i);
+#endif
+}
+
+INLINE part_sums sums_of(chain it) {
+    return (part_sums){PARTS == 1 ? it.sum : it.by_real[0], it.by_real[1], it.by_imaginary[0],
+                       it.by_imaginary[1]};
+}
+#endif
+
 INLINE void extend_chain_by(int terms, chain *it, const element **a, const element **b) {
-    UNROLL(i, terms) {
-        extend_chain(it, *a + i, *b + i);
+    if (terms < 4) {
+        UNROLL(i, terms) extend_chain(it, *a + i, *b + i);
+    } else {
+        UNROLL_BY(i, terms, CHUNK / PARTS) extend_by_chunk(it, *a + i, *b + i);
     }
     ADVANCE(*a, terms);
     ADVANCE(*b, terms);
@@ -48,9 +93,7 @@ INLINE void store_dot(int64_t n, isobit_vector x, isobit_vector y, bool conjugat
         it = chain_of_adjacent(n, x.data, y.data);
     else
         for (int64_t i = 0; i < n; i++) extend_chain(&it, element_at(x, i), element_at(y, i));
-    const part_sums sums = {PARTS == 1 ? it.sum : it.by_real[0], it.by_real[1], it.by_imaginary[0],
-                            it.by_imaginary[1]};
-    const element sum = join_sums(sums, conjugated, false);
+    const element sum = join_sums(sums_of(it), conjugated, false);
     vec parts = vzero(); /* stored at once, since the caller may load them so */
     parts[0] = real_part(sum), parts[1] = imaginary_part(sum);
     store_lanes(result, parts, true);
@@ -82,6 +125,17 @@ static void operate_on_matrix(const isobit_matrix_vector_args *args) {
     VARIANT(isobit_operate_on_matrix)(args, workspace);
 }
 
+static bool sweep_if_small(const isobit_triangular_args *args, bool solving) {
+    return VARIANT(isobit_direct_triangular)(args, solving) ||
+           VARIANT(isobit_direct_sweep_in_lanes)(args, solving);
+}
+
+static void fill_in(const isobit_symmetric_multiply_args *args, void *whole) {
+    const int64_t n = args->a.rows;
+    const symmetric a = {{args->a.data, n, n, args->a.leading}, args->triangle, args->hermitian};
+    fill_in_elements(a, 0, 0, (matrix){whole, n, n, n});
+}
+
 find_direct_kernels_fn VARIANT(isobit_direct_kernels);
 void VARIANT(isobit_direct_kernels)(direct_kernels *kernels) {
     *kernels = (direct_kernels) {
@@ -92,7 +146,7 @@ void VARIANT(isobit_direct_kernels)(direct_kernels *kernels) {
 #endif
         .multiply = VARIANT(isobit_multiply_if_tiny), .matrix_vector = operate_on_matrix,
         .vector = *VARIANT(isobit_vector_operations)(), .lu = VARIANT(isobit_direct_lu),
-        .cholesky = VARIANT(isobit_direct_cholesky),
-        .triangular = VARIANT(isobit_direct_triangular),
+        .cholesky = VARIANT(isobit_direct_cholesky), .triangular = sweep_if_small,
+        .invert = VARIANT(isobit_direct_invert), .fill_in = fill_in,
     };
 }

@@ -1,11 +1,11 @@
 #include "dropin/direct_products.h"
 #include "numerics/order.h"
 
-/* Up to this many real multiply-adds, a product is quicker here: in scalars, in strips of vectors,
- * or as one row. */
+/* Up to this many multiply-adds, a product is quicker here: real ones in scalars or as one row, and
+ * those of elements in strips of vectors. */
 #define MOST_SCALAR_WORK 640
-#define MOST_STRIP_WORK (192 * LANES)
-#define MOST_ROW_WORK (PARTS * 24576)
+#define MOST_STRIP_WORK ((PARTS == 1 ? 192 : 256) * PER_VECTOR)
+#define MOST_ROW_WORK (PARTS == 1 || VECTOR_IS_LINE ? PARTS * 24576 : 6400)
 
 #define OUT_OF_LINE __attribute__((noinline)) static void
 
@@ -26,11 +26,31 @@ INLINE void store_element(ending how, part_sums sums, element *c) {
     *c = canonical_element(add_scaled_total(how.alpha, total, how.beta, c));
 }
 
-/* add_scaled_total, for `count` lanes of a real type. */
+/* join_sums, add_turned and add_scaled_total, for vectors. */
+INLINE vec join_lanes(ending how, const vec by_part[PARTS]) {
+    if (PARTS == 1) return by_part[0];
+    vec straight = by_part[0], crossed = by_part[PARTS - 1];
+    if (how.conjugate_b) straight = vconjugate(straight), crossed = vconjugate(crossed);
+    if (how.conjugate_a) return straight - vtimes_i(crossed);
+    return straight + vtimes_i(crossed);
+}
+
+INLINE vec add_turned_lanes(vec sum, real y, vec x) {
+    if (PARTS == 1 || y == 0) return sum;
+    return vfma(vsplat(y), vtimes_i(x), sum);
+}
+
 INLINE vec finish_lanes(ending how, vec totals, const element *c, int64_t count) {
-    const vec alpha = vsplat(real_part(how.alpha)), beta = vsplat(real_part(how.beta));
-    if (how.beta == 0) return vcanonical(alpha * totals);
-    return vcanonical(vfma(alpha, totals, beta * pad_quietly(vload_elements(c, count), count)));
+    const vec alpha = vsplat(real_part(how.alpha));
+    vec sum;
+    if (how.beta == 0) {
+        sum = alpha * totals;
+    } else {
+        const vec old = pad_quietly(vload_elements(c, count), count);
+        sum = add_turned_lanes(vsplat(real_part(how.beta)) * old, imaginary_part(how.beta), old);
+        sum = vfma(alpha, totals, sum);
+    }
+    return vcanonical(add_turned_lanes(sum, imaginary_part(how.alpha), totals));
 }
 
 /* Elements (i, j) and on, of which there are `width`. */
@@ -66,25 +86,31 @@ OUT_OF_LINE multiply_in_scalars(const isobit_gemm_args *restrict p) {
     }
 }
 
-/* In a real type: `height` rows from i, and up to a vector of columns from j. */
+/* `height` rows from i, and up to a vector of columns from j. */
 INLINE void multiply_strip(int height, const isobit_gemm_args *p, const element *b, int64_t b_row,
                            int64_t i, int64_t j) {
     const isobit_strides as = p->a_strides;
     const int64_t count = isobit_min(p->n - j, PER_VECTOR), c_row = p->c_strides.row;
-    const real *a = (const real *)p->a + i * as.row;
+    const element *a = (const element *)p->a + i * as.row;
     element *c = (element *)p->c + i * c_row + j;
-    vec sums[4] = {0};
+    vec sums[4][PARTS];
+    UNROLL(r, height)
+        UNROLL(part, PARTS) sums[r][part] = vzero();
     for (int64_t l = 0; l < p->k; l++) {
-        const vec from_b = pad_quietly(vload_part((const real *)b + l * b_row + j, count), count);
-        UNROLL(r, height) {
-            sums[r] = vfma(vsplat(a[r * as.row + l * as.column]), from_b, sums[r]);
-        }
+        const real *row = (const real *)(b + l * b_row + j);
+        const vec from_b = pad_quietly(vload_part(row, PARTS * count), count);
+        UNROLL(r, height)
+            UNROLL(part, PARTS) {
+                const real factor = ((const real *)(a + r * as.row + l * as.column))[part];
+                sums[r][part] = vfma(vsplat(factor), from_b, sums[r][part]);
+            }
+    }
+    const ending how = ending_of(p);
+    UNROLL(r, height) {
+        sums[r][0] = finish_lanes(how, join_lanes(how, sums[r]), c + r * c_row, count);
     }
     UNROLL(r, height) {
-        sums[r] = finish_lanes(ending_of(p), sums[r], c + r * c_row, count);
-    }
-    UNROLL(r, height) {
-        vstore_elements(c + r * c_row, sums[r], count);
+        vstore_elements(c + r * c_row, sums[r][0], count);
     }
 }
 
@@ -225,8 +251,8 @@ bool VARIANT(isobit_multiply_if_tiny)(const isobit_gemm_args *p) {
     if (m == 1 && n >= LANES && work <= MOST_ROW_WORK && has_whole_rows &&
         (bs.column == 1 || (bs.row == 1 && as.column == 1 && PARTS * k >= CHUNK)))
         multiply_lone_row(p);
-    else if (PARTS == 1 && n > 1 && m * isobit_round_up(n, LANES) * k <= MOST_STRIP_WORK &&
-             has_whole_rows && (bs.column == 1 || (m > 3 && k * n <= MOST_COPIED)))
+    else if (n > 1 && m * isobit_round_up(n, PER_VECTOR) * k <= MOST_STRIP_WORK && has_whole_rows &&
+             (bs.column == 1 || (m > 3 && k * n <= MOST_COPIED)))
         multiply_in_strips(p);
     else if (work <= (p->part ? 2 : 1) * MOST_SCALAR_WORK)
         multiply_in_scalars(p);

@@ -10,5 +10,7 @@
 bool VARIANT(isobit_direct_lu)(const isobit_lu_args *args, bool factoring);
 bool VARIANT(isobit_direct_cholesky)(const isobit_cholesky_args *args, bool factoring);
 bool VARIANT(isobit_direct_triangular)(const isobit_triangular_args *args, bool solving);
+bool VARIANT(isobit_direct_sweep_in_lanes)(const isobit_triangular_args *args, bool solving);
+bool VARIANT(isobit_direct_invert)(const isobit_invert_args *args);
 
 #endif

@@ -1,6 +1,7 @@
 /* Inverses and condition numbers from LU, Cholesky and a triangle. */
 #include <math.h>
 
+#include "dropin/direct.h"
 #include "dropin/lapack.h"
 
 /* clang-format off */
@@ -45,6 +46,7 @@ static void invert(const blas_caller *caller, isobit_invert_args args, void *inf
     int64_t outcome = 0;
     args.struct_size = sizeof args, args.precision = caller->precision;
     args.count = 1, args.info = &outcome;
+    if (IS_DONE_DIRECTLY(caller, invert, &args)) return;
     const double n = (double)args.a.rows;
     blas_service service;
     blas_begin(caller, n * n * n, &service);

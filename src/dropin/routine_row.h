@@ -145,7 +145,7 @@ static inline char blas_letter(int value, int first, const char *letters, int co
     }                                                                                              \
     __attribute__((noinline))                                                                      \
     static void enter_##stem(const blas_caller *caller, blas_##stem##_args *call) {                \
-        if (blas_passes_mode_probe()) blas_##stem(caller, call);                                   \
+        if (blas_is_in_standard_mode()) blas_##stem(caller, call);                                 \
         else set_mode_for_##stem(caller, call);                                                    \
     }                                                                                              \
     BLAS_IN_TYPES_UNPACKED(BLAS_NAMES_##names, BLAS_INTERFACE_##interfaces, stem, returns, __VA_ARGS__)

@@ -8,7 +8,8 @@ isobit_add_variants(dropin_objects dropin TYPES ${all_types} OPTIONS ${linalg_op
                     SOURCES dropin/givens_typed.c)
 isobit_add_variants(dropin_objects dropin_kernels TYPES ${all_types} OPTIONS ${linalg_options}
                     ISAS ${linalg_isas} scalar SOURCES dropin/direct_kernels.c
-                    dropin/direct_product_kernels.c dropin/direct_solve_kernels.c)
+                    dropin/direct_product_kernels.c dropin/direct_solve_kernels.c
+                    dropin/direct_triangular_kernels.c)
 foreach(isa IN LISTS linalg_isas ITEMS scalar)
   foreach(type IN LISTS all_types)
     set(kernels $<TARGET_OBJECTS:isobit_linalg_kernels_${isa}_${type}>)

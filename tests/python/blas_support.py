@@ -23,8 +23,8 @@ SCHEMES = [
 ]
 CBLAS, FORTRAN = SCHEMES[:2]
 ENUMS = {"N": 111, "T": 112, "C": 113, "R": 114, "U": 121, "L": 122}
-ENUMS |= {"NON-UNIT": 131, "UNIT": 132, "LEFT": 141}
-ORDERED = ("mv", "sv", "mm", "sm", "rk", "ger", "geru", "gerc", "yr", "her", "pr", "r2")
+ENUMS |= {"NON-UNIT": 131, "UNIT": 132, "LEFT": 141, "RIGHT": 142}
+ORDERED = ("mv", "sv", "mm", "sm", "rk", "ger", "geru", "gerc", "yr", "her", "pr", "r2", "r2k")
 
 
 @functools.cache
@@ -87,7 +87,7 @@ class Blas:
         return whole[:rows, :columns], whole.shape[self.order == "C"]
 
     def vector(self, length, increment, seed):
-        """The storage, and the vector that BLAS sees in it, whose values depend on the seed alone."""
+        """The storage, and the vector that BLAS sees in it, which depends on the seed alone."""
         values = random_matrix((length,), self.dtype, seed)
         if not increment:
             return values[:1], np.repeat(values[:1], length)

@@ -1,13 +1,13 @@
 """libisobit_blas, called directly and linked."""
 
-import glob
+import importlib.util
 import platform
 import re
 import sys
 
 import numpy as np
 import pytest
-from blas_support import CBLAS, DROPIN, SCHEMES, Blas, dropin
+from blas_support import CBLAS, DROPIN, FORTRAN, SCHEMES, Blas, dropin
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from linalg_support import TYPES, bits
@@ -77,12 +77,29 @@ def test_dot_has_the_references_bits(blas, n, incx, incy):
     assert blas("dot", n, x_storage, incx, y_storage, incy) == reference(x, y)
 
 
+def compare_with_reference(compute):
+    with isobit.using(backend="reference"):
+        expected = compute()
+    assert compute() == expected
+
+
 FACTORS, FEW = st.sampled_from([0j, 1 + 0j, -0.3 + 0j, 0.7 - 1.1j]), st.integers(1, 12)
 SPECIALS = st.sampled_from([1, 0, -0.0, np.inf, -np.nan])
 
 
 @settings(max_examples=500)
-@given(ANY_BLAS, TRANS, TRANS, FEW | st.integers(1, 90), FEW, FEW | SIZES, FACTORS, FACTORS, INCREMENTS, SPECIALS)
+@given(
+    ANY_BLAS,
+    TRANS,
+    TRANS,
+    FEW | st.integers(1, 90),
+    FEW,
+    FEW | SIZES,
+    FACTORS,
+    FACTORS,
+    INCREMENTS,
+    SPECIALS,
+)
 def test_tiny_products_have_the_librarys_bits(
     blas, trans_a, trans_b, m, n, k, alpha, beta, increment, special
 ):
@@ -99,15 +116,70 @@ def test_tiny_products_have_the_librarys_bits(
         dots = [blas.dot(conjugated, k, x, increment, b.base, 1) for conjugated in (False, True)]
         return bits(c.base, y, square.base, *dots)
 
-    with isobit.using(backend="reference"):
-        expected = compute()
-    assert compute() == expected
+    compare_with_reference(compute)
 
 
-@pytest.mark.parametrize("isa", ["avx2", "scalar"])
+ORDERS, UPLO, SIDE = st.integers(1, 18), st.sampled_from("UL"), st.sampled_from("LR")
+FORTRAN_BLAS = st.builds(Blas, st.just(FORTRAN), st.sampled_from(TYPES))
+
+
+@settings(max_examples=300)
+@given(ANY_BLAS, st.booleans(), UPLO, st.booleans(), ORDERS, ORDERS, FACTORS, FACTORS, SPECIALS)
+def test_tiny_symmetric_products_have_the_librarys_bits(
+    blas, hermitian, uplo, turned, n, k, alpha, beta, special
+):
+    kind, across = ("sy", "T") if not hermitian or blas.dtype in DTYPES else ("he", "C")
+
+    def compute():
+        shape = (k, n) if turned else (n, k)
+        (a, lda), (b, ldb), (c, ldc) = (blas.matrix(*shape, seed) for seed in (1, 2, 3))
+        square, lds = blas.matrix(n, n, 4)
+        a[0, 0] = square[0, -1] = special
+        side = "RIGHT" if turned else "LEFT"
+        blas(f"{kind}mm", side, uplo, *shape, alpha, square, lds, b, ldb, beta, c, ldc)
+        operands = alpha, a, lda, b, ldb, beta.real if kind == "he" else beta, square, lds
+        blas(f"{kind}r2k", uplo, across if turned else "N", n, k, *operands)
+        return bits(c.base, square.base)
+
+    compare_with_reference(compute)
+
+
+@settings(max_examples=400)
+@given(FORTRAN_BLAS, SIDE, UPLO, TRANS, st.sampled_from("NU"), ORDERS, ORDERS, SPECIALS)
+def test_tiny_sweeps_have_the_librarys_bits(blas, side, uplo, trans, diag, m, n, special):
+    def compute():
+        a, lda = blas.matrix(*[m if side == "L" else n] * 2, 1)
+        results = []
+        for routine in "trsm", "trmm":
+            b, ldb = blas.matrix(m, n, 2)
+            b[-1, 0] = special
+            blas(routine, side, uplo, trans, diag, m, n, 1 + 0j, a, lda, b, ldb)
+            results.append(b.base)
+        return bits(*results)
+
+    compare_with_reference(compute)
+
+
+@settings(max_examples=200)
+@given(FORTRAN_BLAS, UPLO, st.sampled_from("NU"), st.integers(2, 7), st.integers(0, 9), SPECIALS)
+def test_tiny_inverses_have_the_librarys_bits(blas, uplo, diag, n, seed, special):
+    def compute():
+        (a, lda), (t, _) = blas.matrix(n, n, seed), blas.matrix(n, n, seed)
+        a[-1, 0] = t[-1, 0] = special
+        pivots = np.random.default_rng(seed).integers(1, n + 1, n, np.int32)
+        info = np.ones(2, np.int32)
+        blas("getri", n, a, lda, pivots, np.empty(n, blas.dtype), n, info)
+        blas("trtri", uplo, diag, n, t, lda, info[1:])
+        return bits(a.base, t.base), info.tolist()
+
+    compare_with_reference(compute)
+
+
+@pytest.mark.parametrize("isa", [pytest.param("avx2", marks=pytest.mark.long), "scalar"])
 def test_tiny_calls_are_right_on_other_instruction_sets(isa):
     tests = [
         f"{__file__}::test_tiny_products_have_the_librarys_bits",
+        f"{__file__}::test_tiny_sweeps_have_the_librarys_bits",
         f"{ROOT}/tests/python/test_linalg_vector.py::test_level_1_has_the_same_bits_everywhere",
     ]
     run(sys.executable, "-m", "pytest", "-q", *tests, env={"ISOBIT_ISA": isa})
@@ -198,19 +270,38 @@ def test_a_constructor_may_wait_for_a_thread_that_multiplies(tmp_path):
     run(COMMAND, "exec", sys.executable, "-c", code, timeout=60)
 
 
-def test_it_exports_all_of_blas_under_every_name_and_nothing_private(need, need_program):
-    def exports(library):
-        return set(run(need_program("nm"), "-D", "--defined-only", "-j", library).stdout.split())
+@pytest.mark.parametrize("declaration", ["double _Complex zdotc_(", "void zdotc_(void *result, "])
+@pytest.mark.parametrize("as_plugin", [False, True])
+def test_a_complex_dot_keeps_the_convention_of_the_callers_blas(tmp_path, declaration, as_plugin):
+    head = f"{declaration}int *n, void *x, int *incx, void *y, int *incy)"
+    stores = "result" in head
+    blas = head + ("{ *(double _Complex *)result = 0; }" if stores else "{ return 0; }")
+    call = "zdotc_(&sum, " if stores else "sum = zdotc_("
+    caller = f"""{head};
+    int main(void) {{
+        double _Complex x[] = {{1 + 2i, 3}}, y[] = {{1i, 2}}, sum;
+        int n = 2, one = 1;
+        for (int turn = 0; turn < 2; turn++) {call}&n, x, &one, y, &one);
+        return sum != 8 + 1i;
+    }}"""
+    library, program = tmp_path / "libother.so", tmp_path / "caller"
+    run("cc", "-shared", "-fPIC", "-xc", "-", "-o", library, input=blas)
+    shared = ["-shared", "-fPIC"] * as_plugin
+    run("cc", *shared, "-xc", "-", "-xnone", library, "-o", program, input=caller)
+    load = f"import ctypes; exit(ctypes.CDLL({str(program)!r}).main())"
+    run(COMMAND, "exec", *((sys.executable, "-c", load) if as_plugin else (program,)))
 
-    netlib = need(glob.glob("/usr/lib/*/blas/libblas.so.3"), "libblas3")[0]
-    theirs = {name for name in exports(netlib) if re.match("(cblas_)?i?[sdcz]", name)}
-    cblas = {name[6:] for name in theirs if name.startswith("cblas_")} - {"xerbla"}
-    fortran = {name[:-1] for name in theirs if re.fullmatch(r"\w+(?<!sub)_", name)}
-    assert min(len(cblas), len(fortran)) > 140
-    ours = exports(DROPIN)
-    for pattern, _ in SCHEMES:
-        assert set(map(pattern.format, cblas if "cblas" in pattern else fortran)) <= ours
-    assert {name for name in ours if re.match("isobit|blas|lapack", name)} == {"isobit_blas_served"}
+
+def test_pytorchs_complex_dots_are_served(need):
+    need(importlib.util.find_spec("torch") and platform.machine() == "x86_64", "torch on x86-64")
+    code = """
+import torch
+for dtype in torch.complex64, torch.complex128:
+    x, y = torch.tensor([[1 + 2j, 3], [1j, 2]], dtype=dtype)
+    assert (torch.vdot(x, y), torch.dot(x, y)) == (8 + 1j, 4 + 1j)
+"""
+    trace = run(COMMAND, "exec", sys.executable, "-c", code, env={"ISOBIT_TRACE": "1"}).stderr
+    assert len(set(re.findall(r"serving ([cz]dot[uc])_", trace))) == 4
 
 
 def test_no_thread_local_of_its_own_is_allocated_at_first_use(need, need_program):

@@ -9,20 +9,7 @@
 #define MOST_PANEL 256
 #define WORK_PER_THREAD (4e5 / (PARTS * PARTS))
 
-static void fill_in_leaf(symmetric s, int64_t row, int64_t column, matrix to) {
-    const bool lower = s.part == ISOBIT_PART_LOWER;
-    for (int64_t j = 0; j < to.columns; j++) {
-        const int64_t diagonal = column + j - row, cut = isobit_clamp(diagonal, 0, to.rows);
-        for (int64_t i = lower ? cut : 0; i < (lower ? to.rows : cut); i++)
-            AT(to, i, j) = AT(s.stored, row + i, column + j);
-        for (int64_t i = lower ? 0 : cut; i < (lower ? cut : to.rows); i++)
-            AT(to, i, j) = mirror_image(s, AT(s.stored, column + j, row + i));
-        if (diagonal == cut && cut < to.rows)
-            AT(to, cut, j) = on_diagonal(s, AT(s.stored, column + j, column + j));
-    }
-}
-
-/* Stores the block of the whole matrix that starts at (row, column). */
+/* As fill_in_elements, for a block of any size. */
 static void fill_in(linalg_run *run, symmetric s, int64_t row, int64_t column, matrix to) {
     const bool below = row >= column + to.columns, above = column >= row + to.rows;
     const int64_t half = isobit_round_up(isobit_max(to.rows, to.columns) / 2, LEAF);
@@ -31,7 +18,7 @@ static void fill_in(linalg_run *run, symmetric s, int64_t row, int64_t column, m
     } else if (below || above) {
         copy_matrix(run, BLOCK(s.stored, column, row, to.columns, to.rows), mirror_reading(s), to);
     } else if (to.rows <= LEAF && to.columns <= LEAF) {
-        fill_in_leaf(s, row, column, to);
+        fill_in_elements(s, row, column, to);
     } else if (to.rows > to.columns) {
         fill_in(run, s, row, column, BLOCK(to, 0, 0, half, to.columns));
         fill_in(run, s, row + half, column, BLOCK(to, half, 0, to.rows - half, to.columns));
@@ -92,7 +79,8 @@ void COMPOSITE(isobit_symmetric_multiply_member)(linalg_run *run, const void *gi
         member_of(args->c, member));
 }
 
-/* A real beta keeps the parts of C apart, so what the diagonal's imaginary ones held is harmless. */
+/* A real beta keeps the parts of C apart, so what the diagonal's imaginary ones held is harmless.
+ */
 void COMPOSITE(isobit_symmetric_update_member)(linalg_run *run, const void *given, int64_t member) {
     const isobit_symmetric_update_args *args = given;
     const symmetric c = {member_of(args->c, member), args->triangle, args->hermitian};
