@@ -2,6 +2,7 @@
 
 import ctypes
 import glob
+import importlib.util
 import platform
 import re
 import sys
@@ -63,7 +64,7 @@ def products(blas, n, first, second):
 
 
 @EACH_TYPE
-@pytest.mark.parametrize(("n", "threads"), [(3, 1), (13, 1), (45, 1), (301, 3)])
+@pytest.mark.parametrize(("n", "threads"), [(3, 1), (7, 1), (13, 1), (45, 1), (301, 3)])
 def test_a_routine_raises_the_flags_of_its_operation_and_no_others(dtype, n, threads):
     blas, info, usual = Blas(FORTRAN, dtype), np.finfo(dtype), Blas(FORTRAN, dtype).element(2 + 1j)
     large = float(info.max) ** 0.6
@@ -149,7 +150,11 @@ def _two_cores(need):
 @pytest.mark.usefixtures("_two_cores")
 @pytest.mark.parametrize(
     ("variables", "usual"),
-    [({"OMP_NUM_THREADS": "2"}, 2), ({"OPENBLAS_NUM_THREADS": "1"}, 1), ({"ISOBIT_THREADS": "3"}, 3)],
+    [
+        ({"OMP_NUM_THREADS": "2"}, 2),
+        ({"OPENBLAS_NUM_THREADS": "1"}, 1),
+        ({"ISOBIT_THREADS": "3"}, 3),
+    ],
 )
 def test_threadpoolctls_limits_are_obeyed_in_the_wheels(variables, usual):
     code = """
@@ -199,3 +204,33 @@ with joblib.parallel_config("loky", inner_max_num_threads=1):
     joblib.Parallel(2)([joblib.delayed(np.matmul)(a, a)])
 """
     assert threads_used(code) == [1]
+
+
+@pytest.mark.usefixtures("_two_cores")
+def test_the_limit_that_scikit_learn_sets_is_obeyed():
+    """With one thread of OpenMP there is no parallel region, so only the limit holds it back."""
+    code = """
+import numpy as np
+from scipy.linalg.blas import dgemm
+from sklearn.cluster import KMeans
+x = np.random.default_rng(0).random((1024, 64))
+KMeans(64, init=x[:64], max_iter=1).fit(x)
+dgemm(1, x[:64], x[:256].T)
+"""
+    variables = {"ISOBIT_TRACE": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "2"}
+    trace = under_exec(code, **variables).stderr
+    *within, after = re.findall(r"256x64x64: .* threads=(\d)", trace)
+    assert set(within) == {"1"} and after == "2"
+
+
+@pytest.mark.usefixtures("_two_cores")
+def test_pytorchs_own_limit_is_obeyed(need):
+    need(importlib.util.find_spec("torch") and platform.machine() == "x86_64", "torch on x86-64")
+    code = """
+import torch
+a = torch.ones(300, 300, dtype=torch.float64)
+for threads in 2, 1, 2:
+    torch.set_num_threads(threads)
+    a @ a
+"""
+    assert threads_used(code) == [2, 1, 2]

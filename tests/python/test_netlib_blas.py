@@ -1,7 +1,8 @@
-"""Netlib's testers of BLAS, in Fortran and C, under `isobit exec`."""
+"""Netlib's testers of BLAS, in Fortran and C, and SciPy's, under `isobit exec`."""
 
 import glob
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,9 @@ def script_for(program, letter, level, cblas, sizes):
     """The package's own input, with other sizes."""
     if level == 1:
         return ""
-    text = program.with_name(f"{letter}in{level}" if cblas else f"{letter}blat{level}.in").read_text()
+    text = program.with_name(
+        f"{letter}in{level}" if cblas else f"{letter}blat{level}.in"
+    ).read_text()
     text, found = re.subn(
         r"(?m)^.*NUMBER OF VALUES OF N\n.*$", f"{len(sizes.split())}\n{sizes}", text
     )
@@ -71,3 +74,11 @@ def test_netlib(tmp_path, need, need_program, way, level, cblas, letter):
         passes = re.findall(rf"(?i){label} +PASSED THE .*COMPUTATIONAL TESTS", output)
         assert len(passes) == 1 + cblas  # both orders
         assert way != "traced" or f"serving {symbol}\n" in result.stderr
+
+
+@pytest.mark.long
+def test_scipys_own_tests_of_blas(tmp_path):
+    modules = [f"scipy.linalg.tests.test_{name}" for name in ("blas", "fblas", "cython_blas")]
+    words = sys.executable, "-m", "pytest", "-q", "-s", "-p", "no:cacheprovider", "--pyargs"
+    result = run(COMMAND, "exec", "--", *words, *modules, env={"ISOBIT_TRACE": "1"}, cwd=tmp_path)
+    assert len(set(re.findall(r"serving scipy_(\w+)", result.stderr))) > 100
