@@ -3,23 +3,14 @@
 import argparse
 import functools
 import itertools
-import json
-import os
 import statistics
-import subprocess
 import sys
 from collections.abc import Callable, Iterator
 
 import numpy as np
 import threadpoolctl
-from measure import (
-    compare_samples,
-    repeating,
-    report_target,
-    sampler,
-    thread_counts,
-    wait_until_idle,
-)
+from children import Child, serve, under_exec
+from measure import compare_samples, report_target, thread_counts
 from shapes import CLASSES, DTYPES, LAYOUTS, Shape, operands, pairs_for
 
 SYRK = [Shape(n, n, k) for n, k in [(128, 128), (512, 512), (2048, 2048), (64, 10**5), (2000, 64)]]
@@ -45,10 +36,13 @@ def make_tiny_calls(routine: str, dtype: np.dtype, shape: Shape) -> Callable[[],
         return functools.partial(np.convolve, values(m), values(k))
     if routine == "vecdot":
         return functools.partial(np.vecdot, values(m, k), values(m, k))
-    return functools.partial(np.matmul, values(m, n, k), values(m, k, n if routine == "stack" else 1))
+    return functools.partial(
+        np.matmul, values(m, n, k), values(m, k, n if routine == "stack" else 1)
+    )
 
 
-def make_call(routine: str, precision: str, layout: str, shape: Shape) -> Callable[[], object]:
+def make_call(routine: str, precision: str, layout: str, *sizes: int) -> Callable[[], object]:
+    shape = Shape(*sizes)
     if routine in TINY:
         least = np.complex64 if layout == "complex" else np.float32
         return make_tiny_calls(routine, np.result_type(DTYPES[precision], least), shape)
@@ -62,38 +56,6 @@ def make_call(routine: str, precision: str, layout: str, shape: Shape) -> Callab
     elif routine != "gemm":
         a, b = a[0], b[:, 0] if routine == "dot" else b
     return lambda: a @ b
-
-
-def serve() -> None:
-    """The child: each line is a new case, or empty to ask for a sample of the current one."""
-    threaded = os.environ["OPENBLAS_NUM_THREADS"] != "1"
-    sample: Callable[[], float] = float
-    for line in sys.stdin:
-        if line.strip():
-            routine, precision, layout, shape = json.loads(line)
-            sample = float  # lets go of the previous operands
-            sample = sampler(repeating(make_call(routine, precision, layout, Shape(*shape))), False)
-        seconds = 0 if line.strip() else sample()
-        if threaded:
-            wait_until_idle()
-        print(seconds, flush=True)
-
-
-class Child:
-    def __init__(self, prefix: list[str], threads: int) -> None:
-        limits = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"], str(threads))
-        self.process = subprocess.Popen(
-            [*prefix, sys.executable, __file__, "--child"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            env={**os.environ, **limits},
-        )
-
-    def ask(self, line: str = "") -> float:
-        assert self.process.stdin and self.process.stdout
-        print(line, file=self.process.stdin, flush=True)
-        return float(self.process.stdout.readline())
 
 
 def cases(groups: list[str]) -> Iterator[tuple[str, str, str, Shape]]:
@@ -124,19 +86,18 @@ def main() -> None:
 
     ratios: dict[str, list[float]] = {group: [] for group in options.groups}
     for threads in options.threads:
-        ours = Child([sys.executable, "-m", "isobit", "exec", "--"], threads)
-        peer = Child([], threads)
+        ours, peer = Child(under_exec(), threads), Child([], threads)
         for precision, case in itertools.product(DTYPES, cases(options.groups)):
             group, routine, layout, shape = case
             for child in (ours, peer):
-                child.ask(json.dumps([routine, precision, layout, list(vars(shape).values())]))
-            result = compare_samples(ours.ask, peer.ask, pairs_for(shape, options.pairs))
+                child.start_case(routine, precision, layout, *vars(shape).values())
+            result = compare_samples(ours.sample, peer.sample, pairs_for(shape, options.pairs))
             ratios[group].append(result.ratio)
             times = f"{result.ours * 1e3:10.4f} ms against {result.peer * 1e3:10.4f} ms"
             label = f"{group:7}{shape!s:>18} {precision} {layout} threads={threads}"
             print(f"{label} {times}  {result}", flush=True)
         for child in (ours, peer):
-            child.process.communicate()
+            child.close()
 
     print()
     means = {group: statistics.geometric_mean(values) for group, values in ratios.items()}
@@ -150,4 +111,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    serve() if sys.argv[1:] == ["--child"] else main()
+    serve(make_call) if sys.argv[1:] == ["--child"] else main()

@@ -1,6 +1,7 @@
 /* Calls one routine many times over, the same way for isobit and for a peer. Both arrive as
  * function pointers. The peer is a CBLAS with 64-bit integers, as NumPy ships. */
 #include <isobit/isobit.h>
+#include <string.h>
 
 enum { ROW_MAJOR = 101, PLAIN = 111, TRANSPOSED = 112 };
 
@@ -55,16 +56,28 @@ int repeat_linear(isobit_status (*linear)(const isobit_linear_args *),
     return failed;
 }
 
-/* A routine of Fortran's BLAS, all of whose arguments are addresses. One that takes fewer ignores
- * the rest. */
-ISOBIT_API void repeat_fortran(void (*function)(void), void *const a[], int64_t arguments,
-                               int64_t count);
-void repeat_fortran(void (*function)(void), void *const a[], int64_t arguments, int64_t count) {
+/* A routine of Fortran's BLAS or LAPACK, all of whose arguments are addresses. One that takes fewer
+ * ignores the rest. What a factorization overwrites is restored before each call. */
+typedef struct fortran_call {
+    void (*function)(void);
+    void *arguments[16];
+    size_t argument_count;
+    void *overwritten;
+    const void *original;
+    size_t bytes;
+} fortran_call;
+
+ISOBIT_API void repeat_fortran(const fortran_call *call, int64_t count);
+void repeat_fortran(const fortran_call *call, int64_t count) {
     typedef void *p;
-    if (arguments <= 6)
-        while (count--) ((void (*)(p, p, p, p, p, p))function)(a[0], a[1], a[2], a[3], a[4], a[5]);
-    else
-        while (count--)
-            ((void (*)(p, p, p, p, p, p, p, p, p, p, p, p, p))function)(
-                a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12]);
+    void *const *a = call->arguments;
+    while (count--) {
+        if (call->bytes) memcpy(call->overwritten, call->original, call->bytes);
+        if (call->argument_count <= 6)
+            ((void (*)(p, p, p, p, p, p))call->function)(a[0], a[1], a[2], a[3], a[4], a[5]);
+        else
+            ((void (*)(p, p, p, p, p, p, p, p, p, p, p, p, p, p, p, p))call->function)(
+                a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12],
+                a[13], a[14], a[15]);
+    }
 }
