@@ -7,7 +7,13 @@
 #include "dropin/libraries.h"
 #include "numerics/order.h"
 
-static inline bool is_one_run(int64_t n) { return (uint64_t)n - 1 < ISOBIT_RUN; }
+/* From this many adjacent terms on, the library has runs enough to fill its vectors. */
+enum { LEAST_IN_LANES = 16 * ISOBIT_RUN };
+
+static inline bool suits_direct_dot(int64_t n, int64_t incx, int64_t incy) {
+    return (incx | incy) >= 0 &&
+           (uint64_t)n - 1 < (incx == 1 && incy == 1 ? LEAST_IN_LANES - 1 : ISOBIT_RUN);
+}
 
 INLINE bool takes_shortcut(int64_t n, int64_t incx, int64_t incy) {
     const uint64_t hindrances =
@@ -76,7 +82,7 @@ __attribute__((noinline)) static void dot_in_library(const blas_caller *caller, 
 #define DEFINE_DOT(stem, conjugated, sum)                                                          \
     void blas_##stem(const blas_caller *caller, blas_##stem##_args *call) {                        \
         const isobit_vector x = {(void *)call->x, call->incx}, y = {(void *)call->y, call->incy};  \
-        if (is_one_run(call->n) && (x.increment | y.increment) >= 0 && goes_directly())            \
+        if (suits_direct_dot(call->n, x.increment, y.increment) && goes_directly())                \
             blas_direct[caller->precision].dot[conjugated](call->n, x, y, call->sum);              \
         else                                                                                       \
             dot_in_library(caller, call->n, x, y, conjugated, call->sum);                          \

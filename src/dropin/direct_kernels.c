@@ -5,6 +5,7 @@
 #include "dropin/direct_products.h"
 #include "dropin/direct_solve.h"
 #include "linalg/structured/symmetric.h"
+#include "numerics/order.h"
 
 /* A chain cannot be made shorter, but the CPU overlaps the chains of as many calls as fit in its
  * window. So here every instruction counts, and on x86 loads most: there A comes 16 bytes at a
@@ -87,13 +88,67 @@ INLINE chain chain_of_adjacent(int64_t n, const element *a, const element *b) {
     return it;
 }
 
-INLINE void store_dot(int64_t n, isobit_vector x, isobit_vector y, bool conjugated, void *result) {
+enum { SIDE_BY_SIDE = 4, STEP = 4 }; /* runs, and terms */
+
+/* Extends the first `runs` chains by their terms from `first` up to `end`. */
+INLINE void extend_runs(int runs, chain chains[], const int64_t starts[], const element *a,
+                        const element *b, int64_t first, int64_t end) {
+    KEEP_ROLLED
+    for (int64_t i = first; i < end; i += STEP)
+        UNROLL(r, runs) {
+            UNROLL_BY(l, STEP, CHUNK / PARTS) {
+                extend_by_chunk(&chains[r], a + starts[r] + i + l, b + starts[r] + i + l);
+            }
+        }
+}
+
+INLINE void add_run(part_sums *total, chain run) {
+    const part_sums sums = sums_of(run);
+    total->rr += sums.rr;
+    if (PARTS == 2) total->ri += sums.ri, total->ir += sums.ir, total->ii += sums.ii;
+}
+
+/* Of up to a group of adjacent terms. The last of the chains takes the last of their runs, which
+ * may be short, and spare ones repeat another's. */
+__attribute__((noinline)) static part_sums sum_runs(int64_t n, const element *a, const element *b) {
+    enum { LAST = SIDE_BY_SIDE - 1, STRETCH = SIDE_BY_SIDE * ISOBIT_RUN };
+    const real nothing = (real)-0.0; /* which plus the first run is that run */
+    part_sums total = {nothing, nothing, nothing, nothing};
+    for (; n > ISOBIT_RUN; n -= STRETCH, a += STRETCH, b += STRETCH) {
+        const int64_t whole = (isobit_min(n, STRETCH) - 1) / ISOBIT_RUN;
+        const int64_t rest = isobit_min(n, STRETCH) - whole * ISOBIT_RUN, shared = rest & -STEP;
+        int64_t starts[SIDE_BY_SIDE];
+        chain chains[SIDE_BY_SIDE];
+        UNROLL(r, SIDE_BY_SIDE) {
+            starts[r] = (r == LAST ? whole : isobit_min(r, whole - 1)) * ISOBIT_RUN;
+            chains[r] = (chain){0};
+        }
+        extend_runs(SIDE_BY_SIDE, chains, starts, a, b, 0, shared);
+        for (int64_t i = starts[LAST] + shared; i < starts[LAST] + rest; i++)
+            extend_chain(&chains[LAST], a + i, b + i);
+        extend_runs(LAST, chains, starts, a, b, shared, ISOBIT_RUN);
+        UNROLL(r, SIDE_BY_SIDE) {
+            if (r < whole || r == LAST) add_run(&total, chains[r]);
+        }
+        if (n <= STRETCH) return total;
+    }
     chain it = {0};
+    for (int64_t i = 0; i < n; i++) extend_chain(&it, a + i, b + i);
+    add_run(&total, it);
+    return total;
+}
+
+INLINE part_sums sum_terms(int64_t n, isobit_vector x, isobit_vector y) {
+    if (__builtin_expect(n > ISOBIT_RUN, false)) return sum_runs(n, x.data, y.data);
     if (PARTS == 2 && x.increment == 1 && y.increment == 1)
-        it = chain_of_adjacent(n, x.data, y.data);
-    else
-        for (int64_t i = 0; i < n; i++) extend_chain(&it, element_at(x, i), element_at(y, i));
-    const element sum = join_sums(sums_of(it), conjugated, false);
+        return sums_of(chain_of_adjacent(n, x.data, y.data));
+    chain it = {0};
+    for (int64_t i = 0; i < n; i++) extend_chain(&it, element_at(x, i), element_at(y, i));
+    return sums_of(it);
+}
+
+INLINE void store_dot(int64_t n, isobit_vector x, isobit_vector y, bool conjugated, void *result) {
+    const element sum = join_sums(sum_terms(n, x, y), conjugated, false);
     vec parts = vzero(); /* stored at once, since the caller may load them so */
     parts[0] = real_part(sum), parts[1] = imaginary_part(sum);
     store_lanes(result, parts, true);

@@ -119,6 +119,20 @@ def test_tiny_products_have_the_librarys_bits(
     compare_with_reference(compute)
 
 
+@pytest.mark.parametrize("dtype", TYPES)
+def test_dots_of_a_few_runs_have_the_librarys_bits(dtype):
+    blas = Blas(CBLAS, dtype)
+    (x, _), (y, _) = blas.vector(4100, 1, 1), blas.vector(4100, 1, 2)
+    lengths = [256 * runs + rest for runs in range(1, 16) for rest in (0, 1, 4, 103, 255)]
+    tiny = np.full(600, -np.finfo(dtype).tiny, dtype)  # each run's sum is -0
+
+    def compute():
+        dots = [blas.dot(conjugated, n, x, 1, y, 1) for n in lengths for conjugated in (0, 1)]
+        return bits(*dots, blas.dot(False, 600, tiny, 1, -tiny, 1))
+
+    compare_with_reference(compute)
+
+
 ORDERS, UPLO, SIDE = st.integers(1, 18), st.sampled_from("UL"), st.sampled_from("LR")
 FORTRAN_BLAS = st.builds(Blas, st.just(FORTRAN), st.sampled_from(TYPES))
 
@@ -180,6 +194,7 @@ def test_tiny_calls_are_right_on_other_instruction_sets(isa):
     tests = [
         f"{__file__}::test_tiny_products_have_the_librarys_bits",
         f"{__file__}::test_tiny_sweeps_have_the_librarys_bits",
+        f"{__file__}::test_dots_of_a_few_runs_have_the_librarys_bits",
         f"{ROOT}/tests/python/test_linalg_vector.py::test_level_1_has_the_same_bits_everywhere",
     ]
     run(sys.executable, "-m", "pytest", "-q", *tests, env={"ISOBIT_ISA": isa})

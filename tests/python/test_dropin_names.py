@@ -57,7 +57,8 @@ def libraries_of(program):
 
 
 @pytest.mark.parametrize(
-    ("program", "least"), [("numpy", 20), ("scipy", 140), ("torch", 25), ("R", 10)]
+    ("program", "least"),
+    [("numpy", 20), ("scipy", 140), pytest.param("torch", 25, marks=pytest.mark.long), ("R", 10)],
 )
 def test_it_has_all_of_blas_that_a_program_calls(need, routines, program, least):
     called = set().union(*map(calls_through_the_loader, need(libraries_of(program), program)))

@@ -1,6 +1,8 @@
 """Level 3 of the drop-in beyond real gemm and syrk, held to the bits of `isobit.matmul`."""
 
 import ctypes
+import importlib.util
+import platform
 import sys
 
 import numpy as np
@@ -61,7 +63,10 @@ def spoil_diagonal(a, kind):
 def test_general_products(dtype, name, n, k):
     alpha, beta = factors(dtype)
     for uplo, trans_a, trans_b in ["UNN", "LNC", "UCT", "LTN", "UCC"]:
-        (a, left), (b, right) = operand((n, k), dtype, trans_a, 1), operand((k, n), dtype, trans_b, 2)
+        (a, left), (b, right) = (
+            operand((n, k), dtype, trans_a, 1),
+            operand((k, n), dtype, trans_b, 2),
+        )
         c = padded(random_matrix((n, n), dtype, 3), 1)
         taken = True if name == "gemm" else in_triangle(n, uplo)
         expected = np.where(taken, alpha * isobit.matmul(left, right) + beta * c, c)
@@ -162,7 +167,10 @@ def test_groups_of_products(by_rows, members):
     sizes, first = [(4, 5, 6), (3, 9, 3)], [0, 5]
     flip = (lambda x: x) if by_rows else (lambda x: x.swapaxes(1, 2).copy().swapaxes(1, 2))
     a, b, c = (
-        [flip(random_matrix((5, size[i], size[j]), np.complex64, i + j).copy("C")) for size in sizes]
+        [
+            flip(random_matrix((5, size[i], size[j]), np.complex64, i + j).copy("C"))
+            for size in sizes
+        ]
         for i, j in [(0, 2), (2, 1), (0, 1)]
     )
     alphas, betas = np.array([[2j, 1], [0, -1]], np.complex64)
@@ -192,13 +200,14 @@ def test_a_strided_batch_may_share_an_input_and_interleave_its_outputs(c_step):
 
 def test_a_batch_whose_outputs_coincide_takes_its_members_in_turn():
     a, c, one = np.arange(1, 4, dtype=complex), np.zeros(1, complex), np.ones(1, complex)
-    call_cblas("zgemm_batch_strided", 102, 111, 111, 1, 1, 1, one, a, 1, 1, a, 1, 1, one, c, 1, 0, 3)
+    call_cblas(
+        "zgemm_batch_strided", 102, 111, 111, 1, 1, 1, one, a, 1, 1, a, 1, 1, one, c, 1, 0, 3
+    )
     assert c[0] == 14
 
 
 def test_pytorchs_batches_are_served(need):
-    torch = pytest.importorskip("torch")
-    need(torch.backends.mkl.is_available(), "PyTorch with MKL")
+    need(importlib.util.find_spec("torch") and platform.machine() == "x86_64", "torch on x86-64")
     code = """import isobit, torch
 for dtype in torch.float32, torch.complex128:
     a, b = torch.randn(2, 6, 40, 300, dtype=dtype)
