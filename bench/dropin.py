@@ -6,6 +6,7 @@ import itertools
 import statistics
 import sys
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import threadpoolctl
@@ -41,7 +42,7 @@ def make_tiny_calls(routine: str, dtype: np.dtype, shape: Shape) -> Callable[[],
     )
 
 
-def make_call(routine: str, precision: str, layout: str, *sizes: int) -> Callable[[], object]:
+def make_call(routine: str, precision: str, layout: str, sizes: list[Any]) -> Callable[[], object]:
     shape = Shape(*sizes)
     if routine in TINY:
         least = np.complex64 if layout == "complex" else np.float32
@@ -90,7 +91,7 @@ def main() -> None:
         for precision, case in itertools.product(DTYPES, cases(options.groups)):
             group, routine, layout, shape = case
             for child in (ours, peer):
-                child.start_case(routine, precision, layout, *vars(shape).values())
+                child.start_case(routine, precision, layout, list(vars(shape).values()))
             result = compare_samples(ours.sample, peer.sample, pairs_for(shape, options.pairs))
             ratios[group].append(result.ratio)
             times = f"{result.ours * 1e3:10.4f} ms against {result.peer * 1e3:10.4f} ms"

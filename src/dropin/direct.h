@@ -11,8 +11,9 @@
 #include "numerics/variant.h"
 
 typedef struct direct_kernels {
-    /* x^T y and x^H y, of at most one run of terms; and in a real type, of adjacent elements. */
+    /* x^T y and x^H y, of one run of terms or one group of adjacent ones. */
     vector_operation_fn *dot[2];
+    /* In a real type, of one run of adjacent terms. */
     float (*adjacent_dot_f32)(int64_t n, const void *x, const void *y);
     double (*adjacent_dot_f64)(int64_t n, const void *x, const void *y);
     /* False, with nothing done, for a product that the library does better. */

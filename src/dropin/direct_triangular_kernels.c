@@ -5,7 +5,10 @@
 #include "linalg/small/small.h"
 #include "linalg/triangular/division.h"
 
-enum { MOST_SWEPT = 16, MOST_INVERTED = 6, PANEL_VECTORS = 2 };
+/* Two orders, and the elements of a B that is copied one by one: past them the library is quicker.
+ */
+enum { MOST_SWEPT = 16, MOST_INVERTED = 6, MOST_TRANSPOSED = 100 };
+enum { PANEL_VECTORS = 2 };
 
 typedef vec panel[MOST_SWEPT][PANEL_VECTORS];
 
@@ -47,11 +50,14 @@ INLINE void sweep_sides(int vectors, bool solving, const sweep *by, element *b, 
 
 /* In a complex type the library's entry is no large share of the time. */
 bool VARIANT(isobit_direct_sweep_in_lanes)(const isobit_triangular_args *args, bool solving) {
-    const triangle t = {member_of(args->a, 0), args->triangle, args->reading, args->unit_diagonal};
-    const matrix b = member_of(args->b, 0);
+    if (PARTS == 2) return false;
+    const matrix a = {args->a.data, args->a.rows, args->a.rows, args->a.leading};
+    const matrix b = {args->b.data, args->b.rows, args->b.columns, args->b.leading};
+    const triangle t = {a, args->triangle, args->reading, args->unit_diagonal};
     const bool left = args->side == ISOBIT_LEFT;
-    if (PARTS == 2 || !b.rows || isobit_max(b.rows, b.columns) > MOST_SWEPT ||
-        (left && b.rows * b.columns > 100) || args->alpha != 1 || first_zero_on_diagonal(t))
+    if (!b.rows || isobit_max(b.rows, b.columns) > MOST_SWEPT ||
+        (left && b.rows * b.columns > MOST_TRANSPOSED) || args->alpha != 1 ||
+        first_zero_on_diagonal(t))
         return false;
     const sweep by = sweep_of(args->side, t);
     const int64_t sides = count_sides(args->side, b), apart = left ? b.leading : 1;
@@ -69,7 +75,7 @@ bool VARIANT(isobit_direct_sweep_in_lanes)(const isobit_triangular_args *args, b
 /* The steps of invert_triangular and invert_lu, for one leaf. */
 bool VARIANT(isobit_direct_invert)(const isobit_invert_args *args) {
     const bool is_lu = args->factors == ISOBIT_FACTORS_LU;
-    const matrix a = member_of(args->a, 0);
+    const matrix a = {args->a.data, args->a.rows, args->a.rows, args->a.leading};
     const int64_t n = a.rows, *pivots = args->pivots.data;
     const triangle t = {a, is_lu ? ISOBIT_PART_UPPER : args->triangle, ISOBIT_AS_IS,
                         args->factors == ISOBIT_FACTORS_UNIT_TRIANGLE};

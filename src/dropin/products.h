@@ -33,7 +33,7 @@ typedef struct general_product {
 /* Sets the four factors of an argument struct. A beta that `is_real` has no second part. */
 #define LOAD_FACTORS(args, caller, alpha_at, beta_at, beta_is_real)                                \
     ((args).alpha = load_part(caller, alpha_at), (args).beta = load_part(caller, beta_at),         \
-     (args).alpha_imaginary = load_scalar(caller, alpha_at).im,                               \
+     (args).alpha_imaginary = load_scalar(caller, alpha_at).im,                                    \
      (args).beta_imaginary = (beta_is_real) ? 0 : load_scalar(caller, beta_at).im)
 
 /* BLAS's quick return, for a product of k terms. */

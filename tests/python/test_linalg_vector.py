@@ -259,7 +259,13 @@ SOME = MEMORY.ctypes.data
 ADD = {"precision": 2, "operation": 5, "n": 4, "alpha": SOME}
 ADD |= {"x": Vector(SOME, 1), "y": Vector(SOME + 64, 1)}
 PRODUCT = {"precision": 2, "operation": 2, "triangle": 1, "rows": 4, "columns": 4, "leading": 4}
-PRODUCT |= {"alpha": SOME, "beta": SOME, "a": SOME, "x": Vector(SOME, 1), "y": Vector(SOME + 256, 1)}
+PRODUCT |= {
+    "alpha": SOME,
+    "beta": SOME,
+    "a": SOME,
+    "x": Vector(SOME, 1),
+    "y": Vector(SOME + 256, 1),
+}
 
 
 @pytest.mark.parametrize(
