@@ -1,6 +1,7 @@
 """What the numpy layer promises. test_exec_numpy.py runs this under `isobit exec`, in any Python.
 It needs only NumPy."""
 
+import ctypes
 import inspect
 import itertools
 import math
@@ -43,6 +44,9 @@ def keys_with_ties():
 
 
 def check_sorts_are_stable():
+    for distinct in (50, 2000, 10**9):
+        keys = random.integers(distinct, size=1000)
+        assert same(np.argsort(keys), np.argsort(keys, kind="stable"))
     for keys, axis in keys_with_ties():
         assert same(np.argsort(keys, axis), np.argsort(keys, axis, kind="stable"))
         assert same(np.sort(keys, axis), np.sort(keys, axis, kind="stable"))
@@ -118,11 +122,24 @@ def check_arrays_agree_with_scalars():
     for name in [*names.split(), "log", "arcsin", "arccos", "arctan", "arcsinh", "arctanh"]:
         scalar = getattr(math, name.replace("arc", "a"), None)
         assert not scalar or getattr(np, name)(x).tolist() == list(map(scalar, x)), name
+        assert same(getattr(np, name)(x[:6:2]), getattr(np, name)(x)[:6:2])
         halves = x.astype("e")
         assert same(getattr(np, name)(halves), getattr(np, name)(halves.astype("f")).astype("e"))
     for exponent in (2, -1, 0.5, 1.7, 3):
         assert np.power(x, exponent).tolist() == [math.pow(it, exponent) for it in x]
     assert np.hypot.accumulate(x).tolist() == list(itertools.accumulate(x, np.hypot))
+
+
+def check_complex_functions_agree_with_libms():
+    class Complex(ctypes.Structure):
+        _fields_ = ("real", ctypes.c_double), ("imag", ctypes.c_double)
+
+    parts = [*random.normal(size=7), 0.0, -0.0, 800, np.inf, -np.inf]
+    z = np.array([complex(*it) for it in itertools.product(parts, parts)])
+    for ufunc in (np.exp, np.log, np.sqrt):
+        scalar = ctypes.CFUNCTYPE(Complex, Complex)((f"c{ufunc.__name__}", ctypes.CDLL(None)))
+        with np.errstate(all="ignore"):
+            assert ufunc(z).tobytes() == b"".join(scalar(Complex(it.real, it.imag)) for it in z)
 
 
 def check_flags():
@@ -142,7 +159,8 @@ def check_flags():
             x[3] = np.nan
             ufunc(x, *rest)
             x[70] = bad
-            assert word in raises(FloatingPointError, ufunc, x, *rest)
+            for part in (x, x[69:72], x[70]):
+                assert word in raises(FloatingPointError, ufunc, part, *rest)
         assert "overflow" in raises(FloatingPointError, np.exp, np.float16(12))
         assert "overflow" in raises(FloatingPointError, np.square, np.full(40, 1e200 + 0j))
         np.full(37, 1 + 1j) * complex(np.inf, 1)

@@ -1,7 +1,9 @@
 """Prints a digest for each of NumPy's ufunc loops, reductions and sorts, on ordinary and special
-values, with the floating-point errors that it reported. It knows nothing of isobit."""
+values, with the floating-point errors that it reported. Arguments name the ufuncs to take. It
+knows nothing of isobit."""
 
 import hashlib
+import sys
 
 import numpy as np
 
@@ -75,7 +77,7 @@ def sweep_orders(code):
 
 if __name__ == "__main__":
     ufuncs = {it.__name__: it for it in vars(np).values() if isinstance(it, np.ufunc)}
-    for _, ufunc in sorted(ufuncs.items()):
+    for ufunc in map(ufuncs.get, sys.argv[1:] or sorted(ufuncs)):
         for signature in dict.fromkeys(ufunc.types):
             if (
                 not ufunc.signature
@@ -83,5 +85,5 @@ if __name__ == "__main__":
                 and set(signature) <= set("efdFDi?->")
             ):
                 sweep_loop(ufunc, signature)
-    for code in "hHiIlLqefdFD":
+    for code in "" if sys.argv[1:] else "hHiIlLqefdFD":
         sweep_orders(code)

@@ -1,19 +1,30 @@
 """The numpy layer of `isobit exec`."""
 
+import ctypes
+import itertools
 import os
+import platform
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from exec_support import python_under_exec, whole_machines
-from support import COMMAND, command, run
+from support import BUILD, COMMAND, command, run
 
 import isobit
 
 pytestmark = pytest.mark.linux
 HERE = Path(__file__).parent
 SWEEP, CHECKS = HERE / "numpy_sweep.py", HERE / "numpy_layer_checks.py"
+# These round once or not at all.
+EXACT = {"add", "subtract", "conjugate", "negative"}
+EXACT_IF_REAL = {
+    *("multiply", "divide", "square", "reciprocal", "sqrt", "absolute", "frexp", "ldexp"),
+    *("ceil", "floor", "rint", "trunc", "argmax", "argmin", "minimummaximum"),
+    *("isfinite", "isinf", "isnan", "signbit"),
+    *("equal", "not_equal", "greater", "greater_equal", "less", "less_equal"),
+}
 IS_HOOKED = "import numpy; assert hasattr(numpy.ndarray.argsort, '__wrapped__')"
 
 
@@ -42,7 +53,34 @@ def varying(*words):
 
 
 def test_no_loop_or_sort_depends_on_the_machine(interpreter):
-    assert varying(COMMAND, "exec", "--", interpreter) == set()
+    """For large floats, the SSE2 loops of NumPy 1.26 that round to integers raise a false flag."""
+    known = set() if interpreter == sys.executable else {"ceil", "floor", "rint", "trunc"}
+    assert varying(COMMAND, "exec", "--", interpreter) <= known
+
+
+def test_complex_quotients_are_those_of_numpy_on_x86(need):
+    need(platform.machine() == "x86_64", "x86-64")
+    outputs = (run(*it, sys.executable, SWEEP, "divide").stdout for it in ([], [COMMAND, "exec"]))
+    plain, hooked = outputs
+    assert "divide DD->D special" in plain and hooked == plain
+
+
+def test_each_loop_that_numpy_dispatches_is_replaced_or_exact():
+    """This reaches the instruction sets that this CPU lacks, and so cannot simulate."""
+    introspect = pytest.importorskip("numpy.lib.introspect")
+    describe = ctypes.CDLL(BUILD / "lib" / "libisobit_numpy.so.0").isobit_numpy_describe
+    describe.restype = ctypes.c_char_p
+    loops = itertools.takewhile(bool, map(describe, itertools.count()))
+    replaced = {it.decode().replace("->", "") for it in loops}
+    left = [
+        (name, codes)
+        for name, signatures in introspect.opt_func_info().items()
+        for codes in signatures
+        if set(codes) & set("efdFD") and f"{name} {codes}" not in replaced
+    ]
+    assert ("sqrt", "dd") in left
+    assert {name for name, _ in left} <= EXACT | EXACT_IF_REAL
+    assert {name for name, codes in left if not codes.islower()} <= EXACT
 
 
 def test_without_isobit_they_do(need):

@@ -22,6 +22,10 @@ REPLACE_LOOP_SLOT = 30  # of PyUFunc_ReplaceLoopBySignature, in the table of Num
 HEADER_BYTES = object.__basicsize__
 KEY_TYPES = frozenset("hHiIlLqQefd")  # those that NumPy has vector sorts for
 STABLE_KINDS = "stable", "mergesort"
+STABLY: Any = {"kind": "stable"} if np.__version__.startswith("1.") else {"stable": True}
+FOUND_NEGATIVE_ZERO, FOUND_NAN = 2, 4
+TIES: dict[int, Any] = {FOUND_NEGATIVE_ZERO: lambda keys: keys == 0, FOUND_NAN: np.isnan}
+FEW_KEYS = 200  # up to which NumPy's stable sort takes less time than putting ties in order
 
 library = ctypes.CDLL(os.path.join(os.path.dirname(__file__), "../../libisobit_numpy.so.0"))
 
@@ -33,8 +37,8 @@ def native(name: str, result: Any, *parameters: Any, holds_gil: bool = False) ->
 
 
 KEYS = c_void_p, c_int, c_int, c_int
-has_distinct_ties = native("isobit_numpy_has_distinct_ties", c_bool, c_void_p, c_int)
-order_ties = native("isobit_numpy_order_ties", c_bool, *KEYS, c_void_p)
+find_special = native("isobit_numpy_find_special", c_int, c_void_p, c_int)
+order_ties = native("isobit_numpy_order_ties", None, *KEYS, c_void_p, c_void_p)
 split = native("isobit_numpy_split", None, *KEYS, c_void_p, c_ssize_t, c_bool, c_void_p)
 
 numpy_sort: Any = np.ndarray.sort
@@ -66,29 +70,46 @@ def may_vary(array: Array, options: dict[str, Any]) -> bool:
     return array.dtype.char in KEY_TYPES and array.size > 1 and not is_stable
 
 
+def is_short(array: Array, rest: Any, options: dict[str, Any]) -> bool:
+    return (
+        array.size <= FEW_KEYS
+        and array.dtype.char in KEY_TYPES
+        and not rest
+        and options.get("kind") is None
+    )
+
+
 def sort(self: Array, /, axis: Any = -1, *rest: Any, **options: Any) -> Any:
     """Equal numbers differ only as zeros or NaNs, so those go back in the order that they had."""
     array = np.asarray(self)
+    if is_short(array, rest, options):
+        return numpy_sort(self, axis, **options | STABLY)
     if array.dtype.kind != "f" or not may_vary(array, options):
         return numpy_sort(self, axis, *rest, **options)
+    found = FOUND_NEGATIVE_ZERO | FOUND_NAN
     if array.dtype.isnative and array.itemsize > 2:
         flat = array.ravel("K")
-        if not has_distinct_ties(fields(flat), flat.itemsize):
-            return numpy_sort(self, axis, *rest, **options)
+        found &= find_special(fields(flat), flat.itemsize)
+    if not found:
+        return numpy_sort(self, axis, *rest, **options)
     lanes = array.swapaxes(axis, -1)
-    zeros, nans = lanes[lanes == 0], lanes[lanes != lanes]
+    ties = [(is_tie, lanes[is_tie(lanes)]) for flag, is_tie in TIES.items() if found & flag]
     numpy_sort(self, axis, *rest, **options)
-    lanes[lanes == 0], lanes[lanes != lanes] = zeros, nans
+    for is_tie, values in ties:
+        lanes[is_tie(lanes)] = values
     return None
 
 
 def argsort(self: Array, /, axis: Any = -1, *rest: Any, **options: Any) -> Array:
+    array = np.asarray(self)
+    if is_short(array, rest, options):
+        return numpy_argsort(self, axis, **options | STABLY)
     result = numpy_argsort(self, axis, *rest, **options)
-    if may_vary(np.asarray(self), options):
+    if may_vary(array, options):
         keys, axis = as_keys(self, axis)
         order = np.asarray(result).reshape(keys.shape)
-        if not order_ties(*describe(keys, axis), fields(order)):
-            raise MemoryError
+        zeros = np.zeros(keys.shape[axis], np.intp)
+        order_ties(*describe(keys, axis), fields(order), fields(zeros))
     return result
 
 
@@ -149,7 +170,7 @@ def replace_loops(major: int) -> None:
             if not (description := describe_loop(index)):
                 break
             name, signature = description.decode().split()
-            ufunc = getattr(core, name)
+            ufunc = getattr(np, name)
             if replace(index, numpy_replace, ufunc):
                 ufunc(*[samples[signature[0]]] * ufunc.nin)
     if missed := native("isobit_numpy_finish", c_char_p, c_bool)(takes_roots):

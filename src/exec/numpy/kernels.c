@@ -77,9 +77,8 @@ static void settle_extreme(char *result, const char *first, strided_call call, b
         memcpy(result, &winner, SIZE);
 }
 
-void VARIANT(numpy_multiply_complex)(strided_call call);
-
 const numpy_kernels VARIANT(numpy_kernels) = {VARIANT(numpy_multiply_complex),
+                                              VARIANT(numpy_divide_complex),
                                               larger,
                                               lesser,
                                               square,

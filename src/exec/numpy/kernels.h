@@ -21,6 +21,8 @@ enum { FOUND_POSITIVE_ZERO = 1, FOUND_NEGATIVE_ZERO = 2, FOUND_NAN = 4 };
 typedef struct numpy_kernels {
     /* With four products and two sums, each rounded, as for NumPy's scalars and Python's. */
     void (*multiply_complex)(strided_call call);
+    /* With no step fused, as in NumPy for x86-64. */
+    void (*divide_complex)(strided_call call);
     /* fmax and fmin, with -0 below +0. */
     void (*fmax)(strided_call call), (*fmin)(strided_call call);
     /* Powers of `a` that take one operation. */
@@ -31,6 +33,11 @@ typedef struct numpy_kernels {
      * any order of comparisons. */
     void (*settle_extreme)(char *result, const char *first, strided_call call, bool largest);
 } numpy_kernels;
+
+#ifdef ISOBIT_VECTOR
+void VARIANT(numpy_multiply_complex)(strided_call call);
+void VARIANT(numpy_divide_complex)(strided_call call);
+#endif
 
 /* For ISOBIT_F32 or ISOBIT_F64. */
 const numpy_kernels *numpy_kernels_for(isobit_precision type);

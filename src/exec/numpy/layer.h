@@ -27,15 +27,15 @@ typedef struct numpy_array {
     const intptr_t *shape, *steps;
 } numpy_array;
 
-/* Whether a vector of f32 or f64 holds a NaN or a -0, and so has more than one sorted form. */
-ISOBIT_API bool isobit_numpy_has_distinct_ties(const numpy_array *vector, int size);
+/* The FOUND_ members of kernels.h, for a vector of f32 or f64. */
+ISOBIT_API unsigned isobit_numpy_find_special(const numpy_array *vector, int size);
 
 /* In these two, the keys have NumPy's `kind` 'i', 'u' or 'f' and a `size` of 2, 4 or 8 bytes. */
 
-/* Puts the indices of equal keys in rising order, within the result of an argsort. False if memory
- * runs out. */
-ISOBIT_API bool isobit_numpy_order_ties(const numpy_array *keys, int kind, int size, int axis,
-                                        const numpy_array *order);
+/* Puts the indices of equal keys in rising order, within the result of an argsort. `zeros` is a
+ * workspace, with an index for each place on the axis. */
+ISOBIT_API void isobit_numpy_order_ties(const numpy_array *keys, int kind, int size, int axis,
+                                        const numpy_array *order, const numpy_array *zeros);
 
 /* Stably splits the keys into those before, equal to and after element `kth` of `selected`. Writes
  * their indices to `order`; or if that is NULL, the keys themselves to `selected`. */

@@ -1,5 +1,6 @@
 /* The ufunc loops whose bits or flags depend on NumPy's choice of instruction set. */
 #include <fenv.h>
+#include <float.h>
 #include <isobit/isobit.h>
 #include <math.h>
 #include <stdio.h>
@@ -39,26 +40,57 @@ static void raise_flags(uint32_t exceptions) {
                   (exceptions & ISOBIT_EXCEPTION_INVALID ? FE_INVALID : 0));
 }
 
-static isobit_status try_rounded(const loop *it, strided_call call, uint32_t *exceptions) {
-    return isobit_rounded_run(it->detail, it->real, call.count, call.a, call.a_step, call.b,
+static isobit_status try_run(const loop *it, isobit_precision type, strided_call call,
+                             uint32_t *exceptions) {
+    return isobit_rounded_run(it->detail, type, call.count, call.a, call.a_step, call.b,
                               call.b_step, call.y, call.y_step, exceptions);
 }
 
 /* A backend that the program has named may refuse, and NumPy cannot be told. */
-static void rounded(const loop *it, strided_call call, void *data) {
-    (void)data;
+static void run_rounded(const loop *it, isobit_precision type, strided_call call) {
     uint32_t exceptions = 0;
-    if (try_rounded(it, call, &exceptions)) {
+    if (try_run(it, type, call, &exceptions)) {
         isobit_settings saved = {.struct_size = sizeof saved};
         isobit_get_overrides(&saved);
         isobit_settings own = saved;
         own.backend = ISOBIT_BACKEND_AUTO;
         isobit_set_overrides(&own);
-        if (try_rounded(it, call, &exceptions))
+        if (try_run(it, type, call, &exceptions))
             fprintf(stderr, "isobit: numpy.%s failed: %s\n", it->name, isobit_last_error());
         isobit_set_overrides(&saved);
     }
     raise_flags(exceptions);
+}
+
+/* A call on one number costs a third of a run, but reports no exception. So it counts only if its
+ * result is too far from zero and infinity to have raised one. */
+#define DEFINE_TRY_ONE(type, suffix, least)                                                        \
+    static bool try_one_##suffix(const loop *it, strided_call call) {                              \
+        type second = call.b ? *(const type *)call.b : 0;                                          \
+        type y = isobit_rounded_##suffix(it->detail, *(const type *)call.a, second);               \
+        if (!isnormal(y) || y == (least) || y == -(least)) return false;                           \
+        *(type *)call.y = y;                                                                       \
+        return true;                                                                               \
+    }
+DEFINE_TRY_ONE(float, f32, FLT_MIN)
+DEFINE_TRY_ONE(double, f64, DBL_MIN)
+
+static void rounded(const loop *it, strided_call call, void *data) {
+    enum { MOST_ONE_BY_ONE = 4 };
+    (void)data;
+    while (call.count <= MOST_ONE_BY_ONE &&
+           (it->real == ISOBIT_F32 ? try_one_f32 : try_one_f64)(it, call)) {
+        if (!--call.count) return;
+        call.a += call.a_step, call.y += call.y_step;
+        if (call.b) call.b += call.b_step;
+    }
+    run_rounded(it, it->real, call);
+}
+
+/* NumPy's own loops would get the same bits from the libm layer, a number at a time. */
+static void rounded_complex(const loop *it, strided_call call, void *data) {
+    (void)data;
+    run_rounded(it, it->real == ISOBIT_F32 ? ISOBIT_C64 : ISOBIT_C128, call);
 }
 
 static void widen(const char *from, int64_t step, int64_t count, float *to) {
@@ -118,6 +150,11 @@ static void multiply(const loop *it, strided_call call, void *data) {
     numpy_kernels_for(it->real)->multiply_complex(call);
 }
 
+static void divide(const loop *it, strided_call call, void *data) {
+    (void)data;
+    numpy_kernels_for(it->real)->divide_complex(call);
+}
+
 enum { LARGEST = 1, SKIPS_NAN = 2 };
 
 /* NumPy's loops find the right number. Which zero or NaN they give depends on the vector's width,
@@ -141,6 +178,9 @@ static void extreme(const loop *it, strided_call call, void *data) {
 #define FUNCTION(X, name, NAME)                                                                    \
     X(name, e, , e, rounded_half, ISOBIT_ROUNDED_##NAME)                                           \
     X(name, f, , f, rounded, ISOBIT_ROUNDED_##NAME) X(name, d, , d, rounded, ISOBIT_ROUNDED_##NAME)
+#define COMPLEX(X, name, NAME)                                                                     \
+    X(name, F, , F, rounded_complex, ISOBIT_ROUNDED_##NAME)                                        \
+    X(name, D, , D, rounded_complex, ISOBIT_ROUNDED_##NAME)
 #define BINARY(X, name, run, detail) X(name, f, f, f, run, detail) X(name, d, d, d, run, detail)
 #define LOOPS(X)                                                                                   \
     FUNCTION(X, exp, EXP)       FUNCTION(X, exp2, EXP2)     FUNCTION(X, expm1, EXPM1)              \
@@ -150,6 +190,7 @@ static void extreme(const loop *it, strided_call call, void *data) {
     FUNCTION(X, arcsin, ASIN)   FUNCTION(X, arccos, ACOS)   FUNCTION(X, arctan, ATAN)              \
     FUNCTION(X, sinh, SINH)     FUNCTION(X, cosh, COSH)     FUNCTION(X, tanh, TANH)                \
     FUNCTION(X, arcsinh, ASINH) FUNCTION(X, arccosh, ACOSH) FUNCTION(X, arctanh, ATANH)            \
+    COMPLEX(X, exp, EXP)        COMPLEX(X, log, LOG)        COMPLEX(X, sqrt, SQRT)                 \
     BINARY(X, arctan2, rounded, ISOBIT_ROUNDED_ATAN2)                                              \
     BINARY(X, hypot, rounded, ISOBIT_ROUNDED_HYPOT)                                                \
     BINARY(X, power, power, ISOBIT_ROUNDED_POW)                                                    \
@@ -157,6 +198,7 @@ static void extreme(const loop *it, strided_call call, void *data) {
     BINARY(X, maximum, extreme, LARGEST)          BINARY(X, minimum, extreme, 0)                   \
     BINARY(X, fmax, extreme, LARGEST | SKIPS_NAN) BINARY(X, fmin, extreme, SKIPS_NAN)              \
     X(multiply, F, F, F, multiply, 0)             X(multiply, D, D, D, multiply, 0)                \
+    X(divide, F, F, F, divide, 0)                 X(divide, D, D, D, divide, 0)                    \
     X(square, F, , F, multiply, 0)                X(square, D, , D, multiply, 0)                   \
     X(absolute, F, , f, absolute, ISOBIT_ROUNDED_HYPOT)                                            \
     X(absolute, D, , d, absolute, ISOBIT_ROUNDED_HYPOT)

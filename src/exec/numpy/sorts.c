@@ -1,6 +1,5 @@
 /* NumPy's vector sorts leave equal keys, and the two sides of a partition, in an order that depends
  * on the instruction set. These passes turn what they found into the one stable order. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "exec/numpy/kernels.h"
@@ -14,8 +13,9 @@ typedef struct lane {
 } lane;
 
 typedef struct key_type {
-    int kind, size;
-    bool descending;
+    bool is_float;
+    int size;
+    uint64_t flip; /* an integer's sign, and then every bit for a descending order */
 } key_type;
 
 static intptr_t count_lanes(const numpy_array *array, int axis) {
@@ -40,23 +40,40 @@ INLINE intptr_t *index_at(lane order, intptr_t i) {
 
 /* An integer in the key's order. The zeros are equal, and so are the NaNs, which come last. */
 INLINE uint64_t rank_at(lane keys, intptr_t i, key_type type) {
-    uint64_t bits = 0, sign = (uint64_t)1 << (8 * type.size - 1), flip = -(uint64_t)type.descending;
+    uint64_t bits = 0, sign = (uint64_t)1 << (8 * type.size - 1);
     memcpy(&bits, keys.data + i * keys.step, type.size);
-    if (type.kind != 'f') return bits ^ (type.kind == 'i' ? sign : 0) ^ flip;
+    if (!type.is_float) return bits ^ type.flip;
     int fraction_bits = type.size == 2 ? 10 : type.size == 4 ? 23 : 52;
     uint64_t infinity = sign - ((uint64_t)1 << fraction_bits), magnitude = bits & ~sign;
-    uint64_t negative = -(uint64_t)(bits >= sign) ^ flip;
+    uint64_t negative = -(uint64_t)(bits >= sign) ^ type.flip;
     return magnitude > infinity ? UINT64_MAX : sign + ((magnitude ^ negative) - negative);
+}
+
+/* Where the run of `rank` ends, given a place within it. Most keys of a long run are never read. */
+INLINE intptr_t end_of_run(lane keys, key_type type, intptr_t length, lane order, uint64_t rank,
+                           intptr_t within) {
+    intptr_t stride = 1;
+    for (bool grows = true; stride; stride = grows ? 2 * stride : stride / 2) {
+        intptr_t next = within + stride;
+        if (next < length && rank_at(keys, *index_at(order, next), type) == rank)
+            within = next;
+        else
+            grows = false;
+    }
+    return within + 1;
 }
 
 /* `last` is all zero, and is left so. For a key in a run of equal ones it gets the run's last
  * place, and until the run is full, that place holds the next one to fill. */
 INLINE void order_lane(lane keys, key_type type, intptr_t length, lane order, intptr_t *last) {
     bool has_ties = false;
-    for (intptr_t start = 0, end = 1; end < length; start = end++) {
-        uint64_t rank = rank_at(keys, *index_at(order, start), type);
-        while (end < length && rank_at(keys, *index_at(order, end), type) == rank) end++;
-        if (end == start + 1) continue;
+    for (intptr_t start = 0, end = 0; end < length - 1; start = end) {
+        uint64_t rank = rank_at(keys, *index_at(order, start), type), next = 0;
+        while (start < length - 1 &&
+               (next = rank_at(keys, *index_at(order, start + 1), type)) != rank)
+            rank = next, start++;
+        if (start == length - 1) break;
+        end = end_of_run(keys, type, length, order, rank, start + 1);
         has_ties = true;
         for (intptr_t i = start; i < end; i++) last[*index_at(order, i)] = end - 1;
         *index_at(order, end - 1) = start;
@@ -71,15 +88,18 @@ INLINE void order_lane(lane keys, key_type type, intptr_t length, lane order, in
 
 INLINE void split_lane(lane keys, key_type type, intptr_t length, uint64_t pivot, lane out,
                        bool indices) {
-    intptr_t next[3] = {0};
+    intptr_t lesser = 0, equal = 0, greater = 0; /* the next place for each */
     for (intptr_t i = 0; i < length; i++) {
         uint64_t rank = rank_at(keys, i, type);
-        next[1] += rank < pivot;
-        next[2] += rank <= pivot;
+        equal += rank < pivot;
+        greater += rank <= pivot;
     }
     for (intptr_t i = 0; i < length; i++) {
         uint64_t rank = rank_at(keys, i, type);
-        intptr_t place = next[(rank >= pivot) + (rank > pivot)]++;
+        intptr_t is_lesser = rank<pivot, is_greater = rank> pivot;
+        intptr_t place =
+            equal + ((lesser - equal) & -is_lesser) + ((greater - equal) & -is_greater);
+        lesser += is_lesser, greater += is_greater, equal += 1 - is_lesser - is_greater;
         if (indices)
             *index_at(out, place) = i;
         else
@@ -87,39 +107,43 @@ INLINE void split_lane(lane keys, key_type type, intptr_t length, uint64_t pivot
     }
 }
 
-/* Each size gets code of its own. */
-#define BY_SIZE(function, keys, kind, size, descending, ...)                                       \
-    ((size) == 2   ? function(keys, (key_type){kind, 2, descending}, __VA_ARGS__)                  \
-     : (size) == 4 ? function(keys, (key_type){kind, 4, descending}, __VA_ARGS__)                  \
-                   : function(keys, (key_type){kind, 8, descending}, __VA_ARGS__))
+/* Each size of floats, and of integers, gets code of its own. */
+#define BY_SIZE(function, keys, is_float, flip, size, ...)                                         \
+    ((size) == 2   ? function(keys, (key_type){is_float, 2, flip}, __VA_ARGS__)                    \
+     : (size) == 4 ? function(keys, (key_type){is_float, 4, flip}, __VA_ARGS__)                    \
+                   : function(keys, (key_type){is_float, 8, flip}, __VA_ARGS__))
+#define BY_TYPE(function, keys, type, ...)                                                         \
+    ((type).is_float ? BY_SIZE(function, keys, true, (type).flip, (type).size, __VA_ARGS__)        \
+                     : BY_SIZE(function, keys, false, (type).flip, (type).size, __VA_ARGS__))
 
-bool isobit_numpy_has_distinct_ties(const numpy_array *vector, int size) {
-    const numpy_kernels *kernels = numpy_kernels_for(size == 4 ? ISOBIT_F32 : ISOBIT_F64);
-    return kernels->find_special(vector->data, vector->shape[0], vector->steps[0]) &
-           (FOUND_NEGATIVE_ZERO | FOUND_NAN);
+static key_type type_of_keys(int kind, int size, bool descending) {
+    uint64_t sign = (uint64_t)(kind == 'i') << (8 * size - 1);
+    return (key_type){kind == 'f', size, sign ^ -(uint64_t)descending};
 }
 
-bool isobit_numpy_order_ties(const numpy_array *keys, int kind, int size, int axis,
-                             const numpy_array *order) {
+unsigned isobit_numpy_find_special(const numpy_array *vector, int size) {
+    const numpy_kernels *kernels = numpy_kernels_for(size == 4 ? ISOBIT_F32 : ISOBIT_F64);
+    return kernels->find_special(vector->data, vector->shape[0], vector->steps[0]);
+}
+
+void isobit_numpy_order_ties(const numpy_array *keys, int kind, int size, int axis,
+                             const numpy_array *order, const numpy_array *zeros) {
     intptr_t length = keys->shape[axis], lanes = count_lanes(keys, axis);
-    intptr_t *last = calloc(length, sizeof *last);
-    if (!last) return false;
+    key_type type = type_of_keys(kind, size, false);
     for (intptr_t i = 0; i < lanes; i++) {
         lane from = lane_at(keys, axis, i), to = lane_at(order, axis, i);
-        BY_SIZE(order_lane, from, kind, size, false, length, to, last);
+        BY_TYPE(order_lane, from, type, length, to, (intptr_t *)zeros->data);
     }
-    free(last);
-    return true;
 }
 
 void isobit_numpy_split(const numpy_array *keys, int kind, int size, int axis,
                         const numpy_array *selected, intptr_t kth, bool descending,
                         const numpy_array *order) {
     intptr_t length = keys->shape[axis], lanes = count_lanes(keys, axis);
+    key_type type = type_of_keys(kind, size, descending);
     for (intptr_t i = 0; i < lanes; i++) {
         lane from = lane_at(keys, axis, i), to = lane_at(order ? order : selected, axis, i);
-        uint64_t pivot =
-            rank_at(lane_at(selected, axis, i), kth, (key_type){kind, size, descending});
-        BY_SIZE(split_lane, from, kind, size, descending, length, pivot, to, order != NULL);
+        uint64_t pivot = rank_at(lane_at(selected, axis, i), kth, type);
+        BY_TYPE(split_lane, from, type, length, pivot, to, order != NULL);
     }
 }
