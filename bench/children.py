@@ -1,4 +1,4 @@
-"""Sides of a comparison that need a process each, as a program with and without the drop-in does."""
+"""Sides of a comparison that need a process each, such as with and without the drop-in."""
 
 import json
 import os
@@ -34,28 +34,29 @@ def serve(make_call: Callable[..., Callable[[], object]]) -> None:
 
 
 class Child:
-    """Runs this program again with `--child`, after some words."""
+    """Runs a program after some words: by default this one again, with `--child`."""
 
-    def __init__(self, prefix: Sequence[str], threads: int) -> None:
+    def __init__(self, prefix: Sequence[str], threads: int, program: Sequence[str] = ()) -> None:
         self._process = subprocess.Popen(
-            [*prefix, sys.executable, sys.argv[0], "--child"],
+            [*prefix, *(program or [sys.executable, sys.argv[0], "--child"])],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
             env={**os.environ, **dict.fromkeys(THREAD_VARIABLES, str(threads))},
         )
 
-    def _ask(self, line: str) -> float:
+    def ask(self, line: str) -> float:
+        """The answer starts with a time."""
         assert self._process.stdin and self._process.stdout
         print(line, file=self._process.stdin, flush=True)
-        return float(self._process.stdout.readline())
+        return float(self._process.stdout.readline().split()[0])
 
     def start_case(self, *arguments: Any) -> None:
         """With the arguments of `make_call`."""
-        self._ask(json.dumps(arguments))
+        self.ask(json.dumps(arguments))
 
     def sample(self) -> float:
-        return self._ask("")
+        return self.ask("")
 
     def close(self) -> None:
         self._process.communicate()
