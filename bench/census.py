@@ -3,7 +3,9 @@
 import argparse
 import functools
 import statistics
+import subprocess
 import sys
+import timeit
 from pathlib import Path
 
 from children import Child, under_exec
@@ -16,6 +18,18 @@ STARTS = {
     False: [sys.executable, str(CENSUS / "run.py")],
     True: ["Rscript", "--vanilla", str(CENSUS / "with_r.R")],
 }
+
+
+def time_the_start() -> None:
+    """That of an empty Python program under the installed command, which is Python's too."""
+    empty = [sys.executable, "-c", ""]
+    installed = [sys.executable, "-c", "from _isobit_command import main; main()", "exec", *empty]
+    ours, peer = (
+        functools.partial(timeit.timeit, functools.partial(subprocess.check_call, it), number=1)
+        for it in (installed, empty)
+    )
+    result = compare_samples(ours, peer, 9)
+    report_target("ms added to the start", 1e3 * (result.ours - result.peer), 50, at_most=True)
 
 
 def main() -> None:
@@ -42,6 +56,7 @@ def main() -> None:
             child.close()
     report_target("geometric mean", statistics.geometric_mean(ratios), 1.1)
     report_target("lowest", min(ratios), 0.7)
+    time_the_start()
 
 
 if __name__ == "__main__":

@@ -36,3 +36,13 @@ def test_the_benchmark_of_rounded_functions_times_each_form():
     script = ROOT / "bench" / "rounded.py"
     result = run(sys.executable, script, *options, env={"ISOBIT_BUILD": str(BUILD)})
     assert result.stdout.count("geometric mean") == 6
+
+
+@pytest.mark.linux
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "words", ["census.py --only league_table r_prcomp", "ufuncs.py --length 100 --pairs 2"]
+)
+def test_the_benchmarks_of_exec_run_to_their_end(words):
+    script, *options = words.split()
+    assert "geometric mean" in run(sys.executable, ROOT / "bench" / script, *options).stdout
