@@ -48,12 +48,11 @@ static void serve(const blas_caller *caller, const blas_trsm_args *call, bool so
     if (IS_DONE_DIRECTLY(caller, triangular, &args, solving)) return;
     blas_service service;
     blas_begin(caller, (double)m * (double)n * (double)order / 2, &service);
-    blas_end(caller, &service, solving ? isobit_triangular_solve(&args) : isobit_triangular_multiply(&args));
+    blas_end(caller, &service,
+             solving ? isobit_triangular_solve(&args) : isobit_triangular_multiply(&args));
 }
 
-void blas_trsm(const blas_caller *caller, blas_trsm_args *call) {
-    serve(caller, call, true);
-}
+void blas_trsm(const blas_caller *caller, blas_trsm_args *call) { serve(caller, call, true); }
 
 void blas_trmm(const blas_caller *caller, blas_trmm_args *call) {
     serve(caller,

@@ -54,7 +54,8 @@ bool VARIANT(isobit_direct_cholesky)(const isobit_cholesky_args *args, bool fact
     const int64_t n = a.rows;
     if (n == 0 || n > MOST_CHOLESKY_ORDER || !suits_scalars(n, b)) return false;
     _Alignas(ISOBIT_CACHE_LINE) element room[MOST_CHOLESKY_ORDER * MOST_CHOLESKY_ORDER];
-    if (factoring && (*args->info = VARIANT(isobit_factor_small_cholesky)(args->triangle, &a, room)))
+    if (factoring &&
+        (*args->info = VARIANT(isobit_factor_small_cholesky)(args->triangle, &a, room)))
         make_canonical(&args->a, args->triangle);
     if (!b.columns) return true;
     triangle t = {a, args->triangle,

@@ -33,7 +33,19 @@ from isobit._library import check, get_function, precisions
 
 pytestmark = [pytest.mark.linux, pytest.mark.parametrize("dtype", TYPES)]
 
-SHAPES = [(1, 1), (6, 1), (1, 6), (3, 3), (4, 4), (7, 7), (17, 17), (90, 27), (27, 90), (77, 77), (259, 281)]
+SHAPES = [
+    (1, 1),
+    (6, 1),
+    (1, 6),
+    (3, 3),
+    (4, 4),
+    (7, 7),
+    (17, 17),
+    (90, 27),
+    (27, 90),
+    (77, 77),
+    (259, 281),
+]
 
 
 def lu(a, lapack=ours, extra=0):
@@ -99,7 +111,9 @@ def test_lu_has_a_small_residual_and_lapacks_pivots(dtype, shape):
     factors, pivots, info = lu(a, extra=3)
     assert info == 0 and np.isnan(factors.base[len(a) :]).all()
     assert lu_error(a, factors, pivots) <= (2 + min(shape) / 10) * epsilon(dtype)
-    assert np.array_equal(pivots[:90], lu(a, openblas)[1][:90])  # later, near ties may go either way
+    assert np.array_equal(
+        pivots[:90], lu(a, openblas)[1][:90]
+    )  # later, near ties may go either way
 
 
 def test_the_first_of_equal_pivots_wins(dtype):
@@ -135,7 +149,11 @@ def test_pivots_need_no_reciprocals(dtype):
 
 @pytest.mark.parametrize("n", [1, 3, 4, 7, 16, 31, 47, 70])
 def test_solutions_and_inverses_have_small_residuals(dtype, n):
-    a, b, identity = random_matrix((n, n), dtype), random_matrix((n, 3), dtype, 1), np.eye(n, dtype=dtype)
+    a, b, identity = (
+        random_matrix((n, n), dtype),
+        random_matrix((n, 3), dtype, 1),
+        np.eye(n, dtype=dtype),
+    )
     factors, pivots, _ = lu(a)
     for trans, read in ("N", a), ("T", a.T), ("C", adjoint(a)):
         x = padded(b)
@@ -180,7 +198,9 @@ def test_errors_are_no_worse_than_openblass(dtype, kind):
     n, identity = 90, np.eye(90, dtype=dtype)
     general = [hard_matrix(kind, (n, n), dtype, seed) for seed in range(2)]
     shift = (kind == "rank-deficient") * 100 * epsilon(dtype) * identity
-    hermitian = [hard_matrix(kind, (n, n), dtype, seed, hermitian=True) + shift for seed in range(2)]
+    hermitian = [
+        hard_matrix(kind, (n, n), dtype, seed, hermitian=True) + shift for seed in range(2)
+    ]
     for matrices, error in (
         (general, lambda a, it: lu_error(a, *lu(a, it)[:2])),
         (general, lambda a, it: solution_error(a, solve(a, identity, it)[0], identity)),

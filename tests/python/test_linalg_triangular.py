@@ -30,7 +30,7 @@ FORMS = list(itertools.product("LR", "LU", "NTC", "NU"))
 
 
 def make_triangle(n, dtype, uplo, diag):
-    """A well-conditioned one: as it is stored, with NaN where nothing may read, and as it is meant."""
+    """Well conditioned: as it is stored, with NaN where nothing may read, and as it is meant."""
     a = random_matrix((n, n), dtype, n) / n + 2 * np.eye(n, dtype=dtype)
     np.fill_diagonal(a, 1 if diag == "U" else a.diagonal() + random_matrix((n,), dtype) / 4)
     inside = np.tri(n, dtype=bool) if uplo == "L" else np.tri(n, dtype=bool).T
@@ -102,7 +102,9 @@ def test_the_bits_depend_on_the_values_alone(dtype):
 
     def everything(extra=0):
         pairs = itertools.product(["trsm", "trmm"], ["LUNN", "RUCN"])
-        return [sweep(*it, stored, b, 2, extra) for it in pairs] + [invert("U", "N", stored, extra)[0]]
+        return [sweep(*it, stored, b, 2, extra) for it in pairs] + [
+            invert("U", "N", stored, extra)[0]
+        ]
 
     assert bits(*everything()) == bits(*everything(5))
     check_same_bits_everywhere(everything, reference=False)
@@ -165,7 +167,9 @@ def test_the_condition_is_estimated_in_either_norm(dtype):
 def test_the_condition_does_not_overflow(dtype):
     limits, ones = np.finfo(dtype), np.triu(np.ones((8, 8), dtype))
     for scale in limits.max / 2, limits.smallest_normal, limits.smallest_subnormal * 4:
-        assert condition("1", "U", "N", ones * scale) == pytest.approx(condition("1", "U", "N", ones))
+        assert condition("1", "U", "N", ones * scale) == pytest.approx(
+            condition("1", "U", "N", ones)
+        )
     spread = np.diag(np.array([limits.max / 4, limits.eps**-2], dtype))
     spread[0, 1] = spread[0, 0]
     exact = float(spread[1, 1].real) / float(spread[0, 0].real) / 2

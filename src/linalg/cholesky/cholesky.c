@@ -34,10 +34,12 @@ static int64_t factor_leaf(linalg_run *run, isobit_part part, matrix a) {
     return failed;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): it splits the matrix */
 int64_t factor_cholesky(linalg_run *run, isobit_part part, matrix a) {
     const int64_t n = a.rows;
     if (n <= CHOLESKY_LEAF) return factor_leaf(run, part, a);
-    make_diagonal_real(a); /* or a product could turn a NaN that is not to be read into a real part */
+    make_diagonal_real(
+        a); /* or a product could turn a NaN that is not to be read into a real part */
     const int64_t order = isobit_min(isobit_round_up(n / 2, BLOCK_MULTIPLE), MOST_BLOCK);
     int64_t failed = factor_cholesky(run, part, BLOCK(a, 0, 0, order, order));
     if (failed) return failed;
@@ -53,6 +55,7 @@ void solve_cholesky(linalg_run *run, isobit_part part, matrix factor, matrix b) 
 }
 
 /* Replaces a triangle by that of L^H L or U U^H. */
+/* NOLINTNEXTLINE(misc-no-recursion): it halves the triangle */
 static void square_triangle(linalg_run *run, isobit_part part, matrix a) {
     const bool lower = part == ISOBIT_PART_LOWER;
     const isobit_reading first = lower ? ISOBIT_ADJOINT : ISOBIT_AS_IS;

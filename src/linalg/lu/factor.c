@@ -12,12 +12,10 @@
 #define LEAST_SHARE 32
 #define WORK_PER_THREAD (1e6 / (PARTS * PARTS))
 
-static int64_t panel_width(int64_t steps) {
-    return steps < 1000 ? 64 : steps < 3000 ? 128 : 256;
-}
+static int64_t panel_width(int64_t steps) { return steps < 1000 ? 64 : steps < 3000 ? 128 : 256; }
 
 INLINE void interchange_in(int columns, element *a, int64_t leading, const int64_t *pivots,
-                                  int64_t first, int64_t end) {
+                           int64_t first, int64_t end) {
     for (int64_t i = first; i < end; i++) {
         const int64_t other = pivots[i] - 1;
         UNROLL(c, columns) {
@@ -46,6 +44,7 @@ static void apply_panel(linalg_run *run, matrix panel, const int64_t *pivots, ma
              BLOCK(later, width, 0, below, later.columns));
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): it halves the panel */
 static void factor_panel(linalg_run *run, matrix a, int64_t *pivots) {
     const int64_t m = a.rows, n = a.columns;
     if (m == n && n > 0 && n <= SMALL_ORDER) {

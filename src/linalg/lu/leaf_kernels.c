@@ -24,7 +24,8 @@ INLINE void consider(pivot_search *search, vec candidates) {
 /* The first of the largest, where a NaN counts as 0. */
 INLINE int64_t chosen_row(const pivot_search *search) {
     int64_t row = INT64_MAX;
-    uint32_t lanes = equal_lanes(search->sizes, vlargest_size(search->sizes, PER_VECTOR)) & FIRST_PARTS;
+    uint32_t lanes =
+        equal_lanes(search->sizes, vlargest_size(search->sizes, PER_VECTOR)) & FIRST_PARTS;
     do {
         const int lane = __builtin_ctz(lanes);
         row = isobit_min(row, (int64_t)search->vectors[lane] * PER_VECTOR + lane / PARTS);

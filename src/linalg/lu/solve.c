@@ -66,7 +66,8 @@ void invert_lu(linalg_run *run, matrix a, const int64_t *pivots) {
         const matrix x = BLOCK(a, 0, first, n, width);
         for (int64_t j = 0; j < width; j++) {
             const int64_t top = first + j + 1;
-            copy_matrix(run, BLOCK(x, top, j, n - top, 1), ISOBIT_AS_IS, BLOCK(l, top, j, n - top, 1));
+            copy_matrix(run, BLOCK(x, top, j, n - top, 1), ISOBIT_AS_IS,
+                        BLOCK(l, top, j, n - top, 1));
             set_diagonal_matrix(BLOCK(x, top, j, n - top, 1), 0);
         }
         multiply(run, -1, BLOCK(a, 0, end, n, n - end), ISOBIT_AS_IS,

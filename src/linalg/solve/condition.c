@@ -1,9 +1,9 @@
 /* The condition number of a triangle, or of what LU or Cholesky has factored. */
-#include "linalg/solve/members.h"
+#include "linalg/condition.h"
 
 #include "linalg/cholesky/cholesky.h"
-#include "linalg/condition.h"
 #include "linalg/lu/lu.h"
+#include "linalg/solve/members.h"
 
 typedef struct factored {
     isobit_factors kind;

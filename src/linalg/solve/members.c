@@ -21,7 +21,8 @@ static bool scale_by_alpha(linalg_run *run, const isobit_triangular_args *args, 
     return alpha != 0;
 }
 
-void COMPOSITE(isobit_triangular_multiply_member)(linalg_run *run, const void *job, int64_t member) {
+void COMPOSITE(isobit_triangular_multiply_member)(linalg_run *run, const void *job,
+                                                  int64_t member) {
     const isobit_triangular_args *args = job;
     const matrix b = member_of(args->b, member);
     if (scale_by_alpha(run, args, b))
@@ -60,7 +61,7 @@ void COMPOSITE(isobit_lu_solve_member)(linalg_run *run, const void *job, int64_t
     const isobit_lu_args *args = job;
     const int64_t *pivots = MEMBER_DATA(int64_t, args->pivots, member);
     args->info[member] = check_pivots(pivots, args->a.rows);
-    if (!args->info[member] && args->b.columns)
+    if (!args->info[member] && args->b.rows && args->b.columns)
         solve_lu(run, member_of(args->a, member), pivots, args->reading,
                  member_of(args->b, member));
 }
@@ -70,7 +71,8 @@ static element take_exponent(element x, int64_t *exponent) {
     if (x == 0 || !is_finite(x)) return x;
     const int power = ilogb(real_greater(real_abs(real_part(x)), real_abs(imaginary_part(x))));
     *exponent += power;
-    return make_element((real)scalbn(real_part(x), -power), (real)scalbn(imaginary_part(x), -power));
+    return make_element((real)scalbn(real_part(x), -power),
+                        (real)scalbn(imaginary_part(x), -power));
 }
 
 void COMPOSITE(isobit_lu_determinant_member)(linalg_run *run, const void *job, int64_t member) {

@@ -14,6 +14,7 @@ static void invert_leaf(linalg_run *run, isobit_side side, triangle t) {
     release(run, mark);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): it halves the triangle */
 void invert_triangular(linalg_run *run, isobit_side side, triangle t) {
     const int64_t n = t.stored.rows;
     if (n <= LEAF) {

@@ -117,7 +117,8 @@ void VARIANT(isobit_sweep_panels)(linalg_run *run, sweep_kind kind, isobit_side 
     const sweep by = sweep_of(side, *t);
     const bool left = side == ISOBIT_LEFT;
     const int64_t n = by.order, count = left ? b->columns : b->rows;
-    const isobit_reading reading = (t->reading & ISOBIT_CONJUGATED) | (left ? ISOBIT_TRANSPOSED : 0);
+    const isobit_reading reading =
+        (t->reading & ISOBIT_CONJUGATED) | (left ? ISOBIT_TRANSPOSED : 0);
     element *memory = TAKE(run, element, n * PANEL_WIDTH);
     for (int64_t first = 0; first < count; first += PANEL_WIDTH) {
         const int64_t width = isobit_min(PANEL_WIDTH, count - first);
