@@ -5,11 +5,13 @@
 
 #define MOST_CHOLESKY_ORDER (32 / PARTS)
 
+static matrix matrix_of(isobit_matrix a) { return (matrix){a.data, a.rows, a.columns, a.leading}; }
+
 static bool has_nan(element x) { return isnan(real_part(x)) || isnan(imaginary_part(x)); }
 
 __attribute__((cold, noinline)) static void make_canonical(const isobit_matrix *operand,
                                                            isobit_part part) {
-    const matrix a = member_of(*operand, 0);
+    const matrix a = matrix_of(*operand);
     for (int64_t j = 0; j < a.columns; j++)
         for (int64_t i = 0; i < a.rows; i++)
             if (part == ISOBIT_PART_ALL || i == j || (i > j) == (part == ISOBIT_PART_LOWER))
@@ -19,7 +21,7 @@ __attribute__((cold, noinline)) static void make_canonical(const isobit_matrix *
 
 /* If it has a NaN, its first `rows` have one. */
 INLINE void finish_solution(const isobit_matrix *operand, int64_t rows) {
-    const matrix b = member_of(*operand, 0);
+    const matrix b = matrix_of(*operand);
     bool any = false;
     for (int64_t j = 0; j < b.columns; j++)
         for (int64_t i = 0; i < rows; i++) any |= has_nan(AT(b, i, j));
@@ -34,7 +36,7 @@ static bool are_from_factoring(const int64_t *pivots, int64_t n) {
 }
 
 bool VARIANT(isobit_direct_lu)(const isobit_lu_args *args, bool factoring) {
-    const matrix a = member_of(args->a, 0), b = member_of(args->b, 0);
+    const matrix a = matrix_of(args->a), b = matrix_of(args->b);
     const int64_t n = a.rows;
     int64_t *pivots = args->pivots.data;
     if (n == 0 || n != a.columns || n > SMALL_ORDER || b.columns > SMALL_ORDER ||
@@ -50,7 +52,7 @@ bool VARIANT(isobit_direct_lu)(const isobit_lu_args *args, bool factoring) {
 }
 
 bool VARIANT(isobit_direct_cholesky)(const isobit_cholesky_args *args, bool factoring) {
-    const matrix a = member_of(args->a, 0), b = member_of(args->b, 0);
+    const matrix a = matrix_of(args->a), b = matrix_of(args->b);
     const int64_t n = a.rows;
     if (n == 0 || n > MOST_CHOLESKY_ORDER || !suits_scalars(n, b)) return false;
     _Alignas(ISOBIT_CACHE_LINE) element room[MOST_CHOLESKY_ORDER * MOST_CHOLESKY_ORDER];
@@ -67,8 +69,8 @@ bool VARIANT(isobit_direct_cholesky)(const isobit_cholesky_args *args, bool fact
 }
 
 bool VARIANT(isobit_direct_triangular)(const isobit_triangular_args *args, bool solving) {
-    const triangle t = {member_of(args->a, 0), args->triangle, args->reading, args->unit_diagonal};
-    const matrix b = member_of(args->b, 0);
+    const triangle t = {matrix_of(args->a), args->triangle, args->reading, args->unit_diagonal};
+    const matrix b = matrix_of(args->b);
     if (!b.rows || !b.columns || !suits_scalars(t.stored.rows, b) || args->alpha != 1 ||
         args->alpha_imaginary != 0 || first_zero_on_diagonal(t))
         return false;

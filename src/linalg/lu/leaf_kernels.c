@@ -38,7 +38,8 @@ INLINE vec reduce_rows(int64_t j, element *at, int64_t leading, int64_t count, d
                        const multiplier above[STRIP]) {
     vec sum = vzero(), column = vload_elements(at + j * leading, count);
     if (j == 0) return column;
-    UNROLL(k, j) {
+    UNROLL(k, STRIP) {
+        if (k >= j) continue;
         vec l = vload_elements(at + k * leading, count);
         if (k == j - 1) vstore_elements(at + k * leading, l = vover(l, pivot), count);
         sum = vadd_product(sum, above[k], l);
@@ -49,7 +50,8 @@ INLINE vec reduce_rows(int64_t j, element *at, int64_t leading, int64_t count, d
 
 INLINE int64_t reduce_column(int64_t j, matrix strip, divisor pivot) {
     multiplier above[STRIP];
-    UNROLL(k, j) {
+    UNROLL(k, STRIP) {
+        if (k >= j) continue;
         above[k] = vmultiplier(AT(strip, k, j));
     }
     pivot_search search = {vzero(), (vmask)vzero(), (vmask)vzero()};
@@ -70,8 +72,8 @@ INLINE void raise_row(int64_t j, matrix strip, int64_t from) {
         element *column = COLUMN(strip, c), sum = 0;
         row[c] = column[from];
         column[from] = column[j];
-        UNROLL(k, j) {
-            if (c > j) sum = add_element_product(sum, column[k], row[k]);
+        UNROLL(k, STRIP) {
+            if (k < j && j < c) sum = add_element_product(sum, column[k], row[k]);
         }
         column[j] = c > j ? row[c] - sum : row[c];
     }
@@ -95,7 +97,8 @@ static void factor_strip(matrix strip, int64_t *rows) {
 static void solve_beside(matrix strip, const int64_t rows[STRIP], matrix later) {
     element l[STRIP][STRIP];
     UNROLL(i, STRIP) {
-        UNROLL(k, i) {
+        UNROLL(k, STRIP) {
+            if (k >= i) continue;
             l[i][k] = AT(strip, i, k);
         }
     }
@@ -103,7 +106,8 @@ static void solve_beside(matrix strip, const int64_t rows[STRIP], matrix later) 
         element *column = COLUMN(later, c), u[STRIP];
         UNROLL(i, STRIP) {
             element sum = 0;
-            UNROLL(k, i) {
+            UNROLL(k, STRIP) {
+                if (k >= i) continue;
                 sum = add_element_product(sum, u[k], l[i][k]);
             }
             u[i] = column[rows[i]] - sum;

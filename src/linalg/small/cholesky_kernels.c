@@ -99,9 +99,11 @@ static bool factor_in_scalars(element *a, int64_t row, int64_t term, int64_t n) 
     element l[SCALAR_ORDER][SCALAR_ORDER] = {{0}};
     UNROLL(i, SCALAR_ORDER) {
         if (i >= n) break;
-        UNROLL(j, i + 1) {
+        UNROLL(j, SCALAR_ORDER) {
+            if (j > i) continue;
             element sum = 0;
-            UNROLL(k, j) {
+            UNROLL(k, SCALAR_ORDER) {
+                if (k >= j) continue;
                 sum = add_element_product(sum, conjugate(l[j][k]), l[i][k]);
             }
             const element rest = a[i * row + j * term] - sum;
@@ -111,7 +113,8 @@ static bool factor_in_scalars(element *a, int64_t row, int64_t term, int64_t n) 
     }
     UNROLL(i, SCALAR_ORDER) {
         if (i >= n) break;
-        UNROLL(j, i + 1) {
+        UNROLL(j, SCALAR_ORDER) {
+            if (j > i) continue;
             a[i * row + j * term] = l[i][j];
         }
     }

@@ -205,7 +205,8 @@ INLINE void solve_in_registers(int n, matrix lu, const int64_t *pivots, matrix b
         element x[MOST_SPECIAL];
         UNROLL(i, n) {
             element sum = 0;
-            UNROLL(k, i) {
+            UNROLL(k, MOST_SPECIAL) {
+                if (k >= i) continue;
                 sum = add_element_product(sum, AT(lu, i, k), x[k]);
             }
             x[i] = AT(b, from[i], j) - sum;
@@ -213,7 +214,8 @@ INLINE void solve_in_registers(int n, matrix lu, const int64_t *pivots, matrix b
         UNROLL(done, n) {
             const int64_t i = n - 1 - done;
             element sum = 0;
-            UNROLL(k, done) {
+            UNROLL(k, MOST_SPECIAL) {
+                if (k >= done) continue;
                 sum = add_element_product(sum, AT(lu, i, n - 1 - k), x[n - 1 - k]);
             }
             AT(b, i, j) = x[i] = quotient(x[i] - sum, AT(lu, i, i));

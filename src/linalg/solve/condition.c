@@ -5,6 +5,8 @@
 #include "linalg/lu/lu.h"
 #include "linalg/solve/members.h"
 
+/* NOLINTBEGIN(clang-analyzer-core.NullDereference): only an empty operand has no data */
+
 typedef struct factored {
     isobit_factors kind;
     triangle t; /* for LU, its part is the whole */
@@ -74,3 +76,5 @@ void COMPOSITE(isobit_condition_member)(linalg_run *run, const void *job, int64_
     *result = reciprocal_condition(run, args->a.rows, norm, solve_column, &it, witness);
     if (*result == 0 && isnan(largest_part(run, it.t.stored, it.t.part))) *result = REAL_NAN;
 }
+
+/* NOLINTEND(clang-analyzer-core.NullDereference) */

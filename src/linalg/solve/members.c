@@ -5,6 +5,8 @@
 #include "linalg/small/small.h"
 #include "linalg/vectors.h"
 
+/* NOLINTBEGIN(clang-analyzer-core.NullDereference): only an empty operand has no data */
+
 static triangle triangle_in(const isobit_triangular_args *args, int64_t member) {
     return (triangle){member_of(args->a, member), args->triangle, args->reading,
                       args->unit_diagonal != 0};
@@ -118,3 +120,5 @@ void COMPOSITE(isobit_invert_member)(linalg_run *run, const void *job, int64_t m
     else if (!(*info = check_pivots(pivots, t.stored.rows)))
         invert_lu(run, t.stored, pivots);
 }
+
+/* NOLINTEND(clang-analyzer-core.NullDereference) */

@@ -9,7 +9,7 @@
 INLINE real split_divisor(element d, element *turn) {
     real re = real_part(d), im = imaginary_part(d);
     *turn = 1;
-    if (PARTS == 1 || im == 0) return re;
+    if (im == 0) return re;
     bool flat = real_abs(im) <= real_abs(re);
     real large = flat ? re : im, small = flat ? im : re, ratio = small / large;
     real scale = real_abs(large) > 1 ? (real)0.5 : 1; /* keeps the sums finite */

@@ -11,7 +11,8 @@ INLINE void solve_group(int64_t count, const real *t, int64_t row, int64_t term,
     UNROLL(i, GROUP) {
         if (i >= count) break;
         real sum = sums ? sums[i * row] : 0;
-        UNROLL(k, i) {
+        UNROLL(k, GROUP) {
+            if (k >= i) continue;
             sum = real_fma(t[i * row + k * term], found[k], sum);
         }
         found[i] = x[i * step] - sum;

@@ -32,6 +32,7 @@ void copy_triangle(triangle t, matrix to);
 /* From 1, the first zero on the diagonal; or 0. */
 static inline int64_t first_zero_on_diagonal(triangle t) {
     for (int64_t j = 0; j < t.stored.rows && !t.unit; j++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only an empty one has no data */
         if (AT(t.stored, j, j) == 0) return j + 1;
     return 0;
 }
