@@ -91,14 +91,12 @@ INLINE void sweep_stair(const hermitian_sweep *sweep, int64_t top, int group, bo
     add_folded(terms, y + top);
 }
 
-void VARIANT(isobit_sweep_hermitian)(const hermitian_sweep *given, int64_t share, element *y) {
+void VARIANT(isobit_sweep_hermitian)(const hermitian_sweep *given, int64_t start, int64_t end,
+                                     element *y) {
     const hermitian_sweep sweep = *given;
-    const int64_t start = stair_top(sweep.first), end = sweep.a.rows, step = sweep.shares * STAIR;
-    for (int64_t i = start; i < end; i += PER_VECTOR) vstore((real *)(y + i), vzero());
-    const int64_t first = start + ((share * STAIR - start) & (step - 1));
-    const int64_t last = first + ((end - 1 - first) & -step);
-    for (int64_t at = 0; first + at < end; at += step) {
-        int64_t top = sweep.backwards ? last - at : first + at;
+    for (int64_t i = start; i < sweep.a.rows; i += PER_VECTOR) vstore((real *)(y + i), vzero());
+    for (int64_t at = 0; start + at < end; at += STAIR) {
+        const int64_t top = sweep.backwards ? end - STAIR - at : start + at;
         if (sweep.v)
             sweep_stair(&sweep, top, UPDATE_GROUP, true, y);
         else

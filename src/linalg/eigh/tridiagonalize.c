@@ -11,6 +11,8 @@
 /* These decide roundings. The bytes are those of the whole square that is left. */
 enum { PANEL = 32, FUSED_BYTES = 8 << 20, SHARED_BYTES = 256 << 10, MOST_SHARES = 16 };
 
+#define BYTES_PER_THREAD 1e5
+
 static int64_t square_bytes(int64_t side) { return side * side * (int64_t)sizeof(element); }
 
 /* Sweeps are split by their size alone, since the shares' sums are added. */
@@ -63,7 +65,7 @@ static void mirror_squares(matrix a, int64_t first) {
 typedef struct reduction {
     int64_t n;
     matrix a;      /* with its padding */
-    matrix shares; /* a column for the sums of each share of a sweep but the first */
+    matrix other_sums; /* a column for each share of a sweep but the first */
     real *diagonal, *subdiagonal;
     element *tau;
 } reduction;
@@ -100,29 +102,68 @@ static void copy_reflector(const reduction *it, int64_t k, element *v) {
 
 typedef struct sweep_job {
     hermitian_sweep sweep;
+    int64_t shares, per_task; /* powers of two */
     element *y;
-    matrix shares;
-    int64_t reversal;
+    matrix other_sums;
+    int64_t starts[MOST_SHARES + 1];
 } sweep_job;
 
-static void sweep_share(linalg_run *run, const void *given, int64_t task) {
-    const sweep_job *job = given;
-    const int64_t share = task ^ job->reversal;
-    sweep_hermitian(run, &job->sweep, share, share ? COLUMN(job->shares, share - 1) : job->y);
+/* Shares are ranges of stairs, with equal areas. */
+static void cut_shares(sweep_job *job) {
+    const int64_t first = job->sweep.first, end = job->sweep.a.rows;
+    job->starts[0] = stair_top(first), job->starts[job->shares] = end;
+    for (int64_t share = 1; share < job->shares; share++) {
+        const double after = (double)(end - first) * sqrt(1 - (double)share / (double)job->shares);
+        job->starts[share] = stair_top(end - (int64_t)after + STAIR / 2);
+    }
 }
 
-/* y = A x on the rest after column k. Every other sweep goes backwards, and so starts on what its
- * thread still has in the cache. */
+static element *sums_of(const sweep_job *job, int64_t share) {
+    return share ? COLUMN(job->other_sums, share - 1) : job->y;
+}
+
+/* The shares' sums are added as a binary tree. This does its levels from `step` up, for a range. */
+static void add_shares(linalg_run *run, const sweep_job *job, int64_t first, int64_t count,
+                       int64_t step) {
+    for (; step < count; step *= 2) {
+        for (int64_t share = first; share < first + count; share += 2 * step) {
+            const int64_t top = job->starts[share + step];
+            add_scaled(run, job->sweep.a.rows - top, 1, sums_of(job, share + step) + top,
+                       sums_of(job, share) + top);
+        }
+    }
+}
+
+static void sweep_shares(linalg_run *run, const void *given, int64_t task) {
+    const sweep_job *job = given;
+    const int64_t first = task * job->per_task;
+    for (int64_t i = 0; i < job->per_task; i++) {
+        const int64_t share = first + (job->sweep.backwards ? job->per_task - 1 - i : i);
+        sweep_hermitian(run, &job->sweep, job->starts[share], job->starts[share + 1],
+                        sums_of(job, share));
+    }
+    add_shares(run, job, first, job->per_task, 1);
+}
+
+/* y = A x on the rest after column k. A thread has one range of columns, which stays in its cache:
+ * moving them between distant cores takes longer than the sweep. Every other sweep goes backwards,
+ * to start on those that are still there. */
 static void multiply_rest(linalg_run *run, const reduction *it, int64_t k, const element *v,
                           const element *w, const element *x, element *y) {
-    const int64_t rest = it->n - k - 1, shares = shares_for(rest), top = stair_top(k + 1);
-    sweep_job job = {{it->a, k + 1, v, w, x, shares, shares > 1 && k % 2}, y, it->shares, 0};
-    const int64_t threads = shares > 1 ? useful_threads(run, (double)shares, 1) : 1;
-    if (job.sweep.backwards) job.reversal = shares - threads;
-    run_tasks(run, sweep_share, &job, shares, threads);
-    for (int64_t share = 1; share < shares; share++)
-        add_scaled(run, it->a.rows - top, 1, &AT(it->shares, top, share - 1), y + top);
+    const int64_t rest = it->n - k - 1, shares = shares_for(rest);
+    const hermitian_sweep sweep = {it->a, k + 1, v, w, x, shares > 1 && k % 2};
     advance(run, rest * rest);
+    if (shares == 1) {
+        sweep_hermitian(run, &sweep, stair_top(k + 1), it->a.rows, y);
+        return;
+    }
+    const int64_t threads = useful_threads(run, (double)square_bytes(rest), BYTES_PER_THREAD);
+    int64_t tasks = 1;
+    while (2 * tasks <= isobit_min(threads, shares)) tasks *= 2;
+    sweep_job job = {sweep, shares, shares / tasks, y, it->other_sums, {0}};
+    cut_shares(&job);
+    run_tasks(run, sweep_shares, &job, tasks, tasks);
+    add_shares(run, &job, 0, shares, job.per_task);
 }
 
 /* Turns y = A v into the w of reflector k. */
@@ -189,7 +230,7 @@ void tridiagonalize(linalg_run *run, matrix a, real *diagonal, real *subdiagonal
     const workspace_mark mark = run->workspace;
     const int64_t n = a.rows;
     reduction it = {n, with_padding(a), {0}, diagonal, subdiagonal, tau};
-    it.shares = take_matrix(run, it.a.rows, shares_for(n) - 1);
+    it.other_sums = take_matrix(run, it.a.rows, shares_for(n) - 1);
     mirror_squares(a, 0);
     int64_t k = 0;
     if (square_bytes(n) > FUSED_BYTES) {

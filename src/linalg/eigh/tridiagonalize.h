@@ -35,13 +35,13 @@ typedef struct hermitian_sweep {
     matrix a; /* with its padding */
     int64_t first;
     const element *v, *w, *x;
-    int64_t shares; /* a power of two; they take the stairs in turn */
-    bool backwards;
+    bool backwards; /* from the last stair to the first */
 } hermitian_sweep;
 
-/* Gives one share's part of y, from the stair_top of `first` on. Before `first` it is garbage. */
-DECLARE_KERNEL(void, isobit_sweep_hermitian, const hermitian_sweep *sweep, int64_t share,
-               element *y);
+/* Does the stairs from column `start` to before `end`, and gives their part of y from row `start`
+ * on. Before `first` that is garbage. */
+DECLARE_KERNEL(void, isobit_sweep_hermitian, const hermitian_sweep *sweep, int64_t start,
+               int64_t end, element *y);
 #define sweep_hermitian(run, ...) KERNEL(run, isobit_sweep_hermitian)(__VA_ARGS__)
 
 #endif
