@@ -73,6 +73,17 @@ ISOBIT_API isobit_status isobit_cholesky(const isobit_cholesky_args *args);
 /* Takes A from isobit_cholesky, as potrs. `info` is optional, and always 0. */
 ISOBIT_API isobit_status isobit_cholesky_solve(const isobit_cholesky_args *args);
 
+typedef struct isobit_triangular_square_args {
+    size_t struct_size;
+    isobit_precision precision;
+    isobit_part triangle;
+    int64_t count;
+    isobit_matrix a;
+} isobit_triangular_square_args;
+
+/* Replaces a triangle by that of L^H L or U U^H, as lauum. */
+ISOBIT_API isobit_status isobit_triangular_square(const isobit_triangular_square_args *args);
+
 /* What a matrix holds. */
 typedef enum isobit_factors {
     ISOBIT_FACTORS_LU = 0,

@@ -10,6 +10,8 @@
             (OUT, work), (INT, lwork), (OUT, info))                                                \
     ROUTINE(potri, FORTRAN, ALL(spotri, dpotri, cpotri, zpotri), VOID, (UPLO, uplo), SQUARE,       \
             (OUT, info))                                                                           \
+    ROUTINE(lauum, FORTRAN, ALL(slauum, dlauum, clauum, zlauum), VOID, (UPLO, uplo), SQUARE,       \
+            (OUT, info))                                                                           \
     ROUTINE(trtri, FORTRAN, ALL(strtri, dtrtri, ctrtri, ztrtri), VOID, (UPLO, uplo), (DIAG, diag), \
             SQUARE, (OUT, info))                                                                   \
     ROUTINE(gecon, FORTRAN, ALL(sgecon, dgecon, cgecon, zgecon), VOID, (LETTER, norm), SQUARE,     \
@@ -75,6 +77,16 @@ void blas_potri(const blas_caller *caller, blas_potri_args *call) {
         .factors = ISOBIT_FACTORS_CHOLESKY, .triangle = triangle_of(call->uplo), .a = A_OF(call)};
     if (lapack_accept(caller, args.triangle ? check_square(args.a, 2) : 1, call->info))
         invert(caller, args, call->info);
+}
+
+void blas_lauum(const blas_caller *caller, blas_lauum_args *call) {
+    const isobit_triangular_square_args args = {sizeof args, caller->precision,
+                                                triangle_of(call->uplo), 1, A_OF(call)};
+    if (!lapack_accept(caller, args.triangle ? check_square(args.a, 2) : 1, call->info)) return;
+    const double n = (double)call->n;
+    blas_service service;
+    blas_begin(caller, n * n * n / 3, &service);
+    lapack_end(caller, &service, isobit_triangular_square(&args), 0, call->info);
 }
 
 void blas_trtri(const blas_caller *caller, blas_trtri_args *call) {

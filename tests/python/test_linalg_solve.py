@@ -183,6 +183,18 @@ def test_cholesky_factors_solves_and_inverts_within_its_triangle(dtype, n, uplo)
     assert solution_error(a, inverse, np.eye(n)) <= 2 * epsilon(dtype)
 
 
+@pytest.mark.parametrize("uplo", "LU")
+@pytest.mark.parametrize("n", [1, 5, 17, 70])
+def test_a_triangle_times_its_adjoint_stays_within_it(dtype, n, uplo):
+    t = np.where(inside(uplo, n), random_matrix((n, n), dtype), 0)
+    expected = adjoint(wide(t)) @ t if uplo == "L" else wide(t) @ adjoint(t)
+    a = padded(np.where(inside(uplo, n), t, np.nan), 2)
+    assert ours("lauum", dtype, uplo, n, a, leading(a)) == 0 and not a.diagonal().imag.any()
+    assert np.array_equal(np.isfinite(a), inside(uplo, n))
+    assert norm((a - expected)[inside(uplo, n)]) <= 2 * epsilon(dtype) * norm(expected)
+    assert ours("lauum", dtype, uplo, 0, a, 1) == 0 and ours("lauum", dtype, uplo, n, a, 0) == -4
+
+
 @pytest.mark.parametrize("value", [0, -1, np.nan])
 def test_cholesky_names_the_first_minor_that_fails(dtype, value):
     for uplo, at in itertools.product("LU", [0, 9, 70, 149]):

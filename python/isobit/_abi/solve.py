@@ -60,6 +60,10 @@ class CholeskyArgs(Growable):
     )
 
 
+class TriangularSquareArgs(Growable):
+    _fields_ = fields(precision=c_enum, triangle=c_enum, count=c_int64, a=Matrix)
+
+
 class InvertArgs(Growable):
     _fields_ = fields(
         precision=c_enum,
@@ -94,6 +98,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "isobit_lu_determinant": (Status, POINTER(DeterminantArgs)),
     "isobit_cholesky": (Status, POINTER(CholeskyArgs)),
     "isobit_cholesky_solve": (Status, POINTER(CholeskyArgs)),
+    "isobit_triangular_square": (Status, POINTER(TriangularSquareArgs)),
     "isobit_invert": (Status, POINTER(InvertArgs)),
     "isobit_condition": (Status, POINTER(ConditionArgs)),
 }

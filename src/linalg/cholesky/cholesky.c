@@ -38,8 +38,8 @@ static int64_t factor_leaf(linalg_run *run, isobit_part part, matrix a) {
 int64_t factor_cholesky(linalg_run *run, isobit_part part, matrix a) {
     const int64_t n = a.rows;
     if (n <= CHOLESKY_LEAF) return factor_leaf(run, part, a);
-    make_diagonal_real(
-        a); /* or a product could turn a NaN that is not to be read into a real part */
+    /* Or a product could turn a NaN that is not to be read into a real part. */
+    make_diagonal_real(a);
     const int64_t order = isobit_min(isobit_round_up(n / 2, BLOCK_MULTIPLE), MOST_BLOCK);
     int64_t failed = factor_cholesky(run, part, BLOCK(a, 0, 0, order, order));
     if (failed) return failed;
@@ -54,9 +54,8 @@ void solve_cholesky(linalg_run *run, isobit_part part, matrix factor, matrix b) 
     solve_triangular(run, ISOBIT_LEFT, (triangle){factor, part, first ^ ISOBIT_ADJOINT, false}, b);
 }
 
-/* Replaces a triangle by that of L^H L or U U^H. */
 /* NOLINTNEXTLINE(misc-no-recursion): it halves the triangle */
-static void square_triangle(linalg_run *run, isobit_part part, matrix a) {
+void square_triangle(linalg_run *run, isobit_part part, matrix a) {
     const bool lower = part == ISOBIT_PART_LOWER;
     const isobit_reading first = lower ? ISOBIT_ADJOINT : ISOBIT_AS_IS;
     const int64_t n = a.rows, half = n / 2, rest = n - half;
@@ -66,6 +65,7 @@ static void square_triangle(linalg_run *run, isobit_part part, matrix a) {
         set_diagonal_matrix(whole, 0);
         copy_triangle((triangle){a, part, ISOBIT_AS_IS, false}, whole);
         multiply_part(run, part, 1, whole, first, whole, first ^ ISOBIT_ADJOINT, 0, a);
+        make_diagonal_real(a);
         release(run, mark);
         return;
     }
@@ -73,6 +73,7 @@ static void square_triangle(linalg_run *run, isobit_part part, matrix a) {
     const matrix between = lower ? BLOCK(a, half, 0, rest, half) : BLOCK(a, 0, half, half, rest);
     square_triangle(run, part, top);
     multiply_part(run, part, 1, between, first, between, first ^ ISOBIT_ADJOINT, 1, top);
+    make_diagonal_real(top);
     multiply_triangular(run, lower ? ISOBIT_LEFT : ISOBIT_RIGHT,
                         (triangle){bottom, part, ISOBIT_ADJOINT, false}, between);
     square_triangle(run, part, bottom);
@@ -82,5 +83,4 @@ void invert_cholesky(linalg_run *run, isobit_part part, matrix a) {
     invert_triangular(run, part == ISOBIT_PART_LOWER ? ISOBIT_LEFT : ISOBIT_RIGHT,
                       (triangle){a, part, ISOBIT_AS_IS, false});
     square_triangle(run, part, a);
-    make_diagonal_real(a);
 }

@@ -13,6 +13,10 @@ int64_t factor_cholesky(linalg_run *run, isobit_part part, matrix a);
 #define solve_cholesky COMPOSITE(isobit_solve_cholesky)
 void solve_cholesky(linalg_run *run, isobit_part part, matrix factor, matrix b);
 
+/* Replaces a triangle by that of L^H L or U U^H. */
+#define square_triangle COMPOSITE(isobit_square_triangle)
+void square_triangle(linalg_run *run, isobit_part part, matrix a);
+
 /* Replaces the factor by that triangle of A^-1. */
 #define invert_cholesky COMPOSITE(isobit_invert_cholesky)
 void invert_cholesky(linalg_run *run, isobit_part part, matrix a);

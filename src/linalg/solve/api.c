@@ -115,6 +115,22 @@ isobit_status isobit_cholesky_solve(const isobit_cholesky_args *args) {
     return call_cholesky(args, false);
 }
 
+isobit_status isobit_triangular_square(const isobit_triangular_square_args *given) {
+    isobit_triangular_square_args args;
+    isobit_status status = isobit_import_struct(&args, sizeof args, given);
+    if (status || (status = isobit_check_triangle(args.triangle))) return status;
+    const int64_t n = args.a.rows;
+    const linalg_operand operands[] = {{"A", &args.a, n, n, WRITTEN, .part = args.triangle}};
+    return isobit_call_linalg(&(linalg_call){ISOBIT_FORMULA_CHOLESKY,
+                                             args.precision,
+                                             args.count,
+                                             {n, n},
+                                             cube_of(n) / 6,
+                                             MEMBER_FUNCTIONS(isobit_triangular_square_member),
+                                             &args,
+                                             OPERANDS(operands)});
+}
+
 static isobit_status check_factors(isobit_factors factors, isobit_part triangle) {
     if (factors == ISOBIT_FACTORS_LU) return ISOBIT_OK;
     if (factors == ISOBIT_FACTORS_CHOLESKY || is_own_factor(factors))

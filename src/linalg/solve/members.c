@@ -105,6 +105,11 @@ void COMPOSITE(isobit_cholesky_solve_member)(linalg_run *run, const void *job, i
     solve_cholesky(run, args->triangle, member_of(args->a, member), member_of(args->b, member));
 }
 
+void COMPOSITE(isobit_triangular_square_member)(linalg_run *run, const void *job, int64_t member) {
+    const isobit_triangular_square_args *args = job;
+    if (args->a.rows) square_triangle(run, args->triangle, member_of(args->a, member));
+}
+
 void COMPOSITE(isobit_invert_member)(linalg_run *run, const void *job, int64_t member) {
     const isobit_invert_args *args = job;
     const bool is_lu = args->factors == ISOBIT_FACTORS_LU;

@@ -13,6 +13,7 @@ DECLARE_MEMBER_FUNCTIONS(isobit_lu_solve_member)
 DECLARE_MEMBER_FUNCTIONS(isobit_lu_determinant_member)
 DECLARE_MEMBER_FUNCTIONS(isobit_cholesky_member)
 DECLARE_MEMBER_FUNCTIONS(isobit_cholesky_solve_member)
+DECLARE_MEMBER_FUNCTIONS(isobit_triangular_square_member)
 DECLARE_MEMBER_FUNCTIONS(isobit_invert_member)
 DECLARE_MEMBER_FUNCTIONS(isobit_condition_member)
 
