@@ -17,6 +17,9 @@ typedef struct isobit_svd_args {
     isobit_matrix u;  /* optional: m x k or m x m */
     isobit_matrix vh; /* optional: k x n or n x n */
     int64_t *info;
+    /* If not 0, divide and conquer takes a few dozen columns of workspace, as gesvd does, in place
+     * of up to 1.5 k^2 reals. It is slower, and gives the same bits. */
+    int32_t saves_memory;
 } isobit_svd_args;
 
 /* A = U S V^H, as gesdd. In each column of V, the first element of the largest modulus is real and

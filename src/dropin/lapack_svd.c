@@ -69,7 +69,7 @@ static int check_sizes(const blas_gesvd_args *call, int64_t least) {
 
 /* An infinity gives NaNs and no error, as in LAPACK. */
 static void decompose(const blas_caller *caller, const blas_gesvd_args *call, int bad,
-                      int64_t least, int64_t info_for_nan) {
+                      int64_t least, bool is_gesvd) {
     const int64_t m = call->m, n = call->n, k = isobit_min(m, n);
     if (!lapack_accept(caller, bad, call->info) ||
         lapack_answers_query(caller, call->work, call->lwork, least) || k == 0)
@@ -80,13 +80,15 @@ static void decompose(const blas_caller *caller, const blas_gesvd_args *call, in
                             1,
                             blas_matrix(call->a, m, n, call->lda),
                             blas_matrix(call->s, k, 1, k),
-                            .info = &outcome};
+                            .info = &outcome,
+                            .saves_memory = is_gesvd};
     const int64_t left = vectors_apart(call->jobu, m, k), right = vectors_apart(call->jobvt, n, k);
     if (left) args.u = blas_matrix(call->u, m, left, call->ldu);
     if (right) args.vh = blas_matrix(call->vt, right, n, call->ldvt);
     if (is_letter(call->jobu, 'O')) args.u = blas_matrix(call->a, m, k, call->lda);
     if (is_letter(call->jobvt, 'O')) args.vh = blas_matrix(call->a, k, n, call->lda);
     const bool overwrites = is_letter(call->jobu, 'O') || is_letter(call->jobvt, 'O');
+    const int64_t info_for_nan = is_gesvd ? 1 : -4;
     if (overwrites) args.a = copy_of(caller, args.a);
     blas_service service;
     blas_begin(caller, work_of(m, n), &service);
@@ -108,7 +110,7 @@ void blas_gesvd(const blas_caller *caller, blas_gesvd_args *call) {
     int bad = !is_job(call->jobu)                      ? 1
               : !is_job(call->jobvt) || both_overwrite ? 2
                                                        : check_sizes(call, least);
-    decompose(caller, call, bad, least, 1);
+    decompose(caller, call, bad, least, true);
 }
 
 void blas_complex_gesvd(const blas_caller *caller, blas_complex_gesvd_args *call) {
@@ -126,7 +128,7 @@ void blas_gesdd(const blas_caller *caller, blas_gesdd_args *call) {
               !is_job(call->jobz) ? 1
               : position == VALID ? VALID
                                   : position - 1,
-              least, -4);
+              least, false);
 }
 
 void blas_complex_gesdd(const blas_caller *caller, blas_complex_gesdd_args *call) {
@@ -168,7 +170,8 @@ static void solve(const blas_caller *caller, const blas_gelss_args *call, double
                                leaves_vectors ? copy_of(caller, a) : (isobit_matrix){0},
                                blas_matrix(call->work, k, 1, k),
                                .vh = blas_matrix(call->a, k, n, call->lda),
-                               .info = &outcome};
+                               .info = &outcome,
+                               .saves_memory = true};
     blas_service service;
     blas_begin(caller, work_of(m, n), &service);
     isobit_status status = isobit_least_squares(&(isobit_least_squares_args){

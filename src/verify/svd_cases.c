@@ -11,6 +11,7 @@ typedef struct parameters {
     matrix_filling filling;
     vectors_wanted u, vh;
     int64_t right_sides; /* of least squares */
+    bool saves_memory;
 } parameters;
 
 static const seeded_case svd_cases[] = {
@@ -18,6 +19,7 @@ static const seeded_case svd_cases[] = {
     CASE("one row", 1, 7, 2, UNIFORM, .u = FULL, .vh = FULL),
     CASE("small", 15, 13, 1, GRADED, .u = FULL, .vh = FULL),
     CASE("divided", 77, 70, 1, UNIFORM, .u = THIN, .vh = THIN),
+    CASE("in strips", 45, 41, 1, UNIFORM, .u = THIN, .vh = THIN, .saves_memory = true),
     CASE("deflated", 45, 45, 1, GRADED, .u = THIN, .vh = THIN),
     CASE("low rank", 43, 37, 1, REPEATING, .u = FULL, .vh = THIN),
     CASE("tall", 131, 35, 1, UNIFORM, .u = FULL, .vh = THIN),
@@ -76,10 +78,11 @@ static isobit_status forget_a(const matrix_case *own, isobit_status status) {
 static isobit_status run_svd(void *operands, case_output *output) {
     matrix_case *own = operands;
     const isobit_matrix *it = own->operands;
+    const bool saves_memory = ((const parameters *)own->parameters)->saves_memory;
     restore_matrix_case(own, output);
     return forget_a(
         own, isobit_svd(&(isobit_svd_args){sizeof(isobit_svd_args), own->precision, own->count,
-                                           it[A], it[S], it[U], it[VH], own->info}));
+                                           it[A], it[S], it[U], it[VH], own->info, saves_memory}));
 }
 
 static isobit_status run_system(void *operands, case_output *output) {

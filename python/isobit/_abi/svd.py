@@ -1,6 +1,6 @@
 """svd.h"""
 
-from ctypes import POINTER, c_double, c_int64, c_void_p
+from ctypes import POINTER, c_double, c_int32, c_int64, c_void_p
 from typing import Any
 
 from isobit._abi.core import Growable, Status, c_enum, fields
@@ -11,7 +11,14 @@ SVD_NOT_CONVERGED, SVD_HAS_NAN, SVD_HAS_INFINITY = 1, 2, 3
 
 class SvdArgs(Growable):
     _fields_ = fields(
-        precision=c_enum, count=c_int64, a=Matrix, s=Matrix, u=Matrix, vh=Matrix, info=c_void_p
+        precision=c_enum,
+        count=c_int64,
+        a=Matrix,
+        s=Matrix,
+        u=Matrix,
+        vh=Matrix,
+        info=c_void_p,
+        saves_memory=c_int32,
     )
 
 

@@ -1,8 +1,7 @@
 #include "linalg/qr/rows.h"
 
+#include "linalg/qr/blocks.h"
 #include "linalg/qr/reflectors.h"
-
-enum { APPLIED_ROWS = 256 }; /* that are turned into columns at once */
 
 void factor_lq(linalg_run *run, matrix a, element *tau) {
     const int64_t m = a.rows;
@@ -34,11 +33,12 @@ void apply_row_reflectors(linalg_run *run, bool adjoint, matrix rows, const elem
                           matrix c) {
     if (rows.rows == 0) return;
     const workspace_mark mark = run->workspace;
-    const matrix room = take_matrix(run, rows.columns, isobit_min(rows.rows, APPLIED_ROWS));
-    const int64_t last = (rows.rows - 1) / APPLIED_ROWS * APPLIED_ROWS;
-    for (int64_t done = 0; done <= last; done += APPLIED_ROWS) {
+    const int64_t turned = isobit_max(32, block_width(isobit_min(c.rows, c.columns))); /* at once */
+    const matrix room = take_matrix(run, rows.columns, isobit_min(rows.rows, turned));
+    const int64_t last = (rows.rows - 1) / turned * turned;
+    for (int64_t done = 0; done <= last; done += turned) {
         const int64_t first = adjoint ? done : last - done;
-        const int64_t count = isobit_min(APPLIED_ROWS, rows.rows - first);
+        const int64_t count = isobit_min(turned, rows.rows - first);
         const matrix v = BLOCK(room, 0, 0, rows.columns - first, count);
         copy_matrix(run, BLOCK(rows, first, first, count, v.rows), ISOBIT_ADJOINT, v);
         apply_reflectors(run, ISOBIT_LEFT, adjoint, v, tau + first,

@@ -1,4 +1,4 @@
-/* Shares the roots of a secular equation, and then its vectors, among threads. */
+/* Shares the roots of a secular equation among threads. */
 #include "linalg/secular/secular.h"
 
 #include "linalg/vectors.h"
@@ -11,7 +11,6 @@ typedef struct secular_job {
     const secular_equation *equation;
     const real *weights;
     secular_solution solution;
-    real_matrix vectors;
 } secular_job;
 
 static int64_t end_of(const secular_job *job, int64_t task) {
@@ -30,14 +29,6 @@ static void find_exact_z(linalg_run *run, const void *given, int64_t task) {
     REAL_KERNEL(run, isobit_secular_exact_z)
     (job->equation, task * PER_TASK, end_of(job, task), &job->solution);
     advance(run, job->equation->n * PER_TASK);
-}
-
-static void fill_vectors(linalg_run *run, const void *given, int64_t task) {
-    const secular_job *job = given;
-    const int64_t n = job->equation->n, first = task * PER_TASK;
-    secular_vectors(run, job->equation, &job->solution, first, false,
-                    BLOCK(job->vectors, 0, first, n, end_of(job, task) - first));
-    advance(run, n * PER_TASK);
 }
 
 static void share(linalg_run *run, linalg_task_fn *function, const secular_job *job) {
@@ -62,16 +53,6 @@ secular_solution find_secular_roots(linalg_run *run, const secular_equation *equ
         roots[j] = origin + offset;
     }
     return job.solution;
-}
-
-void solve_secular(linalg_run *run, const secular_equation *equation, real *roots,
-                   real_matrix vectors) {
-    const workspace_mark mark = run->workspace;
-    secular_job job = {.equation = equation,
-                       .solution = find_secular_roots(run, equation, roots),
-                       .vectors = vectors};
-    share(run, fill_vectors, &job);
-    release(run, mark);
 }
 
 void normalize_columns(linalg_run *run, real_matrix a) {

@@ -16,27 +16,21 @@ typedef struct secular_equation {
     bool squared; /* then d_0 >= 0 */
 } secular_equation;
 
-/* Gives the ascending roots x_j, or with `squared` their square roots. Element (i, j) of the n x n
- * `vectors` becomes w_i / (p_i - x_j), where w is the z for which the computed roots are exact (Gu
- * and Eisenstat), so the columns are orthogonal. They are not normalized. */
-#define solve_secular REAL_COMPOSITE(isobit_solve_secular)
-void solve_secular(linalg_run *run, const secular_equation *equation, real *roots,
-                   real_matrix vectors);
-
 /* Scales each column, of which none is zero, to length 1. */
 #define normalize_columns REAL_COMPOSITE(isobit_normalize_columns)
 void normalize_columns(linalg_run *run, real_matrix a);
 
-/* solve_secular in two steps, for a caller that wants some of the vectors, or their rows in another
- * order. A root is kept as its distance from the nearest pole, which gives every p_i - x_j to a
- * few ulp. */
+/* A root x_j is kept as its distance from the nearest pole, which gives every p_i - x_j to a few
+ * ulp. w is the z for which the computed roots are exact (Gu and Eisenstat), so the vectors are
+ * orthogonal. */
 typedef struct secular_solution {
     real *origins; /* the d of that pole */
     real *offsets; /* x_j less that pole */
     real *w;
 } secular_solution;
 
-/* The solution stays in the workspace. */
+/* Gives the ascending roots, or with `squared` their square roots. The solution stays in the
+ * workspace. */
 #define find_secular_roots REAL_COMPOSITE(isobit_find_secular_roots)
 secular_solution find_secular_roots(linalg_run *run, const secular_equation *equation, real *roots);
 

@@ -41,10 +41,18 @@ static void finish_side(linalg_run *run, const void *given, int64_t side) {
                              BLOCK(vectors, 0, n, vectors.rows, vectors.columns - n));
 }
 
+/* Where the singular values go, and how they are to be found. */
+typedef struct wanted_values {
+    real *data;
+    bool saves_memory;
+} wanted_values;
+
 /* For m >= n. V is n x n, and is there if U is. Only with `needs_v` is it finished. */
-static bool decompose_tall(linalg_run *run, matrix a, real *s, matrix u, matrix v, bool needs_v) {
+static bool decompose_tall(linalg_run *run, matrix a, wanted_values s, matrix u, matrix v,
+                           bool needs_v) {
     const int64_t n = a.columns;
-    const bidiagonal_form form = bidiagonalize(run, a, s, v.data, (matrix){0});
+    bidiagonal_form form = bidiagonalize(run, a, s.data, v.data, (matrix){0});
+    form.b.saves_memory = s.saves_memory;
     if (!decompose_bidiagonal(run, form.b, real_corner(u, n), real_corner(v, n))) return false;
     /* Two threads do better with a side each than by sharing both, if the sides are alike. */
     const bool by_sides = u.data && needs_v && 4 * a.rows <= 5 * n &&
@@ -79,7 +87,7 @@ static void replace_by_adjoint(linalg_run *run, matrix a) {
 }
 
 /* V is formed in the place of its adjoint. */
-static bool decompose_directly(linalg_run *run, matrix a, real *s, matrix u, matrix vh) {
+static bool decompose_directly(linalg_run *run, matrix a, wanted_values s, matrix u, matrix vh) {
     const int64_t n = a.columns;
     const matrix v = vh.data || !u.data ? vh : take_matrix(run, n, n);
     if (!decompose_tall(run, a, s, u, v, v.data)) return false;
@@ -96,7 +104,7 @@ static matrix turned_room(linalg_run *run, matrix a, int64_t rows, int64_t colum
 }
 
 /* A^H = V S U^H. A thin V^H lends its room to A^H, and then A lends its own to V. */
-static bool decompose_adjoint(linalg_run *run, matrix a, real *s, matrix u, matrix vh) {
+static bool decompose_adjoint(linalg_run *run, matrix a, wanted_values s, matrix u, matrix vh) {
     const int64_t m = a.rows, n = a.columns;
     const bool any_vectors = u.data || vh.data, is_full = vh.rows == n;
     if (!any_vectors && m > LQ_PANEL) /* which spares the room for A^H */
@@ -129,7 +137,8 @@ void VARIANT(isobit_svd_member)(linalg_run *run, const void *given, int64_t memb
     int64_t outcome = outcome_of(largest);
     if (!outcome) {
         const real scale = scale_safely(run, a, largest);
-        if (!(a.rows >= a.columns ? decompose_directly : decompose_adjoint)(run, a, s.data, u, vh))
+        if (!(a.rows >= a.columns ? decompose_directly : decompose_adjoint)(
+                run, a, (wanted_values){s.data, args->saves_memory}, u, vh))
             outcome = ISOBIT_SVD_NOT_CONVERGED;
         unscale_values(s, scale);
     }

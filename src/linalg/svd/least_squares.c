@@ -1,5 +1,5 @@
 /* The shortest least-squares solution, through the bidiagonal form. Its singular values give the
- * rank. If that is full, substitution solves it; otherwise the bidiagonal's own vectors do. */
+ * rank. If that is full, substitution solves it; otherwise its pseudoinverse does. */
 #include <string.h>
 
 #include "linalg/qr/rows.h"
@@ -21,35 +21,22 @@ static void substitute(linalg_run *run, bidiagonal b, matrix c) {
     }
 }
 
-/* The first columns of a real matrix, as elements. */
-static matrix as_elements(linalg_run *run, real_matrix a, int64_t columns) {
-    if (PARTS == 1) return (matrix){(element *)a.data, a.rows, columns, a.leading};
-    const matrix wide = take_matrix(run, a.rows, columns);
-    for (int64_t j = 0; j < columns; j++)
-        for (int64_t i = 0; i < a.rows; i++) AT(wide, i, j) = AT(a, i, j);
-    return wide;
-}
-
 /* C = B^+ C, at this rank. It divides by the values that gave the rank. */
-static bool apply_pseudoinverse(linalg_run *run, bidiagonal b, const real *values, int64_t rank,
-                                matrix c) {
-    const real_matrix u = take_real_matrix(run, b.n, b.n), v = take_real_matrix(run, b.n, b.n);
-    if (!decompose_bidiagonal(run, b, u, v)) return false;
-    const matrix weights = take_matrix(run, rank, c.columns);
+static bool solve_deficient(linalg_run *run, bidiagonal b, const real *values, int64_t rank,
+                            matrix c) {
     const workspace_mark mark = run->workspace;
-    multiply(run, 1, as_elements(run, u, rank), ISOBIT_TRANSPOSED, c, ISOBIT_AS_IS, 0, weights);
+    const matrix rows = take_matrix(run, c.columns, c.rows);
+    copy_matrix(run, c, ISOBIT_TRANSPOSED, rows);
+    const bool converged = apply_pseudoinverse(run, b, values, rank, parts_of(rows));
+    copy_matrix(run, rows, ISOBIT_TRANSPOSED, c);
     release(run, mark);
-    for (int64_t j = 0; j < c.columns; j++)
-        for (int64_t i = 0; i < rank; i++)
-            AT(weights, i, j) = over_real(AT(weights, i, j), values[i]);
-    multiply(run, 1, as_elements(run, v, rank), ISOBIT_AS_IS, weights, ISOBIT_AS_IS, 0, c);
-    return true;
+    return converged;
 }
 
 /* Gives the rank, or -1 if an iteration did not converge. */
 static int64_t solve_bidiagonal(linalg_run *run, bidiagonal b, double cutoff, real *values,
                                 matrix c) {
-    const bidiagonal copy = {b.n, values, TAKE(run, real, b.n)};
+    const bidiagonal copy = {b.n, values, .e = TAKE(run, real, b.n)};
     memcpy(copy.d, b.d, b.n * sizeof(real));
     memcpy(copy.e, b.e, (b.n - 1) * sizeof(real));
     if (!decompose_bidiagonal(run, copy, (real_matrix){0}, (real_matrix){0})) return -1;
@@ -57,7 +44,7 @@ static int64_t solve_bidiagonal(linalg_run *run, bidiagonal b, double cutoff, re
     while (rank < b.n && values[rank] > cutoff * values[0]) rank++;
     if (rank == b.n)
         substitute(run, b, c);
-    else if (c.columns && !apply_pseudoinverse(run, b, values, rank, c))
+    else if (c.columns && !solve_deficient(run, b, values, rank, c))
         return -1;
     return rank;
 }

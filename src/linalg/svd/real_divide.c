@@ -102,14 +102,24 @@ static bool divide_bidiagonal(linalg_run *run, bidiagonal b, real_matrix u, real
     return !failed;
 }
 
-/* Parts B wherever an e is below the rounding of the largest element. */
-static bool divide_blocks(linalg_run *run, bidiagonal b, real_matrix u, real_matrix v) {
+/* B falls into blocks wherever an e is at most this: the rounding of the largest element. */
+static real parting_size(bidiagonal b) {
     real largest = real_abs(b.d[b.n - 1]);
     for (int64_t i = 0; i + 1 < b.n; i++)
         largest = real_greater(largest, real_greater(real_abs(b.d[i]), real_abs(b.e[i])));
-    for (int64_t first = 0, end = 1; first < b.n; first = end++) {
-        while (end < b.n && real_abs(b.e[end - 1]) > largest * (REAL_EPSILON / 2)) end++;
-        const int64_t n = end - first;
+    return largest * (REAL_EPSILON / 2);
+}
+
+static int64_t block_order(bidiagonal b, int64_t first, real parting) {
+    int64_t end = first + 1;
+    while (end < b.n && real_abs(b.e[end - 1]) > parting) end++;
+    return end - first;
+}
+
+static bool divide_blocks(linalg_run *run, bidiagonal b, real_matrix u, real_matrix v) {
+    const real parting = parting_size(b);
+    for (int64_t first = 0, n = 0; first < b.n; first += n) {
+        n = block_order(b, first, parting);
         if (!divide_bidiagonal(run, piece_of(b, first, n), square_of(u, first, n),
                                square_of(v, first, n)))
             return false;
@@ -144,5 +154,78 @@ bool decompose_bidiagonal(linalg_run *run, bidiagonal b, real_matrix u, real_mat
     set_diagonal_matrix(v, 1);
     if (!(v.data && b.n > LEAF ? divide_blocks : iterate_bidiagonal)(run, b, u, v)) return false;
     sort_descending(run, b, u, v);
+    return true;
+}
+
+/* V as a product: each node of the tree is a factor, which acts on some columns. */
+typedef struct v_factor {
+    const struct v_factor *previous;
+    real_matrix rows; /* those columns of the right-hand sides */
+    const merger *merge;
+    real_matrix leaf; /* without a merge */
+} v_factor;
+
+typedef struct implicit_tree {
+    bidiagonal b;
+    real_matrix rows, ends; /* see merge_implicitly */
+    int64_t *order;
+    const v_factor *last;
+} implicit_tree;
+
+/* For n rows of B from `first` on, and their `columns`.
+ * NOLINTNEXTLINE(misc-no-recursion): it halves the rows */
+static bool solve_implicitly(linalg_run *run, implicit_tree *t, int64_t first, int64_t n,
+                             int64_t columns) {
+    const bidiagonal b = piece_of(t->b, first, n);
+    const real_matrix left = BLOCK(t->rows, 0, first, t->rows.rows, n),
+                      ends = BLOCK(t->ends, 0, first, 2, columns);
+    v_factor *factor = TAKE(run, v_factor, 1);
+    *factor = (v_factor){.rows = BLOCK(left, 0, 0, left.rows, columns)};
+    if (n > LEAF) {
+        const int64_t second = n / 2 + 1;
+        if (!solve_implicitly(run, t, first, n / 2, second) ||
+            !solve_implicitly(run, t, first + second, n - second, columns - second))
+            return false;
+        factor->merge = merge_implicitly(run, b, n / 2, t->order + first, left, ends);
+    } else {
+        const real_matrix v = factor->leaf = take_real_matrix(run, columns, columns);
+        set_diagonal_matrix(v, 1);
+        if (!iterate_bidiagonal(run, b, left, v)) return false;
+        sort_indices(run, n, b.d, t->order + first);
+        for (int64_t j = 0; j < columns; j++)
+            AT(ends, 0, j) = AT(v, 0, j), AT(ends, 1, j) = AT(v, columns - 1, j);
+    }
+    factor->previous = t->last, t->last = factor;
+    return true;
+}
+
+static void undo_leaf(linalg_run *run, real_matrix v, real_matrix rows) {
+    const workspace_mark mark = run->workspace;
+    const real_matrix copy = take_real_matrix(run, rows.rows, rows.columns);
+    copy_matrix(run, rows, ISOBIT_AS_IS, copy);
+    multiply(run, 1, copy, ISOBIT_AS_IS, v, ISOBIT_TRANSPOSED, 0, rows);
+    release(run, mark);
+}
+
+/* The rows meet U on the way up the tree, and V^T on the way down. */
+bool apply_pseudoinverse(linalg_run *run, bidiagonal b, const real *values, int64_t rank,
+                         real_matrix rows) {
+    implicit_tree t = {b, rows, take_real_matrix(run, 2, b.n), TAKE(run, int64_t, b.n), NULL};
+    const real parting = b.n > LEAF ? parting_size(b) : -1;
+    for (int64_t first = 0, n = 0; first < b.n; first += n) {
+        n = block_order(b, first, parting);
+        if (!solve_implicitly(run, &t, first, n, n)) return false;
+    }
+    sort_indices(run, b.n, b.d, t.order);
+    for (int64_t k = 0; k < b.n; k++) {
+        real *weights = COLUMN(rows, t.order[b.n - 1 - k]);
+        for (int64_t i = 0; i < rows.rows; i++) weights[i] = k < rank ? weights[i] / values[k] : 0;
+    }
+    for (const v_factor *it = t.last; it; it = it->previous) {
+        if (it->merge)
+            undo_merge(run, it->merge, it->rows);
+        else
+            undo_leaf(run, it->leaf, it->rows);
+    }
     return true;
 }

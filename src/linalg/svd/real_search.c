@@ -123,7 +123,7 @@ void search_singular_values(linalg_run *run, bidiagonal b, real smallest, real l
     const workspace_mark mark = run->workspace;
     const int64_t n = b.n;
     const real scale = normalizing_scale(largest);
-    search s = {.squares = {n, TAKE(run, real, n), TAKE(run, real, n)},
+    search s = {.squares = {n, .d = TAKE(run, real, n), .e = TAKE(run, real, n)},
                 .probed = take_probes(run, n),
                 .open = TAKE(run, bracket, n),
                 .eigenvalues = b.d};

@@ -173,7 +173,7 @@ static matrix isolate_r(linalg_run *run, matrix stored, bool keeps_q) {
 bidiagonal_form bidiagonalize(linalg_run *run, matrix a, real *d, bool keeps_q, matrix c) {
     const int64_t n = a.columns;
     element *tau = TAKE(run, element, 2 * n);
-    bidiagonal_form form = {a, {n, d, TAKE(run, real, n)}, tau, .right_tau = tau + n};
+    bidiagonal_form form = {a, {n, d, .e = TAKE(run, real, n)}, tau, .right_tau = tau + n};
     /* The extra reflectors of a QR factorization cost more if they meet many vectors later. */
     if (10 * a.rows >= (keeps_q ? 16 : 13) * n && a.rows * n >= LEAST_FACTORED) {
         form.qr = a, form.qr_tau = TAKE(run, element, n);
