@@ -1,5 +1,5 @@
 """numpy.linalg under `isobit exec`, beside OpenBLAS (NumPy) and MKL (PyTorch). See
-docs/benchmarks.md.
+docs/linalg.md.
 
 numpy.linalg widens f32 to f64 and PyTorch does not. So f32 and c64 go to NumPy's own loops of that
 type, and for `qr`, which has none, to SciPy."""

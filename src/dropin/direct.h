@@ -28,6 +28,7 @@ typedef struct direct_kernels {
     bool (*cholesky)(const isobit_cholesky_args *args, bool factoring);
     bool (*triangular)(const isobit_triangular_args *args, bool solving);
     bool (*invert)(const isobit_invert_args *args);
+    bool (*qr)(const isobit_matrix *a, void *tau, bool factoring);
 } direct_kernels;
 
 typedef void find_direct_kernels_fn(direct_kernels *kernels);

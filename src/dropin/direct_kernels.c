@@ -203,5 +203,6 @@ void VARIANT(isobit_direct_kernels)(direct_kernels *kernels) {
         .vector = *VARIANT(isobit_vector_operations)(), .lu = VARIANT(isobit_direct_lu),
         .cholesky = VARIANT(isobit_direct_cholesky), .triangular = sweep_if_small,
         .invert = VARIANT(isobit_direct_invert), .fill_in = fill_in,
+        .qr = VARIANT(isobit_direct_qr),
     };
 }

@@ -12,5 +12,6 @@ bool VARIANT(isobit_direct_cholesky)(const isobit_cholesky_args *args, bool fact
 bool VARIANT(isobit_direct_triangular)(const isobit_triangular_args *args, bool solving);
 bool VARIANT(isobit_direct_sweep_in_lanes)(const isobit_triangular_args *args, bool solving);
 bool VARIANT(isobit_direct_invert)(const isobit_invert_args *args);
+bool VARIANT(isobit_direct_qr)(const isobit_matrix *operand, void *tau, bool factoring);
 
 #endif

@@ -1,4 +1,4 @@
-/* The smallest calls of isobit/solve.h, on the kernels that the library uses for them. */
+/* The smallest calls of isobit/solve.h and qr.h, on the kernels that the library uses for them. */
 #include "dropin/direct_solve.h"
 #include "linalg/small/small.h"
 #include "numerics/vector/elements.h"
@@ -77,4 +77,10 @@ bool VARIANT(isobit_direct_triangular)(const isobit_triangular_args *args, bool 
     VARIANT(isobit_sweep_scalars)(solving ? SOLVING : MULTIPLYING, args->side, &t, &b);
     finish_solution(&args->b, b.rows);
     return true;
+}
+
+bool VARIANT(isobit_direct_qr)(const isobit_matrix *operand, void *tau, bool factoring) {
+    const matrix a = matrix_of(*operand);
+    return factoring ? VARIANT(isobit_factor_small_qr)(&a, tau)
+                     : VARIANT(isobit_form_small_q)(&a, tau);
 }

@@ -1,4 +1,5 @@
 /* QR, its Q, and systems of full rank. An unblocked routine is its blocked one without `lwork`. */
+#include "dropin/direct.h"
 #include "dropin/lapack.h"
 
 /* clang-format off */
@@ -50,6 +51,7 @@ static void factor(const blas_caller *caller, const blas_geqp3_args *call, int64
         return;
     isobit_qr_args args = {sizeof args, caller->precision, 1, blas_matrix(call->a, m, n, call->lda),
                            .tau = blas_matrix(call->tau, k, 1, k)};
+    if (!call->jpvt && IS_DONE_DIRECTLY(caller, qr, &args.a, call->tau, true)) return;
     lapack_indices pivots;
     if (call->jpvt) {
         lapack_open_indices(caller, call->jpvt, n, true, &pivots);
@@ -99,6 +101,7 @@ void blas_orgqr(const blas_caller *caller, blas_orgqr_args *call) {
     isobit_form_q_args args = {sizeof args, caller->precision, 1,
                                blas_matrix(call->a, m, n, call->lda),
                                blas_matrix(call->tau, k, 1, k)};
+    if (k == n && IS_DONE_DIRECTLY(caller, qr, &args.a, args.tau.data, false)) return;
     blas_service service;
     blas_begin(caller, work_of(m, n, k), &service);
     lapack_end(caller, &service, isobit_form_q(&args), 0, call->info);

@@ -41,7 +41,7 @@ static const seeded_case cases[] = {
     CASE("tiny", SORTED_SCHUR, 11, 1, TINY_PARTS, FULL),
     CASE("special", RIGHT_VECTORS, 4, 9, SPECIAL, FULL),
     CASE("sorted", SORTED_SCHUR, 25, 1, UNIFORM, REDUCIBLE),
-    CASE("multishift", RIGHT_VECTORS, 113, 1, UNIFORM, FULL),
+    CASE("multishift", RIGHT_VECTORS, 131, 1, UNIFORM, FULL),
 };
 
 enum { A, EIGENVALUES, LEFT, RIGHT, SELECTED };

@@ -34,7 +34,7 @@ from isobit._library import get_dll
 
 pytestmark = [pytest.mark.linux, pytest.mark.parametrize("dtype", TYPES)]
 
-MULTISHIFT = 120  # an order that is too large for one bulge at a time
+MULTISHIFT = 130  # an order that needs panels, and several bulges at a time
 
 
 def complex_type(dtype):
@@ -203,7 +203,13 @@ def test_errors_are_no_worse_than_openblas(dtype, kind, n):
         a = hard_matrix(kind, (n, n), dtype, seed, hermitian=seed == 0)
         return backward_error(a, *eig(a, lapack=lapack))
 
-    check_no_worse_than_openblas(error_of, dtype)
+    def of_schur_form(lapack, seed):
+        a = hard_matrix(kind, (n, n), dtype, seed)
+        t, z = schur(a, lapack=lapack)[:2]
+        return norm(wide(a) @ z - wide(z) @ t) / norm(a)
+
+    for error in error_of, of_schur_form:
+        check_no_worse_than_openblas(error, dtype)
 
 
 def test_small_matrices_keep_lapacks_order(dtype):

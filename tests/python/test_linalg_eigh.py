@@ -183,6 +183,21 @@ def test_backward_errors(dtype, kind):
         check_no_worse_than_openblas(lambda *it, by=measure: error_of(*it, by), dtype)
 
 
+@pytest.mark.parametrize("kind", HARD_KINDS)
+def test_backward_errors_of_subsets_and_generalized_problems(dtype, kind):
+    def of_subset(lapack, seed):
+        a = hard_matrix(kind, (40, 40), dtype, seed, hermitian=True)
+        return residual(a, *eigh(a, "r", subset=(15, 35), lapack=lapack))
+
+    def of_generalized(lapack, seed):
+        a, b = hard_matrix(kind, (40, 40), dtype, seed, hermitian=True), definite(40, dtype)
+        w, z = eigh(a, "d", b, lapack=lapack)
+        return norm(wide(a) @ z - wide(b) @ z * w) / (norm(a) * norm(z))
+
+    for error_of in of_subset, of_generalized:
+        check_no_worse_than_openblas(error_of, dtype)
+
+
 @pytest.mark.parametrize("n", [9, 60])
 def test_subsets(dtype, n):
     for a in (hermitian(n, dtype), hard_matrix("clustered", (n, n), dtype, hermitian=True)):

@@ -165,7 +165,9 @@ def test_bits_do_not_depend_on_leading_dimensions_or_lwork(dtype, kind, uplo):
     assert bits(*all_results(a, kind, uplo)) == bits(*all_results(a, kind, uplo, extra=5, lwork=1))
 
 
-@pytest.mark.parametrize(("dtype", "kind", "uplo"), [(np.float64, "sy", "L"), (np.complex64, "he", "U")])
+@pytest.mark.parametrize(
+    ("dtype", "kind", "uplo"), [(np.float64, "sy", "L"), (np.complex64, "he", "U")]
+)
 def test_the_same_bits_everywhere(dtype, kind, uplo):
     a = indefinite(330, dtype, kind)
     check_same_bits_everywhere(lambda: all_results(a, kind, uplo), reference=False)

@@ -31,6 +31,7 @@ import isobit
 pytestmark = [pytest.mark.linux, pytest.mark.parametrize("dtype", TYPES)]
 
 SHAPES = [(1, 1), (5, 1), (1, 5), (7, 7), (24, 9), (25, 25), (40, 67), (150, 41), (133, 101)]
+SHAPES += [(4, 4), (6, 6), (171, 40)]
 LWORK = 40_000
 
 
@@ -116,6 +117,53 @@ def test_backward_errors(dtype, kind, pivoted):
         return backward_error(lapack, hard_matrix(kind, (70, 50), dtype, seed), pivots)
 
     check_no_worse_than_openblas(error, dtype)
+
+
+@pytest.mark.parametrize("kind", HARD_KINDS)
+@pytest.mark.parametrize("shape", [(40, 30), (170, 40)])
+def test_errors_of_q_and_of_solutions(dtype, kind, shape):
+    def of_q(lapack, seed):
+        factors, tau = factor(lapack, hard_matrix(kind, shape, dtype, seed))
+        return departure_from_orthogonality(form(lapack, factors, tau, len(tau)))
+
+    def of_solution(lapack, seed):
+        a = hard_matrix(kind, shape, dtype, seed)
+        b = a @ random_matrix((shape[1], 8), dtype, seed)
+        x = solve(lapack, "N", a, b)[2][: shape[1]]
+        return norm(wide(a) @ x - b) / (norm(a) * norm(x))
+
+    for error_of in of_q, of_solution:
+        check_no_worse_than_openblas(error_of, dtype)
+
+
+@pytest.mark.parametrize("n", [40, 70])
+def test_the_backward_error_of_equal_elements(dtype, n):
+    def error(lapack, seed):
+        return backward_error(lapack, np.full((n, n), [1, 3, 0.7][seed], dtype))
+
+    check_no_worse_than_openblas(error, dtype)
+
+
+@pytest.mark.parametrize("n", [3, 4, 5, 6])
+def test_small_squares_have_the_reference_bits(dtype, n):
+    def both_steps(a):
+        factors, tau = factor(ours, a, extra=1)
+        return factors, tau, form(ours, factors, tau, n, extra=1)
+
+    a = random_matrix((n, n), dtype)
+    awkward = [np.triu(a), a * np.finfo(dtype).smallest_normal, a * (np.finfo(dtype).max / 16)]
+    awkward += [np.where(a == a[0, j], np.nan, a).astype(dtype) for j in (0, -1)]
+    for it in a, *awkward:
+        check_same_bits_everywhere(lambda it=it: both_steps(it))
+
+
+def test_threads_share_strips_with_the_same_bits(dtype):
+    def both_steps(shape):
+        factors, tau = factor(ours, random_matrix(shape, dtype))
+        return factors, tau, form(ours, factors, tau, shape[0])
+
+    for shape in (150, 101), (101, 150):
+        check_same_bits_everywhere(lambda it=shape: both_steps(it), reference=False)
 
 
 @pytest.mark.parametrize("n", [40, 120])

@@ -213,7 +213,20 @@ def test_errors_are_no_worse_than_openblass(dtype, kind):
     hermitian = [
         hard_matrix(kind, (n, n), dtype, seed, hermitian=True) + shift for seed in range(2)
     ]
+
+    def of_cholesky_inverse(a, lapack):
+        x = cholesky("L", a, lapack)[0]
+        assert lapack("potri", dtype, "L", n, x, n) == 0
+        return solution_error(a, np.where(inside("L", n), x, adjoint(x)), identity)
+
+    def of_cholesky_solution(a, lapack):
+        x = padded(a[:, :4])
+        assert lapack("posv", dtype, "L", n, 4, padded(a), n, x, n) == 0
+        return solution_error(a, x, a[:, :4])
+
     for matrices, error in (
+        (hermitian, of_cholesky_inverse),
+        (hermitian, of_cholesky_solution),
         (general, lambda a, it: lu_error(a, *lu(a, it)[:2])),
         (general, lambda a, it: solution_error(a, solve(a, identity, it)[0], identity)),
         (general, lambda a, it: solution_error(a.T, invert(a, it).T, identity)),

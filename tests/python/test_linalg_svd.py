@@ -125,7 +125,7 @@ def test_panels_are_right_and_the_same_everywhere(dtype):
     product = wide(a) @ probe
     assert norm(wide(u) * s @ (wide(vh) @ probe) - product) <= 30 * epsilon(dtype) * norm(product)
     assert norm(adjoint(wide(u)) @ (wide(u) @ probe) - probe) <= 30 * epsilon(dtype) * norm(probe)
-    assert bits(*svd(a, extra=3)) == bits(u, s, vh)
+    assert bits(*svd(a, extra=3)) == bits(*svd(a, "SS")) == bits(u, s, vh)
     check_same_bits_everywhere(lambda: (*svd(a), svd(a, "N")[1]), reference=False)
     with isobit.using(threads=2):
         assert bits(*svd(a)) == bits(u, s, vh) and isobit.last_run().threads == 2
@@ -223,6 +223,21 @@ def test_solutions_are_the_shortest(dtype, shape, deficient):
             assert abs(norm(x[n:]) - norm(wide(a) @ expected - b)) <= bound * norm(b)
     assert bits(vh[: len(s)]) == bits(svd(a)[2])
     assert bits(*solve(a, b, 1e-3, extra=3)[:3]) == bits(x, found, s)
+
+
+def test_a_deficient_system_is_solved_through_deflations_and_blocks(dtype):
+    steps = np.arange(90)
+    for a in (
+        bidiagonal(np.minimum(steps, 1), 3 * epsilon(dtype), dtype),
+        bidiagonal(abs(steps % 13 - 6), np.where(steps[1:] % 39, 1, 0), dtype),
+        hard_matrix("clustered", (90, 90), dtype),
+    ):
+        b = random_matrix((90, 3), dtype)
+        u, s, vh = svd(a, lapack=openblas)
+        x, rank = solve(a, b, 0.02)[:2]
+        expected = adjoint(wide(vh[:rank])) / s[:rank] @ (adjoint(wide(u[:, :rank])) @ b)
+        assert rank == (s > 0.02 * s[0]).sum() < 90
+        assert norm(x - expected) <= 300 * epsilon(dtype) * norm(expected)
 
 
 def test_rcond_decides_the_rank(dtype):

@@ -8,7 +8,7 @@
 
 /* These fix the bits. */
 #define PANEL_COLUMNS 32
-#define LARGEST_UNBLOCKED 64
+#define LARGEST_UNBLOCKED 128
 #define STRETCH_COLUMNS 64
 
 #define ELEMENTS_PER_THREAD 3e4

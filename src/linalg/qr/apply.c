@@ -1,5 +1,6 @@
 /* Applying and forming the Q of some reflectors. */
 #include "linalg/qr/blocks.h"
+#include "linalg/qr/strips.h"
 
 #define WORK_PER_THREAD 2e5
 
@@ -65,6 +66,10 @@ void apply_reflectors(linalg_run *run, isobit_side side, bool adjoint, matrix v,
     const int64_t vectors = side == ISOBIT_LEFT ? c.columns : c.rows;
     const bool backwards = adjoint != (side == ISOBIT_LEFT);
     if (v.columns == 0 || vectors == 0) return;
+    if (side == ISOBIT_LEFT && suits_strips(v.rows) && vectors > 2) {
+        apply_in_strips(run, adjoint, v, tau, c);
+        return;
+    }
     if (vectors <= FEW_VECTORS || v.rows <= SMALL_ORDER || v.columns <= 2) {
         for (int64_t i = 0; i < v.columns; i++) {
             int64_t k = backwards ? v.columns - 1 - i : i;
@@ -130,7 +135,11 @@ void form_q(linalg_run *run, matrix a, int64_t count, const element *tau) {
         set_diagonal_matrix(BLOCK(a, 0, count, count, a.columns - count), 0);
         set_diagonal_matrix(BLOCK(a, count, count, a.rows - count, a.columns - count), 1);
     }
-    if (a.columns <= FEW_VECTORS || a.rows <= SMALL_ORDER || count <= 2) {
+    if (suits_strips(a.rows) && count > 2) {
+        form_in_strips(run, a, count, tau);
+        return;
+    }
+    if (a.columns <= FEW_VECTORS || a.rows < LEAST_STRIP_ROWS || count <= 2) {
         form_by_columns(run, a, count, tau);
         return;
     }

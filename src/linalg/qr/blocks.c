@@ -3,10 +3,11 @@
 #define WORK_PER_THREAD 1.5e5
 
 enum {
-    PIECE = 16, /* rows; this and the next decide bits */
+    PIECE = 16, /* rows; this and the next two decide bits */
     PIECEWISE_ROWS = 160,
-    COPIED_ROWS = 128, /* of a V that is copied whole, which saves two products */
-    MOST_VECTORS = 256 /* of C in one task, which bounds the workspace */
+    OVERLAP_PIECE = 32, /* of V^H V, at any length */
+    COPIED_ROWS = 128,  /* of a V that is copied whole, which saves two products */
+    MOST_VECTORS = 256  /* of C in one task, which bounds the workspace */
 };
 
 block_reflector take_block(linalg_run *run, int64_t length, int64_t count) {
@@ -58,8 +59,11 @@ void load_block(linalg_run *run, matrix v, const element *tau, block_reflector *
         copy_matrix(run, BLOCK(v, j + 1, j, copied - j - 1, 1), ISOBIT_AS_IS,
                     BLOCK(top, j + 1, j, copied - j - 1, 1));
     add_projections(run, top, top, 0, t);
-    multiply_part(run, count > 32 ? ISOBIT_PART_UPPER : ISOBIT_PART_ALL, 1, rest, ISOBIT_ADJOINT,
-                  rest, ISOBIT_AS_IS, 1, t);
+    for (int64_t i = 0; i < rest.rows; i += OVERLAP_PIECE) {
+        const matrix piece = BLOCK(rest, i, 0, isobit_min(OVERLAP_PIECE, rest.rows - i), count);
+        multiply_part(run, count > 32 ? ISOBIT_PART_UPPER : ISOBIT_PART_ALL, 1, piece,
+                      ISOBIT_ADJOINT, piece, ISOBIT_AS_IS, 1, t);
+    }
     for (int64_t j = 0; j < count; j++) set_diagonal_matrix(BLOCK(t, j, j, count - j, 1), 0);
     finish_factor(run, t, tau);
 }

@@ -9,7 +9,7 @@
 enum {
     QR_LEAF = 8,     /* columns that are factored one by one */
     FEW_VECTORS = 6, /* up to this many columns or rows of C, building T costs more than it saves */
-    SMALL_ORDER = 24, /* as it does for a Q up to this order */
+    SMALL_ORDER = 24, /* as it does on the right for a Q up to this order */
 };
 
 /* Wider blocks make faster products, and waste more on their triangles. */
@@ -62,6 +62,10 @@ void join_factors(linalg_run *run, matrix t);
 
 /* Makes T of up to QR_LEAF reflectors from V^H V, which it holds above its diagonal. */
 DECLARE_KERNEL(void, isobit_finish_leaf_factor, matrix t, const element *tau);
+
+/* factor_qr, with each reflector applied as it is found. */
+#define factor_by_columns COMPOSITE(isobit_factor_qr_by_columns)
+void factor_by_columns(linalg_run *run, matrix a, element *tau);
 
 /* Factors up to QR_LEAF columns, of at least as many rows, and sets the upper triangle of T. */
 DECLARE_KERNEL(void, isobit_factor_qr_leaf, matrix a, element *tau, matrix t);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "linalg/qr/blocks.h"
+#include "linalg/qr/strips.h"
 
 /* While a panel is in use, it holds V with its ones and zeros, and its part of R waits in `r`. */
 typedef struct panel {
@@ -73,7 +74,7 @@ static void factor_next_panel(linalg_run *run, const void *job, int64_t task) {
     factor_halves(run, &next->panel, next->needs_t);
 }
 
-static void factor_by_columns(linalg_run *run, matrix a, element *tau) {
+void factor_by_columns(linalg_run *run, matrix a, element *tau) {
     for (int64_t k = 0; k < isobit_min(a.rows, a.columns); k++) {
         tau[k] = make_reflector(run, a.rows - k, &AT(a, k, k));
         reflect_left(run, &AT(a, k, k), conjugate(tau[k]),
@@ -84,7 +85,11 @@ static void factor_by_columns(linalg_run *run, matrix a, element *tau) {
 
 void factor_qr(linalg_run *run, matrix a, element *tau) {
     const int64_t count = isobit_min(a.rows, a.columns), width = block_width(count);
-    if (count <= QR_LEAF || isobit_max(a.rows, a.columns) <= SMALL_ORDER) {
+    if (suits_strips(a.rows) && a.columns > STRIP) {
+        factor_in_strips(run, a, tau);
+        return;
+    }
+    if (count <= QR_LEAF || suits_strips(a.rows)) {
         factor_by_columns(run, a, tau);
         return;
     }

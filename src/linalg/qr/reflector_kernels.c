@@ -1,37 +1,23 @@
 /* Single reflectors: making one, applying one, and factoring a narrow panel with them. */
 #include "linalg/qr/blocks.h"
+#include "linalg/small/householder.h"
 #include "linalg/vectors.h"
 #include "numerics/vector/elements.h"
 
-/* Squared lengths for which no square that matters underflows, and alpha - beta stays finite. */
-#define LEAST_SQUARES (REAL_SMALLEST / (REAL_EPSILON * REAL_EPSILON))
-#define MOST_SQUARES (REAL_LARGEST / 4)
-
-enum {
-    GROUP = 4,            /* columns that share each load of a vector */
-    SHORT = 8 / PARTS + 1 /* up to this length one scalar chain is fastest; it decides bits */
-};
+enum { GROUP = 4 }; /* columns that share each load of a vector */
 
 /* `squares` is the squared length of all of x. */
 INLINE element reflect_onto_axis(int64_t n, element *x, real squares) {
-    element alpha = x[0];
-    real beta = -with_sign_of(real_sqrt(squares), real_part(alpha));
-    element pivot = alpha - beta;
-    element factor =
-        PARTS == 1 ? over(1, pivot) : over_real(conjugate(pivot), squared_modulus(pivot));
-    if (n <= SHORT)
-        for (int64_t i = 1; i < n; i++) x[i] = times(factor, x[i]);
-    else
-        VARIANT(isobit_scale_vector)(n - 1, factor, x + 1);
-    x[0] = beta;
-    return over_real(-pivot, beta);
+    if (n <= SHORT) return make_short_householder(n, x, squares);
+    element factor = 0;
+    const element tau = reflect_head(x, squares, &factor);
+    VARIANT(isobit_scale_vector)(n - 1, factor, x + 1);
+    return tau;
 }
 
 INLINE real tail_squares(int64_t n, const element *x) {
     if (n > SHORT) return real_part(VARIANT(isobit_inner_product)(n - 1, x + 1, x + 1));
-    real sum = 0;
-    for (int64_t i = 1; i < n; i++) sum += squared_modulus(x[i]);
-    return sum;
+    return short_tail_squares(n, x);
 }
 
 /* v and tau do not change with the scale of x. */
@@ -51,8 +37,7 @@ static element make_scaled_reflector(int64_t n, element *x) {
 element VARIANT(isobit_make_reflector)(int64_t n, element *x) {
     if (n == 1 && imaginary_part(x[0]) == 0) return 0;
     real tail = tail_squares(n, x), squares = squared_modulus(x[0]) + tail;
-    if (tail > 0 && squares >= LEAST_SQUARES && squares <= MOST_SQUARES)
-        return reflect_onto_axis(n, x, squares);
+    if (needs_no_scaling(tail, squares)) return reflect_onto_axis(n, x, squares);
     return make_scaled_reflector(n, x);
 }
 
@@ -101,20 +86,6 @@ INLINE void reflect_projected(matrix c, const element *v, element tau, element *
         AT(c, 0, j) += products[j];
     }
     add_outer_product(BLOCK(c, 1, 0, c.rows - 1, c.columns), v + 1, products);
-}
-
-INLINE void reflect_short(int rows, const element *v, element tau, matrix c) {
-    for (int64_t j = 0; j < c.columns; j++) {
-        element *x = COLUMN(c, j), sum = x[0];
-        UNROLL(i, rows - 1) {
-            sum = add_element_product(sum, conjugate(v[i + 1]), x[i + 1]);
-        }
-        sum = times(-tau, sum);
-        x[0] += sum;
-        UNROLL(i, rows - 1) {
-            x[i + 1] = add_element_product(x[i + 1], sum, v[i + 1]);
-        }
-    }
 }
 
 void VARIANT(isobit_reflect_left)(const element *v, element tau, matrix c) {

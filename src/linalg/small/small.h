@@ -23,6 +23,12 @@ DECLARE_KERNEL(void, isobit_solve_small_lu, const matrix *factors, const int64_t
 DECLARE_KERNEL(int64_t, isobit_factor_small_cholesky, isobit_part part, const matrix *a,
                element *room);
 
+/* As factor_qr, and as form_q with a reflector for each column, with their bits. False, with
+ * nothing stored, for all but the smallest real squares, and for any that is awkward or gives a
+ * NaN. */
+DECLARE_KERNEL(bool, isobit_factor_small_qr, const matrix *a, element *tau);
+DECLARE_KERNEL(bool, isobit_form_small_q, const matrix *a, const element *tau);
+
 /* Whether a sweep of this order is quickest in scalars. */
 static inline bool suits_scalars(int64_t order, matrix b) {
     return b.rows * b.columns <= 32 && b.rows * b.columns * order * PARTS <= 256;
