@@ -205,7 +205,7 @@ def test_what_is_not_finite_shows_in_the_results(dtype, kind, value):
         a[place] = a[place[::-1]] = value
         factors, pivots, *_, estimate = all_results(a, kind, uplo)
         assert not np.isfinite(factors[is_stored(70, uplo)]).all()
-        assert 1 <= abs(pivots).min() and abs(pivots).max() <= 70
+        assert abs(pivots).min() >= 1 and abs(pivots).max() <= 70
         assert np.isnan(estimate) or value == np.inf
 
 

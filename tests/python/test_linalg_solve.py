@@ -309,7 +309,7 @@ def test_the_bits_depend_on_the_values_alone(dtype, n):
     assert bits(*everything()) == bits(*everything(5))
     check_same_bits_everywhere(everything, reference=False)
     with isobit.using(threads=3):
-        x = solve(a, hermitian[:, :2])[0]
+        x = solve(a, hermitian)[0][:, :2]
         assert isobit.last_run().threads > 1
     assert solution_error(a, x, hermitian[:, :2]) <= 10 * epsilon(dtype)
 

@@ -5,6 +5,8 @@
 #include "linalg/small/small.h"
 #include "linalg/vectors.h"
 
+#define LEAST_SHARED_WORK (1.2e7 / (PARTS * PARTS)) /* in multiply-adds */
+
 /* NOLINTBEGIN(clang-analyzer-core.NullDereference): only an empty operand has no data */
 
 static triangle triangle_in(const isobit_triangular_args *args, int64_t member) {
@@ -46,11 +48,18 @@ static int64_t check_pivots(const int64_t *pivots, int64_t n) {
     return 0;
 }
 
+/* The steps of a small factorization are too short to pay for moving it between the cores' caches,
+ * so the rest of this run's products stay on its thread. */
+static void stay_alone_if_small(linalg_run *run) {
+    if (run->worker->context->total_work < LEAST_SHARED_WORK) run->worker->in_team = true;
+}
+
 void COMPOSITE(isobit_lu_member)(linalg_run *run, const void *job, int64_t member) {
     const isobit_lu_args *args = job;
     const matrix a = member_of(args->a, member);
     int64_t *pivots = MEMBER_DATA(int64_t, args->pivots, member);
     const matrix b = member_of(args->b, member);
+    stay_alone_if_small(run);
     args->info[member] = factor_lu(run, a, pivots);
     if (args->info[member] || !b.rows || !b.columns) return;
     if (args->reading == ISOBIT_AS_IS && isobit_max(b.rows, b.columns) <= SMALL_ORDER)
@@ -95,6 +104,7 @@ void COMPOSITE(isobit_lu_determinant_member)(linalg_run *run, const void *job, i
 void COMPOSITE(isobit_cholesky_member)(linalg_run *run, const void *job, int64_t member) {
     const isobit_cholesky_args *args = job;
     const matrix a = member_of(args->a, member);
+    stay_alone_if_small(run);
     args->info[member] = factor_cholesky(run, args->triangle, a);
     if (!args->info[member] && args->b.columns)
         solve_cholesky(run, args->triangle, a, member_of(args->b, member));
