@@ -316,7 +316,7 @@ void undo_merge(linalg_run *run, const merger *m, real_matrix rows) {
     for (int64_t j = 0; j < count; j += PANEL) {
         const real_matrix panel = make_panel(run, &basis, j, room);
         multiply(run, 1, BLOCK(rows, 0, j, rows.rows, panel.columns), ISOBIT_AS_IS, panel,
-                 ISOBIT_TRANSPOSED, j > 0, kept);
+                 ISOBIT_TRANSPOSED, (real)(j > 0), kept);
     }
     for (int64_t i = 0; i < m->deflated_count; i++) {
         const int64_t from = m->deflated[i], to = m->moved_to[from];
