@@ -1,4 +1,5 @@
-/* Maxwell's equations on a Yee grid, in 2-D (TM: Ez, Hx, Hy) and 3-D, with exact derivatives.
+/* Maxwell's equations on a Yee grid, in 2-D (TM: Ez, Hx, Hy; or TE: Ex, Ey, Hz) and 3-D, with
+ * exact first and second derivatives.
  *
  * Units are SI. Arrays are in C order with no gaps, and hold the problem's precision unless their
  * type says otherwise. "Cells" stands for the model's shape. Outputs must not overlap inputs.
@@ -23,7 +24,7 @@ typedef enum isobit_wave_field {
     ISOBIT_WAVE_FIELD_HZ = 6
 } isobit_wave_field;
 
-/* The CPML outside one side of the model, which ends in a conducting wall. With `kappa` zero, the
+/* The CPML on one side of the model, which ends in a conducting wall. With `kappa` zero, the
  * three coefficients are derived from the materials on that side. */
 typedef struct isobit_wave_layer {
     int64_t width; /* in cells; 0 leaves the bare wall */
@@ -37,7 +38,8 @@ typedef struct isobit_wave_problem {
     isobit_precision precision;
     int32_t axes;    /* 2 for maxwell_tm, 3 for maxwell_3d */
     int32_t order;   /* of the stencil: 2, 4, 6 or 8 */
-    int32_t average; /* 3-D: if set, an E component takes the mean of the nodes at its two ends */
+    int32_t average; /* 3-D and TE: if set, an E component takes the mean of the nodes at its two
+                        ends */
     int64_t shape[3];
     double spacing[3];
     double dt;                   /* between the samples of currents and traces */
@@ -54,10 +56,20 @@ typedef struct isobit_wave_problem {
 
     int64_t shots, sources, receivers, nt;
     const int64_t *source_points;             /* [shots][sources][axes] */
-    const isobit_wave_field *source_fields;   /* [shots][sources] of E components; NULL for Ez */
+    const isobit_wave_field *source_fields;   /* [shots][sources]; NULL for Ez */
     const int64_t *receiver_points;           /* [shots][receivers][axes] */
     const isobit_wave_field *receiver_fields; /* [shots][receivers], likewise */
-    const void *currents;                     /* [shots][sources][nt], in amperes */
+    const void *currents; /* [shots][sources][nt]: amperes, or volts on H or behind a resistance */
+
+    int32_t te; /* 2-D: if set, the TE mode */
+    /* If set, each array of the materials has a value for each component, in the order x, y, z:
+     * its [cells] become [components][cells]. mu_r and sigma_m have H's, and the others E's. */
+    int32_t per_component;
+    /* If set, the layers take the model's outermost cells, and the walls stand at its first node
+     * and one cell past its last. Their profile and the largest step are then gprMax's. */
+    int64_t layers_inside;
+    const void *sigma_m;              /* [cells] of magnetic loss in ohms a metre, or NULL for 0 */
+    const double *source_resistances; /* [shots][sources] in ohms, with 0 for none; or NULL */
 } isobit_wave_problem;
 
 typedef struct isobit_wave_details {
@@ -68,6 +80,10 @@ typedef struct isobit_wave_details {
     double cells_per_wavelength; /* slowest material, currents' RMS frequency; may be infinite */
     double advised_cells;        /* below this many, the stencil's dispersion spoils the traces */
     int64_t state_bytes;
+    /* The share of a wave at that frequency that comes back from the worst layer, counting only
+     * layers that would absorb shorter waves much better. */
+    double layer_echo;
+    int64_t buried_source; /* the first in a conductor, as shot * sources + source; or -1 */
 } isobit_wave_details;
 
 /* Checks a problem as a run would, and says what the run would derive from it. */
@@ -114,6 +130,8 @@ typedef struct isobit_wave_keeping {
     int64_t budget_bytes;        /* 0 for none */
     const char *folder;          /* for the disk; NULL means TMPDIR, or else /tmp */
     int64_t on_host; /* if set, a GPU keeps the field on the host even when it has room itself */
+    int32_t by_mu_r; /* if set, H is kept too, and the backward pass can give that gradient */
+    int32_t by_pole_strengths; /* likewise, but nothing more is kept */
 } isobit_wave_keeping;
 
 /* The memory that the library will allocate under the calling thread's settings. */
@@ -127,7 +145,7 @@ typedef struct isobit_wave_needs {
     int64_t gpu_bytes; /* that a linearization holds on a GPU; 0 in an estimate */
 } isobit_wave_needs;
 
-/* Reads no array, and of the pointers only asks whether mu_r is set; so `substeps` must be a
+/* Reads no array, and of the pointers only asks which materials are set; so `substeps` must be a
  * count. `keeping` may be NULL, here and below. */
 ISOBIT_API isobit_status isobit_wave_estimate(const isobit_wave_problem *problem,
                                               const isobit_wave_keeping *keeping,
@@ -154,6 +172,26 @@ ISOBIT_API isobit_status isobit_wave_backward(const isobit_wave_linearization *l
 /* The traces' derivative along a change of the three arrays, of which NULL means none. */
 ISOBIT_API isobit_status isobit_wave_born(const isobit_wave_problem *problem, const void *eps_r,
                                           const void *sigma, const void *currents, void *traces);
+
+/* Changes of a problem's arrays, or gradients by them. Each has the shape of what it is named
+ * after, and may be NULL. */
+typedef struct isobit_wave_parameters {
+    size_t struct_size;
+    void *eps_r, *sigma, *currents, *mu_r, *pole_strengths;
+} isobit_wave_parameters;
+
+/* isobit_wave_backward and isobit_wave_born, by all five arrays. */
+ISOBIT_API isobit_status isobit_wave_vjp(const isobit_wave_linearization *linearization,
+                                         const void *weights,
+                                         const isobit_wave_parameters *gradients);
+ISOBIT_API isobit_status isobit_wave_jvp(const isobit_wave_problem *problem,
+                                         const isobit_wave_parameters *changes, void *traces);
+
+/* The Hessian of sum(weights * traces), times the changes. With the residual as the weights, this
+ * is what a least-squares misfit's Hessian has beyond Gauss-Newton's vjp(jvp(changes)). */
+ISOBIT_API isobit_status isobit_wave_hvp(const isobit_wave_problem *problem, const void *weights,
+                                         const isobit_wave_parameters *changes,
+                                         const isobit_wave_parameters *products);
 
 /* Sample n is (1 - 2a) exp(-a), with a = (pi frequency (n dt - delay))^2. A delay of
  * sqrt(2) / frequency starts it from rest. */

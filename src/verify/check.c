@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "runtime/dispatch.h"
 #include "runtime/profile.h"
@@ -11,12 +12,16 @@
 
 static const char declined[] = "declined";
 
-/* What went wrong with one run of a case, or NULL. Only an envelope path may decline one, and
- * not because its device has failed. */
+/* An envelope path may decline any case, and another only one with a feature that it names. */
+static bool may_decline(const isobit_path *path) {
+    return path->fidelity == ISOBIT_FIDELITY_ENVELOPE || strstr(isobit_last_error(), "feature: ");
+}
+
+/* What went wrong with one run of a case, or NULL. A device that has failed does not decline. */
 static const char *check_run(const isobit_path *path, case_instance *instance, uint64_t *digest) {
     if (open_case(instance)) return isobit_last_error();
     isobit_status status = run_case(instance);
-    if (status == ISOBIT_ERROR_BACKEND && path->fidelity == ISOBIT_FIDELITY_ENVELOPE &&
+    if (status == ISOBIT_ERROR_BACKEND && may_decline(path) &&
         isobit_is_ready(isobit_find_backend(path->backend), &isobit_this_thread()->conditions))
         return declined;
     if (status) return isobit_last_error();

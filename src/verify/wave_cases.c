@@ -1,5 +1,6 @@
 /* The cases of the two Maxwell solvers. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "runtime/error.h"
 #include "verify/cases.h"
@@ -8,11 +9,16 @@
 
 enum {
     DERIVATIVES = 1, /* the output goes on with the three gradients and Born's traces */
-    MATERIALS = 2,   /* permeability, two poles and conductors; in 3-D, means of nodes */
+    MATERIALS = 2,   /* permeability and two poles; in 3-D, means of nodes */
     SUBSTEPS = 4,    /* and one current far above the others */
     BF16 = 8,        /* and checkpoints */
     MIDDLE = 16,     /* the points lie halfway along x, where threads meet */
-    RESUMED = 32     /* from a saved state, with a snapshot, and a change of scale in between */
+    RESUMED = 32,    /* from a saved state, with a snapshot, and a change of scale in between */
+    CONDUCTORS = 64,
+    TE = 128,
+    /* Materials per component, layers inside, magnetic loss, points on H and a resistance. The
+     * output is the traces and a Hessian's product by all five arrays. */
+    STAGGERED = 256
 };
 
 enum { SOURCES = 2, RECEIVERS = 3, POINTS = SOURCES + RECEIVERS, MAX_SHOTS = 2, POLES = 2 };
@@ -25,7 +31,11 @@ typedef struct parameters {
 
 static const seeded_case cases_in_2d[] = {
     CASE("order 2", {7, 37}, 2, 14, 2, 2, DERIVATIVES),
-    CASE("order 4, materials", {6, 9}, 2, 10, 1, 4, DERIVATIVES | MATERIALS),
+    CASE("order 4, poles", {6, 9}, 2, 10, 1, 4, DERIVATIVES | MATERIALS),
+    CASE("conductors", {4, 6}, 1, 6, 1, 2, MATERIALS | CONDUCTORS),
+    CASE("order 8, images", {6, 9}, 0, 8, 1, 8, CONDUCTORS),
+    CASE("TE", {5, 9}, 1, 8, 1, 2, DERIVATIVES | MATERIALS | TE),
+    CASE("per component", {8, 9}, 1, 6, 1, 2, MATERIALS | STAGGERED),
     CASE("order 6, substeps", {5, 6}, 1, 8, 1, 6, DERIVATIVES | SUBSTEPS | BF16),
     CASE("order 8", {9, 20}, 3, 10, 1, 8, 0),
     CASE("among threads", {66, 30}, 1, 32, 1, 2, MIDDLE),
@@ -34,8 +44,11 @@ static const seeded_case cases_in_2d[] = {
 
 static const seeded_case cases_in_3d[] = {
     CASE("order 2", {2, 2, 35}, 1, 6, 1, 2, DERIVATIVES),
-    CASE("order 4, materials", {3, 2, 4}, 1, 5, 1, 4, DERIVATIVES | MATERIALS),
-    CASE("order 6, substeps", {2, 3, 3}, 0, 4, 1, 6, DERIVATIVES | SUBSTEPS | BF16),
+    CASE("order 4, poles", {3, 2, 4}, 1, 5, 1, 4, DERIVATIVES | MATERIALS),
+    CASE("order 6, bf16", {2, 2, 2}, 1, 4, 1, 6, DERIVATIVES | SUBSTEPS | BF16),
+    CASE("conductors", {3, 2, 4}, 0, 4, 1, 2, MATERIALS | CONDUCTORS),
+    CASE("order 6, images", {3, 3, 4}, 0, 4, 1, 6, CONDUCTORS),
+    CASE("per component", {4, 4, 4}, 0, 4, 1, 2, MATERIALS | STAGGERED),
     CASE("order 8", {4, 3, 5}, 1, 5, 2, 8, 0),
     CASE("among threads", {30, 7, 11}, 0, 8, 1, 2, MIDDLE),
     CASE("resumed in 3-D", {3, 2, 4}, 1, 6, 1, 2, RESUMED),
@@ -70,7 +83,12 @@ static void place_points(operands *own) {
             own->points[i * p->axes + a] =
                 (int64_t)(seeded_bits(1, 3 * i + a) % (uint64_t)isobit_min(p->shape[a], 5));
         if (own->flags & MIDDLE) own->points[i * p->axes] += p->shape[0] / 2 - 2;
-        own->fields[i] = p->axes == 2 ? ISOBIT_WAVE_FIELD_EZ : ISOBIT_WAVE_FIELD_EX + i % 3;
+        own->fields[i] =
+            p->axes == 2 && !p->te ? ISOBIT_WAVE_FIELD_EZ : ISOBIT_WAVE_FIELD_EX + i % p->axes;
+        if (!(own->flags & STAGGERED)) continue;
+        for (int a = 0; a < p->axes; a++)
+            own->points[i * p->axes + a] = 1 + own->points[i * p->axes + a] % 2;
+        if (i % 2) own->fields[i] = i % 4 == 1 ? ISOBIT_WAVE_FIELD_HX : ISOBIT_WAVE_FIELD_HY;
     }
     p->source_points = own->points;
     p->source_fields = own->fields;
@@ -85,19 +103,27 @@ static void add_materials(operands *own, wave_arena *arena, int64_t cells) {
     p->poles = POLES;
     p->pole_times = times;
     p->pole_strengths = seeded_array(own, arena, POLES * cells, 0, 4);
-    p->average = 1;
+    p->average = !p->per_component;
+    if (!(own->flags & STAGGERED)) return;
+    static const double resistances[SOURCES] = {50, 0};
+    p->source_resistances = resistances;
+    p->sigma_m = seeded_array(own, arena, cells, 0, 0x1p14);
+}
+
+static void add_conductors(operands *own, wave_arena *arena, int64_t cells) {
     char *conductors = wave_carve(arena, cells, 1);
     for (int64_t i = 0; i < cells; i++) conductors[i] = (char)(i >= cells - 3);
-    p->conductors = conductors;
+    own->problem.conductors = conductors;
 }
 
 static void *create(isobit_formula formula, isobit_precision precision, const void *given) {
     (void)formula;
     const parameters *c = given;
     int64_t cells = c->shape[0] * c->shape[1] * (c->shape[2] ? c->shape[2] : 1);
+    if (c->flags & STAGGERED) cells *= 3; /* enough for any material */
     int64_t samples = c->shots * c->nt, bytes = isobit_element_size(precision);
     operands *own =
-        malloc(sizeof *own + (size_t)(8 * cells + 2 * POINTS * samples + 64) * sizeof(double));
+        malloc(sizeof *own + (size_t)(12 * cells + 2 * POINTS * samples + 96) * sizeof(double));
     if (!own) return NULL;
     *own = (operands){.problem = {.struct_size = sizeof own->problem,
                                   .precision = precision,
@@ -110,7 +136,10 @@ static void *create(isobit_formula formula, isobit_precision precision, const vo
                                   .shots = c->shots,
                                   .sources = SOURCES,
                                   .receivers = RECEIVERS,
-                                  .nt = c->nt},
+                                  .nt = c->nt,
+                                  .te = (c->flags & TE) != 0,
+                                  .per_component = (c->flags & STAGGERED) != 0,
+                                  .layers_inside = (c->flags & STAGGERED) != 0},
                       .flags = c->flags,
                       .model_bytes = cells * bytes,
                       .current_bytes = SOURCES * samples * bytes,
@@ -126,6 +155,7 @@ static void *create(isobit_formula formula, isobit_precision precision, const vo
     if (c->flags & RESUMED) store_real(precision, currents, c->nt - 2, 0x1p70);
     p->currents = currents;
     if (c->flags & MATERIALS) add_materials(own, &arena, cells);
+    if (c->flags & CONDUCTORS) add_conductors(own, &arena, cells);
     own->output = arena.block + arena.used;
     return own;
 }
@@ -157,16 +187,34 @@ static isobit_status run_in_halves(const operands *own, case_output *output) {
     return status;
 }
 
+static isobit_status add_hessian_product(const operands *own, case_output *output) {
+    const isobit_wave_problem *p = &own->problem;
+    isobit_wave_parameters changes = {sizeof changes,   (void *)p->eps_r,
+                                      (void *)p->sigma, (void *)p->currents,
+                                      (void *)p->mu_r,  (void *)p->pole_strengths};
+    char *cells = own->output + own->trace_bytes + own->current_bytes;
+    isobit_wave_parameters products = {sizeof products,
+                                       cells,
+                                       cells + own->model_bytes,
+                                       own->output + own->trace_bytes,
+                                       cells + 2 * own->model_bytes,
+                                       cells + 3 * own->model_bytes};
+    memset(cells, 0, (size_t)((3 + POLES) * own->model_bytes)); /* 2-D has fewer components */
+    output->bytes = cells + (3 + POLES) * own->model_bytes - own->output;
+    return isobit_wave_hvp(p, own->output, &changes, &products);
+}
+
 /* The traces are their own weights, and the inputs their own changes. */
 static isobit_status run(void *state, case_output *output) {
     const operands *own = state;
     const isobit_wave_problem *p = &own->problem;
     *output = (case_output){own->output, own->trace_bytes};
     if (own->flags & RESUMED) return run_in_halves(own, output);
-    if (!(own->flags & DERIVATIVES))
-        return isobit_wave_forward(
-            p, &(isobit_wave_forward_args){.struct_size = sizeof(isobit_wave_forward_args),
-                                           .traces = own->output});
+    if (!(own->flags & DERIVATIVES)) {
+        isobit_wave_forward_args args = {.struct_size = sizeof args, .traces = own->output};
+        isobit_status status = isobit_wave_forward(p, &args);
+        return status || !(own->flags & STAGGERED) ? status : add_hessian_product(own, output);
+    }
     char *eps_r = own->output + own->trace_bytes, *sigma = eps_r + own->model_bytes;
     char *currents = sigma + own->model_bytes, *born = currents + own->current_bytes;
     output->bytes = born + own->trace_bytes - own->output;

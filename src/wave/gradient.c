@@ -16,8 +16,12 @@ wave_buffer_sizes isobit_wave_gradient_buffers(const wave_store_plan *plan, bool
     isobit_wave_storage storage = plan->needs.storage;
     bool recomputes = storage == ISOBIT_WAVE_STORAGE_CHECKPOINTS;
     bool has_frames = storage == ISOBIT_WAVE_STORAGE_DISK || (recomputes && backward);
-    return (wave_buffer_sizes){plan->steps, true, backward,
-                               has_frames ? wave_times(plan->segment_steps, plan->frame_bytes) : 0};
+    return (wave_buffer_sizes){
+        .steps = plan->steps,
+        .recording = true,
+        .second = backward,
+        .frame_bytes = has_frames ? wave_times(plan->segment_steps, plan->frame_bytes) : 0,
+        .extras = plan->extras};
 }
 
 static void *carve_copy(wave_arena *arena, const void *data, int64_t count, int64_t item_bytes) {
@@ -37,18 +41,38 @@ isobit_wave_linearization *isobit_wave_carve_linearization(isobit_wave_lineariza
     p->source_fields = carve_copy(arena, p->source_fields, sources, field_bytes);
     p->receiver_points = carve_copy(arena, p->receiver_points, receivers, point_bytes);
     p->receiver_fields = carve_copy(arena, p->receiver_fields, receivers, field_bytes);
+    p->source_resistances = carve_copy(arena, p->source_resistances, sources, sizeof(double));
     p->currents = carve_copy(arena, p->currents, wave_current_bytes(&linearization->model), 1);
     linearization->kept =
         wave_carve(arena, linearization->resident ? 0 : p->shots, linearization->plan.shot_bytes);
     return home;
 }
 
-wave_directions isobit_wave_carve_gradients(const wave_model *model, wave_arena *arena) {
-    wave_directions gradients;
-    gradients.eps_r = wave_carve(arena, model->grid.model_cells, model->grid.element_bytes);
-    gradients.sigma = wave_carve(arena, model->grid.model_cells, model->grid.element_bytes);
-    gradients.currents = wave_carve(arena, wave_current_bytes(model), 1);
+wave_directions isobit_wave_carve_gradients(const wave_model *model, wave_extras extras,
+                                            wave_arena *arena) {
+    wave_directions gradients = {0};
+    for (int i = 0; i < WAVE_PARAMETERS; i++)
+        if ((i != WAVE_BY_MU || extras.mu_r) && (i != WAVE_BY_POLE || extras.poles))
+            gradients.all[i] = wave_carve(arena, wave_parameter_bytes(model, i), 1);
     return gradients;
+}
+
+char *isobit_wave_new_gradients(const wave_model *model, wave_directions wanted,
+                                wave_directions *gradients, isobit_context *context) {
+    wave_arena arena = {0};
+    isobit_wave_carve_gradients(model, wave_extras_of(wanted), &arena);
+    arena = (wave_arena){isobit_allocate(arena.used), 0};
+    if (!arena.block) return NULL;
+    *gradients = isobit_wave_carve_gradients(model, wave_extras_of(wanted), &arena);
+    isobit_wave_copy(context, arena.block, NULL, arena.used);
+    for (int i = 0; i < WAVE_PARAMETERS; i++)
+        if (!wanted.all[i]) gradients->all[i] = NULL;
+    return arena.block;
+}
+
+void isobit_wave_copy_gradients(const wave_model *model, wave_directions to, wave_directions from) {
+    for (int i = 0; i < WAVE_PARAMETERS; i++)
+        if (to.all[i]) memcpy(to.all[i], from.all[i], (size_t)wave_parameter_bytes(model, i));
 }
 
 /* Outputs wait in buffers of the call's own, since the disk may fail at any shot. */
@@ -69,7 +93,6 @@ typedef struct segment {
 static segment segment_of(const isobit_wave_linearization *linearization, const wave_shot *shot,
                           int64_t index) {
     const wave_store_plan *plan = &linearization->plan;
-    const wave_grid *grid = &linearization->model.grid;
     char *kept = linearization->kept + shot->index * plan->shot_bytes;
     segment part = {.from = index * plan->segment_steps, .frames = shot->frames};
     part.to = isobit_min(part.from + plan->segment_steps, plan->steps);
@@ -77,18 +100,15 @@ static segment segment_of(const isobit_wave_linearization *linearization, const 
     if (plan->needs.storage == ISOBIT_WAVE_STORAGE_MEMORY)
         part.frames = kept;
     else if (plan->needs.storage == ISOBIT_WAVE_STORAGE_CHECKPOINTS && index > 0)
-        part.checkpoint = kept + (index - 1) * grid->recording_size * grid->element_bytes;
+        part.checkpoint = kept + (index - 1) * plan->checkpoint_bytes;
     return part;
 }
 
-static wave_sweep recording_sweep(const isobit_wave_linearization *linearization,
-                                  const wave_shot *shot, char *frames) {
+static wave_sweep recording_sweep(const wave_store_plan *plan, const wave_shot *shot, char *frames,
+                                  int64_t from) {
     wave_sweep sweep = isobit_wave_forward_sweep(shot);
-    sweep.mode = WAVE_RECORD;
-    sweep.unstretch = true;
-    sweep.bf16 = linearization->plan.bf16;
-    sweep.frames = frames;
-    sweep.frame_step = linearization->plan.frame_bytes;
+    sweep.unstretches = true;
+    sweep.recording = (wave_frames){frames, from, plan->frame_bytes, plan->bf16, plan->extras.mu_r};
     return sweep;
 }
 
@@ -119,7 +139,7 @@ static void record_shot(const void *given, wave_shot *shot) {
     bool recomputes = linearization->plan.needs.storage == ISOBIT_WAVE_STORAGE_CHECKPOINTS;
     int64_t kept_bytes = linearization->plan.shot_bytes;
     isobit_wave_touch(shot->context, linearization->kept + shot->index * kept_bytes, kept_bytes);
-    isobit_wave_begin(shot, grid->recording_size);
+    isobit_wave_begin(shot, wave_recording_size(grid, linearization->plan.extras.mu_r));
     /* what lies between the rows must not carry old data to the disk */
     if (linearization->file >= 0)
         isobit_wave_copy(shot->context, shot->frames, NULL,
@@ -129,10 +149,11 @@ static void record_shot(const void *given, wave_shot *shot) {
         segment part = segment_of(linearization, shot, index);
         if (part.checkpoint)
             isobit_wave_copy(shot->context, part.checkpoint, shot->state,
-                             grid->recording_size * grid->element_bytes);
-        isobit_wave_march(shot,
-                          recording_sweep(linearization, shot, recomputes ? NULL : part.frames),
-                          part.from, part.to);
+                             linearization->plan.checkpoint_bytes);
+        isobit_wave_march(
+            shot,
+            recording_sweep(&linearization->plan, shot, recomputes ? NULL : part.frames, part.from),
+            part.from, part.to);
         if (linearization->file >= 0) move_frames(linearization, shot, part, true);
     }
     if (job->traces) isobit_wave_store_traces(shot, job->traces);
@@ -209,83 +230,54 @@ int32_t isobit_wave_weights_exponent(const wave_call *call, int64_t shot) {
     return isobit_wave_exponent_for(peak);
 }
 
-/* Puts the weights in `samples`, in reverse order of time. */
-static void load_weights(const wave_shot *shot, const void *weights) {
-    const isobit_wave_problem *p = &shot->model->problem;
-    memset(shot->samples, 0, (size_t)(shot->steps * p->receivers) * sizeof(double));
-    for (int64_t r = 0; r < p->receivers; r++)
-        for (int64_t n = 0; n < p->nt; n++)
-            shot->samples[(p->nt - 1 - n) * p->substeps * p->receivers + r] =
-                load_real(p->precision, weights, (shot->index * p->receivers + r) * p->nt + n);
-}
-
 static void fetch_frames(const isobit_wave_linearization *linearization, wave_shot *shot,
                          segment part) {
-    const wave_grid *grid = &linearization->model.grid;
     if (linearization->file >= 0) move_frames(linearization, shot, part, false);
     if (linearization->plan.needs.storage != ISOBIT_WAVE_STORAGE_CHECKPOINTS) return;
     isobit_wave_copy(shot->context, shot->state, part.checkpoint,
-                     grid->recording_size * grid->element_bytes);
+                     linearization->plan.checkpoint_bytes);
     shot->exponent = part.from ? shot->exponents[part.from - 1] : WAVE_SILENT;
-    wave_sweep sweep = recording_sweep(linearization, shot, part.frames);
+    wave_sweep sweep = recording_sweep(&linearization->plan, shot, part.frames, part.from);
     sweep.samples = NULL;
     isobit_wave_march(shot, sweep, part.from, part.to);
 }
 
 static bool wants_materials(const gradient_job *job) {
-    return job->gradients.eps_r || job->gradients.sigma;
+    return job->gradients.eps_r || job->gradients.sigma || job->gradients.mu_r ||
+           job->gradients.pole_strengths;
 }
 
 /* Leaves the exponent of the shot's terms as its `exponent`. */
 static void correlate_shot(const void *given, wave_shot *shot) {
     const gradient_job *job = given;
     const isobit_wave_linearization *linearization = job->linearization;
-    const wave_grid *grid = &linearization->model.grid;
+    const wave_store_plan *plan = &linearization->plan;
     isobit_wave_begin(shot, 0);
-    isobit_wave_copy(shot->context, shot->second_state, NULL,
-                     grid->state_size * grid->element_bytes);
-    for (int i = 0; i < 2 * grid->sets; i++)
-        isobit_wave_copy(shot->context, shot->terms[i % 2][i / 2], NULL,
-                         grid->size * grid->element_bytes);
-    load_weights(shot, job->call->host_weights);
+    isobit_wave_copy(shot->context, shot->second_state, NULL, shot->second_bytes);
+    isobit_wave_load_weights(shot, job->call->host_weights);
     int32_t exponent = isobit_wave_weights_exponent(job->call, shot->index);
-    wave_sweep sweep = {.grid = grid,
-                        .medium = &linearization->model.medium,
-                        .state = shot->second_state,
-                        .gain = isobit_wave_gain(exponent),
-                        .emitters = &shot->receivers,
-                        .listeners = &shot->sources,
-                        .mode = wants_materials(job) ? WAVE_CORRELATE : WAVE_PROPAGATE,
-                        .frame_step = -linearization->plan.frame_bytes,
-                        .bf16 = linearization->plan.bf16,
-                        .terms = shot->terms};
-    for (int64_t index = linearization->plan.segments - 1;
-         index >= 0 && !isobit_stopped(shot->context); index--) {
+    wave_sweep sweep = isobit_wave_backward_sweep(shot, shot->second_state, exponent);
+    sweep.sums = wants_materials(job) ? &shot->terms : NULL;
+    for (int64_t index = plan->segments - 1; index >= 0 && !isobit_stopped(shot->context);
+         index--) {
         segment part = segment_of(linearization, shot, index);
-        if (wants_materials(job)) {
-            fetch_frames(linearization, shot, part);
-            sweep.frames = part.frames + part.bytes - linearization->plan.frame_bytes;
-        }
+        if (sweep.sums) fetch_frames(linearization, shot, part);
+        sweep.forward = (wave_frames){part.frames, shot->steps - 1 - part.from, -plan->frame_bytes,
+                                      plan->bf16, plan->extras.mu_r};
+        sweep.first = shot->steps - part.to;
         sweep.steps = part.to - part.from;
-        sweep.signals = shot->samples + (shot->steps - part.to) * shot->receivers.count;
-        sweep.samples = shot->second_drive + (shot->steps - part.to) * shot->sources.count;
         shot->run_sweep(&sweep, shot->context);
     }
+    sweep.first = shot->steps, sweep.steps = 1, sweep.forward.data = NULL;
+    if (shot->sources.magnetic) shot->run_sweep(&sweep, shot->context);
     if (job->gradients.currents && !isobit_stopped(shot->context))
         isobit_wave_unload_drive(shot, shot->second_drive, job->gradients.currents);
     shot->exponent = shot->steps ? exponent + shot->exponents[shot->steps - 1] : 0;
 }
 
 static void add_shot(const void *given, wave_shot *shot) {
-    const wave_directions *totals = &((const gradient_job *)given)->gradients;
-    const isobit_wave_problem *p = &shot->model->problem;
-    const wave_grid *grid = &shot->model->grid;
-    if (totals->eps_r)
-        isobit_wave_fold(grid, shot->terms[0], -wave_field_unit(p), -shot->exponent, totals->eps_r,
-                         shot->context);
-    if (totals->sigma)
-        isobit_wave_fold(grid, shot->terms[1], -wave_field_unit(p) * wave_loss_unit(p),
-                         -shot->exponent, totals->sigma, shot->context);
+    isobit_wave_fold(shot->model, &shot->terms, -shot->exponent,
+                     ((const gradient_job *)given)->gradients, shot->context);
 }
 
 /* A field that a GPU has kept is recorded again, for this call alone. */
@@ -314,25 +306,12 @@ static isobit_status correlate_shots(gradient_job job, wave_sweep_fn *run_sweep,
 
 isobit_status isobit_wave_run_backward(const wave_call *call, wave_sweep_fn *run_sweep,
                                        isobit_context *context) {
-    const isobit_wave_linearization *linearization = call->linearization;
-    const wave_directions *wanted = &call->directions;
-    wave_arena arena = {0};
-    isobit_wave_carve_gradients(&linearization->model, &arena);
-    arena = (wave_arena){isobit_allocate(arena.used), 0};
-    if (!arena.block) return ISOBIT_ERROR_MEMORY;
-    wave_directions own = isobit_wave_carve_gradients(&linearization->model, &arena);
-    isobit_wave_copy(context, arena.block, NULL, arena.used);
-    gradient_job job = {call,
-                        linearization,
-                        NULL,
-                        {wanted->eps_r ? own.eps_r : NULL, wanted->sigma ? own.sigma : NULL,
-                         wanted->currents ? own.currents : NULL}};
+    gradient_job job = {.call = call, .linearization = call->linearization};
+    char *block =
+        isobit_wave_new_gradients(&call->model, call->directions, &job.gradients, context);
+    if (!block) return ISOBIT_ERROR_MEMORY;
     isobit_status status = correlate_shots(job, run_sweep, context);
-    size_t model_bytes = (size_t)wave_model_bytes(&linearization->model);
-    if (!status && wanted->eps_r) memcpy(wanted->eps_r, own.eps_r, model_bytes);
-    if (!status && wanted->sigma) memcpy(wanted->sigma, own.sigma, model_bytes);
-    if (!status && wanted->currents)
-        memcpy(wanted->currents, own.currents, (size_t)wave_current_bytes(&linearization->model));
-    free(arena.block);
+    if (!status) isobit_wave_copy_gradients(&call->model, call->directions, job.gradients);
+    free(block);
     return status;
 }

@@ -42,41 +42,61 @@ static void lay_out_state(wave_grid *grid) {
     for (int axis = 0; axis < 3; axis++) lay_out_slab(grid, axis);
     for (int half = 0; half < 2; half++)
         for (int c = 0; c < 3; c++)
-            if (wave_has_component(grid->first_axis, half, c))
+            if (wave_has_component(grid->mode, half, c))
                 grid->fields[half][c] = append(&end, grid->size);
     grid->polarization = append(&end, grid->poles * grid->electric * grid->size);
     for (int axis = 0; axis < 3; axis++)
         for (int half = 0; half < 2; half++)
             for (int c = 0; c < 3; c++)
-                if (wave_has_term(grid->first_axis, half, c, axis))
+                if (wave_has_term(grid->mode, half, c, axis))
                     grid->memory[half][c][axis] = append(&end, grid->axes[axis].slab_size);
     grid->state_size = end;
-    for (int c = 0; c < grid->electric; c++)
-        for (int axis = grid->first_axis; axis < 3; axis++)
-            grid->inverse_memory[c][axis] = append(&end, grid->axes[axis].slab_size);
-    grid->recording_size = end;
+    for (int half = WAVE_E; half >= WAVE_H; half--) {
+        WAVE_EACH_COMPONENT(grid, half, c) {
+            for (int axis = grid->first_axis; axis < 3; axis++)
+                grid->inverse_memory[half][c][axis] = append(&end, grid->axes[axis].slab_size);
+        }
+        *(half == WAVE_E ? &grid->recording_size : &grid->magnetic_recording_size) = end;
+    }
+}
+
+static wave_axis lay_out_axis(const isobit_wave_problem *problem, int a) {
+    int64_t low = problem->layers[2 * a].width, high = problem->layers[2 * a + 1].width;
+    int64_t cells = problem->shape[a], before = isobit_max(low, 1);
+    if (problem->layers_inside)
+        return (wave_axis){
+            .before = before, .model = cells - before - high, .length = cells, .cells = cells};
+    return (wave_axis){.before = 1 + low,
+                       .model = cells,
+                       .length = 1 + low + cells + high,
+                       .first_cell = 1 + low,
+                       .cells = cells};
 }
 
 wave_grid isobit_wave_lay_out(const isobit_wave_problem *problem) {
-    bool is_3d = problem->axes == 3;
-    wave_grid grid = {.precision = problem->precision,
-                      .first_axis = 3 - problem->axes,
-                      .radius = problem->order / 2,
-                      .poles = (int)problem->poles,
-                      .electric = is_3d ? 3 : 1,
-                      .sets = is_3d && problem->average ? 3 : 1,
-                      .axes = {{.model = 1, .length = 1}},
-                      .element_bytes = isobit_element_size(problem->precision),
-                      .cells = 1,
-                      .model_cells = 1};
+    wave_mode mode = wave_mode_of(problem);
+    int electric = wave_components(mode, WAVE_E);
+    wave_grid grid = {
+        .precision = problem->precision,
+        .mode = mode,
+        .first_axis = 3 - problem->axes,
+        .radius = problem->order / 2,
+        .poles = (int)problem->poles,
+        .electric = electric,
+        .sets = problem->average || problem->per_component || problem->layers_inside ? electric : 1,
+        .averaged = problem->average && electric > 1 && !problem->per_component,
+        .per_component = problem->per_component != 0,
+        .axes = {{.model = 1, .length = 1, .cells = 1}},
+        .element_bytes = isobit_element_size(problem->precision),
+        .cells = 1,
+        .model_cells = 1};
     for (int a = 0; a < problem->axes; a++) {
-        wave_axis *axis = &grid.axes[grid.first_axis + a];
-        axis->before = 1 + problem->layers[2 * a].width;
-        axis->model = problem->shape[a];
-        axis->length = axis->before + axis->model + problem->layers[2 * a + 1].width;
-        grid.cells *= axis->length;
-        grid.model_cells *= axis->model;
+        wave_axis axis = grid.axes[grid.first_axis + a] = lay_out_axis(problem, a);
+        grid.cells *= axis.length;
+        grid.model_cells *= axis.cells;
     }
+    for (int side = 0; side < 2 * problem->axes && grid.radius > 1; side++)
+        grid.mirrored |= problem->conductors || problem->layers[side].width == 0;
     // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the precision has been checked
     int64_t line = ISOBIT_CACHE_LINE / grid.element_bytes;
     grid.pitch = isobit_round_up(grid.axes[2].length + grid.radius, line);

@@ -4,25 +4,33 @@
 #include <math.h>
 #include <string.h>
 
-#include "wave/values.h"
+#include "runtime/error.h"
+#include "wave/rows.h"
 
-enum { LEAST_TASK_CELLS = 1 << 12, MOST_TASK_CELLS = 1 << 16 };
-
-void isobit_wave_carve_sets(const wave_grid *grid, wave_arena *arena, void *arrays[3]) {
-    for (int c = 0; c < 3; c++)
-        arrays[c] = c < grid->sets ? wave_carve(arena, grid->size, grid->element_bytes) : arrays[0];
+void isobit_wave_carve_sets(const wave_grid *grid, int half, wave_arena *arena, void *arrays[3]) {
+    WAVE_EACH_SET(grid, half, c) arrays[c] = wave_carve(arena, grid->size, grid->element_bytes);
+    for (int c = 0; c < 3 && wave_sets(grid, half) == 1; c++)
+        arrays[c] = arrays[wave_first_component(grid->mode, half)];
 }
 
 void isobit_wave_carve_model(wave_model *model, wave_arena *arena) {
+    const isobit_wave_problem *p = &model->problem;
     const wave_grid *grid = &model->grid;
     wave_medium *medium = &model->medium;
     *medium = (wave_medium){0};
-    isobit_wave_carve_sets(grid, arena, medium->retain);
-    isobit_wave_carve_sets(grid, arena, medium->respond);
+    isobit_wave_carve_sets(grid, WAVE_E, arena, medium->retain);
+    isobit_wave_carve_sets(grid, WAVE_E, arena, medium->respond);
     for (int pole = 0; pole < grid->poles; pole++)
-        isobit_wave_carve_sets(grid, arena, medium->strengths[pole]);
-    for (int c = grid->first_axis; c < 3 && model->problem.mu_r; c++)
-        medium->inverse_mu[c] = wave_carve(arena, grid->size, grid->element_bytes);
+        isobit_wave_carve_sets(grid, WAVE_E, arena, medium->strengths[pole]);
+    if (p->mu_r || p->sigma_m) isobit_wave_carve_sets(grid, WAVE_H, arena, medium->inverse_mu);
+    if (p->sigma_m) isobit_wave_carve_sets(grid, WAVE_H, arena, medium->magnetic_retain);
+    if (grid->mirrored) medium->mirrors = isobit_wave_carve_mirrors(grid, arena);
+    /* Plain TM has only two coefficients to a cell, and gains more from a simpler kernel. */
+    if (grid->per_component && (grid->sets > 1 || grid->poles || p->mu_r || p->sigma_m)) {
+        int64_t rows = grid->axes[0].length * grid->axes[1].length;
+        medium->row_offsets = wave_carve(arena, rows, sizeof(int64_t));
+        model->distinct_rows = wave_carve(arena, rows, sizeof(int64_t));
+    }
     for (int axis = grid->first_axis; axis < 3; axis++) {
         for (int between = 0; between < 2; between++)
             for (int term = 0; term < WAVE_FILTER_TERMS; term++)
@@ -32,13 +40,22 @@ void isobit_wave_carve_model(wave_model *model, wave_arena *arena) {
     model->taps = wave_carve(arena, model->problem.substeps * WAVE_TAPS, sizeof(double));
 }
 
-/* The stretch kappa + sigma / (alpha + j w eps0), inverted by the trapezoidal rule. A layer begins
- * half a cell beyond the last node; `depth` runs from 0 there to 1 half a cell before the wall. */
-static void layer_filter(const isobit_wave_layer *layer, double depth, double loss_unit,
+int64_t isobit_wave_layer_depth(const wave_model *model, int axis, int64_t index, bool between) {
+    const wave_axis *along = &model->grid.axes[axis];
+    const isobit_wave_layer *layers = model->problem.layers + 2 * (axis - model->grid.first_axis);
+    int64_t gap = !model->problem.layers_inside; /* between a layer's end and its wall */
+    int64_t place = 2 * index + between;
+    return isobit_max(2 * layers[0].width + gap - place,
+                      place - (2 * (along->length - layers[1].width) - gap));
+}
+
+/* The stretch kappa + sigma / (alpha + j w eps0), inverted by the trapezoidal rule. */
+static void layer_filter(const isobit_wave_problem *p, const isobit_wave_layer *layer, double depth,
                          double terms[WAVE_FILTER_TERMS]) {
+    double loss_unit = wave_loss_unit(p);
     double kappa = 1 + (layer->kappa - 1) * (depth * depth * depth);
     double shift = layer->alpha * (1 - depth) * loss_unit;
-    double loss = shift + layer->sigma * (depth * depth) / kappa * loss_unit;
+    double loss = shift + layer->sigma * wave_sigma_profile(p, depth) / kappa * loss_unit;
     terms[WAVE_GAIN] = (1 + shift) / (kappa * (1 + loss));
     terms[WAVE_DECAY] = (1 - loss) / (1 + loss);
     terms[WAVE_FEED] = terms[WAVE_GAIN] * (terms[WAVE_DECAY] - (1 - shift) / (1 + shift));
@@ -53,14 +70,14 @@ static void build_filters(wave_model *model, int axis, int between) {
         bool high = index >= along->before;
         const isobit_wave_layer *layer =
             &model->problem.layers[2 * (axis - grid->first_axis) + high];
-        int64_t half_cells = high ? 2 * (index - along->before - along->model) + 1 + between
-                                  : 2 * (along->before - index) - 1 - between;
+        int64_t half_cells = isobit_wave_layer_depth(model, axis, index, between);
+        bool is_live = (index > 0 || between) && index < along->length;
         double terms[WAVE_FILTER_TERMS] = {0};
-        if (half_cells <= 0)
+        if (is_live && half_cells <= 0)
             terms[WAVE_GAIN] = terms[WAVE_INVERSE_GAIN] = 1;
-        else if (half_cells <= 2 * layer->width)
-            layer_filter(layer, (double)half_cells / (double)(2 * layer->width),
-                         wave_loss_unit(&model->problem), terms);
+        else if (is_live)
+            layer_filter(&model->problem, layer, (double)half_cells / (double)(2 * layer->width),
+                         terms);
         for (int term = 0; term < WAVE_FILTER_TERMS; term++)
             store_real(grid->precision, model->medium.filters[axis][between][term], index,
                        terms[term]);
@@ -81,121 +98,133 @@ static void build_taps(wave_model *model) {
     }
 }
 
-/* Calls `visit` for each of `rows` rows, on the call's threads. */
-typedef struct row_job {
-    void (*visit)(const struct row_job *job, int64_t i, int64_t j, double *scratch);
-    const wave_grid *grid;
-    int64_t planes, rows, rows_per_task;
-    const wave_model *model;
-    void *cells, *const *arrays;
-    double factors[2];
-} row_job;
-
-static void visit_rows(const void *given, int64_t task, isobit_worker *worker) {
-    const row_job *job = given;
-    int64_t end = isobit_min((task + 1) * job->rows_per_task, job->planes * job->rows);
-    for (int64_t row = task * job->rows_per_task; row < end; row++)
-        job->visit(job, row / job->rows, row % job->rows, worker->scratch);
-    isobit_report(worker);
-}
-
-static void share_rows(row_job *job, int64_t planes, int64_t rows, isobit_context *context) {
-    job->planes = planes;
-    job->rows = rows;
-    int64_t cells = job->grid->cells / (4 * isobit_max_threads(context));
-    job->rows_per_task =
-        isobit_divide_up(isobit_clamp(cells, LEAST_TASK_CELLS, MOST_TASK_CELLS), job->grid->pitch);
-    isobit_run_tasks(context, visit_rows, job, isobit_divide_up(planes * rows, job->rows_per_task),
-                     isobit_max_threads(context), wave_scratch_bytes(job->grid));
-}
-
-#define BYTES ((isobit_precision)0) /* as a precision: flags, which read as 0 or 1 */
-
-/* Row (i, j) of the grid from the model's cells. `between` has a bit for each axis along which a
- * value is the mean of a node and the next. It needs a row of scratch after `row` for each. */
-// NOLINTNEXTLINE(misc-no-recursion): one level for each bit
-static void read_row(const wave_grid *grid, isobit_precision precision, const void *cells,
-                     unsigned between, int64_t i, int64_t j, double *row) {
-    const wave_axis *axes = grid->axes;
-    int64_t length = axes[2].length, count = axes[2].model;
-    if (!cells) {
-        memset(row, 0, (size_t)length * sizeof *row);
-    } else if (between & 4) {
-        read_row(grid, precision, cells, between & 3, i, j, row);
-        for (int64_t k = 0; k + 1 < length; k++) row[k] = (row[k] + row[k + 1]) / 2;
-    } else if (between) {
-        unsigned rest = between & (between - 1);
-        double *next = row + grid->pitch;
-        read_row(grid, precision, cells, rest, i, j, row);
-        read_row(grid, precision, cells, rest, i + (between & 1), j + !(between & 1), next);
-        for (int64_t k = 0; k < length; k++) row[k] = (row[k] + next[k]) / 2;
-    } else {
-        int64_t first =
-            (wave_nearest_cell(&axes[0], i) * axes[1].model + wave_nearest_cell(&axes[1], j)) *
-            count;
-        double *inside = row + axes[2].before;
-        if (precision == BYTES)
-            for (int64_t k = 0; k < count; k++) inside[k] = ((const char *)cells)[first + k] != 0;
-        else
-            for (int64_t k = 0; k < count; k++) inside[k] = load_real(precision, cells, first + k);
-        for (int64_t k = 0; k < axes[2].before; k++) row[k] = inside[0];
-        for (int64_t k = axes[2].before + count; k < length; k++) row[k] = inside[count - 1];
+/* Adds a row of losses to one of eps_r or mu_r, and leaves `retain` in place of that, and `respond`
+ * in place of the losses. */
+static void invert_row(int64_t length, double *row, double *loss) {
+    for (int64_t k = 0; k < length; k++) {
+        double inverse = 1 / (row[k] + loss[k]);
+        row[k] = 1 - 2 * loss[k] * inverse;
+        loss[k] = inverse;
     }
 }
 
-static void write_row(const wave_grid *grid, const double *row, void *array, int64_t i, int64_t j) {
-    int64_t length = grid->axes[2].length, bytes = grid->element_bytes;
-    char *to = (char *)array + wave_offset(grid, i, j, 0) * bytes;
-    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): a grid's precision is never BYTES
-    ISOBIT_SCALAR_VARIANT(isobit_wave_round_values, grid->precision)(row, length, to);
-    memset(to + length * bytes, 0, (size_t)((grid->pitch - length) * bytes));
-}
-
-static unsigned electric_means(const wave_grid *grid, int c) {
-    return grid->sets > 1 ? 1U << c : 0;
+/* With the layers inside, a source can lie on a low wall. */
+static void mark_walls(const wave_grid *grid, int c, int64_t i, int64_t j, double *marks) {
+    bool whole = (i == 0 && c != 0 && grid->first_axis == 0) || (j == 0 && c != 1);
+    for (int64_t k = 0; k < (whole ? grid->axes[2].length : c != 2); k++) marks[k] = 1;
 }
 
 static void build_electric_row(const wave_model *model, int c, int64_t i, int64_t j, double *loss) {
     const isobit_wave_problem *p = &model->problem;
     const wave_grid *grid = &model->grid;
-    int64_t length = grid->axes[2].length;
-    unsigned between = electric_means(grid, c);
-    double *row = loss + grid->pitch, *other = row + grid->pitch, loss_unit = wave_loss_unit(p);
-    read_row(grid, p->precision, p->sigma, between, i, j, loss);
+    int64_t length = grid->axes[2].length, at = wave_medium_row(grid, &model->medium, i, j);
+    double *row = loss + grid->pitch, *marks = row + grid->pitch, loss_unit = wave_loss_unit(p);
+    isobit_wave_read_row(grid, p->precision, p->sigma, WAVE_E, c, i, j, loss);
     for (int64_t k = 0; k < length; k++) loss[k] *= loss_unit;
     for (int pole = 0; pole < grid->poles; pole++) {
         const char *strengths = p->pole_strengths;
-        read_row(grid, p->precision, strengths + pole * grid->model_cells * grid->element_bytes,
-                 between, i, j, row);
+        isobit_wave_read_row(grid, p->precision,
+                             strengths + pole * wave_material_bytes(model, WAVE_E), WAVE_E, c, i, j,
+                             row);
         for (int64_t k = 0; k < length; k++)
             loss[k] += row[k] *= model->medium.relaxation[pole] / 2;
-        write_row(grid, row, model->medium.strengths[pole][c], i, j);
+        isobit_wave_write_row(grid, row, model->medium.strengths[pole][c], at);
     }
-    read_row(grid, p->precision, p->eps_r, between, i, j, row);
+    isobit_wave_read_row(grid, p->precision, p->eps_r, WAVE_E, c, i, j, row);
+    invert_row(length, row, loss);
     double *retain = row, *respond = loss;
-    for (int64_t k = 0; k < length; k++) {
-        double inverse = 1 / (row[k] + loss[k]);
-        retain[k] = 1 - 2 * loss[k] * inverse;
-        respond[k] = inverse;
-    }
-    if (p->conductors) {
-        read_row(grid, BYTES, p->conductors, between, i, j, other);
+    if (p->conductors || p->layers_inside) {
+        isobit_wave_read_row(grid, WAVE_FLAGS, p->conductors, WAVE_E, c, i, j, marks);
+        if (p->layers_inside) mark_walls(grid, c, i, j, marks);
         for (int64_t k = 0; k < length; k++)
-            if (other[k] == 1) retain[k] = respond[k] = 0;
+            if (marks[k] == 1) retain[k] = respond[k] = 0;
     }
-    write_row(grid, retain, model->medium.retain[c], i, j);
-    write_row(grid, respond, model->medium.respond[c], i, j);
+    isobit_wave_write_row(grid, retain, model->medium.retain[c], at);
+    isobit_wave_write_row(grid, respond, model->medium.respond[c], at);
 }
 
-static void build_row(const row_job *job, int64_t i, int64_t j, double *row) {
-    const wave_grid *grid = job->grid;
-    const void *mu_r = job->model->problem.mu_r;
-    for (int c = 0; c < grid->sets; c++) build_electric_row(job->model, c, i, j, row);
-    for (int c = grid->first_axis; mu_r && c < 3; c++) {
-        read_row(grid, grid->precision, mu_r, (grid->first_axis ? 6U : 7U) & ~(1U << c), i, j, row);
-        for (int64_t k = 0; k < grid->axes[2].length; k++) row[k] = 1 / row[k];
-        write_row(grid, row, job->model->medium.inverse_mu[c], i, j);
+static void build_magnetic_row(const wave_model *model, int c, int64_t i, int64_t j, double *loss) {
+    const isobit_wave_problem *p = &model->problem;
+    const wave_grid *grid = &model->grid;
+    int64_t length = grid->axes[2].length, at = wave_medium_row(grid, &model->medium, i, j);
+    double *row = loss + grid->pitch,
+           loss_unit = wave_loss_unit(p) * (WAVE_ADMITTANCE * WAVE_ADMITTANCE);
+    isobit_wave_read_row(grid, p->precision, p->sigma_m, WAVE_H, c, i, j, loss);
+    for (int64_t k = 0; k < length; k++) loss[k] *= loss_unit;
+    isobit_wave_read_row(grid, p->precision, p->mu_r, WAVE_H, c, i, j, row);
+    for (int64_t k = 0; !p->mu_r && k < length; k++) row[k] = 1;
+    invert_row(length, row, loss);
+    isobit_wave_write_row(grid, loss, model->medium.inverse_mu[c], at);
+    if (p->sigma_m) isobit_wave_write_row(grid, row, model->medium.magnetic_retain[c], at);
+}
+
+static void build_row(const void *job, int64_t i, int64_t j, double *scratch) {
+    const wave_model *model = job;
+    const wave_grid *grid = &model->grid;
+    WAVE_EACH_SET(grid, WAVE_E, c) build_electric_row(model, c, i, j, scratch);
+    if (!model->problem.mu_r && !model->problem.sigma_m) return;
+    WAVE_EACH_SET(grid, WAVE_H, c) build_magnetic_row(model, c, i, j, scratch);
+}
+
+static void build_distinct_row(const void *job, int64_t plane, int64_t index, double *scratch) {
+    const wave_model *model = job;
+    int64_t row = model->distinct_rows[index], rows = model->grid.axes[1].length;
+    (void)plane;
+    build_row(job, row / rows, row % rows, scratch);
+}
+
+/* Whether two rows of cells, given by their first, have the same materials. */
+static bool are_alike(const wave_model *model, int64_t a, int64_t b) {
+    const isobit_wave_problem *p = &model->problem;
+    const wave_grid *grid = &model->grid;
+    int64_t bytes = grid->element_bytes, magnetic = wave_components(grid->mode, WAVE_H);
+    const struct {
+        const char *data;
+        int64_t count, bytes;
+    } arrays[] = {
+        {p->eps_r, grid->electric, bytes},  {p->sigma, grid->electric, bytes},
+        {p->conductors, grid->electric, 1}, {p->pole_strengths, grid->electric * p->poles, bytes},
+        {p->mu_r, magnetic, bytes},         {p->sigma_m, magnetic, bytes}};
+    for (int i = 0; i < ISOBIT_COUNT(arrays); i++) {
+        for (int64_t n = 0; arrays[i].data && n < arrays[i].count; n++) {
+            const char *cells = arrays[i].data + n * grid->model_cells * arrays[i].bytes;
+            if (memcmp(cells + a * arrays[i].bytes, cells + b * arrays[i].bytes,
+                       (size_t)(grid->axes[2].cells * arrays[i].bytes)) != 0)
+                return false;
+        }
     }
+    return true;
+}
+
+/* A row shares the place of the one before it along either axis, unless that is a wall's. Returns
+ * how many do not. */
+static int64_t find_distinct_rows(const wave_model *model) {
+    const wave_grid *grid = &model->grid;
+    int64_t rows = grid->axes[1].length, count = 0, *offsets = model->medium.row_offsets;
+    for (int64_t row = 0; row < grid->axes[0].length * rows; row++) {
+        int64_t i = row / rows, j = row % rows, own = wave_given_row(grid, i, j);
+        if (j > 1 && are_alike(model, own, wave_given_row(grid, i, j - 1))) {
+            offsets[row] = offsets[row - 1];
+        } else if (i > 1 && are_alike(model, own, wave_given_row(grid, i - 1, j))) {
+            offsets[row] = offsets[row - rows];
+        } else {
+            offsets[row] = grid->origin + count * grid->pitch;
+            model->distinct_rows[count++] = row;
+        }
+    }
+    return count;
+}
+
+/* With the layers inside, a step may be the stability limit itself. Between walls n cells apart,
+ * the fastest mode is slower than that allows for by more than 1 / n^2. Only where this does not
+ * cover the rounding of the coefficients are the waves slowed. */
+static double wave_speed(const wave_model *model) {
+    const isobit_wave_problem *p = &model->problem;
+    if (!p->layers_inside) return WAVE_LIGHT_SPEED;
+    double longest = 2;
+    for (int a = 0; a < p->axes; a++) longest = fmax(longest, (double)p->shape[a]);
+    double safe_step = model->max_step * WAVE_STEP_MARGIN / (1 - 1 / (longest * longest));
+    return WAVE_LIGHT_SPEED * fmin(1, safe_step / wave_step(p));
 }
 
 void isobit_wave_build_tables(wave_model *model) {
@@ -209,7 +238,7 @@ void isobit_wave_build_tables(wave_model *model) {
         medium->relaxation[pole] = 2 * step / (2 * p->pole_times[pole] + step);
     for (int axis = grid->first_axis; axis < 3; axis++) {
         medium->courant[axis] =
-            WAVE_LIGHT_SPEED * step / p->spacing[axis - grid->first_axis] * first_weight;
+            wave_speed(model) * step / p->spacing[axis - grid->first_axis] * first_weight;
         build_filters(model, axis, 0);
         build_filters(model, axis, 1);
     }
@@ -219,84 +248,12 @@ void isobit_wave_build_tables(wave_model *model) {
 void isobit_wave_build_model(wave_model *model, isobit_context *context) {
     const wave_grid *grid = &model->grid;
     isobit_wave_build_tables(model);
-    row_job job = {.visit = build_row, .grid = grid, .model = model};
-    share_rows(&job, grid->axes[0].length, grid->axes[1].length, context);
-}
-
-void isobit_wave_split_scale(double factor, int exponent, double factors[2]) {
-    exponent = (int)isobit_clamp(exponent, -1600, 1600);
-    factors[0] = ldexp(factor, exponent / 2);
-    factors[1] = ldexp(1, exponent - exponent / 2);
-}
-
-static void spread_row(const row_job *job, int64_t i, int64_t j, double *row) {
-    const wave_grid *grid = job->grid;
-    for (int c = 0; c < grid->sets; c++) {
-        read_row(grid, grid->precision, job->cells, electric_means(grid, c), i, j, row);
-        for (int64_t k = 0; k < grid->axes[2].length; k++)
-            row[k] = row[k] * job->factors[0] * job->factors[1];
-        write_row(grid, row, job->arrays[c], i, j);
-    }
-}
-
-void isobit_wave_spread(const wave_grid *grid, const void *cells, double factor, int exponent,
-                        void *const arrays[3], isobit_context *context) {
-    row_job job = {.visit = spread_row, .grid = grid, .cells = (void *)cells, .arrays = arrays};
-    isobit_wave_split_scale(factor, exponent, job.factors);
-    share_rows(&job, grid->axes[0].length, grid->axes[1].length, context);
-}
-
-/* How much of a cell's value an index takes. */
-static double share_of(const wave_axis *axis, int64_t index, int64_t cell, bool between) {
-    return ((wave_nearest_cell(axis, index) == cell) +
-            (wave_nearest_cell(axis, index + between) == cell)) /
-           2.0;
-}
-
-/* The first and the last index of the grid that can have a share of a cell's value. */
-static int64_t first_index_of(const wave_axis *axis, int64_t cell) {
-    return cell == 0 ? 0 : axis->before + cell - 1;
-}
-
-static int64_t last_index_of(const wave_axis *axis, int64_t cell) {
-    return cell == axis->model - 1 ? axis->length - 1 : axis->before + cell;
-}
-
-static void add_row(const wave_grid *grid, const void *array, int64_t at, double share,
-                    bool between, double *sums) {
-    const wave_axis *axis = &grid->axes[2];
-    for (int next = 0; next <= between; next++)
-        for (int64_t k = 0; k < axis->length; k++)
-            sums[wave_nearest_cell(axis, k + next)] +=
-                (between ? share / 2 : share) * load_real(grid->precision, array, at + k);
-}
-
-static void fold_row(const row_job *job, int64_t x, int64_t y, double *sums) {
-    const wave_grid *grid = job->grid;
-    const wave_axis *axes = grid->axes;
-    memset(sums, 0, (size_t)axes[2].model * sizeof *sums);
-    for (int c = 0; c < grid->sets; c++) {
-        unsigned between = electric_means(grid, c);
-        for (int64_t i = first_index_of(&axes[0], x); i <= last_index_of(&axes[0], x); i++) {
-            for (int64_t j = first_index_of(&axes[1], y); j <= last_index_of(&axes[1], y); j++) {
-                double share =
-                    share_of(&axes[0], i, x, between & 1) * share_of(&axes[1], j, y, between & 2);
-                if (share > 0)
-                    add_row(grid, job->arrays[c], wave_offset(grid, i, j, 0), share, between & 4,
-                            sums);
-            }
-        }
-    }
-    for (int64_t z = 0, cell = (x * axes[1].model + y) * axes[2].model; z < axes[2].model; z++) {
-        double term = round_real(grid->precision, sums[z] * job->factors[0] * job->factors[1]);
-        store_real(grid->precision, job->cells, cell + z,
-                   load_real(grid->precision, job->cells, cell + z) + term);
-    }
-}
-
-void isobit_wave_fold(const wave_grid *grid, void *const arrays[3], double factor, int exponent,
-                      void *cells, isobit_context *context) {
-    row_job job = {.visit = fold_row, .grid = grid, .cells = cells, .arrays = arrays};
-    isobit_wave_split_scale(factor, exponent, job.factors);
-    share_rows(&job, grid->axes[0].model, grid->axes[1].model, context);
+    if (grid->mirrored)
+        isobit_wave_build_mirrors(&model->problem, grid, model->medium.mirrors, context);
+    if (model->medium.row_offsets)
+        isobit_wave_visit_rows(grid, build_distinct_row, model, 1, find_distinct_rows(model),
+                               context);
+    else
+        isobit_wave_visit_rows(grid, build_row, model, grid->axes[0].length, grid->axes[1].length,
+                               context);
 }

@@ -9,7 +9,9 @@
 typedef struct wave_store_plan {
     isobit_wave_needs needs;
     bool bf16, on_host;
+    wave_extras extras; /* that the backward pass can give gradients by */
     int64_t steps, segment_steps, segments, concurrent_shots;
+    int64_t checkpoint_bytes;
     int64_t frame_bytes, shot_bytes; /* what is kept of a step, and in memory of a shot */
 } wave_store_plan;
 
@@ -28,13 +30,9 @@ typedef enum wave_pass_name {
     WAVE_LINEARIZE,
     WAVE_BACKWARD,
     WAVE_BORN,
+    WAVE_HESSIAN,
     WAVE_SCAN /* of resident arrays, so only a GPU gets it */
 } wave_pass_name;
-
-/* Three arrays in the shapes of those of a problem, each of which may be NULL. */
-typedef struct wave_directions {
-    void *eps_r, *sigma, *currents;
-} wave_directions;
 
 /* The points, the currents and their change, the poles' times and `host_weights` are on the host.
  * The other arrays may be on a GPU. */
@@ -44,7 +42,8 @@ typedef struct wave_call {
     void *traces;     /* for the backward pass, their weights */
     const void *host_weights;
     isobit_wave_forward_args forward;
-    wave_directions directions; /* the gradients, or Born's changes */
+    wave_directions directions; /* the gradients, or the changes */
+    wave_directions products;   /* of the Hessian and the changes */
     double material_peak;       /* of those changes, with conductivity as a step's loss */
     wave_store_plan plan;
     const char *folder;
@@ -59,15 +58,26 @@ isobit_status isobit_wave_dispatch(const wave_call *call, isobit_place place);
 typedef isobit_status wave_pass_fn(const wave_call *call, wave_sweep_fn *run_sweep,
                                    isobit_context *context);
 wave_pass_fn isobit_wave_run_forward, isobit_wave_run_linearize, isobit_wave_run_backward,
-    isobit_wave_run_born;
+    isobit_wave_run_born, isobit_wave_run_hessian;
 
-wave_buffer_sizes isobit_wave_born_buffers(const wave_model *model);
+/* Builds the call's model, and runs the pass on it with `job`. */
+isobit_status isobit_wave_build_and_run(const wave_call *call, wave_pass pass,
+                                        wave_sweep_fn *run_sweep, isobit_context *context);
+
+wave_buffer_sizes isobit_wave_born_buffers(const wave_model *model, wave_extras extras);
+wave_buffer_sizes isobit_wave_hessian_buffers(const wave_call *call);
 wave_buffer_sizes isobit_wave_gradient_buffers(const wave_store_plan *plan, bool backward);
 
 /* The parts of a linearization's block, and of what its backward pass writes before it is done. */
 isobit_wave_linearization *isobit_wave_carve_linearization(isobit_wave_linearization *linearization,
                                                            wave_arena *arena);
-wave_directions isobit_wave_carve_gradients(const wave_model *model, wave_arena *arena);
+wave_directions isobit_wave_carve_gradients(const wave_model *model, wave_extras extras,
+                                            wave_arena *arena);
+
+/* Zeroed gradients in one block, of which those are set that `wanted` has. NULL without memory. */
+char *isobit_wave_new_gradients(const wave_model *model, wave_directions wanted,
+                                wave_directions *gradients, isobit_context *context);
+void isobit_wave_copy_gradients(const wave_model *model, wave_directions to, wave_directions from);
 
 /* Makes the call's linearization and its file, with room for the coefficients and the field. It
  * takes `resident` over. NULL, with a status, if that fails. */
@@ -86,6 +96,14 @@ int32_t isobit_wave_weights_exponent(const wave_call *call, int64_t shot);
 /* Fills in the shot's second drive for Born's pass, and returns the scattered field's exponent. */
 int32_t isobit_wave_load_second_drive(const wave_call *call, const wave_shot *shot);
 
+/* A field and what it scatters run in turns of this many steps. */
+enum { WAVE_TURN_STEPS = 16 };
+
+/* Runs `incident`, which is a forward sweep if it emits from the shot's sources, and `scattered`
+ * from step `from` up to `to`. `frames` has room for a turn's, after that of the step before. */
+void isobit_wave_scatter(wave_shot *shot, wave_sweep incident, wave_sweep scattered, char *frames,
+                         int64_t from, int64_t to);
+
 /* The one that has the call's progress, also where a pass runs as a task. */
 static inline isobit_context *wave_call_context(isobit_context *context) {
     return context->within ? context->within->context : context;
@@ -97,8 +115,7 @@ static inline int64_t wave_trace_bytes(const wave_model *model) {
 }
 
 static inline int64_t wave_current_bytes(const wave_model *model) {
-    const isobit_wave_problem *p = &model->problem;
-    return p->shots * p->sources * p->nt * model->grid.element_bytes;
+    return wave_parameter_bytes(model, WAVE_PARAMETERS - 1);
 }
 
 static inline int64_t wave_model_bytes(const wave_model *model) {
@@ -114,9 +131,13 @@ static inline char *wave_snapshot_address(const wave_model *model,
     return (char *)args->snapshots + (index * args->snapshot_field_count + f) * bytes;
 }
 
-static inline int64_t wave_plain_frame_bytes(const wave_grid *grid) {
-    return grid->electric * grid->size * grid->element_bytes;
+static inline int64_t wave_frame_bytes(const wave_grid *grid, bool magnetic, bool bf16) {
+    int arrays = grid->electric + (magnetic ? wave_components(grid->mode, WAVE_H) : 0);
+    return arrays * grid->size * (bf16 ? 2 : grid->element_bytes);
 }
+
+/* What a pass with these buffers allocates, its coefficients included. */
+int64_t isobit_wave_pass_bytes(const wave_model *model, wave_buffer_sizes buffers, int64_t threads);
 
 /* Chooses the storage, and works out every pass's needs. */
 isobit_status isobit_wave_plan_storage(const wave_model *model, const isobit_wave_keeping *keeping,

@@ -11,7 +11,8 @@
 
 /* Within these, no coefficient or scaled field overflows in f32. */
 static const wave_range relative_range = {1e-6, 1e12}, sigma_range = {0, 1e20},
-                        strength_range = {0, 1e12}, scale_range = {1e-30, 1e30};
+                        strength_range = {0, 1e12}, scale_range = {1e-30, 1e30},
+                        resistance_range = {1e-6, 1e12};
 
 static bool is_within(double value, wave_range range) {
     return value >= range.low && value <= range.high;
@@ -57,8 +58,12 @@ static isobit_status check_axes(const isobit_wave_problem *p) {
         if (!status) status = check_layer(&p->layers[2 * a], 2 * a);
         if (!status) status = check_layer(&p->layers[2 * a + 1], 2 * a + 1);
         if (status) return status;
-        cells =
-            wave_times(cells, p->shape[a] + p->layers[2 * a].width + p->layers[2 * a + 1].width);
+        int64_t layers = p->layers[2 * a].width + p->layers[2 * a + 1].width;
+        if (p->layers_inside && layers >= p->shape[a])
+            return REFUSE("the layers take %" PRId64
+                          " cells along %c, and the model has only %" PRId64,
+                          layers, "xyz"[a], p -> shape[a]);
+        cells = wave_times(cells, p->shape[a] + (p->layers_inside ? 0 : layers));
     }
     if (cells <= MAX_CELLS) return ISOBIT_OK;
     return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT,
@@ -72,6 +77,9 @@ isobit_status isobit_wave_check_sizes(const isobit_wave_problem *given, isobit_w
     if (status) return status;
     if (own->order < 2 || own->order > 2 * WAVE_MAX_RADIUS || own->order % 2)
         return REFUSE("order is %d: choose from 2, 4, 6, 8", own->order);
+    if (own->te && own->axes == 3) return REFUSE("the TE mode is for 2-D models");
+    if (own->average && own->per_component)
+        return REFUSE("average is for materials on the nodes, and these are per component");
     if (own->substeps == 0) own->substeps = 1;
     if (own->substeps != ISOBIT_WAVE_FEWEST_SUBSTEPS)
         status = check_count("substeps", own->substeps, 1, WAVE_MAX_SUBSTEPS);
@@ -89,9 +97,14 @@ isobit_status isobit_wave_check_sizes(const isobit_wave_problem *given, isobit_w
 }
 
 wave_array isobit_wave_model_array(const isobit_wave_problem *problem, const char *name,
-                                   const void *data) {
-    const int64_t *shape = problem->shape;
-    return (wave_array){name, data, true, problem->axes, {shape[0], shape[1], shape[2]}};
+                                   const void *data, int material) {
+    wave_array array = {name, data, .optional = true};
+    if (material == WAVE_BY_POLE) array.shape[array.rank++] = problem->poles;
+    if (problem->per_component)
+        array.shape[array.rank++] =
+            wave_given_sets(problem, material == WAVE_BY_MU ? WAVE_H : WAVE_E);
+    for (int a = 0; a < problem->axes; a++) array.shape[array.rank++] = problem->shape[a];
+    return array;
 }
 
 /* The elements of one slice, whose first axis is `first`. */
@@ -153,16 +166,16 @@ isobit_status isobit_wave_check_anywhere(const isobit_wave_problem *problem, wav
 }
 
 isobit_status isobit_wave_check_field(const isobit_wave_problem *problem, const char *name,
-                                      int64_t index, isobit_wave_field field, bool electric) {
-    static const char *const choices[2][2] = {{"ez, hx or hy", "ez"},
-                                              {"ex, ey, ez, hx, hy or hz", "ex, ey or ez"}};
-    int first_axis = 3 - problem->axes;
-    if (field >= ISOBIT_WAVE_FIELD_EX &&
-        field <= (electric ? ISOBIT_WAVE_FIELD_EZ : ISOBIT_WAVE_FIELD_HZ) &&
-        wave_has_component(first_axis, wave_half_of(field), wave_component_of(first_axis, field)))
+                                      int64_t index, isobit_wave_field field) {
+    static const char *const choices[] = {[WAVE_3D] = "ex, ey, ez, hx, hy or hz",
+                                          [WAVE_TM] = "ez, hx or hy",
+                                          [WAVE_TE] = "ex, ey or hz"};
+    wave_mode mode = wave_mode_of(problem);
+    if (field >= ISOBIT_WAVE_FIELD_EX && field <= ISOBIT_WAVE_FIELD_HZ &&
+        wave_has_component(mode, wave_half_of(field), wave_component_of(3 - problem->axes, field)))
         return ISOBIT_OK;
-    return REFUSE("the component of %s %" PRId64 " must be %s in %d-D", name, index,
-                  choices[first_axis == 0][electric], problem->axes);
+    return REFUSE("the component of %s %" PRId64 " must be %s in %d-D%s", name, index,
+                  choices[mode], problem->axes, problem->te ? " (TE)" : "");
 }
 
 static isobit_status check_points(const isobit_wave_problem *p, const char *name, int64_t count,
@@ -176,7 +189,7 @@ static isobit_status check_points(const isobit_wave_problem *p, const char *name
                               "%" PRId64 ", not from 0 to %" PRId64,
                               name, i / count, i % count, "xyz"[a], index, p -> shape[a] - 1);
         }
-        if (fields && isobit_wave_check_field(p, name, i % count, fields[i], true))
+        if (isobit_wave_check_field(p, name, i % count, fields ? fields[i] : ISOBIT_WAVE_FIELD_EZ))
             return ISOBIT_ERROR_ARGUMENT;
     }
     return ISOBIT_OK;
@@ -184,13 +197,55 @@ static isobit_status check_points(const isobit_wave_problem *p, const char *name
 
 static isobit_status check_poles(const isobit_wave_problem *p) {
     wave_array times = {"pole_times", p->pole_times, false, 1, {p->poles}};
-    wave_array strengths = {"pole_strengths",
-                            p->pole_strengths,
-                            false,
-                            1 + p->axes,
-                            {p->poles, p->shape[0], p->shape[1], p->shape[2]}};
+    wave_array strengths =
+        isobit_wave_model_array(p, "pole_strengths", p->pole_strengths, WAVE_BY_POLE);
+    strengths.optional = false;
     isobit_status status = isobit_wave_check_values(ISOBIT_F64, times, scale_range, NULL);
     return status ? status : isobit_wave_check_anywhere(p, strengths, strength_range, NULL);
+}
+
+static isobit_status check_resistances(const isobit_wave_problem *p) {
+    for (int64_t i = 0; p->source_resistances && i < p->shots * p->sources; i++) {
+        double ohms = p->source_resistances[i];
+        if (ohms == 0) continue;
+        if (!is_within(ohms, resistance_range))
+            return REFUSE(
+                "resistances[%" PRId64 ", %" PRId64 "] is %g, but must be 0, or from %g to %g",
+                i / p->sources, i % p->sources, ohms, resistance_range.low, resistance_range.high);
+        if (p->source_fields && wave_half_of(p->source_fields[i]) == WAVE_H)
+            return REFUSE("sources[%" PRId64 ", %" PRId64 "] is on H, so it can have no resistance",
+                          i / p->sources, i % p->sources);
+    }
+    return ISOBIT_OK;
+}
+
+static isobit_status check_unstretched(const wave_model *model, const char *name, int64_t count,
+                                       const int64_t *points, const isobit_wave_field *fields) {
+    const isobit_wave_problem *p = &model->problem;
+    for (int64_t i = 0; p->layers_inside && i < p->shots * count; i++) {
+        isobit_wave_field field = fields ? fields[i] : ISOBIT_WAVE_FIELD_EZ;
+        for (int a = 0, first = model->grid.first_axis; a < p->axes; a++) {
+            bool between =
+                wave_is_between(wave_half_of(field), wave_component_of(first, field), first + a);
+            int64_t index = points[i * p->axes + a];
+            if ((index == 0 && !between) ||
+                isobit_wave_layer_depth(model, first + a, index, between) > 0)
+                return REFUSE(
+                    "%ss[%" PRId64 ", %" PRId64
+                    "] lies in the absorbing layer or on its wall, where there are no gradients",
+                    name, i / count, i % count);
+        }
+    }
+    return ISOBIT_OK;
+}
+
+isobit_status isobit_wave_check_unstretched(const wave_model *model) {
+    const isobit_wave_problem *p = &model->problem;
+    isobit_status status =
+        check_unstretched(model, "source", p->sources, p->source_points, p->source_fields);
+    return status ? status
+                  : check_unstretched(model, "receiver", p->receivers, p->receiver_points,
+                                      p->receiver_fields);
 }
 
 isobit_status isobit_wave_check_arrays(isobit_wave_problem *own, isobit_wave_details *details) {
@@ -200,9 +255,10 @@ isobit_status isobit_wave_check_arrays(isobit_wave_problem *own, isobit_wave_det
         wave_array array;
         wave_range allowed, *found;
     } arrays[] = {
-        {isobit_wave_model_array(own, "eps_r", own->eps_r), relative_range, &eps_r},
-        {isobit_wave_model_array(own, "sigma", own->sigma), sigma_range, NULL},
-        {isobit_wave_model_array(own, "mu_r", own->mu_r), relative_range, &mu_r},
+        {isobit_wave_model_array(own, "eps_r", own->eps_r, WAVE_BY_EPS), relative_range, &eps_r},
+        {isobit_wave_model_array(own, "sigma", own->sigma, WAVE_BY_SIGMA), sigma_range, NULL},
+        {isobit_wave_model_array(own, "mu_r", own->mu_r, WAVE_BY_MU), relative_range, &mu_r},
+        {isobit_wave_model_array(own, "sigma_m", own->sigma_m, WAVE_BY_MU), sigma_range, NULL},
         {{"currents", own->currents, false, 3, {own->shots, own->sources, own->nt}},
          {-WAVE_MAX_SIGNAL, WAVE_MAX_SIGNAL},
          NULL},
@@ -217,5 +273,6 @@ isobit_status isobit_wave_check_arrays(isobit_wave_problem *own, isobit_wave_det
     if (!status)
         status = check_points(own, "receiver", own->receivers, own->receiver_points,
                               own->receiver_fields);
+    if (!status) status = check_resistances(own);
     return status ? status : isobit_wave_derive(own, eps_r, mu_r, details);
 }

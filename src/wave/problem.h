@@ -2,7 +2,7 @@
 #ifndef ISOBIT_WAVE_PROBLEM_H
 #define ISOBIT_WAVE_PROBLEM_H
 
-#include "wave/grid.h"
+#include "wave/model.h"
 
 #define WAVE_MAX_SUBSTEPS 4096
 #define WAVE_MAX_SIGNAL 1e100 /* for currents, weights and changes */
@@ -20,12 +20,12 @@ typedef struct wave_array {
     const void *data;
     bool optional;
     int rank;
-    int64_t shape[4];
+    int64_t shape[5];
 } wave_array;
 
-/* An optional array with a value for each cell. */
+/* An optional array in the shape of a material, WAVE_BY_EPS to WAVE_BY_POLE. */
 wave_array isobit_wave_model_array(const isobit_wave_problem *problem, const char *name,
-                                   const void *data);
+                                   const void *data, int material);
 
 /* Names the first element outside `allowed`. `found`, which may be NULL, gets the extremes if there
  * is an element. */
@@ -41,14 +41,16 @@ isobit_status isobit_wave_scan(const isobit_wave_problem *problem, const wave_sc
                                wave_range *found);
 
 isobit_status isobit_wave_check_field(const isobit_wave_problem *problem, const char *name,
-                                      int64_t index, isobit_wave_field field, bool electric);
+                                      int64_t index, isobit_wave_field field);
 
 /* Fills in `own`'s substeps and layers, and the details but for the state's size. */
 isobit_status isobit_wave_derive(isobit_wave_problem *own, wave_range eps_r, wave_range mu_r,
                                  isobit_wave_details *details);
 
-/* Fills in cells_per_wavelength and advised_cells. */
-isobit_status isobit_wave_judge_sampling(const isobit_wave_problem *problem,
-                                         isobit_wave_details *details);
+/* Fills in the details that say how far a run can be trusted. */
+isobit_status isobit_wave_judge(const wave_model *model, isobit_wave_details *details);
+
+/* The backward pass is the transpose only for points where no axis is stretched. */
+isobit_status isobit_wave_check_unstretched(const wave_model *model);
 
 #endif

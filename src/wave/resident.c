@@ -53,12 +53,15 @@ isobit_status isobit_wave_fetch_problem(wave_inputs *inputs, wave_model *model) 
     FETCH(receiver_points, receivers * point_bytes);
     FETCH(receiver_fields, receivers * field_bytes);
     FETCH(currents, wave_current_bytes(model));
-    int64_t bytes = wave_model_bytes(model);
+    FETCH(source_resistances, sources * (int64_t)sizeof *p->source_resistances);
+    int64_t bytes = wave_material_bytes(model, WAVE_E),
+            magnetic = wave_material_bytes(model, WAVE_H);
     const isobit_extent materials[] = {
         {"eps_r", p->eps_r, p->eps_r ? bytes : 0},
         {"sigma", p->sigma, p->sigma ? bytes : 0},
-        {"mu_r", p->mu_r, p->mu_r ? bytes : 0},
-        {"conductors", p->conductors, p->conductors ? model->grid.model_cells : 0},
+        {"mu_r", p->mu_r, p->mu_r ? magnetic : 0},
+        {"sigma_m", p->sigma_m, p->sigma_m ? magnetic : 0},
+        {"conductors", p->conductors, p->conductors ? bytes / model->grid.element_bytes : 0},
         {"pole_strengths", p->pole_strengths, p->pole_strengths ? p->poles * bytes : 0}};
     return isobit_locate(materials, ISOBIT_COUNT(materials), &inputs->place);
 }

@@ -4,7 +4,7 @@
 
 #include "wave/model.h"
 
-enum { WAVE_MAX_COPIES = 7 }; /* six of a problem's arrays, and the change of the currents */
+enum { WAVE_MAX_COPIES = 9 }; /* seven of a problem's, the change of the currents, the weights */
 
 typedef struct wave_inputs {
     isobit_place place;

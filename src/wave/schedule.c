@@ -68,20 +68,26 @@ static wave_shot carve_shot(const wave_model *model, wave_buffer_sizes buffers, 
     const wave_grid *grid = &model->grid;
     const isobit_wave_problem *p = &model->problem;
     wave_shot shot = {.model = model, .steps = buffers.steps};
-    shot.state = wave_carve(arena, buffers.recording ? grid->recording_size : grid->state_size,
-                            grid->element_bytes);
+    int64_t size =
+        buffers.recording ? wave_recording_size(grid, buffers.extras.mu_r) : grid->state_size;
+    int64_t signals = wave_times(buffers.steps + 1, p->sources);
+    shot.state = wave_carve(arena, size, grid->element_bytes);
     if (buffers.second) {
+        int64_t start = arena->used;
         shot.second_state = wave_carve(arena, grid->state_size, grid->element_bytes);
-        isobit_wave_carve_sets(grid, arena, shot.terms[0]);
-        isobit_wave_carve_sets(grid, arena, shot.terms[1]);
-        shot.second_drive =
-            wave_carve(arena, wave_times(buffers.steps, p->sources), sizeof(double));
+        shot.terms = isobit_wave_carve_terms(grid, buffers.extras, arena);
+        isobit_wave_carve_memories(grid, buffers.extras, &shot.terms, arena);
+        shot.second_bytes = arena->used - start;
+        shot.second_drive = wave_carve(arena, signals, sizeof(double));
     }
     shot.frames = wave_carve(arena, buffers.frame_bytes, 1);
+    shot.own = wave_carve(arena, buffers.own_bytes, 1);
     shot.sources = isobit_wave_carve_points(grid, p->sources, arena);
     shot.receivers = isobit_wave_carve_points(grid, p->receivers, arena);
-    shot.drive = wave_carve(arena, wave_times(buffers.steps, p->sources), sizeof(double));
-    shot.samples = wave_carve(arena, wave_times(buffers.steps, p->receivers), sizeof(double));
+    shot.resistors.losses = wave_carve(arena, p->sources, sizeof(double));
+    shot.resistors.old = wave_carve(arena, p->sources, sizeof(double));
+    shot.drive = wave_carve(arena, signals, sizeof(double));
+    shot.samples = wave_carve(arena, wave_times(buffers.steps + 1, p->receivers), sizeof(double));
     shot.exponents = wave_carve(arena, buffers.steps, sizeof(int32_t));
     return shot;
 }
@@ -95,13 +101,13 @@ int64_t isobit_wave_shot_buffer_bytes(const wave_model *model, wave_buffer_sizes
 
 static int64_t row_of(const wave_grid *grid, const int64_t *point) {
     const wave_axis *axes = grid->axes;
-    if (grid->first_axis) return axes[1].before + point[0];
-    return (axes[0].before + point[0]) * axes[1].length + axes[1].before + point[1];
+    if (grid->first_axis) return axes[1].first_cell + point[0];
+    return (axes[0].first_cell + point[0]) * axes[1].length + axes[1].first_cell + point[1];
 }
 
 /* A counting sort, which keeps the order within a row. */
 static void place_points(const wave_shot *shot, const int64_t *points,
-                         const isobit_wave_field *fields, const wave_points *set) {
+                         const isobit_wave_field *fields, wave_points *set) {
     const wave_grid *grid = &shot->model->grid;
     int axes = 3 - grid->first_axis;
     int64_t rows = grid->axes[0].length * grid->axes[1].length, first = shot->index * set->count;
@@ -109,17 +115,38 @@ static void place_points(const wave_shot *shot, const int64_t *points,
     for (int64_t i = first; i < first + set->count; i++)
         set->first[row_of(grid, points + i * axes) + 2]++;
     for (int64_t row = 2; row <= rows; row++) set->first[row] += set->first[row - 1];
-    for (int64_t i = first; i < first + set->count; i++)
-        set->points[set->first[row_of(grid, points + i * axes) + 1]++] = (wave_point){
-            grid->axes[2].before + points[i * axes + axes - 1],
-            wave_component_of(grid->first_axis, fields ? fields[i] : ISOBIT_WAVE_FIELD_EZ),
-            (int32_t)(i - first)};
+    set->magnetic = false;
+    for (int64_t i = first; i < first + set->count; i++) {
+        isobit_wave_field field = fields ? fields[i] : ISOBIT_WAVE_FIELD_EZ;
+        bool magnetic = wave_half_of(field) == WAVE_H;
+        set->magnetic |= magnetic;
+        set->points[set->first[row_of(grid, points + i * axes) + 1]++] =
+            (wave_point){grid->axes[2].first_cell + points[i * axes + axes - 1],
+                         wave_component_of(grid->first_axis, field) + (magnetic ? WAVE_ON_H : 0),
+                         (int32_t)(i - first)};
+    }
 }
 
-void isobit_wave_place_points(const wave_shot *shot) {
+/* Resistors on one edge are in parallel. */
+static void place_resistors(wave_shot *shot) {
+    const wave_points *set = shot->resistors.points = &shot->sources;
+    const wave_axis *axes = shot->model->grid.axes;
+    memset(shot->resistors.losses, 0, (size_t)set->count * sizeof(double));
+    for (int64_t row = 0; row < axes[0].length * axes[1].length; row++) {
+        for (int32_t n = set->first[row]; n < set->first[row + 1]; n++) {
+            const wave_point *point = set->points + n, *first = set->points + set->first[row];
+            while (first->column != point->column || first->component != point->component) first++;
+            shot->resistors.losses[first->index] += isobit_wave_resistor_loss(
+                &shot->model->problem, shot->index * set->count + point->index);
+        }
+    }
+}
+
+void isobit_wave_place_points(wave_shot *shot) {
     const isobit_wave_problem *p = &shot->model->problem;
     place_points(shot, p->source_points, p->source_fields, &shot->sources);
     place_points(shot, p->receiver_points, p->receiver_fields, &shot->receivers);
+    if (p->source_resistances) place_resistors(shot);
 }
 
 static void run_shot(const wave_pass *pass, wave_shot *shot, isobit_context *context) {

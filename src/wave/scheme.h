@@ -18,7 +18,7 @@ enum { WAVE_WHOLE = -1 }; /* as the axis of a slab: a whole array */
 /* The CPML's filter of a derivative x is y = gain x + memory; memory = decay memory + feed x. */
 enum { WAVE_GAIN, WAVE_FEED, WAVE_DECAY, WAVE_INVERSE_GAIN, WAVE_FILTER_TERMS };
 
-/* What a sweep does with E after each step. */
+/* What a GPU's step does with E afterwards. */
 typedef enum wave_sweep_mode {
     WAVE_PROPAGATE, /* nothing more */
     WAVE_RECORD,    /* writes `weight` E to the step's frame */

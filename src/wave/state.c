@@ -8,18 +8,24 @@
 
 #define MAGIC "isobitWV"
 
-enum { FORMAT_VERSION = 1 };
+/* Version 2 adds the flags. A state that has none is written as version 1. */
+enum { FORMAT_VERSION = 2 };
+enum { TE = 1, LAYERS_INSIDE = 2 };
 
 typedef struct header {
     char magic[8];
-    int64_t version, element_bytes, shots, poles, shape[3], widths[6];
+    int64_t version;
+    int32_t element_bytes, flags;
+    int64_t shots, poles, shape[3], widths[6];
     double spacing[3], step;
 } header;
 
 static header header_for(const wave_model *model) {
     const isobit_wave_problem *p = &model->problem;
-    header own = {.version = FORMAT_VERSION,
-                  .element_bytes = model->grid.element_bytes,
+    int32_t flags = (p->te ? TE : 0) | (p->layers_inside ? LAYERS_INSIDE : 0);
+    header own = {.version = flags ? FORMAT_VERSION : 1,
+                  .element_bytes = (int32_t)model->grid.element_bytes,
+                  .flags = flags,
                   .shots = p->shots,
                   .poles = p->poles,
                   .step = wave_step(p)};
@@ -36,10 +42,10 @@ int isobit_wave_list_parts(const wave_grid *grid, wave_part parts[WAVE_MAX_PARTS
     int count = 0;
     for (int half = 0; half < 2; half++) {
         for (int c = 0; c < 3; c++) {
-            if (wave_has_component(grid->first_axis, half, c))
+            if (wave_has_component(grid->mode, half, c))
                 parts[count++] = (wave_part){grid->fields[half][c], WAVE_WHOLE};
             for (int axis = 0; axis < 3; axis++)
-                if (wave_has_term(grid->first_axis, half, c, axis))
+                if (wave_has_term(grid->mode, half, c, axis))
                     parts[count++] = (wave_part){grid->memory[half][c][axis], axis};
         }
     }
@@ -80,6 +86,7 @@ static bool are_equal(const double *a, const double *b, int count) {
 
 static const char *first_difference(const header *a, const header *b) {
     if (a->element_bytes != b->element_bytes) return "precision";
+    if (a->flags != b->flags) return "mode or place of the layers";
     if (a->shots != b->shots) return "number of shots";
     if (a->poles != b->poles) return "number of poles";
     if (memcmp(a->shape, b->shape, sizeof a->shape) != 0) return "shape";
@@ -106,9 +113,10 @@ isobit_status isobit_wave_check_state(const wave_model *model, const void *saved
     if (status) return status;
     if (memcmp(found.magic, MAGIC, sizeof found.magic) != 0)
         return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT, "the initial state is not a state of a wave run");
-    if (found.version != FORMAT_VERSION)
+    if (found.version != (found.flags ? FORMAT_VERSION : 1))
         return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT,
-                           "the state has format version %" PRId64 ", and this isobit reads %d",
+                           "the state has format version %" PRId64
+                           ", and this isobit reads 1, and %d with flags",
                            found.version, FORMAT_VERSION);
     const char *difference = first_difference(&found, &wanted);
     if (difference)

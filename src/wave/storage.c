@@ -14,8 +14,8 @@
 /* The checkpoints of all shots and the frames of the running ones take least room when they take
  * the same. */
 static int64_t checkpoint_interval(const wave_model *model, const wave_store_plan *plan) {
-    double checkpoints = (double)model->problem.shots * (double)plan->steps *
-                         (double)(model->grid.recording_size * model->grid.element_bytes);
+    double checkpoints =
+        (double)model->problem.shots * (double)plan->steps * (double)plan->checkpoint_bytes;
     double best = sqrt(checkpoints / ((double)plan->concurrent_shots * (double)plan->frame_bytes));
     return best < (double)plan->steps ? (int64_t)best : plan->steps;
 }
@@ -26,12 +26,22 @@ static int64_t buffer_bytes(const wave_model *model, wave_buffer_sizes buffers,
                      wave_times(threads, wave_scratch_bytes(&model->grid)));
 }
 
+int64_t isobit_wave_pass_bytes(const wave_model *model, wave_buffer_sizes buffers,
+                               int64_t threads) {
+    wave_model measured = *model;
+    wave_arena arena = {0};
+    isobit_wave_carve_model(&measured, &arena);
+    return wave_plus(
+        arena.used,
+        buffer_bytes(model, buffers, isobit_wave_concurrent_shots(model, threads), threads));
+}
+
 static int64_t gradient_bytes(const wave_model *model, const wave_store_plan *plan,
                               int64_t threads) {
     wave_arena kept = {0}, gradients = {0};
     isobit_wave_carve_linearization(&(isobit_wave_linearization){.model = *model, .plan = *plan},
                                     &kept);
-    isobit_wave_carve_gradients(model, &gradients);
+    isobit_wave_carve_gradients(model, plan->extras, &gradients);
     int64_t passes[2];
     for (int backward = 0; backward < 2; backward++)
         passes[backward] =
@@ -41,15 +51,19 @@ static int64_t gradient_bytes(const wave_model *model, const wave_store_plan *pl
     return wave_plus(kept.used, isobit_max(passes[0], passes[1]));
 }
 
-static wave_store_plan plan_for(const wave_model *model, isobit_wave_storage storage, bool bf16,
-                                int64_t concurrent_shots, int64_t threads) {
+static wave_store_plan plan_for(const wave_model *model, isobit_wave_storage storage,
+                                const isobit_wave_keeping *keeping, int64_t concurrent_shots,
+                                int64_t threads) {
     const wave_grid *grid = &model->grid;
+    wave_extras extras = {keeping->by_mu_r != 0, keeping->by_pole_strengths != 0};
     wave_store_plan plan = {.needs.storage = storage,
-                            .bf16 = bf16,
+                            .bf16 = keeping->bf16 != 0,
+                            .extras = extras,
+                            .checkpoint_bytes =
+                                wave_recording_size(grid, extras.mu_r) * grid->element_bytes,
                             .steps = model->problem.nt * model->problem.substeps,
                             .concurrent_shots = concurrent_shots,
-                            .frame_bytes =
-                                grid->electric * grid->size * (bf16 ? 2 : grid->element_bytes)};
+                            .frame_bytes = wave_frame_bytes(grid, extras.mu_r, keeping->bf16 != 0)};
     int64_t length = storage == ISOBIT_WAVE_STORAGE_MEMORY ? plan.steps
                      : storage == ISOBIT_WAVE_STORAGE_DISK
                          ? isobit_min(DISK_SEGMENT_BYTES / plan.frame_bytes, DISK_SEGMENT_STEPS)
@@ -62,8 +76,7 @@ static wave_store_plan plan_for(const wave_model *model, isobit_wave_storage sto
     else if (storage == ISOBIT_WAVE_STORAGE_DISK)
         plan.needs.disk_bytes = wave_times(model->problem.shots, all_frames);
     else
-        plan.shot_bytes = wave_times(isobit_max(plan.segments - 1, 0),
-                                     grid->recording_size * grid->element_bytes);
+        plan.shot_bytes = wave_times(isobit_max(plan.segments - 1, 0), plan.checkpoint_bytes);
     plan.needs.gradient_bytes = gradient_bytes(model, &plan, threads);
     return plan;
 }
@@ -78,8 +91,7 @@ static wave_store_plan choose(const wave_model *model, const isobit_wave_keeping
         if (keeping->storage > ISOBIT_WAVE_STORAGE_AUTO && storage != keeping->storage) continue;
         for (int alone = 0; alone < 2; alone++) {
             int64_t concurrent_shots = alone ? 1 : isobit_wave_concurrent_shots(model, threads);
-            wave_store_plan plan =
-                plan_for(model, storage, keeping->bf16, concurrent_shots, threads);
+            wave_store_plan plan = plan_for(model, storage, keeping, concurrent_shots, threads);
             plan.needs.fits = plan.needs.gradient_bytes <= budget;
             if (plan.needs.fits) return plan;
             if (!smallest.concurrent_shots ||
@@ -98,23 +110,18 @@ isobit_status isobit_wave_plan_storage(const wave_model *model, const isobit_wav
     *plan = choose(model, keeping, budget ? budget : WAVE_TOO_LARGE, threads);
     if (by_default && plan->needs.storage == ISOBIT_WAVE_STORAGE_MEMORY &&
         plan->needs.gradient_bytes > SMALL_RECORDING_BYTES) {
-        wave_store_plan other = plan_for(model, ISOBIT_WAVE_STORAGE_CHECKPOINTS, keeping->bf16,
+        wave_store_plan other = plan_for(model, ISOBIT_WAVE_STORAGE_CHECKPOINTS, keeping,
                                          plan->concurrent_shots, threads);
         other.needs.fits = 1;
         if (other.needs.gradient_bytes < plan->needs.gradient_bytes) *plan = other;
     }
     plan->on_host = keeping->on_host != 0;
 
-    wave_model measured = *model;
-    wave_arena arena = {0};
-    isobit_wave_carve_model(&measured, &arena);
-    int64_t concurrent_shots = isobit_wave_concurrent_shots(model, threads);
     isobit_wave_needs *needs = &plan->needs;
     needs->forward_bytes =
-        wave_plus(arena.used, buffer_bytes(model, (wave_buffer_sizes){.steps = plan->steps},
-                                           concurrent_shots, threads));
-    needs->born_bytes = wave_plus(arena.used, buffer_bytes(model, isobit_wave_born_buffers(model),
-                                                           concurrent_shots, threads));
+        isobit_wave_pass_bytes(model, (wave_buffer_sizes){.steps = plan->steps}, threads);
+    needs->born_bytes =
+        isobit_wave_pass_bytes(model, isobit_wave_born_buffers(model, plan->extras), threads);
     if (isobit_max(isobit_max(needs->born_bytes, needs->gradient_bytes), needs->disk_bytes) <
         WAVE_TOO_LARGE)
         return ISOBIT_OK;

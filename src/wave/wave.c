@@ -25,7 +25,8 @@ isobit_status isobit_wave_run(const void *given, wave_sweep_fn *run_sweep,
     static wave_pass_fn *const passes[] = {[WAVE_FORWARD] = isobit_wave_run_forward,
                                            [WAVE_LINEARIZE] = isobit_wave_run_linearize,
                                            [WAVE_BACKWARD] = isobit_wave_run_backward,
-                                           [WAVE_BORN] = isobit_wave_run_born};
+                                           [WAVE_BORN] = isobit_wave_run_born,
+                                           [WAVE_HESSIAN] = isobit_wave_run_hessian};
     const wave_call *call = given;
     wave_call_context(context)->total_work = INFINITY; /* until the shots begin */
     return passes[call->pass](call, run_sweep, context);
@@ -42,12 +43,15 @@ isobit_status isobit_wave_dispatch(const wave_call *call, isobit_place place) {
 
 static isobit_status check_model(const isobit_wave_problem *problem, wave_inputs *inputs,
                                  wave_model *model, isobit_wave_details *details) {
-    isobit_wave_details unused;
+    isobit_wave_details own = {0};
     isobit_status status = isobit_wave_check_sizes(problem, &model->problem);
     if (status) return status;
     model->grid = isobit_wave_lay_out(&model->problem);
     status = isobit_wave_fetch_problem(inputs, model);
-    return status ? status : isobit_wave_check_arrays(&model->problem, details ? details : &unused);
+    if (!status) status = isobit_wave_check_arrays(&model->problem, &own);
+    model->max_step = own.max_step;
+    if (details) *details = own;
+    return status;
 }
 
 static isobit_status check_traces(const wave_call *call, wave_inputs *inputs) {
@@ -86,7 +90,7 @@ static isobit_status describe(const isobit_wave_problem *problem, isobit_wave_de
     wave_model model;
     isobit_wave_details own;
     isobit_status status = check_model(problem, inputs, &model, &own);
-    if (!status) status = isobit_wave_judge_sampling(&model.problem, &own);
+    if (!status) status = isobit_wave_judge(&model, &own);
     if (status) return status;
     own.state_bytes = isobit_wave_state_bytes(&model);
     return isobit_export_struct(details, &own, sizeof own);
@@ -153,7 +157,7 @@ static isobit_status check_snapshots(const wave_model *model, const isobit_wave_
         least = sample + 1;
     }
     for (int64_t i = 0; i < args->snapshot_field_count && !status; i++)
-        status = isobit_wave_check_field(p, "snapshot field", i, args->snapshot_fields[i], false);
+        status = isobit_wave_check_field(p, "snapshot field", i, args->snapshot_fields[i]);
     return status;
 }
 
@@ -212,6 +216,7 @@ static isobit_status linearize(const isobit_wave_problem *problem, const isobit_
     isobit_wave_keeping keeping;
     isobit_wave_needs checked, *needs = &call.plan.needs;
     isobit_status status = check_model(problem, inputs, &call.model, NULL);
+    if (!status) status = isobit_wave_check_unstretched(&call.model);
     if (!status) status = check_traces(&call, inputs);
     if (!status) status = isobit_require_host("the pointer for the linearization", linearization);
     if (!status && used) status = isobit_import_struct(&checked, sizeof checked, used);
@@ -246,71 +251,145 @@ static isobit_status follow_field(const isobit_buffer *field, isobit_place *plac
     return ISOBIT_OK;
 }
 
-static isobit_status backward(const isobit_wave_linearization *linearization, const void *weights,
-                              wave_directions gradients, wave_inputs *inputs) {
+static const char *const gradient_names[WAVE_PARAMETERS] = {
+    "the gradient of eps_r", "the gradient of sigma", "the gradient of mu_r",
+    "the gradient of pole_strengths", "the gradient of currents"};
+static const char *const change_names[WAVE_PARAMETERS] = {
+    "the change of eps_r", "the change of sigma", "the change of mu_r",
+    "the change of pole_strengths", "the change of currents"};
+
+static isobit_status import_parameters(const wave_model *model, const isobit_wave_parameters *given,
+                                       const char *const *names, wave_inputs *inputs,
+                                       wave_directions *directions) {
+    isobit_wave_parameters own;
+    isobit_status status = isobit_import_struct(&own, sizeof own, given);
+    if (status) return status;
+    *directions =
+        (wave_directions){{own.eps_r, own.sigma, own.mu_r,
+                           model->problem.poles ? own.pole_strengths : NULL, own.currents}};
+    for (int i = 0; i < WAVE_PARAMETERS && !status; i++)
+        status = isobit_wave_locate(inputs, names[i], directions->all[i],
+                                    wave_parameter_bytes(model, i));
+    return status;
+}
+
+static isobit_status check_weights(wave_call *call, const void *weights, wave_inputs *inputs) {
+    const isobit_wave_problem *p = &call->model.problem;
+    wave_array array = {"weights", weights, false, 3, {p->shots, p->receivers, p->nt}};
+    isobit_status status =
+        isobit_wave_fetch(inputs, array.name, &array.data, wave_trace_bytes(&call->model));
+    call->traces = (void *)weights;
+    call->host_weights = array.data;
+    return status ? status : isobit_wave_check_values(p->precision, array, signal_range, NULL);
+}
+
+static isobit_status check_changes(wave_call *call, const isobit_wave_parameters *given,
+                                   wave_inputs *inputs) {
+    const isobit_wave_problem *p = &call->model.problem;
+    wave_directions *changes = &call->directions;
+    isobit_status status = import_parameters(&call->model, given, change_names, inputs, changes);
+    for (int i = 0; i <= WAVE_BY_POLE && !status; i++) {
+        wave_range found = {0};
+        status = isobit_wave_check_anywhere(
+            p, isobit_wave_model_array(p, change_names[i], changes->all[i], i), signal_range,
+            &found);
+        call->material_peak =
+            fmax(call->material_peak,
+                 fmax(-found.low, found.high) * (i == WAVE_BY_SIGMA ? wave_loss_unit(p) : 1));
+    }
+    wave_array currents = {change_names[WAVE_PARAMETERS - 1],
+                           changes->currents,
+                           true,
+                           3,
+                           {p->shots, p->sources, p->nt}};
+    if (!status)
+        status = isobit_wave_fetch(inputs, currents.name, &currents.data,
+                                   wave_current_bytes(&call->model));
+    changes->currents = (void *)currents.data;
+    return status ? status : isobit_wave_check_anywhere(p, currents, signal_range, NULL);
+}
+
+static isobit_status check_pass_memory(const wave_call *call, wave_buffer_sizes buffers,
+                                       const wave_inputs *inputs) {
+    int64_t bytes = isobit_wave_pass_bytes(&call->model, buffers,
+                                           isobit_this_thread()->conditions.settings.threads);
+    if (bytes >= WAVE_TOO_LARGE)
+        return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT, "the run is past the limit of 2^62 bytes");
+    return inputs->place.resident ? ISOBIT_OK : check_memory(bytes);
+}
+
+static isobit_status vjp(const isobit_wave_linearization *linearization, const void *weights,
+                         const isobit_wave_parameters *gradients, wave_inputs *inputs) {
     if (!linearization) return REFUSE("the linearization is null");
     isobit_status status = isobit_require_host("the linearization", linearization);
     if (status) return status;
-    const isobit_wave_problem *p = &linearization->model.problem;
-    wave_call call = {.pass = WAVE_BACKWARD,
-                      .model = linearization->model,
-                      .traces = (void *)weights,
-                      .directions = gradients,
-                      .linearization = linearization};
-    wave_array array = {"weights", weights, false, 3, {p->shots, p->receivers, p->nt}};
-    status =
-        isobit_wave_fetch(inputs, array.name, &array.data, wave_trace_bytes(&linearization->model));
-    call.host_weights = array.data;
-    if (!status) status = isobit_wave_check_values(p->precision, array, signal_range, NULL);
-    int64_t bytes = wave_model_bytes(&linearization->model);
+    wave_call call = {
+        .pass = WAVE_BACKWARD, .model = linearization->model, .linearization = linearization};
+    status = check_weights(&call, weights, inputs);
     if (!status)
-        status = isobit_wave_locate(inputs, "the gradient of eps_r", gradients.eps_r, bytes);
-    if (!status)
-        status = isobit_wave_locate(inputs, "the gradient of sigma", gradients.sigma, bytes);
-    if (!status)
-        status = isobit_wave_locate(inputs, "the gradient of currents", gradients.currents,
-                                    wave_current_bytes(&linearization->model));
-    if (!status) status = follow_field(linearization->resident, &inputs->place);
+        status =
+            import_parameters(&call.model, gradients, gradient_names, inputs, &call.directions);
+    if (status) return status;
+    if (call.directions.mu_r && !linearization->plan.extras.mu_r)
+        return REFUSE("the gradient of mu_r needs a linearization with by_mu_r set");
+    if (call.directions.pole_strengths && !linearization->plan.extras.poles)
+        return REFUSE(
+            "the gradient of pole_strengths needs a linearization with by_pole_strengths set");
+    status = follow_field(linearization->resident, &inputs->place);
     return status ? status : isobit_wave_dispatch(&call, inputs->place);
+}
+
+isobit_status isobit_wave_vjp(const isobit_wave_linearization *linearization, const void *weights,
+                              const isobit_wave_parameters *gradients) {
+    RETURN_IN_FLOAT_MODE(vjp(linearization, weights, gradients, &inputs));
 }
 
 isobit_status isobit_wave_backward(const isobit_wave_linearization *linearization,
                                    const void *weights, void *eps_r, void *sigma, void *currents) {
-    RETURN_IN_FLOAT_MODE(
-        backward(linearization, weights, (wave_directions){eps_r, sigma, currents}, &inputs));
+    isobit_wave_parameters gradients = {sizeof gradients, eps_r, sigma, currents, NULL, NULL};
+    return isobit_wave_vjp(linearization, weights, &gradients);
 }
 
-static isobit_status born(const isobit_wave_problem *problem, wave_directions changes, void *traces,
-                          wave_inputs *inputs) {
-    wave_call call = {.pass = WAVE_BORN, .traces = traces, .directions = changes};
+static isobit_status jvp(const isobit_wave_problem *problem, const isobit_wave_parameters *changes,
+                         void *traces, wave_inputs *inputs) {
+    wave_call call = {.pass = WAVE_BORN, .traces = traces};
     isobit_status status = check_model(problem, inputs, &call.model, NULL);
-    if (status) return status;
-    const isobit_wave_problem *p = &call.model.problem;
-    wave_array arrays[] = {
-        isobit_wave_model_array(p, "the change of eps_r", changes.eps_r),
-        isobit_wave_model_array(p, "the change of sigma", changes.sigma),
-        {"the change of currents", changes.currents, true, 3, {p->shots, p->sources, p->nt}}};
-    wave_range found[ISOBIT_COUNT(arrays)] = {0};
-    for (int i = 0; i < 2 && !status; i++)
-        status = isobit_wave_locate(inputs, arrays[i].name, arrays[i].data,
-                                    wave_model_bytes(&call.model));
-    if (!status)
-        status = isobit_wave_fetch(inputs, arrays[2].name, &arrays[2].data,
-                                   wave_current_bytes(&call.model));
-    for (int i = 0; i < ISOBIT_COUNT(arrays) && !status; i++)
-        status = isobit_wave_check_anywhere(p, arrays[i], signal_range, &found[i]);
-    call.directions.currents = (void *)arrays[2].data;
-    call.material_peak = fmax(fmax(-found[0].low, found[0].high),
-                              fmax(-found[1].low, found[1].high) * wave_loss_unit(p));
-    isobit_wave_keeping keeping;
+    if (!status) status = check_changes(&call, changes, inputs);
     if (!status) status = check_traces(&call, inputs);
-    if (!status) status = plan_storage(&call.model, NULL, &keeping, &call.plan);
-    if (!status && !inputs->place.resident) status = check_memory(call.plan.needs.born_bytes);
+    if (!status)
+        status = check_pass_memory(
+            &call, isobit_wave_born_buffers(&call.model, wave_extras_of(call.directions)), inputs);
     return status ? status : isobit_wave_dispatch(&call, inputs->place);
+}
+
+isobit_status isobit_wave_jvp(const isobit_wave_problem *problem,
+                              const isobit_wave_parameters *changes, void *traces) {
+    RETURN_IN_FLOAT_MODE(jvp(problem, changes, traces, &inputs));
 }
 
 isobit_status isobit_wave_born(const isobit_wave_problem *problem, const void *eps_r,
                                const void *sigma, const void *currents, void *traces) {
-    wave_directions changes = {(void *)eps_r, (void *)sigma, (void *)currents};
-    RETURN_IN_FLOAT_MODE(born(problem, changes, traces, &inputs));
+    isobit_wave_parameters changes = {sizeof changes,   (void *)eps_r, (void *)sigma,
+                                      (void *)currents, NULL,          NULL};
+    return isobit_wave_jvp(problem, &changes, traces);
+}
+
+static isobit_status hvp(const isobit_wave_problem *problem, const void *weights,
+                         const isobit_wave_parameters *changes,
+                         const isobit_wave_parameters *products, wave_inputs *inputs) {
+    wave_call call = {.pass = WAVE_HESSIAN};
+    isobit_status status = check_model(problem, inputs, &call.model, NULL);
+    if (!status) status = isobit_wave_check_unstretched(&call.model);
+    if (!status) status = check_weights(&call, weights, inputs);
+    if (!status) status = check_changes(&call, changes, inputs);
+    if (!status)
+        status = import_parameters(&call.model, products, gradient_names, inputs, &call.products);
+    if (!status) status = check_pass_memory(&call, isobit_wave_hessian_buffers(&call), inputs);
+    return status ? status : isobit_wave_dispatch(&call, inputs->place);
+}
+
+isobit_status isobit_wave_hvp(const isobit_wave_problem *problem, const void *weights,
+                              const isobit_wave_parameters *changes,
+                              const isobit_wave_parameters *products) {
+    RETURN_IN_FLOAT_MODE(hvp(problem, weights, changes, products, &inputs));
 }

@@ -62,7 +62,8 @@ static void refusals_leave_the_traces(void) {
     isobit_wave_linearization *it = NULL;
     CHECK_FAILS(isobit_wave_linearize(&p, &keeping, traces, NULL, &it), ISOBIT_ERROR_ARGUMENT,
                 "storage 9");
-    keeping = (isobit_wave_keeping){sizeof keeping, ISOBIT_WAVE_STORAGE_DISK, 0, 0, "/no/such", 0};
+    keeping = (isobit_wave_keeping){
+        .struct_size = sizeof keeping, .storage = ISOBIT_WAVE_STORAGE_DISK, .folder = "/no/such"};
     CHECK_FAILS(isobit_wave_linearize(&p, &keeping, traces, NULL, &it), ISOBIT_ERROR_IO,
                 "/no/such");
     CHECK(!it && traces[0] == 7);

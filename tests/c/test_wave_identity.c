@@ -5,21 +5,37 @@
 #include "runtime/settings.h"
 #include "wave_fixture.h"
 
-enum { ARENA_BYTES = 16 << 20 };
+enum { ARENA_BYTES = 64 << 20 };
 
 static wave_arena arena;
 
-/* Every result, one after another: the final state, traces, gradients and Born's traces. */
+/* By mu_r and the poles only for some problems, since kernels differ without them. */
+static isobit_wave_parameters carve_gradients(const sample *it, wave_arena *out) {
+    const isobit_wave_problem *p = &it->problem;
+    isobit_wave_parameters gradients = {.struct_size = sizeof gradients};
+    gradients.eps_r = wave_carve(out, it->cells, sizeof(double));
+    gradients.sigma = wave_carve(out, it->cells, sizeof(double));
+    gradients.currents = wave_carve(out, p->shots * p->sources * p->nt, sizeof(double));
+    if (p->sources % 2) gradients.mu_r = wave_carve(out, it->cells, sizeof(double));
+    if (p->receivers % 2)
+        gradients.pole_strengths = wave_carve(out, p->poles * it->cells, sizeof(double));
+    return gradients;
+}
+
+/* Every result, one after another: the final state, traces, gradients, Born's traces and a
+ * Hessian's product. */
 static wave_arena run_all(const sample *it, isobit_wave_storage storage, int64_t cut) {
     const isobit_wave_problem *p = &it->problem;
     isobit_wave_details details = {.struct_size = sizeof details};
     CHECK_OK(isobit_wave_describe(p, &details));
-    int64_t traces = p->shots * p->receivers * p->nt, currents = p->shots * p->sources * p->nt;
+    int64_t traces = p->shots * p->receivers * p->nt;
     void *ignored = wave_carve(&arena, traces, sizeof(double));
     wave_arena out = {arena.block + arena.used, 0};
-    void *state = wave_carve(&out, details.state_bytes, 1), *parts[5];
-    const int64_t counts[] = {traces, it->cells, it->cells, currents, traces};
-    for (int i = 0; i < 5; i++) parts[i] = wave_carve(&out, counts[i], sizeof(double));
+    void *state = wave_carve(&out, details.state_bytes, 1);
+    void *recorded = wave_carve(&out, traces, sizeof(double)),
+         *born = wave_carve(&out, traces, sizeof(double));
+    isobit_wave_parameters gradients = carve_gradients(it, &out),
+                           products = carve_gradients(it, &out);
     wave_carve(&arena, out.used, 1);
     CHECK(arena.used <= ARENA_BYTES);
     memset(out.block, 0, (size_t)out.used);
@@ -35,12 +51,20 @@ static wave_arena run_all(const sample *it, isobit_wave_storage storage, int64_t
     args.initial_state = state;
     CHECK_OK(isobit_wave_forward(p, &args));
 
-    isobit_wave_keeping keeping = {sizeof keeping, storage, it->bf16, 0, NULL, 0};
+    isobit_wave_keeping keeping = {.struct_size = sizeof keeping,
+                                   .storage = storage,
+                                   .bf16 = it->bf16,
+                                   .by_mu_r = gradients.mu_r != NULL,
+                                   .by_pole_strengths = gradients.pole_strengths != NULL};
     isobit_wave_linearization *linearization = NULL;
-    CHECK_OK(isobit_wave_linearize(p, &keeping, parts[0], NULL, &linearization));
-    CHECK_OK(isobit_wave_backward(linearization, it->weights, parts[1], parts[2], parts[3]));
+    CHECK_OK(isobit_wave_linearize(p, &keeping, recorded, NULL, &linearization));
+    CHECK_OK(isobit_wave_vjp(linearization, it->weights, &gradients));
     isobit_wave_linearization_free(linearization);
-    CHECK_OK(isobit_wave_born(p, p->eps_r, p->sigma, p->currents, parts[4]));
+    isobit_wave_parameters changes = {
+        sizeof changes,      (void *)p->eps_r, (void *)p->sigma,
+        (void *)p->currents, (void *)p->mu_r,  p->nt % 2 ? (void *)p->pole_strengths : NULL};
+    CHECK_OK(isobit_wave_jvp(p, &changes, born));
+    if (p->nt % 3 == 0) CHECK_OK(isobit_wave_hvp(p, it->weights, &changes, &products));
     return out;
 }
 
@@ -70,7 +94,8 @@ static void every_path_has_the_references_bits(void) {
     for (int index = 0; index < scaled(60) + 2; index++) {
         arena.used = 0;
         sample it;
-        choose_sample(&it, &arena, is_reduced_run() ? 400 : 2500);
+        (index % 3 ? choose_rich_sample : choose_sample)(&it, &arena,
+                                                         is_reduced_run() ? 400 : 2500);
         note("problem %d", index);
         use(ISOBIT_BACKEND_REFERENCE, ISOBIT_ISA_AUTO, 1);
         wave_arena expected = run_all(&it, ISOBIT_WAVE_STORAGE_MEMORY, it.problem.nt);

@@ -72,4 +72,64 @@ void choose_sample(sample *it, wave_arena *arena, int64_t room) {
     choose_grid(it, room);
     choose_materials(it, arena);
     choose_survey(it, arena);
+    isobit_wave_problem *p = &it->problem;
+    if (p->order == 2) return;
+    p->conductors = NULL;
+    for (int side = 0; side < 2 * p->axes; side++)
+        p->layers[side].width = isobit_max(p->layers[side].width, 1);
+}
+
+/* Points keep clear of the layers, so that there are gradients. */
+static void move_layers_inside(sample *it) {
+    isobit_wave_problem *p = &it->problem;
+    p->layers_inside = 1;
+    it->cells = 1;
+    for (int a = 0; a < p->axes; a++) {
+        for (int i = 0; i < MAX_POINTS; i++)
+            it->points[i * p->axes + a] += 1 + p->layers[2 * a].width;
+        p->shape[a] += 1 + p->layers[2 * a].width + p->layers[2 * a + 1].width;
+        it->cells *= p->shape[a];
+    }
+}
+
+/* Repeats some rows of every material, so that their coefficients are shared. */
+static void repeat_rows(const sample *it) {
+    const isobit_wave_problem *p = &it->problem;
+    const void *arrays[] = {p->eps_r,   p->sigma,      p->mu_r,
+                            p->sigma_m, p->conductors, p->pole_strengths};
+    int64_t length = p->shape[p->axes - 1], cells = it->cells / 3;
+    for (int64_t at = length; at < cells; at += length) {
+        if (one_in(3)) continue;
+        for (int i = 0; i < ISOBIT_COUNT(arrays); i++) {
+            int64_t bytes = arrays[i] == p->conductors ? 1 : isobit_element_size(p->precision);
+            for (int64_t n = 0;
+                 arrays[i] && n < 3 * (arrays[i] == p->pole_strengths ? p->poles : 1); n++) {
+                char *row = (char *)arrays[i] + (n * cells + at) * bytes;
+                memcpy(row, row - length * bytes, (size_t)(length * bytes));
+            }
+        }
+    }
+}
+
+void choose_rich_sample(sample *it, wave_arena *arena, int64_t room) {
+    *it = (sample){.problem.struct_size = sizeof it->problem};
+    isobit_wave_problem *p = &it->problem;
+    choose_grid(it, room);
+    choose_survey(it, arena);
+    p->te = p->axes == 2 && one_in(2);
+    p->per_component = !p->average && one_in(2);
+    if (one_in(3)) move_layers_inside(it);
+    it->cells *= 3;
+    choose_materials(it, arena);
+    if (one_in(4)) p->sigma_m = random_array(it, arena, it->cells, 0, 1e4);
+    if (p->per_component) repeat_rows(it);
+    double *resistances = wave_carve(arena, MAX_POINTS, sizeof(double));
+    for (int i = 0; i < MAX_POINTS; i++) {
+        do it->fields[i] = (isobit_wave_field)random_between(1, 6);
+        while (!wave_has_component(wave_mode_of(p), wave_half_of(it->fields[i]),
+                                   wave_component_of(3 - p->axes, it->fields[i])));
+        resistances[i] =
+            wave_half_of(it->fields[i]) == WAVE_E ? (double)random_between(0, 2) * 50 : 0;
+    }
+    if (one_in(2)) p->source_resistances = resistances;
 }

@@ -17,7 +17,11 @@ typedef struct sample {
 
 bool one_in(int64_t count);
 
-/* A problem of at most `room` cells, with its arrays in the arena. */
+/* A problem that any backend takes, of at most `room` cells, with its arrays in the arena. */
 void choose_sample(sample *it, wave_arena *arena, int64_t room);
+
+/* The same, with some of the features that only the CPU has. `cells` then counts three components.
+ */
+void choose_rich_sample(sample *it, wave_arena *arena, int64_t room);
 
 #endif

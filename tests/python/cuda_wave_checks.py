@@ -148,3 +148,45 @@ def test_bound_functions_take_tensors_and_addresses(bare):
         call("backward", "cuda", linearization=kept, weights=Tensor(op.traces))
     with pytest.raises(ValueError, match="must be on the cpu"):
         call("forward", "cpu", traces=traces)
+
+
+@pytest.mark.parametrize(
+    ("changes", "feature"),
+    [
+        ({"mode": "TE", "source_components": "x", "receiver_components": "y"}, "the TE mode"),
+        (
+            {
+                "layers_inside": True,
+                "pml": 0,
+                "receivers": [[(2, 2)]] * 2,
+                "sources": [[(1, 1)] * 2] * 2,
+            },
+            "layers inside",
+        ),
+        (
+            {
+                "eps_r": np.ones((1, 9, 12)),
+                "sigma": 0,
+                "mu_r": 1,
+                "conductors": 0,
+                "debye": (),
+                "per_component": True,
+            },
+            "materials per component",
+        ),
+        ({"sigma_m": 1}, "magnetic loss"),
+        ({"resistances": 50}, "resistive sources"),
+        ({"source_components": "hx"}, "magnetic sources"),
+        ({"receiver_components": "hx"}, "receivers on H"),
+        ({"by": "mu_r"}, "derivatives by mu_r"),
+        ({"by": "debye"}, "derivatives by the poles"),
+        ({"order": 4}, "conductors or bare walls above order 2"),
+        ({}, "second derivatives"),
+    ],
+)
+def test_what_the_kernels_lack_is_declined_by_name(changes, feature):
+    with (
+        isobit.using(backend="cuda"),
+        pytest.raises(isobit.BackendError, match=f"no kernel for {feature}"),
+    ):
+        wave.linearize(**arguments(2) | changes).problem.hvp(1.0, eps_r=1)

@@ -75,7 +75,7 @@ def test_gradcheck(name):
     options = {"eps": 0.5} if name == "linear" else {}
     checks = {"check_forward_ad": True, "check_batched_grad": True, "fast_mode": name == "simulate"}
     assert torch.autograd.gradcheck(function, inputs, **checks, **options)
-    if name != "simulate":
+    if name != "simulate":  # test_torch_wave.py has its second derivatives
         assert torch.autograd.gradgradcheck(function, inputs, check_fwd_over_rev=True, **options)
 
 

@@ -2,11 +2,12 @@
 
 import gc
 import inspect
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from torch_support import PYTORCHS_WARNINGS, case, gradients, like, same, survey, tracked, weighted
-from wave_support import rich
+from wave_support import rich, richer
 
 import isobit
 from isobit import wave
@@ -67,36 +68,95 @@ def test_a_gradient_runs_the_forward_pass_once_and_then_frees_its_field(compiled
     if compiled:
         simulate = torch.compile(simulate, fullgraph=True, backend="aot_eager")
     traces = simulate(*tracked(inputs))
-    assert len(it._wave._stored) == 1
+    assert len(it._wave_passes._stored) == 1
     traces.sum().backward()
-    assert len(runs) == 1 and not it._wave._stored
+    assert len(runs) == 1 and not it._wave_passes._stored
 
 
 def test_the_simulation_has_each_argument_of_the_librarys():
     def names(function):
         return set(inspect.signature(function).parameters)
 
-    left_out = {"arguments", "dtype", "executor"}
+    left_out = {"arguments", "dtype", "by"}
     assert names(it.simulate) == (names(wave.Problem) | names(wave.linearize)) - left_out
+
+
+def varied(layout, **options):
+    """A function of the five arrays that have derivatives, those, and its linearization."""
+    arguments = richer(layout, shots=2, nt=30)
+    op = wave.linearize(**arguments, by=("mu_r", "debye"))
+    strengths, times = zip(*arguments.pop("debye"), strict=True)
+    names = ("eps_r", "sigma", "currents", "mu_r")
+    inputs = [*(arguments.pop(name) for name in names), np.array(strengths)]
+
+    def simulate(*tensors):
+        given = dict(zip(names, tensors, strict=False)) | {"pml": op.pml}
+        return it.simulate(**arguments | given | options, debye=zip(tensors[4], times, strict=True))
+
+    return simulate, tuple(map(torch.from_numpy, inputs)), op
+
+
+@pytest.mark.parametrize(
+    ("layout", "spread"), [("TE, layers_inside", True), ("3-D, per_component", False)]
+)
+def test_every_route_to_a_second_derivative_has_the_librarys_bits(layout, spread, monkeypatch):
+    with ThreadPoolExecutor(2) as pool:
+        tasks, submit = [], pool.submit
+        monkeypatch.setattr(pool, "submit", lambda *a, **k: tasks.append(1) or submit(*a, **k))
+        simulate, inputs, op = varied(layout, executor=pool if spread else None)
+        weights, changes = like(torch.from_numpy(op.traces)), tuple(map(like, inputs))
+        named = dict(zip(vars(op.vjp(weights)), changes, strict=True))
+        same(gradients(simulate, inputs)[1:], list(vars(op.vjp(weights)).values()))
+        same(torch.func.jvp(simulate, inputs, changes)[1], op.jvp(**named))
+
+        def loss(*tensors):
+            return (simulate(*tensors) * weights).sum()
+
+        def slope(*tensors):
+            return (torch.func.jvp(simulate, tensors, changes)[1] * weights).sum()
+
+        everything = tuple(range(5))
+        expected = list(vars(op.problem.hvp(weights, **named, by=op.by)).values())
+        same(list(torch.func.jvp(torch.func.grad(loss, everything), inputs, changes)[1]), expected)
+        same(list(torch.func.grad(slope, everything)(*inputs)), expected)
+        for product in (torch.autograd.functional.vhp, torch.autograd.functional.hvp):
+            same(list(product(loss, inputs, changes)[1]), expected)
+    assert bool(tasks) == spread
+
+
+def test_uniform_materials_pass_gradgradcheck():
+    arguments = richer("TE", nt=20)
+    arguments |= {
+        "eps_r": torch.from_numpy(arguments["eps_r"]),
+        "pml": wave.Problem(**arguments).pml,
+    }
+
+    def simulate(sigma, mu_r, strength):
+        given = {"sigma": sigma, "mu_r": mu_r, "debye": [(strength, 1e-10)]}
+        return it.simulate(**arguments | given)[..., -2:]
+
+    inputs = tracked(torch.tensor(x, dtype=torch.float64) for x in (0.02, 1.5, 0.7))
+    assert torch.autograd.gradcheck(simulate, inputs, check_forward_ad=True)
+    assert torch.autograd.gradgradcheck(simulate, inputs, check_fwd_over_rev=True, fast_mode=True)
 
 
 def test_the_simulation_refuses_derivatives_that_it_lacks():
     (eps_r, sigma, currents), rest = survey()
-    eps_r, mu_r = tracked(map(torch.from_numpy, (eps_r, rest.pop("mu_r"))))
-    with pytest.raises(NotImplementedError, match="eps_r, sigma and currents only"):
-        it.simulate(eps_r, sigma, currents=currents, mu_r=mu_r, **rest).sum().backward()
+    eps_r, grad = torch.from_numpy(eps_r), torch.func.grad
     loss = weighted(lambda eps_r: it.simulate(eps_r, sigma, currents=currents, **rest))
-    with pytest.raises(NotImplementedError, match="first derivatives only"):
-        torch.func.grad(lambda eps_r: torch.func.grad(loss)(eps_r).sum())(eps_r)
+    with pytest.raises(NotImplementedError, match="first and second derivatives only"):
+        grad(lambda x: grad(lambda y: grad(loss)(y).sum())(x).sum())(eps_r)
+    with pytest.raises(NotImplementedError, match="need a reverse pass"):
+        torch.func.jvp(lambda x: torch.func.jvp(loss, (x,), (eps_r,))[1], (eps_r,), (eps_r,))
 
 
 FIXED = {
     "a pole's time": (1e-10, lambda x: {"debye": [(0.3, x)]}),
-    "a pole's strength": (0.3, lambda x: {"debye": [(x, 1e-10)]}),
+    "resistances": (50.0, lambda x: {"resistances": x}),
     "dt": (1e-11, lambda x: {"dt": x}),
     "spacing": (0.008, lambda x: {"spacing": x.expand(2)}),
     "a pml coefficient": (1.5, lambda x: {"pml": wave.Layer(2, x, 2, 0.1)}),
-    "mu_r": (1.5, lambda x: {"mu_r": [[x] * 12] * 9}),
+    "sigma_m": (1.5, lambda x: {"sigma_m": [[x] * 12] * 9}),
     "conductors": (0.0, lambda x: {"conductors": x}),
     "budget": (1e9, lambda x: {"budget": x}),
 }

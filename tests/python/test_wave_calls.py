@@ -42,7 +42,7 @@ def spoiled(key, place, value, axes=2):
         ({"sources": [(1, 2), (1, 2)]}, ValueError, "[shots, points, 2]"),
         ({"currents": np.zeros(70)}, ValueError, "[1 shots, 2 sources, nt]"),
         ({"receivers": np.zeros((2, 1, 2), int)}, ValueError, "1 shots, but receivers 2"),
-        ({"source_components": "x"}, ValueError, "must be ez in 2-D"),
+        ({"source_components": "x"}, ValueError, "must be ez, hx or hy in 2-D"),
         ({"receiver_components": "w"}, ValueError, "choose from ex, ey, ez"),
         ({"order": 3}, ValueError, "choose from 2, 4, 6, 8"),
         ({"order": 2**32 + 2}, ValueError, "order is 4294967298, outside"),

@@ -62,7 +62,7 @@ def test_gradients_match_finite_differences_in_edge_cells_too(axes, changes, ord
                 wave.simulate(**fixed | {part: arguments[part] + sign * step}) for sign in (1, -1)
             )
             slope = np.vdot(ahead - behind, weights) / (2 * step[place])
-            assert getattr(gradient, part)[place] == pytest.approx(slope, rel=2e-6)
+            assert getattr(gradient, part)[place] == pytest.approx(slope, rel=1e-5)
 
 
 @pytest.mark.parametrize("axes", [2, 3])

@@ -57,6 +57,11 @@ class WaveProblem(Growable):
         receiver_points=POINTER(c_int64),
         receiver_fields=POINTER(c_enum),
         currents=c_void_p,
+        te=c_int32,
+        per_component=c_int32,
+        layers_inside=c_int64,
+        sigma_m=c_void_p,
+        source_resistances=c_void_p,
     )
 
 
@@ -68,6 +73,8 @@ class WaveDetails(Growable):
         cells_per_wavelength=c_double,
         advised_cells=c_double,
         state_bytes=c_int64,
+        layer_echo=c_double,
+        buried_source=c_int64,
     )
 
 
@@ -90,7 +97,13 @@ class WaveForwardArgs(Growable):
 
 class WaveKeeping(Growable):
     _fields_ = fields(
-        storage=c_enum, bf16=c_int32, budget_bytes=c_int64, folder=c_char_p, on_host=c_int64
+        storage=c_enum,
+        bf16=c_int32,
+        budget_bytes=c_int64,
+        folder=c_char_p,
+        on_host=c_int64,
+        by_mu_r=c_int32,
+        by_pole_strengths=c_int32,
     )
 
 
@@ -106,6 +119,13 @@ class WaveNeeds(Growable):
     )
 
 
+class WaveParameters(Growable):
+    _fields_ = fields(
+        eps_r=c_void_p, sigma=c_void_p, currents=c_void_p, mu_r=c_void_p, pole_strengths=c_void_p
+    )
+
+
+_PARAMETERS = POINTER(WaveParameters)
 _PROBLEM, _KEEPING, _NEEDS = POINTER(WaveProblem), POINTER(WaveKeeping), POINTER(WaveNeeds)
 
 SIGNATURES: dict[str, tuple[Any, ...]] = {
@@ -116,5 +136,8 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "isobit_wave_linearization_free": (None, c_void_p),
     "isobit_wave_backward": (Status, *[c_void_p] * 5),
     "isobit_wave_born": (Status, _PROBLEM, *[c_void_p] * 4),
+    "isobit_wave_vjp": (Status, c_void_p, c_void_p, _PARAMETERS),
+    "isobit_wave_jvp": (Status, _PROBLEM, _PARAMETERS, c_void_p),
+    "isobit_wave_hvp": (Status, _PROBLEM, c_void_p, _PARAMETERS, _PARAMETERS),
     "isobit_wave_ricker": (Status, *[c_double] * 3, c_int64, c_void_p),
 }

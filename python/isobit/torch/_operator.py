@@ -37,8 +37,10 @@ def define(
     tangent: Rule,
     batch: Rule,
     keep: Rule = _inputs,
+    every_output: bool = False,
 ) -> Any:
-    """Registers `torch.ops.isobit.NAME`, and returns it. Only its first output has derivatives.
+    """Registers `torch.ops.isobit.NAME`, and returns it. Only its first output has derivatives,
+    or with `every_output` all: `gradient` below, and the result of `tangent`, are then tuples.
 
     kernel(*inputs): the outputs, from plain tensors. describe(*inputs): checks the inputs, and
         gives empty outputs; it runs before the kernel too.
@@ -51,7 +53,7 @@ def define(
     tags = torch.Tag.pt2_compliant_tag, torch.Tag.cudagraph_unsafe
     name = _LIBRARY.define(schema, tags=tags)
     operator = getattr(torch.ops.isobit, name).default
-    derivatives = _derivatives(operator, name, keep, backward, tangent)
+    derivatives = _derivatives(operator, name, keep, backward, tangent, every_output)
 
     def run(*inputs: Any) -> Any:
         describe(*inputs)
@@ -115,7 +117,9 @@ def _has_derivatives(inputs: Sequence[Any]) -> bool:
     return any(forward_ad.unpack_dual(it, level=0).tangent is not None for it in tensors)
 
 
-def _derivatives(operator: Any, name: str, keep: Rule, backward: Rule, tangent: Rule) -> Any:
+def _derivatives(
+    operator: Any, name: str, keep: Rule, backward: Rule, tangent: Rule, every_output: bool
+) -> Any:
     """A function for one level of `torch.func`. Its last input is the caller's modes: PyTorch turns
     them off around `forward` and `jvp`, but the levels below have to record those calls."""
 
@@ -132,7 +136,7 @@ def _derivatives(operator: Any, name: str, keep: Rule, backward: Rule, tangent: 
         kept = keep(output, *inputs[:-1])
         tensors = [it if isinstance(it, Tensor) else None for it in kept]
         ctx.others = [None if isinstance(it, Tensor) else it for it in kept]
-        ctx.more_outputs = len(output) - 1 if isinstance(output, tuple) else 0
+        ctx.more_outputs = len(output) - 1 if isinstance(output, tuple) and not every_output else 0
         ctx.save_for_backward(*tensors)
         ctx.save_for_forward(*tensors)
         ctx.set_materialize_grads(False)
@@ -141,8 +145,8 @@ def _derivatives(operator: Any, name: str, keep: Rule, backward: Rule, tangent: 
         pairs = zip(ctx.saved_tensors, ctx.others, strict=True)
         return [other if tensor is None else tensor for tensor, other in pairs]
 
-    def vjp(ctx: Any, gradient: Tensor | None, *_: Any) -> tuple[Tensor | None, ...]:
-        needs = ctx.needs_input_grad
+    def vjp(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
+        needs, gradient = ctx.needs_input_grad, gradients if every_output else gradients[0]
         found = () if gradient is None else backward(gradient, needs, *restored(ctx))
         return (*found, *[None] * (len(needs) - len(found)))
 

@@ -9,11 +9,18 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from isobit._arrays import as_array, integer, number, readable, real_dtype
-from isobit._imports import require
+from isobit._imports import is_instance, require
 from isobit._library import calls, get_function
 from isobit._settings import progress
 from isobit._types import ArrayLike, HostArray, Reals
 from isobit.wave._structs import spacing_of
+
+_PERMITTIVITY = "relative permittivity"
+
+
+def _plain(value: Any) -> Any:
+    """A PyTorch tensor's values, on the host and without their history."""
+    return value.detach().cpu() if is_instance(value, "torch", "Tensor") else value
 
 
 def ricker(
@@ -21,12 +28,12 @@ def ricker(
 ) -> Reals:
     """`nt` samples of a Ricker pulse that peaks at 1, `delay` seconds after the first sample. The
     default, `sqrt(2) / frequency`, starts it from rest. The bits are the same on every machine."""
-    frequency, dt = number(frequency, "frequency"), number(dt, "dt")
+    frequency, dt = number(_plain(frequency), "frequency"), number(_plain(dt), "dt")
     if delay is None:
         delay = calls().in_standard_mode(lambda: math.sqrt(2) / frequency if frequency else 0.0)
     samples = np.empty(max(integer(nt, "nt"), 0))
     get_function("isobit_wave_ricker")(
-        frequency, number(delay, "delay"), dt, nt, samples.ctypes.data
+        frequency, number(_plain(delay), "delay"), dt, nt, samples.ctypes.data
     )
     with np.errstate(under="ignore"):
         return readable(samples, real_dtype(dtype, "maxwell_tm"))
@@ -49,7 +56,7 @@ def progress_bar(**options: Any) -> Iterator[None]:
 
 
 def _picture(values: ArrayLike, name: str, hint: str) -> HostArray:
-    array = as_array(values, name)
+    array = as_array(_plain(values), name)
     if array.ndim != 2 or not array.size:
         raise ValueError(f"{name} has shape {array.shape}, but a plot needs two axes: {hint}")
     return array
@@ -58,7 +65,7 @@ def _picture(values: ArrayLike, name: str, hint: str) -> HostArray:
 def _plane_points(points: ArrayLike | None, name: str) -> HostArray | None:
     if points is None:
         return None
-    array = as_array(points, name)
+    array = as_array(_plain(points), name)
     if array.ndim > 1 and array.shape[-1] != 2:
         raise ValueError(f"{name} has shape {array.shape}: pass the plot's two coordinates only")
     return array.reshape(-1, 2)
@@ -78,31 +85,78 @@ def plot_model(
     *,
     sources: ArrayLike | None = None,
     receivers: ArrayLike | None = None,
-    label: str = "relative permittivity",
+    label: str = _PERMITTIVITY,
+    conductors: ArrayLike | None = None,
+    axis_names: Sequence[str] = "xy",
     ax: Any = None,
     **options: Any,
 ) -> Any:
-    """Draws [nx, ny] values with y upwards, and returns the axes. `options` go to `imshow`."""
+    """Draws [nx, ny] values with y upwards, and returns the axes. A legend names the sources, the
+    receivers and the mask of `conductors`. Values under 1 are no permittivity, and are only called
+    values unless there is a `label`. `options` go to `imshow`."""
     array = _picture(values, "values", "take a slice of a 3-D model")
-    steps = np.array(spacing_of(spacing, 2))
+    steps = np.array(spacing_of(_plain(spacing), 2))
     extent = np.stack([-steps / 2, (np.array(array.shape) - 0.5) * steps], axis=1).ravel()
     options = {"origin": "lower", "extent": extent, **options}
-    marks = {"wv": _plane_points(receivers, "receivers"), "r*": _plane_points(sources, "sources")}
-    ax = _show(ax, array, ("x (m)", "y (m)", label), **options)
-    for style, points in marks.items():
-        if points is not None:
-            ax.plot(*(points * steps).T, style, markersize=4)
+    marks = {
+        "receivers": ("wv", _plane_points(receivers, "receivers")),
+        "sources": ("r*", _plane_points(sources, "sources")),
+    }
+    mask = (
+        np.zeros(array.shape, bool)
+        if conductors is None
+        else as_array(_plain(conductors), "conductors") != 0
+    )
+    if mask.shape != array.shape:
+        raise ValueError(f"conductors has shape {mask.shape}, but values {array.shape}")
+    if label is _PERMITTIVITY and (array < 1).any():
+        label = "value"
+    ax = _show(ax, array, (f"{axis_names[0]} (m)", f"{axis_names[1]} (m)", label), **options)
+    entries = []
+    if mask.any():
+        shading = np.multiply.outer(mask.T, [0.6, 0.6, 0.6, 1])
+        placing = {it: options[it] for it in ("origin", "extent", "aspect") if it in options}
+        ax.imshow(shading, interpolation="nearest", **placing)
+        entries.append(require("matplotlib.patches", "wave").Patch(color="0.6", label="conductors"))
+    for name, (style, points) in marks.items():
+        if points is not None and len(points):
+            entries += ax.plot(*(points * steps).T, style, markersize=4, label=name)
+    if entries:
+        ax.legend(handles=entries, loc="lower right", fontsize="small", facecolor="0.85")
     return ax
 
 
 def plot_bscan(
-    traces: ArrayLike, dt: float, *, clip: float = 1.0, ax: Any = None, **options: Any
+    traces: ArrayLike,
+    dt: float,
+    *,
+    clip: float = 1.0,
+    step: float | None = None,
+    start: float = 0.0,
+    gain: float | ArrayLike = 0.0,
+    label: str = "field (V/m)",
+    ax: Any = None,
+    **options: Any,
 ) -> Any:
-    """Draws [traces, nt] with time downwards, and returns the axes. The colours span `clip` times
-    the largest value. `options` go to `imshow`."""
+    """Draws [traces, nt] with time downwards, and returns the axes. `options` go to `imshow`.
+
+    clip: the colours span this times the largest value.
+    step, start: the metres between traces and at the first, for an axis of distance.
+    gain: a power of the time over the last one, or [nt] factors, to multiply the traces by.
+    """
     array = _picture(traces, "traces", "pass traces[:, receiver] or traces[shot]")
     count, nt = array.shape
+    factors, dt = as_array(_plain(gain), "gain"), number(_plain(dt), "dt")
+    if factors.shape not in ((), (nt,)):
+        raise ValueError(f"gain has shape {factors.shape}, but must be a power or {nt} factors")
+    if factors.ndim or factors:
+        array = array * (factors if factors.ndim else (np.arange(1, nt + 1) / nt) ** factors)
+        label += ", with gain"
     peak = clip * float(np.abs(array).max()) or 1.0
-    extent = (-0.5, count - 0.5, (nt + 0.5) * dt * 1e9, 0.5 * dt * 1e9)
+    ends = np.array([-0.5, count - 0.5])
+    if step is not None:
+        ends = number(_plain(start), "start") + number(_plain(step), "step") * ends
+    extent = (*ends, (nt + 0.5) * dt * 1e9, 0.5 * dt * 1e9)
     defaults = {"cmap": "RdBu_r", "vmin": -peak, "vmax": peak, "aspect": "auto", "extent": extent}
-    return _show(ax, array, ("trace", "time (ns)", "field (V/m)"), **(defaults | options))
+    labels = "trace" if step is None else "distance (m)", "time (ns)", label
+    return _show(ax, array, labels, **(defaults | options))

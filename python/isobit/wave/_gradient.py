@@ -2,20 +2,18 @@
 
 import copy
 import ctypes
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import Any, NoReturn, Self
 
-import numpy as np
-
 from isobit._abi.wave import WaveKeeping, WaveNeeds, WaveProblem
-from isobit._arrays import as_array
 from isobit._executor import Executor, check_executor, task_settings
-from isobit._library import calls, get_function, release_with
+from isobit._library import get_function, release_with
 from isobit._places import place_of
 from isobit._settings import long_call, using
 from isobit._types import ArrayLike, HostArray, Placed
+from isobit.wave._parameters import By, Gradient, add_to, new_gradient, parts_of, requested
 from isobit.wave._problem import Problem
-from isobit.wave._shots import spread_shots
+from isobit.wave._shots import by_shot, sum_over_shots
 from isobit.wave._storage import Folder, Needs, estimate, keeping_of, needs_of
 from isobit.wave._structs import dense
 
@@ -39,15 +37,6 @@ class Recording:
         raise TypeError("a linearization cannot be copied or pickled: send its problem")
 
 
-@dataclass(frozen=True)
-class Gradient:
-    """Each in the shape of the argument that it is named after."""
-
-    eps_r: Placed
-    sigma: Placed
-    currents: Placed
-
-
 class Linearization:
     """A run with what its derivatives need. Later changes to the input arrays do not reach it.
 
@@ -68,14 +57,16 @@ class Linearization:
         folder: Folder = None,
         on_host: bool = False,
         executor: Executor | None = None,
+        by: By = (),
     ) -> None:
-        keeping = keeping_of(storage, budget, bf16, folder, on_host)
+        self.by = requested(by)
+        keeping = keeping_of(storage, budget, bf16, folder, on_host, self.by)
         check_executor(executor, problem._arrays)
         self.problem = copy.deepcopy(problem)
         self.pml, self.substeps = problem.pml, problem.substeps
         self._executor, self._closed = executor, False
         self._keeping: dict[str, Any] = {"storage": storage, "budget": budget, "bf16": bf16}
-        self._keeping |= {"folder": folder, "on_host": on_host}
+        self._keeping |= {"folder": folder, "on_host": on_host, "by": self.by}
         self._recording: Recording | None = None
         self.traces: Placed
         if executor is None:
@@ -93,17 +84,19 @@ class Linearization:
         if self._closed:
             raise ValueError("the linearization is closed")
         weights = dense(weights, "weights", problem.traces_shape, problem.dtype)
-        shapes = problem.shape, problem.shape, problem.currents_shape
+        shapes = problem._gradient_shapes(self.by)
         check_executor(self._executor, {"weights": weights})
         if recording is None:
-            return _gradient_on(
-                self._executor, problem, as_array(weights, "weights"), self._keeping
+            own = by_shot(weights=weights)
+            return sum_over_shots(
+                problem, self._executor, _shot_gradient, self._keeping, own, shapes, problem.dtype
             )
         with place_of(problem._arrays | {"weights": weights}) as place:
-            parts, addresses = zip(*(place.result(it, problem.dtype) for it in shapes), strict=True)
-            weights_at = place.address(weights, "weights")
-            long_call("isobit_wave_backward", recording.handle, weights_at, *addresses)
-        return Gradient(*parts)
+            gradient, gradient_at = new_gradient(place, shapes, problem.dtype)
+            long_call(
+                "isobit_wave_vjp", recording.handle, place.address(weights, "weights"), gradient_at
+            )
+        return gradient
 
     def jvp(
         self,
@@ -111,11 +104,31 @@ class Linearization:
         eps_r: ArrayLike | None = None,
         sigma: ArrayLike | None = None,
         currents: ArrayLike | None = None,
+        mu_r: ArrayLike | None = None,
+        debye: Iterable[ArrayLike] | None = None,
     ) -> Placed:
-        """The traces' derivative along these changes."""
+        """The traces' derivative along these changes. `debye` has one for each pole's strength."""
         return self.problem.jvp(
-            eps_r=eps_r, sigma=sigma, currents=currents, executor=self._executor
+            eps_r=eps_r,
+            sigma=sigma,
+            currents=currents,
+            mu_r=mu_r,
+            debye=debye,
+            executor=self._executor,
         )
+
+    def gauss_newton(self, **changes: Any) -> Gradient:
+        """`vjp(jvp(changes))`: the Hessian's product for half the squared misfit, but for the term
+        that grows with the residual."""
+        return self.vjp(self.jvp(**changes))
+
+    def hessian(self, residual: ArrayLike, **changes: Any) -> Gradient:
+        """The full Hessian of half the squared misfit, times the changes. `residual` is `traces`
+        minus the observed ones."""
+        product = self.problem.hvp(residual, **changes, by=self.by, executor=self._executor)
+        for name, part in parts_of(self.gauss_newton(**changes)).items():
+            add_to(getattr(product, name), part)
+        return product
 
     def close(self) -> None:
         self._closed = True
@@ -147,28 +160,6 @@ def _shot_gradient(problem: Problem, weights: HostArray, **keeping: Any) -> Grad
         return linearization.vjp(weights)
 
 
-def _gradient_on(
-    executor: Executor, problem: Problem, weights: HostArray, keeping: dict[str, Any]
-) -> Gradient:
-    """Adds as the library does: from zero, shot by shot, rounding to the precision each time."""
-    shapes = problem.shape, problem.shape, problem.currents_shape
-    total = Gradient(*(np.zeros(shape, problem.dtype) for shape in shapes))
-
-    def own(shot: slice) -> dict[str, Any]:
-        return {"weights": weights[shot]}
-
-    def take(shot: slice, part: Gradient) -> None:
-        total.currents[shot] = part.currents
-        with np.errstate(all="ignore"):
-            calls().in_standard_mode(lambda: np.add(total.eps_r, part.eps_r, out=total.eps_r))
-            calls().in_standard_mode(lambda: np.add(total.sigma, part.sigma, out=total.sigma))
-
-    spread_shots(problem, executor, _shot_gradient, keeping, own, take, one_by_one=True)
-    for sums in (total.eps_r, total.sigma):
-        sums[np.isnan(sums)] = np.nan  # the sign of inf - inf depends on the CPU
-    return total
-
-
 def linearize(
     eps_r: ArrayLike,
     sigma: ArrayLike | None = None,
@@ -179,6 +170,7 @@ def linearize(
     folder: Folder = None,
     on_host: bool = False,
     executor: Executor | None = None,
+    by: By = (),
     **arguments: Any,
 ) -> Linearization:
     """Runs a `Problem` with these arguments, and keeps its field for gradients.
@@ -191,6 +183,7 @@ def linearize(
     on_host: a GPU keeps the field on the host, as it does anyway when it has no room.
     executor: a Dask client or a `concurrent.futures.Executor`, for the shots of this pass and of
         `vjp` and `jvp`. The bits are the same. The five above then hold for each shot's task.
+    by: "mu_r", "debye" or both, for those gradients too. For "mu_r", H is kept as well as E.
     """
     problem = Problem(eps_r, sigma, **arguments)
     return Linearization(
@@ -201,4 +194,5 @@ def linearize(
         folder=folder,
         on_host=on_host,
         executor=executor,
+        by=by,
     )

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from isobit._abi.core import c_enum
-from isobit._abi.wave import WaveDetails, WaveField, WaveForwardArgs, WaveProblem
+from isobit._abi.wave import WaveDetails, WaveField, WaveForwardArgs, WaveParameters, WaveProblem
 from isobit._arrays import (
     F32,
     F64,
@@ -27,23 +27,36 @@ from isobit._places import HOST, Place, layout_of, own_copy, place_of
 from isobit._settings import long_call
 from isobit._types import ArrayLike, HostArray, Integers, Placed, Shape
 from isobit._warnings import warn_caller
-from isobit.wave._shots import can_cut_state, cut_state, paste_state, spread_shots
+from isobit.wave._parameters import ALWAYS, By, Gradient, new_gradient, parameters_struct, requested
+from isobit.wave._shots import (
+    by_shot,
+    can_cut_state,
+    cut_state,
+    paste_state,
+    spread_shots,
+    sum_over_shots,
+)
 from isobit.wave._structs import (
     Components,
     Dense,
     Layer,
+    LayerWarning,
     Pml,
     SamplingWarning,
+    SourceWarning,
     dense,
     dense_on_host,
+    field_names,
     indices,
+    is_te,
     problem_struct,
     spacing_of,
     struct_of,
 )
 
 _FIELDS = options_of(WaveField)
-_COMPONENTS = {prefix + axis: _FIELDS["e" + axis] for prefix in ("e", "") for axis in "xyz"}
+_COMPONENTS = {**_FIELDS, **{axis: _FIELDS["e" + axis] for axis in "xyz"}}
+_LOUD_ECHO = 3e-3
 
 
 @dataclass(frozen=True)
@@ -83,14 +96,25 @@ class Problem:
     conductors: a mask of the perfectly conducting cells.
     debye: pairs of a strength (a number, or one for each cell) and a relaxation time.
     average: in 3-D, each E component takes the mean of the nodes at its ends, not the first.
-    source_components, receiver_components: "x", "y" or "z"; one, [points] or [shots, points].
+    source_components, receiver_components: "x", "y" or "z" for E, or "hx", "hy" or "hz"; one,
+        [points] or [shots, points]. A source on H is a magnetic dipole, and its current in volts.
     substeps: steps to a sample, or "auto" for the fewest that are stable.
     dtype: by default float32 if `eps_r` is, and float64 otherwise.
+    mode: in 2-D, "TM" (the default) or "TE".
+    per_component: each material has a first axis for the components of E, or of H for `mu_r` and
+        `sigma_m`.
+    layers_inside: the CPML takes the model's outermost cells, as in gprMax.
+    sigma_m: magnetic loss, in ohms a metre.
+    resistances: in ohms, one, [sources] or [shots, sources]. A source with one is a voltage source,
+        and its current is in volts. 0 means none.
 
     If the materials or the currents are CUDA tensors, passes run on their GPU and leave their
     results there. `pml` and `substeps` hold what was derived: pass them on to keep them fixed.
     `max_dt` is the largest stable `dt` without substeps.
     """
+
+    mode: str | None = None
+    per_component = layers_inside = False
 
     def __init__(
         self,
@@ -112,39 +136,65 @@ class Problem:
         receiver_components: Components = "z",
         substeps: int | str = 1,
         dtype: DTypeLike | None = None,
+        mode: str | None = None,
+        per_component: bool = False,
+        layers_inside: bool = False,
+        sigma_m: ArrayLike | None = None,
+        resistances: ArrayLike | None = None,
     ) -> None:
         cells = layout_of(eps_r, "eps_r")
-        if cells.ndim not in (2, 3):
-            raise ValueError(f"eps_r has shape {cells.shape}, but must have 2 or 3 axes")
+        self.per_component, self.layers_inside = bool(per_component), bool(layers_inside)
+        self.shape: Shape = cells.shape[self.per_component :]
+        if len(self.shape) not in (2, 3):
+            after = " after that of the components" if per_component else ""
+            raise ValueError(f"eps_r has shape {cells.shape}, but must have 2 or 3 axes{after}")
+        if mode is not None and len(self.shape) == 3:
+            raise ValueError(f"mode is {mode!r}, but only a 2-D model has one")
+        self.mode = mode
         natural = F32 if cells.dtype.type is np.float32 else F64
         self.dtype = natural if dtype is None else real_dtype(dtype, "maxwell_tm")
-        self.shape: Shape = cells.shape
-        self.spacing, self.dt = spacing_of(spacing, cells.ndim), number(dt, "dt")
+        self.spacing, self.dt = spacing_of(spacing, len(self.shape)), number(dt, "dt")
         self.order, self.average = order, bool(average)
         self._arrays: dict[str, Dense | None] = {
             "eps_r": self._cells(eps_r, "eps_r"),
             "sigma": self._cells(sigma, "sigma"),
             "mu_r": self._cells(mu_r, "mu_r"),
+            "sigma_m": self._cells(sigma_m, "sigma_m"),
         }
         if conductors is not None:
-            self._arrays["conductors"] = dense(conductors, "conductors", self.shape, np.dtype(bool))
+            self._arrays["conductors"] = dense(
+                conductors, "conductors", self._shape_of("conductors"), np.dtype(bool)
+            )
         self._set_poles(list(debye))
         self._set_survey(sources, currents, receivers, source_components, receiver_components)
+        if resistances is not None:
+            self._arrays["source_resistances"] = _resistances(resistances, self.currents_shape[:2])
         self.pml, self.substeps = pml, substeps
         self._derive()
 
+    def _shape_of(self, name: str) -> Shape:
+        if name == "currents":
+            return self.currents_shape
+        if name == "debye":
+            return (self._poles, *self._shape_of("eps_r"))
+        components = field_names(len(self.shape), self.mode)[name in ("mu_r", "sigma_m")]
+        return (len(components), *self.shape) if self.per_component else self.shape
+
     def _cells(self, value: ArrayLike | None, name: str) -> Dense | None:
-        return None if value is None else dense(value, name, self.shape, self.dtype)
+        return None if value is None else dense(value, name, self._shape_of(name), self.dtype)
+
+    def _strengths(self, strengths: Iterable[ArrayLike]) -> HostArray:
+        name, shape = "a pole's strength", self._shape_of("eps_r")
+        return np.array(
+            [dense_on_host(it, name, shape, self.dtype) for it in strengths], self.dtype
+        )
 
     def _set_poles(self, debye: list[tuple[ArrayLike, float]]) -> None:
         if not all(isinstance(pole, tuple | list) and len(pole) == 2 for pole in debye):
             raise TypeError("debye must be a list of (strength, time) pairs")
         self._poles = len(debye)
         self._arrays["pole_times"] = np.array([number(time, "a pole's time") for _, time in debye])
-        name = "a pole's strength"
-        self._arrays["pole_strengths"] = np.array(
-            [dense_on_host(strength, name, self.shape, self.dtype) for strength, _ in debye]
-        )
+        self._arrays["pole_strengths"] = self._strengths(strength for strength, _ in debye)
 
     def _set_survey(
         self, sources: ArrayLike, currents: ArrayLike, receivers: ArrayLike, *components: Components
@@ -184,6 +234,19 @@ class Problem:
                 f"{details.advised_cells:g}: use a finer spacing or a higher order",
                 SamplingWarning,
             )
+        if details.layer_echo > _LOUD_ECHO:
+            warn_caller(
+                f"the absorbing layer is too thin for the wavelength, and sends back "
+                f"{details.layer_echo:.1%} of a wave at the currents' RMS frequency: widen pml, "
+                "use a coarser spacing, or give a Layer with a lower alpha",
+                LayerWarning,
+            )
+        if details.buried_source >= 0:
+            shot, source = divmod(details.buried_source, self.currents_shape[1])
+            warn_caller(
+                f"sources[{shot}, {source}] lies inside a conductor, and emits nothing",
+                SourceWarning,
+            )
 
     def __deepcopy__(self, _: object) -> Self:
         twin = copy.copy(self)
@@ -202,6 +265,9 @@ class Problem:
             pml=self.pml,
             substeps=self.substeps,
             average=self.average,
+            te=is_te(self.mode),
+            per_component=self.per_component,
+            layers_inside=self.layers_inside,
             poles=self._poles,
             shots=shots,
             sources=sources,
@@ -298,33 +364,93 @@ class Problem:
 
         spread_shots(self, executor, Problem.run, options, own, take)
 
+    def _changes(
+        self, debye: Iterable[ArrayLike] | None, **others: ArrayLike | None
+    ) -> dict[str, Dense | None]:
+        changes = {name: self._cells(value, name) for name, value in others.items()}
+        if debye is None:
+            return changes
+        strengths = self._strengths(debye)
+        if len(strengths) != self._poles:
+            raise ValueError(
+                f"debye has {len(strengths)} changes, but the model {self._poles} poles"
+            )
+        return changes | {"debye": strengths}
+
+    def _gradient_shapes(self, by: By) -> dict[str, Shape]:
+        return {name: self._shape_of(name) for name in ALWAYS + requested(by)}
+
     def jvp(
         self,
         *,
         eps_r: ArrayLike | None = None,
         sigma: ArrayLike | None = None,
         currents: ArrayLike | None = None,
+        mu_r: ArrayLike | None = None,
+        debye: Iterable[ArrayLike] | None = None,
         executor: Executor | None = None,
     ) -> Placed:
-        """The traces' derivative along these changes (Born), with `pml` and `substeps` fixed."""
-        shape = self.currents_shape
-        drive = None if currents is None else dense(currents, "currents", shape, self.dtype)
-        materials = {"eps_r": self._cells(eps_r, "eps_r"), "sigma": self._cells(sigma, "sigma")}
-        changes = materials | {"currents": drive}
+        """The traces' derivative along these changes (Born), with `pml` and `substeps` fixed.
+        `debye` has a change of strength for each pole."""
+        changes = self._changes(debye, eps_r=eps_r, sigma=sigma, currents=currents, mu_r=mu_r)
         arrays = self._arrays | {f"the change of {name}": it for name, it in changes.items()}
         check_executor(executor, arrays)
-
-        def own(shots: slice) -> dict[str, Any]:
-            return {"currents": None if drive is None else as_array(drive, "currents")[shots]}
-
         with place_of(arrays) as place:
             traces, traces_at = place.result(self.traces_shape, self.dtype)
             if executor is None:
-                buffers = [place.address(array, name) for name, array in changes.items()]
-                long_call("isobit_wave_born", self.struct(place), *buffers, traces_at)
+                long_call("isobit_wave_jvp", self.struct(place), _placed(place, changes), traces_at)
             else:
-                spread_shots(self, executor, Problem.jvp, materials, own, traces.__setitem__)
+                own = by_shot(currents=changes.pop("currents"))
+                spread_shots(self, executor, Problem.jvp, changes, own, traces.__setitem__)
         return traces
+
+    def hvp(
+        self,
+        weights: ArrayLike,
+        *,
+        eps_r: ArrayLike | None = None,
+        sigma: ArrayLike | None = None,
+        currents: ArrayLike | None = None,
+        mu_r: ArrayLike | None = None,
+        debye: Iterable[ArrayLike] | None = None,
+        by: By = (),
+        executor: Executor | None = None,
+    ) -> Gradient:
+        """The Hessian of `sum(weights * traces)` times these changes, which is the derivative of
+        `vjp(weights)` along them. `by` is as in `linearize`."""
+        changes = self._changes(debye, eps_r=eps_r, sigma=sigma, currents=currents, mu_r=mu_r)
+        weights, by = dense(weights, "weights", self.traces_shape, self.dtype), requested(by)
+        arrays = self._arrays | {f"the change of {name}": it for name, it in changes.items()}
+        check_executor(executor, arrays | {"weights": weights})
+        shapes = self._gradient_shapes(by)
+        if executor is not None:
+            own = by_shot(weights=weights, currents=changes.pop("currents"))
+            return sum_over_shots(
+                self, executor, Problem.hvp, {**changes, "by": by}, own, shapes, self.dtype
+            )
+        with place_of(arrays | {"weights": weights}) as place:
+            products, products_at = new_gradient(place, shapes, self.dtype)
+            weights_at = place.address(weights, "weights")
+            long_call(
+                "isobit_wave_hvp",
+                self.struct(place),
+                weights_at,
+                _placed(place, changes),
+                products_at,
+            )
+        return products
+
+
+def _placed(place: Place, changes: dict[str, Dense | None]) -> WaveParameters:
+    return parameters_struct({name: place.address(it, name) for name, it in changes.items()})
+
+
+def _resistances(value: ArrayLike, shape: Shape) -> HostArray:
+    found = layout_of(value, "resistances").shape
+    if found not in ((), shape[1:], shape):
+        raise ValueError(f"resistances has shape {found}: give one, {shape[1:]} or {shape}")
+    ohms = dense_on_host(value, "resistances", found, F64)
+    return np.ascontiguousarray(np.broadcast_to(ohms, shape))
 
 
 def _state_bytes(state: ArrayLike | bytes) -> Dense:
@@ -343,7 +469,8 @@ def simulate(
     executor: Executor | None = None,
     **arguments: Any,
 ) -> Placed:
-    """The traces of a `Problem` with these arguments: [shots, receivers, nt], in V/m.
+    """The traces of a `Problem` with these arguments: [shots, receivers, nt], in V/m, or in
+    A/m on H.
 
     `executor`, a Dask client or a `concurrent.futures.Executor`, runs the shots as its tasks. The
     bits are the same.

@@ -9,10 +9,18 @@ import numpy as np
 
 from isobit._arrays import as_array
 from isobit._executor import Executor, error_note, even_slices, run_tasks, task_count
-from isobit._types import HostArray, Shape
+from isobit._types import DType, HostArray, Shape
+from isobit.wave._parameters import Gradient, add_to, parts_of
 from isobit.wave._structs import Dense
 
-_SURVEY = ("source_points", "source_fields", "receiver_points", "receiver_fields", "currents")
+_SURVEY = (
+    "source_points",
+    "source_fields",
+    "receiver_points",
+    "receiver_fields",
+    "currents",
+    "source_resistances",
+)
 
 # Of a saved state: see docs/wave-formula.md.
 _HEADER_BYTES = 144
@@ -78,6 +86,36 @@ def _run_shots(
     problem._arrays = model | survey._arrays
     with error_note(f"In this task, shot 0 is the call's shot {shots.start}."):
         return work(problem, **common, **own)
+
+
+def by_shot(**arrays: Dense | None) -> Callable[[slice], dict[str, Any]]:
+    """Gives some shots' part of each of these arguments."""
+    return lambda shots: {
+        name: None if it is None else as_array(it, name)[shots] for name, it in arrays.items()
+    }
+
+
+def sum_over_shots(
+    problem: _Problem,
+    executor: Executor,
+    work: Callable[..., Gradient],
+    common: dict[str, Any],
+    own: Callable[[slice], dict[str, Any]],
+    shapes: dict[str, Shape],
+    dtype: DType,
+) -> Gradient:
+    """Adds as the library does: from zero, shot by shot, rounding to the precision each time."""
+    totals = {name: np.zeros(shape, dtype) for name, shape in shapes.items()}
+
+    def take(shot: slice, gradient: Gradient) -> None:
+        for name, part in parts_of(gradient).items():
+            if name == "currents":
+                totals[name][shot] = part
+            else:
+                add_to(totals[name], part)
+
+    spread_shots(problem, executor, work, common, own, take, one_by_one=True)
+    return Gradient(**totals)
 
 
 def spread_shots(

@@ -10,7 +10,8 @@ from numpy.typing import DTypeLike
 from isobit._abi.wave import WaveKeeping, WaveNeeds, WaveProblem, WaveStorage
 from isobit._arrays import choice, integer, options_of, real_dtype
 from isobit._library import get_function
-from isobit.wave._structs import Pml, problem_struct
+from isobit.wave._parameters import By, requested
+from isobit.wave._structs import Pml, is_te, problem_struct
 
 Folder = str | os.PathLike[str] | None
 
@@ -36,7 +37,12 @@ def needs_of(it: WaveNeeds) -> Needs:
 
 
 def keeping_of(
-    storage: str, budget: float | None, bf16: bool, folder: Folder, on_host: bool = False
+    storage: str,
+    budget: float | None,
+    bf16: bool,
+    folder: Folder,
+    on_host: bool = False,
+    by: By = (),
 ) -> WaveKeeping:
     if isinstance(budget, float) and budget.is_integer():  # such as 4e9
         budget = int(budget)
@@ -46,12 +52,15 @@ def keeping_of(
     path = None if folder is None else os.fsencode(folder)
     if path and b"\0" in path:
         raise ValueError("folder has a null character")
+    extras = requested(by)
     return WaveKeeping(
         storage=choice(options_of(WaveStorage), storage, "storage"),
         bf16=bool(bf16),
         budget_bytes=size or 0,
         folder=path,
         on_host=bool(on_host),
+        by_mu_r="mu_r" in extras,
+        by_pole_strengths="debye" in extras,
     )
 
 
@@ -78,6 +87,10 @@ def estimate_memory(
     storage: str = "auto",
     budget: float | None = None,
     bf16: bool = False,
+    mode: str | None = None,
+    per_component: bool = False,
+    layers_inside: bool = False,
+    by: By = (),
 ) -> Needs:
     """What a problem of these sizes would take. `magnetic` says whether it has a `mu_r`."""
     problem = problem_struct(
@@ -89,6 +102,9 @@ def estimate_memory(
         pml=pml,
         substeps=substeps,
         average=bool(average),
+        te=is_te(mode),
+        per_component=bool(per_component),
+        layers_inside=bool(layers_inside),
         mu_r=int(bool(magnetic)),  # only compared with null
         poles=poles,
         shots=shots,
@@ -96,4 +112,4 @@ def estimate_memory(
         receivers=receivers,
         nt=nt,
     )
-    return estimate(problem, keeping_of(storage, budget, bf16, None))
+    return estimate(problem, keeping_of(storage, budget, bf16, None, by=by))

@@ -12,6 +12,7 @@ from isobit._abi.wave import FEWEST_SUBSTEPS, WaveLayer, WaveProblem
 from isobit._arrays import (
     INDEX,
     check_numbers,
+    choice,
     converted,
     gpu_of,
     integer,
@@ -33,6 +34,25 @@ _Struct = TypeVar("_Struct", bound=Growable)
 
 class SamplingWarning(UserWarning):
     """The grid has too few cells to a wavelength."""
+
+
+class LayerWarning(UserWarning):
+    """An absorbing layer is too thin for the wavelength."""
+
+
+class SourceWarning(UserWarning):
+    """A source lies in a conductor, and so emits nothing."""
+
+
+def is_te(mode: str | None) -> bool:
+    return mode is not None and choice({"tm": False, "te": True}, mode, "mode")
+
+
+def field_names(axes: int, mode: str | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The components of E, and those of H."""
+    if axes == 3:
+        return ("ex", "ey", "ez"), ("hx", "hy", "hz")
+    return (("ex", "ey"), ("hz",)) if is_te(mode) else (("ez",), ("hx", "hy"))
 
 
 class Layer(NamedTuple):

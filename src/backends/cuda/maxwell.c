@@ -1,6 +1,7 @@
 /* The Maxwell passes' way in, and what all of them do on the host. */
 #include "backends/cuda/kernels.h"
 #include "backends/cuda/maxwell_batch.h"
+#include "runtime/error.h"
 
 /* The rates are assumed: a core's in f32 at order 2, and a launch for each step. */
 bool isobit_cuda_maxwell_pays(const isobit_request *request, const isobit_conditions *conditions) {
@@ -26,6 +27,30 @@ static bool can_index(const wave_grid *grid) {
     return true;
 }
 
+static bool has_point_on_h(const isobit_wave_field *fields, int64_t count) {
+    for (int64_t i = 0; fields && i < count; i++)
+        if (wave_half_of(fields[i]) == WAVE_H) return true;
+    return false;
+}
+
+/* What the call asks for that these kernels lack, or NULL. */
+static const char *missing_feature(const wave_call *call) {
+    const isobit_wave_problem *p = &call->model.problem;
+    wave_extras extras = call->linearization ? call->linearization->plan.extras : call->plan.extras;
+    if (call->pass == WAVE_SCAN) return NULL;
+    if (call->pass == WAVE_HESSIAN) return "second derivatives";
+    if (p->te) return "the TE mode";
+    if (p->per_component) return "materials per component";
+    if (p->layers_inside) return "layers inside the model";
+    if (p->sigma_m) return "magnetic loss";
+    if (p->source_resistances) return "resistive sources";
+    if (has_point_on_h(p->source_fields, p->shots * p->sources)) return "magnetic sources";
+    if (has_point_on_h(p->receiver_fields, p->shots * p->receivers)) return "receivers on H";
+    if (extras.mu_r || call->directions.mu_r) return "derivatives by mu_r";
+    if (extras.poles || call->directions.pole_strengths) return "derivatives by the poles";
+    return call->model.grid.mirrored ? "conductors or bare walls above order 2" : NULL;
+}
+
 isobit_status isobit_cuda_maxwell(const void *erased, isobit_context *context) {
     static maxwell_pass *const passes[] = {[WAVE_FORWARD] = isobit_maxwell_forward,
                                            [WAVE_LINEARIZE] = isobit_maxwell_linearize,
@@ -33,6 +58,8 @@ isobit_status isobit_cuda_maxwell(const void *erased, isobit_context *context) {
                                            [WAVE_BORN] = isobit_maxwell_born,
                                            [WAVE_SCAN] = isobit_maxwell_scan};
     const wave_call *call = erased;
+    const char *missing = missing_feature(call);
+    if (missing) return ISOBIT_FAIL(ISOBIT_ERROR_BACKEND, "feature: no kernel for %s", missing);
     isobit_cuda_job job = isobit_cuda_begin(context);
     if (!can_index(&call->model.grid))
         isobit_cuda_fail(&job, ISOBIT_ERROR_BACKEND, "size: more than 2^30 cells along an axis");

@@ -82,7 +82,7 @@ static void describe_grid(const wave_grid *grid, maxwell_step_args *args) {
     args->grid = isobit_maxwell_grid(grid);
     memcpy(args->fields, grid->fields, sizeof args->fields);
     memcpy(args->memory, grid->memory, sizeof args->memory);
-    memcpy(args->inverse_memory, grid->inverse_memory, sizeof args->inverse_memory);
+    memcpy(args->inverse_memory, grid->inverse_memory[WAVE_E], sizeof args->inverse_memory);
     args->polarization = grid->polarization;
     args->radius = grid->radius, args->poles = grid->poles;
 }

@@ -220,9 +220,9 @@ void isobit_maxwell_born(isobit_cuda_job *job, const wave_call *call) {
     const wave_grid *grid = &model.grid;
     maxwell_pass_needs needs = {.model = &model,
                                 .coefficients = build_model(job, &model),
-                                .buffers = isobit_wave_born_buffers(&model),
+                                .buffers = isobit_wave_born_buffers(&model, (wave_extras){0}),
                                 .sweeps = 2};
-    needs.buffers.frame_bytes = 2 * wave_plain_frame_bytes(grid);
+    needs.buffers.frame_bytes = 2 * wave_frame_bytes(grid, false, false);
     const void *changes[] = {call->directions.eps_r, call->directions.sigma};
     for (int term = 0; term < 2; term++)
         changes[term] =

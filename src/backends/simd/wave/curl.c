@@ -1,9 +1,11 @@
 /* The curl updates of a tile. One body serves 2-D and 3-D, and its constant `form` strips it down
  * to what some rows need. At orders 2 and 4 it does both halves of a step at once. */
+#include <string.h>
+
 #include "backends/simd/kernels.h"
 #include "backends/simd/wave/rows.h"
 
-/* Under a sanitizer, one rolled copy of the body serves every form: twelve take a minute to
+/* Under a sanitizer, one rolled copy of the body serves every form: all of them take a minute to
  * compile.
  */
 #ifdef __has_feature
@@ -24,23 +26,25 @@ enum { FUSED = 2 };      /* after WAVE_H and WAVE_E */
 enum { ANY_RADIUS = 0 }; /* the grid's, in a rolled loop */
 
 typedef struct form {
+    wave_mode mode;
     int first_axis, radius, halves;
     /* Whether the rows may lie in a layer, or have a permeability, a set for each component, poles,
      * or old values to keep. */
     bool general;
+    bool mirrored; /* whether they may have a code */
 } form;
 
 /* What stays the same for a run of rows, in locals, so that no store can alias it. */
 typedef struct operands {
     const wave_medium *medium;
     const real *state;
-    /* The bytes from the state to each. */
+    /* The bytes from the row's cells in the state to those in each. */
     int64_t to_retain[3], to_respond[3], to_inverse_mu[3], to_first_strength[3];
     real *old;
     void *along[2][WAVE_FILTER_TERMS];
     vec courant[3], ratio, first_rate;
     int64_t slab_bytes[3], radius, poles;
-    bool magnetic;
+    bool magnetic, has_codes;
     bool has_extras; /* poles, or old rows to keep */
 } operands;
 
@@ -66,11 +70,11 @@ typedef struct cursor {
 
 #define EACH_COMPONENT(f, half, c)                                                                 \
     UNROLL(c, 3)                                                                                   \
-        if (wave_has_component((f).first_axis, half, (int)(c)))
+        if (wave_has_component((f).mode, half, (int)(c)))
 #define EACH_TERM(f, half, c, axis)                                                                \
     UNROLL(c, 3)                                                                                   \
         UNROLL(axis, 3)                                                                            \
-            if (wave_has_term((f).first_axis, half, (int)(c), (int)(axis)))
+            if (wave_has_term((f).mode, half, (int)(c), (int)(axis)))
 
 INLINE int64_t bytes_between(const void *from, const void *to) {
     return (int64_t)((uintptr_t)to - (uintptr_t)from);
@@ -96,7 +100,8 @@ INLINE int64_t lead_of(form f, int half) {
 /* Component c of a field, where a half is being updated. */
 INLINE char *field_at(form f, const cursor *here, int half, int field, int64_t c) {
     char *cell = here->cell + lead_of(f, half) * here->stride_bytes[f.first_axis];
-    return cell + (3 * field + c - f.first_axis) * here->array_bytes;
+    int64_t before = field == WAVE_E ? wave_components(f.mode, WAVE_H) : 0;
+    return cell + (before + c - wave_first_component(f.mode, field)) * here->array_bytes;
 }
 
 /* Of the other half's component whose difference along an axis enters c: `cells` on along it. A
@@ -118,6 +123,44 @@ INLINE vec pair(form f, const cursor *here, int half, int64_t c, int64_t axis, i
            neighbour(f, here, half, c, axis, -m - (half == WAVE_E));
 }
 
+INLINE vec load_image(wave_image image, const real *first, int64_t stride) {
+    return vsplat(image.sign) * vload(first + image.tap * stride);
+}
+
+/* Replaces the lanes that have a code, all of one code at a time. `first` is the stencil's first
+ * tap. */
+static __attribute__((noinline)) vec with_images(const wave_medium *medium, int64_t radius,
+                                                 int half, vec plain, const uint8_t *codes,
+                                                 const real *first, int64_t stride) {
+    real lanes[LANES];
+    for (int lane = 0; lane < LANES; lane++) lanes[lane] = codes[lane];
+    unsigned done = 1;
+    KEEP_ROLLED for (int lane = 0; lane < LANES; lane++) {
+        if (done >> codes[lane] & 1) continue;
+        done |= 1U << codes[lane];
+        const wave_image *ahead = medium->mirrors->images[half][codes[lane]] + radius;
+        vec x = load_image(ahead[0], first, stride) - load_image(ahead[-1], first, stride);
+        KEEP_ROLLED for (int64_t m = 1; m < radius; m++) x =
+            vfma(vsplat((real)medium->ratios[m]),
+                 load_image(ahead[m], first, stride) - load_image(ahead[-1 - m], first, stride), x);
+        plain = vselect(vload(lanes) == vsplat(codes[lane]), x, plain);
+    }
+    return plain;
+}
+
+INLINE void mirror(form f, const operands *in, const cursor *here, int half, vec d[3][3]) {
+    static const uint8_t none[LANES];
+    EACH_TERM(f, half, c, axis) {
+        const uint8_t *codes = wave_mirror_codes(in->medium->mirrors, half, (int)c, (int)axis) +
+                               ((real *)here->cell - in->state);
+        if (memcmp(codes, none, LANES) == 0) continue;
+        int64_t stride = axis == 2 ? 1 : here->stride_bytes[axis] / REAL_BYTES;
+        const real *other = (real *)field_at(f, here, half, !half, 3 - c - axis);
+        d[c][axis] = with_images(in->medium, in->radius, half, d[c][axis], codes,
+                                 other + ((half == WAVE_H) - in->radius) * stride, stride);
+    }
+}
+
 INLINE void find_differences(form f, const operands *in, const cursor *here, int half,
                              vec d[3][3]) {
     EACH_TERM(f, half, c, axis) {
@@ -132,6 +175,7 @@ INLINE void find_differences(form f, const operands *in, const cursor *here, int
             d[c][axis] = vfma(ratio, pair(f, here, half, c, axis, m), d[c][axis]);
         }
     }
+    if (f.mirrored && in->has_codes) mirror(f, in, here, half, d);
 }
 
 /* `along` is whether the vector has a cell in a layer of the last axis. */
@@ -144,7 +188,7 @@ INLINE void stretch(form f, const operands *in, int half, const half_layers *lay
                                  : layers->across[axis];
         char *memory = (char *)beside(here, layers->to_slab[axis]);
         UNROLL(c, 3) {
-            if (!wave_has_term(f.first_axis, half, (int)c, (int)axis)) continue;
+            if (!wave_has_term(f.mode, half, (int)c, (int)axis)) continue;
             fetch_ahead(f, memory);
             vec held = vload((real *)memory);
             vstore((real *)memory, remember(terms, d[c][axis], held));
@@ -175,8 +219,8 @@ INLINE void relax(form f, const cursor *here, int64_t pole, vec rate, const int6
                   const vec old[3], vec released[3]) {
     vec strength = vzero();
     EACH_COMPONENT(f, WAVE_E, c) {
-        real *held =
-            (real *)field_at(f, here, WAVE_E, WAVE_E, c + (pole + 1) * (f.first_axis ? 1 : 3));
+        real *held = (real *)field_at(f, here, WAVE_E, WAVE_E,
+                                      c + (pole + 1) * wave_components(f.mode, WAVE_E));
         fetch_ahead(f, held);
         if (c == 0 || f.general) strength = vload(beside(here, to_strength[c]));
         vec charge = strength * old[c], polarization = vload(held) + charge;
@@ -192,7 +236,9 @@ INLINE void advance_e(form f, const operands *in, const cursor *here, vec d[3][3
         int64_t a = (c + 1) % 3, b = (c + 2) % 3;
         if (c == 0 || f.general) retain = vload(beside(here, in->to_retain[c]));
         respond[c] = c == 0 || f.general ? vload(beside(here, in->to_respond[c])) : respond[0];
-        vec curl = vfms(in->courant[b], d[c][b], in->courant[a] * d[c][a]);
+        vec curl = vzero();
+        if (a >= f.first_axis) curl = in->courant[a] * d[c][a];
+        if (b >= f.first_axis) curl = vfms(in->courant[b], d[c][b], curl);
         e[c] = vflush(vfma(respond[c], curl, retain * old[c]));
     }
     if (f.general && in->has_extras) {
@@ -201,7 +247,9 @@ INLINE void advance_e(form f, const operands *in, const cursor *here, vec d[3][3
             KEEP_ROLLED for (int64_t pole = 1; pole < in->poles; pole++) {
                 int64_t to_strength[3];
                 UNROLL(c, 3)
-                    to_strength[c] = bytes_between(in->state, in->medium->strengths[pole][c]);
+                    to_strength[c] =
+                        in->to_first_strength[c] +
+                        bytes_between(in->medium->strengths[0][2], in->medium->strengths[pole][2]);
                 relax(f, here, pole, vsplat((real)in->medium->relaxation[pole]), to_strength, old,
                       released);
             }
@@ -256,7 +304,32 @@ INLINE void update_vector(form f, const operands *in, const half_layers layers[2
     here->cell += sizeof(vec);
 }
 
-INLINE void find_operands(form f, const wave_sweep *sweep, real *old, operands *in) {
+/* For E's row (i, j), and the row of H that goes with it. Without `row_offsets` they suit any row.
+ */
+INLINE void find_coefficients(form f, const wave_sweep *sweep, int64_t i, int64_t j, operands *in) {
+    const wave_grid *grid = sweep->grid;
+    const wave_medium *medium = sweep->medium;
+    int64_t lead = lead_of(f, WAVE_H), at = wave_offset(grid, i, j, 0);
+    int64_t shift = (wave_medium_row(grid, medium, i, j) - at) * REAL_BYTES;
+    int64_t h_shift =
+        (wave_medium_row(grid, medium, i + lead * !f.first_axis, j + lead * f.first_axis) - at) *
+        REAL_BYTES;
+    UNROLL(c, 3) {
+        in->to_retain[c] = bytes_between(in->state, medium->retain[c]) + shift;
+        in->to_first_strength[c] = bytes_between(in->state, medium->strengths[0][c]) + shift;
+        in->to_respond[c] = bytes_between(in->state, medium->respond[c]) + shift;
+        in->to_inverse_mu[c] = bytes_between(in->state, medium->inverse_mu[c]) + h_shift;
+    }
+}
+
+INLINE bool has_mirrors(const grid_row *plane, wave_span rows) {
+    const wave_mirrors *mirrors = plane->sweep->medium->mirrors;
+    return mirrors && rows.from < rows.to &&
+           memchr(mirrors->rows + plane->i * plane->sweep->grid->axes[1].length + rows.from, 1,
+                  (size_t)(rows.to - rows.from));
+}
+
+INLINE void find_operands(const wave_sweep *sweep, real *old, operands *in) {
     const wave_grid *grid = sweep->grid;
     const wave_medium *medium = sweep->medium;
     in->medium = medium;
@@ -264,18 +337,13 @@ INLINE void find_operands(form f, const wave_sweep *sweep, real *old, operands *
     in->magnetic = medium->inverse_mu[2];
     in->radius = grid->radius;
     in->ratio = vsplat((real)medium->ratios[1]);
-    in->old = sweep->mode == WAVE_CORRELATE ? old : NULL;
+    in->old = sweep->sums ? old : NULL;
     in->poles = grid->poles;
     in->has_extras = in->old || in->poles;
     in->first_rate = vsplat((real)medium->relaxation[0]);
     UNROLL(c, 3) {
         in->slab_bytes[c] = grid->axes[c].slab_size * REAL_BYTES;
         in->courant[c] = vsplat((real)medium->courant[c]);
-        in->to_retain[c] = bytes_between(in->state, medium->retain[c]);
-        in->to_first_strength[c] = bytes_between(in->state, medium->strengths[0][c]);
-        in->to_respond[c] = bytes_between(in->state, medium->respond[c]);
-        in->to_inverse_mu[c] = bytes_between(in->state, medium->inverse_mu[c]) +
-                               lead_of(f, WAVE_H) * grid->axes[f.first_axis].stride * REAL_BYTES;
     }
     UNROLL(half, 2) {
         UNROLL(term, WAVE_FILTER_TERMS) in->along[half][term] = medium->filters[2][!half][term];
@@ -290,7 +358,7 @@ INLINE void find_layers(form f, const grid_row *of_e, int half, half_layers *lay
     index[f.first_axis] += lead_of(f, half);
     UNROLL(axis, 3) {
         if (axis < (f.general ? f.first_axis : 2)) continue;
-        int64_t first = f.first_axis ? (half == WAVE_H) * (3 - axis) : axis == 0;
+        int64_t first = f.first_axis ? wave_first_component(f.mode, half) * (3 - axis) : axis == 0;
         int64_t slab_at = wave_slab_offset(grid, (int)axis, index[0], index[1], 0);
         layers->to_slab[axis] = (grid->memory[half][first][axis] + slab_at - at) * REAL_BYTES;
         if (axis < 2) layers->in_layer[axis] = wave_in_layer(&grid->axes[axis], index[axis]);
@@ -303,10 +371,8 @@ INLINE void find_layers(form f, const grid_row *of_e, int half, half_layers *lay
 /* Whether there is more to do for E's rows `from` to `to` of this plane. */
 INLINE bool needs_finishing(const grid_row *row, int64_t from, int64_t to) {
     const wave_sweep *sweep = row->sweep;
-    int64_t plane = row->i * sweep->grid->axes[1].length;
-    return sweep->mode != WAVE_PROPAGATE ||
-           sweep->emitters->first[plane + from] != sweep->emitters->first[plane + to] ||
-           sweep->listeners->first[plane + from] != sweep->listeners->first[plane + to];
+    return wave_has_derivative_work(sweep) || has_points(sweep->emitters, row, from, to) ||
+           has_points(sweep->listeners, row, from, to);
 }
 
 /* A run of rows of a plane, or in 2-D of some columns. If it is fused, they are E's. */
@@ -316,7 +382,10 @@ SPECIALIZED void update_rows(form f, const grid_row *plane, wave_span run, real 
     const wave_sweep *sweep = row.sweep;
     const wave_grid *grid = sweep->grid;
     operands in;
-    find_operands(f, sweep, old, &in);
+    find_operands(sweep, old, &in);
+    find_coefficients(f, sweep, row.i, row.j, &in);
+    in.has_codes = f.mirrored && has_mirrors(plane, run);
+    bool shares_rows = f.general && sweep->medium->row_offsets;
     half_layers layers[2] = {0};
     UNROLL(half, 2) find_layers(f, &row, (int)half, &layers[half]);
     wave_span inner = inner_columns(grid);
@@ -328,13 +397,16 @@ SPECIALIZED void update_rows(form f, const grid_row *plane, wave_span run, real 
                    .stride_bytes = {grid->axes[0].stride * REAL_BYTES, grid->pitch * REAL_BYTES}};
     for (; row.j < end; row.j++, here.row += here.stride_bytes[1]) {
         here.cell = here.row + row.from * REAL_BYTES;
+        if (shares_rows) find_coefficients(f, sweep, row.i, row.j, &in);
         UNROLL(half, 2) {
             if (f.general && layers[half].in_layer[1])
                 layers[half].across[1] = load_filter(in.medium->filters[1][!half], WAVE_GAIN, 1,
                                                      row.j + f.first_axis * lead_of(f, (int)half));
         }
         UNROLL(c, 3) here.h[c] = vzero(); /* before a row; only one in 2-D can be cut */
-        if (f.first_axis) here.h[1] = vsplat(((real *)field_at(f, &here, WAVE_H, WAVE_H, 1))[-1]);
+        int across = f.mode == WAVE_TM;
+        if (f.first_axis)
+            here.h[across] = vsplat(((real *)field_at(f, &here, WAVE_H, WAVE_H, across))[-1]);
         KEEP_ROLLED for (int side = 0; side < 2; side++) {
             const char *stop = here.row + (side ? row.to : low_end) * REAL_BYTES;
             KEEP_ROLLED while (here.cell < stop) update_vector(f, &in, layers, &here, true);
@@ -355,27 +427,39 @@ typedef void rows_fn(const grid_row *plane, wave_span rows, real *old);
         update_rows((form){__VA_ARGS__}, plane, rows, old);                                        \
     }
 
-#define DEFINE_FORMS(name, first_axis)                                                             \
-    DEFINE_ROWS(name##_h, first_axis, ANY_RADIUS, WAVE_H, true)                                    \
-    DEFINE_ROWS(name##_e, first_axis, ANY_RADIUS, WAVE_E, true)                                    \
-    DEFINE_ROWS(name##_order_2, first_axis, 1, FUSED, true)                                        \
-    DEFINE_ROWS(name##_order_2_interior, first_axis, 1, FUSED, false)                              \
-    DEFINE_ROWS(name##_order_4, first_axis, 2, FUSED, true)                                        \
-    DEFINE_ROWS(name##_order_4_interior, first_axis, 2, FUSED, false)
+#define DEFINE_FORMS(name, ...)                                                                    \
+    DEFINE_ROWS(name##_mirrored_h, __VA_ARGS__, ANY_RADIUS, WAVE_H, true, true)                    \
+    DEFINE_ROWS(name##_mirrored_e, __VA_ARGS__, ANY_RADIUS, WAVE_E, true, true)                    \
+    DEFINE_ROWS(name##_order_2, __VA_ARGS__, 1, FUSED, true, false)
 
-DEFINE_FORMS(rows_3d, 0)
-DEFINE_FORMS(rows_2d, 1)
+#define DEFINE_MORE_FORMS(name, ...)                                                               \
+    DEFINE_ROWS(name##_h, __VA_ARGS__, ANY_RADIUS, WAVE_H, true, false)                            \
+    DEFINE_ROWS(name##_e, __VA_ARGS__, ANY_RADIUS, WAVE_E, true, false)                            \
+    DEFINE_ROWS(name##_order_2_interior, __VA_ARGS__, 1, FUSED, false, false)                      \
+    DEFINE_ROWS(name##_order_4, __VA_ARGS__, 2, FUSED, true, false)                                \
+    DEFINE_ROWS(name##_order_4_interior, __VA_ARGS__, 2, FUSED, false, false)
 
+DEFINE_FORMS(rows_3d, WAVE_3D, 0)
+DEFINE_FORMS(rows_tm, WAVE_TM, 1)
+DEFINE_FORMS(rows_te, WAVE_TE, 1)
+DEFINE_MORE_FORMS(rows_3d, WAVE_3D, 0)
+DEFINE_MORE_FORMS(rows_tm, WAVE_TM, 1)
+
+/* NULL if both halves are asked for, and no form fuses them. */
 static rows_fn *kernel_for(const wave_sweep *sweep, int halves, bool in_layer) {
-    static rows_fn *const alone[2][2] = {{rows_3d_h, rows_3d_e}, {rows_2d_h, rows_2d_e}};
-    static rows_fn *const fused[2][2][2] = {
+    static rows_fn *const alone[][2][2] = {
+        {{rows_3d_h, rows_3d_e}, {rows_3d_mirrored_h, rows_3d_mirrored_e}},
+        {{rows_tm_h, rows_tm_e}, {rows_tm_mirrored_h, rows_tm_mirrored_e}},
+        {{rows_te_mirrored_h, rows_te_mirrored_e}, {rows_te_mirrored_h, rows_te_mirrored_e}}};
+    static rows_fn *const fused[][WAVE_MAX_RADIUS][2] = {
         {{rows_3d_order_2_interior, rows_3d_order_2}, {rows_3d_order_4_interior, rows_3d_order_4}},
-        {{rows_2d_order_2_interior, rows_2d_order_2}, {rows_2d_order_4_interior, rows_2d_order_4}}};
+        {{rows_tm_order_2_interior, rows_tm_order_2}, {rows_tm_order_4_interior, rows_tm_order_4}},
+        {{rows_te_order_2, rows_te_order_2}}};
     const wave_grid *grid = sweep->grid;
-    if (halves != FUSED) return alone[grid->first_axis][halves];
-    bool general = in_layer || grid->sets > 1 || sweep->medium->inverse_mu[2] || grid->poles ||
-                   sweep->mode == WAVE_CORRELATE;
-    return fused[grid->first_axis][grid->radius - 1][general];
+    if (halves != FUSED) return alone[grid->mode][grid->mirrored][halves];
+    bool general =
+        in_layer || grid->sets > 1 || sweep->medium->inverse_mu[2] || grid->poles || sweep->sums;
+    return fused[grid->mode][grid->radius - 1][general];
 }
 
 /* The first row after j that is on the other side of a layer's edge. */
@@ -401,14 +485,15 @@ INLINE void run_rows(const grid_row *plane, wave_span rows, int halves, real *ol
 }
 
 /* Fuses the rows that both halves have. H's others, which E's first ones may need, come before. */
-static void update_plane(const grid_row firsts[2], const wave_span rows[2], real *old) {
+static void take_curls(const grid_row firsts[2], const wave_span rows[2], real *old) {
     const wave_grid *grid = firsts[WAVE_H].sweep->grid;
     int64_t ahead = grid->first_axis * (grid->radius - 1);
     wave_span h = rows[WAVE_H], e = rows[WAVE_E];
     wave_span both = {isobit_max(h.from - ahead, e.from), isobit_min(h.to - ahead, e.to)};
     bool same_columns =
         firsts[WAVE_H].from == firsts[WAVE_E].from && firsts[WAVE_H].to == firsts[WAVE_E].to;
-    if (grid->radius > 2 || both.from >= both.to || !same_columns) {
+    if (both.from >= both.to || !same_columns || !kernel_for(firsts[WAVE_H].sweep, FUSED, true) ||
+        has_mirrors(&firsts[WAVE_H], h) || has_mirrors(&firsts[WAVE_E], e)) {
         run_rows(&firsts[WAVE_H], h, WAVE_H, old);
         run_rows(&firsts[WAVE_E], e, WAVE_E, old);
         return;
@@ -418,6 +503,16 @@ static void update_plane(const grid_row firsts[2], const wave_span rows[2], real
     run_rows(&firsts[WAVE_E], both, FUSED, old);
     run_rows(&firsts[WAVE_H], (wave_span){both.to + ahead, h.to}, WAVE_H, old);
     run_rows(&firsts[WAVE_E], (wave_span){both.to, e.to}, WAVE_E, old);
+}
+
+INLINE void update_plane(const grid_row firsts[2], const wave_span rows[2], real *old) {
+    const wave_sweep *sweep = firsts[WAVE_H].sweep;
+    bool has_h = rows[WAVE_H].from < rows[WAVE_H].to && has_magnetic_work(sweep);
+    if (has_h) prepare_h(firsts[WAVE_H], rows[WAVE_H]);
+    if (sweep->resistors.points && rows[WAVE_E].from < rows[WAVE_E].to)
+        hold_resistors(firsts[WAVE_E], rows[WAVE_E]);
+    take_curls(firsts, rows, old);
+    if (has_h) finish_h(firsts[WAVE_H], rows[WAVE_H]);
 }
 
 static void update_tile(const wave_sweep *sweep, const wave_tile_step *tile, void *scratch) {

@@ -1,12 +1,5 @@
 /* What happens to a row of E after its curl, while it is still in L1. */
 #include "backends/simd/wave/rows.h"
-#include "numerics/vector/half.h"
-
-#define EACH_VECTOR(k, row) for (int64_t k = (row)->from, end = (row)->to; (k) < end; (k) += LANES)
-
-INLINE vec load_frame(const char *frame, int64_t k, bool bf16) {
-    return bf16 ? vload_bf16(frame + 2 * k) : vload((const real *)frame + k);
-}
 
 INLINE void store_frame(char *frame, int64_t k, vec v, bool bf16) {
     if (bf16)
@@ -15,64 +8,133 @@ INLINE void store_frame(char *frame, int64_t k, vec v, bool bf16) {
         vstore((real *)frame + k, v);
 }
 
-/* A component's row in the state or a whole array. */
-INLINE real *e_row(const grid_row *row, int64_t at, int64_t c) {
-    return (real *)row->sweep->state + row->sweep->grid->fields[WAVE_E][c] + at;
+/* Advances a pole of strength 1, and returns the change of its polarization. */
+INLINE vec unit_pole(real *memory, vec rate, vec sum) {
+    vec held = vload(memory), change = rate * vfma(vsplat((real)0.5), sum, -held);
+    vstore(memory, vflush(held + change));
+    return change;
 }
 
-INLINE real *row_in(void *array, int64_t at) { return (real *)array + at; }
-
-INLINE char *frame_row(const grid_row *row, int64_t at, int64_t c) {
+static void scatter(const grid_row *row, int c) {
     const wave_sweep *sweep = row->sweep;
-    int64_t bytes = sweep->bf16 ? 2 : sizeof(real);
-    return sweep->frames + row->step * sweep->frame_step + (c * sweep->grid->size + at) * bytes;
-}
-
-static void scatter(const grid_row *row, int64_t at, int c) {
-    const wave_sweep *sweep = row->sweep;
-    real *e = e_row(row, at, c), *respond = row_in(sweep->medium->respond[c], at);
-    const real *by_change = row_in(sweep->terms[0][c], at),
-               *by_sum = row_in(sweep->terms[1][c], at);
-    const char *frame = frame_row(row, at, c), *earlier = frame - sweep->frame_step;
+    const wave_terms *changes = sweep->changes;
+    real *e = field_row(row, WAVE_E, c);
+    const real *respond = medium_row(sweep->medium->respond[c], row);
+    const real *by_change = row_in(changes->arrays[WAVE_BY_EPS][c], row),
+               *by_sum = row_in(changes->arrays[WAVE_BY_SIGMA][c], row);
+    const char *frame = frame_row(row, &sweep->incident, 0, WAVE_E, c),
+               *earlier = frame - sweep->incident.stride;
     EACH_VECTOR(k, row) {
         vec now = load_frame(frame, k, false), before = load_frame(earlier, k, false);
         vec drive = vfma(vload(by_change + k), now - before, vload(by_sum + k) * (now + before));
         vstore(e + k, vflush(vfma(vload(respond + k), drive, vload(e + k))));
     }
+    for (int pole = 0; pole < sweep->grid->poles && changes->arrays[WAVE_BY_POLE][c]; pole++) {
+        const real *strengths = row_in(changes->arrays[WAVE_BY_POLE + pole][c], row);
+        real *memory = row_in(changes->memories[WAVE_BY_POLE + pole][c], row);
+        vec rate = vsplat((real)sweep->medium->relaxation[pole]);
+        EACH_VECTOR(k, row) {
+            vec sum = load_frame(frame, k, false) + load_frame(earlier, k, false);
+            vec drive = vload(strengths + k) * unit_pole(memory + k, rate, sum);
+            vstore(e + k, vflush(vfma(vload(respond + k), drive, vload(e + k))));
+        }
+    }
 }
 
-static void visit_points(const grid_row *row, int64_t at) {
+/* The next of the set's points that lies on the half, in the row's columns; or NULL. */
+INLINE const wave_point *next_point(const grid_row *row, const wave_points *set, int half,
+                                    const wave_point *after) {
     int64_t index = row->i * row->sweep->grid->axes[1].length + row->j;
+    for (const wave_point *point = after ? after + 1 : set->points + set->first[index];
+         point < set->points + set->first[index + 1]; point++)
+        if (point->column >= row->from && point->column < row->to &&
+            (point->component >= WAVE_ON_H) == (half == WAVE_H))
+            return point;
+    return NULL;
+}
+
+#define EACH_POINT(point, row, set, half)                                                          \
+    for (const wave_point *point = NULL; ((point) = next_point(row, set, half, point));)
+
+INLINE real *field_of(const grid_row *row, int half, const wave_point *point) {
+    return field_row(row, half, point->component % WAVE_ON_H) + point->column;
+}
+
+INLINE real response_of(const grid_row *row, int half, const wave_point *point) {
+    const wave_medium *medium = row->sweep->medium;
+    const void *array =
+        (half == WAVE_E ? medium->respond : medium->inverse_mu)[point->component % WAVE_ON_H];
+    return array ? medium_row(array, row)[point->column] : 1;
+}
+
+void emit_row(const grid_row *row, int half) {
     const wave_sweep *sweep = row->sweep;
-    const wave_points *set = sweep->emitters;
-    for (int32_t n = set->first[index]; n < set->first[index + 1]; n++) {
-        wave_point point = set->points[n];
-        if (point.column < row->from || point.column >= row->to) continue;
-        real *e = e_row(row, at, point.component) + point.column;
-        real respond = row_in(sweep->medium->respond[point.component], at)[point.column];
-        double signal = sweep->signals[row->step * set->count + point.index];
-        *e = vflush(vsplat(scalar_fma(respond, (real)(signal * sweep->gain), *e)))[0];
+    if (!sweep->signals) return;
+    EACH_POINT(point, row, sweep->emitters, half) {
+        real *field = field_of(row, half, point);
+        double signal = sweep->signals[row->step * sweep->emitters->count + point->index];
+        *field = vflush(vsplat(
+            scalar_fma(response_of(row, half, point), (real)(signal * sweep->gain), *field)))[0];
     }
-    set = sweep->listeners;
-    for (int32_t n = set->first[index]; sweep->samples && n < set->first[index + 1]; n++) {
-        wave_point point = set->points[n];
-        if (point.column >= row->from && point.column < row->to)
-            sweep->samples[row->step * set->count + point.index] =
-                e_row(row, at, point.component)[point.column] / sweep->gain;
+}
+
+void sample_row(const grid_row *row, int half) {
+    const wave_sweep *sweep = row->sweep;
+    if (!sweep->samples) return;
+    EACH_POINT(point, row, sweep->listeners, half) {
+        sweep->samples[row->step * sweep->listeners->count + point->index] =
+            *field_of(row, half, point) / sweep->gain;
+    }
+}
+
+void hold_resistors(grid_row row, wave_span rows) {
+    const wave_resistors *resistors = &row.sweep->resistors;
+    if (!has_points(resistors->points, &row, rows.from, rows.to)) return;
+    for (row.j = rows.from; row.j < rows.to; row.j++) {
+        EACH_POINT(point, &row, resistors->points, WAVE_E) {
+            resistors->old[point->index] = *field_of(&row, WAVE_E, point);
+        }
+    }
+}
+
+static void load_resistors(const grid_row *row) {
+    const wave_resistors *resistors = &row->sweep->resistors;
+    EACH_POINT(point, row, resistors->points, WAVE_E) {
+        real *e = field_of(row, WAVE_E, point);
+        real loss = response_of(row, WAVE_E, point) * (real)resistors->losses[point->index];
+        *e = vflush(
+            vsplat(scalar_fma(-loss, (real)resistors->old[point->index], *e) / (1 + loss)))[0];
+    }
+}
+
+static void correlate_poles(const grid_row *row, const real *old, int c) {
+    const wave_sweep *sweep = row->sweep;
+    const real *e = field_row(row, WAVE_E, c);
+    const char *frame = frame_row(row, &sweep->forward, 0, WAVE_E, c);
+    old += c * sweep->grid->pitch;
+    for (int pole = 0; pole < sweep->grid->poles; pole++) {
+        real *sums = row_in(sweep->sums->arrays[WAVE_BY_POLE + pole][c], row);
+        real *memory = row_in(sweep->sums->memories[WAVE_BY_POLE + pole][c], row);
+        vec rate = vsplat((real)sweep->medium->relaxation[pole]);
+        EACH_VECTOR(k, row) {
+            vec change = unit_pole(memory + k, rate, vload(e + k) + vload(old + k));
+            vstore(sums + k,
+                   vfma(load_frame(frame, k, sweep->forward.bf16), change, vload(sums + k)));
+        }
     }
 }
 
 /* For `count` components from `first` on, which share their terms. */
-INLINE void correlate(const grid_row *row, int64_t at, const real *old, int first, int count) {
-    real *changes = row_in(row->sweep->terms[0][first], at);
-    real *sums = row_in(row->sweep->terms[1][first], at);
+INLINE void correlate(const grid_row *row, const real *old, int first, int count) {
+    real *changes = row_in(row->sweep->sums->arrays[WAVE_BY_EPS][first], row);
+    real *sums = row_in(row->sweep->sums->arrays[WAVE_BY_SIGMA][first], row);
     const real *fields[3], *olds[3];
     const char *frames[3];
-    bool bf16 = row->sweep->bf16;
+    bool bf16 = row->sweep->forward.bf16;
     UNROLL(c, count) {
-        fields[c] = e_row(row, at, first + c);
+        fields[c] = field_row(row, WAVE_E, first + c);
         olds[c] = old + (first + c) * row->sweep->grid->pitch;
-        frames[c] = frame_row(row, at, first + c);
+        frames[c] = frame_row(row, &row->sweep->forward, 0, WAVE_E, first + c);
     }
     EACH_VECTOR(k, row) {
         vec change = vload(changes + k), sum = vload(sums + k);
@@ -88,11 +150,11 @@ INLINE void correlate(const grid_row *row, int64_t at, const real *old, int firs
 
 /* A recording's row, for each component. */
 typedef struct recorder {
-    filter across[2][2]; /* [axis][between nodes] */
+    filter across[3][2]; /* [component][axis] */
     vec weight;
     real *fields[3], *memories[3][3];
     char *frames[3];
-    void *const (*along)[WAVE_FILTER_TERMS];
+    void *const *along[3];
     bool in_layer[2], writes, bf16;
 } recorder;
 
@@ -102,8 +164,8 @@ INLINE void record_vector(const recorder *in, int count, int64_t k, bool along, 
     UNROLL(axis, 3) {
         if (!(axis == 2 ? along : in->in_layer[axis])) continue;
         UNROLL(c, count) {
-            filter terms = axis == 2 ? load_filter(in->along[c == 2], WAVE_INVERSE_GAIN, 2, k)
-                                     : in->across[axis][axis == c];
+            filter terms = axis == 2 ? load_filter(in->along[c], WAVE_INVERSE_GAIN, 2, k)
+                                     : in->across[c][axis];
             real *memory = in->memories[c][axis] + (axis == 2 ? slab_k : k);
             vec held = vload(memory);
             e[c] = (e[c] - held) * terms.gain;
@@ -114,28 +176,32 @@ INLINE void record_vector(const recorder *in, int count, int64_t k, bool along, 
     UNROLL(c, count) store_frame(in->frames[c], k, vflush(e[c] * in->weight), in->bf16);
 }
 
-INLINE void record(const grid_row *row, int64_t at, int count) {
+/* Of `count` components from `first` on. */
+INLINE void record(const grid_row *row, const wave_frames *frames, int half, int first, int count) {
     const wave_sweep *sweep = row->sweep;
     const wave_grid *grid = sweep->grid;
-    bool stretched = sweep->unstretch;
-    recorder in = {.along = sweep->medium->filters[2],
-                   .weight = vsplat((real)sweep->weight),
-                   .writes = sweep->frames,
-                   .bf16 = sweep->bf16};
+    bool stretched = frames == &sweep->recording;
+    recorder in; /* zeroing it would take as long as a short row */
+    in.weight = vsplat((real)sweep->weight);
+    in.writes = frames->data, in.bf16 = frames->bf16;
     UNROLL(c, count) {
-        in.fields[c] = e_row(row, at, c);
-        if (in.writes) in.frames[c] = frame_row(row, at, c);
+        in.fields[c] = field_row(row, half, first + c);
+        in.frames[c] = in.writes ? frame_row(row, frames, 0, half, first + c) : NULL;
+        in.along[c] = sweep->medium->filters[2][wave_is_between(half, first + (int)c, 2)];
     }
     UNROLL(axis, 3) {
         int64_t index = axis ? row->j : row->i;
-        if (!stretched || (axis < 2 && !wave_in_layer(&grid->axes[axis], index))) continue;
+        bool is_used = stretched && (axis == 2 || wave_in_layer(&grid->axes[axis], index));
+        if (axis < 2) in.in_layer[axis] = is_used;
         real *slabs = (real *)sweep->state + wave_slab_offset(grid, (int)axis, row->i, row->j, 0);
-        UNROLL(c, count) in.memories[c][axis] = slabs + grid->inverse_memory[c][axis];
-        if (axis == 2) continue;
-        in.in_layer[axis] = true;
-        UNROLL(between, 2) {
-            in.across[axis][between] = load_filter(sweep->medium->filters[axis][between],
-                                                   WAVE_INVERSE_GAIN, (int)axis, index);
+        UNROLL(c, count) {
+            in.memories[c][axis] =
+                is_used ? slabs + grid->inverse_memory[half][first + c][axis] : NULL;
+            if (axis == 2) continue;
+            bool between = wave_is_between(half, first + (int)c, (int)axis);
+            in.across[c][axis] = is_used ? load_filter(sweep->medium->filters[axis][between],
+                                                       WAVE_INVERSE_GAIN, (int)axis, index)
+                                         : (filter){vzero(), vzero(), vzero()};
         }
     }
     wave_span inner = stretched ? inner_columns(grid) : (wave_span){0, grid->pitch};
@@ -149,17 +215,39 @@ INLINE void record(const grid_row *row, int64_t at, int count) {
     }
 }
 
+/* Rows in 2-D are short, so TM's E has a copy with all of this worked out. */
+INLINE void record_frames(const grid_row *row, const wave_frames *frames, int half) {
+    if (half == WAVE_H && !frames->magnetic) return;
+    if (row->sweep->grid->mode == WAVE_3D)
+        record(row, frames, half, 0, 3);
+    else if (row->sweep->grid->mode == WAVE_TM && half == WAVE_E)
+        record(row, frames, WAVE_E, 0, 1);
+    else
+        WAVE_EACH_COMPONENT(row->sweep->grid, half, c) record(row, frames, half, c, 1);
+}
+
+void record_row(const grid_row *row, int half) {
+    const wave_sweep *sweep = row->sweep;
+    KEEP_ROLLED for (int stretched = !sweep->plain.data; stretched <= sweep->unstretches;
+                     stretched++)
+        record_frames(row, stretched ? &sweep->recording : &sweep->plain, half);
+}
+
 void finish_row(const grid_row *row, const real *old) {
     const wave_sweep *sweep = row->sweep;
     const wave_grid *grid = sweep->grid;
-    int64_t at = wave_offset(grid, row->i, row->j, 0);
-    for (int c = 0; sweep->mode == WAVE_SCATTER && c < grid->electric; c++) scatter(row, at, c);
-    visit_points(row, at);
-    if (sweep->mode == WAVE_RECORD && grid->electric == 3) record(row, at, 3);
-    if (sweep->mode == WAVE_RECORD && grid->electric == 1) record(row, at, 1);
-    if (sweep->mode != WAVE_CORRELATE) return;
-    if (grid->sets < grid->electric)
-        correlate(row, at, old, 0, 3);
+    if (sweep->changes) WAVE_EACH_COMPONENT(grid, WAVE_E, c) scatter(row, c);
+    if (has_points(sweep->emitters, row, row->j, row->j + 1)) emit_row(row, WAVE_E);
+    if (sweep->resistors.points) load_resistors(row);
+    if (has_points(sweep->listeners, row, row->j, row->j + 1)) sample_row(row, WAVE_E);
+    if (sweep->plain.data || sweep->unstretches) record_row(row, WAVE_E);
+    if (!sweep->sums || !sweep->forward.data) return;
+    if (grid->mode == WAVE_TM)
+        correlate(row, old, 0, 1);
+    else if (grid->mode == WAVE_3D && grid->sets == 1)
+        correlate(row, old, 0, 3);
     else
-        for (int c = 0; c < grid->sets; c++) correlate(row, at, old, c, 1);
+        WAVE_EACH_COMPONENT(grid, WAVE_E, c) correlate(row, old, c, 1);
+    if (sweep->sums->arrays[WAVE_BY_POLE][2])
+        WAVE_EACH_COMPONENT(grid, WAVE_E, c) correlate_poles(row, old, c);
 }

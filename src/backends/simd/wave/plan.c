@@ -16,10 +16,10 @@ static int64_t known(int64_t bytes, int64_t usual) { return bytes > 0 ? bytes : 
 
 static int64_t bytes_per_cell(const wave_sweep *sweep) {
     const wave_grid *grid = sweep->grid;
-    int64_t magnetic = 3 - grid->first_axis;
+    int64_t magnetic = wave_components(grid->mode, WAVE_H);
     int64_t arrays = grid->electric * (1 + grid->poles) + grid->sets * (2 + grid->poles) +
                      magnetic * (sweep->medium->inverse_mu[2] ? 2 : 1) +
-                     (sweep->mode == WAVE_PROPAGATE ? 0 : grid->electric + 2 * grid->sets);
+                     (wave_has_derivative_work(sweep) ? grid->electric + 2 * grid->sets : 0);
     return arrays * grid->element_bytes;
 }
 

@@ -59,7 +59,7 @@ static int64_t run_tile(const tile_phase *phase, const region parts[2], const in
                         void *scratch) {
     int64_t done = 0;
     for (int64_t step = 0; step < phase->steps; step++) {
-        wave_tile_step tile = {.step = phase->first_step + step};
+        wave_tile_step tile = {.step = phase->sweep->first + phase->first_step + step};
         for (int half = 0; half < 2; half++)
             for (int a = 0; a < 2; a++)
                 tile.spans[half][a] = span_of(&phase->axes[a], parts[a], corner[a], step, half);
