@@ -1,10 +1,11 @@
-"""Recovers a buried pipe from radar traces, by full-waveform inversion with L-BFGS.
+"""Recovers permittivity and conductivity together, by full-waveform inversion with L-BFGS.
 
-pip install 'isobit[wave]'
+pip install 'isobit[gpr]'
 python examples/inversion.py inversion.png
 """
 
 import sys
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,65 +13,58 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from isobit import wave
+from isobit import gpr, wave
 
-SPACING, DT, NT, SURFACE = 0.01, 2e-11, 600, 50
+SHOTS = 8
+UNITS = {"eps_r": 1.0, "sigma": 0.05}  # changes of these sizes change the traces about as much
+BOUNDS = {"eps_r": (3, 12), "sigma": (0, 0.1)}
 
-# Air over soil, and in the soil a pipe.
-x, y = np.indices((100, 60))
-soil, pipe = y < SURFACE, (x - 56) ** 2 + (y - 28) ** 2 <= 6**2
-background = np.where(soil, 6, 1).astype(np.float32)
-truth = np.where(pipe, 9, background)
+model = gpr.read(Path(__file__).with_name("crosshole.in")).model
+model.receivers = [it for it in model.receivers if it.field == "ez"]
+truth = model.arguments(SHOTS)
+observed = wave.simulate(**truth)
 
-# Antennas on the surface, and in a borehole on either side.
-surface = [(i, SURFACE) for i in range(4, 100, 4)]
-boreholes = [(i, j) for i in (3, 96) for j in range(3, SURFACE, 4)]
-receivers = np.array(surface + boreholes)
-sources = np.array(
-    [(20, SURFACE), (50, SURFACE), (80, SURFACE), (3, 9), (3, 33), (96, 9), (96, 33)]
-)
-survey: dict[str, Any] = {
-    "sigma": 0.002 * soil,
-    "spacing": SPACING,
-    "dt": DT,
-    "sources": sources[:, None],
-    "receivers": np.tile(receivers, (len(sources), 1, 1)),
-    "currents": np.tile(wave.ricker(6e8, NT, DT), (len(sources), 1, 1)),
-}
-survey["pml"] = wave.Problem(background, **survey).pml  # held fixed while the model changes
-observed = wave.simulate(truth, **survey)
-echoes = observed - wave.simulate(background, **survey)
-scale = float(np.sum(echoes**2))
-unknown = (y < SURFACE - 3) & (x > 6) & (x < 93)
+# The first guess is plain sand.
+model.box((0, 0), (1.2, 0.8), "sand")
+guess = model.arguments(SHOTS)
+scale = float(np.sum((observed - wave.simulate(**guess)) ** 2))
+unknown = np.zeros(guess["eps_r"].shape, bool)  # [component, x, y]
+unknown[:, 22:100, 14:75] = True
 
 
-def model_of(values: NDArray[Any]) -> NDArray[Any]:
-    eps_r = background.copy()
-    eps_r[unknown] = values
-    return eps_r
+def materials_of(values: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    materials = {name: guess[name].copy() for name in UNITS}
+    for name, part in zip(UNITS, np.split(values, 2), strict=True):
+        materials[name][unknown] = part * UNITS[name]
+    return materials
 
 
 def misfit_and_gradient(values: NDArray[Any]) -> tuple[float, NDArray[Any]]:
-    with wave.linearize(model_of(values), **survey) as op:
+    with wave.linearize(**guess | materials_of(values)) as op:
         residual = op.traces - observed
-        gradient = op.vjp(2 * residual / scale).eps_r
-    return float(np.sum(residual**2)) / scale, gradient[unknown].astype(float)
+        gradient = op.vjp(2 * residual / scale)
+    parts = [getattr(gradient, name)[unknown] * unit for name, unit in UNITS.items()]
+    return float(np.sum(residual**2)) / scale, np.concatenate(parts, dtype=float)
 
 
-start = background[unknown]
-bounds, options = [(3, 15)] * len(start), {"maxiter": 30}
+start = np.concatenate([guess[name][unknown] / unit for name, unit in UNITS.items()])
+bounds = np.repeat([np.divide(BOUNDS[it], UNITS[it]) for it in UNITS], unknown.sum(), axis=0)
 found = minimize(
-    misfit_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    misfit_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 40}
 )
-recovered = model_of(found.x)
+recovered = materials_of(found.x)
+wet, salty = truth["eps_r"] == 7, truth["sigma"] > 0.019
 print(f"misfit, as a share of the first: {found.fun:.1e}")
-print(f"permittivity in the object (true 9): {recovered[pipe].mean():.2f}")
+print(f"permittivity in the wet pocket (true 7, from 5): {recovered['eps_r'][wet].mean():.2f}")
+print(f"mS/m in the salty pocket (true 20, from 3): {1e3 * recovered['sigma'][salty].mean():.1f}")
 
-figure = Figure((12, 2.8), layout="constrained")
-axes = figure.subplots(1, 3)
-wave.plot_model(truth, SPACING, sources=sources, receivers=receivers, ax=axes[0], vmin=1, vmax=10)
-wave.plot_bscan(echoes[1, : len(surface)], DT, ax=axes[1])
-wave.plot_model(recovered, SPACING, ax=axes[2], vmin=1, vmax=10)
-for ax, title in zip(axes, ("True", "The pipe's echo, in one shot", "Recovered"), strict=True):
-    ax.set_title(title)
+figure = Figure((9, 6), layout="constrained")
+survey = {"sources": truth["sources"], "receivers": truth["receivers"][0]}
+styles: dict[str, dict[str, Any]] = {
+    "eps_r": {"vmin": 4, "vmax": 7.5},
+    "sigma": {"vmin": 0, "vmax": 0.022, "label": "conductivity (S/m)"},
+}
+for (left, right), (name, style) in zip(figure.subplots(2, 2), styles.items(), strict=True):
+    wave.plot_model(truth[name][0], truth["spacing"], **survey, ax=left, **style).set_title("True")
+    wave.plot_model(recovered[name][0], truth["spacing"], ax=right, **style).set_title("Recovered")
 figure.savefig(sys.argv[1] if len(sys.argv) > 1 else "inversion.png", dpi=80)

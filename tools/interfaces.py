@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-SUBPACKAGES = "cuda gguf graph native quant tensorflow topology torch triton wave"
+SUBPACKAGES = "cuda gguf gpr graph native quant tensorflow topology torch triton wave"
 MODULES = ["isobit", *(f"isobit.{name}" for name in SUBPACKAGES.split())]
 # Public, but out of `__all__` since they import scikit-learn.
 TRANSFORMERS = "BettiCurve DiagramSummary PersistenceImage PersistenceLandscape RipsDiagrams"

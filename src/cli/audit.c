@@ -1,7 +1,6 @@
 /* isobit audit is a Python program, python/scripts/isobit_audit, which needs only Python's own
  * library. This checks the arguments and starts it. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "cli/launch.h"
 #include "runtime/system.h"
@@ -11,17 +10,9 @@ static int run(const invocation *call) {
     if (find_library_folder(ISOBIT_SCRIPTS "/__main__.py", folder)) return library_failure();
     snprintf(script, sizeof script, "%s/" ISOBIT_SCRIPTS, folder);
     if (!realpath("/proc/self/exe", own)) snprintf(own, sizeof own, "isobit");
-    const char *python = isobit_variable("ISOBIT_PYTHON");
-    char *start[] = {python ? (char *)python : "python3", "-I", script, own};
-    size_t count = call->operands + call->operand_count - call->arguments;
-    char **words = calloc(ISOBIT_COUNT(start) + count + 1, sizeof *words);
-    if (!words) return EXIT_FAILED;
-    memcpy(words, start, sizeof start);
-    memcpy(words + ISOBIT_COUNT(start), call->arguments, count * sizeof *words);
-    int status = become(words);
+    int status = become_python(call, (char *[]){"-I", script, own}, 3);
     fputs("isobit: audit needs Python 3.9 or later: install it, or name it in ISOBIT_PYTHON\n",
           stderr);
-    free(words);
     return status;
 }
 

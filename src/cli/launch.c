@@ -46,3 +46,34 @@ int become(char **words) {
     isobit_set_error("cannot run %s: %s", words[0], strerror(errno));
     return library_failure();
 }
+
+int become_python(const invocation *call, char *const *words, size_t count) {
+    size_t arguments = call->operands + call->operand_count - call->arguments;
+    char **all = calloc(1 + count + arguments + 1, sizeof *all);
+    if (!all) return EXIT_FAILED;
+    const char *python = isobit_variable("ISOBIT_PYTHON");
+    all[0] = python ? (char *)python : "python3";
+    memcpy(all + 1, words, count * sizeof *all);
+    memcpy(all + 1 + count, call->arguments, arguments * sizeof *all);
+    int status = become(all);
+    free(all);
+    return status;
+}
+
+/* The current folder is taken off the path, so that no file of the user's stands in for a module.
+ */
+int become_python_module(const invocation *call, const char *module, const char *extra) {
+    char advice[160], program[512];
+    snprintf(advice, sizeof advice, "isobit: %s needs the Python package: pip install 'isobit[%s]'",
+             call->command->name, extra);
+    snprintf(program, sizeof program,
+             "import sys\n"
+             "sys.path[:] = filter(None, sys.path)\n"
+             "try: from %s.__main__ import main\n"
+             "except ImportError as error: sys.exit(f\"%s ({error})\")\n"
+             "sys.exit(main(sys.argv[1:]))",
+             module, advice);
+    int status = become_python(call, (char *[]){"-c", program}, 2);
+    fprintf(stderr, "%s, or name its Python in ISOBIT_PYTHON\n", advice);
+    return status;
+}

@@ -19,6 +19,13 @@ isobit_status add_to_list(const char *variable, const char *entry, bool behind);
 /* Replaces this process with a program, or prints why not and gives the exit status. */
 int become(char **words);
 
+/* The same for Python, the one in ISOBIT_PYTHON or else python3, with these words and then the
+ * command's arguments. */
+int become_python(const invocation *call, char *const *words, size_t count);
+
+/* Runs `main(arguments)` of a module's __main__, or says which extra of the package to install. */
+int become_python_module(const invocation *call, const char *module, const char *extra);
+
 /* What `exec` was asked for. */
 typedef struct exec_request {
     char **words;

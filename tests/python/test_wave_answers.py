@@ -115,6 +115,7 @@ def test_a_mirrored_model_gives_the_mirrored_traces(axes, axis):
 
 
 @pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.filterwarnings("ignore::isobit.wave.LayerWarning")
 def test_each_order_converges_at_its_rate_in_space(order):
     """The source is a smooth blob, and the time step is the same on every grid."""
 
@@ -181,11 +182,12 @@ def test_the_ricker_pulse(load):
     np.testing.assert_allclose(pulse[:1000], load("cylinder2d_source"), atol=1e-7)
 
 
-def test_the_example_recovers_the_buried_object(tmp_path):
+def test_the_example_recovers_both_pockets(tmp_path):
     output = run(sys.executable, ROOT / "examples" / "inversion.py", tmp_path / "it.png").stdout
     figures = dict(line.split(": ") for line in output.splitlines())
-    assert float(figures["misfit, as a share of the first"]) < 1e-3
-    assert abs(float(figures["permittivity in the object (true 9)"]) - 9) < 0.6
+    assert float(figures["misfit, as a share of the first"]) < 1e-2
+    assert abs(float(figures["permittivity in the wet pocket (true 7, from 5)"]) - 7) < 0.6
+    assert abs(float(figures["mS/m in the salty pocket (true 20, from 3)"]) - 20) < 8
     assert (tmp_path / "it.png").read_bytes().startswith(b"\x89PNG")
 
 

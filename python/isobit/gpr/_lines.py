@@ -1,0 +1,147 @@
+"""The commands in a file and those that it includes, as words."""
+
+import contextlib
+import math
+import re
+from collections.abc import Container, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from isobit._warnings import warn_caller
+
+MAX_BYTES = 1 << 26
+MAX_INCLUDES, MAX_DEPTH = 1000, 100
+
+_COMMAND = re.compile(r"(\s*)#(\s*)(\w+)\s*(:?)(.*)")
+_PYTHON_ADVICE = (
+    "isobit never runs a file's Python. Have gprMax expand it, with `python -m gprMax FILE.in "
+    "--geometry-only --write-processed`, and run the FILE_processed.in that it writes"
+)
+
+
+class InputError(ValueError):
+    """An input file is wrong, or asks for what isobit lacks. The message names the line."""
+
+
+class InputWarning(UserWarning):
+    """A line of an input file has no effect."""
+
+
+class Command(NamedTuple):
+    path: Path
+    line: int
+    name: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: #{self.name}"
+
+    def words(self, *counts: int) -> list[str]:
+        """There must be one of these counts of them, if any is given."""
+        words = self.text.split()
+        if counts and len(words) not in counts:
+            raise ValueError(
+                f"it has {len(words)} values, but takes {' or '.join(map(str, counts))}, with "
+                "spaces between them"
+            )
+        return words
+
+    @contextlib.contextmanager
+    def blamed(self) -> Iterator[None]:
+        """The block's errors about values and files become this line's."""
+        try:
+            yield
+        except InputError:
+            raise
+        except (ValueError, OSError, MemoryError) as error:
+            raise InputError(f"{self}: {error}") from error
+
+    def file(self, name: str) -> Path:
+        """A name is looked for beside this command's file, and then in the current folder."""
+        beside = self.path.parent / name
+        return beside if beside.exists() or not Path(name).exists() else Path(name)
+
+
+def real(word: str) -> float:
+    with contextlib.suppress(ValueError):
+        if not math.isnan(value := float(word)):
+            return value
+    hint = ": write decimals with a point, and spaces between values" if "," in word else ""
+    raise ValueError(f"{word[:40]!r} is not a number{hint}")
+
+
+def reals(words: list[str]) -> list[float]:
+    return [real(word) for word in words]
+
+
+def whole(word: str) -> int:
+    if not real(word).is_integer():
+        raise ValueError(f"{word!r} is not a whole number")
+    return int(real(word))
+
+
+def is_count(word: str) -> bool:
+    """Where either may stand, gprMax takes digits alone for iterations and all else for seconds."""
+    return word.lstrip("+-").isdecimal()
+
+
+def yes(word: str) -> bool:
+    if word.lower() not in ("y", "n"):
+        raise ValueError(f"{word!r} must be y or n")
+    return word.lower() == "y"
+
+
+def read_text(path: Path, most: int = MAX_BYTES) -> str:
+    if path.exists() and not path.is_file():
+        raise ValueError(f"{path} is not a plain file")
+    if path.stat().st_size > most:
+        raise ValueError(f"{path} takes the input past the limit of {MAX_BYTES >> 20} MiB")
+    text = path.read_text("utf-8-sig", "backslashreplace")
+    if "\0" in text:
+        raise InputError(f"{path} is not UTF-8 text: if it is UTF-16, save it again as UTF-8")
+    return text
+
+
+def read_commands(path: Path, known: Container[str]) -> list[Command]:
+    """As in gprMax, a line is a comment unless it starts with one `#`. So is one like "# a note",
+    unless its first word is a `known` command."""
+    commands: list[Command] = []
+    room, includes = MAX_BYTES, MAX_INCLUDES
+
+    def read(path: Path, chain: tuple[Path, ...]) -> None:
+        nonlocal room, includes
+        text = read_text(path, room)
+        room -= len(text)
+        for number, line in enumerate(text.split("\n"), 1):
+            if not (match := _COMMAND.match(line)):
+                continue
+            indent, gap, name, colon, rest = match.groups()
+            command = Command(path, number, name.lower(), rest.strip())
+            is_known = command.name in known or command.name in ("include_file", "python")
+            if indent and is_known and colon:
+                warn_caller(
+                    f"{command} is indented, so it is a comment, as in gprMax", InputWarning
+                )
+            if indent or (not is_known and (gap or not colon)) or (gap and not colon):
+                continue
+            with command.blamed():
+                if gap or not colon:
+                    raise ValueError(
+                        f"write '#{command.name}:' for the command, or start a comment with ##"
+                    )
+                if command.name == "python":
+                    raise ValueError(_PYTHON_ADVICE)
+                if command.name != "include_file":
+                    commands.append(command)
+                    continue
+                included, includes = command.file(command.text), includes - 1
+                if included.resolve() in chain:
+                    raise ValueError(f"{included} includes itself")
+                if includes < 0 or len(chain) > MAX_DEPTH:
+                    raise ValueError(
+                        f"the limits are {MAX_INCLUDES:,} included files, {MAX_DEPTH} deep"
+                    )
+                read(included, (*chain, included.resolve()))
+
+    read(path, (path.resolve(),))
+    return commands
