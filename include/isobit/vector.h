@@ -75,7 +75,7 @@ typedef struct isobit_matrix_vector_args {
     int32_t conjugate_x, conjugate_y; /* non-zero for an update to read the vector's conjugate */
     int64_t rows, columns;            /* as stored */
     int64_t below, above;             /* a band's diagonals; 0 on the side that a triangle lacks */
-    const void *alpha; /* an element */
+    const void *alpha;                /* an element */
     const void *beta;
     void *a;
     int64_t leading;

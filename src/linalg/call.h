@@ -32,6 +32,7 @@ typedef struct linalg_operand {
     unsigned use;          /* READ or WRITTEN, and any of the other two */
     operand_content content;
     isobit_part part; /* that is written, and so scanned for NaNs */
+    bool unit;        /* the diagonal of that triangle is left alone */
 } linalg_operand;
 
 typedef struct linalg_call {

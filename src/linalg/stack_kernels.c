@@ -27,8 +27,10 @@ static void finish_output(const linalg_operand *operand, int64_t member) {
         return;
     }
     for (int64_t j = 0; j < it->columns; j++) {
-        int64_t first = operand->part == ISOBIT_PART_LOWER ? isobit_min(j, it->rows) : 0;
-        int64_t end = operand->part == ISOBIT_PART_UPPER ? isobit_min(j + 1, it->rows) : it->rows;
+        int64_t first =
+            operand->part == ISOBIT_PART_LOWER ? isobit_min(j + operand->unit, it->rows) : 0;
+        int64_t end = operand->part == ISOBIT_PART_UPPER ? isobit_min(j + !operand->unit, it->rows)
+                                                         : it->rows;
         make_canonical(x + (j * it->leading + first) * parts, (end - first) * parts);
     }
 }

@@ -139,8 +139,10 @@ def test_with_alpha_zero_nothing_is_read(dtype):
 def test_an_inverse_stays_in_its_triangle(dtype, n):
     for uplo, diag in itertools.product("LU", "NU"):
         stored, meant = make_triangle(n, dtype, uplo, diag)
+        stored[np.isnan(stored)] = -np.nan
         x, info = invert(uplo, diag, stored)
         assert info == 0 and np.array_equal(np.isnan(x), np.isnan(stored))
+        assert bits(x[np.isnan(x)]) == bits(stored[np.isnan(x)])
         x = np.where(np.isnan(x), meant, x)
         assert norm(wide(x) @ meant - np.eye(n)) <= 2 * n * epsilon(dtype)
 

@@ -64,7 +64,7 @@ static void mirror_squares(matrix a, int64_t first) {
 
 typedef struct reduction {
     int64_t n;
-    matrix a;      /* with its padding */
+    matrix a;          /* with its padding */
     matrix other_sums; /* a column for each share of a sweep but the first */
     real *diagonal, *subdiagonal;
     element *tau;

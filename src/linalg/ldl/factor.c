@@ -5,7 +5,7 @@
 #include "linalg/ldl/ldl.h"
 #include "linalg/vectors.h"
 
-#define PANEL_PLACES (48 / PARTS) /* or one more; it decides bits */
+#define PANEL_PLACES (48 / PARTS)                 /* or one more; it decides bits */
 #define GROWTH_BALANCE ((real)0.6403882032022076) /* (1 + sqrt(17)) / 8 */
 
 /* The columns of L, and of L D, for the steps so far. Their rows are A's, and are exchanged. */

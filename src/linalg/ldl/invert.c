@@ -18,9 +18,9 @@ static void border_inverse(linalg_run *run, const ldl_factors *f, int64_t start,
         const int64_t k = rows[r];
         element *column = &AT(x, later.first, k);
         for (int64_t i = 0; i < later.count; i++) { /* more accurate than adding columns */
-            column[i] -= mirrored_product(run, f->s.hermitian, later.count,
-                                          &AT(x, later.first, later.first + i),
-                                          &AT(l, later.first, k));
+            column[i] -=
+                mirrored_product(run, f->s.hermitian, later.count,
+                                 &AT(x, later.first, later.first + i), &AT(l, later.first, k));
             AT(x, k, later.first + i) = mirror_image(f->s, column[i]);
         }
         for (int64_t c = 0; c <= r; c++) {

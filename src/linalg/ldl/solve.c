@@ -57,9 +57,9 @@ static void sweep_backward(linalg_run *run, const ldl_factors *f, matrix b) {
         for (int64_t place = start; rest.count && place < end; place++) {
             const int64_t k = row_of(f, place);
             for (int64_t j = 0; j < b.columns; j++)
-                AT(b, k, j) -= mirrored_product(run, f->s.hermitian, rest.count,
-                                                &AT(f->s.stored, rest.first, k),
-                                                &AT(b, rest.first, j));
+                AT(b, k, j) -=
+                    mirrored_product(run, f->s.hermitian, rest.count,
+                                     &AT(f->s.stored, rest.first, k), &AT(b, rest.first, j));
         }
         swap_rows(b, row_of(f, end - 1), partner_row(f, start));
         advance(run, rest.count * b.columns);

@@ -150,9 +150,10 @@ isobit_status isobit_invert(const isobit_invert_args *given) {
     if (status || (status = check_factors(args.factors, args.triangle))) return status;
     const int64_t n = args.a.rows;
     const bool is_lu = args.factors == ISOBIT_FACTORS_LU;
-    const linalg_operand operands[] = {
-        {"A", &args.a, n, n, WRITTEN, .part = is_lu ? ISOBIT_PART_ALL : args.triangle},
-        {"pivots", &args.pivots, n, 1, READ, .content = INDICES}};
+    const linalg_operand operands[] = {{"A", &args.a, n, n, WRITTEN,
+                                        .part = is_lu ? ISOBIT_PART_ALL : args.triangle,
+                                        .unit = args.factors == ISOBIT_FACTORS_UNIT_TRIANGLE},
+                                       {"pivots", &args.pivots, n, 1, READ, .content = INDICES}};
     const double sixths = is_lu ? 4 : is_own_factor(args.factors) ? 1 : 2;
     return isobit_call_linalg(&(linalg_call){formula_of(args.factors),
                                              args.precision,
