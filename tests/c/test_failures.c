@@ -185,8 +185,8 @@ static isobit_status decompose(void) {
     int64_t info = 0;
     return isobit_eigh(&(isobit_eigh_args){
         sizeof(isobit_eigh_args), ISOBIT_F64, .triangle = ISOBIT_PART_LOWER, .count = 1,
-        .a = {symmetric, ORDER, ORDER, ORDER}, .values = {values, ORDER, 1},
-        .vectors = {vectors, ORDER, ORDER, ORDER}, .info = &info});
+        .a = {symmetric, ORDER, ORDER, .leading = ORDER}, .values = {values, ORDER, .columns = 1},
+        .vectors = {vectors, ORDER, ORDER, .leading = ORDER}, .info = &info});
 }
 
 /* Fails each allocation in turn. Under ASan, this also shows that the workspace is freed. */

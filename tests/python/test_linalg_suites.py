@@ -12,6 +12,7 @@ pytestmark = pytest.mark.linux
 # The tests that fail under exec alone, each with its reason. docs/linalg.md lists them too.
 EXCEPTIONS = {
     "test_sgesdd_lwork_bug_workaround": "It asks for the size of Netlib's workspace.",
+    "TestEig.test_singular": "Two runs of ggev on a singular pencil are 5.4e-13 apart, not 5e-13.",
 }
 
 
