@@ -6,7 +6,9 @@
 #include <isobit/attention.h>
 #include <isobit/backends.h>
 #include <isobit/core.h>
+#include <isobit/cubical.h>
 #include <isobit/cuda.h>
+#include <isobit/diagrams.h>
 #include <isobit/engine.h>
 #include <isobit/gemm.h>
 #include <isobit/gguf.h>

@@ -5,8 +5,8 @@
  * no greater. Pass INFINITY for none. A `memory_limit` is in bytes, and 0 stands for half of the
  * machine's memory. A call that needs more fails with ISOBIT_ERROR_MEMORY.
  *
- * From points, isobit_edges, isobit_h0 and isobit_rips fail with ISOBIT_ERROR_ARGUMENT where the
- * lengths that they need overflow or underflow.
+ * From points, every call but isobit_distances fails with ISOBIT_ERROR_ARGUMENT where the
+ * lengths that it needs overflow or underflow.
  *
  * The points and output of isobit_distances, and the points of isobit_edges, may be on a GPU: see
  * cuda.h. Every other array must be on the host. */
@@ -19,7 +19,9 @@ typedef enum isobit_metric {
     ISOBIT_METRIC_EUCLIDEAN = 1,
     ISOBIT_METRIC_SQEUCLIDEAN = 2,
     ISOBIT_METRIC_MANHATTAN = 3,
-    ISOBIT_METRIC_COSINE = 4
+    ISOBIT_METRIC_COSINE = 4,
+    ISOBIT_METRIC_CHEBYSHEV = 5, /* this and the next are not for the cuda backend */
+    ISOBIT_METRIC_CORRELATION = 6
 } isobit_metric;
 
 /* Coordinate c of point i is data[i * row + c * column]. Strides count elements, and may be
@@ -78,6 +80,39 @@ ISOBIT_API isobit_status isobit_edge_list_copy(const isobit_edge_list *edges, in
                                                void *lengths);
 ISOBIT_API void isobit_edge_list_free(isobit_edge_list *edges);
 
+typedef struct isobit_nearest_args {
+    size_t struct_size;
+    isobit_precision precision;
+    isobit_metric metric;
+    int64_t coordinates;
+    isobit_points x, y; /* finite */
+    isobit_pairs pairs; /* ACROSS chooses among y, and WITHIN among the other points of x */
+    int64_t k;
+    /* `k` of each for each point of x, ordered by length and then by index. */
+    int64_t *indices;
+    void *lengths;
+    int64_t memory_limit;
+} isobit_nearest_args;
+
+ISOBIT_API isobit_status isobit_nearest(const isobit_nearest_args *args);
+
+typedef struct isobit_greedy_args {
+    size_t struct_size;
+    isobit_precision precision;
+    isobit_metric metric;
+    int64_t coordinates;
+    isobit_points x; /* finite */
+    int64_t count, first;
+    /* `count` of each. Every point of x is within radii[k] of one of indices[0] to indices[k]. */
+    int64_t *indices;
+    void *radii;
+    int64_t memory_limit;
+} isobit_greedy_args;
+
+/* A subsample: the point `first`, and then each time the one furthest from those so far, or the
+ * lowest of several. */
+ISOBIT_API isobit_status isobit_greedy(const isobit_greedy_args *args);
+
 /* What the `x` of a Rips call holds. x.count is always the number of points. Given distances must
  * not be negative or NaN, and an infinite one never joins its pair. */
 typedef enum isobit_rips_input {
@@ -103,6 +138,10 @@ typedef struct isobit_rips_args {
     int64_t modulus; /* a prime under 2^31 */
     int64_t memory_limit;
     int32_t simplices, cocycles; /* non-zero to ask for them */
+    /* NULL, or with given distances each point's birth, in the call's precision; INFINITY leaves it
+     * out. A pair is then joined no earlier than both its births. Births, distances and the
+     * threshold may then be negative, and entries (i, i) are ignored. */
+    const void *births;
 } isobit_rips_args;
 
 /* The bars of each dimension. It is immutable, so threads may share it. */

@@ -2,10 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <strings.h>
-#include <unistd.h>
 
-#include "cli/command.h"
+#include "cli/bars.h"
 #include "io/decimal.h"
 #include "io/input.h"
 #include "io/output.h"
@@ -41,18 +39,6 @@ static const struct {
                {"dipha", ISOBIT_RIPS_INPUT_MATRIX, ISOBIT_RIPS_DIPHA}};
 
 #define FORMAT_NAMES "point-cloud, distance, lower-distance, upper-distance, sparse, binary, dipha"
-
-/* The start of a name is enough. */
-static bool means(const char *word, const char *name) {
-    return word && *word && strncasecmp(name, word, strlen(word)) == 0;
-}
-
-static bool parse_integer(const char *word, int64_t low, int64_t high, int64_t *value) {
-    if (!word) return true;
-    char *end = NULL;
-    *value = strtoll(word, &end, 10);
-    return end > word && !*end && *value >= low && *value <= high;
-}
 
 /* This and the next return what is wrong, or NULL. */
 static const char *parse_file_options(const char *const *options, isobit_rips_file *file) {
@@ -100,12 +86,6 @@ static const char *parse_call_options(const char *const *options, isobit_rips_ar
     return NULL;
 }
 
-static int show_progress(double fraction, void *shown) {
-    *(bool *)shown = true;
-    fprintf(stderr, "\r%3d%%", (int)(100 * fraction));
-    return 0;
-}
-
 typedef struct result {
     const isobit_rips_args *args;
     isobit_barcode *barcode;
@@ -113,25 +93,22 @@ typedef struct result {
 
 static void write_bars(FILE *file, const void *content) {
     const result *it = content;
-    isobit_precision precision = it->args->precision;
-    int digits = isobit_type_of(precision)->decimal_digits;
     fputs("dim,birth,death\n", file);
     for (int32_t dim = 0; dim <= isobit_min(it->args->max_dim, ISOBIT_MAX_DIM); dim++) {
         isobit_bars bars = {.struct_size = sizeof bars};
         isobit_barcode_bars(it->barcode, dim, &bars);
-        for (int64_t i = 0; i < bars.count; i++)
-            fprintf(file, "%d,%.*g,%.*g\n", dim, digits,
-                    load_real(precision, bars.intervals, 2 * i), digits,
-                    load_real(precision, bars.intervals, 2 * i + 1));
+        for (int64_t i = 0; i < bars.count; i++) {
+            print_bar(file, dim, it->args->precision, bars.intervals, i);
+            fputc('\n', file);
+        }
     }
 }
 
 static isobit_status compute(const isobit_rips_args *args, isobit_barcode **barcode) {
     bool shown = false;
-    if (isatty(STDERR_FILENO)) isobit_set_progress(show_progress, &shown);
+    begin_progress(&shown);
     isobit_status status = isobit_rips(args, barcode);
-    isobit_set_progress(NULL, NULL);
-    if (shown) fputs("\r    \r", stderr);
+    end_progress(shown);
     return status;
 }
 

@@ -53,8 +53,7 @@ static isobit_status read_header(FILE *file, isobit_npy_array *array, bool *big_
     return status;
 }
 
-static void swap_bytes(const isobit_npy_array *array) {
-    int64_t size = isobit_element_size(array->precision);
+static void swap_bytes(const isobit_npy_array *array, int64_t size) {
     char *element = array->data;
     for (int64_t i = 0; i < array->count; i++, element += size) {
         for (char *low = element, *high = element + size - 1; low < high; low++, high--) {
@@ -65,20 +64,42 @@ static void swap_bytes(const isobit_npy_array *array) {
     }
 }
 
-isobit_status isobit_read_npy_stream(FILE *file, isobit_npy_array *array) {
-    isobit_npy_array read = {0};
+static isobit_status widen_integers(isobit_npy_array *array) {
+    double *values = calloc((size_t)array->count + 1, sizeof *values);
+    if (!values) return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for its content");
+    int bytes = array->integer_bytes, unused = 64 - 8 * bytes;
+    for (int64_t i = 0; i < array->count; i++) {
+        uint64_t bits = 0;
+        memcpy(&bits, (char *)array->data + i * bytes, (size_t)bytes);
+        values[i] = array->is_signed ? (double)((int64_t)(bits << unused) >> unused) : (double)bits;
+    }
+    free(array->data);
+    array->data = values;
+    return ISOBIT_OK;
+}
+
+static isobit_status read_stream(FILE *file, bool takes_integers, isobit_npy_array *array) {
+    isobit_npy_array read = {.takes_integers = takes_integers};
     bool big_endian = false;
     isobit_status status = read_header(file, &read, &big_endian);
-    if (!status)
-        status =
-            isobit_read_data(file, read.count * isobit_element_size(read.precision), &read.data);
-    if (status) {
+    if (status) return status;
+    int64_t size = read.integer_bytes ? read.integer_bytes : isobit_element_size(read.precision);
+    status = isobit_read_data(file, read.count * size, &read.data);
+    if (!status && big_endian) swap_bytes(&read, size);
+    if (!status && read.integer_bytes) status = widen_integers(&read);
+    if (status)
         free(read.data);
-        return status;
-    }
-    if (big_endian) swap_bytes(&read);
-    *array = read;
-    return ISOBIT_OK;
+    else
+        *array = read;
+    return status;
+}
+
+isobit_status isobit_read_npy_stream(FILE *file, isobit_npy_array *array) {
+    return read_stream(file, false, array);
+}
+
+isobit_status isobit_read_npy_numbers(FILE *file, isobit_npy_array *array) {
+    return read_stream(file, true, array);
 }
 
 static isobit_status read_array(FILE *file, void *array) {

@@ -19,12 +19,17 @@ typedef struct isobit_npy_array {
     int64_t shape[ISOBIT_NPY_MAX_RANK];
     bool fortran_order;
     int64_t count;
-    void *data; /* in this machine's byte order; the caller frees it */
+    bool takes_integers, is_signed; /* set the first before parsing a header */
+    int integer_bytes;              /* of the file's elements, if they are integers or booleans */
+    void *data;                     /* in this machine's byte order; the caller frees it */
 } isobit_npy_array;
 
 /* Reads header versions 1 to 3, either order of axes and of bytes, from a file or a pipe. */
 isobit_status isobit_read_npy(const char *path, isobit_npy_array *array);
 isobit_status isobit_read_npy_stream(FILE *file, isobit_npy_array *array);
+
+/* The same, but integers and booleans are read too, as f64. */
+isobit_status isobit_read_npy_numbers(FILE *file, isobit_npy_array *array);
 
 /* Replaces `path` atomically. */
 isobit_status isobit_write_npy(const char *path, const isobit_npy_array *array);

@@ -36,7 +36,7 @@ static bool accept_word(const char **at, char word[WORD_BYTES]) {
     return true;
 }
 
-static isobit_status refuse_dtype(const char *descr, const char *code) {
+static isobit_status refuse_dtype(const char *descr, const char *code, bool takes_integers) {
     static const struct {
         char letter;
         bool sized;
@@ -54,8 +54,8 @@ static isobit_status refuse_dtype(const char *descr, const char *code) {
             isobit_append(name, sizeof name, "%ld", 8 * bytes);
     }
     return ISOBIT_FAIL(ISOBIT_ERROR_FORMAT,
-                       "the dtype is %s ('%s'), but only float32 and float64 are supported",
-                       *name ? name : "unknown", descr);
+                       "the dtype is %s ('%s'), but only %sfloat32 and float64 are supported",
+                       *name ? name : "unknown", descr, takes_integers ? "integers, " : "");
 }
 
 static isobit_status parse_descr(const char **at, isobit_npy_array *array, bool *big_endian) {
@@ -66,11 +66,17 @@ static isobit_status parse_descr(const char **at, isobit_npy_array *array, bool 
     if (!accept_word(at, descr)) return malformed("a dtype");
     const char *code = descr + (*descr && strchr("<>|=", *descr));
     *big_endian = *descr == '>';
+    array->integer_bytes = 0;
     for (int type = 0; type < ISOBIT_TYPE_SLOTS; type++) {
         array->precision = (isobit_precision)type;
         if (isobit_npy_codes[type] && strcmp(code, isobit_npy_codes[type]) == 0) return ISOBIT_OK;
     }
-    return refuse_dtype(descr, code);
+    if (!array->takes_integers || strlen(code) != 2 || !strchr("iub", *code) ||
+        !strchr("1248", code[1]))
+        return refuse_dtype(descr, code, array->takes_integers);
+    array->precision = ISOBIT_F64, array->is_signed = *code == 'i';
+    array->integer_bytes = code[1] - '0';
+    return ISOBIT_OK;
 }
 
 static isobit_status parse_order(const char **at, isobit_npy_array *array) {

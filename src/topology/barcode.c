@@ -22,7 +22,7 @@ typedef struct dimension {
 struct isobit_barcode {
     isobit_list bars, details;
     int32_t max_dim;
-    bool complete;
+    bool complete, lacks_vertices;
     dimension dimensions[ISOBIT_MAX_DIM + 2]; /* the last is empty, and stands for all above */
 };
 
@@ -63,6 +63,28 @@ void isobit_forget_bars(const isobit_rips_call *call) {
 }
 
 void isobit_mark_complete(const isobit_rips_call *call) { call->barcode->complete = true; }
+
+void isobit_mark_cut(const isobit_rips_call *call) { call->barcode->lacks_vertices = true; }
+
+bool isobit_adopt_ranked_bars(const isobit_rips_call *call, const isobit_barcode *ranked,
+                              const double *times) {
+    bool fits = true;
+    call->barcode->complete |= ranked->complete;
+    for (int64_t i = 0; i < ranked->bars.count && fits; i++) {
+        bar own = ((const bar *)ranked->bars.items)[i];
+        if (!own.dim) continue;
+        const int32_t *details = ranked->details.items;
+        if (details) details += own.first_detail;
+        fits = isobit_add_bar(call, own.dim, times[(int64_t)own.birth],
+                              own.death < INFINITY ? times[(int64_t)own.death] : INFINITY, details,
+                              details ? details + own.dim + 1 : NULL);
+        for (int64_t k = 0; details && k < own.terms && fits; k++) {
+            const int32_t *term = details + own.dim + 1 + (k + 1) * (own.dim + 2);
+            fits = isobit_add_term(call, term, (uint64_t)term[own.dim + 1]);
+        }
+    }
+    return fits;
+}
 
 bool isobit_is_complete(const isobit_barcode *barcode) { return barcode->complete; }
 
@@ -138,14 +160,16 @@ bool isobit_arrange_bars(const isobit_rips_call *call) {
     isobit_barcode *barcode = call->barcode;
     bar *bars = barcode->bars.items;
     const int32_t *details = barcode->details.items;
+    int64_t endless = 0;
     for (int64_t i = 0; i < barcode->bars.count; i++) {
+        endless += bars[i].death == INFINITY;
         if (details) bars[i].details = details + bars[i].first_detail;
         barcode->dimensions[bars[i].dim].count++;
     }
     qsort(bars, (size_t)barcode->bars.count, sizeof *bars, compare_bars);
-    int64_t count = barcode->bars.count;
-    if (!count || (!call->max_dim && (count < 2 || bars[count - 2].death < INFINITY)))
+    if (!barcode->bars.count || (!call->max_dim && endless < 2))
         isobit_mark_complete(call); /* no points, or one component and no other dimension */
+    barcode->complete &= !barcode->lacks_vertices;
     for (int32_t dim = 0; dim <= isobit_min(call->max_dim, ISOBIT_MAX_DIM + 1); dim++) {
         if (!fill_dimension(call, &barcode->dimensions[dim], dim, bars)) return false;
         bars += barcode->dimensions[dim].count;

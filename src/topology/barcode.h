@@ -20,6 +20,13 @@ void isobit_forget_bars(const isobit_rips_call *call);
 /* Notes that a higher threshold would change no bar. */
 void isobit_mark_complete(const isobit_rips_call *call);
 
+/* Notes that the threshold left a vertex out, which overrides that. */
+void isobit_mark_cut(const isobit_rips_call *call);
+
+/* Adds the bars above dimension 0 of a barcode whose lengths are places among `times`. */
+bool isobit_adopt_ranked_bars(const isobit_rips_call *call, const isobit_barcode *ranked,
+                              const double *times);
+
 /* The least length at which some vertex is joined to all others by the call's edges, or INFINITY.
  * From there on the complex is a cone, so nothing is born and nothing lives: every kernel calls
  * this, which then marks the barcode as complete. */

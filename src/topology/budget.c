@@ -5,6 +5,7 @@
 #include "runtime/check.h"
 #include "runtime/profile.h"
 #include "runtime/sizes.h"
+#include "runtime/system.h"
 
 /* Precedes each block. */
 typedef struct header {
@@ -34,15 +35,19 @@ void isobit_exhaust_budget(isobit_budget *budget) {
     if (budget->context) isobit_stop(budget->context, ISOBIT_ERROR_LIMIT);
 }
 
+typedef enum allocation { ZEROED, UNSET, RESIZED } allocation;
+
 static void *reallocate(isobit_budget *budget, void *block, int64_t count, int64_t size,
-                        bool zeroed) {
+                        allocation how) {
     header *old = block ? (header *)block - 1 : NULL, *fresh = NULL;
     int64_t bytes = 0;
     if (!__builtin_mul_overflow(count, size, &bytes) && bytes <= ISOBIT_MAX_SIZE) {
         bytes += (int64_t)sizeof(header);
         int64_t more = bytes - (old ? old->bytes : 0);
         if (atomic_fetch_add(&budget->used, more) + more <= budget->limit)
-            fresh = zeroed ? calloc(1, (size_t)bytes) : realloc(old, (size_t)bytes);
+            fresh = how == ZEROED  ? calloc(1, (size_t)bytes)
+                    : how == UNSET ? isobit_allocate(bytes)
+                                   : realloc(old, (size_t)bytes);
     }
     if (!fresh) {
         isobit_exhaust_budget(budget);
@@ -53,7 +58,11 @@ static void *reallocate(isobit_budget *budget, void *block, int64_t count, int64
 }
 
 void *isobit_take(isobit_budget *budget, int64_t count, int64_t size) {
-    return reallocate(budget, NULL, count, size, true);
+    return reallocate(budget, NULL, count, size, ZEROED);
+}
+
+void *isobit_take_unset(isobit_budget *budget, int64_t count, int64_t size) {
+    return reallocate(budget, NULL, count, size, count < ISOBIT_HUGE_PAGE / size ? RESIZED : UNSET);
 }
 
 void isobit_give(isobit_budget *budget, void *block) {
@@ -64,7 +73,7 @@ void isobit_give(isobit_budget *budget, void *block) {
 }
 
 bool isobit_resize(isobit_budget *budget, isobit_list *list, int64_t capacity, int64_t size) {
-    void *items = reallocate(budget, list->items, capacity, size, false);
+    void *items = reallocate(budget, list->items, capacity, size, RESIZED);
     if (!items) return false;
     list->items = items;
     list->capacity = capacity;

@@ -28,6 +28,9 @@ void isobit_exhaust_budget(isobit_budget *budget);
 /* Zeroed room for `count` items, or NULL. */
 void *isobit_take(isobit_budget *budget, int64_t count, int64_t size);
 
+/* The same, but unset, for a block that is soon written all over. A large one is in huge pages. */
+void *isobit_take_unset(isobit_budget *budget, int64_t count, int64_t size);
+
 /* The budget may be NULL, for a block that has outlived it. */
 void isobit_give(isobit_budget *budget, void *block);
 

@@ -24,14 +24,15 @@ typedef struct isobit_cloud {
 } isobit_cloud;
 
 /* With `within`, y is x and only the pairs i < j count. For the cosine, the points have been
- * scaled to unit length, unless a cloud says otherwise. `extremes` has the HAS_ flags that may hold
+ * scaled to unit length, unless a cloud says otherwise. The correlation has become the cosine of
+ * `centred` points. `extremes` has the HAS_ flags that may hold
  * for the coordinates. */
 typedef struct isobit_pairing {
     isobit_precision precision;
     isobit_metric metric;
     int64_t coordinates;
     isobit_cloud x, y;
-    bool within, defers_scaling;
+    bool within, defers_scaling, centred;
     unsigned extremes;
 } isobit_pairing;
 
@@ -60,6 +61,16 @@ typedef struct isobit_rips_call {
     bool simplices, cocycles;
     isobit_barcode *barcode;
 } isobit_rips_call;
+
+/* For nearest, which finds `count` points for each of x, and greedy, which takes `count` in all
+ * from `first` on. The points are finite, and there are enough. */
+typedef struct isobit_selection_call {
+    isobit_pairing points;
+    int64_t count, first;
+    int64_t *indices;
+    void *lengths;
+    isobit_budget *budget;
+} isobit_selection_call;
 
 static inline const char *point_at(const isobit_cloud *cloud, int64_t i) {
     return cloud->data + i * cloud->step;
@@ -99,6 +110,7 @@ typedef struct isobit_distance_definition {
     double (*distance)(isobit_metric metric, const void *x, const void *y, int64_t y_step,
                        int64_t coordinates);
     void (*scale_to_unit)(void *point, int64_t coordinates);
+    void (*centre)(void *point, int64_t coordinates);
     unsigned (*classify)(const void *coordinates, int64_t count);
     /* Among roots of plain sums of squares, the first that is not its pair's distance because the
      * sum left the normal range, or `end`. */

@@ -33,10 +33,20 @@ static real root_of_sum(real sum, const real *x, const real *y, int64_t y_step, 
     return real_sqrt(sum_terms(ISOBIT_METRIC_EUCLIDEAN, x, y, y_step, count, scale)) / scale;
 }
 
+static real largest_difference(const real *x, const real *y, int64_t y_step, int64_t count) {
+    real largest = 0;
+    for (int64_t c = 0; c < count; c++) {
+        real size = magnitude(x[c] - y[c * y_step]);
+        if (size > largest || isnan(size)) largest = size;
+    }
+    return largest;
+}
+
 /* For points of unit length, 1 - cos is half of the squared distance. */
 static double distance(isobit_metric metric, const void *x, const void *y, int64_t y_step,
                        int64_t coordinates) {
-    real sum = sum_terms(metric, x, y, y_step, coordinates, 1);
+    real sum = metric == ISOBIT_METRIC_CHEBYSHEV ? largest_difference(x, y, y_step, coordinates)
+                                                 : sum_terms(metric, x, y, y_step, coordinates, 1);
     if (metric == ISOBIT_METRIC_EUCLIDEAN) sum = root_of_sum(sum, x, y, y_step, coordinates);
     if (metric == ISOBIT_METRIC_COSINE) sum *= (real)0.5;
     return real_canonical(sum);
@@ -50,6 +60,18 @@ static void scale_to_unit(void *point, int64_t coordinates) {
     for (int64_t c = 0; c < coordinates; c++) x[c] /= largest;
     real norm = real_sqrt(sum_terms(ISOBIT_METRIC_SQEUCLIDEAN, x, &origin, 0, coordinates, 1));
     for (int64_t c = 0; c < coordinates; c++) x[c] /= norm;
+}
+
+/* Measuring from the first coordinate keeps a large offset out of the mean, and takes a constant
+ * point to the origin exactly. */
+static void centre(void *point, int64_t coordinates) {
+    real *x = point, first = x[0];
+    double mean = 0;
+    for (int64_t c = 0; c < coordinates; c++) {
+        x[c] -= first;
+        mean += x[c] / (double)coordinates;
+    }
+    for (int64_t c = 0; c < coordinates; c++) x[c] = (real)(x[c] - mean);
 }
 
 /* Differences are multiples of the last place of the smaller coordinate, and the vast ones are
@@ -83,5 +105,5 @@ static int64_t find_out_of_range(const void *given, int64_t first, int64_t end) 
     return first;
 }
 
-const isobit_distance_definition VARIANT(isobit_distance) = {distance, scale_to_unit, classify,
-                                                             find_out_of_range};
+const isobit_distance_definition VARIANT(isobit_distance) = {distance, scale_to_unit, centre,
+                                                             classify, find_out_of_range};

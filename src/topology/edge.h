@@ -28,6 +28,16 @@ static inline double length_from_bits(uint64_t bits) {
     return length;
 }
 
+/* Bits that order as the values do, of either sign, with -0 before +0. */
+static inline uint64_t order_bits(double value) {
+    uint64_t bits = length_bits(value);
+    return bits ^ ((uint64_t)((int64_t)bits >> 63) | UINT64_C(1) << 63);
+}
+
+static inline double value_from_order(uint64_t bits) {
+    return length_from_bits(bits ^ ((uint64_t)((int64_t)~bits >> 63) | UINT64_C(1) << 63));
+}
+
 static inline isobit_edge make_edge(int64_t i, int64_t j, double length) {
     return (isobit_edge){{length_bits(length), (uint64_t)i << 32 | (uint64_t)j}};
 }

@@ -26,7 +26,7 @@ typedef struct cloud_copy {
     const isobit_cloud *from;
     char *rows;
     int64_t task_points;
-    bool scales;
+    bool centres, scales;
 } cloud_copy;
 
 static void copy_points(const void *job, int64_t task, isobit_worker *worker) {
@@ -37,21 +37,27 @@ static void copy_points(const void *job, int64_t task, isobit_worker *worker) {
     for (int64_t i = first; i < isobit_min(first + it->task_points, it->from->count); i++) {
         char *row = it->rows + i * p->coordinates * size;
         isobit_gather(row, point_at(it->from, i), it->from->column, p->coordinates, size);
+        if (it->centres) definition_in(p->precision)->centre(row, p->coordinates);
         if (it->scales) definition_in(p->precision)->scale_to_unit(row, p->coordinates);
     }
 }
 
-void *isobit_copy_cloud(const isobit_pairing *p, isobit_cloud *cloud, bool scales) {
+static void *copy_cloud(const isobit_pairing *p, isobit_cloud *cloud, bool centres, bool scales) {
     int64_t step = p->coordinates * isobit_element_size(p->precision), bytes = 0;
     char *rows = __builtin_mul_overflow(step, cloud->count, &bytes) ? NULL : isobit_allocate(bytes);
     if (!rows) return NULL;
-    cloud_copy it = {p, cloud, rows, isobit_divide_up(TASK_COORDINATES, p->coordinates), scales};
+    cloud_copy it = {p,       cloud, rows, isobit_divide_up(TASK_COORDINATES, p->coordinates),
+                     centres, scales};
     isobit_context context = {.conditions = &isobit_this_thread()->conditions, .scratch = rows};
     bool alone = context.conditions->settings.backend == ISOBIT_BACKEND_REFERENCE;
     isobit_run_tasks(&context, copy_points, &it, isobit_divide_up(cloud->count, it.task_points),
                      alone ? 1 : isobit_max_threads(&context), 0);
     *cloud = (isobit_cloud){rows, cloud->count, step, 1, false, cloud->unscaled && !scales};
     return rows;
+}
+
+void *isobit_copy_cloud(const isobit_pairing *p, isobit_cloud *cloud, bool scales) {
+    return copy_cloud(p, cloud, false, scales);
 }
 
 static isobit_status make_cloud(const isobit_pairing *p, const char *name, isobit_points points,
@@ -70,18 +76,20 @@ static isobit_status make_cloud(const isobit_pairing *p, const char *name, isobi
                             p->metric == ISOBIT_METRIC_COSINE};
     if (cloud->resident) return isobit_locate_view(&view, name, place);
     bool scales = cloud->unscaled && !p->defers_scaling;
-    if (cloud->column == 1 && !scales) return ISOBIT_OK;
-    *copy = isobit_copy_cloud(p, cloud, scales);
+    if (cloud->column == 1 && !scales && !p->centred) return ISOBIT_OK;
+    *copy = copy_cloud(p, cloud, p->centred, scales);
     return *copy ? ISOBIT_OK : ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for a copy of %s", name);
 }
 
 isobit_status isobit_pair_points(isobit_pairing *p, isobit_points x, isobit_points y,
                                  isobit_pairs pairs, void *copies[2], isobit_place *place) {
-    if (p->metric < ISOBIT_METRIC_EUCLIDEAN || p->metric > ISOBIT_METRIC_COSINE)
+    if (p->metric < ISOBIT_METRIC_EUCLIDEAN || p->metric > ISOBIT_METRIC_CORRELATION)
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "metric %d is unknown", (int)p->metric);
     if (pairs != ISOBIT_PAIRS_ACROSS && pairs != ISOBIT_PAIRS_WITHIN)
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "pairs is %d, neither ACROSS nor WITHIN",
                            (int)pairs);
+    p->centred = p->metric == ISOBIT_METRIC_CORRELATION;
+    if (p->centred) p->metric = ISOBIT_METRIC_COSINE;
     isobit_status status = isobit_check_size("coordinates", p->coordinates);
     if (!status) status = make_cloud(p, "x", x, &p->x, &copies[0], place);
     p->within = pairs == ISOBIT_PAIRS_WITHIN;
@@ -106,16 +114,22 @@ static isobit_status refuse_distance(int64_t i, int64_t j, double length, const 
                        rule);
 }
 
-static inline isobit_status admit(const isobit_edges_call *graph, int64_t i, int64_t j,
-                                  double length, double threshold, bool *cut) {
-    if (!(length >= 0)) return refuse_distance(i, j, length, "it must be 0 or more");
+static inline isobit_status admit(const isobit_edges_call *graph, const void *births, int64_t i,
+                                  int64_t j, double length, double threshold, bool *cut) {
+    if (births && isnan(length)) return refuse_distance(i, j, length, "it must be a number");
+    if (births)
+        length = fmax(length, fmax(load_real(graph->points.precision, births, i),
+                                   load_real(graph->points.precision, births, j))) +
+                 0.0;
+    else if (!(length >= 0))
+        return refuse_distance(i, j, length, "it must be 0 or more");
     if (length > threshold) {
         *cut |= length < INFINITY;
         return ISOBIT_OK;
     }
-    return append_edge(graph->budget, graph->edges, make_ascending_edge(i, j, fabs(length)))
-               ? ISOBIT_OK
-               : ISOBIT_ERROR_LIMIT;
+    isobit_edge edge = make_ascending_edge(i, j, fabs(length));
+    if (births) edge.word[BY_LENGTH] = order_bits(length);
+    return append_edge(graph->budget, graph->edges, edge) ? ISOBIT_OK : ISOBIT_ERROR_LIMIT;
 }
 
 static isobit_status list_dense(const isobit_rips_args *args, const isobit_edges_call *graph,
@@ -130,30 +144,31 @@ static isobit_status list_dense(const isobit_rips_args *args, const isobit_edges
     for (int64_t i = 0; i < n && !status; i++) {
         for (int64_t j = upper ? i + 1 : 0; j < (upper ? n : i) && !status; j++) {
             int64_t place = square ? i * args->x.row + j * args->x.column : next++;
-            status = admit(graph, i, j, load_real(args->precision, args->x.data, place),
-                           graph->threshold, cut);
+            status = admit(graph, args->births, i, j,
+                           load_real(args->precision, args->x.data, place), graph->threshold, cut);
         }
     }
     return status;
 }
 
 /* A pair may be listed in both directions, as in a symmetric matrix. The shorter entry counts. */
-static isobit_status merge_repeats(const isobit_edges_call *graph, bool *cut) {
+static isobit_status merge_repeats(const isobit_edges_call *graph, bool has_births, bool *cut) {
+    double (*length_of)(uint64_t) = has_births ? value_from_order : length_from_bits;
     isobit_edge *edges = graph->edges->items, first = {0};
     isobit_sort_edges(edges, graph->edges->count, BY_ENDS, NULL);
     int64_t kept = 0;
     for (int64_t k = 0; k < graph->edges->count; k++) {
+        double own = length_of(edges[k].word[BY_LENGTH]), least = length_of(first.word[BY_LENGTH]);
         if (edges[k].word[BY_ENDS] != first.word[BY_ENDS]) {
             first = edges[k];
-            if (edge_length(first) <= graph->threshold)
+            if (own <= graph->threshold)
                 edges[kept++] = first;
             else
-                *cut |= edge_length(first) < INFINITY;
-        } else if (edge_length(first) < edge_length(edges[k]) * (1 - ROUNDING_SLACK)) {
+                *cut |= own < INFINITY;
+        } else if (least < own * (1 - copysign(ROUNDING_SLACK, own))) {
             return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,
                                "the pair (%d, %d) is listed with two distances, %.9g and %.9g",
-                               edge_i(first), edge_j(first), edge_length(first),
-                               edge_length(edges[k]));
+                               edge_i(first), edge_j(first), least, own);
         }
     }
     graph->edges->count = kept;
@@ -174,11 +189,11 @@ static isobit_status list_sparse(const isobit_rips_args *args, const isobit_edge
                                " points",
                                i, j, args->x.count);
         if (i != j)
-            status = admit(graph, i, j, length, INFINITY, cut);
-        else if (length != 0)
+            status = admit(graph, args->births, i, j, length, INFINITY, cut);
+        else if (length != 0 && !args->births)
             status = refuse_distance(i, j, length, "a point must be at 0 from itself");
     }
-    return status ? status : merge_repeats(graph, cut);
+    return status ? status : merge_repeats(graph, args->births != NULL, cut);
 }
 
 isobit_status isobit_list_given_edges(const isobit_rips_args *args, const isobit_edges_call *graph,

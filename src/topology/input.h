@@ -19,7 +19,7 @@ isobit_status isobit_pair_points(isobit_pairing *pairing, isobit_points x, isobi
 isobit_status isobit_round_threshold(double given, isobit_precision precision, double *threshold);
 
 /* Fills graph->edges from distances that were given. Sets `cut` if the threshold left out a finite
- * one. */
+ * one. With births, the edges are as births.h has them. */
 isobit_status isobit_list_given_edges(const isobit_rips_args *args, const isobit_edges_call *graph,
                                       bool *cut);
 

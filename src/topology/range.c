@@ -28,9 +28,11 @@ void isobit_note_extremes(isobit_pairing *p) {
 }
 
 isobit_status isobit_refuse_point(const isobit_pairing *p, const char *name, int64_t point) {
-    return ISOBIT_FAIL(
-        ISOBIT_ERROR_ARGUMENT, "point %" PRId64 " of %s has a NaN or an infinity%s", point, name,
-        p->metric == ISOBIT_METRIC_COSINE ? ", or is zero and has no direction" : "");
+    return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "point %" PRId64 " of %s has a NaN or an infinity%s",
+                       point, name,
+                       p->centred ? ", or is constant and has no correlation"
+                       : p->metric == ISOBIT_METRIC_COSINE ? ", or is zero and has no direction"
+                                                           : "");
 }
 
 static isobit_status require_finite(isobit_pairing *p, const char *name,
@@ -64,11 +66,11 @@ isobit_status isobit_check_range(isobit_pairing *p, double threshold) {
 }
 
 isobit_status isobit_check_extent(const isobit_pairing *p) {
-    if (!may_underflow(p)) return ISOBIT_OK;
+    if (!may_underflow(p) || !p->x.count) return ISOBIT_OK;
     isobit_pairing differences = *p;
     differences.metric = ISOBIT_METRIC_MANHATTAN;
     bool differ = false;
-    for (int64_t i = 1; i < p->x.count; i++) {
+    for (int64_t i = 0; i < p->y.count; i++) {
         if (defined_distance(p, 0, i) >= isobit_type_of(p->precision)->smallest_normal)
             return ISOBIT_OK;
         differ = differ || defined_distance(&differences, 0, i) > 0;

@@ -5,6 +5,7 @@
 #include "runtime/dispatch.h"
 #include "runtime/float_mode.h"
 #include "topology/barcode.h"
+#include "topology/births.h"
 #include "topology/input.h"
 #include "topology/range.h"
 
@@ -33,8 +34,11 @@ static isobit_status check_options(const isobit_rips_args *args) {
 static isobit_status compute(const isobit_rips_args *args, isobit_rips_call *call) {
     isobit_edges_call *graph = &call->graph;
     void *copies[2] = {NULL, NULL};
+    double sign = args->births && args->threshold < 0 ? -1 : 1;
     isobit_status status =
-        isobit_round_threshold(args->threshold, args->precision, &graph->threshold);
+        isobit_round_threshold(sign * args->threshold, args->precision, &graph->threshold);
+    graph->threshold *= sign;
+    if (!status && args->births) status = isobit_check_births(args);
     if (status) return status;
     call->barcode = isobit_new_barcode(call);
     if (!call->barcode) return ISOBIT_ERROR_LIMIT;
@@ -50,7 +54,9 @@ static isobit_status compute(const isobit_rips_args *args, isobit_rips_call *cal
     }
     int64_t shape[] = {args->x.count, args->max_dim};
     isobit_request request = {ISOBIT_FORMULA_RIPS, args->precision, shape, ISOBIT_ON_HOST};
-    if (!status) status = isobit_dispatch_call(&request, call);
+    if (!status)
+        status = args->births ? isobit_find_bars_with_births(call, args->births, &request)
+                              : isobit_dispatch_call(&request, call);
     free(copies[0]);
     isobit_release(graph->budget, graph->edges);
     if (!status && !isobit_arrange_bars(call)) status = ISOBIT_ERROR_LIMIT;

@@ -89,7 +89,8 @@ static __attribute__((noinline)) void distribute(buckets *split, int64_t count) 
     if (keys.low == keys.high) keys = range_of(edges, count, word = !word);
     split->count = 0;
     if (keys.low == keys.high) return;
-    digit by = fit_digit(split, word, keys, count);
+    digit by = fit_digit(split, word, keys,
+                         count > SPARE_EDGES && word == BY_LENGTH ? count / 512 : count);
 
     int64_t next[BUCKETS];
     memset(next, 0, (size_t)split->count * sizeof *next);
@@ -104,12 +105,43 @@ static __attribute__((noinline)) void distribute(buckets *split, int64_t count) 
     memcpy(edges, spare, (size_t)count * sizeof *edges);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): each level settles at least five of the 128 bits */
+/* Sorts by the top two digits of the lengths, the lower first, which leaves few ties among random
+ * ones. Returns those two as one, whose shift is negative if all lengths are equal. */
+static __attribute__((noinline)) digit sort_by_two_digits(isobit_edge *edges, int64_t count) {
+    key_range keys = range_of(edges, count, BY_LENGTH);
+    if (keys.low == keys.high) return (digit){.shift = -1};
+    int bits = (int)isobit_min(MAX_DIGIT_BITS, 63 - __builtin_clzll((uint64_t)count));
+    int width = 64 - __builtin_clzll(keys.high - keys.low), mask = (1 << bits) - 1;
+    digit both = {BY_LENGTH, (int)isobit_max(0, width - 2 * bits), keys.low};
+    uint16_t low[BUCKETS], high[BUCKETS];
+    memset(low, 0, sizeof *low << bits);
+    memset(high, 0, sizeof *high << bits);
+    for (int64_t i = 0; i < count; i++)
+        low[digit_of(both, &edges[i]) & mask]++, high[digit_of(both, &edges[i]) >> bits]++;
+    for (int b = 0, low_start = 0, high_start = 0; b <= mask; b++) {
+        int low_size = low[b], high_size = high[b];
+        low[b] = (uint16_t)low_start, high[b] = (uint16_t)high_start;
+        low_start += low_size, high_start += high_size;
+    }
+    isobit_edge spare[SPARE_EDGES];
+    for (int64_t i = 0; i < count; i++) spare[low[digit_of(both, &edges[i]) & mask]++] = edges[i];
+    for (int64_t i = 0; i < count; i++) edges[high[digit_of(both, &spare[i]) >> bits]++] = spare[i];
+    return both;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): each level settles at least three of the 128 bits */
 static void sort_range(isobit_edge *edges, int64_t count, int first) {
     if (count <= FEW) {
         insertion_sort(edges, count, first);
         return;
     }
+    digit by = {.shift = -1};
+    if (first == BY_LENGTH && count <= SPARE_EDGES) by = sort_by_two_digits(edges, count);
+    for (int64_t start = 0, end = 1; by.shift >= 0 && end < count; start = end++) {
+        while (end < count && digit_of(by, &edges[end]) == digit_of(by, &edges[start])) end++;
+        if (end - start > 1) sort_range(edges + start, end - start, first);
+    }
+    if (by.shift >= 0) return;
     buckets split;
     split.edges = edges;
     split.first = first;

@@ -48,9 +48,9 @@ typedef struct case_suite {
 
 /* Each family's, in FAMILY_cases.c. A zeroed suite ends a list. */
 extern const case_suite dense_suites[], quant_suites[], maps_suites[], window_suites[],
-    graph_suites[], topology_suites[], wave_suites[], vector_suites[], structured_suites[],
-    solve_suites[], ldl_suites[], qr_suites[], eigh_suites[], svd_suites[], eig_suites[],
-    rounded_suites[];
+    graph_suites[], topology_suites[], cubical_suites[], matching_suites[], wave_suites[],
+    vector_suites[], structured_suites[], solve_suites[], ldl_suites[], qr_suites[], eigh_suites[],
+    svd_suites[], eig_suites[], rounded_suites[];
 extern const case_suite attention_suites[], model_suites[];
 
 /* For a formula that lacks one, an empty suite, whose timed case cannot be opened. */

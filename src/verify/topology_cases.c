@@ -13,7 +13,8 @@ enum {
     TINY = 2,    /* squares are subnormal */
     SPECIAL = 4, /* with NaNs and infinities */
     DETAILS = 8, /* with simplices and cocycles */
-    GIVEN = 16   /* the values are the distances below the diagonal */
+    GIVEN = 16,  /* the values are the distances below the diagonal */
+    BIRTHS = 32  /* the first of them are also the points' births */
 };
 
 /* Without m, the pairs are those within x. */
@@ -23,7 +24,7 @@ typedef struct parameters {
     unsigned flags;
     double threshold;
     int32_t max_dim;
-    int64_t modulus;
+    int64_t modulus, k;
 } parameters;
 
 static const seeded_case distances_cases[] = {
@@ -34,12 +35,15 @@ static const seeded_case distances_cases[] = {
     CASE("cosine", 13, 18, 7, ISOBIT_METRIC_COSINE, .flags = 0),
     CASE("subnormal", 7, 9, 4, ISOBIT_METRIC_SQEUCLIDEAN, .flags = TINY),
     CASE("special", 13, 17, 6, ISOBIT_METRIC_EUCLIDEAN, .flags = SPECIAL),
+    CASE("chebyshev", 13, 17, 6, ISOBIT_METRIC_CHEBYSHEV, .flags = SPECIAL),
+    CASE("correlation", 13, 18, 7, ISOBIT_METRIC_CORRELATION, .flags = 0),
 };
 
 static const seeded_case edges_cases[] = {
     CASE("space", 110, 0, 3, ISOBIT_METRIC_EUCLIDEAN, .threshold = 0.5),
     CASE("ties", 70, 0, 2, ISOBIT_METRIC_MANHATTAN, .flags = GRID, .threshold = 1),
     CASE("across", 13, 35, 14, ISOBIT_METRIC_COSINE, .threshold = 0.75),
+    CASE("chebyshev", 70, 0, 3, ISOBIT_METRIC_CHEBYSHEV, .threshold = 0.5),
 };
 
 static const seeded_case h0_cases[] = {
@@ -54,6 +58,19 @@ static const seeded_case rips_cases[] = {
          .max_dim = 2, .modulus = 5),
     CASE("ties", 12, 0, 11, ISOBIT_METRIC_EUCLIDEAN, .flags = GRID | GIVEN | DETAILS,
          .threshold = 3, .max_dim = 3, .modulus = 3),
+    CASE("births", 14, 0, 13, ISOBIT_METRIC_EUCLIDEAN, .flags = GIVEN | BIRTHS | DETAILS,
+         .threshold = 0.75, .max_dim = 2, .modulus = 3),
+};
+
+static const seeded_case nearest_cases[] = {
+    CASE("space", 90, 0, 3, ISOBIT_METRIC_EUCLIDEAN, .k = 5),
+    CASE("ties", 70, 0, 2, ISOBIT_METRIC_CHEBYSHEV, .flags = GRID, .k = 50),
+    CASE("across", 13, 35, 14, ISOBIT_METRIC_CORRELATION, .k = 3),
+};
+
+static const seeded_case greedy_cases[] = {
+    CASE("space", 110, 0, 3, ISOBIT_METRIC_EUCLIDEAN, .k = 20),
+    CASE("ties", 50, 0, 2, ISOBIT_METRIC_MANHATTAN, .flags = GRID, .k = 50),
 };
 
 typedef struct operands {
@@ -139,6 +156,26 @@ static isobit_status run_h0(void *state, case_output *output) {
     return run_edge_list(isobit_h0, state, output);
 }
 
+static isobit_status run_nearest(void *state, case_output *output) {
+    const operands *own = state;
+    const parameters *p = &own->given;
+    int64_t *indices = (int64_t *)own->output, count = p->n * p->k;
+    *output = (case_output){indices, count * (8 + isobit_element_size(own->precision))};
+    return isobit_nearest(&(isobit_nearest_args){sizeof(isobit_nearest_args), own->precision,
+                                                 p->metric, p->coordinates, own->x, own->y,
+                                                 pairs_of(own), p->k, indices, indices + count, 0});
+}
+
+static isobit_status run_greedy(void *state, case_output *output) {
+    const operands *own = state;
+    const parameters *p = &own->given;
+    int64_t *indices = (int64_t *)own->output;
+    *output = (case_output){indices, p->k * (8 + isobit_element_size(own->precision))};
+    return isobit_greedy(&(isobit_greedy_args){sizeof(isobit_greedy_args), own->precision,
+                                               p->metric, p->coordinates, own->x, p->k, 1, indices,
+                                               indices + p->k, 0});
+}
+
 static void emit(operands *own, const void *data, int64_t bytes) {
     if (!data || own->bytes + bytes > own->capacity) return;
     memcpy(own->output + own->bytes, data, (size_t)bytes);
@@ -159,7 +196,8 @@ static isobit_status run_rips(void *state, case_output *output) {
                              .threshold = p->threshold,
                              .modulus = p->modulus,
                              .simplices = (p->flags & DETAILS) != 0,
-                             .cocycles = (p->flags & DETAILS) != 0};
+                             .cocycles = (p->flags & DETAILS) != 0,
+                             .births = p->flags & BIRTHS ? own->x.data : NULL};
     isobit_barcode *barcode = NULL;
     isobit_status status = isobit_rips(&args, &barcode);
     own->bytes = 0;
@@ -210,5 +248,19 @@ const case_suite topology_suites[] = {
      .work = 1e9,
      .create = create,
      .run = run_rips},
+    {.formula = ISOBIT_FORMULA_NEAREST,
+     CASES(nearest_cases),
+     .timed = CASE("4000x3", 4000, 0, 3, ISOBIT_METRIC_EUCLIDEAN, .k = 10),
+     .rate_unit = "Mpoints/s",
+     .work = 1e3 * 4000,
+     .create = create,
+     .run = run_nearest},
+    {.formula = ISOBIT_FORMULA_GREEDY,
+     CASES(greedy_cases),
+     .timed = CASE("200 of 4000x3", 4000, 0, 3, ISOBIT_METRIC_EUCLIDEAN, .k = 200),
+     .rate_unit = "Mpairs/s",
+     .work = 1e3 * 4000 * 200,
+     .create = create,
+     .run = run_greedy},
     {0},
 };

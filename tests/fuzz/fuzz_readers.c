@@ -42,7 +42,7 @@ static void read_npy(const uint8_t *bytes, size_t size) {
     FILE *file = fmemopen((void *)bytes, size, "rb");
     if (!file) return;
     isobit_npy_array array = {0};
-    if (isobit_read_npy_stream(file, &array) == ISOBIT_OK) {
+    if (isobit_read_npy_numbers(file, &array) == ISOBIT_OK) {
         require(array.count * 4 < (int64_t)size);
         for (int axis = 0; axis < array.rank; axis++) require(isobit_npy_stride(&array, axis) >= 0);
     }

@@ -44,7 +44,7 @@ def test_layout_and_type_do_not_change_the_bits():
     [
         (lambda: topology.distances(SQUARE, [[1, 2, 3]]), ValueError, "coordinates"),
         (lambda: topology.distances(SQUARE, SQUARE, condensed=True), ValueError, "one cloud"),
-        (lambda: topology.distances(SQUARE, metric="chebyshev"), ValueError, "choose from"),
+        (lambda: topology.distances(SQUARE, metric="hamming"), ValueError, "choose from"),
         (lambda: topology.distances([[1j]]), TypeError, "complex"),
         (lambda: topology.distances([SQUARE]), ValueError, "shape"),
         (lambda: topology.edges(SQUARE, -1), ValueError, "threshold"),
@@ -75,10 +75,10 @@ def test_bad_arguments(call, error, words):
         (SQUARE, "square"),
         ([1, 2], "all pairs"),
         ([[0, 1], [0, 0]], r"\(0, 1\) is 1.0, and \(1, 0\) is 0.0"),
-        ([[1, 2], [2, 0]], "zero diagonal"),
+        ([[3, 2], [2, 0]], "zero diagonal"),
         ([[0, np.nan], [1, 0]], "NaN"),
         ([[0, -1], [-1, 0]], "0 or more"),
-        (sparse.eye(3), "from itself"),
+        (sparse.csr_array(np.eye(2) + 1), "zero diagonal"),
     ],
 )
 def test_bad_distances(matrix, words):

@@ -13,6 +13,8 @@ class Metric(IntEnum):
     SQEUCLIDEAN = 2
     MANHATTAN = 3
     COSINE = 4
+    CHEBYSHEV = 5
+    CORRELATION = 6
 
 
 class Pairs(IntEnum):
@@ -50,6 +52,26 @@ class EdgesArgs(Growable):
     _fields_ = fields(**_PAIRING, threshold=c_double, memory_limit=c_int64)
 
 
+class NearestArgs(Growable):
+    _fields_ = fields(
+        **_PAIRING, k=c_int64, indices=POINTER(c_int64), lengths=c_void_p, memory_limit=c_int64
+    )
+
+
+class GreedyArgs(Growable):
+    _fields_ = fields(
+        precision=c_enum,
+        metric=c_enum,
+        coordinates=c_int64,
+        x=Points,
+        count=c_int64,
+        first=c_int64,
+        indices=POINTER(c_int64),
+        radii=c_void_p,
+        memory_limit=c_int64,
+    )
+
+
 class RipsArgs(Growable):
     _fields_ = fields(
         precision=c_enum,
@@ -65,6 +87,7 @@ class RipsArgs(Growable):
         memory_limit=c_int64,
         simplices=c_int32,
         cocycles=c_int32,
+        births=c_void_p,
     )
 
 
@@ -87,6 +110,8 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "isobit_edge_list_count": (c_int64, c_void_p),
     "isobit_edge_list_copy": (Status, c_void_p, POINTER(c_int64), c_void_p),
     "isobit_edge_list_free": (None, c_void_p),
+    "isobit_nearest": (Status, POINTER(NearestArgs)),
+    "isobit_greedy": (Status, POINTER(GreedyArgs)),
     "isobit_rips": (Status, POINTER(RipsArgs), POINTER(c_void_p)),
     "isobit_barcode_bars": (Status, c_void_p, c_int32, POINTER(Bars)),
     "isobit_barcode_free": (None, c_void_p),

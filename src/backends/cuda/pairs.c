@@ -144,9 +144,17 @@ static bool next_band(pairs_job *it) {
     return true;
 }
 
+static bool lacks_metric(const isobit_pairing *p, isobit_context *context) {
+    if (p->metric != ISOBIT_METRIC_CHEBYSHEV && !p->centred) return false;
+    context->refusal = p->centred ? "it has no kernel for the correlation metric"
+                                  : "it has no kernel for the chebyshev metric";
+    return true;
+}
+
 isobit_status isobit_cuda_distances(const void *erased, isobit_context *context) {
     const isobit_distances_call *call = erased;
     const isobit_pairing *p = &call->points;
+    if (lacks_metric(p, context)) return ISOBIT_ERROR_BACKEND;
     if (!count_pairs(p)) return ISOBIT_OK;
     pairs_job it = begin(context, p->precision);
     int64_t rows = p->within ? 1 : p->x.count, columns = count_pairs(p) / rows;
@@ -270,6 +278,7 @@ static void find_edges(pairs_job *it, const isobit_edges_call *call) {
 isobit_status isobit_cuda_edges(const void *erased, isobit_context *context) {
     const isobit_edges_call *call = erased;
     const isobit_pairing *p = &call->points;
+    if (lacks_metric(p, context)) return ISOBIT_ERROR_BACKEND;
     if (!context->place.resident && context->conditions->settings.backend == ISOBIT_BACKEND_AUTO &&
         !p->within &&
         !pairs_pay(p->precision, (double)(p->x.count + p->y.count), (double)count_pairs(p),

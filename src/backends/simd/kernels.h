@@ -13,5 +13,9 @@ ISOBIT_TUNED_FORMULAS(DECLARE_TUNED)
 
 ISOBIT_DECLARE_VARIANTS(isobit_kernel_fn, isobit_simd_gemm, avx, ISOBIT_REAL_TYPES)
 ISOBIT_DECLARE_VARIANTS(isobit_kernel_fn, isobit_simd_rips, scalar, ISOBIT_REAL_TYPES)
+ISOBIT_DECLARE_VARIANTS(isobit_kernel_fn, isobit_simd_nearest, scalar, ISOBIT_REAL_TYPES)
+ISOBIT_DECLARE_VARIANTS(isobit_kernel_fn, isobit_simd_greedy, scalar, ISOBIT_REAL_TYPES)
+ISOBIT_DECLARE_VARIANTS(isobit_kernel_fn, isobit_simd_cubical, scalar, ISOBIT_REAL_TYPES)
+ISOBIT_DECLARE_VARIANTS(isobit_kernel_fn, isobit_simd_matching, scalar, ISOBIT_REAL_TYPES)
 
 #endif

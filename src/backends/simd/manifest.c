@@ -8,11 +8,20 @@
         VARIANT_ROW(MEMBER, TYPES, AVX2, avx2, IDENTICAL, HARDWARE, simd),                         \
         VARIANT_ROW(MEMBER, TYPES, NEON, neon, IDENTICAL, EMULATED, simd),
 
+/* For formulas that gain most from their algorithm. */
+#define WITHOUT_VECTORS(MEMBER, simd)                                                              \
+    VARIANT_ROW(MEMBER, ISOBIT_REAL_TYPES, SCALAR, scalar, IDENTICAL, HARDWARE, simd)
+
 /* clang-format off */
 static const isobit_kernel kernels[] = {
     ISOBIT_TUNED_FORMULAS(ON_EACH_ISA)
     VARIANT_ROW(GEMM, ISOBIT_REAL_TYPES, AVX, avx, ENVELOPE, HARDWARE, isobit_simd_gemm),
-    VARIANT_ROW(RIPS, ISOBIT_REAL_TYPES, SCALAR, scalar, IDENTICAL, HARDWARE, isobit_simd_rips),
+    WITHOUT_VECTORS(RIPS, isobit_simd_rips),
+    WITHOUT_VECTORS(NEAREST, isobit_simd_nearest),
+    WITHOUT_VECTORS(GREEDY, isobit_simd_greedy),
+    WITHOUT_VECTORS(CUBICAL, isobit_simd_cubical),
+    WITHOUT_VECTORS(BOTTLENECK, isobit_simd_matching),
+    WITHOUT_VECTORS(WASSERSTEIN, isobit_simd_matching),
 };
 /* clang-format on */
 

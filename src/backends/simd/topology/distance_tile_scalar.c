@@ -1,5 +1,5 @@
-/* The tile for a CPU with none of the backend's instruction sets. Only Rips has a row for it, so
- * what the table of distances needs is left out. */
+/* The tile for a CPU with none of the backend's instruction sets. The table of distances has no
+ * row for it, so what that needs is left out. */
 #include "backends/simd/topology/variant.h"
 #include "numerics/real.h"
 

@@ -108,8 +108,8 @@ bool isobit_find_edges(const isobit_edges_call *call, const tile_variant *tiles,
                  share / tasks,
                  &lock,
                  joins_all(call) ? &filled : NULL};
-    bool done = isobit_plant_tree(call, &p->x, tiles, context, &x) &&
-                (p->within || isobit_plant_tree(call, &p->y, tiles, context, &y)) &&
+    bool done = isobit_plant_tree(p, &p->x, tiles, call->budget, context, &x) &&
+                (p->within || isobit_plant_tree(p, &p->y, tiles, call->budget, context, &y)) &&
                 !isobit_run_tasks(context, search_points, &it, tasks, threads, 0);
     call->edges->count += atomic_load(&filled);
     isobit_release_tree(call->budget, &x);

@@ -189,7 +189,7 @@ static bool span_forest(const isobit_edges_call *call, const tile_variant *tiles
     int64_t n = p->x.count;
     if (n < 2) return true;
     forest_round it = {.call = call, .smallest = isobit_type_of(p->precision)->smallest_normal};
-    bool going = isobit_plant_tree(call, &p->x, tiles, context, &it.tree);
+    bool going = isobit_plant_tree(p, &p->x, tiles, budget, context, &it.tree);
     void *arrays[] = {it.forest = isobit_take(budget, n, sizeof *it.forest),
                       it.leads = isobit_take(budget, n, sizeof *it.leads),
                       it.roots = isobit_take(budget, n, sizeof *it.roots),

@@ -86,7 +86,29 @@ static void sum_group(const tile *it, int64_t start, vec group[SUMS]) {
     while ((start += ISOBIT_RUN) < end);
 }
 
+/* A maximum may lose a NaN, so a total beside it keeps one. */
+static __attribute__((noinline)) void find_largest(const tile *it, vec largest[SUMS]) {
+    UNROLL(v, VECTORS) {
+        const real *panel = (const real *)it->panel + v * LANES;
+        vec peaks[TILE_ROWS], totals[TILE_ROWS];
+        UNROLL(r, TILE_ROWS) peaks[r] = totals[r] = vzero();
+        KEEP_ROLLED for (int64_t c = 0; c < it->coordinates; c++, panel += PANEL_POINTS) {
+            UNROLL(r, TILE_ROWS) {
+                vec size = vabs(vsplat(((const real *)it->rows[r])[c]) - vload(panel));
+                peaks[r] = vgreater(size, peaks[r]), totals[r] += size;
+            }
+        }
+        UNROLL(r, TILE_ROWS) {
+            largest[VECTORS * r + v] = vselect(totals[r] >= vzero(), peaks[r], totals[r]);
+        }
+    }
+}
+
 INLINE void sum_all(const tile *it, vec total[SUMS]) {
+    if (it->metric == ISOBIT_METRIC_CHEBYSHEV) {
+        find_largest(it, total);
+        return;
+    }
     sum_group(it, 0, total);
     for (int64_t start = ISOBIT_GROUP; start < it->coordinates; start += ISOBIT_GROUP) {
         vec group[SUMS];

@@ -3,7 +3,7 @@
 #include "backends/simd/topology/panels.h"
 
 /* The top of the tree is split a level at a time, so that threads can take the subtrees. */
-enum { TOP_LEVELS = 6 };
+enum { TOP_LEVELS = 6, SAMPLED_POINTS = 24 };
 
 typedef struct planting {
     tree *tree;
@@ -16,15 +16,17 @@ static double coordinate(const tree *it, int64_t place, int64_t axis) {
 }
 
 static void enclose(const tree *it, int64_t place, bool first, double *box) {
+    double *high = box + it->axes;
+    for (int64_t c = 0; first && c < it->axes; c++) box[c] = INFINITY, high[c] = -INFINITY;
     for (int64_t c = 0; c < it->axes; c++) {
-        double value = coordinate(it, place, c), *high = box + it->axes;
-        box[c] = first || value < box[c] ? value : box[c];
-        high[c] = first || value > high[c] ? value : high[c];
+        double value = coordinate(it, place, c);
+        box[c] = value < box[c] ? value : box[c];
+        high[c] = value > high[c] ? value : high[c];
     }
 }
 
-/* Moves the `wanted` lowest keys to the front. After too many poor pivots it sorts instead. */
-static void select_lowest(isobit_edge *keyed, int64_t count, int64_t wanted) {
+/* After too many poor pivots it sorts instead. */
+void isobit_select_lowest(isobit_edge *keyed, int64_t count, int64_t wanted) {
     for (int tries = 0; count > 1; tries++) {
         if (tries == 64) {
             isobit_sort_edges(keyed, count, BY_LENGTH, NULL);
@@ -53,23 +55,52 @@ static void select_lowest(isobit_edge *keyed, int64_t count, int64_t wanted) {
     }
 }
 
-/* Sets a node's box, and parts its points along the widest axis. A leaf's points are parted too, so
- * that parties are compact. */
+/* By a sample of the places, or by all of them if the sample is one point. */
+static int64_t widest_axis(const tree *it, int64_t first, int64_t end) {
+    for (int64_t step = isobit_divide_up(end - first, SAMPLED_POINTS);; step = 1) {
+        double box[2 * MAX_AXES] = {0};
+        int64_t axis = 0;
+        for (int64_t place = first; place < end; place += step)
+            enclose(it, place, place == first, box);
+        for (int64_t c = 1; c < it->axes; c++)
+            if (box[it->axes + c] - box[c] > box[it->axes + axis] - box[axis]) axis = c;
+        if (step == 1 || box[it->axes + axis] > box[axis]) return axis;
+    }
+}
+
+static int64_t end_of(const tree *it, node at) {
+    return isobit_min(at.end * it->panel_points, it->cloud->count);
+}
+
+/* Parts a node's points along their widest axis. A leaf's points are parted too, so that parties
+ * are compact. */
 static void split(const planting *job, node at) {
     tree *it = job->tree;
-    int64_t first = at.first * it->panel_points, axis = 0;
-    int64_t end = isobit_min(at.end * it->panel_points, it->cloud->count);
-    double box[2 * MAX_AXES] = {0};
-    for (int64_t place = first; place < end; place++) enclose(it, place, place == first, box);
-    memcpy(it->boxes + 2 * it->axes * at.index, box, 2 * (size_t)it->axes * sizeof *box);
-    for (int64_t c = 1; c < it->axes; c++)
-        if (box[it->axes + c] - box[c] > box[it->axes + axis] - box[axis]) axis = c;
+    int64_t first = at.first * it->panel_points, end = end_of(it, at);
+    int64_t axis = widest_axis(it, first, end);
     for (int64_t place = first; place < end; place++)
-        job->keyed[place] =
-            make_edge(0, it->order[place], fabs(coordinate(it, place, axis) - box[axis]));
+        job->keyed[place] = (isobit_edge){
+            {order_bits(coordinate(it, place, axis) + 0.0), (uint64_t)it->order[place]}};
     int64_t middle = is_leaf(at) ? (first + end) / 2 : left_of(at).end * it->panel_points;
-    select_lowest(job->keyed + first, end - first, middle - first);
+    isobit_select_lowest(job->keyed + first, end - first, middle - first);
     for (int64_t place = first; place < end; place++) it->order[place] = edge_j(job->keyed[place]);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): the tree is balanced */
+static const double *fit_boxes(const tree *it, node at) {
+    double *box = it->boxes + 2 * it->axes * at.index;
+    if (is_leaf(at)) {
+        for (int64_t first = at.first * it->panel_points, place = first; place < end_of(it, at);
+             place++)
+            enclose(it, place, place == first, box);
+        return box;
+    }
+    const double *left = fit_boxes(it, left_of(at)), *right = fit_boxes(it, right_of(at));
+    for (int64_t c = 0, high = it->axes; c < it->axes; c++, high++) {
+        box[c] = left[c] < right[c] ? left[c] : right[c];
+        box[high] = left[high] > right[high] ? left[high] : right[high];
+    }
+    return box;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): the tree is balanced */
@@ -92,10 +123,9 @@ static void split_level(const void *erased, int64_t task, isobit_worker *worker)
     (job->level == TOP_LEVELS ? split_all : split)(job, at);
 }
 
-bool isobit_plant_tree(const isobit_edges_call *call, const isobit_cloud *cloud,
-                       const tile_variant *tiles, isobit_context *context, tree *it) {
-    const isobit_pairing *pairing = &call->points;
-    isobit_budget *budget = call->budget;
+bool isobit_order_points(const isobit_pairing *pairing, const isobit_cloud *cloud,
+                         const tile_variant *tiles, isobit_budget *budget, isobit_context *context,
+                         tree *it) {
     int64_t width = tiles->panel_points, n = cloud->count;
     *it = (tree){.pairing = pairing,
                  .cloud = cloud,
@@ -106,8 +136,6 @@ bool isobit_plant_tree(const isobit_edges_call *call, const isobit_cloud *cloud,
                      width * pairing->coordinates * isobit_element_size(pairing->precision),
                  .leaves = isobit_divide_up(n, width)};
     it->order = isobit_take(budget, n, sizeof *it->order);
-    it->boxes = isobit_take(budget, 4 * it->leaves * it->axes, sizeof *it->boxes);
-    it->panels = isobit_take(budget, it->leaves, it->panel_bytes);
     planting job = {it, isobit_take(budget, it->axes ? n : 0, sizeof *job.keyed), 0};
     bool going = !isobit_stopped(context);
     for (int32_t place = 0; going && place < n; place++) it->order[place] = place;
@@ -115,9 +143,20 @@ bool isobit_plant_tree(const isobit_edges_call *call, const isobit_cloud *cloud,
         going = !isobit_run_tasks(context, split_level, &job, 1 << job.level,
                                   threads_for(context, 8 * (double)n), 0);
     isobit_give(budget, job.keyed);
-    pack_panels_fn *pack = ISOBIT_SCALAR_VARIANT(isobit_pack_panels, pairing->precision);
-    if (going) pack(cloud, pairing->coordinates, it->order, 0, n, width, it->panels);
     return going;
+}
+
+bool isobit_plant_tree(const isobit_pairing *pairing, const isobit_cloud *cloud,
+                       const tile_variant *tiles, isobit_budget *budget, isobit_context *context,
+                       tree *it) {
+    if (!isobit_order_points(pairing, cloud, tiles, budget, context, it)) return false;
+    it->boxes = isobit_take(budget, 4 * it->leaves * it->axes, sizeof *it->boxes);
+    it->panels = isobit_take(budget, it->leaves, it->panel_bytes);
+    if (!it->boxes || !it->panels) return false;
+    if (it->axes) fit_boxes(it, tree_root(it));
+    pack_panels_fn *pack = ISOBIT_SCALAR_VARIANT(isobit_pack_panels, pairing->precision);
+    pack(cloud, pairing->coordinates, it->order, 0, cloud->count, it->panel_points, it->panels);
+    return true;
 }
 
 void isobit_release_tree(isobit_budget *budget, tree *it) {

@@ -36,8 +36,14 @@ static inline node right_of(node it) {
 }
 
 /* The cloud is not empty. Release the tree also after a failure. */
-bool isobit_plant_tree(const isobit_edges_call *call, const isobit_cloud *cloud,
-                       const tile_variant *tiles, isobit_context *context, tree *it);
+typedef bool planting_fn(const isobit_pairing *pairing, const isobit_cloud *cloud,
+                         const tile_variant *tiles, isobit_budget *budget, isobit_context *context,
+                         tree *it);
+planting_fn isobit_plant_tree;
+planting_fn isobit_order_points; /* leaves out the boxes and panels, for points that only search */
+
+/* Moves the `wanted` lowest by length to the front. */
+void isobit_select_lowest(isobit_edge *keyed, int64_t count, int64_t wanted);
 void isobit_release_tree(isobit_budget *budget, tree *it);
 
 /* Up to TILE_ROWS points that search together. */
@@ -52,16 +58,20 @@ typedef struct party {
 /* Completes a party that has its count, places and bounds. */
 void isobit_gather_party(const tree *home, party *it);
 
+/* Adds one axis to a sum of terms. A negative gap is none. */
+static inline double add_gap(isobit_metric metric, double sum, double gap) {
+    if (metric == ISOBIT_METRIC_CHEBYSHEV) return gap > sum ? gap : sum;
+    gap = 0.5 * (gap + fabs(gap)); /* or zero, without a branch */
+    return sum + (metric == ISOBIT_METRIC_MANHATTAN ? gap : gap * gap);
+}
+
 /* The sum of terms across the gap between a party and a node. */
 static inline double gap_to(const tree *it, const party *from, node to) {
     const double *box = it->boxes + 2 * it->axes * to.index;
-    bool manhattan = it->pairing->metric == ISOBIT_METRIC_MANHATTAN;
     double sum = 0;
     for (int64_t c = 0; c < it->axes; c++) {
         double above = box[c] - from->box[it->axes + c], below = from->box[c] - box[it->axes + c];
-        double gap = above > below ? above : below;
-        gap = 0.5 * (gap + fabs(gap)); /* or zero, without a branch */
-        sum += manhattan ? gap : gap * gap;
+        sum = add_gap(it->pairing->metric, sum, above > below ? above : below);
     }
     return sum;
 }
