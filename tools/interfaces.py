@@ -17,7 +17,10 @@ from typing import Any
 SUBPACKAGES = "cuda gguf gpr graph native quant tensorflow topology torch triton wave"
 MODULES = ["isobit", *(f"isobit.{name}" for name in SUBPACKAGES.split())]
 # Public, but out of `__all__` since they import scikit-learn.
-TRANSFORMERS = "BettiCurve DiagramSummary PersistenceImage PersistenceLandscape RipsDiagrams"
+TRANSFORMERS = (
+    "BettiCurve CubicalDiagrams DiagramDistances DiagramSummary PersistenceImage "
+    "PersistenceLandscape RipsDiagrams"
+)
 # What Python and dataclasses give every class.
 IMPLICIT = re.compile(
     r"_(?!_).*|__(\w*(doc|module|dict|weakref|slots|annotat|dataclass|match_args|param|orig_bases"

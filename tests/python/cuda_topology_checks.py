@@ -36,6 +36,18 @@ def test_tensors_have_the_bits_of_arrays(select, metric, dtype):
     check_edges(topology.edges(x, 0.8, metric), topology.edges(x.host, 0.8, metric))
 
 
+@pytest.mark.parametrize("metric", ["chebyshev", "correlation"])
+def test_the_metrics_that_it_lacks_are_declined_by_name(metric):
+    for call in (
+        lambda x: topology.distances(x, x, metric),
+        lambda x: topology.edges(x, 1, metric),
+    ):
+        with pytest.raises(isobit.BackendError, match=metric):
+            call(Tensor(X))
+        with isobit.using(backend="cuda"), pytest.raises(isobit.BackendError, match=metric):
+            call(X)
+
+
 @pytest.mark.parametrize("unit", [2.0**70, 2.0**-80])
 def test_squares_may_overflow_or_underflow(unit):
     x = Array(X * np.float32(unit))

@@ -44,6 +44,11 @@ def tiles(executor):
             *topology.edges(x, radius, **options),
             *topology.edges(x, radius, y=y, **options),
         ]
+    bars = list(np.sort(uniform((7, 9, 2))))
+    found += [topology.diagram_distances(bars, y, executor=executor) for y in (None, bars[:3])]
+    found += [
+        it.diagrams[1] for it in topology.cubical_batch(uniform((5, 6, 7)), executor=executor)
+    ]
     return found
 
 

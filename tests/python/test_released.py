@@ -211,7 +211,7 @@ def test_a_pickled_barcode(release, contents):
 
 @pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")
 def test_pickled_transformers(release, contents, need_module):
-    """They compute in NumPy, whose last bits vary."""
+    """The release computed them in NumPy, whose last bits vary."""
     need_module("sklearn")
     features = unpickled(release / "pipeline.pickle").transform(contents["clouds"][:2])
     np.testing.assert_allclose(features, contents["features"], rtol=1e-12, atol=1e-15)

@@ -132,3 +132,23 @@ def test_hubs_with_many_leaves(hubs, max_dim):
     assert h0.tolist() == [[0, 1]] * leaves[-1] + [[0, INF]] * 2
     assert h1.tolist() == [[1, 2]] * (hubs - 1) * (len(leaves) - 1)
     assert not any(map(len, higher))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: topology.cubical(uniform((150, 150, 150), np.float32)),
+        lambda: topology.cubical_batch(np.tile(uniform((1, 99, 99), np.float32), (2000, 1, 1))),
+        lambda: topology.wasserstein(*np.sort(uniform((2, 60_000, 2)))),
+        lambda: topology.diagram_distances(np.sort(uniform((300, 300, 2))), order=INF),
+        lambda: topology.nearest(uniform((60_000, 40), np.float32), 1),
+        lambda: topology.greedy_subsample(uniform((60_000, 40), np.float32), 60_000),
+    ],
+)
+def test_long_calls_report_and_can_be_stopped(call):
+    def stop(share):
+        assert 0 <= share < 1
+        raise InterruptedError
+
+    with isobit.progress(stop), pytest.raises(InterruptedError):
+        call()

@@ -64,6 +64,39 @@ def test_pictures_stop_at_the_threshold(axes):
     assert 'max="1.25"' in page and "Components at 1.25" in page and "∞" not in page
 
 
+def test_the_dashboard_diagnoses_a_threshold_that_cut_no_bar():
+    barcode = topology.rips(SQUARE, threshold=7)
+    assert barcode.complete and "Components at 7" in topology.dashboard(barcode, points=SQUARE)
+
+
+def test_a_matching_joins_bars_to_each_other_and_to_the_diagonal(axes):
+    a, b = [[0, 4], [1, 2]], [[0.25, 4]]
+    _, _, lines, longest = topology.plot_matching(a, b, ax=axes).collections
+    segments = [[[0, 4], [0.25, 4]], [[1, 2], [1.5, 1.5]]]
+    assert np.array(lines.get_segments()).tolist() == segments
+    assert np.array(longest.get_segments()).tolist() == segments[1:]
+    with pytest.raises(ValueError, match="not one between these"):
+        topology.plot_matching(b, a, topology.bottleneck(a, b, matching=True), axes)
+    assert topology.plot_matching([], [], ax=axes).get_title() == "distance 0"
+
+
+def test_the_mapper_graph_of_a_circle_is_drawn_round(axes):
+    x = np.c_[np.cos(np.arange(200) * np.pi / 100), np.sin(np.arange(200) * np.pi / 100)]
+    graph = topology.mapper_graph(x, x[:, 0])
+    lines, nodes = topology.plot_mapper(graph, x[:, 0], axes).collections
+    places = nodes.get_offsets()
+    radii = np.hypot(*(places - places.mean(axis=0)).T)
+    assert len(lines.get_segments()) == len(places) == 18 and radii.min() > 0.9 * radii.max()
+    assert nodes.get_array().tolist() == [x[points, 0].mean() for points in graph.members]
+    assert topology.plot_mapper(topology.mapper_graph([], []), ax=axes) is axes
+
+
+def test_superlevel_bars_are_drawn_with_their_own_values(axes):
+    topology.plot_diagram(topology.cubical([3, 1, 2], superlevel=True), axes)
+    birth = axes.collections[0].get_offsets()[0, 0]
+    assert axes.xaxis.get_major_formatter()(birth) == "3"
+
+
 def test_a_failed_write_leaves_the_old_page(tmp_path):
     page = tmp_path / "page.html"
     page.write_text("old")

@@ -12,10 +12,12 @@ import numpy as np
 
 from isobit._files import write_file
 from isobit._types import ArrayLike, Reals
-from isobit.topology._barcode import BarcodeLike, diagrams_of
-from isobit.topology._diagnostics import diagnose
-from isobit.topology._inputs import as_cloud
+from isobit.topology._barcode import Barcode, BarcodeLike, diagrams_of
+from isobit.topology._diagnostics import MAX_DIAGNOSED_DIM, diagnose
+from isobit.topology._inputs import Sparse, as_cloud
+from isobit.topology._layout import flatten_cloud, flatten_distances
 from isobit.topology._plots import Frame, colour_of, longest_bars
+from isobit.topology._precomputed import Distances, Space, checked_distances, is_precomputed
 
 # What a browser draws smoothly. The Betti numbers count every bar.
 MAX_DOTS, MAX_BARS, MAX_POINTS = 2000, 40, 5000
@@ -100,14 +102,14 @@ def _barcode(diagrams: list[Reals], scale: _Scale) -> str:
     return _svg("Barcode", parts)
 
 
-def _cloud(points: Reals, labels: list[str]) -> str:
+def _cloud(points: Space, labels: list[str]) -> str:
     """On its first two principal axes. A few distinct labels get a colour each."""
     count = min(len(points), MAX_POINTS)
     rows = np.arange(count) * len(points) // count
-    sample = points[rows].astype(np.float64)
-    sample /= np.abs(sample).max(initial=0) or 1
-    left, sizes, _ = np.linalg.svd(sample - sample.mean(axis=0), full_matrices=False)
-    flat = np.pad(left * sizes, ((0, 0), (0, 2)))[:, :2]
+    if isinstance(points, Distances):
+        flat = flatten_distances(points, rows)
+    else:
+        flat = flatten_cloud(points[rows])
     flat = 200 + 185 * flat / (np.abs(flat).max() or 1)
     kinds = list(dict.fromkeys(labels))
     parts = []
@@ -123,13 +125,17 @@ def _section(heading: str, body: str, note: str) -> str:
 
 
 def _cloud_sections(
-    points: ArrayLike, labels: Iterable[object] | None, threshold: float | None, metric: str
+    points: ArrayLike | Sparse,
+    labels: Iterable[object] | None,
+    threshold: float | None,
+    max_dim: int,
+    metric: str,
 ) -> list[str]:
-    x = as_cloud(points, "points")
+    x = checked_distances(points) if is_precomputed(metric) else as_cloud(points, "points")
     names = [f"point {i}" for i in range(len(x))] if labels is None else list(map(str, labels))
     if len(names) != len(x):
         raise ValueError(f"there are {len(names)} labels for {len(x)} points")
-    facts = diagnose(x, threshold, metric=metric).facts().items()
+    facts = diagnose(points, threshold, max_dim, metric).facts().items()
     table = "".join(f"<tr><th>{name}</th><td>{value}</td></tr>" for name, value in facts)
     note = f"Up to {MAX_POINTS:,} points, on their first two principal axes."
     return [
@@ -143,27 +149,32 @@ def dashboard(
     path: str | os.PathLike[str] | None = None,
     *,
     title: str = "Persistent homology",
-    points: ArrayLike | None = None,
+    points: ArrayLike | Sparse | None = None,
     labels: Iterable[object] | None = None,
     metric: str = "euclidean",
 ) -> str:
     """A page with the diagram, the barcode, and a slider for the Betti numbers at each scale.
 
     With `points` it also shows the cloud, a tooltip from `labels` on each point, and the cloud's
-    diagnostics under `metric`. Returns the HTML, and writes it to `path` if there is one.
-    A failure leaves an old file there as it was.
+    diagnostics under `metric`, at the barcode's threshold. Returns the HTML, and writes it to
+    `path` if there is one. A failure leaves an old file there as it was.
     """
     if labels is not None and points is None:
         raise ValueError("labels belong to points: pass those too")
-    diagrams, known_until = checked = diagrams_of(barcode)
+    diagrams, known_until, sign = checked = diagrams_of(barcode)
     scale, threshold = _Scale(checked), known_until if known_until < math.inf else None
     note = "Up to {:,} of each dimension's longest bars. Faded ones are not alive at the scale."
     if threshold is not None:
         note += f" Nothing is known past the threshold, {threshold:.4g}."
+    if sign < 0:
+        note += " These are superlevel sets, so each scale is the negative of a value."
+    if isinstance(barcode, Barcode) and barcode.threshold < math.inf:
+        threshold = barcode.threshold  # also where the bars are complete
+    max_dim = min(max(len(diagrams) - 1, 1), MAX_DIAGNOSED_DIM)
     sections = [
         _section("Diagram", _diagram(diagrams, scale), note.format(MAX_DOTS)),
         _section("Barcode", _barcode(diagrams, scale), note.format(MAX_BARS)),
-        *([] if points is None else _cloud_sections(points, labels, threshold, metric)),
+        *([] if points is None else _cloud_sections(points, labels, threshold, max_dim, metric)),
     ]
     switches = [
         f'<label><input type="checkbox" checked style="accent-color: {colour_of(dim)}"> H{dim}: '

@@ -1,6 +1,7 @@
 """Graphs that summarize a cloud."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +10,16 @@ import numpy as np
 from isobit._arrays import integer
 from isobit._imports import require
 from isobit._types import ArrayLike, HostArray, Integers, Reals
-from isobit.topology._inputs import as_cloud, users_cloud
-from isobit.topology._pairs import distance_blocks, edges, spanning_forest
+from isobit.topology._inputs import Sparse, as_cloud
+from isobit.topology._neighbours import find_nearest
+from isobit.topology._pairs import edges, given_edges, spanning_forest
+from isobit.topology._precomputed import (
+    Distances,
+    Space,
+    checked_distances,
+    is_precomputed,
+    space_of,
+)
 
 MAX_LENS_AXES = 8
 
@@ -50,39 +59,35 @@ def label_components(count: int, pairs: Integers) -> Integers:
     return labels
 
 
-def _nearest(x: Reals, k: int, metric: str) -> Graph:
-    pairs, weights = [np.empty((0, 2), np.int64)], [np.empty(0, x.dtype)]
-    for rows, block in distance_blocks(x, np.arange(len(x) if k else 0), metric):
-        if not np.isfinite(block).all():
-            raise ValueError(
-                "x has a point whose distances are NaN or infinite: if they overflow, use f64 "
-                "rather than f32, or scale the points"
-            )
-        if block.max() < np.finfo(x.dtype).tiny:
-            spanning_forest(x, 0, metric)  # which refuses lengths that all underflow
-        block[np.arange(len(rows)), rows] = np.inf
-        limit = np.partition(block, k - 1, axis=1)[:, k - 1, None]
-        closer, tied = block < limit, block == limit
-        room = k - closer.sum(axis=1, keepdims=True)
-        i, j = np.nonzero(closer | (tied & (tied.cumsum(axis=1) <= room)))
-        pairs.append(np.sort(np.stack([rows[i], j], axis=1), axis=1))
-        weights.append(block[i, j])
-    unique, first = np.unique(np.concatenate(pairs), axis=0, return_index=True)
-    return Graph(len(x), unique, np.concatenate(weights)[first])
+def _join_nearest(x: Space, k: int, metric: str) -> Graph:
+    indices, lengths = find_nearest(x, k, metric)
+    own = np.arange(len(x))[:, None]
+    keys = (np.minimum(own, indices) * len(x) + np.maximum(own, indices)).ravel()
+    order = np.argsort(keys)  # equal keys have equal lengths, and an absent neighbour's is negative
+    keys = keys[order]
+    kept = (np.diff(keys, prepend=-1) > 0) & (keys >= 0)
+    pairs = np.stack(np.divmod(keys[kept], max(len(x), 1)), axis=1)
+    return Graph(len(x), pairs, lengths.ravel()[order[kept]])
 
 
 def neighbourhood_graph(
-    x: ArrayLike, radius: float | None = None, k: int | None = None, metric: str = "euclidean"
+    x: ArrayLike | Sparse,
+    radius: float | None = None,
+    k: int | None = None,
+    metric: str = "euclidean",
 ) -> Graph:
     """Joins the points within `radius` of each other, or each point to its `k` nearest. Among
     equally near points, the first ones count."""
     if radius is not None and k is None:
+        if is_precomputed(metric):
+            given = checked_distances(x)
+            return Graph(len(given), *given_edges(given, radius))
         cloud = as_cloud(x)
         return Graph(len(cloud), *edges(cloud, radius, metric))
     if radius is not None or k is None:
         raise ValueError("give either radius or k")
-    x = users_cloud(x)
-    return _nearest(x, min(integer(k, "k", 1), max(len(x) - 1, 0)), metric)
+    space = space_of(x, metric)
+    return _join_nearest(space, min(integer(k, "k", 1), max(len(space) - 1, 0)), metric)
 
 
 def _cover(values: Reals, points: Integers, intervals: int, overlap: float) -> list[Integers]:
@@ -105,8 +110,16 @@ def _cover(values: Reals, points: Integers, intervals: int, overlap: float) -> l
     ]
 
 
+def _clusterer(x: Space, radius: float, metric: str) -> Callable[[Integers], Integers]:
+    """Gives pairs that connect the components of some ascending points, counted among those."""
+    if not isinstance(x, Distances):
+        return lambda points: spanning_forest(x[points], radius, metric).pairs
+    pairs = given_edges(x, radius).pairs
+    return lambda points: np.searchsorted(points, pairs[np.isin(pairs, points).all(axis=1)])
+
+
 def mapper_graph(
-    x: ArrayLike,
+    x: ArrayLike | Sparse,
     lens: ArrayLike,
     intervals: int = 10,
     overlap: float = 0.3,
@@ -119,22 +132,27 @@ def mapper_graph(
     ones, whose neighbours share the fraction `overlap`. A slice's clusters are its components at
     `radius`: by default, twice the 99th percentile of the cloud's H0 deaths.
     """
-    x, values = users_cloud(x), as_cloud(lens, "lens").astype(np.float64)
-    if len(values) != len(x) or values.shape[1] > MAX_LENS_AXES or not np.isfinite(values).all():
+    space, values = space_of(x, metric), as_cloud(lens, "lens").astype(np.float64)
+    if (
+        len(values) != len(space)
+        or values.shape[1] > MAX_LENS_AXES
+        or not np.isfinite(values).all()
+    ):
         raise ValueError(f"lens needs 1 to {MAX_LENS_AXES} finite values for each of the points")
     if not 0 <= overlap < 1:
         raise ValueError(f"overlap is {overlap}: it must be from 0 to under 1")
     intervals = integer(intervals, "intervals", 1, 10_000)
     if radius is None:
-        deaths = spanning_forest(x, None, metric).lengths
+        deaths = spanning_forest(space, None, metric).lengths
         radius = 2 * float(deaths[len(deaths) * 99 // 100]) if len(deaths) else 0.0
 
     members: list[Integers] = []
-    for points in _cover(values, np.arange(len(x)), intervals, overlap) if len(x) else []:
-        labels = label_components(len(points), spanning_forest(x[points], radius, metric).pairs)
+    connect = _clusterer(space, radius, metric)
+    for points in _cover(values, np.arange(len(space)), intervals, overlap) if len(space) else []:
+        labels = label_components(len(points), connect(points))
         order = np.argsort(labels, kind="stable")
         members += np.split(points[order], np.flatnonzero(np.diff(labels[order])) + 1)
-    homes: list[list[int]] = [[] for _ in x]
+    homes: list[list[int]] = [[] for _ in values]
     for node, points in enumerate(members):
         for point in points.tolist():
             homes[point].append(node)

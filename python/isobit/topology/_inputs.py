@@ -1,18 +1,30 @@
 """Turns what users pass into the library's arguments."""
 
+import ctypes
 import math
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from isobit._abi.topology import Metric, Points
-from isobit._arrays import F32, F64, as_array, choice, gpu_of, integer, number, options_of, readable
+from isobit._abi.topology import Metric, Pairs, Points
+from isobit._arrays import (
+    F32,
+    F64,
+    as_array,
+    choice,
+    gpu_of,
+    integer,
+    number,
+    options_of,
+    precision_of,
+    readable,
+)
 from isobit._places import Place, Strided, address_of, required
-from isobit._types import ArrayLike, DType, HostArray, Reals, Shape
+from isobit._types import ArrayLike, DType, HostArray, Integers, Reals, Shape
 from isobit._warnings import warn_caller
 
 _METRICS = options_of(Metric) | {"cityblock": Metric.MANHATTAN}
-_ROUNDING_SLACK = 2.0**-10
+ROUNDING_SLACK = 2.0**-10
 _BAND_ROWS = 32
 
 
@@ -38,7 +50,9 @@ def _precision(*arrays: Strided) -> DType:
 def reals(value: ArrayLike | Sparse, name: str) -> Reals:
     """float32 and float64 stay, float16 becomes float32, and integers become float64."""
     if not isinstance(value, np.ndarray) and isinstance(value, Sparse):  # which is slow to ask
-        raise TypeError(f"{name} is sparse, which only rips takes, with metric='precomputed'")
+        raise TypeError(
+            f"{name} is sparse, which is taken only as distances, with metric='precomputed'"
+        )
     array = as_array(value, name)
     if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
         raise TypeError(f"{name} is {array.dtype}, but isobit computes in float32 or float64")
@@ -57,17 +71,18 @@ def as_cloud(value: ArrayLike | Sparse, name: str = "x") -> Reals:
     return array[:, None] if array.ndim == 1 else array
 
 
-def find_asymmetry(matrix: Reals) -> tuple[int, int] | None:
+def find_asymmetry(matrix: Reals, *, zero_diagonal: bool = True) -> tuple[int, int] | None:
     """The first entry of a square matrix that differs from its mirror image, or on the diagonal
     from 0, by more than rounding. It goes in bands, to need no second matrix."""
     slack = 0.0
     for top in range(0, len(matrix), _BAND_ROWS):
         rows, columns = matrix[top : top + _BAND_ROWS], matrix[:, top : top + _BAND_ROWS].T
-        if not np.diagonal(rows, top).any() and (rows == columns).all():
+        if not (zero_diagonal and np.diagonal(rows, top).any()) and (rows == columns).all():
             continue
-        slack = max(slack, _ROUNDING_SLACK * np.abs(rows).max(where=np.isfinite(rows), initial=0))
+        slack = max(slack, ROUNDING_SLACK * np.abs(rows).max(where=np.isfinite(rows), initial=0))
         mirrored = columns.copy()
-        np.fill_diagonal(mirrored[:, top:], 0)
+        if zero_diagonal:
+            np.fill_diagonal(mirrored[:, top:], 0)
         with np.errstate(all="ignore"):
             wrong = (rows != mirrored) & ~(np.abs(rows - mirrored) <= slack)
         if wrong.any():
@@ -81,10 +96,10 @@ def warn_of_distances(cloud: HostArray, name: str = "x") -> None:
     if cloud.ndim != 2 or not 2 <= len(cloud) == cloud.shape[1] or cloud.dtype.kind not in "iuf":
         return
     matrix = reals(cloud, name)
-    if not find_asymmetry(matrix) and -matrix.min() < _ROUNDING_SLACK * matrix.max():
+    if not find_asymmetry(matrix) and -matrix.min() < ROUNDING_SLACK * matrix.max():
         warn_caller(
             f"{name} is square and symmetric with a zero diagonal, like a distance matrix, but its "
-            "rows are taken as points: for distances, use rips with metric='precomputed'",
+            "rows are taken as points: for distances, pass metric='precomputed'",
             DistanceMatrixWarning,
         )
 
@@ -109,6 +124,15 @@ def clouds_in(place: Place, x: ArrayLike, y: ArrayLike | None) -> tuple[Strided,
     return required(clouds[0], dtype, dense=False), required(clouds[-1], dtype, dense=False)
 
 
+def in_one_precision(x: Reals, y: Reals) -> tuple[Reals, Reals]:
+    return readable(x, _precision(x, y)), readable(y, _precision(x, y))
+
+
+def indices_of(array: Integers | None) -> Any:
+    """A pointer, which keeps the array alive."""
+    return None if array is None else array.ctypes.data_as(ctypes.POINTER(ctypes.c_int64))
+
+
 def points_of(array: Strided) -> Points:
     row, column = (*array.strides, array.itemsize)[:2]
     size = array.itemsize
@@ -119,7 +143,24 @@ def metric_called(name: str) -> Metric:
     return choice(_METRICS, name, "metric")
 
 
+def pairing_of(x: Strided, y: Strided, metric: str, within: bool) -> dict[str, object]:
+    width, y_width = (math.prod(it.shape[1:]) for it in (x, y))
+    if width != y_width:
+        raise ValueError(f"x has {width} coordinates, but y has {y_width}")
+    return {
+        "precision": precision_of(x.dtype),
+        "metric": metric_called(metric),
+        "coordinates": width,
+        "x": points_of(x),
+        "y": points_of(y),
+        "pairs": Pairs.WITHIN if within else Pairs.ACROSS,
+    }
+
+
+def byte_limit(memory_limit: int | None) -> int:
+    return 0 if memory_limit is None else integer(memory_limit, "memory_limit", 1, 2**62)
+
+
 def limits(threshold: float | None, memory_limit: int | None) -> dict[str, float]:
     reach = math.inf if threshold is None else number(threshold, "the threshold")
-    limit = 0 if memory_limit is None else integer(memory_limit, "memory_limit", 1, 2**62)
-    return {"threshold": reach, "memory_limit": limit}
+    return {"threshold": reach, "memory_limit": byte_limit(memory_limit)}

@@ -2,30 +2,38 @@
 
 import ctypes
 import functools
-import math
 from collections.abc import Iterator
 from typing import NamedTuple, cast
 
 import numpy as np
 
-from isobit._abi.topology import DistancesArgs, EdgesArgs, Pairs
-from isobit._arrays import precision_of
+from isobit._abi.topology import DistancesArgs, EdgesArgs
 from isobit._executor import Executor, check_executor
 from isobit._library import calls, get_function
-from isobit._places import Strided, place_of
+from isobit._places import place_of
 from isobit._settings import long_call, using, watcher
 from isobit._types import ArrayLike, DType, Integers, Placed, Reals
+from isobit.topology._barcode import rounded_scales
 from isobit.topology._inputs import (
+    Sparse,
+    byte_limit,
     clouds_in,
+    indices_of,
     limits,
     metric_called,
-    points_of,
-    users_cloud,
+    pairing_of,
     warn_of_distances,
 )
-from isobit.topology._tiles import collect_edges, fill_distances
-
-_BLOCK_ELEMENTS = 2**22
+from isobit.topology._precomputed import (
+    Distances,
+    Space,
+    checked_distances,
+    is_precomputed,
+    row_blocks,
+    space_of,
+)
+from isobit.topology._rips import rips
+from isobit.topology._tiles import check_edge_count, collect_edges, fill_distances
 
 
 class Edges(NamedTuple):
@@ -33,20 +41,6 @@ class Edges(NamedTuple):
 
     pairs: Placed
     lengths: Placed
-
-
-def _pairing(x: Strided, y: Strided, metric: str, within: bool) -> dict[str, object]:
-    width, y_width = (math.prod(it.shape[1:]) for it in (x, y))
-    if width != y_width:
-        raise ValueError(f"x has {width} coordinates, but y has {y_width}")
-    return {
-        "precision": precision_of(x.dtype),
-        "metric": metric_called(metric),
-        "coordinates": width,
-        "x": points_of(x),
-        "y": points_of(y),
-        "pairs": Pairs.WITHIN if within else Pairs.ACROSS,
-    }
 
 
 def _plain_distances(x: ArrayLike, y: ArrayLike | None, metric: str) -> Reals | None:
@@ -59,6 +53,16 @@ def _plain_distances(x: ArrayLike, y: ArrayLike | None, metric: str) -> Reals | 
     return calls().plain_distances(x.dtype, watcher.callback, x, other, metric_called(metric))
 
 
+def _table_of(x: Distances, condensed: bool) -> Reals:
+    n, done = len(x), 0
+    out = np.empty(n * (n - 1) // 2 if condensed else n * n, x.dtype)
+    for rows, block in distance_blocks(x, np.arange(n), "precomputed"):
+        values = block[rows[:, None] < np.arange(n)] if condensed else block.ravel()
+        out[done : done + len(values)] = values
+        done += len(values)
+    return out if condensed else out.reshape(n, n)
+
+
 def distances(
     x: ArrayLike,
     y: ArrayLike | None = None,
@@ -69,11 +73,14 @@ def distances(
 ) -> Placed:
     """The distance from each row of `x` to each row of `y`, or of `x` itself.
 
-    `metric` is euclidean, sqeuclidean, manhattan or cosine. With `condensed`, the result has the
+    `metric` is euclidean, sqeuclidean, manhattan, chebyshev, cosine or correlation; precomputed
+    distances only change their form. With `condensed`, the result has the
     pairs i < j of `x` alone, as SciPy's `pdist` does. `executor`, a Dask client or a
     `concurrent.futures.Executor`, computes tiles of the result, with the same bits. If `x` or `y`
     is a CUDA tensor, so is the result.
     """
+    if is_precomputed(metric):
+        return _table_of(checked_distances(x, y), condensed)
     if not condensed and executor is None and (table := _plain_distances(x, y, metric)) is not None:
         return table
     if condensed and y is not None:
@@ -83,7 +90,11 @@ def distances(
         first, second = clouds_in(place, x, y)
         if y is None and isinstance(first, np.ndarray):
             warn_of_distances(first)
-        pairing, n, m = _pairing(first, second, metric, condensed), first.shape[0], second.shape[0]
+        pairing, n, m = (
+            pairing_of(first, second, metric, condensed),
+            first.shape[0],
+            second.shape[0],
+        )
         out, address = place.result((n * (n - 1) // 2,) if condensed else (n, m), first.dtype)
         if executor is None:
             long_call("isobit_distances", DistancesArgs(**pairing, out=address, out_row=m))
@@ -94,12 +105,10 @@ def distances(
     return out
 
 
-def distance_blocks(x: Reals, rows: Integers, metric: str) -> Iterator[tuple[Integers, Reals]]:
+def distance_blocks(x: Space, rows: Integers, metric: str) -> Iterator[tuple[Integers, Reals]]:
     """Some points' distances to all, a few rows at a time."""
-    step = max(1, _BLOCK_ELEMENTS // max(1, len(x)))
-    for start in range(0, len(rows), step):
-        block = rows[start : start + step]
-        yield block, distances(x[block], x, metric)
+    for block in row_blocks(rows, len(x)):
+        yield block, x.rows(block) if isinstance(x, Distances) else distances(x[block], x, metric)
 
 
 def _edge_list(function: str, args: EdgesArgs, dtype: DType) -> Edges:
@@ -108,11 +117,29 @@ def _edge_list(function: str, args: EdgesArgs, dtype: DType) -> Edges:
         long_call(function, args, handle)
         count = get_function("isobit_edge_list_count")(handle)
         found = Edges(np.empty((count, 2), np.int64), np.empty(count, dtype))
-        ends = found.pairs.ctypes.data_as(ctypes.POINTER(ctypes.c_int64))
-        get_function("isobit_edge_list_copy")(handle, ends, found.lengths.ctypes.data)
+        get_function("isobit_edge_list_copy")(
+            handle, indices_of(found.pairs), found.lengths.ctypes.data
+        )
     finally:
         get_function("isobit_edge_list_free")(handle)
     return found
+
+
+def checked_threshold(threshold: float | None, dtype: DType) -> float:
+    """As the library rounds it."""
+    reach = limits(threshold, None)["threshold"]
+    if not reach >= 0:
+        raise ValueError(f"the threshold is {threshold}: it must be 0 or more")
+    return float(rounded_scales(reach, dtype))
+
+
+def given_edges(x: Distances, radius: float | None, memory_limit: int | None = None) -> Edges:
+    pairs, lengths, count = [np.empty((0, 2), np.int64)], [np.empty(0, x.dtype)], 0
+    for i, j, values in x.within(checked_threshold(radius, x.dtype)):
+        check_edge_count(count := count + len(values), byte_limit(memory_limit))
+        pairs.append(np.stack([i, j], axis=1))
+        lengths.append(values)
+    return Edges(np.concatenate(pairs), np.concatenate(lengths))
 
 
 def edges(
@@ -130,12 +157,14 @@ def edges(
     in bytes, and is half of the machine's memory by default. `executor` is as for `distances`.
     If `x` or `y` is a CUDA tensor, so are the results.
     """
+    if is_precomputed(metric):
+        return given_edges(checked_distances(x, y), radius, memory_limit)
     check_executor(executor, {"x": x, "y": y})
     with place_of({"x": x, "y": y}) as place:
         first, second = clouds_in(place, x, y)
         if y is None and isinstance(first, np.ndarray):
             warn_of_distances(first)
-        pairing = _pairing(first, second, metric, y is None)
+        pairing = pairing_of(first, second, metric, y is None)
         args = EdgesArgs(**pairing, **limits(radius, memory_limit))
         if executor is None:
             return Edges(*map(place.deliver, _edge_list("isobit_edges", args, first.dtype)))
@@ -150,7 +179,7 @@ def edges(
 
 
 def h0(
-    x: ArrayLike,
+    x: ArrayLike | Sparse,
     threshold: float | None = None,
     metric: str = "euclidean",
     *,
@@ -160,12 +189,32 @@ def h0(
 
     Each ends a bar [0, length), and the other bars never end. No matrix of all distances is held.
     """
-    return spanning_forest(users_cloud(x), threshold, metric, memory_limit)
+    return spanning_forest(space_of(x, metric), threshold, metric, memory_limit)
+
+
+def _given_forest(x: Distances, threshold: float | None, memory_limit: int | None) -> Edges:
+    """Points that are born before 0 have a bar for an edge of length 0 too."""
+    reach, births = checked_threshold(threshold, x.dtype), np.full(len(x), -1)
+    found = rips(
+        x.given,
+        0,
+        reach,
+        2,
+        "precomputed",
+        simplices=True,
+        births=births,
+        memory_limit=memory_limit,
+    )
+    pairs, lengths = cast(list[Integers], found.death_simplices)[0], found.diagrams[0][:, 1]
+    order = np.lexsort((pairs[:, 1], pairs[:, 0], lengths))[: np.count_nonzero(lengths < np.inf)]
+    return Edges(pairs[order], lengths[order])
 
 
 def spanning_forest(
-    x: Reals, threshold: float | None, metric: str, memory_limit: int | None = None
+    x: Space, threshold: float | None, metric: str, memory_limit: int | None = None
 ) -> Edges:
-    """`h0` of a cloud that has been checked."""
-    args = EdgesArgs(**_pairing(x, x, metric, True), **limits(threshold, memory_limit))
+    """`h0` of what has been checked."""
+    if isinstance(x, Distances):
+        return _given_forest(x, threshold, memory_limit)
+    args = EdgesArgs(**pairing_of(x, x, metric, True), **limits(threshold, memory_limit))
     return _edge_list("isobit_h0", args, x.dtype)

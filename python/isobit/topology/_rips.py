@@ -1,6 +1,7 @@
 """Vietoris-Rips persistence."""
 
 import ctypes
+import dataclasses
 import itertools
 from collections.abc import Iterable
 from typing import Any
@@ -9,18 +10,13 @@ import numpy as np
 
 from isobit._abi.topology import Bars, RipsArgs, RipsInput
 from isobit._arrays import INDEX, as_array, integer, precision_of
-from isobit._executor import (
-    Executor,
-    error_note,
-    even_slices,
-    progress_reporter,
-    run_tasks,
-    task_count,
-)
+from isobit._executor import Executor
 from isobit._library import get_function
-from isobit._settings import long_call, progress
+from isobit._settings import long_call
 from isobit._types import ArrayLike, DType, HostArray, Integers, Reals
-from isobit.topology._barcode import Barcode, betti_numbers  # noqa: F401 - for old pickles
+from isobit.topology._barcode import MAX_DIM, Barcode
+from isobit.topology._barcode import betti_numbers as betti_numbers  # for old pickles
+from isobit.topology._batches import map_in_turn, map_slices
 from isobit.topology._inputs import (
     Sparse,
     as_cloud,
@@ -30,9 +26,9 @@ from isobit.topology._inputs import (
     users_cloud,
     warn_of_distances,
 )
-from isobit.topology._precomputed import given_distances
-
-MAX_DIM = 4096  # each dimension gets its arrays, even if they are empty
+from isobit.topology._neighbours import find_subsample
+from isobit.topology._precomputed import Distances, checked_distances, is_precomputed, row_blocks
+from isobit.topology._rips_input import RipsSource, given_distances
 
 
 def delay_embedding(
@@ -82,10 +78,6 @@ def _read(handle: ctypes.c_void_p, args: RipsArgs, dtype: DType) -> Barcode:
     )
 
 
-def _is_precomputed(metric: str) -> bool:
-    return isinstance(metric, str) and metric.lower() == "precomputed"
-
-
 def rips(
     x: ArrayLike | Sparse,
     max_dim: int = 1,
@@ -95,6 +87,8 @@ def rips(
     *,
     simplices: bool = False,
     cocycles: bool = False,
+    births: ArrayLike | None = None,
+    n_perm: int | None = None,
     memory_limit: int | None = None,
 ) -> Barcode:
     """The exact Vietoris-Rips persistence of `x` up to `max_dim`, over the prime field Z/coeff.
@@ -103,13 +97,55 @@ def rips(
     a condensed one, or a SciPy sparse matrix whose absent pairs are never joined. Edges longer
     than `threshold` are left out, and the result keeps it. `memory_limit` is in bytes, and is
     half of the machine's memory by default; a call that needs more raises `MemoryError`.
+
+    The diagonal of a matrix, or else `births`, may hold the time at which each point enters.
+    `n_perm` computes on that many points of `greedy_subsample`: under a true metric, that moves no
+    bar by more than twice the result's `covering_radius`.
     """
-    x = x if _is_precomputed(metric) else users_cloud(x)
-    return _rips(x, max_dim, threshold, coeff, metric, simplices, cocycles, memory_limit)
+    x = x if is_precomputed(metric) else users_cloud(x)
+    options = max_dim, threshold, coeff, metric, simplices, cocycles, memory_limit
+    if n_perm is None:
+        return _rips(x, births, *options)
+    if births is not None:
+        raise ValueError("n_perm has no error bound for points with births")
+    return _rips_of_subsample(x, n_perm, False, options)
+
+
+def _rips_of_subsample(
+    x: ArrayLike | Sparse, count: int, at_most: bool, options: tuple[Any, ...]
+) -> Barcode:
+    """The points keep their order, so that simplices still ascend under their own numbers."""
+    metric, count = options[3], integer(count, "n_perm", 1)
+    space = checked_distances(x) if is_precomputed(metric) else as_cloud(x)
+    count = min(count, len(space)) if at_most else integer(count, "n_perm", 1, len(space))
+    taken, radii = find_subsample(space, count, metric, memory_limit=options[-1])
+    points = np.sort(taken)
+    if isinstance(space, Distances):
+        blocks = [space.rows(rows)[:, points] for rows in row_blocks(points, len(space))]
+        found = _rips(np.concatenate([np.empty((0, count), space.dtype), *blocks]), None, *options)
+    else:
+        found = _rips(space[points], None, *options)
+    vertices = [*(found.birth_simplices or []), *(found.death_simplices or [])]
+    vertices += [terms[:, :-1] for terms in itertools.chain(*(found.cocycles or []))]
+    for own in vertices:
+        own[own >= 0] = points[own[own >= 0]]
+    radius = float(radii[-1]) if count else 0.0
+    return dataclasses.replace(found, subsample=taken, covering_radius=radius)
+
+
+def _source(x: ArrayLike | Sparse, births: ArrayLike | None, metric: str) -> RipsSource:
+    if is_precomputed(metric):
+        return given_distances(x, births)
+    if births is not None:
+        raise ValueError("births go with metric='precomputed'")
+    cloud = as_cloud(x)
+    arguments = {"input": RipsInput.POINTS, "x": points_of(cloud), "coordinates": cloud.shape[1]}
+    return RipsSource(cloud.dtype, arguments | {"metric": metric_called(metric)}, [cloud])
 
 
 def _rips(
     x: ArrayLike | Sparse,
+    births: ArrayLike | None,
     max_dim: int,
     threshold: float | None,
     coeff: int,
@@ -118,42 +154,34 @@ def _rips(
     cocycles: bool,
     memory_limit: int | None,
 ) -> Barcode:
-    if _is_precomputed(metric):
-        data, given = given_distances(x)
-    else:
-        data = as_cloud(x)
-        given = {"input": RipsInput.POINTS, "x": points_of(data), "coordinates": data.shape[1]}
-        given["metric"] = metric_called(metric)
+    source = _source(x, births, metric)
     args = RipsArgs(
-        precision=precision_of(data.dtype),
+        precision=precision_of(source.dtype),
         max_dim=integer(max_dim, "max_dim", 0, MAX_DIM),
         modulus=integer(coeff, "coeff", 2, 2**31 - 1),
         simplices=bool(simplices),
         cocycles=bool(cocycles),
-        **given,
+        **source.arguments,
         **limits(threshold, memory_limit),
     )
     handle = ctypes.c_void_p()
     try:
         long_call("isobit_rips", args, handle)
-        return _read(handle, args, data.dtype)
+        return _read(handle, args, source.dtype)
     finally:
         get_function("isobit_barcode_free")(handle)
 
 
-def _rips_of_each(
-    options: dict[str, Any], given: tuple[int, list[HostArray | Sparse]]
-) -> list[Barcode]:
-    """The barcodes of some clouds, which come with the place of the first in the batch."""
-    first, clouds = given
-    report = progress_reporter()
-    barcodes: list[Barcode] = []
-    with progress(lambda share: report((len(barcodes) + share) / len(clouds))):
-        for index, cloud in enumerate(clouds):
-            report(index / len(clouds))
-            with error_note(f"In cloud {first + index} of the batch."):
-                barcodes.append(_rips(cloud, **options))
-    return barcodes
+def _rips_of_each(shared: tuple[int | None, Any], given: tuple[int, Any]) -> list[Barcode]:
+    (n_perm, options), (first, clouds) = shared, given
+
+    def compute(cloud: HostArray | Sparse) -> Barcode:
+        if n_perm is None:
+            return _rips(cloud, None, *options)
+        return _rips_of_subsample(cloud, n_perm, True, options)
+
+    notes = (f"In cloud {index} of the batch." for index in itertools.count(first))
+    return map_in_turn(compute, clouds, notes)
 
 
 def rips_batch(
@@ -165,32 +193,20 @@ def rips_batch(
     *,
     simplices: bool = False,
     cocycles: bool = False,
+    n_perm: int | None = None,
     memory_limit: int | None = None,
     executor: Executor | None = None,
 ) -> list[Barcode]:
     """`rips` of each of some clouds or distance matrices, which may differ in size.
 
     `executor`, a Dask client or a `concurrent.futures.Executor`, runs them as its tasks, with the
-    same bits. `memory_limit` holds for each cloud.
+    same bits. `memory_limit` holds for each cloud. One of under `n_perm` points is taken whole.
     """
     if getattr(clouds, "ndim", None) == 2:
         raise ValueError("this is one table, but a sample is a whole cloud: pass a list of them")
     batch = [it if isinstance(it, Sparse) else as_array(it, "a cloud") for it in clouds]
-    for cloud in [] if _is_precomputed(metric) else batch:  # here, and not on an executor's workers
+    for cloud in [] if is_precomputed(metric) else batch:  # here, and not on an executor's workers
         if not isinstance(cloud, Sparse):
             warn_of_distances(cloud, "a cloud")
-    options = {"max_dim": max_dim, "threshold": threshold, "coeff": coeff, "metric": metric}
-    options |= {"simplices": simplices, "cocycles": cocycles, "memory_limit": memory_limit}
-    if executor is None:
-        return _rips_of_each(options, (0, batch))
-    barcodes: list[Any] = [None] * len(batch)
-    parts = even_slices(len(batch), task_count(executor))
-    run_tasks(
-        executor,
-        _rips_of_each,
-        options,
-        parts,
-        barcodes.__setitem__,
-        own=lambda part: (part.start, batch[part]),
-    )
-    return barcodes
+    options = max_dim, threshold, coeff, metric, simplices, cocycles, memory_limit
+    return map_slices(executor, _rips_of_each, (n_perm, options), batch)

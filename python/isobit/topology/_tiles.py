@@ -77,22 +77,27 @@ def _narrow_edges(edges: Callable[..., Any], x: Reals, y: Reals | None) -> tuple
     return pairs.astype(np.int32), lengths
 
 
+def check_edge_count(count: int, memory_limit: int) -> None:
+    """Against the limit, or its default for 0."""
+    limit = memory_limit or hardware().memory_bytes // 2 or math.inf
+    if count * _EDGE_BYTES > limit:
+        raise MemoryError(
+            f"the edges need more memory than the limit of {limit / 2**20:.6g} MiB: lower the "
+            "threshold, or raise the memory limit"
+        )
+
+
 def collect_edges(
     executor: Executor, edges: Callable[..., Any], x: Reals, y: Reals | None, memory_limit: int
 ) -> tuple[Integers, Reals]:
-    """`edges(x, y=)` gives a tile's edges. The limit, or its default for 0, covers them all."""
-    limit = memory_limit or hardware().memory_bytes // 2 or math.inf
+    """`edges(x, y=)` gives a tile's edges. The limit covers them all."""
     found: dict[tuple[int, int], tuple[HostArray, Reals]] = {}
     count = 0
 
     def take(tile: Tile, part: tuple[HostArray, Reals]) -> None:
         nonlocal count
         count += len(part[1])
-        if count * _EDGE_BYTES > limit:
-            raise MemoryError(
-                f"the edges need more memory than the limit of {limit / 2**20:.6g} MiB: lower the "
-                "threshold, or raise the memory limit"
-            )
+        check_edge_count(count, memory_limit)
         found[tile[0].start, tile[1].start] = part
 
     tiles = _tiles(x, y, task_count(executor))

@@ -1,56 +1,75 @@
-"""scikit-learn transformers. A sample is a cloud for `RipsDiagrams`, and for the others it is a
-list with a diagram for each dimension.
+"""scikit-learn transformers. A sample is a cloud for `RipsDiagrams` and an image for
+`CubicalDiagrams`. For the others it is a list with a diagram for each dimension.
 
-Those others learn their ranges in `fit`. A bar that does not end lasts to the threshold, if one cut
-the bars off, and else to the last birth or death seen there. They compute in NumPy, so their last
-bits may differ between machines.
+Those others learn their ranges in `fit`, from the samples whose weight is not 0. A bar that does
+not end lasts to the threshold, if one cut the bars off, and else to the last birth or death seen.
+
+For the same bits everywhere, they leave to NumPy only what rounds once for each element. Sums,
+products of matrices and functions are isobit's.
 """
 
 import copy
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+import itertools
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from isobit._arrays import integer
+from isobit import rounded
+from isobit._arrays import choice, integer, number, whole_numbers
+from isobit._dense import matmul
 from isobit._executor import Executor
 from isobit._imports import is_instance, require
+from isobit._library import calls
 from isobit._types import ArrayLike, HostArray, Reals
-from isobit.topology._barcode import BarcodeLike, Diagrams, count_alive, diagrams_of
-from isobit.topology._inputs import Sparse
-from isobit.topology._rips import MAX_DIM, rips_batch
+from isobit.topology._barcode import (
+    MAX_DIM,
+    Barcode,
+    BarcodeLike,
+    Diagrams,
+    count_alive,
+    diagrams_of,
+)
+from isobit.topology._cubical import cubical_batch
+from isobit.topology._inputs import Sparse, reals
+from isobit.topology._matching import diagram_distances
+from isobit.topology._rips import rips_batch
 
 if not TYPE_CHECKING:
     require("sklearn", "topology")
 
-from scipy.special import entr, ndtr
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 Dims: TypeAlias = int | Sequence[int] | None
+_Result = TypeVar("_Result")
 
 _THRESHOLD_SLACK = 2.0**-23  # between one threshold's roundings to f32 and f64
 
 
-class RipsDiagrams(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[misc, call-arg]
-    """Maps each cloud, or distance matrix, to its diagrams. The parameters are those of
-    `rips_batch`. A clone shares the `executor`, and a pickle leaves it out."""
+def _repeatably(compute: Callable[[], _Result]) -> _Result:
+    """NumPy's arithmetic obeys the thread's rounding and flush modes."""
+    return calls().in_standard_mode(compute)
 
-    def __init__(
-        self,
-        max_dim: int = 1,
-        threshold: float | None = None,
-        coeff: int = 2,
-        metric: str = "euclidean",
-        memory_limit: int | None = None,
-        executor: Executor | None = None,
-    ) -> None:
-        self.max_dim = max_dim
-        self.threshold = threshold
-        self.coeff = coeff
-        self.metric = metric
-        self.memory_limit = memory_limit
-        self.executor = executor
+
+def _counts(sample_weight: ArrayLike | None, count: int) -> HostArray:
+    """Whether each sample counts. Ranges are the same however often a sample is repeated."""
+    weights = np.ones(count) if sample_weight is None else reals(sample_weight, "sample_weight")
+    weights = np.full(count, weights) if weights.ndim == 0 else weights
+    if weights.shape != (count,) or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError(
+            f"sample_weight needs a finite weight from 0 up for each of {count} samples"
+        )
+    if not weights.any():
+        raise ValueError("every sample_weight is zero" if count else "X has no samples")
+    return weights > 0
+
+
+class _WithExecutor(BaseEstimator):  # type: ignore[misc]
+    """A clone shares the `executor`, and a pickle leaves it out."""
+
+    executor: Executor | None
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "executor": None}
@@ -58,14 +77,21 @@ class RipsDiagrams(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
     def __sklearn_clone__(self) -> Any:
         return BaseEstimator.__sklearn_clone__(copy.copy(self)).set_params(executor=self.executor)
 
+
+class _DiagramMaker(TransformerMixin, _WithExecutor, auto_wrap_output_keys=None):  # type: ignore[misc, call-arg]
+    max_dim: int
+
+    def _barcodes(self, X: Any) -> list[Barcode]:
+        raise NotImplementedError
+
     def __sklearn_is_fitted__(self) -> bool:
         return True  # it learns nothing
 
-    def fit(self, X: Iterable[ArrayLike | Sparse], y: object = None) -> Self:
+    def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         return self
 
-    def transform(self, X: Iterable[ArrayLike | Sparse]) -> Sequence[list[Reals]]:
-        samples = [barcode.diagrams for barcode in rips_batch(X, **self.get_params())]
+    def transform(self, X: Any) -> Sequence[list[Reals]]:
+        samples = [barcode.diagrams for barcode in self._barcodes(X)]
         wanted = getattr(self, "_sklearn_output_config", {}).get("transform")
         if wanted == "pandas" and is_instance(X, "pandas", "Series"):
             series: Any = X
@@ -74,7 +100,7 @@ class RipsDiagrams(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Diagrams fit in no table, so they stay lists, and the next step makes the table. With
-        "pandas", a Series of clouds gives a Series, whose index that table then has."""
+        "pandas", a Series of samples gives a Series, whose index that table then has."""
         if transform is not None:
             self._sklearn_output_config = {"transform": transform}  # where `clone` looks for it
         return self
@@ -85,24 +111,78 @@ class RipsDiagrams(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         return np.array([f"H{dim}" for dim in range(top + 1)], object)
 
 
-class _Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Joins the features of each dimension, or of those in `dims`, into one row a sample."""
+class RipsDiagrams(_DiagramMaker, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """Maps each cloud, or distance matrix, to its diagrams. The parameters are those of
+    `rips_batch`. A clone shares the `executor`, and a pickle leaves it out."""
+
+    n_perm: int | None = None  # for a pickle that lacks it
+
+    def __init__(
+        self,
+        max_dim: int = 1,
+        threshold: float | None = None,
+        coeff: int = 2,
+        metric: str = "euclidean",
+        memory_limit: int | None = None,
+        executor: Executor | None = None,
+        n_perm: int | None = None,
+    ) -> None:
+        self.max_dim = max_dim
+        self.threshold = threshold
+        self.coeff = coeff
+        self.metric = metric
+        self.memory_limit = memory_limit
+        self.executor = executor
+        self.n_perm = n_perm
+
+    def _barcodes(self, X: Iterable[ArrayLike | Sparse]) -> list[Barcode]:
+        return rips_batch(X, **self.get_params())
+
+
+class CubicalDiagrams(_DiagramMaker, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """Maps each image to its diagrams. With `shape`, a sample is a row of a table, which is given
+    that shape. The other parameters are those of `cubical_batch`."""
+
+    def __init__(
+        self,
+        max_dim: int = 1,
+        construction: str = "cells",
+        superlevel: bool = False,
+        shape: Sequence[int] | None = None,
+        memory_limit: int | None = None,
+        executor: Executor | None = None,
+    ) -> None:
+        self.max_dim = max_dim
+        self.construction = construction
+        self.superlevel = superlevel
+        self.shape = shape
+        self.memory_limit = memory_limit
+        self.executor = executor
+
+    def _barcodes(self, X: Any) -> list[Barcode]:
+        options = self.get_params()
+        if (shape := options.pop("shape")) is not None:
+            table = reals(X, "X")
+            X = table.reshape(len(table), *whole_numbers(shape, "shape"))
+        elif getattr(X, "ndim", None) == 2:
+            raise ValueError("X is a table: give the shape of the image or signal in each row")
+        return cubical_batch(X, **options)
+
+
+class _DiagramReader(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Reads each dimension, or those in `dims`. Superlevel bars are read negated."""
 
     dims: Dims
-
-    def _names(self) -> list[str]:
-        """One dimension's feature names. It also checks the parameters."""
-        raise NotImplementedError
-
-    def _features(self, bars: Reals, dim: int, known_until: float) -> HostArray:
-        raise NotImplementedError
+    sign_: int = 1  # for a pickle that lacks it
 
     def _select(self, samples: list[Diagrams]) -> list[Diagrams]:
         if any(len(sample.bars) <= max(self.dims_) for sample in samples):
             raise ValueError(f"a sample has no diagram of dimension {max(self.dims_)}")
+        if any(it.sign != self.sign_ and any(map(len, it.bars)) for it in samples):
+            raise ValueError("some samples are of sublevel sets, and others of superlevel sets")
         return [
-            Diagrams([bars[dim].astype(np.float64) for dim in self.dims_], known_until)
-            for bars, known_until in samples
+            Diagrams([it.bars[dim].astype(np.float64) + 0.0 for dim in self.dims_], it.known_until)
+            for it in samples
         ]
 
     def _close(self, bars: Reals, known_until: float) -> Reals:
@@ -110,10 +190,9 @@ class _Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         end = np.maximum(min(self.end_, known_until), bars[:, 0])
         return np.stack([bars[:, 0], np.where(np.isinf(bars[:, 1]), end, bars[:, 1])], axis=1)
 
-    def fit(self, X: Iterable[BarcodeLike], y: object = None) -> Self:
-        self._names()
-        if not (samples := list(map(diagrams_of, X))):
-            raise ValueError("X has no samples")
+    def _learn_ranges(self, samples: list[Diagrams], sample_weight: ArrayLike | None) -> None:
+        samples = list(itertools.compress(samples, _counts(sample_weight, len(samples))))
+        self.sign_ = min(sample.sign for sample in samples)
         dims = range(len(samples[0].bars)) if self.dims is None else np.atleast_1d(self.dims)
         self.dims_: list[int] = [integer(dim, "a dimension", 0) for dim in dims]
         if not self.dims_:
@@ -130,10 +209,30 @@ class _Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             dim: (bars[:, 0].min(), bars[:, 1].max(), np.diff(bars).max())
             for dim, bars in zip(self.dims_, closed, strict=True)
         }
+
+
+class _Vectorizer(_DiagramReader):
+    """Joins the features of each dimension into one row a sample."""
+
+    def _names(self) -> list[str]:
+        """One dimension's feature names. It also checks the parameters."""
+        raise NotImplementedError
+
+    def _features(self, bars: Reals, dim: int, known_until: float) -> HostArray:
+        raise NotImplementedError
+
+    def fit(
+        self, X: Iterable[BarcodeLike], y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        self._names()
+        _repeatably(lambda: self._learn_ranges(list(map(diagrams_of, X)), sample_weight))
         return self
 
     def transform(self, X: Iterable[BarcodeLike]) -> Reals:
         check_is_fitted(self)
+        return _repeatably(lambda: self._table(X))
+
+    def _table(self, X: Iterable[BarcodeLike]) -> Reals:
         rows = [
             [
                 self._features(bars, dim, sample.known_until).ravel()
@@ -187,7 +286,7 @@ class PersistenceLandscape(_Vectorizer):
         steps = np.linspace(*self.ranges_[dim][:2], self.resolution)
         tents = np.minimum(steps - births, deaths - steps)
         padded = np.concatenate([tents, np.zeros((self.layers, self.resolution))])
-        return np.sort(padded, axis=0)[::-1][: self.layers]
+        return np.sort(padded + 0.0, axis=0)[::-1][: self.layers]
 
 
 class PersistenceImage(_Vectorizer):
@@ -213,10 +312,11 @@ class PersistenceImage(_Vectorizer):
 
         def masses(centres: Reals, low: float, high: float) -> Reals:
             borders = np.linspace(low - 3 * spread, high + 3 * spread, self.resolution + 1)
-            return np.diff(ndtr((borders - centres[:, None]) / spread), axis=1)
+            below = rounded.erfc((centres[:, None] - borders) / spread * math.sqrt(0.5)) / 2
+            return np.diff(below, axis=1)
 
         lives = deaths - births
-        image: Reals = (lives * masses(lives, 0, longest).T) @ masses(births, first, last)
+        image: Reals = matmul(lives * masses(lives, 0, longest).T, masses(births, first, last))
         return image
 
 
@@ -236,6 +336,86 @@ class DiagramSummary(_Vectorizer):
             return np.zeros(len(self._names()))
         births, deaths = self._close(bars, known_until).T
         lives = deaths - births
-        entropy = entr(lives / (lives.sum() or 1)).sum()
-        lengths = [lives.sum(), lives.max(), lives.mean(), lives.std(), entropy]
-        return np.array([len(bars), np.isinf(bars).sum(), *lengths, births.mean(), deaths.mean()])
+        count, total = len(bars), math.fsum(lives)
+        shares, mean = lives[lives > 0] / (total or 1), total / count
+        entropy = 0 - math.fsum(shares[shares > 0] * rounded.log(shares[shares > 0]))
+        deviation = math.sqrt(math.fsum((lives - mean) * (lives - mean)) / count)
+        lengths = [total, lives.max(), mean, deviation, entropy]
+        means = math.fsum(births) / count, math.fsum(deaths) / count
+        return np.array([count, np.isinf(bars).sum(), *lengths, *means])
+
+
+class DiagramDistances(_DiagramReader, _WithExecutor):
+    """A sample's distances to those of `fit`, for an estimator with `metric="precomputed"`.
+
+    `distance` is "wasserstein", of this `order`, or "bottleneck". The dimensions' distances are
+    joined by the norm of that order. Every sample of `fit` has its column, whatever its weight. The
+    other parameters are those of `diagram_distances`.
+    """
+
+    def __init__(
+        self,
+        distance: str = "wasserstein",
+        order: float = 1,
+        metric: str = "chebyshev",
+        dims: Dims = None,
+        memory_limit: int | None = None,
+        executor: Executor | None = None,
+    ) -> None:
+        self.distance = distance
+        self.order = order
+        self.metric = metric
+        self.dims = dims
+        self.memory_limit = memory_limit
+        self.executor = executor
+
+    def _closed(self, samples: list[Diagrams]) -> list[list[Reals]]:
+        """For each dimension, the diagram of each sample."""
+        samples = self._select(samples)
+        return [
+            [self._close(it.bars[place], it.known_until) for it in samples]
+            for place in range(len(self.dims_))
+        ]
+
+    def _table(self, x: list[list[Reals]], y: Sequence[list[Reals] | None]) -> Reals:
+        orders = {"wasserstein": number(self.order, "order"), "bottleneck": math.inf}
+        order = choice(orders, self.distance, "distance")
+        options: dict[str, Any] = {"memory_limit": self.memory_limit, "executor": self.executor}
+        tables = [
+            diagram_distances(*it, order, self.metric, **options) for it in zip(x, y, strict=True)
+        ]
+        return _repeatably(lambda: _norm_of(tables, order))
+
+    def fit(
+        self, X: Iterable[BarcodeLike], y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        samples = list(map(diagrams_of, X))
+        _repeatably(lambda: self._learn_ranges(samples, sample_weight))
+        self.diagrams_ = _repeatably(lambda: self._closed(samples))
+        return self
+
+    def transform(self, X: Iterable[BarcodeLike]) -> Reals:
+        check_is_fitted(self)
+        samples = list(map(diagrams_of, X))
+        return self._table(_repeatably(lambda: self._closed(samples)), self.diagrams_)
+
+    def fit_transform(
+        self, X: Iterable[BarcodeLike], y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Reals:
+        """It measures each pair once."""
+        self.fit(X, y, sample_weight)
+        return self._table(self.diagrams_, [None] * len(self.dims_))
+
+    def get_feature_names_out(self, input_features: object = None) -> HostArray:
+        check_is_fitted(self)
+        return np.array([f"distance_{k}" for k in range(len(self.diagrams_[0]))], object)
+
+
+def _norm_of(tables: list[Reals], order: float) -> Reals:
+    largest: Reals = np.max(tables, axis=0)
+    if order == math.inf or len(tables) == 1:
+        return largest
+    if order == 1:
+        return sum(tables[1:], tables[0])
+    terms = [rounded.power(it / np.where(largest > 0, largest, 1), order) for it in tables]
+    return largest * rounded.power(sum(terms[1:], terms[0]), 1 / order)
