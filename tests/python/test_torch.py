@@ -103,7 +103,7 @@ def test_distances_whose_squares_leave_the_range_have_finite_gradients(unit, slo
 
 @pytest.mark.parametrize("metric", METRICS)
 def test_equal_points_and_empty_clouds_have_zero_gradients(metric):
-    for x in (torch.ones(3, 2), torch.ones(0, 2)):
+    for x in (torch.tensor([[0.0, 1]] * 3), torch.ones(0, 2)):
         assert not gradients(lambda x: it.distances(x, metric=metric), [x])[1].any()
 
 

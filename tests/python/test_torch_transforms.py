@@ -115,6 +115,8 @@ def plain(name):
         "sqeuclidean": lambda x, y: (x[:, None] - y).square().sum(-1),
         "manhattan": lambda x, y: (x[:, None] - y).abs().sum(-1),
         "cosine": lambda x, y: 1 - x @ y.T / x.norm(dim=1)[:, None] / y.norm(dim=1),
+        "chebyshev": lambda x, y: (x[:, None] - y).abs().amax(-1),
+        "correlation": lambda x, y: plain("cosine")(x - x.mean(1, True), y - y.mean(1, True)),
     }[name]
 
 

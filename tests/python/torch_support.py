@@ -8,7 +8,7 @@ from wave_support import rich
 import isobit
 from isobit import quant, wave
 
-METRICS = ["euclidean", "sqeuclidean", "manhattan", "cosine"]
+METRICS = ["euclidean", "sqeuclidean", "manhattan", "cosine", "chebyshev", "correlation"]
 
 # PyTorch's own modules use parts of it that it warns about.
 PYTORCHS_WARNINGS = pytest.mark.filterwarnings(

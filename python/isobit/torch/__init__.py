@@ -11,6 +11,7 @@ from isobit.torch._layers import QuantizedLinear, swap_linears
 from isobit.torch._linear import Weights, linear
 from isobit.torch._matmul import matmul
 from isobit.torch._tensors import to_numpy
+from isobit.torch._topology import cubical, rips, wasserstein
 from isobit.torch._wave import simulate
 
 __all__ = [
@@ -18,10 +19,13 @@ __all__ = [
     "QuantizedLinear",
     "Weights",
     "capture",
+    "cubical",
     "distances",
     "linear",
     "matmul",
+    "rips",
     "simulate",
     "swap_linears",
     "to_numpy",
+    "wasserstein",
 ]
