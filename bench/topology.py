@@ -1,23 +1,19 @@
 """Distances, threshold edges and Rips persistence, beside their peers."""
 
 import argparse
-import ctypes
 import importlib.metadata
 import multiprocessing
-import re
-import resource
 import statistics
-import sys
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from gph import ripser_parallel
 from gudhi.sklearn.rips_persistence import RipsPersistence
 from measure import compare, repeating, report_target, seconds_per_call, thread_counts
+from peak_memory import peak_mib, reset_peak
 from rips_cases import CASES, DATA, OTHERS, SHARED, Call, Case, seeded
 from ripser import ripser
 from scipy.sparse import coo_array
@@ -52,22 +48,6 @@ def rips_call(who: str, case: Case, x: Any, threads: int) -> Call:
             return topology.rips(x, case.dim, case.threshold, metric=case.metric).diagrams
 
     return ours
-
-
-def peak_mib() -> float:
-    if sys.platform == "darwin":
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    status = Path("/proc/self/status").read_text()
-    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
-
-
-def reset_peak() -> float:
-    """Gives free memory back first, so that a call cannot hide in it. macOS cannot, and may
-    show too little."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).malloc_trim(0)
-        Path("/proc/self/clear_refs").write_text("5")
-    return peak_mib()
 
 
 def run_alone(who: str, case: Case, x: Any, threads: int, pipe: Any) -> None:
