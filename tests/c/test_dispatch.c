@@ -104,7 +104,8 @@ static isobit_kernel_fn *const never_run[ISOBIT_TYPE_SLOTS] = {
 static isobit_isa replayed_choice(uint32_t isas, isobit_isa cap, isobit_fidelity fidelity,
                                   const char *words) {
     isobit_backend_entry simd = *isobit_find_backend(ISOBIT_BACKEND_SIMD);
-    isobit_kernel kernels[128];
+    static isobit_kernel kernels[1024];
+    CHECK(simd.kernel_count <= ISOBIT_COUNT(kernels));
     for (int i = 0; i < simd.kernel_count; i++)
         kernels[i] = simd.kernels[i], kernels[i].run = never_run;
     simd.kernels = kernels, simd.compiled = true;
