@@ -19,8 +19,8 @@ from isobit._arrays import F32, check_unmasked, integer
 from isobit._imports import require
 from isobit._library import calls
 from isobit._types import ArrayLike, HostArray
+from isobit.topology._barcode import MAX_DIM
 from isobit.topology._inputs import reals
-from isobit.topology._rips import MAX_DIM
 
 __all__ = [
     "Activations",

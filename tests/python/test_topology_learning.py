@@ -25,7 +25,10 @@ def test_features_have_the_same_bits_everywhere(samples):
     makers = [getattr(topology, name)() for name in VECTORIZERS]
     makers.append(topology.DiagramDistances(order=2.5))
     tables = on_every_path(lambda: [it.fit_transform(samples) for it in makers])
-    assert hashlib.sha256(b"".join(it.tobytes() for it in tables)).hexdigest()[:16] == "c88a1864b6000053"
+    assert (
+        hashlib.sha256(b"".join(it.tobytes() for it in tables)).hexdigest()[:16]
+        == "c88a1864b6000053"
+    )
 
 
 @pytest.mark.parametrize("name", VECTORIZERS)
