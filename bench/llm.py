@@ -30,7 +30,7 @@ from isobit.llm import Engine, Request, Weights
 
 KINDS = ["F16", "Q8_0", "Q4_0", "Q4_K_M"]
 CASES = ["prompt", "0", "512", "4096", "concurrent", "memory"]
-PROMPT, DEEPEST, SEQUENCES, CONCURRENT_DEPTH = 512, 4096, 8, 64
+PROMPT, SEQUENCES, CONCURRENT_DEPTH = 512, 8, 64
 STEPS = 8  # in a sample of decoding
 ROOM = 256  # in a cache, beyond the depth
 MINILM = "all-MiniLM-L6-v2"
@@ -80,36 +80,13 @@ def peer_decoding(context: llm_peer.Context, depth: int, sequences: int) -> floa
     return seconds(lambda: [*map(step, range(depth + 1, depth + 1 + STEPS))]) / STEPS / sequences
 
 
-def deep_state(folder: Path, name: str, model: llm_peer.Model, flash: bool) -> bytes:
-    """llama.cpp's cache at the deepest, which is slow to fill and so is kept."""
-    path = folder / f"{name}-{'flash' if flash else 'plain'}.state"
-    if not path.exists():
-        context = llm_peer.Context(model, DEEPEST + ROOM, flash=flash)
-        context.use_threads(isobit.hardware().cores)
-        context.prompt(fresh_tokens(DEEPEST))
-        path.write_bytes(context.state())
-        context.close()
-    return path.read_bytes()
-
-
 def peer_at_depth(
-    model: llm_peer.Model, state: Callable[[bool], bytes], depth: int, sequences: int, flash: bool
+    model: llm_peer.Model, depth: int, sequences: int, flash: bool
 ) -> llm_peer.Context:
     """Its cache is no larger than the case needs."""
     context = llm_peer.Context(model, max(depth + ROOM, PROMPT), sequences, flash)
     if depth:
-        deep = llm_peer.Context(model, DEEPEST + ROOM, flash=flash)
-        deep.restore(state(flash))
-        deep.truncate(depth)
-        if sequences == 1:
-            context.restore(deep.state())
-        else:
-            context.decode(
-                (it, position, token, False)
-                for it in range(sequences)
-                for position, token in enumerate(fresh_tokens(depth))
-            )
-        deep.close()
+        context.fill(fresh_tokens(32), depth, sequences)
     return context
 
 
@@ -138,13 +115,12 @@ def time_case(
     case: str,
     weights: Weights,
     model: llm_peer.Model,
-    state: Callable[[bool], bytes],
     options: argparse.Namespace,
 ) -> Iterator[str]:
     sequences = SEQUENCES if case == "concurrent" else 1
     depth = {"prompt": 0, "concurrent": CONCURRENT_DEPTH}.get(case, case.isdigit() and int(case))
     engine = Engine(weights, cache_tokens=sequences * max(depth + ROOM, PROMPT + 1))
-    contexts = [peer_at_depth(model, state, depth, sequences, flash) for flash in (True, False)]
+    contexts = [peer_at_depth(model, depth, sequences, flash) for flash in (True, False)]
     ours: Sample = functools.partial(our_prompt, engine)
     peer: Callable[[llm_peer.Context], float] = peer_prompt
     if case != "prompt":
@@ -208,11 +184,8 @@ def run_language_model(name: str, options: argparse.Namespace) -> None:
     for kind in options.kinds:
         path = llm_peer.model_file(options.folder, name, kind, write)
         weights, model = Weights(path), llm_peer.Model(path)
-        state = functools.partial(deep_state, options.folder, name, model)
-        for flash in (True, False):
-            state(flash)
         for case in options.cases:
-            timed = time_case(case, weights, model, state, options)
+            timed = time_case(case, weights, model, options)
             for line in [compare_memory(path)] if case == "memory" else timed:
                 print(f"{name:8} {kind:7} {case:10} {line}", flush=True)
         model.close()

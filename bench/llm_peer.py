@@ -48,10 +48,17 @@ class Model:
 class Context:
     """With an f16 cache of `length` positions for each sequence."""
 
-    def __init__(self, model: Model, length: int, sequences: int = 1, flash: bool = True) -> None:
+    def __init__(
+        self,
+        model: Model,
+        length: int,
+        sequences: int = 1,
+        flash: bool = True,
+        unified: bool = False,
+    ) -> None:
         options = llama.llama_context_default_params()
         options.n_ctx, options.n_seq_max = length * sequences, sequences
-        options.flash_attn_type = int(flash)
+        options.flash_attn_type, options.kv_unified = int(flash), unified
         self.model, self.flash = model, flash
         self.handle = llama.llama_init_from_model(model.handle, options)
         self.batch = llama.llama_batch_init(MOST_BATCH, 0, 1)
@@ -89,13 +96,28 @@ class Context:
     def truncate(self, length: int) -> None:
         llama.llama_memory_seq_rm(llama.llama_get_memory(self.handle), -1, length, -1)
 
-    def state(self) -> bytes:
-        """The first sequence's keys and values. They fit any file of the same shapes."""
+    def _state(self) -> bytes:
         buffer = (ctypes.c_uint8 * llama.llama_state_seq_get_size(self.handle, 0))()
         llama.llama_state_seq_get_data(self.handle, buffer, len(buffer), 0)
         return bytes(buffer)
 
-    def restore(self, state: bytes, sequence: int = 0) -> None:
+    def _restore(self, state: bytes, sequence: int) -> None:
         buffer = (ctypes.c_uint8 * len(state)).from_buffer_copy(state)
         if not llama.llama_state_seq_set_data(self.handle, buffer, len(buffer), sequence):
             raise RuntimeError("llama.cpp could not restore a cache")
+
+    def fill(self, tokens: Sequence[int], depth: int, sequences: int) -> None:
+        """Gives each sequence `depth` positions of its own, as copies of the tokens' keys and
+        values. That takes far less time than computing them, and decoding takes the same."""
+        helper = Context(self.model, depth + len(tokens), 2, self.flash, unified=True)
+        helper.prompt(tokens)
+        piece, memory = helper._state(), llama.llama_get_memory(helper.handle)
+        for position in range(len(tokens), depth, len(tokens)):
+            helper._restore(piece, 1)
+            llama.llama_memory_seq_add(memory, 1, -1, -1, position)
+            llama.llama_memory_seq_cp(memory, 1, 0, -1, -1)
+        state = helper._state()
+        helper.close()
+        for sequence in range(sequences):
+            self._restore(state, sequence)
+        assert len(state) > 0.99 * len(piece) * depth / len(tokens)

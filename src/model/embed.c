@@ -6,9 +6,10 @@
 #include "model/pass.h"
 #include "numerics/nan.h"
 #include "runtime/check.h"
+#include "runtime/scratch.h"
 #include "runtime/system.h"
 
-enum { BATCH_TOKENS = 512 };
+enum { BATCH_TOKENS = 256, MOST_KEPT_BYTES = 32 << 20 };
 
 typedef struct embedding {
     isobit_embed_args args;
@@ -86,37 +87,40 @@ static isobit_status check_sequences(const isobit_model *model, embedding *it) {
     if (!status) status = isobit_check_tokens(model, "tokens", args->tokens, it->tokens);
     if (status) return status;
     it->most_rows = isobit_min(it->tokens, isobit_max(longest, BATCH_TOKENS));
-    it->most_pages = isobit_min(pages, isobit_divide_up(it->most_rows, PAGE_POSITIONS) + 64);
+    it->most_pages = isobit_min(pages, isobit_divide_up(it->most_rows, PAGE_POSITIONS) + 32);
     all[0].bytes = (args->pooling == ISOBIT_EMBEDDING_POOLING_NONE ? it->tokens : args->count) *
                    model->config.width * (int64_t)sizeof(float);
     all[2].bytes = it->tokens * (int64_t)sizeof(int32_t);
     return isobit_check_extents(all, ISOBIT_COUNT(all), 1, NULL);
 }
 
-static isobit_status make_pages(const isobit_model *model, embedding *it) {
-    int64_t page_bytes = isobit_layer_page_bytes(model, ISOBIT_F32);
-    int64_t table_bytes =
-        isobit_round_up(it->most_pages * (int64_t)sizeof(char *), ISOBIT_CACHE_LINE);
-    it->pages = isobit_allocate(table_bytes + it->most_pages * page_bytes);
-    if (!it->pages) return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for the keys and values");
-    for (int64_t i = 0; i < it->most_pages; i++)
-        it->pages[i] = (char *)it->pages + table_bytes + i * page_bytes;
-    it->pass.page_type = ISOBIT_F32;
-    return ISOBIT_OK;
+/* The thread keeps a workspace of the usual size: touching new memory costs a twelfth of a batch.
+ */
+static isobit_status run(embedding *it) {
+    const int64_t page_bytes = isobit_layer_page_bytes(it->pass.model, ISOBIT_F32);
+    const int64_t pages_at = isobit_lay_out_pass(&it->pass, it->most_rows, NULL);
+    const int64_t table_at = pages_at + it->most_pages * page_bytes;
+    const int64_t bytes = table_at + it->most_pages * (int64_t)sizeof(char *);
+    const bool is_kept = bytes <= MOST_KEPT_BYTES;
+    char *memory = is_kept ? isobit_scratch_take(bytes) : isobit_allocate(bytes);
+    if (!memory)
+        return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for a batch of %" PRId64 " tokens",
+                           it->most_rows);
+    isobit_lay_out_pass(&it->pass, it->most_rows, memory);
+    it->pages = (char **)(memory + table_at);
+    for (int64_t i = 0; i < it->most_pages; i++) it->pages[i] = memory + pages_at + i * page_bytes;
+    isobit_status status = isobit_dispatch_pass(&it->pass, it->tokens, 0, embed_batches, it);
+    (is_kept ? isobit_scratch_give : free)(memory);
+    return status;
 }
 
 isobit_status isobit_model_embed(const isobit_model *model, const isobit_embed_args *args) {
-    embedding it = {0};
+    embedding it = {.pass = {.model = model, .page_type = ISOBIT_F32}};
     isobit_status status = isobit_require_ready(model);
     if (!status) status = isobit_import_struct(&it.args, sizeof it.args, args);
     if (!status) status = isobit_check_pooling(it.args.pooling);
     if (status) return status;
     if (!it.args.pooling) it.args.pooling = model->config.pooling;
     status = check_sequences(model, &it);
-    if (!status) status = isobit_start_pass(&it.pass, model, it.most_rows);
-    if (!status) status = make_pages(model, &it);
-    if (!status) status = isobit_dispatch_pass(&it.pass, it.tokens, 0, embed_batches, &it);
-    free(it.pages);
-    free(it.pass.memory);
-    return status;
+    return status ? status : run(&it);
 }

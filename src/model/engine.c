@@ -40,17 +40,19 @@ static isobit_status equip(isobit_engine *it, const isobit_engine_options *optio
     it->info.batch_tokens = rows;
     it->info.cache_tokens = pages * PAGE_POSITIONS;
     it->info.context = isobit_min(config->context, it->info.cache_tokens);
-    isobit_status status = isobit_start_pass(&it->pass, it->model, rows);
+    it->pass.model = it->model;
     it->pass.page_type = options->cache_type;
     it->pass.layer_bytes = isobit_layer_page_bytes(it->model, options->cache_type);
-    if (!status)
-        status = isobit_start_cache(&it->cache, pages, config->layers * it->pass.layer_bytes);
+    isobit_status status =
+        isobit_start_cache(&it->cache, pages, config->layers * it->pass.layer_bytes);
     if (status) return status;
+    it->pass_memory = isobit_allocate(isobit_lay_out_pass(&it->pass, rows, NULL));
+    isobit_lay_out_pass(&it->pass, rows, it->pass_memory);
     it->events = calloc(2 * (size_t)rows, sizeof *it->events);
     it->batch = calloc((size_t)rows, sizeof(sequence *));
     it->outputs = calloc((size_t)rows, sizeof *it->outputs);
     it->logits = isobit_allocate(isobit_min(rows, LOGIT_ROWS) * config->vocabulary * F32_BYTES);
-    if (it->events && it->batch && it->outputs && it->logits) return ISOBIT_OK;
+    if (it->pass_memory && it->events && it->batch && it->outputs && it->logits) return ISOBIT_OK;
     return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for an engine");
 }
 
@@ -79,7 +81,7 @@ void isobit_engine_free(isobit_engine *engine) {
     if (!engine) return;
     for (sequence *it = engine->oldest, *next = NULL; it; it = next) next = it->newer, free(it);
     isobit_end_cache(&engine->cache);
-    free(engine->pass.memory);
+    free(engine->pass_memory);
     free(engine->events);
     free(engine->batch);
     free(engine->outputs);

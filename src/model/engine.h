@@ -48,6 +48,7 @@ struct isobit_engine {
     int64_t events_read, event_count;
 
     isobit_pass pass;
+    char *pass_memory;
     sequence **batch; /* the owner of each chunk, and those that need none */
     int64_t batch_count;
     batch_output *outputs;

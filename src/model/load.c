@@ -66,7 +66,7 @@ static void load_panels(const void *job, int64_t task, isobit_worker *worker) {
                                    convert_row(it, row + i, stored + i * row_bytes, values)))
                 return;
         *it->digest += isobit_extend_digest((uint64_t)row, stored, rows * row_bytes);
-        if (row < isobit_rows_in_panels(tensor->kind, tensor->rows))
+        if (row < tensor->rows_in_panels)
             isobit_pack_panel(tensor->kind, stored, row_bytes, tensor->bytes + row * row_bytes);
         else
             memcpy(tensor->bytes + row * row_bytes, stored, (size_t)(rows * row_bytes));

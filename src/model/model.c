@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "attention/rows.h"
+#include "quant/packed.h"
 #include "runtime/check.h"
 #include "runtime/sizes.h"
 #include "runtime/system.h"
@@ -129,6 +130,8 @@ static isobit_status declare(isobit_model *model, const isobit_model_tensor *giv
     if (entry->use == USE_VECTOR) it->kind = isobit_find_kind(ISOBIT_KIND_F32);
     if (entry->use == USE_MATRIX && quantize && it->given->widen && columns % Q8_0_VALUES == 0)
         it->kind = isobit_find_kind(quantize);
+    if (entry->use == USE_MATRIX && (role != ROLE_TOKEN_EMBEDDING || architecture->is_decoder))
+        it->rows_in_panels = isobit_rows_in_panels(it->kind, rows);
     model->parameters += rows * columns;
     model->missing++;
     return ISOBIT_OK;

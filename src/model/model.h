@@ -35,7 +35,8 @@ static inline bool isobit_is_required(const model_architecture *architecture, in
 typedef struct model_tensor {
     const isobit_kind_entry *given, *kind; /* as it comes, and as it is held; NULL if absent */
     int64_t rows, columns;
-    uint8_t *bytes; /* packed, unless it is a vector */
+    int64_t rows_in_panels; /* none, if no product reads it */
+    uint8_t *bytes;
     uint64_t digest;
     atomic_bool taken; /* by a call that loads it */
 } model_tensor;

@@ -3,9 +3,7 @@
 
 #include "model/formulas.h"
 #include "quant/linear.h"
-#include "runtime/check.h"
 #include "runtime/dispatch.h"
-#include "runtime/system.h"
 
 static void *carve(char *memory, int64_t *used, int64_t bytes) {
     int64_t at = *used;
@@ -13,35 +11,24 @@ static void *carve(char *memory, int64_t *used, int64_t bytes) {
     return memory ? memory + at : NULL;
 }
 
-static int64_t lay_out(isobit_pass *pass, int64_t rows) {
+int64_t isobit_lay_out_pass(isobit_pass *pass, int64_t rows, char *memory) {
     const isobit_model_config *it = &pass->model->config;
     const int64_t floats = rows * F32_BYTES,
                   inner_parts = 1 + pass->model->architecture->is_decoder;
     int64_t used = 0;
-    pass->tokens = carve(pass->memory, &used, rows * (int64_t)sizeof *pass->tokens);
-    pass->positions = carve(pass->memory, &used, rows * (int64_t)sizeof *pass->positions);
-    pass->chunks = carve(pass->memory, &used, rows * (int64_t)sizeof *pass->chunks);
-    pass->outputs = carve(pass->memory, &used, rows * (int64_t)sizeof *pass->outputs);
-    pass->state = carve(pass->memory, &used, floats * it->width);
-    pass->update = carve(pass->memory, &used, floats * it->width);
-    pass->normed = carve(pass->memory, &used, floats * it->width);
-    pass->quantized = carve(pass->memory, &used, isobit_activation_bytes(rows, it->width));
+    pass->tokens = carve(memory, &used, rows * (int64_t)sizeof *pass->tokens);
+    pass->positions = carve(memory, &used, rows * (int64_t)sizeof *pass->positions);
+    pass->chunks = carve(memory, &used, rows * (int64_t)sizeof *pass->chunks);
+    pass->outputs = carve(memory, &used, rows * (int64_t)sizeof *pass->outputs);
+    pass->state = carve(memory, &used, floats * it->width);
+    pass->update = carve(memory, &used, floats * it->width);
+    pass->normed = carve(memory, &used, floats * it->width);
+    pass->quantized = carve(memory, &used, isobit_activation_bytes(rows, it->width));
     int64_t shared = used; /* attention and the network take turns in the rest */
-    pass->inner = carve(pass->memory, &shared, floats * inner_parts * it->inner_width);
-    pass->heads =
-        carve(pass->memory, &used, floats * (it->heads + 2 * it->kv_heads) * it->head_size);
-    pass->mixed = carve(pass->memory, &used, floats * it->heads * it->head_size);
+    pass->inner = carve(memory, &shared, floats * inner_parts * it->inner_width);
+    pass->heads = carve(memory, &used, floats * (it->heads + 2 * it->kv_heads) * it->head_size);
+    pass->mixed = carve(memory, &used, floats * it->heads * it->head_size);
     return isobit_max(used, shared);
-}
-
-isobit_status isobit_start_pass(isobit_pass *pass, const isobit_model *model, int64_t capacity) {
-    *pass = (isobit_pass){.model = model};
-    pass->memory = isobit_allocate(lay_out(pass, capacity));
-    if (!pass->memory)
-        return ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "no memory for a batch of %" PRId64 " tokens",
-                           capacity);
-    lay_out(pass, capacity);
-    return ISOBIT_OK;
 }
 
 void isobit_add_chunk(isobit_pass *pass, const int32_t *tokens, int64_t begin, int64_t end,

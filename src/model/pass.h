@@ -28,11 +28,11 @@ struct isobit_pass {
     float *mixed; /* attention's result */
     float *inner; /* a row's gates, if the model has them, and then its other inner values */
     void *quantized;
-    void *memory;
 };
 
-/* With room for `capacity` rows. Release it by freeing `memory`. */
-isobit_status isobit_start_pass(isobit_pass *pass, const isobit_model *model, int64_t capacity);
+/* Returns the bytes that the pass's model needs for `rows`, and points the arrays into `memory`
+ * unless that is NULL. It is aligned to a cache line, as is the size. */
+int64_t isobit_lay_out_pass(isobit_pass *pass, int64_t rows, char *memory);
 
 /* Adds the tokens of a sequence from position `begin` to `end`. */
 void isobit_add_chunk(isobit_pass *pass, const int32_t *tokens, int64_t begin, int64_t end,

@@ -46,7 +46,7 @@ static void add(float *restrict to, const float *restrict terms, int64_t count) 
 static void decode_row(const model_tensor *table, int64_t row, float *values) {
     const isobit_kind_entry *kind = table->kind;
     const int64_t row_bytes = isobit_kind_bytes(kind, table->columns);
-    if (row >= isobit_rows_in_panels(kind, table->rows)) {
+    if (row >= table->rows_in_panels) {
         isobit_decode(kind, table->bytes + row * row_bytes, table->columns, values);
         return;
     }

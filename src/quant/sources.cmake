@@ -11,4 +11,7 @@ if(ISOBIT_WITH_SIMD)
   isobit_add_variants(objects linear TYPES f32 ISAS ${ISOBIT_FMA_ISAS} ${ISOBIT_BYTE_DOT_ISAS}
                       SOURCES ${kind_families} ${linear}/floats.c ${linear}/gather.c
                               ${linear}/panels.c ${linear}/quantize.c ${linear}/task.c ${linear}/tiles.c)
+  if(avx2 IN_LIST ISOBIT_FMA_ISAS)
+    isobit_add_variants(objects linear_in_place TYPES f32 ISAS avx2 SOURCES ${linear}/in_place.c)
+  endif()
 endif()

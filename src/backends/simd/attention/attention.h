@@ -7,10 +7,11 @@
 #include "numerics/vector/vector.h"
 
 #define TILE_QUERIES 6
+#define WEIGHT_STEP 32 /* scores that are weighed side by side */
 
 /* The step between a tile's rows of queries, scores or sums. A block's scores start and end
- * anywhere in a page, and are padded to whole chains. */
-#define TILE_STEP (BLOCK_KEYS + PAGE_POSITIONS + 16)
+ * anywhere in a page, and are padded to whole steps. */
+#define TILE_STEP (BLOCK_KEYS + PAGE_POSITIONS + WEIGHT_STEP + 16)
 
 /* A row's result over some keys: its sums in whole strips, and then its peak and its total. */
 static inline int64_t peak_index(int64_t head_size) {
@@ -39,9 +40,13 @@ typedef struct query_tile {
 } query_tile;
 
 #define attend_tile VARIANT(isobit_attend_tile)
+#define weigh_scores VARIANT(isobit_weigh_scores)
 #define append_to_pages VARIANT(isobit_append_to_pages)
 
 void attend_tile(const query_tile *tile);
+
+/* Replaces the scores by their weights, and sets each row's peak and total. */
+void weigh_scores(const query_tile *tile);
 
 /* Appends a sequence's keys and values of one head. */
 void append_to_pages(const isobit_attention_call *call, const isobit_attention_sequence *sequence,

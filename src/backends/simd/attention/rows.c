@@ -7,6 +7,8 @@
 #include "backends/simd/kernels.h"
 #include "runtime/sizes.h"
 
+enum { SIDE_BY_SIDE = 4 }; /* vectors, to hide the latency of a polynomial */
+
 /* The sum of x, or of the squares of x less `mean`. */
 INLINE real sum_row(const real *x, int64_t count, bool squares, real mean) {
     vec sums[CHAIN_VECTORS] = {0};
@@ -78,7 +80,18 @@ static void rotate_row(const void *call, int64_t row) {
 INLINE void gate(isobit_nonlinearity which, const isobit_glu_args *it, int64_t row) {
     const real *x = it->x + row * it->x_row, *up = it->up ? it->up + row * it->up_row : NULL;
     real *y = it->y + row * it->y_row;
-    for (int64_t i = 0, left = it->columns; left > 0; i += LANES, left -= LANES) {
+    int64_t i = 0, left = it->columns;
+    for (; left >= SIDE_BY_SIDE * LANES; i += SIDE_BY_SIDE * LANES, left -= SIDE_BY_SIDE * LANES) {
+        vec values[SIDE_BY_SIDE];
+        UNROLL(v, SIDE_BY_SIDE) {
+            values[v] = apply_nonlinearity(which, vload(x + i + v * LANES));
+        }
+        UNROLL(v, SIDE_BY_SIDE) {
+            if (up) values[v] *= vload(up + i + v * LANES);
+            vstore(y + i + v * LANES, vcanonical(values[v]));
+        }
+    }
+    for (; left > 0; i += LANES, left -= LANES) {
         vec value = apply_nonlinearity(which, load_some(x + i, left));
         if (up) value *= load_some(up + i, left);
         store_some(y + i, value, left);

@@ -1,7 +1,6 @@
 /* A tile of queries against one block of keys: the scores, their weights, and the sums of values.
  * Both products read the pages in place, and widen f16 in registers. */
 #include "backends/simd/attention/attention.h"
-#include "backends/simd/attention/vectors.h"
 #include "numerics/vector/half.h"
 
 enum { MOST_VECTORS = 4 };
@@ -140,52 +139,10 @@ EACH_SHAPE(DEFINE_PRODUCTS, 4)
 static const tile_products on_f16[] = {EACH_SHAPE(PRODUCTS, 2)};
 static const tile_products on_f32[] = {EACH_SHAPE(PRODUCTS, 4)};
 
-/* Pads the scores to whole chains with -infinity, whose weight of +0 changes no chain. */
-INLINE real find_peak(float *scores, int64_t count) {
-    vec peaks[CHAIN_VECTORS];
-    UNROLL(v, CHAIN_VECTORS) {
-        vstore(scores + count + v * LANES, vsplat(-INFINITY));
-        peaks[v] = vsplat(-REAL_LARGEST);
-    }
-    for (int64_t i = 0; i < count; i += CHAINS) {
-        UNROLL(v, CHAIN_VECTORS) {
-            peaks[v] = vgreater(vload(scores + i + v * LANES), peaks[v]);
-        }
-    }
-    UNROLL(v, CHAIN_VECTORS - 1) {
-        peaks[0] = vgreater(peaks[0], peaks[v + 1]);
-    }
-    UNROLL(level, __builtin_ctz(LANES)) {
-        peaks[0] = vgreater(veven(peaks[0], peaks[0]), vodd(peaks[0], peaks[0]));
-    }
-    return peaks[0][0];
-}
-
-/* Replaces the scores by their weights, and returns the total. */
-INLINE real weigh(float *scores, int64_t count, real peak) {
-    vec totals[CHAIN_VECTORS] = {0};
-    for (int64_t i = 0; i < count; i += CHAINS) {
-        UNROLL(v, CHAIN_VECTORS) {
-            vec weights = softmax_weight(vload(scores + i + v * LANES) - vsplat(peak));
-            vstore(scores + i + v * LANES, weights);
-            totals[v] += weights;
-        }
-    }
-    real chains[CHAINS];
-    store_chains(chains, totals);
-    return join_chains(chains);
-}
-
 void attend_tile(const query_tile *tile) {
     const tile_products *products = tile->call->page_type == ISOBIT_F16 ? on_f16 : on_f32;
-    float *scores = tile->scores + tile->begin % PAGE_POSITIONS;
-    float *peaks = tile->partials + peak_index(tile->call->head_size), *totals = peaks + 1;
     products[tile->rows].score_keys(tile);
-    for (int64_t r = 0; r < tile->rows; r++)
-        peaks[r * TILE_STEP] = find_peak(scores + r * TILE_STEP, tile->counts[r]);
-    for (int64_t r = 0; r < tile->rows; r++)
-        totals[r * TILE_STEP] =
-            weigh(scores + r * TILE_STEP, tile->counts[r], peaks[r * TILE_STEP]);
+    weigh_scores(tile);
     for (int64_t r = 0, done = 0; r < tile->rows; done = tile->counts[r++])
         if (tile->counts[r] > done)
             products[tile->rows - r].sum_values(tile, tile->begin + done,

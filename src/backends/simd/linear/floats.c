@@ -1,5 +1,5 @@
 /* Weights as f32: decoded into GEMM's panels, or multiplied by a few rows as they are widened. */
-#include "backends/simd/linear/steps.h"
+#include "backends/simd/linear/floats.h"
 
 void expand_staged(form it, const staged_segment *w, int64_t segments, float *panel) {
     const uint32_t flip = it.wide ? BYTES_OF(0x80) ^ WIDE_FLIP : 0;
@@ -24,14 +24,6 @@ void expand_staged(form it, const staged_segment *w, int64_t segments, float *pa
     ((kind) == ISOBIT_KIND_F16    ? function(ISOBIT_KIND_F16, __VA_ARGS__)                         \
      : (kind) == ISOBIT_KIND_BF16 ? function(ISOBIT_KIND_BF16, __VA_ARGS__)                        \
                                   : function(ISOBIT_KIND_F32, __VA_ARGS__))
-
-INLINE int64_t size_of(isobit_kind kind) { return kind == ISOBIT_KIND_F32 ? 4 : 2; }
-
-INLINE vec load_weights(isobit_kind kind, const uint8_t *panel, int64_t index) {
-    const uint8_t *p = panel + index * size_of(kind);
-    if (kind == ISOBIT_KIND_F32) return (vec)vload_words(p);
-    return kind == ISOBIT_KIND_F16 ? vload_f16(p) : vload_bf16(p);
-}
 
 INLINE void widen(isobit_kind kind, span w, float *panel) {
     for (int64_t i = 0; i < w.terms * PANEL_ROWS; i += PANEL_ROWS) {

@@ -1,5 +1,6 @@
 /* One task: a block of y, in passes over a few panels each. A pass sums one group at a time into
  * `totals`, by the route that suits its number of rows. */
+#include "backends/simd/linear/in_place.h"
 #include "backends/simd/linear/panels.h"
 
 #define MOST_FEW_ROWS 24 /* up to which f32 activations are not worth GEMM's tiles */
@@ -227,6 +228,10 @@ static void multiply_block(const linear_round *round, int64_t row, int64_t rows,
 static void multiply(const linear_round *round, int64_t row, int64_t rows, int64_t column,
                      int64_t end, isobit_worker *worker) {
     int64_t first_stored = isobit_clamp(round->call->rows_in_panels, column, end);
+#if defined(__AVX2__) && !defined(__AVX512F__)
+    if (column < first_stored)
+        column = isobit_multiply_in_place_avx2_f32(round, row, rows, column, first_stored, worker);
+#endif
     if (column < first_stored) multiply_block(round, row, rows, column, first_stored, worker);
     if (first_stored < end) multiply_block(round, row, rows, first_stored, end, worker);
 }
