@@ -96,14 +96,16 @@ static isobit_status check_operands(isobit_attention_args *it) {
 static isobit_attention_sequence *make_sequences(const isobit_attention_args *it) {
     int64_t unseen = it->window ? isobit_max(0, it->keys - it->queries + 1 - it->window) : 0;
     int64_t length = it->keys - unseen, pages = isobit_divide_up(length, PAGE_POSITIONS);
-    int64_t page_bytes = it->kv_heads * isobit_head_page_bytes(it->kv_type, it->head_size);
+    isobit_slabs slabs = isobit_slabs_of(it->kv_type, it->head_size, it->kv_heads);
     int64_t own_bytes =
         (int64_t)sizeof(isobit_attention_sequence) + pages * (int64_t)sizeof(char *);
     int64_t front = isobit_round_up(it->batch * own_bytes, ISOBIT_CACHE_LINE);
-    isobit_attention_sequence *all = isobit_allocate(front + it->batch * pages * page_bytes);
+    isobit_attention_sequence *all =
+        isobit_allocate(front + isobit_slabs_bytes(slabs, it->batch * pages));
     if (!all) return NULL;
     char **table = (char **)(all + it->batch);
-    for (int64_t i = 0; i < it->batch * pages; i++) table[i] = (char *)all + front + i * page_bytes;
+    for (int64_t i = 0; i < it->batch * pages; i++)
+        table[i] = (char *)all + front + isobit_page_offset(slabs, i);
     int64_t size = isobit_element_size(it->kv_type);
     for (int64_t i = 0; i < it->batch; i++)
         all[i] = (isobit_attention_sequence){

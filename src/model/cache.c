@@ -9,12 +9,12 @@
 
 #define TOKEN_BYTES sizeof(int32_t[PAGE_POSITIONS])
 
-isobit_status isobit_start_cache(page_cache *cache, int64_t count, int64_t page_bytes) {
+isobit_status isobit_start_cache(page_cache *cache, int64_t count, isobit_slabs slabs) {
     int64_t bytes = 0;
-    *cache = (page_cache){.count = count, .page_bytes = page_bytes};
+    *cache = (page_cache){.count = count, .slabs = slabs};
     cache->idle.older = cache->idle.newer = &cache->idle;
-    isobit_status status =
-        isobit_count_elements("the cache", (int64_t[]){count, page_bytes}, 2, &bytes);
+    isobit_status status = isobit_count_elements(
+        "the cache", (int64_t[]){isobit_divide_up(count, SLAB_PAGES), slabs.slab_bytes}, 2, &bytes);
     if (status) return status;
     cache->memory = isobit_allocate(bytes);
     cache->pages = calloc((size_t)count, sizeof *cache->pages);
@@ -51,11 +51,14 @@ static void hold(page_cache *cache, page_table *table, cache_page *page) {
         if (page->older) page->older->newer = page->newer, page->newer->older = page->older;
         cache->held++;
     }
-    table->pages[table->count++] = cache->memory + (page - cache->pages) * cache->page_bytes;
+    table->pages[table->count++] =
+        cache->memory + isobit_page_offset(cache->slabs, page - cache->pages);
 }
 
 static cache_page *page_at(const page_cache *cache, const char *address) {
-    return &cache->pages[(address - cache->memory) / cache->page_bytes];
+    int64_t offset = address - cache->memory, slab_bytes = cache->slabs.slab_bytes;
+    return &cache->pages[offset / slab_bytes * SLAB_PAGES +
+                         offset % slab_bytes / cache->slabs.slot_bytes];
 }
 
 /* One with nothing worth keeping goes first, and then one that was never touched. */

@@ -18,7 +18,8 @@ typedef struct cache_page {
 } cache_page;
 
 typedef struct page_cache {
-    int64_t count, page_bytes;
+    isobit_slabs slabs;
+    int64_t count;
     int64_t touched, held; /* pages */
     char *memory;
     cache_page *pages, **buckets;
@@ -34,7 +35,7 @@ typedef struct page_table {
 } page_table;
 
 /* The cache must not move afterwards. End it whether or not this fails. */
-isobit_status isobit_start_cache(page_cache *cache, int64_t count, int64_t page_bytes);
+isobit_status isobit_start_cache(page_cache *cache, int64_t count, isobit_slabs slabs);
 void isobit_end_cache(page_cache *cache);
 
 static inline int64_t isobit_available_pages(const page_cache *cache) {

@@ -97,9 +97,9 @@ static isobit_status check_sequences(const isobit_model *model, embedding *it) {
 /* The thread keeps a workspace of the usual size: touching new memory costs a twelfth of a batch.
  */
 static isobit_status run(embedding *it) {
-    const int64_t page_bytes = isobit_layer_page_bytes(it->pass.model, ISOBIT_F32);
+    const isobit_slabs slabs = isobit_slabs_for(&it->pass);
     const int64_t pages_at = isobit_lay_out_pass(&it->pass, it->most_rows, NULL);
-    const int64_t table_at = pages_at + it->most_pages * page_bytes;
+    const int64_t table_at = pages_at + isobit_slabs_bytes(slabs, it->most_pages);
     const int64_t bytes = table_at + it->most_pages * (int64_t)sizeof(char *);
     const bool is_kept = bytes <= MOST_KEPT_BYTES;
     char *memory = is_kept ? isobit_scratch_take(bytes) : isobit_allocate(bytes);
@@ -108,7 +108,8 @@ static isobit_status run(embedding *it) {
                            it->most_rows);
     isobit_lay_out_pass(&it->pass, it->most_rows, memory);
     it->pages = (char **)(memory + table_at);
-    for (int64_t i = 0; i < it->most_pages; i++) it->pages[i] = memory + pages_at + i * page_bytes;
+    for (int64_t i = 0; i < it->most_pages; i++)
+        it->pages[i] = memory + pages_at + isobit_page_offset(slabs, i);
     isobit_status status = isobit_dispatch_pass(&it->pass, it->tokens, 0, embed_batches, it);
     (is_kept ? isobit_scratch_give : free)(memory);
     return status;

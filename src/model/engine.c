@@ -25,26 +25,26 @@ static isobit_status settle_options(const isobit_model *model, isobit_engine_opt
         return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT, "batch_tokens is %d, outside 1 to %d",
                            it->batch_tokens, MOST_BATCH_TOKENS);
     if (!it->batch_tokens) it->batch_tokens = USUAL_BATCH_TOKENS;
-    if (it->cache_tokens) return isobit_check_size("cache_tokens", it->cache_tokens);
-    int64_t page_bytes = model->config.layers * isobit_layer_page_bytes(model, it->cache_type);
-    int64_t affordable = isobit_profile()->memory_bytes / 4 / page_bytes * PAGE_POSITIONS;
-    it->cache_tokens = isobit_max(model->config.context, USUAL_CACHE_TOKENS);
-    if (affordable) it->cache_tokens = isobit_min(it->cache_tokens, affordable);
-    return ISOBIT_OK;
+    return isobit_check_size("cache_tokens", it->cache_tokens);
+}
+
+static int64_t count_pages(const isobit_pass *pass, int64_t tokens) {
+    if (tokens) return isobit_divide_up(tokens, PAGE_POSITIONS);
+    int64_t wanted = isobit_max(pass->model->config.context, USUAL_CACHE_TOKENS);
+    int64_t slabs = isobit_profile()->memory_bytes / 4 / isobit_slabs_for(pass).slab_bytes;
+    return isobit_min(isobit_divide_up(wanted, PAGE_POSITIONS),
+                      slabs ? slabs * SLAB_PAGES : INT64_MAX);
 }
 
 static isobit_status equip(isobit_engine *it, const isobit_engine_options *options) {
     const isobit_model_config *config = &it->model->config;
     const int64_t rows = options->batch_tokens;
-    const int64_t pages = isobit_divide_up(options->cache_tokens, PAGE_POSITIONS);
+    it->pass = (isobit_pass){it->model, .page_type = options->cache_type, .keeps_layers = true};
+    const int64_t pages = count_pages(&it->pass, options->cache_tokens);
     it->info.batch_tokens = rows;
     it->info.cache_tokens = pages * PAGE_POSITIONS;
     it->info.context = isobit_min(config->context, it->info.cache_tokens);
-    it->pass.model = it->model;
-    it->pass.page_type = options->cache_type;
-    it->pass.layer_bytes = isobit_layer_page_bytes(it->model, options->cache_type);
-    isobit_status status =
-        isobit_start_cache(&it->cache, pages, config->layers * it->pass.layer_bytes);
+    isobit_status status = isobit_start_cache(&it->cache, pages, isobit_slabs_for(&it->pass));
     if (status) return status;
     it->pass_memory = isobit_allocate(isobit_lay_out_pass(&it->pass, rows, NULL));
     isobit_lay_out_pass(&it->pass, rows, it->pass_memory);

@@ -13,7 +13,7 @@ struct isobit_pass {
     const isobit_model *model;
     isobit_worker *worker;
     isobit_precision page_type;
-    int64_t layer_bytes; /* from a layer to the next in a page; 0 if all reuse the same room */
+    bool keeps_layers; /* or else all layers reuse the same heads of a page */
 
     int64_t rows, chunk_count;
     int32_t *tokens;
@@ -43,8 +43,10 @@ void isobit_add_chunk(isobit_pass *pass, const int32_t *tokens, int64_t begin, i
 isobit_status isobit_dispatch_pass(isobit_pass *pass, int64_t tokens, int64_t logit_rows,
                                    void (*function)(void *job), void *job);
 
-static inline int64_t isobit_layer_page_bytes(const isobit_model *model, isobit_precision type) {
-    return model->config.kv_heads * isobit_head_page_bytes(type, model->config.head_size);
+static inline isobit_slabs isobit_slabs_for(const isobit_pass *pass) {
+    const isobit_model_config *it = &pass->model->config;
+    return isobit_slabs_of(pass->page_type, it->head_size,
+                           it->kv_heads * (pass->keeps_layers ? it->layers : 1));
 }
 
 /* Sets `state` to the tokens' embeddings, and `update` to those of their positions, or zeros. */

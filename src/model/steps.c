@@ -234,7 +234,7 @@ void isobit_attend(isobit_pass *pass, int64_t layer, const float *x) {
                                   .scale = attention_scale(it->head_size),
                                   .given_type = ISOBIT_F32,
                                   .page_type = pass->page_type,
-                                  .page_offset = layer * pass->layer_bytes,
+                                  .first_head = pass->keeps_layers ? layer * it->kv_heads : 0,
                                   .q_steps = steps,
                                   .k_steps = steps,
                                   .v_steps = steps,

@@ -97,8 +97,8 @@ static float *stored_partial(const plan *all, int64_t index, int64_t block, int6
 
 static head_pages pages_of(const isobit_attention_call *call, const unit *it, int64_t kv_head) {
     return (head_pages){it->sequence->pages,
-                        call->page_offset +
-                            kv_head * isobit_head_page_bytes(call->page_type, call->head_size),
+                        (call->first_head + kv_head) *
+                            isobit_head_bytes(call->page_type, call->head_size),
                         (it->sequence->length - 1) / PAGE_POSITIONS};
 }
 

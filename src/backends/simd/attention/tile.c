@@ -78,11 +78,12 @@ INLINE const char *page_at(const head_pages *head, int64_t page) {
 INLINE void score_keys(tile_shape shape, const query_tile *tile) {
     const int64_t width = shape.vectors * LANES, head_size = tile->call->head_size;
     const int64_t end = tile->begin + tile->counts[shape.rows - 1];
+    const int64_t values = isobit_value_index(head_size, 0, 0);
     float *scores = tile->scores;
     for (int64_t key = tile->begin & -PAGE_POSITIONS; key < end; key += width, scores += width) {
         const char *page = page_at(&tile->keys, key / PAGE_POSITIONS);
         const int64_t lane = key & (PAGE_POSITIONS - 1);
-        const int64_t ahead = tile->fetches ? (PAGE_POSITIONS + lane) * head_size * shape.size : 0;
+        const int64_t ahead = tile->fetches ? (values + lane * head_size) * shape.size : 0;
         tile_sums sums;
         FOR_SUMS(r, v, shape) { sums[r][v] = vzero(); }
         add_lines(shape, sums, tile->q, page + lane * shape.size, head_size, page + ahead);
@@ -90,11 +91,26 @@ INLINE void score_keys(tile_shape shape, const query_tile *tile) {
     }
 }
 
+typedef struct fetch_place {
+    int64_t page, element;
+} fetch_place;
+
+/* Moves on through the next block's keys in order, by as much as a tile reads of a page's values.
+ */
+INLINE const char *next_keys(tile_shape shape, const query_tile *tile, fetch_place *at) {
+    const char *keys =
+        page_at(&tile->next, at->page) + isobit_key_index(0, at->element) * shape.size;
+    at->element += shape.vectors * LANES;
+    if (at->element >= tile->call->head_size) *at = (fetch_place){at->page + 1, 0};
+    return keys;
+}
+
 /* Takes the tile's last rows through the keys from `begin` to `end`. */
 INLINE void sum_values(tile_shape shape, const query_tile *tile, int64_t begin, int64_t end) {
     const int64_t width = shape.vectors * LANES, head_size = tile->call->head_size;
     const int64_t first_row = (tile->rows - shape.rows) * TILE_STEP;
     const int64_t first_page = tile->begin / PAGE_POSITIONS;
+    fetch_place fetched = {tile->next_page, 0};
     const bool starts = begin == tile->begin;
     for (int64_t element = 0; element < head_size; element += width) {
         float *partials = tile->partials + first_row + element;
@@ -107,13 +123,9 @@ INLINE void sum_values(tile_shape shape, const query_tile *tile, int64_t begin, 
             const int64_t page = key / PAGE_POSITIONS;
             const char *line = page_at(&tile->keys, page) + strip +
                                (key - page * PAGE_POSITIONS) * PAGE_POSITIONS * shape.size;
-            const char *ahead = line;
-            if (tile->fetches)
-                ahead = page_at(&tile->next, tile->next_page + page - first_page) +
-                        element * PAGE_POSITIONS * shape.size;
             stop = isobit_min(end, (page + 1) * PAGE_POSITIONS);
             add_lines(shape, sums, tile->scores + first_row + key - first_page * PAGE_POSITIONS,
-                      line, stop - key, ahead);
+                      line, stop - key, tile->fetches ? next_keys(shape, tile, &fetched) : line);
         }
         FOR_SUMS(r, v, shape) { vstore(partials + r * TILE_STEP + v * LANES, sums[r][v]); }
     }
