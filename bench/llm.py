@@ -30,7 +30,7 @@ from isobit.llm import Engine, Request, Weights
 
 KINDS = ["F16", "Q8_0", "Q4_0", "Q4_K_M"]
 CASES = ["prompt", "0", "512", "4096", "concurrent", "memory"]
-PROMPT, SEQUENCES, CONCURRENT_DEPTH = 512, 8, 64
+PROMPT, SEQUENCES, CONCURRENT_DEPTH = 512, 8, 32
 STEPS = 8  # in a sample of decoding
 ROOM = 256  # in a cache, beyond the depth
 MINILM = "all-MiniLM-L6-v2"
@@ -85,8 +85,11 @@ def peer_at_depth(
 ) -> llm_peer.Context:
     """Its cache is no larger than the case needs."""
     context = llm_peer.Context(model, max(depth + ROOM, PROMPT), sequences, flash)
-    if depth:
-        context.fill(fresh_tokens(32), depth, sequences)
+    if sequences > 1:
+        for it in range(sequences):
+            context.decode((it, i, token, False) for i, token in enumerate(fresh_tokens(depth)))
+    elif depth:
+        context.fill(fresh_tokens(32), depth)
     return context
 
 

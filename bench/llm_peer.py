@@ -106,9 +106,9 @@ class Context:
         if not llama.llama_state_seq_set_data(self.handle, buffer, len(buffer), sequence):
             raise RuntimeError("llama.cpp could not restore a cache")
 
-    def fill(self, tokens: Sequence[int], depth: int, sequences: int) -> None:
-        """Gives each sequence `depth` positions of its own, as copies of the tokens' keys and
-        values. That takes far less time than computing them, and decoding takes the same."""
+    def fill(self, tokens: Sequence[int], depth: int) -> None:
+        """Gives the only sequence `depth` positions, as copies of the tokens' keys and values.
+        That takes far less time than computing them, and decoding takes the same."""
         helper = Context(self.model, depth + len(tokens), 2, self.flash, unified=True)
         helper.prompt(tokens)
         piece, memory = helper._state(), llama.llama_get_memory(helper.handle)
@@ -118,6 +118,5 @@ class Context:
             llama.llama_memory_seq_cp(memory, 1, 0, -1, -1)
         state = helper._state()
         helper.close()
-        for sequence in range(sequences):
-            self._restore(state, sequence)
+        self._restore(state, 0)
         assert len(state) > 0.99 * len(piece) * depth / len(tokens)

@@ -11,10 +11,18 @@ static void *carve(char *memory, int64_t *used, int64_t bytes) {
     return memory ? memory + at : NULL;
 }
 
+/* An odd number of cache lines, so that a column's lines spread over all of a cache's sets. */
+static int64_t spread_step(int64_t length) {
+    const int64_t line = ISOBIT_CACHE_LINE / F32_BYTES;
+    return (isobit_divide_up(length, line) | 1) * line;
+}
+
 int64_t isobit_lay_out_pass(isobit_pass *pass, int64_t rows, char *memory) {
     const isobit_model_config *it = &pass->model->config;
     const int64_t floats = rows * F32_BYTES,
                   inner_parts = 1 + pass->model->architecture->is_decoder;
+    pass->heads_row = spread_step((it->heads + 2 * it->kv_heads) * it->head_size);
+    pass->inner_row = spread_step(inner_parts * it->inner_width);
     int64_t used = 0;
     pass->tokens = carve(memory, &used, rows * (int64_t)sizeof *pass->tokens);
     pass->positions = carve(memory, &used, rows * (int64_t)sizeof *pass->positions);
@@ -25,8 +33,8 @@ int64_t isobit_lay_out_pass(isobit_pass *pass, int64_t rows, char *memory) {
     pass->normed = carve(memory, &used, floats * it->width);
     pass->quantized = carve(memory, &used, isobit_activation_bytes(rows, it->width));
     int64_t shared = used; /* attention and the network take turns in the rest */
-    pass->inner = carve(memory, &shared, floats * inner_parts * it->inner_width);
-    pass->heads = carve(memory, &used, floats * (it->heads + 2 * it->kv_heads) * it->head_size);
+    pass->inner = carve(memory, &shared, floats * pass->inner_row);
+    pass->heads = carve(memory, &used, floats * pass->heads_row);
     pass->mixed = carve(memory, &used, floats * it->heads * it->head_size);
     return isobit_max(used, shared);
 }

@@ -24,8 +24,9 @@ struct isobit_pass {
     /* Rows of `width`. A forward pass ends with only the wanted rows, and their states in `normed`.
      */
     float *state, *update, *normed;
-    float *heads; /* a row's queries, keys and values */
-    float *mixed; /* attention's result */
+    int64_t heads_row, inner_row; /* the steps between rows of those two */
+    float *heads;                 /* a row's queries, keys and values */
+    float *mixed;                 /* attention's result */
     float *inner; /* a row's gates, if the model has them, and then its other inner values */
     void *quantized;
 };
@@ -66,8 +67,8 @@ void isobit_add_and_normalize(isobit_pass *pass, isobit_residual_norm step);
 void isobit_attend(isobit_pass *pass, int64_t layer, const float *x);
 void isobit_feed_forward(isobit_pass *pass, int64_t layer, const float *x);
 
-/* y = x W^T, where W is `count` successive matrices. Rows of x are `x_row` apart. */
+/* y = x W^T, where W is `count` successive matrices. */
 void isobit_project(isobit_pass *pass, const model_tensor *first, int64_t count, int64_t rows,
-                    const float *x, int64_t x_row, float *y);
+                    const float *x, int64_t x_row, float *y, int64_t y_row);
 
 #endif

@@ -58,7 +58,7 @@ static void compute(void *job) {
     for (int64_t first = 0; first < engine->output_count; first += LOGIT_ROWS) {
         int64_t rows = isobit_min(LOGIT_ROWS, engine->output_count - first);
         isobit_project(pass, output, 1, rows, pass->normed + first * output->columns,
-                       output->columns, engine->logits);
+                       output->columns, engine->logits, output->rows);
         isobit_run_tasks(context, read_row, &(logit_round){engine, engine->outputs + first}, rows,
                          isobit_max_threads(context), isobit_sampler_scratch_bytes(output->rows));
     }

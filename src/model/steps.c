@@ -116,12 +116,11 @@ static void run_linear(isobit_pass *pass, const isobit_linear_call *call) {
 
 /* Matrices of one kind run as one. If there are several kinds, x is quantized once for all. */
 void isobit_project(isobit_pass *pass, const model_tensor *first, int64_t count, int64_t rows,
-                    const float *x, int64_t x_row, float *y) {
+                    const float *x, int64_t x_row, float *y, int64_t y_row) {
     const model_tensor *end = first + count;
     isobit_linear_call call = {
-        .m = rows, .k = first->columns, .x = (const char *)x, .x_row = x_row};
+        .m = rows, .k = first->columns, .x = (const char *)x, .x_row = x_row, .y_row = y_row};
     const isobit_activation *quantized = NULL;
-    for (const model_tensor *it = first; it < end; it++) call.y_row += it->rows;
     for (const model_tensor *it = first, *next = NULL; rows && it < end; it = next) {
         isobit_linear_call part = call;
         part.end = it->rows;
@@ -145,10 +144,6 @@ void isobit_project(isobit_pass *pass, const model_tensor *first, int64_t count,
     }
 }
 
-static int64_t heads_length(const isobit_model_config *it) {
-    return (it->heads + 2 * it->kv_heads) * it->head_size;
-}
-
 static void normalize_heads(const isobit_model_config *config, const model_tensor *weight, float *x,
                             int64_t heads, isobit_worker *worker) {
     if (!weight->kind) return;
@@ -169,7 +164,7 @@ static void prepare_heads(const isobit_pass *pass, const void *step, int64_t fir
     const model_tensor *layer = step;
     const isobit_model_config *it = &pass->model->config;
     const int64_t queries = layer[ROLE_QUERY].rows, keys = layer[ROLE_KEY].rows;
-    const int64_t length = heads_length(it);
+    const int64_t length = pass->heads_row;
     float *heads = pass->heads + first * length;
     for (float *q = heads; q < heads + rows * length; q += length) {
         add(q, isobit_vector_of(&layer[ROLE_QUERY_BIAS]), queries);
@@ -195,7 +190,7 @@ static void prepare_heads(const isobit_pass *pass, const void *step, int64_t fir
 /* Gives each chunk its arrays. With `only_wanted`, the other rows have no queries, and leave. */
 static void point_chunks(isobit_pass *pass, bool only_wanted) {
     const isobit_model_config *it = &pass->model->config;
-    const int64_t length = heads_length(it), queries = it->heads * it->head_size;
+    const int64_t length = pass->heads_row, queries = it->heads * it->head_size;
     int64_t row = 0, kept = 0;
     for (int64_t i = 0; i < pass->chunk_count; i++) {
         isobit_attention_sequence *chunk = &pass->chunks[i];
@@ -220,8 +215,9 @@ static float attention_scale(int64_t head_size) { return (float)(1 / sqrt((doubl
 void isobit_attend(isobit_pass *pass, int64_t layer, const float *x) {
     const isobit_model_config *it = &pass->model->config;
     const model_tensor *own = isobit_layer(pass->model, layer);
-    const isobit_head_steps steps = {0, heads_length(it), it->head_size};
-    isobit_project(pass, &own[ROLE_QUERY], 3, pass->rows, x, it->width, pass->heads);
+    const isobit_head_steps steps = {0, pass->heads_row, it->head_size};
+    isobit_project(pass, &own[ROLE_QUERY], 3, pass->rows, x, it->width, pass->heads,
+                   pass->heads_row);
     for_rows(pass, steps.position, prepare_heads, own);
     point_chunks(pass, layer == it->layers - 1);
     isobit_attention_call call = {.sequences = pass->chunks,
@@ -241,17 +237,14 @@ void isobit_attend(isobit_pass *pass, int64_t layer, const float *x) {
                                   .y_steps = {0, it->heads * it->head_size, it->head_size}};
     isobit_attention_child((isobit_parent){pass->worker, 0}, &call);
     isobit_project(pass, &own[ROLE_MIXER], 1, pass->rows, pass->mixed, call.y_steps.position,
-                   pass->update);
-}
-
-static int64_t inner_length(const model_tensor *layer) {
-    return layer[ROLE_GATE].rows + layer[ROLE_UP].rows;
+                   pass->update, it->width);
 }
 
 static void activate_rows(const isobit_pass *pass, const void *step, int64_t first, int64_t rows,
                           isobit_worker *worker) {
     const model_tensor *layer = step;
-    const int64_t gates = layer[ROLE_GATE].rows, ups = layer[ROLE_UP].rows, length = gates + ups;
+    const int64_t gates = layer[ROLE_GATE].rows, ups = layer[ROLE_UP].rows,
+                  length = pass->inner_row;
     float *inner = pass->inner + first * length;
     for (float *row = inner; row < inner + rows * length; row += length) {
         add(row, isobit_vector_of(&layer[ROLE_GATE_BIAS]), gates);
@@ -272,8 +265,8 @@ void isobit_feed_forward(isobit_pass *pass, int64_t layer, const float *x) {
     const model_tensor *own = isobit_layer(pass->model, layer);
     const bool gated = own[ROLE_GATE].kind;
     isobit_project(pass, &own[gated ? ROLE_GATE : ROLE_UP], 1 + gated, pass->rows, x,
-                   pass->model->config.width, pass->inner);
-    for_rows(pass, inner_length(own), activate_rows, own);
-    isobit_project(pass, &own[ROLE_DOWN], 1, pass->rows, pass->inner, inner_length(own),
-                   pass->update);
+                   pass->model->config.width, pass->inner, pass->inner_row);
+    for_rows(pass, pass->inner_row, activate_rows, own);
+    isobit_project(pass, &own[ROLE_DOWN], 1, pass->rows, pass->inner, pass->inner_row, pass->update,
+                   pass->model->config.width);
 }

@@ -94,7 +94,18 @@ static lookahead next_run(const pass *at, int64_t column, int64_t start) {
     return ahead;
 }
 
+/* The pass's block of y, whose rows are too short for the CPU to fetch as they are delivered. */
+static lookahead own_results(const pass *at, int64_t segments) {
+    const isobit_linear_call *call = at->round->call;
+    const real *y = (real *)call->y + (at->round->first_row + at->row) * call->y_row + at->column;
+    lookahead ahead;
+    look_at(&ahead, y, at->rows, at->strips * DOT_COLUMNS * F32_BYTES, call->y_row * F32_BYTES,
+            isobit_divide_up(at->rows, DOT_ROWS) * segments);
+    return ahead;
+}
+
 static int64_t int8_tiles(const pass *at, int64_t start, int64_t terms) {
+    const bool is_last = terms <= ISOBIT_RUN;
     terms = isobit_min(terms, ISOBIT_RUN);
     for (int64_t i = 0; i < at->strips; i++) {
         int64_t column = at->column + i * DOT_COLUMNS;
@@ -105,7 +116,8 @@ static int64_t int8_tiles(const pass *at, int64_t start, int64_t terms) {
         }
         at->reader.kernels->tiles(at->own->staged, terms / SEGMENT, activations_at(at, start),
                                   at->rows, at->own->totals + i * DOT_COLUMNS * at->rows,
-                                  next_run(at, column, start));
+                                  is_last && i == 1 ? own_results(at, terms / SEGMENT)
+                                                    : next_run(at, column, start));
     }
     return terms;
 }
