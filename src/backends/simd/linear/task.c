@@ -3,6 +3,7 @@
 #include "backends/simd/linear/in_place.h"
 #include "backends/simd/linear/panels.h"
 
+#define ROWS_AHEAD 6     /* of y, that are fetched while one is stored */
 #define MOST_FEW_ROWS 24 /* up to which f32 activations are not worth GEMM's tiles */
 
 #define GEMM_VARIANT VARIANT_FOR(isobit_gemm_variant, ISOBIT_WITHOUT_BYTE_DOT)
@@ -36,6 +37,11 @@ static const isobit_activation *activations_at(const pass *at, int64_t start) {
 static const real *x_at(const pass *at, int64_t start) {
     const isobit_linear_call *call = at->round->call;
     return (const real *)call->x + (at->round->first_row + at->row) * call->x_row + start;
+}
+
+static real *y_at(const pass *at) {
+    const isobit_linear_call *call = at->round->call;
+    return (real *)call->y + (at->round->first_row + at->row) * call->y_row + at->column;
 }
 
 static span read_run(const pass *at, int64_t column, int64_t start, int64_t terms) {
@@ -96,11 +102,9 @@ static lookahead next_run(const pass *at, int64_t column, int64_t start) {
 
 /* The pass's block of y, whose rows are too short for the CPU to fetch as they are delivered. */
 static lookahead own_results(const pass *at, int64_t segments) {
-    const isobit_linear_call *call = at->round->call;
-    const real *y = (real *)call->y + (at->round->first_row + at->row) * call->y_row + at->column;
     lookahead ahead;
-    look_at(&ahead, y, at->rows, at->strips * DOT_COLUMNS * F32_BYTES, call->y_row * F32_BYTES,
-            isobit_divide_up(at->rows, DOT_ROWS) * segments);
+    look_at(&ahead, y_at(at), at->rows, at->strips * DOT_COLUMNS * F32_BYTES,
+            at->round->call->y_row * F32_BYTES, isobit_divide_up(at->rows, DOT_ROWS) * segments);
     return ahead;
 }
 
@@ -169,14 +173,35 @@ static int64_t f32_gemm(const pass *at, int64_t start, int64_t terms) {
     return terms;
 }
 
+/* The usual case of `deliver`, with no store but to y: each would queue behind those that miss. */
+__attribute__((noinline)) static void store_tiles(const float *totals, int64_t rows, int64_t strips,
+                                                  real *y, int64_t y_row) {
+    for (int64_t i = 0; i < rows; i++, y += y_row, totals += DOT_COLUMNS) {
+        for (int64_t strip = 0; strip < strips; strip++) {
+            UNROLL_BY(j, DOT_COLUMNS, LINE) {
+                __builtin_prefetch(y + ROWS_AHEAD * y_row + strip * DOT_COLUMNS + j, 1, 3);
+            }
+            UNROLL_BY(j, DOT_COLUMNS, LANES) {
+                vstore(y + strip * DOT_COLUMNS + j,
+                       vcanonical(vload(totals + strip * rows * DOT_COLUMNS + j)));
+            }
+        }
+    }
+}
+
 /* Stores a group's sums in y, or adds them to the earlier groups'. */
 static void deliver(const pass *at, bool first_group) {
     const isobit_linear_call *call = at->round->call;
+    if (first_group && at->rows > 1 && at->width == DOT_COLUMNS && at->stride == DOT_COLUMNS &&
+        at->column >= call->begin && at->column + at->strips * DOT_COLUMNS <= at->end) {
+        store_tiles(at->own->totals, at->rows, at->strips, y_at(at), call->y_row);
+        return;
+    }
     for (int64_t i = 0; i < at->rows; i++) {
         for (int64_t strip = 0; strip < at->strips; strip++) {
             int64_t column = at->column + strip * at->stride;
             const float *totals = at->own->totals + (strip * at->rows + i) * at->width;
-            real *y = (real *)call->y + (at->round->first_row + at->row + i) * call->y_row + column;
+            real *y = y_at(at) + i * call->y_row + strip * at->stride;
             int64_t j = isobit_max(0, call->begin - column),
                     end = isobit_min(at->width, at->end - column);
             for (; first_group && j + LANES <= end; j += LANES)
