@@ -31,7 +31,7 @@ from isobit.llm import Engine, Request, Weights
 KINDS = ["F16", "Q8_0", "Q4_0", "Q4_K_M"]
 CASES = ["prompt", "0", "512", "4096", "concurrent", "memory"]
 PROMPT, SEQUENCES, CONCURRENT_DEPTH = 512, 8, 32
-STEPS = 8  # in a sample of decoding
+STEPS = 6  # in a sample of decoding
 ROOM = 256  # in a cache, beyond the depth
 MINILM = "all-MiniLM-L6-v2"
 
@@ -136,9 +136,9 @@ def time_case(
             context.use_threads(threads)
         samples = {it: idle_first(functools.partial(peer, it), threads) for it in contexts}
         if len(contexts) > 1:
-            tries = 1 if case == "prompt" else 3
+            tries = 1 if case == "prompt" else 2
             best = min(contexts, key=lambda it: min(samples[it]() for _ in range(tries)))
-        pairs = options.pairs if case == "prompt" else 3 * options.pairs
+        pairs = options.pairs if case == "prompt" else 2 * options.pairs
         with isobit.using(threads=threads):
             result = compare_samples(idle_first(ours, threads), samples[best], pairs)
         line = f"{threads:3d}  {result}  {1 / result.ours:7.1f} {1 / result.peer:7.1f}"

@@ -41,6 +41,8 @@ static isobit_status check_shape(const isobit_attention_args *it) {
     if (it->head_size > ISOBIT_MAX_HEAD_SIZE)
         return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT, "head_size is %" PRId64 ", past the limit of %d",
                            it->head_size, ISOBIT_MAX_HEAD_SIZE);
+    if (it->kv_heads > 1 << 20)
+        return ISOBIT_FAIL(ISOBIT_ERROR_LIMIT, "kv_heads is past the limit of 2^20");
     if (it->kv_heads == 0 || it->heads % it->kv_heads)
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,
                            "%" PRId64 " query heads cannot share %" PRId64 " key heads evenly",

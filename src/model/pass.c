@@ -80,6 +80,9 @@ isobit_status isobit_run_model(const void *call, isobit_context *context, int64_
     it->function(it->job);
     it->pass->worker = NULL;
     context->conditions = given;
+    /* A refusal would send the half-done pass to another backend. */
+    if (isobit_stopped(context) == ISOBIT_ERROR_MEMORY && !context->child_failed)
+        return ISOBIT_FAIL(ISOBIT_ERROR_WORKSPACE, "no memory for a model's workspace");
     return isobit_stopped(context);
 }
 

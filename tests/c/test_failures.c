@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "gemm_fixture.h"
+#include "verify/seeded_model.h"
 
 static atomic_int allocations_left = INT32_MAX, threads_left = INT32_MAX, threads_started;
 
@@ -207,6 +208,59 @@ static void a_factorization_without_workspace_says_so(void) {
     CHECK(allowed > 1 && memcmp(expected, vectors, sizeof vectors) == 0);
 }
 
+/* Of one request, whose first step may make `allowed` allocations. */
+static uint64_t generate_with_allowance(const isobit_model *model, int allowed) {
+    isobit_prompt prompt = {sizeof prompt, (int32_t[]){1, 2, 3}, 3, .max_tokens = 2};
+    isobit_event event = {.struct_size = sizeof event};
+    isobit_engine *engine = NULL;
+    int64_t request = 0;
+    CHECK_OK(isobit_engine_create(model, NULL, &engine));
+    CHECK_OK(isobit_engine_add(engine, &prompt, &request));
+    allocations_left = allowed;
+    isobit_status status = isobit_engine_step(engine);
+    allocations_left = INT32_MAX;
+    if (status || !allowed) CHECK(status && strstr(isobit_last_error(), "no memory"));
+    while (event.kind != ISOBIT_EVENT_KIND_LENGTH) {
+        CHECK_OK(isobit_engine_step(engine));
+        CHECK_OK(isobit_engine_next_event(engine, &event));
+    }
+    isobit_engine_free(engine);
+    return event.digest;
+}
+
+static void *generate_with_little_memory(void *model) {
+    use(ISOBIT_BACKEND_AUTO, ISOBIT_ISA_AUTO, 1);
+    uint64_t digest = generate_with_allowance(model, allowance);
+    CHECK(digest == generate_with_allowance(model, INT32_MAX));
+    return NULL;
+}
+
+/* A new thread has no cached workspace. */
+static void a_step_without_workspace_loses_no_request(void) {
+    isobit_rotary_scale rotary = {sizeof rotary, .base = 100};
+    isobit_model_config config = {sizeof config,
+                                  "llama",
+                                  50,
+                                  8,
+                                  1,
+                                  8,
+                                  8,
+                                  2,
+                                  1,
+                                  4,
+                                  .nonlinearity = ISOBIT_NONLINEARITY_SILU,
+                                  .pairing = ISOBIT_ROTARY_PAIRING_HALVES,
+                                  .rotary = &rotary};
+    isobit_model *model = NULL;
+    CHECK_OK(create_seeded_model(&config, 0, &model));
+    for (allowance = 0; allowance < 4; allowance++) {
+        pthread_t thread;
+        CHECK(__real_pthread_create(&thread, NULL, generate_with_little_memory, model) == 0);
+        pthread_join(thread, NULL);
+    }
+    isobit_model_free(model);
+}
+
 static void *call_without_any_memory(void *unused) {
     float x = 0, y = 0;
     isobit_settings overrides = {.struct_size = sizeof overrides, .threads = 1};
@@ -231,5 +285,6 @@ TEST_MAIN(TEST(a_call_with_a_workspace_allocates_nothing),
           TEST(the_pool_starts_lazily_with_the_threads_it_can_get),
           TEST(without_workspace_a_call_goes_down_the_chain),
           TEST(a_named_backend_without_workspace_leaves_c), TEST(copies_that_fail_are_refusals),
+          TEST(a_step_without_workspace_loses_no_request),
           TEST(a_factorization_without_workspace_says_so),
           TEST(plans_survive_each_failure_and_then_allocate_nothing))

@@ -219,6 +219,7 @@ def test_bert_gives_transformers_states_and_pools_them(seeded, torch, tmp_path):
         ({"hidden_act": "relu"}, "hidden_act = 'relu'"),
         ({"quantization_config": {"quant_method": "awq"}}, "quantization_config"),
         ({"hidden_size": None}, "lacks 'hidden_size'"),
+        ({"hidden_size": "64"}, "config.json is damaged: .*hidden_size must be an integer"),
         ({"intermediate_size": 64}, "should be 64 x 64"),
         ({"tie_word_embeddings": False}, "lacks lm_head"),
     ],

@@ -34,6 +34,9 @@ def locate(source: str | os.PathLike[str]) -> Path:
     hub = require("huggingface_hub", "llm")
     if name[2]:
         return Path(hub.hf_hub_download(name[1], name[2]))
+    read_json(
+        Path(hub.hf_hub_download(name[1], "config.json")), _hub_models.describe
+    )  # refuses early
     return Path(hub.snapshot_download(name[1], allow_patterns=_HUB_FILES))
 
 
@@ -61,7 +64,9 @@ def _weight_files(folder: Path) -> list[Path]:
     if (folder / "model.safetensors").exists():
         return [folder / "model.safetensors"]
     if index.exists():
-        return [folder / name for name in sorted(set(read_json(index)["weight_map"].values()))]
+        return read_json(
+            index, lambda it: sorted({folder / name for name in it["weight_map"].values()})
+        )
     raise FileNotFoundError(f"{folder} has no model.safetensors, nor an index of its parts")
 
 
@@ -109,13 +114,12 @@ def load_folder(folder: Path, quantize: int, handle: ctypes.c_void_p) -> bool:
     """Sets the handle, also if it then fails. Returns whether embeddings have length 1."""
     if not (folder / "config.json").exists():
         raise FileNotFoundError(f"{folder} has no config.json: for GGUF, name the file itself")
-    settings = read_json(folder / "config.json")
-    if not isinstance(settings, dict):
-        raise ValueError(f"{folder / 'config.json'} holds no settings")
-    family, config = calls().in_standard_mode(lambda: _hub_models.describe(settings))
+    family, config, tied = calls().in_standard_mode(
+        lambda: read_json(folder / "config.json", _hub_models.describe)
+    )
     normalizes = _hub_models.read_sentence_modules(folder, config)
     tensors = _list_tensors(folder, family)
-    if settings.get("tie_word_embeddings"):
+    if tied:
         tensors.pop("output.weight", None)
     elif "lm_head" in family.modules and "output.weight" not in tensors:
         raise ValueError("the model lacks lm_head.weight, and does not tie it to its embeddings")

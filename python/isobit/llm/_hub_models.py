@@ -5,13 +5,14 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from isobit._abi.attention import Nonlinearity, RotaryPairing, RotaryScale
 from isobit._abi.model import EmbeddingPooling, ModelConfig
 from isobit._arrays import integer, number
 
 Settings = Mapping[str, Any]
+_Meaning = TypeVar("_Meaning")
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,11 @@ class Family:
         raise ValueError(f"the tensor {name!r} belongs to a feature that is not supported")
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path, interpret: Callable[[Any], _Meaning]) -> _Meaning:
     try:
-        return json.loads(path.read_bytes())
-    except ValueError as error:
-        raise ValueError(f"{path} is not JSON: {error}") from None
+        return interpret(json.loads(path.read_bytes()))
+    except (json.JSONDecodeError, UnicodeError, LookupError, TypeError, AttributeError) as error:
+        raise ValueError(f"{path} is damaged: {type(error).__name__}: {error}") from None
 
 
 def _required(settings: Settings, key: str) -> Any:
@@ -189,8 +190,8 @@ FAMILIES = {
 }
 
 
-def describe(settings: Settings) -> tuple[Family, ModelConfig]:
-    """From the content of config.json."""
+def describe(settings: Settings) -> tuple[Family, ModelConfig, bool]:
+    """From the content of config.json. The last is whether the output matrix is the embedding."""
     name = _required(settings, "model_type")
     if name not in FAMILIES:
         known = ", ".join(FAMILIES)
@@ -210,7 +211,7 @@ def describe(settings: Settings) -> tuple[Family, ModelConfig]:
     )
     config.head_size = config.width // max(1, config.heads)
     family.describe(settings, config)
-    return family, config
+    return family, config, bool(settings.get("tie_word_embeddings"))
 
 
 _POOLINGS = {
@@ -235,9 +236,12 @@ def read_sentence_modules(folder: Path, config: ModelConfig) -> bool:
     1, as those of other models do."""
     if not (folder / "modules.json").exists():
         return True
-    modules = {it["type"].rpartition(".")[2]: it for it in read_json(folder / "modules.json")}
+    modules = read_json(
+        folder / "modules.json",
+        lambda listed: {it["type"].rpartition(".")[2]: folder / it["path"] for it in listed},
+    )
     if others := modules.keys() - {"Transformer", "Pooling", "Normalize"}:
         raise ValueError(f"modules.json has the module {min(others)}, which is not supported")
     if "Pooling" in modules:
-        config.pooling = _pooling(read_json(folder / modules["Pooling"]["path"] / "config.json"))
+        config.pooling = read_json(modules["Pooling"] / "config.json", _pooling)
     return "Normalize" in modules
