@@ -1,13 +1,14 @@
 """Models' outputs against transformers': seeded models of each architecture, and two real ones."""
 
 import json
+from pydoc_data.topics import topics
 
 import gguf
 import numpy as np
 import pytest
-from llm_files import converted, write_gguf
+from llm_files import SMOLLM2, converted, write_gguf, write_smollm2
 from seeded_models import random_tokens
-from support import ROOT, assert_same_bits
+from support import assert_same_bits
 
 from isobit.llm import Engine, Request, Weights
 
@@ -248,7 +249,7 @@ def test_smollm2_gives_transformers_logits(logits_of):
     model, tokens = language_model.load()
     weights, tokens = Weights(language_model.MODEL), tokens[0].tolist()
     expected = logits_of(model, tokens)
-    for cache_type, bound in [("f32", 1e-3), ("f16", 0.2)]:
+    for cache_type, bound in [("f32", 5e-4), ("f16", 0.1)]:
         worst = abs(Engine(weights, cache_type).logits(tokens) - expected).max()
         print(f"{len(tokens)} tokens, {cache_type} cache: logits within {worst:.2g}")
         assert worst < bound
@@ -271,19 +272,22 @@ def test_minilm_gives_transformers_embeddings(torch, transformers):
 
 @pytest.mark.long
 @pytest.mark.parametrize("kind", ["Q8_0", "Q4_0", "Q4_K_M"])
-def test_smollm2_has_llama_cpps_perplexity(kind, need_module, transformers, tmp_path_factory):
+def test_smollm2_has_llama_cpps_perplexity(kind, need_module, tmp_path_factory):
+    """Rounding errors within a window go together, by up to 1%, so there are many windows."""
     need_module("llama_cpp")
-    import language_model
     import llm_peer
-    from llm_files import write_smollm2
 
+    file = need_module("huggingface_hub").hf_hub_download(SMOLLM2, "tokenizer.json")
+    tokenizer = need_module("tokenizers").Tokenizer.from_file(file)
+    texts = [it[:2000] for _, it in sorted(topics.items()) if len(it) > 2000][:24]
+    windows = [it.ids[:128] for it in tokenizer.encode_batch(texts)]
     path = llm_peer.model_file(tmp_path_factory.getbasetemp(), "smollm2", kind, write_smollm2)
-    text = language_model.TEXT + (ROOT / "LICENSE").read_text()
-    tokens = transformers.AutoTokenizer.from_pretrained(language_model.MODEL)(text).input_ids
-    ((scored, _),) = Engine(Weights(path)).run([Request(tokens, score_from=1)])
-    ours = np.exp(-np.mean([it.logprob for it in scored]))
-    logits = llm_peer.Context(llm_peer.Model(path), len(tokens)).logits(tokens)[:-1]
-    chosen = np.take_along_axis(logits, np.array(tokens)[1:, None], 1)[:, 0]
-    theirs = np.exp(np.mean(np.log(np.exp(logits).sum(1, float)) - chosen))
-    print(f"{kind}, {len(tokens)} tokens: {ours:.3f} against {theirs:.3f}")
+    scored = Engine(Weights(path)).run(Request(it, score_from=1) for it in windows)
+    ours = np.exp(-np.mean([it.logprob for tokens, _ in scored for it in tokens]))
+    peer, losses = llm_peer.Context(llm_peer.Model(path), 128), []
+    for tokens in windows:
+        logits = peer.logits(tokens)[:-1]
+        losses += [*np.log(np.exp(logits).sum(1, float)) - logits[range(127), tokens[1:]]]
+    theirs = np.exp(np.mean(losses))
+    print(f"{kind}, {len(losses)} tokens: {ours:.3f} against {theirs:.3f}")
     assert ours == pytest.approx(theirs, rel=0.01)
