@@ -22,6 +22,7 @@
 #include <isobit/quant.h>
 #include <isobit/rounded.h>
 #include <isobit/settings.h>
+#include <isobit/tensor.h>
 #include <isobit/topology.h>
 #include <isobit/wave.h>
 #include <isobit/window.h>

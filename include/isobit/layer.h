@@ -14,4 +14,13 @@ ISOBIT_API int32_t isobit_take_exceptions(void);
  * the backend, the instruction set, the fidelity or the trace. */
 ISOBIT_API const int32_t *isobit_overriding_threads(void);
 
+/* Another library's threads. It calls `member` once with each index below `count`, at the same time
+ * or in turn, and returns when all have. Index 0 must run on the calling thread. */
+typedef void (*isobit_member_fn)(int64_t index, void *work);
+typedef void (*isobit_team_fn)(int64_t count, isobit_member_fn member, void *work);
+
+/* The calling thread's calls will share their work among this team, and not with isobit's own pool,
+ * so that the two never compete for cores. NULL ends that. */
+ISOBIT_API isobit_status isobit_borrow_team(isobit_team_fn team);
+
 #endif

@@ -10,6 +10,7 @@
 #include "model/formulas.h"
 #include "quant/formulas.h"
 #include "rounded/formulas.h"
+#include "tensor/formulas.h"
 #include "topology/formulas.h"
 #include "wave/formulas.h"
 #include "window/formulas.h"
@@ -21,6 +22,7 @@
     ISOBIT_QUANT_FORMULAS(X) \
     ISOBIT_MAPS_FORMULAS(X) \
     ISOBIT_WINDOW_FORMULAS(X) \
+    ISOBIT_TENSOR_FORMULAS(X) \
     ISOBIT_TOPOLOGY_FORMULAS(X) \
     ISOBIT_WAVE_FORMULAS(X) \
     ISOBIT_ATTENTION_FORMULAS(X) \

@@ -18,6 +18,7 @@ static const exec_layer exec_layers[] = {
     {"blas", NULL},
     {"libm", NULL},
     {"numpy", "/_multiarray_umath."},
+    {"torch", "/libtorch_python."},
 };
 
 enum { EXEC_LAYER_COUNT = sizeof exec_layers / sizeof *exec_layers };

@@ -11,10 +11,12 @@
 
 #include "runtime/affinity.h"
 #include "runtime/context.h"
+#include "runtime/error.h"
 #include "runtime/float_mode.h"
 #include "runtime/scratch.h"
 #include "runtime/sizes.h"
 #include "runtime/system.h"
+#include "runtime/thread_locals.h"
 
 /* Long enough to bridge the gap between calls in a loop, since waking a thread takes ~50 us. */
 #define SPIN_SECONDS 500e-6
@@ -246,6 +248,53 @@ static void share_tasks(task_list tasks, int64_t threads, isobit_worker *caller)
     tasks.context->threads_used = (int32_t)isobit_max(tasks.context->threads_used, threads);
 }
 
+isobit_status isobit_borrow_team(isobit_team_fn team) {
+    isobit_thread_locals *locals = isobit_locals();
+    if (locals) locals->team = team;
+    return locals || !team ? ISOBIT_OK : ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "out of memory");
+}
+
+typedef struct lent_tasks {
+    task_list tasks;
+    isobit_worker *caller;
+    _Atomic int64_t tickets;
+    atomic_uint exceptions;
+} lent_tasks;
+
+static void take_lent_tasks(lent_tasks *lent, isobit_worker *worker) {
+    while (!isobit_stopped(lent->tasks.context)) {
+        int64_t task = atomic_fetch_add_explicit(&lent->tickets, 1, memory_order_relaxed);
+        if (task >= lent->tasks.count) return;
+        lent->tasks.function(lent->tasks.job, task, worker);
+    }
+}
+
+static void serve_as_member(int64_t index, void *work) {
+    lent_tasks *lent = work;
+    if (index == 0) {
+        take_lent_tasks(lent, lent->caller);
+        return;
+    }
+    isobit_worker worker = {.context = lent->tasks.context,
+                            .in_team = true,
+                            .index = (int32_t)index,
+                            .scratch = isobit_scratch_take(lent->tasks.scratch_bytes)};
+    if (!worker.scratch) return; /* leave the tasks to the others */
+    isobit_float_mode mode = isobit_enter_float_mode();
+    take_lent_tasks(lent, &worker);
+    atomic_fetch_or(&lent->exceptions, isobit_leave_float_mode(mode));
+    isobit_scratch_give(worker.scratch);
+}
+
+static void lend_tasks(isobit_team_fn team, task_list tasks, int64_t threads,
+                       isobit_worker *caller) {
+    lent_tasks lent = {.tasks = tasks, .caller = caller};
+    caller->in_team = true;
+    team(threads, serve_as_member, &lent);
+    isobit_raise_exceptions(lent.exceptions);
+    tasks.context->threads_used = (int32_t)isobit_max(tasks.context->threads_used, threads);
+}
+
 static isobit_status run_in_turn(isobit_task_fn function, const void *job, int64_t count,
                                  isobit_worker *worker) {
     for (int64_t task = 0; task < count && !isobit_stopped(worker->context); task++)
@@ -263,8 +312,12 @@ isobit_status isobit_run_tasks(isobit_context *context, isobit_task_fn function,
     }
     isobit_worker caller = {.context = context, .scratch = scratch};
     threads = isobit_min(threads, count);
-    if (threads > 1 && take_pool()) {
-        share_tasks((task_list){context, function, job, count, scratch_bytes}, threads, &caller);
+    task_list tasks = {context, function, job, count, scratch_bytes};
+    const isobit_thread_locals *locals = threads > 1 ? isobit_locals() : NULL;
+    if (locals && locals->team) {
+        lend_tasks(locals->team, tasks, threads, &caller);
+    } else if (threads > 1 && take_pool()) {
+        share_tasks(tasks, threads, &caller);
         atomic_store_explicit(&pool_taken, false, memory_order_release);
     } else {
         run_in_turn(function, job, count, &caller);

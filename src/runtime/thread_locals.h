@@ -5,6 +5,8 @@
 #ifndef ISOBIT_RUNTIME_THREAD_LOCALS_H
 #define ISOBIT_RUNTIME_THREAD_LOCALS_H
 
+#include <isobit/layer.h>
+
 #include "runtime/scratch.h"
 #include "runtime/settings.h"
 
@@ -18,6 +20,7 @@ typedef struct isobit_thread_locals {
         int depth;
     } scratch;
     uint32_t exceptions; /* withheld, and not yet taken */
+    isobit_team_fn team;
     void *gpu_stream;
     char gpu_refusal[384];
     char message[ISOBIT_MESSAGE_BYTES];

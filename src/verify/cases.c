@@ -15,7 +15,8 @@ const case_suite *find_cases(isobit_formula formula) {
         dense_suites,      quant_suites,   maps_suites,     window_suites,    graph_suites,
         topology_suites,   cubical_suites, matching_suites, wave_suites,      vector_suites,
         structured_suites, solve_suites,   ldl_suites,      qr_suites,        eigh_suites,
-        svd_suites,        eig_suites,     rounded_suites,  attention_suites, model_suites};
+        svd_suites,        eig_suites,     rounded_suites,  attention_suites, model_suites,
+        tensor_suites};
     static const case_suite none = {.timed.name = "(no case)", .rate_unit = ""};
     const case_suite *found = &none;
     for (int i = 0; i < ISOBIT_COUNT(families); i++) {

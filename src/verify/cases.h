@@ -51,7 +51,7 @@ extern const case_suite dense_suites[], quant_suites[], maps_suites[], window_su
     graph_suites[], topology_suites[], cubical_suites[], matching_suites[], wave_suites[],
     vector_suites[], structured_suites[], solve_suites[], ldl_suites[], qr_suites[], eigh_suites[],
     svd_suites[], eig_suites[], rounded_suites[];
-extern const case_suite attention_suites[], model_suites[];
+extern const case_suite attention_suites[], model_suites[], tensor_suites[];
 
 /* For a formula that lacks one, an empty suite, whose timed case cannot be opened. */
 const case_suite *find_cases(isobit_formula formula);

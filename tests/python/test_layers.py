@@ -16,12 +16,23 @@ LAYERS = [
     {"include"},
     {"numerics"},
     {"runtime"},
-    {"dense", "linalg", "maps", "rounded", "window", "quant", "attention", "topology", "wave"},
+    {
+        "dense",
+        "linalg",
+        "maps",
+        "rounded",
+        "window",
+        "quant",
+        "attention",
+        "tensor",
+        "topology",
+        "wave",
+    },
     {"io"},
     {"graph", "model"},
     {"backends"},
     {"verify"},
-    {"cli", "dropin", "exec"},
+    {"cli", "dropin", "torch", "exec"},
 ]
 DEPTHS = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer}
 

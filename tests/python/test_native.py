@@ -30,6 +30,7 @@ SCALARS = {
     "float": ctypes.c_float,
     "double": ctypes.c_double,
     "isobit_progress_fn": ctypes.c_void_p,
+    "isobit_team_fn": ctypes.c_void_p,
     **{f"{t}_t": getattr(ctypes, f"c_{t}") for t in ("int32", "int64", "uint32", "uint64")},
     **dict.fromkeys(ENUMS, ctypes.c_int32),
 }

@@ -182,6 +182,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "isobit_last_run": (Status, POINTER(Run)),
     "isobit_set_progress": (None, c_void_p, c_void_p),
     "isobit_take_exceptions": (c_int32,),
+    "isobit_borrow_team": (Status, c_void_p),
     "isobit_overriding_threads": (POINTER(c_int32),),
     "isobit_backend_manifest": (Status, c_enum, POINTER(Manifest)),
     "isobit_backend_coverage": (Status, c_enum, c_enum, POINTER(Coverage)),

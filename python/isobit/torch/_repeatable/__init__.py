@@ -1,0 +1,1 @@
+"""What `isobit.torch.repeatable` is made of. See docs/repeatable-torch.md."""
