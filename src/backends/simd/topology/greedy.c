@@ -87,7 +87,8 @@ static void take_points(sampling *it, const isobit_selection_call *call, isobit_
     for (int64_t index = 0; index < 2 * t->leaves; index++) it->furthest[index].length = INFINITY;
     for (int64_t k = 0; k < call->count && isobit_advance(&worker, WHOLE_CALL / call->count); k++) {
         int64_t visited = atomic_exchange(it->visited, 0);
-        int64_t threads = threads_for(context, (double)(visited * (t->panel_bytes / 16 + 64)));
+        int64_t threads =
+            threads_for(context, (double)visited * ((double)t->panel_bytes / 16 + 64));
         for (it->levels = 0; it->levels < MOST_LEVELS && 2 << it->levels <= t->leaves &&
                              1 << it->levels < 4 * (threads - 1);)
             it->levels++;

@@ -120,10 +120,10 @@ static inline void climb(const grid *it, int32_t *forest, int32_t *nodes, int64_
 
 /* The two nodes that a critical cell joins, as steps from its owner. */
 static void find_ends(const grid *it, bool of_tops, int32_t ends[][2]) {
-    const int32_t strides[] = {1, it->row, it->plane};
-    for (int bit = 0; bit < (it->rank == 2 ? 9 : 27); bit++) {
+    const int32_t strides[] = {1, it->row, it->plane}, rank = it->rank == 2 ? 2 : 3;
+    for (int bit = 0; bit < (rank == 2 ? 9 : 27); bit++) {
         int32_t corner = 0, across = 0;
-        for (int axis = 0, digits = bit; axis < it->rank; axis++, digits /= 3) {
+        for (int axis = 0, digits = bit; axis < rank; axis++, digits /= 3) {
             if (digits % 3 == 0) corner -= strides[axis];
             if (digits % 3 == 1) across = strides[axis];
         }

@@ -149,6 +149,7 @@ static int32_t reduce_column(reduction *it, const int32_t **column, isobit_worke
     while (it->starts[pivot]) {
         const int32_t *first = (int32_t *)it->finished.items + it->starts[pivot] - 1,
                       *added = first;
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a start lies within the list */
         for (; *added >= 0; added++) toggle(&it->working, *added);
         if (!isobit_advance(worker, 16 + 4 * (added - first))) return -1;
         toggle(&it->working, pivot = highest_in(&it->working));
