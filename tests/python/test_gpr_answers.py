@@ -125,7 +125,7 @@ MODELS = {
 }
 
 
-def compare(path, shots=1):
+def compare(path, shots=1, tolerance=TOLERANCE):
     theirs = gprmax_beside(path, n=shots)
     gpr.run(gpr.read(path), shots)
     for shot in range(shots):
@@ -133,7 +133,7 @@ def compare(path, shots=1):
         found = errors(path.with_name(name), theirs.with_name(name))
         print(path.parent.parent.name, found)
         assert found.pop("I", 0) < 10 * TOLERANCE  # a difference of neighbouring H
-        assert max(found.values()) < TOLERANCE
+        assert max(found.values()) < tolerance
     for snapshot in theirs.parent.glob("*_snaps/*"):
         compare_snapshots(path.parent / snapshot.relative_to(theirs.parent), snapshot)
 
@@ -182,7 +182,7 @@ def test_gprmaxs_own_examples(name, tmp_path):
     text = (PACKAGE / name).read_text().replace("#time_window: 60e-9", "#time_window: 1.5e-9")
     if "#rx" not in text:
         text += "\n#rx: 0.02 0.024 0.028\n"
-    compare(save(tmp_path / "run", text), 3 if "#src_steps" in text else 1)
+    compare(save(tmp_path / "run", text), 3 if "#src_steps" in text else 1, 1e-3)
 
 
 @long

@@ -178,9 +178,9 @@ def _empty_model(settings: dict[str, Command], order: int) -> Model:
         raise InputError(f"{settings['domain']}, with {lines}: {error}") from error
     steps = {}
     for name, key in (("src_steps", "sources"), ("rx_steps", "receivers")):
-        if command := settings.get(name):
-            with command.blamed():
-                steps[key] = reals(command.words(3))
+        if name in settings:
+            with settings[name].blamed():
+                steps[key] = reals(settings[name].words(3))
                 model.steps(**steps)
     return model
 

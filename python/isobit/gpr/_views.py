@@ -98,7 +98,7 @@ def _add_edges(file: Any, model: Model, view: View) -> Any:
         np.stack([nodes[window((0, 0, 0), shape, it)] for it in ((0, 0, 0), along)], -1)
         for along in np.eye(3, dtype=int)
     ]
-    points = (np.indices(shape + 1).reshape(3, -1).T + view.low) * model.spacing
+    points = (np.indices(nodes.shape).reshape(3, -1).T + view.low) * model.spacing
     root, count = _start_vtk(file, b"UnstructuredGrid"), materials.size
     root.update(
         NumberOfPoints=[len(points)], NumberOfCells=[count], NumberOfConnectivityIds=[2 * count]

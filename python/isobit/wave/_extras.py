@@ -122,7 +122,7 @@ def plot_model(
         if points is not None and len(points):
             entries += ax.plot(*(points * steps).T, style, markersize=4, label=name)
     if entries:
-        ax.legend(handles=entries, loc="lower right", fontsize="small", facecolor="0.85")
+        ax.legend(handles=entries, fontsize="small", facecolor="0.85")
     return ax
 
 

@@ -8,6 +8,7 @@ holds the pin. Fields 0 to 5 are Ex, Ey, Ez, Hx, Hy and Hz.
 
 import itertools
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from isobit._types import HostArray
 from isobit.wave._materials import BUILT_IN, Material
 from isobit.wave._shapes import Cell, Region
 
-Window = tuple[slice, ...]
+Window = tuple[Any, ...]  # of slices
+Indices = Sequence[int] | HostArray
 
 # The pins that a cell can hold: a field, and its place from the cell's corner. The order is that of
 # `rigidE` and `rigidH` in gprMax's geometry files.
@@ -30,7 +32,7 @@ PINS = [
 _PART_CELLS = 1 << 18
 
 
-def window(low: Sequence[int], shape: Sequence[int], shift: Sequence[int] = (0, 0, 0)) -> Window:
+def window(low: Indices, shape: Indices, shift: Indices = (0, 0, 0)) -> Window:
     return tuple(
         slice(at + by, at + by + count) for at, count, by in zip(low, shape, shift, strict=True)
     )
@@ -56,7 +58,7 @@ class Geometry:
         self.materials.append(material)
         return len(self.materials) - 1
 
-    def holds(self, low: Sequence[int], shape: Sequence[int]) -> HostArray:
+    def holds(self, low: Indices, shape: Indices) -> HostArray:
         self._has_pins = True
         return self._holds[window(low, shape, (1, 1, 1))]
 
@@ -81,7 +83,7 @@ class Geometry:
         for bit, (field, place) in sorted(enumerate(PINS), key=lambda it: it[1], reverse=True):
             if field >= 3 and conducts[field - 3] is True:
                 continue
-            where = (
+            where: HostArray = (
                 mask if field < 3 or conducts[field - 3] is False else mask & ~conducts[field - 3]
             )
             np.copyto(
@@ -100,6 +102,8 @@ class Geometry:
             if field == axis:
                 holds = self.holds(np.subtract(low, place), mask.shape)
                 np.bitwise_or(holds, np.uint32(1 << bit), holds, where=mask)
+        for wall in (a for a in range(3) if low[a] == 0):  # no shape could cover the border
+            np.moveaxis(self._holds, wall, 0)[0] = 0
 
     def pin_faces(self, region: Region, normal: int, by_axis: Sequence[int]) -> None:
         """Likewise for the faces across an axis, with their four edges."""

@@ -227,14 +227,15 @@ class Model(Scene):
         )
         moves = [not it.resistance for it in self.sources], [True] * len(self.receivers)
         found = []
+        both: tuple[Sequence[Source | Receiver], ...] = self.sources, self.receivers
         for name, points, step, moving in zip(
             ("source", "receiver"),
-            (self.sources, self.receivers),
+            both,
             (self.source_step, self.receiver_step),
             moves,
             strict=True,
         ):
-            cells = np.array([it[0] for it in points], np.int64).reshape(-1, 3)
+            cells = np.array([it.cell for it in points], np.int64).reshape(-1, 3)
             cells = cells + numbers[:, None, None] * np.outer(moving, step).astype(np.int64)
             last = np.subtract(self.shape, name == "source")
             for shot, point in np.argwhere(((cells < 0) | (cells > last)).any(axis=2))[:1]:
@@ -332,7 +333,7 @@ class Model(Scene):
         eps_r, conductors = self.section(normal, at)
         spacing = [self.spacing[a] for a in shown]
         extent = [it for a in shown for it in (0, self.shape[a] * self.spacing[a])]
-        defaults = {
+        defaults: dict[str, Any] = {
             "extent": extent,
             "axis_names": ["xyz"[a] for a in shown],
             "conductors": conductors,

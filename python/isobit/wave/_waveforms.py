@@ -115,10 +115,10 @@ class SampledWaveform:
 
     def at(self, times: HostArray, dt: float) -> HostArray:
         """Its values, in a run with this time step."""
-        knots, values = self.times, self.values
-        if knots is None:
+        values: HostArray = self.values
+        if self.times is None:
             values = np.pad(values, (0, max(len(times) + 1 - len(values), 0)))
-            knots = np.arange(len(values)) * dt
+        knots: HostArray = np.arange(len(values)) * dt if self.times is None else self.times
         low = np.clip(np.searchsorted(knots, times, "right") - 1, 0, len(knots) - 2)
         width, before, after = knots[low + 1] - knots[low], values[low], values[low + 1]
         x = (times - knots[low]) / width

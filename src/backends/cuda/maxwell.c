@@ -58,9 +58,13 @@ isobit_status isobit_cuda_maxwell(const void *erased, isobit_context *context) {
                                            [WAVE_BORN] = isobit_maxwell_born,
                                            [WAVE_SCAN] = isobit_maxwell_scan};
     const wave_call *call = erased;
-    const char *missing = missing_feature(call);
-    if (missing) return ISOBIT_FAIL(ISOBIT_ERROR_BACKEND, "feature: no kernel for %s", missing);
     isobit_cuda_job job = isobit_cuda_begin(context);
+    const char *missing = missing_feature(call);
+    if (missing) {
+        char reason[80] = "";
+        isobit_append(reason, sizeof reason, "feature: no kernel for %s", missing);
+        isobit_cuda_fail(&job, ISOBIT_ERROR_BACKEND, reason);
+    }
     if (!can_index(&call->model.grid))
         isobit_cuda_fail(&job, ISOBIT_ERROR_BACKEND, "size: more than 2^30 cells along an axis");
     if (!job.status) passes[call->pass](&job, call);
