@@ -368,4 +368,4 @@ def test_a_gradients_tasks_keep_their_field_as_the_caller_asked(threads, monkeyp
         wave._gradient, "keeping_of", lambda *it: seen.append(it) or keeping_of(*it)
     )
     op.vjp(op.traces)
-    assert seen == [tuple(keeping.values())] * 2
+    assert seen == [(*keeping.values(), ())] * 2
