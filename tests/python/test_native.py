@@ -71,7 +71,7 @@ def test_structs_have_the_headers_fields_and_no_tail_padding(struct):
     fields = []
     for line in STRUCTS[struct].split(";")[:-1]:
         first, *others = line.split(",")
-        names = [re.findall(r"[a-z]\w*", first)[-1], *map(str.strip, others)]
+        names = [re.findall(r"[a-z]\w*", first)[-1], *(it.strip().lstrip("*") for it in others)]
         fields += [(name, ctype(first)) for name in names]
     assert fields == list(mirror(struct)._fields_)
     # A field added in the padding would not change struct_size.
