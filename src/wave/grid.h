@@ -74,7 +74,7 @@ static inline bool wave_has_component(wave_mode mode, int half, int component) {
 }
 
 #define WAVE_EACH_COMPONENT(grid, half, c)                                                         \
-    for (int c = wave_first_component((grid)->mode, half);                                         \
+    for (int c = wave_first_component((grid)->mode, half); /* NOLINT(*-macro-parentheses) */       \
          (c) < 3 && wave_has_component((grid)->mode, half, c); (c)++)
 
 /* Whether the component's update has a derivative along the axis. */

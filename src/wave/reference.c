@@ -48,7 +48,7 @@ static real difference(const grid_cell *cell, int half, int c, int axis) {
     real taps[2 * WAVE_MAX_RADIUS] = {0};
     for (int tap = 0; tap < 2 * radius; tap++) {
         wave_image image = code ? mirrors->images[half][code][tap] : (wave_image){(int8_t)tap, 1};
-        taps[tap] = image.sign * ahead[(image.tap - radius) * stride];
+        taps[tap] = (real)image.sign * ahead[(image.tap - radius) * stride];
     }
     real x = taps[radius] - taps[radius - 1];
     for (int m = 1; m < radius; m++)

@@ -15,7 +15,7 @@ static inline int wave_sets(const wave_grid *grid, int half) {
 }
 
 #define WAVE_EACH_SET(grid, half, c)                                                               \
-    for (int c = wave_first_component((grid)->mode, half);                                         \
+    for (int c = wave_first_component((grid)->mode, half); /* NOLINT(*-macro-parentheses) */       \
          (c) < wave_first_component((grid)->mode, half) + wave_sets(grid, half); (c)++)
 
 /* Has a bit for each axis along which a component takes the mean of a node and the next. */

@@ -54,7 +54,7 @@ INLINE const wave_point *next_point(const grid_row *row, const wave_points *set,
 }
 
 #define EACH_POINT(point, row, set, half)                                                          \
-    for (const wave_point *point = NULL; ((point) = next_point(row, set, half, point));)
+    for (const wave_point *(point) = NULL; ((point) = next_point(row, set, half, point));)
 
 INLINE real *field_of(const grid_row *row, int half, const wave_point *point) {
     return field_row(row, half, point->component % WAVE_ON_H) + point->column;
