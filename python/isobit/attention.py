@@ -212,7 +212,7 @@ def attend(
     )
     args.scale = calls().in_standard_mode(
         lambda: ctypes.c_float(
-            1 / math.sqrt(max(1, y.shape[-1])) if scale is None else number(scale, "scale")
+            1 / math.sqrt(max(1, args.head_size)) if scale is None else number(scale, "scale")
         )
     )
     long_call("isobit_attention", args)
