@@ -191,7 +191,7 @@ def test_accumulated_gradients_are_those_of_the_whole_batch(torch):
 
 
 UNCHANGED = """
-import sys, torch
+import os, torch
 
 class Noise(torch.utils.data.Dataset):
     def __len__(self):
@@ -202,7 +202,10 @@ class Noise(torch.utils.data.Dataset):
         return torch.randn(300, 300).softmax(1).sum(0)
 
 if __name__ == "__main__":
+    torch.ones(1 << 20).neg()  # starts PyTorch's threads, and isobit adds none
+    threads = os.listdir("/proc/self/task")
     here = torch.stack([Noise()[0], Noise()[1]])
+    assert os.listdir("/proc/self/task") == threads
     for how in "fork", "spawn":
         loader = torch.utils.data.DataLoader(Noise(), 2, num_workers=1, multiprocessing_context=how)
         assert torch.equal(next(iter(loader)), here)
@@ -220,7 +223,7 @@ def test_exec_covers_an_unchanged_program_and_its_workers(torch, tmp_path):
     with isobit.torch.repeatable():
         torch.manual_seed(0)
         assert json.loads(result.stdout) == torch.randn(300, 300).softmax(1).sum(0).tolist()
-    assert "job.py:16: NotRepeatableWarning: isobit does not cover aten::i0," in result.stderr
+    assert "job.py:20: NotRepeatableWarning: isobit does not cover aten::i0," in result.stderr
     counts = json.loads(report.read_text())
     assert counts["served"]["torch"]["aten::_softmax"] == 6
     assert counts["escaped"]["torch"] == {"aten::i0": 1}

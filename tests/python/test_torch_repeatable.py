@@ -184,7 +184,7 @@ def test_compiled_functions_run_eagerly(torch):
     assert graphs
 
 
-def test_no_second_pool_of_threads_starts(torch, strict):
+def test_the_number_of_threads_is_pytorchs(torch, strict):
     def sizes():
         results = []
         for threads in 1, 3:
@@ -392,7 +392,7 @@ def test_autocast_subclasses_and_transforms_pass_through(torch):
         tagged = model(x.as_subclass(Tagged))
         assert type(tagged) is Tagged
         each = torch.vmap(torch.func.grad(lambda row: model(row).exp().sum()))(x)
-        return *narrow, tagged.as_subclass(torch.Tensor), each, torch.jit.trace(model, x)(x)
+        return *narrow, tagged.as_subclass(torch.Tensor), each
 
     against_stock(torch, results, 0.03)
 

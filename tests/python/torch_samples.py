@@ -7,9 +7,11 @@ import contextlib
 import hashlib
 import itertools
 import json
+import random
 import re
 import warnings
 
+import numpy as np
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_flatten, tree_map_only
@@ -113,7 +115,8 @@ def check(op, got, expected, dtype, drops):
 
 
 def cases(op, dtype, most):
-    torch.default_generator.manual_seed(1)
+    for seed in torch.default_generator.manual_seed, random.seed, np.random.seed:
+        seed(1)
     has_gradients = op.supports_autograd and dtype in op.supported_backward_dtypes("cpu")
     drawn = op.sample_inputs_func(op, "cpu", dtype, has_gradients)
     samples = list(itertools.islice(drawn, 8 * most))
