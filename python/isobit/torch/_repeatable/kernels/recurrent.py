@@ -90,11 +90,10 @@ def _forward(outs: list[Tensor], x: Tensor, *args: Any) -> None:
     w_x, w_h, b_x, b_h, h, c, reverse, _, _, size, _, has_biases = args[:12]
     y, kept = staged(outs[0]), outs[3]
     gemm(kept[..., : 4 * size].flatten(0, 1), packed(x).flatten(0, 1), packed(w_x).T)
-    # Each step reads these weights, which GEMM does fastest when they are stored by rows.
-    w_h = packed(w_h.T) if len(x) > 4 else packed(w_h).T
-    h, from_h = packed(h), empty((len(h), 4 * size), y.dtype)
+    # With the weights on the left, GEMM does not pack them anew at each step.
+    w_h, h, from_h = packed(w_h), packed(h), empty((4 * size, len(h)), y.dtype).T
     for step in _steps(x, reverse):
-        gemm(from_h, h, w_h)
+        gemm(from_h.T, w_h, h.T)
         gates = kept[step, :, : 4 * size]
         if has_biases:
             assign(gates, (read(from_h) + b_h) + (read(gates) + b_x))
