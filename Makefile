@@ -5,7 +5,7 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 DEMO ?= gemm linear exp rips maxwell_tm
-BENCH ?= gemm cliffs dropin linalg rounded ufuncs census linear llm topology analysis graph maxwell gpr executor cores
+BENCH ?= gemm cliffs dropin linalg rounded ufuncs census linear llm topology analysis graph maxwell gpr repeatable executor cores
 BENCH_FLAGS ?=
 GPU_FLAGS ?=
 
