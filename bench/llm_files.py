@@ -13,16 +13,20 @@ SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def write_gguf(
-    path: Path, architecture: str, keys: Mapping[str, Any], tensors: Mapping[str, Any]
+    path: Path,
+    architecture: str,
+    keys: Mapping[str, Any],
+    tensors: Mapping[str, Any],
+    tokenizer: Mapping[str, Any] | None = None,
 ) -> Path:
-    """With no tokenizer. `keys` go under the architecture's name. A tensor is an array, or a kind
-    and its blocks."""
+    """`keys` go under the architecture's name, and the tokenizer's have their whole names. A tensor
+    is an array, or a kind and its blocks."""
     writer = gguf.GGUFWriter(path, architecture)
-    writer.add_tokenizer_model("none")
-    for key, value in keys.items():
+    named = {f"{architecture}.{key}": value for key, value in keys.items()}
+    for key, value in {**named, **(tokenizer or {"tokenizer.ggml.model": "none"})}.items():
         is_size = type(value) is int and value >= 0
         stored = gguf.GGUFValueType.UINT32 if is_size else gguf.GGUFValueType.get_type(value)
-        writer.add_key_value(f"{architecture}.{key}", value, stored)
+        writer.add_key_value(key, value, stored)
     for name, tensor in tensors.items():
         kind, blocks = tensor if isinstance(tensor, tuple) else (None, tensor)
         writer.add_tensor(name, blocks, raw_dtype=kind)
