@@ -33,7 +33,8 @@ typedef struct command {
 } command;
 
 extern const command info_command, explain_command, verify_command, bench_command, matmul_command,
-    gguf_command, rips_command, cubical_command, exec_command, audit_command, gpr_command;
+    gguf_command, rips_command, cubical_command, exec_command, audit_command, gpr_command,
+    generate_command, serve_command;
 
 /* Print a message, with controls escaped, and return the exit status. `it` may be NULL. */
 __attribute__((format(printf, 2, 3))) int usage_error(const command *it, const char *format, ...);

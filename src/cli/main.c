@@ -4,10 +4,10 @@
 
 #include "cli/command.h"
 
-static const command *const commands[] = {&info_command,  &explain_command, &verify_command,
-                                          &bench_command, &matmul_command,  &gguf_command,
-                                          &rips_command,  &cubical_command, &exec_command,
-                                          &audit_command, &gpr_command};
+static const command *const commands[] = {
+    &info_command, &explain_command,  &verify_command,  &bench_command, &matmul_command,
+    &gguf_command, &rips_command,     &cubical_command, &exec_command,  &audit_command,
+    &gpr_command,  &generate_command, &serve_command};
 
 static void print_help(FILE *file) {
     fputs("isobit: fast compute with the same bits on every machine\n\n", file);

@@ -1,0 +1,1 @@
+"""`isobit serve`: a model behind the routes of OpenAI's API."""
