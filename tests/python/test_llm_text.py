@@ -195,6 +195,7 @@ def test_the_command_prints_the_library_s_answer(model, path):
 
 
 def test_on_a_terminal_the_command_chats_and_remembers(model, path):
+    controls = set(map(chr, range(32))) - set("\t\r\n")
     ours, theirs = pty.openpty()
     words = [COMMAND, "generate", path, "--max-tokens", "40", "--temperature", "1", "--seed", "3"]
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
@@ -215,15 +216,15 @@ def test_on_a_terminal_the_command_chats_and_remembers(model, path):
         os.close(theirs)
         try:
             assert "loading" in read_until(b"\n> ")
-            first = model.generate(user("one"), **OPTIONS)
-            history = [*user("one"), {"role": "assistant", "content": first.text}, *user("two")]
-            shown = ask("one")
+            answers = ((it, model.generate(user(it), **OPTIONS)) for it in "abcdefghijklmnop")
+            word, first = next(it for it in answers if controls & set(it[1].text))
+            history = [*user(word), {"role": "assistant", "content": first.text}, *user("two")]
+            shown = ask(word)
             assert first.digest in shown and "context" in ask("~" * 800)
-            controls = {it for it in first.text if it < " "} - set("\t\r\n")
-            assert controls and not controls & set(shown)
+            assert not controls & set(shown)
             assert model.generate(history, **OPTIONS).digest in ask("two")
             ask("/clear")
-            assert first.digest in ask("one")
+            assert first.digest in ask(word)
             os.write(ours, b"/exit\n")
             assert process.wait(60) == 0
         finally:
