@@ -19,7 +19,7 @@ typedef struct isobit_svd_args {
     int64_t *info;
     /* If not 0, divide and conquer takes a few dozen columns of workspace, as gesvd does, in place
      * of up to 1.5 k^2 reals. It is slower, and gives the same bits. */
-    int32_t saves_memory;
+    int64_t saves_memory;
 } isobit_svd_args;
 
 /* A = U S V^H, as gesdd. In each column of V, the first element of the largest modulus is real and

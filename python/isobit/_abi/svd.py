@@ -1,6 +1,6 @@
 """svd.h"""
 
-from ctypes import POINTER, c_double, c_int32, c_int64, c_void_p
+from ctypes import POINTER, c_double, c_int64, c_void_p
 from typing import Any
 
 from isobit._abi.core import Growable, Status, c_enum, fields
@@ -18,7 +18,7 @@ class SvdArgs(Growable):
         u=Matrix,
         vh=Matrix,
         info=c_void_p,
-        saves_memory=c_int32,
+        saves_memory=c_int64,
     )
 
 
