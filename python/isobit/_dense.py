@@ -63,7 +63,7 @@ class Packed:
 
 
 def pack(matrix: ArrayLike, operand: str = "b") -> Packed:
-    """Packs a real matrix once, to be `matmul`'s first ("a") or second ("b") argument many times."""
+    """Packs a real matrix, to be `matmul`'s first ("a") or second ("b") argument many times."""
     place = choice(options_of(Operand), operand, "operand")
     array = as_array(matrix, "matrix")
     if array.ndim != 2:

@@ -69,7 +69,8 @@ static bool is_complex_formula(const isobit_request *request) {
 static isobit_status check_request(const isobit_request *request, int32_t shape_count) {
     const isobit_formula_entry *formula = NULL;
     isobit_status status = isobit_require_formula(request->formula, &formula);
-    if (!status && !is_complex_formula(request)) status = isobit_check_precision(request->precision);
+    if (!status && !is_complex_formula(request))
+        status = isobit_check_precision(request->precision);
     if (status) return status;
     if (!request->shape || shape_count != formula->shape_count)
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "%s takes %d sizes (%s), not %d", formula->name,

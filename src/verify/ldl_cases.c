@@ -43,8 +43,9 @@ static isobit_status run(void *operands, case_output *output) {
     const parameters *p = own->parameters;
     const isobit_matrix *it = own->operands;
     restore_matrix_case(own, output);
-    const isobit_ldl_args args = {sizeof args, own->precision, p->triangle, p->hermitian, own->count,
-                                  it[A],       it[PIVOTS],     it[B],       own->info};
+    const isobit_ldl_args args = {sizeof args,  own->precision, p->triangle,
+                                  p->hermitian, own->count,     it[A],
+                                  it[PIVOTS],   it[B],          own->info};
     isobit_status status = isobit_ldl(&args);
     if (status || p->is_factored_only) return status;
     status = isobit_ldl_condition(&(isobit_ldl_condition_args){

@@ -1,4 +1,4 @@
-"""Matrices for the tests of linear algebra, and LAPACK by its Fortran names: ours and OpenBLAS's."""
+"""Matrices for the tests of linear algebra, and LAPACK by its names: ours and OpenBLAS's."""
 
 import ctypes
 import functools
