@@ -70,7 +70,8 @@ static void a_type_without_kernels_is_refused(void) {
         isobit_graph *graph = NULL;
         isobit_barcode *barcode = NULL;
         isobit_offer offer = {.struct_size = sizeof offer};
-        CHECK_REFUSED(isobit_gemm(ARGS(isobit_gemm_args)));
+        const bool multiplies = isobit_type_of(precision)->is_complex;
+        if (!multiplies) CHECK_REFUSED(isobit_gemm(ARGS(isobit_gemm_args)));
         CHECK_REFUSED(isobit_window_product(ARGS(isobit_window_args)));
         CHECK_REFUSED(isobit_batch_norm(ARGS(isobit_batch_norm_args)));
         CHECK_REFUSED(isobit_distances(ARGS(isobit_distances_args)));
@@ -79,7 +80,8 @@ static void a_type_without_kernels_is_refused(void) {
         CHECK_REFUSED(isobit_rips(rips, &barcode));
         CHECK_REFUSED(isobit_graph_create(precision, &graph));
         CHECK_REFUSED(isobit_explain(ISOBIT_FORMULA_EXP, precision, (int64_t[]){1}, 1, 0, &offer));
-        CHECK(!isobit_backend_serves(ISOBIT_BACKEND_REFERENCE, ISOBIT_FORMULA_GEMM, precision));
+        CHECK(!isobit_backend_serves(ISOBIT_BACKEND_REFERENCE, ISOBIT_FORMULA_GEMM, precision) ==
+              !multiplies);
         if (isobit_type_of(precision)->accumulator == ISOBIT_F32) continue;
         CHECK_REFUSED(isobit_map(ISOBIT_FORMULA_EXP, precision, 0, NULL, NULL));
         CHECK_REFUSED(isobit_reduce(ISOBIT_FORMULA_SUM, precision, 0, 0, 0, NULL, NULL));

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "cli/command.h"
+#include "numerics/types.h"
 #include "verify/cases.h"
 
 __attribute__((constructor)) static void choose_stand_ins(void) {
@@ -40,6 +41,7 @@ void check_pinned_cases(isobit_formula formula) {
     const case_suite *suite = find_cases(formula);
     for (isobit_precision precision = 1; NAME(PRECISION, precision); precision++) {
         if (!isobit_backend_serves(ISOBIT_BACKEND_REFERENCE, formula, precision)) continue;
+        if (isobit_type_of(precision)->is_complex) continue; /* no GPU kernel is */
         for (int i = 0; i < suite->case_count; i++) {
             EACH_ORDER() {
                 case_instance it = {formula, precision, .of = &suite->cases[i]};

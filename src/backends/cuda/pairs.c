@@ -146,8 +146,8 @@ static bool next_band(pairs_job *it) {
 
 static bool lacks_metric(const isobit_pairing *p, isobit_context *context) {
     if (p->metric != ISOBIT_METRIC_CHEBYSHEV && !p->centred) return false;
-    context->refusal = p->centred ? "it has no kernel for the correlation metric"
-                                  : "it has no kernel for the chebyshev metric";
+    context->refusal = p->centred ? "feature: no kernel for the correlation metric"
+                                  : "feature: no kernel for the chebyshev metric";
     return true;
 }
 
