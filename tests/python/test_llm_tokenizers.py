@@ -2,7 +2,7 @@
 
 import io
 import json
-import lzma
+import os
 import shutil
 from pathlib import Path
 
@@ -153,10 +153,11 @@ def test_a_pre_tokenizer_cuts_words_by_its_own_rules(pre, words):
 
 @pytest.mark.long
 @pytest.mark.parametrize("name", ["llama-spm", "llama-bpe", "qwen2"])
-def test_real_vocabularies_give_the_recorded_ids(shared, name, tmp_path):
-    path = shared / "tokenizers" / f"ggml-vocab-{name}.gguf"
-    (tmp_path / name).write_bytes(lzma.decompress(Path(f"{path}.xz").read_bytes()))
-    tokenizer = read_gguf_tokenizer(gguf.open(tmp_path / name).metadata)
+def test_real_vocabularies_give_the_recorded_ids(name):
+    if not (folder := os.environ.get("LLAMA_CPP_MODELS")):
+        pytest.skip("set LLAMA_CPP_MODELS to the folder `models` of llama.cpp's sources")
+    path = Path(folder, f"ggml-vocab-{name}.gguf")
+    tokenizer = read_gguf_tokenizer(gguf.open(path).metadata)
     texts = Path(f"{path}.inp").read_bytes().decode().split("\n__ggml_vocab_test__\n")[:-1]
     lines = Path(f"{path}.out").read_text().splitlines()
     assert len(texts) > 40
