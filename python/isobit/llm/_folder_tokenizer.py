@@ -11,7 +11,7 @@ _BERT_NAMES = {f"{it}_token": f"[{it.upper()}]" for it in ("unk", "cls", "sep", 
 
 
 def _settings(file: Path) -> dict[str, Any]:
-    settings = read_json(file) if file.exists() else {}
+    settings = read_json(file, lambda it: it) if file.exists() else {}
     if not isinstance(settings, dict):
         raise ValueError(f"{file} holds no settings")
     return settings
