@@ -257,3 +257,11 @@ def test_minilm_embeds_text_and_does_not_generate():
 def test_smollm2_answers_a_question():
     result = llm.load(SMOLLM2, "Q8_0").generate(user("What is the capital of France?"))
     assert "Paris" in result.text and result.finish_reason == "stop"
+
+
+@pytest.mark.parametrize("stop_tokens", [None, ()])
+def test_a_stop_string_may_be_a_special_token(model, stop_tokens):
+    options = {"max_tokens": 3, "logit_bias": {1: 100}, "stop_tokens": stop_tokens}
+    assert model.generate("a", **options).tokens == [1, 1, 1]
+    result = model.generate("a", stop=model.detokenize([1]), **options)
+    assert (result.tokens, result.text, result.finish_reason) == ([1], "", "stop")

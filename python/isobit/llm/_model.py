@@ -137,9 +137,12 @@ class Model:
         template_options: Mapping[str, Any] | None = None,
         **sampling: Any,
     ) -> Task:
+        stop = (stop,) if isinstance(stop, str) else tuple(stop)
+        # A special token adds no text, so only its id can match a stop string.
+        ends = [token for token, text in self._tokenizer.specials.items() if text in stop]
         if stop_tokens is None:
-            ends = self._tokenizer.stop_tokens
-            stop_tokens = [it for it in ends if 0 <= it < self.weights.vocabulary]
+            ends, stop_tokens = ends + self._tokenizer.stop_tokens, ()
+        stop_tokens = [*stop_tokens, *(it for it in ends if 0 <= it < self.weights.vocabulary)]
         request = Request(
             self.tokenize(prompt, template_options),
             self.context if max_tokens is None else max_tokens,
@@ -148,7 +151,7 @@ class Model:
             top_logprobs,
             score_from,
         )
-        return Task(request, (stop,) if isinstance(stop, str) else tuple(stop), _is_chat(prompt))
+        return Task(request, stop, _is_chat(prompt))
 
     def _spread(
         self,
