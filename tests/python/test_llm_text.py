@@ -265,3 +265,9 @@ def test_a_stop_string_may_be_a_special_token(model, stop_tokens):
     assert model.generate("a", **options).tokens == [1, 1, 1]
     result = model.generate("a", stop=model.detokenize([1]), **options)
     assert (result.tokens, result.text, result.finish_reason) == ([1], "", "stop")
+
+
+def test_scoring_starts_within_the_prompt_or_at_its_end(model):
+    assert model.score([5, 6, 7], start=3).tokens == []  # as checks an empty generation
+    with pytest.raises(ValueError, match="start is 4, past the prompt's 3 tokens"):
+        model.score([[5, 6, 7, 8, 9], [5, 6, 7]], start=4)

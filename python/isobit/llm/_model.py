@@ -143,8 +143,11 @@ class Model:
         if stop_tokens is None:
             ends, stop_tokens = ends + self._tokenizer.stop_tokens, ()
         stop_tokens = [*stop_tokens, *(it for it in ends if 0 <= it < self.weights.vocabulary)]
+        tokens = self.tokenize(prompt, template_options)
+        if score_from is not None and 0 < len(tokens) < integer(score_from, "start", 1):
+            raise ValueError(f"start is {score_from}, past the prompt's {len(tokens)} tokens")
         request = Request(
-            self.tokenize(prompt, template_options),
+            tokens,
             self.context if max_tokens is None else max_tokens,
             Sampling(**sampling),
             stop_tokens,
