@@ -17,6 +17,7 @@ from support import COMMAND, assert_same_bits, command
 from text_models import small_tokenizer, user, write_text_model
 
 from isobit import llm
+from isobit.llm._folder_tokenizer import read_folder_tokenizer
 
 PROMPTS = ["Hello, world!", "caf\xe9 " * 30, user("Hello"), [5, 6, 7], "Hello, world! It's"]
 OPTIONS = {"max_tokens": 40, "temperature": 1.0, "seed": 3}
@@ -271,3 +272,15 @@ def test_scoring_starts_within_the_prompt_or_at_its_end(model):
     assert model.score([5, 6, 7], start=3).tokens == []  # as checks an empty generation
     with pytest.raises(ValueError, match="start is 4, past the prompt's 3 tokens"):
         model.score([[5, 6, 7, 8, 9], [5, 6, 7]], start=4)
+
+
+def test_ids_are_truncated_as_their_text_is(path, tmp_path):
+    (tmp_path / "vocab.txt").write_text("[UNK]\n[CLS]\n[SEP]\na\nb\n")
+    (tmp_path / "tokenizer_config.json").write_text('{"do_lower_case": true}')
+    model = llm.load(path)
+    model._tokenizer = read_folder_tokenizer(tmp_path)
+    for given in "A b b a", [1, 3, 4, 4, 3, 2]:
+        assert_same_bits(model.embed(given, truncate=4), model.embed([1, 3, 4, 2]))
+        with pytest.raises(ValueError, match="adds 2 tokens"):
+            model.embed(given, truncate=2)
+    assert_same_bits(model.embed([3, 4, 4, 3], truncate=3), model.embed([3, 4, 4]))

@@ -244,7 +244,7 @@ class Model:
         sequences = [
             self._tokenizer.encode(it, limit=limit)
             if isinstance(it, str)
-            else self.tokenize(it)[:limit]
+            else self._tokenizer.truncated(self.tokenize(it), limit)
             for it in items
         ]
         work = functools.partial(_embed, pooling=pooling, normalize=normalize)

@@ -81,8 +81,25 @@ class Tokenizer:
         if limit is None:
             return list(self._encoding(text, framed).ids)
         encoding = self._encoding(text, framed=False)
-        encoding.truncate(max(limit - self.backend.num_special_tokens_to_add(False), 0))
+        encoding.truncate(self._room(limit))
         return list(self.backend.post_process(encoding).ids)
+
+    def _room(self, limit: int) -> int:
+        frame: int = self.backend.num_special_tokens_to_add(False)
+        if limit <= frame:
+            raise ValueError(f"truncate is {limit}, but the model adds {frame} tokens to each text")
+        return limit - frame
+
+    def truncated(self, ids: list[int], limit: int | None) -> list[int]:
+        """As `encode` cuts their text: ids that end with the model's frame keep that end."""
+        if limit is None or len(ids) <= limit or self._backend is None:
+            return ids[:limit]
+        room, sample = self._room(limit), self._encoding("a", framed=True)
+        opening = [*sample.sequence_ids, 0].index(0)
+        closing: list[int] = sample.ids[len(sample.ids) - (limit - room - opening) :]
+        if closing and ids[-len(closing) :] == closing:
+            return ids[: limit - len(closing)] + closing
+        return ids[:limit]
 
     def offsets(self, text: str) -> list[int]:
         """Where in the text each token starts."""
