@@ -102,3 +102,10 @@ def test_a_diagonal_of_rounding_errors_is_zero_unless_it_is_named():
 def test_refusals(x, options, words):
     with pytest.raises(ValueError, match=words):
         rips(x, **options)
+
+
+def test_births_that_a_large_distance_hides_are_warned_of():
+    x = np.array([[3, 3, 9999], [3, 1, 2], [9999, 2, 2.0]])
+    with pytest.warns(UserWarning, match=r"\(0, 0\) is 3.0.*births="):
+        assert rips(x).diagrams[0].tolist() == [[0, 2], [0, 3], [0, INF]]
+    assert rips(x, births=x.diagonal()).diagrams[0].tolist() == [[1, INF]]

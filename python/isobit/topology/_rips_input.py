@@ -7,7 +7,15 @@ import numpy as np
 from isobit._abi.topology import Points, RipsInput
 from isobit._arrays import contiguous
 from isobit._types import ArrayLike, DType, Reals
-from isobit.topology._inputs import Sparse, find_asymmetry, indices_of, points_of, reals
+from isobit._warnings import warn_caller
+from isobit.topology._inputs import (
+    ROUNDING_SLACK,
+    Sparse,
+    find_asymmetry,
+    indices_of,
+    points_of,
+    reals,
+)
 from isobit.topology._precomputed import (
     Entries,
     check_square,
@@ -56,6 +64,23 @@ def _sparse(matrix: Sparse, reads_births: bool) -> tuple[Reals, Reals | None, di
     return values, births, arguments
 
 
+def _warn_of_lost_births(matrix: Reals) -> None:
+    """A large stand-in for "never joined" makes births look like rounding beside it."""
+    diagonal = matrix.diagonal()
+    for rows in row_blocks(np.flatnonzero(diagonal), len(matrix)):
+        block = matrix[rows]
+        block[np.arange(len(rows)), rows] = 0
+        nearest = block.min(axis=1, where=block > 0, initial=np.inf)
+        if len(large := rows[np.abs(diagonal[rows]) > ROUNDING_SLACK * nearest]):
+            at = large[0]
+            warn_caller(
+                "the diagonal counts as 0, since it is tiny beside the largest distances, but "
+                f"({at}, {at}) is {diagonal[at]}, which is not tiny in its row: if it holds "
+                "births, pass births=x.diagonal(), and otherwise set it to 0"
+            )
+            return
+
+
 def _dense(matrix: Reals, reads_births: bool) -> tuple[Reals, Reals | None, dict[str, Any]]:
     if matrix.ndim == 1:
         values = np.ascontiguousarray(matrix)
@@ -66,6 +91,8 @@ def _dense(matrix: Reals, reads_births: bool) -> tuple[Reals, Reals | None, dict
     if find_asymmetry(matrix):
         check_symmetric(matrix, zero_diagonal=False)
         births = matrix.diagonal() if reads_births else None
+    elif reads_births:
+        _warn_of_lost_births(matrix)
     for rows in [] if births is None else row_blocks(np.arange(len(matrix)), len(matrix)):
         block, diagonal = matrix[rows], matrix.diagonal()
         i, j = np.nonzero(block < diagonal[rows, None])
