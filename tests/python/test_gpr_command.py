@@ -10,6 +10,7 @@ from support import ROOT, assert_same_bits, command
 
 import isobit
 from isobit import gpr, wave
+from isobit.gpr.__main__ import main
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -293,3 +294,37 @@ def test_it_says_what_to_install(tmp_path):
         }
         assert "pip install 'isobit[gpr]'" in command("gpr", path, status=1, env=variables).stderr
     assert "isobit[gpr]" in command("gpr", path, status=1, env={"ISOBIT_PYTHON": "/absent"}).stderr
+
+
+WHOLE_VIEW = "0 0 0 0.16 0.12 0.002 0.002 0.002 0.002"
+
+
+@pytest.mark.parametrize(
+    ("name", "shots"), [("model.h5", 1), ("model2.h5", 2), ("model_merged.h5", 2)]
+)
+def test_a_run_spares_the_geometry_that_it_read(name, shots, tmp_path):
+    with h5py.File(tmp_path / name, "w") as file:
+        file.attrs["dx_dy_dz"] = (0.002,) * 3
+        file["data"] = np.zeros((4, 4, 1), np.int16)
+    save(tmp_path, "#material: 5 0 1 0 clay\n", "list.txt")
+    path = save(tmp_path, f"{SCAN}#geometry_objects_read: 0 0 0 {name} list.txt\n")
+    before = {it: it.read_bytes() for it in tmp_path.iterdir()}
+    with pytest.raises(ValueError, match=f"{name} is an input"):
+        gpr.run(gpr.read(path), shots)
+    assert main([str(path), "-n", str(shots), "--geometry-only"]) == 0
+    assert {it: it.read_bytes() for it in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("reader", ["include_file", "excitation_file"])
+@pytest.mark.parametrize("name", ["v.vtkhdf", "model_snaps/s.h5", "model_traces.png"])
+def test_views_and_pictures_spare_the_inputs(name, reader, tmp_path, capsys, need_module):
+    need_module("matplotlib")
+    (tmp_path / "model_snaps").mkdir()
+    (tmp_path / name).write_text("other\n0\n1\n")
+    (tmp_path / "link").symlink_to(name)
+    outputs = f"#geometry_view: {WHOLE_VIEW} v n\n#snapshot: {WHOLE_VIEW} 9 s.h5\n"
+    path = save(tmp_path, f"{SCAN}{outputs}#{reader}: link\n")
+    before = sorted(tmp_path.rglob("*"))
+    assert main([str(path), "--plot"]) == 1 and f"{name} is an input" in capsys.readouterr().err
+    assert sorted(tmp_path.rglob("*")) == before
+    assert (tmp_path / name).read_text() == "other\n0\n1\n"

@@ -12,6 +12,7 @@ import numpy as np
 
 from isobit import BackendError, LibraryError, gpr, progress, wave
 from isobit._imports import require
+from isobit.gpr._names import check_inputs_are_spared, output_names, picture_name
 from isobit.gpr._plots import draw_model, draw_traces
 from isobit.gpr._run import check_scan, memory_needed, write_geometry
 
@@ -64,6 +65,9 @@ def _run(options: argparse.Namespace) -> None:
     job, shots = gpr.read(options.file, order=options.order), options.traces
     dtype = np.float64 if options.double else np.float32
     check_scan(job, shots)
+    check_inputs_are_spared(job, output_names(job, 0 if options.geometry_only else shots))
+    if options.plot:
+        check_inputs_are_spared(job, [picture_name(job, it) for it in ("model", "traces")])
     say(_describe(job, shots, dtype))
     if options.plot:
         say(f"wrote {draw_model(job, shots)}")

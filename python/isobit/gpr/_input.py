@@ -304,7 +304,8 @@ def read(path: str | os.PathLike[str], *, order: int = 2) -> Job:
     Only at the default `order` of the stencil are the time step and the answers gprMax's.
     """
     path, by_name = Path(path), defaultdict(list)
-    commands = read_commands(path, _KNOWN | {*_BUILT_BY_GPRMAX})
+    inputs = {path.absolute()}
+    commands = read_commands(path, _KNOWN | {*_BUILT_BY_GPRMAX}, inputs)
     for command in commands:
         _check_name(command)
         by_name[command.name].append(command)
@@ -321,7 +322,9 @@ def read(path: str | os.PathLike[str], *, order: int = 2) -> Job:
     for name, (command, material) in read_materials(named(*MATERIAL_COMMANDS)).items():
         with command.blamed():
             model.material(name, **vars(material))
-    job = Job(path, model, texts.get("title", ""), path.parent / texts.get("output_dir", ""))
+    job = Job(
+        path, model, texts.get("title", ""), path.parent / texts.get("output_dir", ""), inputs
+    )
     waveforms, probes = read_waveforms(named(*_WAVEFORMS)), _Probes(job)
     steps: list[tuple[list[Command], Callable[[Command], None]]] = [
         (named(*_SOURCES), lambda it: _add_source(model, it, waveforms)),

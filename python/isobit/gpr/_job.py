@@ -29,12 +29,13 @@ class View(NamedTuple):
 @dataclass
 class Job:
     """The `model` of the file at `path`, and what to write. Each snapshot has its iteration, and
-    each geometry view whether it is of the edges."""
+    each geometry view whether it is of the edges. `inputs` are the files that it was read from."""
 
     path: Path
     model: Model
     title: str
     folder: Path
+    inputs: set[Path] = field(default_factory=set)
     probes: list[Probe] = field(default_factory=list)
     snapshots: list[tuple[int, View]] = field(default_factory=list)
     geometry_views: list[tuple[bool, View]] = field(default_factory=list)

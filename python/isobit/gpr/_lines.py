@@ -28,10 +28,13 @@ class InputWarning(UserWarning):
 
 
 class Command(NamedTuple):
+    """A job's commands share `inputs`, the files that it has read."""
+
     path: Path
     line: int
     name: str
     text: str
+    inputs: set[Path]
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}: #{self.name}"
@@ -59,7 +62,9 @@ class Command(NamedTuple):
     def file(self, name: str) -> Path:
         """A name is looked for beside this command's file, and then in the current folder."""
         beside = self.path.parent / name
-        return beside if beside.exists() or not Path(name).exists() else Path(name)
+        found = beside if beside.exists() or not Path(name).exists() else Path(name)
+        self.inputs.add(found.absolute())
+        return found
 
 
 def real(word: str) -> float:
@@ -102,7 +107,7 @@ def read_text(path: Path, most: int = MAX_BYTES) -> str:
     return text
 
 
-def read_commands(path: Path, known: Container[str]) -> list[Command]:
+def read_commands(path: Path, known: Container[str], inputs: set[Path]) -> list[Command]:
     """As in gprMax, a line is a comment unless it starts with one `#`. So is one like "# a note",
     unless its first word is a `known` command."""
     commands: list[Command] = []
@@ -116,7 +121,7 @@ def read_commands(path: Path, known: Container[str]) -> list[Command]:
             if not (match := _COMMAND.match(line)):
                 continue
             indent, gap, name, colon, rest = match.groups()
-            command = Command(path, number, name.lower(), rest.strip())
+            command = Command(path, number, name.lower(), rest.strip(), inputs)
             is_known = command.name in known or command.name in ("include_file", "python")
             if indent and is_known and colon:
                 warn_caller(

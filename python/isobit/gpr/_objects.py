@@ -19,9 +19,9 @@ from isobit.wave._shapes import Cell, Region
 Entries = list[tuple[str, Material, bool]]  # a name, a material, and whether it may be smoothed
 
 
-def _listed_materials(path: Path) -> Entries:
+def _listed_materials(path: Path, inputs: set[Path]) -> Entries:
     """Version 3 has them as commands, in the order of their numbers."""
-    commands = read_commands(path, MATERIAL_COMMANDS)
+    commands = read_commands(path, MATERIAL_COMMANDS, inputs)
     for command in commands:
         if command.name not in MATERIAL_COMMANDS:
             raise InputError(f"{command}: a geometry's materials can have Debye poles only")
@@ -158,11 +158,11 @@ def read_objects(model: Model, command: Command) -> None:
         if ranks[0] != 3:
             raise ValueError(f"{path} has no /data with three axes")
         if words[4].lower().endswith(".txt"):
-            entries = _listed_materials(command.file(words[4]))
+            entries = _listed_materials(command.file(words[4]), command.inputs)
         else:
-            entries = _database_materials(
-                path.parent / f"{words[4].removesuffix('.json')}.json", file
-            )
+            database = path.parent / f"{words[4].removesuffix('.json')}.json"
+            command.inputs.add(database.absolute())
+            entries = _database_materials(database, file)
         numbers = np.array(
             [model.geometry.add_material(name, it) for name, it, _ in entries], np.uint32
         )

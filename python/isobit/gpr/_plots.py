@@ -10,6 +10,7 @@ from isobit._files import write_file
 from isobit._imports import require
 from isobit._types import HostArray
 from isobit.gpr._job import Job
+from isobit.gpr._names import picture_name
 from isobit.gpr._output import outputs_of
 from isobit.wave import plot_bscan
 
@@ -23,7 +24,7 @@ def _new_axes(job: Job) -> Any:
 
 
 def _save(ax: Any, job: Job, ending: str) -> Path:
-    path, image = job.folder / f"{job.path.stem}_{ending}.png", io.BytesIO()
+    path, image = job.folder / picture_name(job, ending), io.BytesIO()
     ax.figure.savefig(image, format="png", dpi=120)
     job.folder.mkdir(parents=True, exist_ok=True)
     write_file(path, image.getvalue())

@@ -14,6 +14,13 @@ from isobit._inspect import hardware
 from isobit._settings import progress, watcher
 from isobit._types import HostArray
 from isobit.gpr._job import Job
+from isobit.gpr._names import (
+    ascan_name,
+    bscan_name,
+    check_inputs_are_spared,
+    output_names,
+    snapshots_name,
+)
 from isobit.gpr._output import write_ascans, write_bscan
 from isobit.gpr._views import write_geometry_view, write_snapshot
 from isobit.wave import Problem, estimate_memory
@@ -60,10 +67,6 @@ def memory_needed(job: Job, shots: int, dtype: DTypeLike = np.float32) -> int:
     )
 
 
-def _name(job: Job, shot: int, shots: int) -> str:
-    return job.path.stem + (str(shot + 1) if shots > 1 else "")
-
-
 def _run_with_snapshots(
     job: Job, problem: Problem, keep: Callable[[int, dict[str, HostArray]], None]
 ) -> HostArray:
@@ -102,7 +105,7 @@ def _run_shots(
         return np.asarray(problem.run(executor=executor).traces)
 
     def keep(iteration: int, fields: dict[str, HostArray]) -> None:
-        folder = job.folder / f"{_name(job, some[0], shots)}_snaps"
+        folder = job.folder / snapshots_name(job, some[0], shots)
         for at, view in job.snapshots:
             if at == iteration:
                 write_snapshot(folder, job.model, iteration, view, fields, problem.dtype)
@@ -138,6 +141,7 @@ def run(
             f"the run needs up to {needed / 1e9:.3g} GB of memory, and this machine has "
             f"{hardware().memory_bytes / 1e9:.3g} GB"
         )
+    check_inputs_are_spared(job, output_names(job, shots))
     job.folder.mkdir(parents=True, exist_ok=True)
     write_geometry(job)
     materials, size = job.model.materials(dtype), _batch_size(job, shots, executor)
@@ -152,9 +156,9 @@ def run(
 
         with progress(report):
             traces[first : some.stop] = _run_shots(job, materials, some, shots, executor)
-        paths = [job.folder / f"{_name(job, shot, shots)}.h5" for shot in some]
+        paths = [job.folder / ascan_name(job, shot, shots) for shot in some]
         write_ascans(paths, job, some, traces[first : some.stop])
         report(1)
     if shots > 1:
-        write_bscan(job.folder / f"{job.path.stem}_merged.h5", job, traces)
+        write_bscan(job.folder / bscan_name(job), job, traces)
     return traces
