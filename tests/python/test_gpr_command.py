@@ -328,3 +328,13 @@ def test_views_and_pictures_spare_the_inputs(name, reader, tmp_path, capsys, nee
     assert main([str(path), "--plot"]) == 1 and f"{name} is an input" in capsys.readouterr().err
     assert sorted(tmp_path.rglob("*")) == before
     assert (tmp_path / name).read_text() == "other\n0\n1\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "second"),
+    [("snapshot", "20 s", "40 ./s.vtkhdf"), ("geometry_view", "s n", "s.vtkhdf f")],
+)
+def test_two_views_of_one_name_are_refused(name, first, second, tmp_path):
+    lines = "".join(f"#{name}: {WHOLE_VIEW} {it}\n" for it in (first, second))
+    with pytest.raises(gpr.InputError, match=r"model.in:14: .*written already, by .*model.in:13"):
+        gpr.read(save(tmp_path, SCAN + lines))

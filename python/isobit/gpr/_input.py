@@ -32,6 +32,8 @@ from isobit.wave._shapes import Cell, nearest_cell
 
 MAX_RECEIVERS = 100_000
 
+_Owners = dict[tuple[str, Path], Command]  # of each kind of view's files
+
 _ESSENTIAL = "domain", "dx_dy_dz", "time_window"
 _SETTINGS = (
     *_ESSENTIAL,
@@ -272,7 +274,14 @@ def _view(model: Model, words: list[str], name: str) -> View:
     return View(tuple(low), tuple(high), step, name)
 
 
-def _add_snapshot(job: Job, command: Command) -> None:
+def _claim(view: View, command: Command, owners: _Owners) -> View:
+    first = owners.setdefault((command.name, Path(view.name)), command)
+    if first is not command:
+        raise ValueError(f"{view.name} is written already, by {first.path}:{first.line}")
+    return view
+
+
+def _add_snapshot(job: Job, command: Command, owners: _Owners) -> None:
     *words, time, name = command.words(11)
     iteration = whole(time) if is_count(time) else nearest_cell(real(time), job.model.dt)
     if not 0 <= iteration < job.model.iterations:
@@ -280,15 +289,14 @@ def _add_snapshot(job: Job, command: Command) -> None:
             f"it is at iteration {iteration}, and those go from 0 to {job.model.iterations - 1}"
         )
     name += "" if name.endswith((".h5", ".vtkhdf")) else ".vtkhdf"
-    job.snapshots.append((iteration, _view(job.model, words, name)))
+    job.snapshots.append((iteration, _claim(_view(job.model, words, name), command, owners)))
 
 
-def _add_geometry_view(job: Job, command: Command) -> None:
+def _add_geometry_view(job: Job, command: Command, owners: _Owners) -> None:
     *words, name, kind = command.words(11)
     of_edges = choice({"n": False, "f": True}, kind, "the kind of view")
-    job.geometry_views.append(
-        (of_edges, _view(job.model, words, name.removesuffix(".vtkhdf") + ".vtkhdf"))
-    )
+    view = _view(job.model, words, name.removesuffix(".vtkhdf") + ".vtkhdf")
+    job.geometry_views.append((of_edges, _claim(view, command, owners)))
 
 
 def _add_shape(model: Model, command: Command) -> None:
@@ -326,12 +334,13 @@ def read(path: str | os.PathLike[str], *, order: int = 2) -> Job:
         path, model, texts.get("title", ""), path.parent / texts.get("output_dir", ""), inputs
     )
     waveforms, probes = read_waveforms(named(*_WAVEFORMS)), _Probes(job)
+    owners: _Owners = {}
     steps: list[tuple[list[Command], Callable[[Command], None]]] = [
         (named(*_SOURCES), lambda it: _add_source(model, it, waveforms)),
         (named("rx"), probes.add_one),
         (named("rx_array"), probes.add_array),
-        (named("snapshot"), lambda it: _add_snapshot(job, it)),
-        (named("geometry_view"), lambda it: _add_geometry_view(job, it)),
+        (named("snapshot"), lambda it: _add_snapshot(job, it, owners)),
+        (named("geometry_view"), lambda it: _add_geometry_view(job, it, owners)),
         ([it for it in commands if it.name in _SHAPES], lambda it: _add_shape(model, it)),
     ]
     for some, add in steps:
