@@ -144,6 +144,7 @@ SAVED = {
     .replace("0.09 0 ", "0.09 inf ")
     .replace("0.09 0.002", "0.09 inf")
     .encode(),
+    "notes": lambda text: f"# Note: 1.5 GHz\n# box of 2 m\n  # rx too\n#---\n{text}".encode(),
     "threads": lambda text: f"#num_threads: 4\n#messages: n\n{text}".encode(),
 }
 
@@ -192,6 +193,9 @@ def test_a_geometry_of_version_3_is_read_with_its_list_of_materials(tmp_path):
         ("#fractal_box: 0 0 0 1 1 1", "geometry_objects_write"),
         ("#python:\nraise SystemExit\n#end_python:", "never runs.*--write-processed"),
         ("#box 0 0 0 0.1 0.1 0.002 soil", "write '#box:'"),
+        ("#magnetic dipole: x 0.1 0.1 0 pulse", "write '#magnetic_dipole:'"),
+        ("#hertzian-dipole: z 0.1 0.1 0 pulse", "is not supported"),
+        ("\ufeff#box: 0 0 0 0.1 0.1 0.002 soil", "invisible character U.FEFF"),
         ("# box: 0 0 0 0.1 0.1 0.002 soil", "start a comment with ##"),
         ("#box: 0 0 0 0,1 0,1 0,002 soil", "'0,1' is not a number: write decimals with a point"),
         ("#box: 0 0 0 0.1 nan 0.002 soil", "not a number"),
@@ -263,6 +267,11 @@ def test_includes_that_multiply_and_other_encodings_are_refused(tmp_path):
     ("line", "message"),
     [
         ("  #box: 0 0 0 0.1 0.1 0.002 pec", "is indented, so it is a comment"),
+        (" #add_dispersion_lorentz: 1 3 1e9 1e8 soil", "is indented"),
+        ("#add_dispersion_lorentz 1 3 1e9 1e8 soil", "is skipped"),
+        ("# add_dispersion_lorentz: 1 3 1e9 1e8 soil", "is skipped"),
+        ("# sphere 0.1 0.1 0 0.01 pec", "is skipped"),
+        ("#cylindr 0.04", "is skipped"),
         ("#geometry_objects_write: 0 0 0 0.1 0.1 0.002 out", "its output is not written"),
         ("#sphere: 0.1 0.1 0 0.0001 pec", "holds the centre of no cell"),
     ],

@@ -12,7 +12,9 @@ from isobit._warnings import warn_caller
 MAX_BYTES = 1 << 26
 MAX_INCLUDES, MAX_DEPTH = 1000, 100
 
-_COMMAND = re.compile(r"(\s*)#(\s*)(\w+)\s*(:?)(.*)")
+_COMMAND = re.compile(r"([\s\ufeff\u200b\u2060]*)#(\s*)(\w[\w-]*)\s*(:?)(.*)")
+_TWO_NUMBERS = re.compile(r"(?<!\S)[-+.]?\d[\d.eE+-]*\s+[-+.]?\d[\d.eE+-]*(?!\S)")
+_READERS = "include_file", "python"  # commands in any file
 _PYTHON_ADVICE = (
     "isobit never runs a file's Python. Have gprMax expand it, with `python -m gprMax FILE.in "
     "--geometry-only --write-processed`, and run the FILE_processed.in that it writes"
@@ -107,9 +109,35 @@ def read_text(path: Path, most: int = MAX_BYTES) -> str:
     return text
 
 
+def _is_command(command: Command, indent: str, gap: str, colon: str, known: Container[str]) -> bool:
+    """From what stands before and after its `#`, and after its name. What may be a mistyped command
+    is refused, or warned of."""
+    name = command.name
+    if not (gap or colon):
+        name = "_".join([name, *command.text.partition(":")[0].lower().split()])
+    names = [it for it in (command.name, name.replace("-", "_")) if it in known or it in _READERS]
+    if not gap and colon and not indent:
+        return True
+    if gap and not (colon and (names or "_" in name)) and not _TWO_NUMBERS.search(command.text):
+        return False
+    if hidden := indent.strip():
+        raise ValueError(f"remove the invisible character U+{ord(hidden[0]):04X} before it")
+    if indent:
+        if colon or names or _TWO_NUMBERS.search(command.text):
+            warn_caller(f"{command} is indented, so it is a comment, as in gprMax", InputWarning)
+    elif names and (colon or not gap):
+        raise ValueError(f"write '#{names[-1]}:' for the command, or start a comment with ##")
+    else:
+        warn_caller(
+            f"{command} is skipped: write a command as '#name: values', or start a comment with ##",
+            InputWarning,
+        )
+    return False
+
+
 def read_commands(path: Path, known: Container[str], inputs: set[Path]) -> list[Command]:
     """As in gprMax, a line is a comment unless it starts with one `#`. So is one like "# a note",
-    unless its first word is a `known` command."""
+    unless it looks like a command. The files that commands name are added to `inputs`."""
     commands: list[Command] = []
     room, includes = MAX_BYTES, MAX_INCLUDES
 
@@ -122,18 +150,9 @@ def read_commands(path: Path, known: Container[str], inputs: set[Path]) -> list[
                 continue
             indent, gap, name, colon, rest = match.groups()
             command = Command(path, number, name.lower(), rest.strip(), inputs)
-            is_known = command.name in known or command.name in ("include_file", "python")
-            if indent and is_known and colon:
-                warn_caller(
-                    f"{command} is indented, so it is a comment, as in gprMax", InputWarning
-                )
-            if indent or (not is_known and (gap or not colon)) or (gap and not colon):
-                continue
             with command.blamed():
-                if gap or not colon:
-                    raise ValueError(
-                        f"write '#{command.name}:' for the command, or start a comment with ##"
-                    )
+                if not _is_command(command, indent, gap, colon, known):
+                    continue
                 if command.name == "python":
                     raise ValueError(_PYTHON_ADVICE)
                 if command.name != "include_file":
