@@ -108,4 +108,6 @@ def test_births_that_a_large_distance_hides_are_warned_of():
     x = np.array([[3, 3, 9999], [3, 1, 2], [9999, 2, 2.0]])
     with pytest.warns(UserWarning, match=r"\(0, 0\) is 3.0.*births="):
         assert rips(x).diagrams[0].tolist() == [[0, 2], [0, 3], [0, INF]]
+    with pytest.warns(UserWarning, match="births="):
+        rips(x, n_perm=2)
     assert rips(x, births=x.diagonal()).diagrams[0].tolist() == [[1, INF]]

@@ -28,7 +28,7 @@ from isobit.topology._inputs import (
 )
 from isobit.topology._neighbours import find_subsample
 from isobit.topology._precomputed import Distances, checked_distances, is_precomputed, row_blocks
-from isobit.topology._rips_input import RipsSource, given_distances
+from isobit.topology._rips_input import RipsSource, given_distances, warn_of_lost_births
 
 
 def delay_embedding(
@@ -121,6 +121,8 @@ def _rips_of_subsample(
     taken, radii = find_subsample(space, count, metric, memory_limit=options[-1])
     points = np.sort(taken)
     if isinstance(space, Distances):
+        if isinstance(space.given, np.ndarray) and space.given.ndim == 2:
+            warn_of_lost_births(space.given)
         blocks = [space.rows(rows)[:, points] for rows in row_blocks(points, len(space))]
         found = _rips(np.concatenate([np.empty((0, count), space.dtype), *blocks]), None, *options)
     else:

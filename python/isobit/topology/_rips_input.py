@@ -64,7 +64,7 @@ def _sparse(matrix: Sparse, reads_births: bool) -> tuple[Reals, Reals | None, di
     return values, births, arguments
 
 
-def _warn_of_lost_births(matrix: Reals) -> None:
+def warn_of_lost_births(matrix: Reals) -> None:
     """A large stand-in for "never joined" makes births look like rounding beside it."""
     diagonal = matrix.diagonal()
     for rows in row_blocks(np.flatnonzero(diagonal), len(matrix)):
@@ -92,7 +92,7 @@ def _dense(matrix: Reals, reads_births: bool) -> tuple[Reals, Reals | None, dict
         check_symmetric(matrix, zero_diagonal=False)
         births = matrix.diagonal() if reads_births else None
     elif reads_births:
-        _warn_of_lost_births(matrix)
+        warn_of_lost_births(matrix)
     for rows in [] if births is None else row_blocks(np.arange(len(matrix)), len(matrix)):
         block, diagonal = matrix[rows], matrix.diagonal()
         i, j = np.nonzero(block < diagonal[rows, None])
