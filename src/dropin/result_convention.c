@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "dropin/libraries.h"
+#include "exec/tally.h"
 
 enum { MOST_CALLERS = 64, PAGE_BYTES = 4096 };
 
@@ -51,6 +52,19 @@ static bool stores_result(void *dot) {
     return first[0] == 0;
 }
 
+/* The trial rounds nothing, so `exec --report` must not count it as a call that escaped. */
+static bool try_uncounted(void *dot, const char *symbol) {
+    char routine[sizeof "cdotc"];
+    snprintf(routine, sizeof routine, "%s", symbol);
+    tally *counts = tally_open();
+    tally_counter *calls =
+        counts ? tally_find(counts, (tally_group){false, "blas"}, routine) : NULL;
+    const int64_t before = calls ? *calls : 0;
+    const bool result_first = stores_result(dot);
+    if (calls && *calls > before) --*calls;
+    return result_first;
+}
+
 /* The caller's library stays open, so that no other code takes its place. */
 __attribute__((cold, noinline)) static bool look_up(uintptr_t address, const char *symbol) {
     place caller;
@@ -59,7 +73,7 @@ __attribute__((cold, noinline)) static bool look_up(uintptr_t address, const cha
     void *dot = handle ? dlsym(handle, symbol) : NULL;
     if (!dot || is_own_code(dot)) dot = dlsym(RTLD_NEXT, symbol);
     dlerror();
-    const bool result_first = dot && stores_result(dot);
+    const bool result_first = dot && try_uncounted(dot, symbol);
     const int slot = caller_count < MOST_CALLERS ? atomic_fetch_add(&caller_count, 1) : INT_MAX;
     if (slot < MOST_CALLERS) {
         callers[slot].start = caller.start, callers[slot].result_first = result_first;

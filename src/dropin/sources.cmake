@@ -18,7 +18,7 @@ foreach(isa IN LISTS linalg_isas ITEMS scalar)
   endforeach()
 endforeach()
 
-add_library(isobit_blas SHARED ${dropin_sources} ${dropin_objects} numerics/elements.c
+add_library(isobit_blas SHARED ${dropin_sources} ${dropin_objects} exec/tally.c numerics/elements.c
             runtime/system.c runtime/text.c runtime/variables.c)
 add_library(isobit::isobit_blas ALIAS isobit_blas)
 target_compile_definitions(isobit_blas PRIVATE ISOBIT_WITH_SIMD=$<BOOL:${ISOBIT_WITH_SIMD}>)

@@ -1,5 +1,6 @@
 /* What follows from a model: the stability limit, the CPML's coefficients, and how well the grid
  * samples the waves. */
+#include <isobit/rounded.h>
 #include <math.h>
 #include <string.h>
 
@@ -142,7 +143,8 @@ static isobit_status judge_layers(const isobit_wave_problem *p, double frequency
         isobit_status status = side_index(p, side, &index);
         if (status) return status;
         double length = p->spacing[side / 2] * (double)layer->width / (double)parts;
-        *echo = fmax(*echo, exp(-2 * damping * length * index / WAVE_ADMITTANCE));
+        double decay = 2 * damping * length * index / WAVE_ADMITTANCE;
+        *echo = fmax(*echo, isobit_rounded_f64(ISOBIT_ROUNDED_EXP, -decay, 0));
     }
     return ISOBIT_OK;
 }

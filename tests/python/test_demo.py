@@ -16,9 +16,9 @@ def test_the_folded_paths_of_info_are_those_of_its_json():
             r"^  (\w+) +(\w+), evidence (\w+): (.*)", section, flags=re.M
         ):
             formulas = formulas if listed == "the same formulas" else listed
-            for formula, only in re.findall(r"(\w+)(?: \((\w+)\))?", formulas):
+            for formula, only in re.findall(r"(\w+)(?: \(([\w, ]+)\))?", formulas):
                 path = backend, formula, isa.replace("paths", "auto"), fidelity, evidence
-                shown.append((*path, [only] if only else ["f32", "f64"]))
+                shown.append((*path, only.split(", ") if only else ["f32", "f64"]))
     members = "formula", "isa", "fidelity", "evidence", "precisions"
     assert sorted(shown) == sorted(
         (name, *(path[member] for member in members))

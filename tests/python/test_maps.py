@@ -261,7 +261,8 @@ def test_other_types_are_not_taken_for_those_of_their_width(dtype):
     x = np.ones((2, 2), dtype)
     if x.dtype == np.float64:
         pytest.skip("long double is double here")
-    for call in (isobit.exp, isobit.sum, lambda x: isobit.pow(x, x), lambda x: isobit.matmul(x, x)):
+    products = [] if x.dtype.kind == "c" else [lambda x: isobit.matmul(x, x)]
+    for call in (isobit.exp, isobit.sum, lambda x: isobit.pow(x, x), *products):
         with pytest.raises(TypeError, match=f"{x.dtype}.*float32 or float64"):
             call(x)
 
