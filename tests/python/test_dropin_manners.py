@@ -121,7 +121,7 @@ def test_the_librarys_own_calls_raise_none_and_leave_none_for_later():
 
 def under_exec(code, **variables):
     unset = dict.fromkeys(["ISOBIT_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"], "")
-    return command("exec", "--", sys.executable, "-c", code, env=unset | variables)
+    return command("exec", "--only", "blas", "--", sys.executable, "-c", code, env=unset | variables)
 
 
 def test_numpys_errstate_works():
