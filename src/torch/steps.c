@@ -9,8 +9,21 @@
 
 libtorch torch;
 
-ISOBIT_API void isobit_torch_bind(const libtorch *functions);
-void isobit_torch_bind(const libtorch *functions) { torch = *functions; }
+/* Those of the package's own library, which the steps call. Under another installation's `isobit
+ * exec`, the loader would bind these names to that one's. */
+typedef struct own_functions {
+    isobit_status (*get_settings)(isobit_settings *settings);
+    isobit_status (*get_overrides)(isobit_settings *overrides);
+    isobit_status (*set_overrides)(const isobit_settings *overrides);
+    isobit_status (*borrow_team)(isobit_team_fn team);
+} own_functions;
+
+static own_functions own;
+
+ISOBIT_API void isobit_torch_bind(const libtorch *pytorchs, const own_functions *ours);
+void isobit_torch_bind(const libtorch *pytorchs, const own_functions *ours) {
+    torch = *pytorchs, own = *ours;
+}
 
 /* A step of a plan: `torch.randint(high, (count,))` from the default generator, as int64. */
 ISOBIT_API isobit_status isobit_torch_draw(int64_t *numbers, int64_t count, int64_t high,
@@ -60,16 +73,16 @@ isobit_status isobit_torch_run(const step *first, int64_t count, int64_t *source
     uint32_t threads = 1;
     isobit_settings settings = {.struct_size = sizeof settings}, before = settings;
     torch.get_num_threads(&threads);
-    isobit_get_settings(&settings);
+    own.get_settings(&settings);
     bool narrows = threads < settings.threads;
     if (narrows) {
-        isobit_get_overrides(&before);
+        own.get_overrides(&before);
         settings = before, settings.threads = threads;
-        isobit_set_overrides(&settings);
+        own.set_overrides(&settings);
     }
-    isobit_borrow_team(pytorchs_team);
+    own.borrow_team(pytorchs_team);
     isobit_status status = run_steps(first, count, sources);
-    isobit_borrow_team(NULL);
-    if (narrows) isobit_set_overrides(&before);
+    own.borrow_team(NULL);
+    if (narrows) own.set_overrides(&before);
     return status;
 }

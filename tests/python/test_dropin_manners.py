@@ -119,9 +119,9 @@ def test_the_librarys_own_calls_raise_none_and_leave_none_for_later():
     assert flags_of(Blas(FORTRAN, np.float64).bind("gemm", *arguments)) == set()
 
 
-def under_exec(code, **variables):
+def under_exec(code, *options, **variables):
     unset = dict.fromkeys(["ISOBIT_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"], "")
-    return command("exec", "--only", "blas", "--", sys.executable, "-c", code, env=unset | variables)
+    return command("exec", *options, "--", sys.executable, "-c", code, env=unset | variables)
 
 
 def test_numpys_errstate_works():
@@ -137,8 +137,8 @@ for n in 3, 100:
 """)
 
 
-def threads_used(code, **variables):
-    trace = under_exec(code, ISOBIT_TRACE="1", **variables).stderr
+def threads_used(code, *options, **variables):
+    trace = under_exec(code, *options, ISOBIT_TRACE="1", **variables).stderr
     return [int(count) for count in re.findall(r"gemm f64 300x300x300: .* threads=(\d+)", trace)]
 
 
@@ -224,7 +224,8 @@ dgemm(1, x[:64], x[:256].T)
 
 
 @pytest.mark.usefixtures("_two_cores")
-def test_pytorchs_own_limit_is_obeyed(need):
+@pytest.mark.parametrize("layers", ["blas", "blas,torch"])
+def test_pytorchs_own_limit_is_obeyed(need, layers):
     need(importlib.util.find_spec("torch") and platform.machine() == "x86_64", "torch on x86-64")
     code = """
 import torch
@@ -233,4 +234,4 @@ for threads in 2, 1, 2:
     torch.set_num_threads(threads)
     a @ a
 """
-    assert threads_used(code) == [2, 1, 2]
+    assert threads_used(code, "--only", layers) == [2, 1, 2]

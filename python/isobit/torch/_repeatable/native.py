@@ -48,6 +48,7 @@ _MANGLED_FUNCTIONS = [
     "_ZN5torch11CppFunctionD1Ev",
     "_ZNR5torch7Library5_implEPKcONS_11CppFunctionENS_17_RegisterOrVerifyE",
 ]
+_OWN_FUNCTIONS = ["get_settings", "get_overrides", "set_overrides", "borrow_team"]
 _NO_SOURCES = ctypes.c_int64 * 1
 _MOST_PLANNED_WORDS = 1 << 18
 
@@ -64,12 +65,14 @@ def libtorch() -> ctypes.CDLL:
 
 @functools.cache
 def library() -> ctypes.CDLL:
-    get_dll()
+    own = [address_of(get_dll()[f"isobit_{name}"]) for name in _OWN_FUNCTIONS]
     name = "libisobit_torch.0.dylib" if sys.platform == "darwin" else "libisobit_torch.so.0"
     loaded = ctypes.CDLL(str(Path(os.path.realpath(get_library_path())).with_name(name)))
     names = _STABLE_FUNCTIONS + (_MANGLED_FUNCTIONS if HAS_FRONT else [])
     table = ctypes.c_void_p * len(_STABLE_FUNCTIONS + _MANGLED_FUNCTIONS)
-    loaded.isobit_torch_bind(table(*(address_of(libtorch()[name]) for name in names)))
+    loaded.isobit_torch_bind(
+        table(*(address_of(libtorch()[name]) for name in names)), (ctypes.c_void_p * len(own))(*own)
+    )
     loaded.isobit_torch_run.argtypes = ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p
     loaded.isobit_torch_offer.argtypes = ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64
     return loaded
