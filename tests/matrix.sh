@@ -87,11 +87,14 @@ variant_qemu() {
     run_under " scalar" 1 qemu-x86_64 -cpu Nehalem,check=off
 }
 
-# QEMU has no AVX-512.
+# QEMU has no AVX-512. Bochs 2.7's f64 FMA can give 0 where over 60 leading bits cancel, as in
+# fma(-r, r, 0x1.0000000354912p0) with r = 0x1.00000001aa489p0. test_rounded meets such cases.
 variant_bochs() {
     build_static static
     local commands=("$folder/bin/isobit verify $bochs_verifies")
-    for name in "${kernel_tests[@]}"; do commands+=("$folder/bin/$name $percent"); done
+    for name in "${kernel_tests[@]}"; do
+        [[ $name == test_rounded ]] || commands+=("$folder/bin/$name $percent")
+    done
     tests/emulators/bochs_run.py --timeout 3000 "${commands[@]}" |
         tee "$folder/bochs.log" | grep passed
     grep -q 'avx512 .* passed' "$folder/bochs.log"

@@ -34,6 +34,17 @@ static uint32_t apply(isobit_rounded_function function, const matrix *a, const m
     return raised;
 }
 
+static void note_first_difference(isobit_rounded_function function, isobit_isa isa, const matrix *a,
+                                  const matrix *expected, const matrix *y) {
+    const int64_t size = isobit_element_size(y->precision);
+    const matrix given = part_of(a, 0), due = part_of(expected, 0), got = part_of(y, 0);
+    for (int64_t i = y->columns - 1; i >= 0; i--)
+        if (memcmp((char *)expected->data + i * size, (char *)y->data + i * size, size) != 0)
+            note("function %d, type %d, isa %d: real parts %a to %a, not %a", (int)function,
+                 (int)y->precision, (int)isa, get(&given, 0, 0, i), get(&got, 0, 0, i),
+                 get(&due, 0, 0, i));
+}
+
 /* The kernels run in place, and under another rounding mode, which must change nothing. */
 static void check_function(isobit_rounded_function function, isobit_precision precision) {
     int64_t count = random_between(1, random_bits() % 8 ? 100 : 1200);
@@ -51,7 +62,9 @@ static void check_function(isobit_rounded_function function, isobit_precision pr
         uint32_t raised = apply(function, &y, &b, b_step, &y);
         CHECK(!fetestexcept(FE_ALL_EXCEPT) && fegetround() == FE_UPWARD);
         fesetround(FE_TONEAREST);
-        CHECK(raised == due && memcmp(expected.first, y.first, y.bytes) == 0);
+        note_first_difference(function, *isa, &a, &expected, &y);
+        CHECK(raised == due);
+        CHECK(memcmp(expected.first, y.first, y.bytes) == 0);
     }
     free_matrix(&a), free_matrix(&b), free_matrix(&expected), free_matrix(&y);
 }
