@@ -51,7 +51,7 @@ def operands_of(routine: str, dtype: str, n: int, stacked: bool) -> list[HostArr
 def in_single_precision(name: str, dtype: str) -> Callable[..., object]:
     import scipy.linalg
 
-    loops: Any = np.linalg._umath_linalg  # type: ignore[attr-defined]
+    loops: Any = np.linalg._umath_linalg
     if name == "qr":
         return functools.partial(scipy.linalg.qr, mode="economic", check_finite=False)
     if name == "lstsq":

@@ -48,7 +48,8 @@ def _of_general(a: ArrayLike, with_vectors: bool) -> list[HostArray]:
     results = [np.empty(stack.shape[:-1], complex_of(work.dtype))]
     fields = {"values": vectors(results[0])}
     if with_vectors:
-        results.append(empty_stack(stack.shape[:-2], *stack.shape[-2:], results[0].dtype))
+        order = stack.shape[-1]
+        results.append(empty_stack(stack.shape[:-2], order, order, results[0].dtype))
         fields["right"] = matrices(results[1])
     info = solve_stack("isobit_eig", EigArgs, work, complex_vectors=True, **fields)
     raise_for(info, "Eigenvalues did not converge")

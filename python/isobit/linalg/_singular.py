@@ -156,7 +156,7 @@ def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> tuple[Any, 
         rank=vectors(rank),
     )
     raise_for(info, "SVD did not converge in Linear Least Squares, or a is not finite")
-    residuals = np.empty(0)
+    residuals: HostArray = np.empty(0)
     if rank[0] == columns < rows:
         rest = np.ascontiguousarray(x[columns:].T).view(values.dtype)
         residuals = _maps.sum(rest * rest, -1)

@@ -73,7 +73,8 @@ def empty_stack(batch: Shape, rows: int, columns: int, dtype: DType) -> HostArra
 
 def by_columns(stack: HostArray, dtype: DType, batch: Shape | None = None) -> HostArray:
     """A copy for the library to work in, which is broadcast to `batch`."""
-    copy = empty_stack(stack.shape[:-2] if batch is None else batch, *stack.shape[-2:], dtype)
+    rows, columns = stack.shape[-2:]
+    copy = empty_stack(stack.shape[:-2] if batch is None else batch, rows, columns, dtype)
     copy[...] = stack
     return copy
 
@@ -120,6 +121,6 @@ def delivered(result: HostArray, dtype: DType) -> HostArray:
 def triangle_of(stack: HostArray, upper: bool, dtype: DType) -> HostArray:
     """As `delivered`, with zeros in the other triangle."""
     result = np.zeros(stack.shape, dtype)
-    below = np.tri(*stack.shape[-2:], -1 if upper else 0, bool)
+    below = np.tri(stack.shape[-2], stack.shape[-1], -1 if upper else 0, bool)
     np.copyto(result, stack, where=~below if upper else below)
     return result

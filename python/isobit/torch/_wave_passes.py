@@ -159,7 +159,8 @@ def _forward_kernel(*inputs: Any) -> tuple[Tensor, Tensor]:
 
 def _gradient_shapes(arguments: Arguments) -> list[Sequence[int]]:
     """A uniform material's gradient is a number, and one that was not asked for is empty."""
-    shapes = [() if it is None else it.shape for it in arguments[:_VARIED]]
+    varied: tuple[Any, ...] = arguments[:_VARIED]
+    shapes = [() if it is None else it.shape for it in varied]
     given = ALWAYS + arguments.extras()
     return [it if name in given else (0,) for name, it in zip(_NAMES, shapes, strict=True)]
 
