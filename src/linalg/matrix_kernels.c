@@ -41,12 +41,12 @@ INLINE int64_t end_row(matrix a, isobit_part part, int64_t j) {
 
 real VARIANT(isobit_largest_part)(matrix a, isobit_part part) {
     vec largest = vzero();
-    vmask any_nan = vzero() != vzero();
+    vmask any_nan = {0};
     for (int64_t j = 0; j < a.columns; j++) {
         for (int64_t i = first_row(part, j), end = end_row(a, part, j); i < end; i += PER_VECTOR) {
             vec v = vabs(vload_elements(&AT(a, i, j), end - i));
             largest = vgreater(v, largest);
-            any_nan |= v != v;
+            any_nan |= v != v; /* NOLINT(misc-redundant-expression) */
         }
     }
     real result = 0;

@@ -9,10 +9,12 @@
 #define MEMBER_OVERHEAD 200 /* in multiply-adds */
 
 static void make_canonical(real *x, int64_t count) {
-    vmask any = vzero() != vzero();
+    vmask any = {0};
     int64_t i = 0;
+    /* NOLINTBEGIN(misc-redundant-expression): a NaN differs from itself */
     for (; i + LANES <= count; i += LANES) any |= vload(x + i) != vload(x + i);
     if (i < count) any |= vload_part(x + i, count - i) != vload_part(x + i, count - i);
+    /* NOLINTEND(misc-redundant-expression) */
     if (lane_bits(any))
         for (i = 0; i < count; i++) x[i] = real_canonical(x[i]);
 }

@@ -24,7 +24,10 @@ INLINE real *at(matrix m, int64_t row, int64_t column) {
     return m.p + row * m.row + column * m.column;
 }
 INLINE matrix from(matrix m, int64_t row, int64_t column) {
-    return (matrix){m.p ? at(m, row, column) : NULL, m.row, m.column};
+    return (matrix){at(m, row, column), m.row, m.column};
+}
+INLINE matrix from_optional(matrix m, int64_t row, int64_t column) {
+    return m.p ? from(m, row, column) : m;
 }
 
 /* Up to ROWS rows by VECTORS vectors of c. The columns of b and c are adjacent. */
@@ -135,7 +138,7 @@ static matrix head_of(const attention *call, int which, int64_t sample, int64_t 
 }
 
 static matrix by_queries(const block *it, int which) {
-    return from(head_of(it->call, which, it->sample, it->head), it->first, 0);
+    return from_optional(head_of(it->call, which, it->sample, it->head), it->first, 0);
 }
 
 static matrix by_keys(const block *it, int which) {
@@ -171,7 +174,7 @@ static void add_mask(block it, matrix scores) {
     real *scratch = it.free;
     for (int64_t first = 0; first < it.keys; first += STRETCH, it.free = scratch) {
         int64_t count = isobit_min(STRETCH, it.keys - first);
-        matrix terms = transposed(from(mask, 0, first));
+        matrix terms = transposed(from_optional(mask, 0, first));
         if (mask.row) terms = pack(&it, count, it.queries, terms, 1);
         for (int64_t key = 0; key < count; key++)
             for (int64_t q = 0; q < it.queries; q += LANES) {

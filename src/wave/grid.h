@@ -134,7 +134,7 @@ static inline int64_t wave_recording_size(const wave_grid *grid, bool magnetic) 
 #define WAVE_TOO_LARGE (INT64_C(1) << 62)
 
 static inline int64_t wave_times(int64_t a, int64_t b) {
-    return b && a > WAVE_TOO_LARGE / b ? WAVE_TOO_LARGE : a * b;
+    return b > 0 && a > WAVE_TOO_LARGE / b ? WAVE_TOO_LARGE : a * b;
 }
 
 static inline int64_t wave_plus(int64_t a, int64_t b) {

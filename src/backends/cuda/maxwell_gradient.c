@@ -34,10 +34,10 @@ static maxwell_pass_needs needs_of(const wave_model *model, const wave_store_pla
                                    bool resident, bool backward) {
     bool has_window = !works_in_place(plan, resident) && (backward || !recomputes(plan));
     int64_t frames = has_window ? window_steps(plan, resident) : 0;
-    return (maxwell_pass_needs){
-        .model = model,
-        .buffers = {plan->steps, true, backward, wave_times(frames, plan->frame_bytes)},
-        .sweeps = 1};
+    return (maxwell_pass_needs){.model = model,
+                                .buffers = {plan->steps, true, backward,
+                                            .frame_bytes = wave_times(frames, plan->frame_bytes)},
+                                .sweeps = 1};
 }
 
 static int64_t kept_bytes(const wave_model *model, const wave_store_plan *plan) {

@@ -85,7 +85,7 @@ INLINE void make_room(const vector_group *g, int size, const complex_lanes pivot
                       complex_lanes sides[2]) {
     vec total = vsplat(1);
     for (;;) {
-        vmask grows = vzero() != vzero();
+        vmask grows = {0};
         UNROLL(i, size) {
             grows |= size_of(sides[i]) > vsplat(LARGEST_ELEMENT) * size_of(pivots[i]);
         }

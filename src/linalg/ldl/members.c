@@ -61,6 +61,7 @@ static void solve_column(linalg_run *run, const void *factors, bool adjoint, mat
     if (conjugated) copy_matrix(run, x, ISOBIT_CONJUGATED, x);
 }
 
+/* NOLINTBEGIN(clang-analyzer-core.NullDereference): only an empty operand has no data */
 void COMPOSITE(isobit_ldl_condition_member)(linalg_run *run, const void *given, int64_t member) {
     const isobit_ldl_condition_args *args = given;
     const ldl_factors f = FACTORS_OF(args, member);
@@ -73,3 +74,4 @@ void COMPOSITE(isobit_ldl_condition_member)(linalg_run *run, const void *given, 
     if (reciprocal == 0 && isnan(largest_part(run, f.s.stored, f.s.part))) reciprocal = REAL_NAN;
     *MEMBER_DATA(real, args->reciprocal, member) = reciprocal;
 }
+/* NOLINTEND(clang-analyzer-core.NullDereference) */

@@ -10,6 +10,7 @@
 #define WORK_PER_THREAD (4e5 / (PARTS * PARTS))
 
 /* As fill_in_elements, for a block of any size. */
+/* NOLINTNEXTLINE(misc-no-recursion): each level halves the block */
 static void fill_in(linalg_run *run, symmetric s, int64_t row, int64_t column, matrix to) {
     const bool below = row >= column + to.columns, above = column >= row + to.rows;
     const int64_t half = isobit_round_up(isobit_max(to.rows, to.columns) / 2, LEAF);

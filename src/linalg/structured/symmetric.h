@@ -21,6 +21,7 @@ static inline element mirror_image(symmetric s, element x) {
 
 static inline element on_diagonal(symmetric s, element x) { return s.hermitian ? real_part(x) : x; }
 
+/* NOLINTBEGIN(clang-analyzer-core.NullDereference): only an empty operand has no data */
 /* Stores the block of the whole matrix that starts at (row, column). */
 static inline void fill_in_elements(symmetric s, int64_t row, int64_t column, matrix to) {
     const bool lower = s.part == ISOBIT_PART_LOWER;
@@ -34,6 +35,7 @@ static inline void fill_in_elements(symmetric s, int64_t row, int64_t column, ma
             AT(to, cut, j) = on_diagonal(s, AT(s.stored, column + j, column + j));
     }
 }
+/* NOLINTEND(clang-analyzer-core.NullDereference) */
 
 /* C = alpha S B + beta C or alpha B S + beta C, with the bits of `multiply` on the whole of S. */
 #define multiply_symmetric COMPOSITE(isobit_multiply_symmetric)

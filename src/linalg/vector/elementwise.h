@@ -16,6 +16,7 @@ typedef enum elementwise {
     TRANSFORM      /* (x, y) = (a.re x + a.im y, b.re x + b.im y) */
 } elementwise;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it lives in registers */
 typedef struct pass {
     elementwise kind; /* a constant */
     multiplier a, b;

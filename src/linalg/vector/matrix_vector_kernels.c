@@ -275,6 +275,7 @@ static void update_general(const isobit_matrix_vector_args *args, int64_t first,
 }
 
 /* `y` is NULL for a rank of one. */
+/* NOLINTBEGIN(clang-analyzer-core.NullDereference): only an empty operand has no data */
 static void update_hermitian(const isobit_matrix_vector_args *args, int64_t first, int64_t end,
                              element alpha, element *x, const element *y) {
     const layout a = layout_of(args);
@@ -292,6 +293,7 @@ static void update_hermitian(const isobit_matrix_vector_args *args, int64_t firs
         if (PARTS == 2) ((real *)&column[j])[1] = 0;
     }
 }
+/* NOLINTEND(clang-analyzer-core.NullDereference) */
 
 void VARIANT(isobit_update_columns)(const isobit_matrix_vector_args *args, int64_t first,
                                     int64_t end, element *workspace) {

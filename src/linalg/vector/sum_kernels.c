@@ -283,6 +283,6 @@ void VARIANT(isobit_store_largest_index)(int64_t n, isobit_vector x, isobit_vect
 }
 
 void VARIANT(isobit_store_wide_dot)(int64_t n, isobit_vector x, isobit_vector y, void *result) {
-    const double sum = ELEMENT_TYPE == ISOBIT_F32 ? wide_dot(n, x, y) : 0;
+    const double sum = !ISOBIT_IS_COMPLEX && ISOBIT_REAL_BITS == 32 ? wide_dot(n, x, y) : 0;
     memcpy(result, &sum, sizeof sum);
 }
