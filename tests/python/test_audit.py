@@ -46,6 +46,10 @@ def tree():
     return {it: (content(it), it.lstat().st_mode) for it in Path().rglob("*")}
 
 
+def kept(scratch, name):
+    return sorted(it.read_text() for it in scratch.glob(f"*/run-*/files/**/{name}"))
+
+
 @pytest.mark.parametrize("start", [COMMAND, INSTALLED], ids=["built", "installed"])
 def test_the_same(start, scratch):
     result = audit("echo ran >>log; echo 1.5", start=start)
@@ -154,7 +158,34 @@ def test_an_interrupt_loses_no_file(before, scratch, tmp_path, number):
     with subprocess.Popen(words, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         (tmp_path / "ready").read_text()
         process.send_signal(number)
-    assert process.returncode == -number and tree() == before and not list(scratch.iterdir())
+    assert process.returncode == -number and tree() == before
+    assert kept(scratch, "sum") == ["out/logout/gone/aelsewhere"]
+
+
+@pytest.mark.parametrize(
+    ("script", "status"),
+    [
+        ("mv inbox/x.csv done/", 1),
+        ("mv inbox/x.csv done/; false", 1),
+        ("mv inbox/x.csv done/; kill $PPID; exec sleep 60", -signal.SIGTERM),
+        ("mv inbox/x.csv done/ || echo only >done/x.csv", 0),
+        ("touch done/a; mkdir once || { mv inbox/x.csv done/; false; }", 1),
+    ],
+)
+def test_a_file_moved_into_an_output_is_kept(scratch, script, status):
+    for name in ("inbox", "done"):
+        Path(name).mkdir()
+    Path("inbox/x.csv").write_text("only\n")
+    found = audit(script, "--plain", "--output", "done", status=status).stdout
+    assert kept(scratch, "x.csv") == ["only\n"] and not list(Path("done").iterdir())
+    assert f"are in:\n  {next(scratch.iterdir())}\n" in found
+
+
+def test_a_file_that_cannot_be_copied_is_not_removed():
+    Path("large").write_text("x" * 100_000)
+    script = f"ulimit -f 64; {COMMAND} audit --plain --output moved mv large moved"
+    assert "not every --output is put back" in run("sh", "-c", script, status=1, input="").stderr
+    assert Path("moved").read_text() == "x" * 100_000
 
 
 def test_its_own_log_may_lie_among_the_outputs():

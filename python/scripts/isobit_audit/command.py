@@ -36,7 +36,7 @@ def tell(text: str, end: str = "\n") -> None:
 
 def section(title: str, lines: Iterable[str]) -> None:
     if body := [f"  {printable(it)}" for it in lines]:
-        print(f"\n{printable(title)}", *body, sep="\n")
+        print(f"\n{printable(title)}", *body, sep="\n", flush=True)
 
 
 def parse(words: list[str]) -> argparse.Namespace:
@@ -177,28 +177,30 @@ def ignore_interrupts() -> None:
 
 
 def audit_in(scratch: Path, isobit: str, options: argparse.Namespace) -> int:
-    """`scratch` stays if it holds what differed, or the only copy of a file."""
+    """`scratch` stays if it holds what differed, or any file that a run wrote: the program may
+    have moved that there, or be unable to make it again."""
     backup, must_stay = scratch / "before", False
     try:
-        outputs = Outputs(options.output, backup)
-        audit = Audit(isobit, options, Runner(outputs, scratch))
+        runner = Runner(Outputs(options.output, backup), scratch)
+        audit = Audit(isobit, options, runner)
         runs = len(audit.machines) + 2
         tell(f"isobit audit: the program will run up to {runs} times, with all its side effects.")
         if options.output:
             tell(f"Each --output is put back as it is now. Until then, {backup} has copies.")
         must_stay = True
         try:
-            status = audit.judge()
+            return audit.judge()
         finally:
             ignore_interrupts()
-            outputs.restore()
+            try:
+                runner.finish()
+            except OSError:
+                tell(f"isobit: not every --output is put back. The copies stay in {scratch}.")
+                raise
             shutil.rmtree(backup, ignore_errors=True)
-            must_stay = False
-        must_stay = audit.keeps_copies
-        section(
-            "The first run's outputs, and those that differ, are in:", [str(scratch)] * must_stay
-        )
-        return status
+            must_stay = audit.keeps_copies or runner.holds_files()
+            title = "The first run's outputs, and those that differ, are in:"
+            section(title, [str(scratch)] * must_stay)
     finally:
         if not must_stay:
             shutil.rmtree(scratch, ignore_errors=True)

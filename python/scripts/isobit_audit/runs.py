@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import select
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -93,6 +94,7 @@ class Runner:
     def __init__(self, outputs: Outputs, scratch: Path) -> None:
         self.outputs, self.scratch, self.count = outputs, scratch, 0
         self.input, self.environment = Input(scratch / "input"), original_environment()
+        self.is_collected = True
 
     def folder(self) -> Path:
         """That of the latest run."""
@@ -107,11 +109,28 @@ class Runner:
             lists = self.environment["GLIBC_TUNABLES"], variables["GLIBC_TUNABLES"]
             environment["GLIBC_TUNABLES"] = ":".join(lists)
         self.outputs.restore()
+        self.is_collected = False
         status = self.execute(words, environment, folder)
-        copies = sorted(self.outputs.collect(folder / "files").items())
+        copies = sorted(self.collect().items())
         outputs = {STANDARD_OUTPUT: folder / "stdout"} | {shown(it): copy for it, copy in copies}
         errors = (folder / "stderr").read_text(errors="replace")
         return Run(status, outputs, self.outputs.written(), errors)
+
+    def collect(self) -> dict[Path, Path]:
+        files = self.folder() / "files"
+        shutil.rmtree(files, ignore_errors=True)  # from an attempt that was interrupted
+        copies = self.outputs.collect(files)
+        self.is_collected = True
+        return copies
+
+    def finish(self) -> None:
+        """Puts the outputs back, but only once all that the latest run wrote has a copy."""
+        if not self.is_collected:
+            self.collect()
+        self.outputs.restore()
+
+    def holds_files(self) -> bool:
+        return any(self.scratch.glob("run-*/files"))
 
     def execute(self, words: list[str], environment: dict[str, str], folder: Path) -> int:
         with open(folder / "stdout", "wb") as out, open(folder / "stderr", "wb") as errors:
