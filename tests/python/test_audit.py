@@ -188,6 +188,37 @@ def test_a_file_that_cannot_be_copied_is_not_removed():
     assert Path("moved").read_text() == "x" * 100_000
 
 
+@pytest.mark.parametrize("name", ["ckpt/w.txt", "ckpt/next/w.txt", "dangling"])
+def test_links_out_of_an_output_are_followed(name):
+    for folder in ("results", "store", "further"):
+        Path(folder).mkdir()
+        Path(folder, "w.txt").write_text("old")
+    links = {
+        "results/ckpt": "../store",
+        "results/dangling": "../absent",
+        "results/loop": "loop",
+        "store/next": "../further",
+        "further/back": "../results",
+    }
+    for link, target in links.items():
+        Path(link).symlink_to(target)
+    before = tree()
+    found = audit(f"echo $$ >results/{name}", "--plain", "--output", "results", status=1).stdout
+    assert "DIFFERS from run to run" in found and tree() == before
+
+
+def test_a_link_to_the_temporary_folder_is_refused(tmp_path):
+    Path("up").symlink_to(tmp_path)
+    assert "work/up, to " in audit("touch ran", "--output", ".", status=2).stderr
+    assert not Path("ran").exists()
+
+
+def test_a_new_link_out_of_an_output_is_named():
+    Path("store").mkdir()
+    script = "mkdir out; ln -s ../store out/ckpt; ln -s . out/inner"
+    assert "with --output.\n  out/ckpt\n\n" in audit(script, "--plain", "--output", "out").stdout
+
+
 def test_its_own_log_may_lie_among_the_outputs():
     run("sh", "-c", f"{COMMAND} audit --output . sh -c 'echo 1 >a' >log 2>&1", input="")
     assert "[1/" in Path("log").read_text() and "SAME" in Path("log").read_text()

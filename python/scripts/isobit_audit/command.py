@@ -16,7 +16,7 @@ from pathlib import Path
 from isobit_audit import advice
 from isobit_audit.differences import compare, count_of
 from isobit_audit.machines import THREADS, Machine, not_simulated, simulated_machines, with_threads
-from isobit_audit.outputs import Outputs
+from isobit_audit.outputs import Outputs, is_within, reach
 from isobit_audit.runs import STANDARD_OUTPUT, Run, Runner, shown
 
 SAME, DIFFERS = 0, 1
@@ -52,11 +52,14 @@ def parse(words: list[str]) -> argparse.Namespace:
     if "" in options.output:
         parser.error("--output needs a path")
     options.output = [Path(os.path.realpath(it)) for it in options.output]
+    temporary = Path(tempfile.gettempdir()).resolve()
     for path in options.output:
         if path.exists() and not path.is_file() and not path.is_dir():
             parser.error(f"--output {path} is neither a file nor a folder")
-        if Path(tempfile.gettempdir()).resolve().is_relative_to(path):
-            parser.error(f"--output {path} would hold the audit's copies: set TMPDIR elsewhere")
+        for name, place in reach(path):
+            if temporary.is_relative_to(place):
+                what = f"--output {path}" if name == path else f"the link {name}, to {place},"
+                parser.error(f"{what} would hold the audit's copies: set TMPDIR elsewhere")
     return options
 
 
@@ -97,16 +100,19 @@ class Audit:
             return DIFFERS
         unwritten = [
             shown(root)
-            for root in self.options.output
-            if not any(it.is_relative_to(root) for it in first.written)
+            for root, places in self.runner.outputs.places.items()
+            if not any(is_within(it, places) for it in first.written)
         ]
         if unwritten:
             section("FAILED: the program did not write what --output names.", unwritten)
             return DIFFERS
+        unfollowed = sorted(map(shown, self.runner.outputs.unfollowed()))
         repeats = self.repeats(first)
         same = repeats and self.matches_elsewhere(first)
         if same:
             self.report_success(first)
+        title = "Not compared or put back: what these new links lead to. Name it with --output."
+        section(title, unfollowed)
         if self.report.exists():
             escaped = advice.escapes(json.loads(self.report.read_text()))
             section("Escaped from isobit:", escaped or ["nothing that it can see"])
@@ -207,11 +213,11 @@ def audit_in(scratch: Path, isobit: str, options: argparse.Namespace) -> int:
 
 
 def main(isobit: str, words: list[str]) -> int:
-    options = parse(words)
     for number in INTERRUPTS:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, interrupt)
     try:
+        options = parse(words)
         return audit_in(Path(tempfile.mkdtemp(prefix="isobit-audit-")), isobit, options)
     except OSError as error:
         tell(f"isobit: the audit failed: {error}")

@@ -6,7 +6,7 @@ import contextlib
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 Listing = dict[Path, os.stat_result]
@@ -41,6 +41,24 @@ def walk(path: Path) -> Iterator[tuple[Path, os.stat_result]]:
             yield from walk(inner)
 
 
+def is_within(path: Path, roots: Iterable[Path]) -> bool:
+    return any(path.is_relative_to(it) for it in roots)
+
+
+def reach(root: Path) -> Iterator[tuple[Path, Path]]:
+    """Where a write under `root` can land: itself, and what its links lead to, be that there yet
+    or not. Each comes with the name that led to it, and before it is searched."""
+    places = [root]
+    yield root, root
+    for place in places:
+        for path, facts in walk(place):
+            if kind(facts) == stat.S_IFLNK:
+                target = Path(os.path.realpath(path))
+                if not is_within(target, places):
+                    yield path, target
+                    places.append(target)
+
+
 def place_in(folder: Path, path: Path) -> Path:
     return folder / path.relative_to(path.anchor)
 
@@ -56,9 +74,10 @@ class Outputs:
     """For files and folders with real, absolute paths. Making it copies them all to `backup`."""
 
     def __init__(self, roots: list[Path], backup: Path) -> None:
-        self.roots, self.backup = roots, backup
-        linked = [Path(os.path.realpath(it)) for it in self.listing() if it.is_symlink()]
-        self.roots = roots + [it for it in linked if it.is_file()]  # a write goes through to these
+        self.backup = backup
+        self.places = {root: {place for _, place in reach(root)} for root in roots}
+        places = {it for reached in self.places.values() for it in reached}
+        self.roots = [it for it in places if places.isdisjoint(it.parents)]
         self.before = self.listing()
         for path, facts in self.before.items():
             if kind(facts) != stat.S_IFDIR:
@@ -79,6 +98,16 @@ class Outputs:
             path
             for path, facts in self.listing().items()
             if kind(facts) != stat.S_IFDIR and version(facts) != version(self.before.get(path))
+        ]
+
+    def unfollowed(self) -> list[Path]:
+        """The links that now lead to a file or folder of which there is no copy."""
+        links = (it for it, facts in self.listing().items() if kind(facts) == stat.S_IFLNK)
+        return [
+            it
+            for it in links
+            if (os.path.isfile(it) or os.path.isdir(it))
+            and not is_within(Path(os.path.realpath(it)), self.roots)
         ]
 
     def collect(self, folder: Path) -> dict[Path, Path]:
