@@ -219,6 +219,36 @@ def test_a_new_link_out_of_an_output_is_named():
     assert "with --output.\n  out/ckpt\n\n" in audit(script, "--plain", "--output", "out").stdout
 
 
+@pytest.mark.parametrize(
+    ("start", "on_term", "number"),
+    [
+        ("", "echo late >out; exit", signal.SIGINT),
+        ("timeout 60", "echo late >out; exit", signal.SIGTERM),
+        ("", "", signal.SIGHUP),
+        ("", "echo late >out; exit", None),
+    ],
+    ids=["Ctrl-C", "in another group", "deaf to TERM", "left behind"],
+)
+def test_no_process_outlives_its_run(start, on_term, number):
+    Path("out").write_text("old")
+    for name in ("alive", "ready"):
+        os.mkfifo(name)
+    Path("inner").write_text(
+        f"trap '{on_term}' TERM; exec 3>alive; echo new >out; echo >ready; sleep 60 & wait"
+    )
+    alive = os.open("alive", os.O_RDONLY | os.O_NONBLOCK)
+    script = f"{start} sh inner & " + ("wait" if number else "cat ready; false")
+    words = COMMAND, "audit", "--plain", "--output", "out", "sh", "-c", script
+    with subprocess.Popen(words, stdin=subprocess.DEVNULL, start_new_session=True) as process:
+        if number:
+            Path("ready").read_text()
+            os.killpg(process.pid, number)
+    assert process.returncode == (-number if number else 1)
+    assert os.read(alive, 1) == b""  # it raises while a process holds the other end
+    os.close(alive)
+    assert Path("out").read_text() == "old"
+
+
 def test_its_own_log_may_lie_among_the_outputs():
     run("sh", "-c", f"{COMMAND} audit --output . sh -c 'echo 1 >a' >log 2>&1", input="")
     assert "[1/" in Path("log").read_text() and "SAME" in Path("log").read_text()

@@ -113,6 +113,8 @@ class Audit:
             self.report_success(first)
         title = "Not compared or put back: what these new links lead to. Name it with --output."
         section(title, unfollowed)
+        if self.runner.cut_short:
+            section("Cut short:", ["processes that the program left running in the background"])
         if self.report.exists():
             escaped = advice.escapes(json.loads(self.report.read_text()))
             section("Escaped from isobit:", escaped or ["nothing that it can see"])

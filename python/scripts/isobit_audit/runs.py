@@ -11,6 +11,7 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
+from isobit_audit import sessions
 from isobit_audit.outputs import Outputs
 
 POLL_SECONDS = 0.05
@@ -81,20 +82,13 @@ class Input:
                 offset += os.write(pipe, data)
 
 
-def stop(process: subprocess.Popen[bytes]) -> None:
-    process.terminate()
-    try:
-        process.wait(5)
-    except subprocess.TimeoutExpired:
-        process.kill()
-        process.wait()
-
-
 class Runner:
     def __init__(self, outputs: Outputs, scratch: Path) -> None:
         self.outputs, self.scratch, self.count = outputs, scratch, 0
         self.input, self.environment = Input(scratch / "input"), original_environment()
         self.is_collected = True
+        self.process: subprocess.Popen[bytes] | None = None
+        self.cut_short = False  # whether a run left a process that had to be ended
 
     def folder(self) -> Path:
         """That of the latest run."""
@@ -125,6 +119,7 @@ class Runner:
 
     def finish(self) -> None:
         """Puts the outputs back, but only once all that the latest run wrote has a copy."""
+        self.stop()
         if not self.is_collected:
             self.collect()
         self.outputs.restore()
@@ -134,15 +129,32 @@ class Runner:
 
     def execute(self, words: list[str], environment: dict[str, str], folder: Path) -> int:
         with open(folder / "stdout", "wb") as out, open(folder / "stderr", "wb") as errors:
+            # No interrupt may come between the program's start and the record of it.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
             try:
-                process = subprocess.Popen(
-                    words, stdin=subprocess.PIPE, stdout=out, stderr=errors, env=environment
+                self.process = process = subprocess.Popen(
+                    words,
+                    stdin=subprocess.PIPE,
+                    stdout=out,
+                    stderr=errors,
+                    env=environment,
+                    start_new_session=True,
+                    preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_SETMASK, mask),
                 )
             except OSError as error:
                 errors.write(os.fsencode(f"cannot run {words[0]}: {error.strerror}"))
                 return 1
-            try:
-                self.input.feed(process)
-                return process.wait()
             finally:
-                stop(process)
+                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        self.input.feed(process)
+        status = process.wait()
+        self.cut_short |= not sessions.empties(process.pid)
+        self.stop()
+        return status
+
+    def stop(self) -> None:
+        """Ends the latest run, with all that it started."""
+        if self.process:
+            sessions.end(self.process.pid)
+            self.process.wait()
+            self.process = None
