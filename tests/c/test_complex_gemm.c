@@ -17,7 +17,7 @@ static fixture random_complex_product(int64_t m, int64_t n, int64_t k, int64_t b
     static const double factors[] = {0, 0, 1, -1, 0.3};
     fixture it = random_product(random_bits() % 2 ? ISOBIT_C64 : ISOBIT_C128, m, n, k, batch,
                                 ANY_LAYOUT, ANY_LAYOUT, ANY_LAYOUT);
-    it.args.conjugate_a = random_bits() % 2, it.args.conjugate_b = random_bits() % 2;
+    it.args.conjugate_a = random_bits() % 2 != 0, it.args.conjugate_b = random_bits() % 2 != 0;
     if (random_bits() % 4 == 0) return it;
     it.args.alpha = factors[random_between(1, 4)], it.args.beta = factors[random_between(0, 4)];
     it.args.alpha_imaginary = factors[random_between(it.args.alpha == 0, 4)];

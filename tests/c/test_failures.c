@@ -205,7 +205,8 @@ static void a_factorization_without_workspace_says_so(void) {
         allocations_left = INT32_MAX;
         if (status) CHECK_FAILS(status, ISOBIT_ERROR_WORKSPACE, "no memory");
     }
-    CHECK(allowed > 1 && memcmp(expected, vectors, sizeof vectors) == 0);
+    CHECK(allowed > 1);
+    for (int i = 0; i < ORDER * ORDER; i++) CHECK(vectors[i] == expected[i]);
 }
 
 /* Of one request, whose first step may make `allowed` allocations. */

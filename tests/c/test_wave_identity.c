@@ -37,7 +37,7 @@ static wave_arena run_all(const sample *it, isobit_wave_storage storage, int64_t
     isobit_wave_parameters gradients = carve_gradients(it, &out),
                            products = carve_gradients(it, &out);
     wave_carve(&arena, out.used, 1);
-    CHECK(arena.used <= ARENA_BYTES);
+    CHECK(out.block && arena.used <= ARENA_BYTES);
     memset(out.block, 0, (size_t)out.used);
 
     isobit_wave_forward_args args = {.struct_size = sizeof args,
