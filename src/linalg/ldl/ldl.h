@@ -66,7 +66,7 @@ typedef struct pair_inverse {
 
 static inline pair_inverse invert_pair(element a, element u, element l, element d) {
     const element p = over(d, u), q = over(a, l);
-    return (pair_inverse){p, q, over(1, times(p, q) - 1), u, l};
+    return (pair_inverse){p, q, over(1, times(p, q) - (real)1), u, l};
 }
 
 /* Exchanges a place with a later one, in the matrix of the places from `start` on. */

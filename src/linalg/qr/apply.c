@@ -113,7 +113,7 @@ static void form_own_columns(linalg_run *run, const block_reflector *q, matrix c
              job.m);
     multiply(run, -1, q->top, ISOBIT_AS_IS, job.m, ISOBIT_AS_IS, 0,
              BLOCK(columns, 0, 0, q->top.rows, count));
-    for (int64_t j = 0; j < count; j++) AT(columns, j, j) += 1;
+    for (int64_t j = 0; j < count; j++) AT(columns, j, j) += (real)1;
     run_tasks(run, replace_rows, &job, isobit_divide_up(q->rest.rows, job.rows),
               useful_threads(run, (double)(q->rest.rows * count * count), WORK_PER_THREAD));
     release(run, mark);
@@ -124,7 +124,7 @@ static void form_by_columns(linalg_run *run, matrix a, int64_t count, const elem
         element *column = COLUMN(a, k);
         reflect_left(run, column + k, tau[k], BLOCK(a, k, k + 1, a.rows - k, a.columns - k - 1));
         for (int64_t i = k + 1; i < a.rows; i++) column[i] = times(-tau[k], column[i]);
-        column[k] = 1 - tau[k];
+        column[k] = (real)1 - tau[k];
         for (int64_t i = 0; i < k; i++) column[i] = 0;
         advance(run, 2 * a.rows * a.columns);
     }

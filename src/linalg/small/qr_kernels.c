@@ -57,7 +57,7 @@ INLINE bool form(int n, const matrix *given, const element *tau) {
         if (k >= n) continue;
         if (tau[k] != 0) reflect_later_columns(n, a, k, tau[k]);
         UNROLL(i, n) {
-            a[k][i] = i < k ? 0 : i == k ? 1 - tau[k] : times(-tau[k], a[k][i]);
+            a[k][i] = i < k ? 0 : i == k ? (real)1 - tau[k] : times(-tau[k], a[k][i]);
         }
     }
     UNROLL(j, n) {
