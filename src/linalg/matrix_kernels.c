@@ -41,7 +41,7 @@ INLINE int64_t end_row(matrix a, isobit_part part, int64_t j) {
 
 real VARIANT(isobit_largest_part)(matrix a, isobit_part part) {
     vec largest = vzero();
-    vmask any_nan = {0};
+    vmask any_nan = vzero() != vzero(); /* NOLINT(misc-redundant-expression) */
     for (int64_t j = 0; j < a.columns; j++) {
         for (int64_t i = first_row(part, j), end = end_row(a, part, j); i < end; i += PER_VECTOR) {
             vec v = vabs(vload_elements(&AT(a, i, j), end - i));

@@ -9,7 +9,7 @@
 #define MEMBER_OVERHEAD 200 /* in multiply-adds */
 
 static void make_canonical(real *x, int64_t count) {
-    vmask any = {0};
+    vmask any = vzero() != vzero(); /* NOLINT(misc-redundant-expression) */
     int64_t i = 0;
     /* NOLINTBEGIN(misc-redundant-expression): a NaN differs from itself */
     for (; i + LANES <= count; i += LANES) any |= vload(x + i) != vload(x + i);

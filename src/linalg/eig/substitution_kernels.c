@@ -85,7 +85,7 @@ INLINE void make_room(const vector_group *g, int size, const complex_lanes pivot
                       complex_lanes sides[2]) {
     vec total = vsplat(1);
     for (;;) {
-        vmask grows = {0};
+        vmask grows = vzero() != vzero(); /* NOLINT(misc-redundant-expression) */
         UNROLL(i, size) {
             grows |= size_of(sides[i]) > vsplat(LARGEST_ELEMENT) * size_of(pivots[i]);
         }
