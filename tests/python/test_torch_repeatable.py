@@ -412,3 +412,31 @@ def test_narrow_types_are_computed_wide_and_rounded_once(torch, strict):
             assert torch.equal(
                 function(*inputs), function(*(it.float() for it in inputs)).to(dtype)
             )
+
+
+def test_a_traced_module_computes_on_new_input(torch, strict):
+    nn, functional = torch.nn, torch.nn.functional
+
+    class Layers(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.images = nn.Sequential(
+                *(nn.Conv2d(3, 4, 3), nn.ReLU(), nn.BatchNorm2d(4), nn.ConvTranspose2d(4, 4, 2)),
+                *(nn.GroupNorm(2, 4), nn.MaxPool2d(2), nn.Upsample(scale_factor=2, mode="bicubic")),
+                *(nn.AdaptiveAvgPool2d(3), nn.Flatten(2), nn.Conv1d(4, 5, 2), nn.Linear(8, 8)),
+                *(nn.LayerNorm(8), nn.GELU(), nn.TransformerEncoderLayer(8, 2, 16)),
+            )
+            self.lstm, self.gru, self.cell = nn.LSTM(8, 8), nn.GRU(8, 8), nn.LSTMCell(8, 8)
+
+        def forward(self, x):
+            y = self.gru(self.lstm(self.images(x))[0])[0]
+            attended = functional.scaled_dot_product_attention(*[y[None]] * 3)
+            return attended.softmax(-1), self.cell(y[0])[0].std(0)
+
+    model, x, new = Layers().eval(), floats(2, 3, 9, 9), floats(2, 3, 9, 9, seed=1)
+    with torch.no_grad(), warnings.catch_warnings():
+        warnings.simplefilter("ignore", torch.jit.TracerWarning)
+        warnings.filterwarnings("ignore", ".*torch.jit.trace")
+        for _ in range(2):  # without plans, and with them
+            same(torch.jit.trace(model, x, check_trace=False)(new), model(new))
+        assert not torch.equal(model(x)[0], model(new)[0])

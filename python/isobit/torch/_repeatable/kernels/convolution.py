@@ -184,7 +184,8 @@ def _backward_layouts(grad: Tensor, x: Tensor, weight: Tensor, _: Any, *args: An
     return [layout if wanted else None for layout, wanted in zip(layouts, args[6], strict=True)]
 
 
-@override("convolution", "_convolution", replays=True, composite=True, layouts=_forward_layouts)
+# Not `convolution`, which calls this: the tracer records only the inner call.
+@override("_convolution", replays=True, composite=True, layouts=_forward_layouts)
 def _forward(
     y: Tensor,
     x: Tensor,
