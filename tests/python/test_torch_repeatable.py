@@ -440,3 +440,12 @@ def test_a_traced_module_computes_on_new_input(torch, strict):
         for _ in range(2):  # without plans, and with them
             same(torch.jit.trace(model, x, check_trace=False)(new), model(new))
         assert not torch.equal(model(x)[0], model(new)[0])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_large_odd_power_keeps_the_sign(torch, strict, dtype):
+    x = torch.from_numpy(np.array([-1, 1, -0.0, -0.5, -2, -np.inf], dtype))
+    odd = 2**24 + 1
+    same(x.pow(odd), np.array([-1, 1, -0.0, -0.0, -np.inf, -np.inf], dtype))
+    same(x.pow(-float(odd)), np.array([-1, 1, -np.inf, -np.inf, -0.0, -0.0], dtype))
+    same(x.pow(odd + 1), np.array([1, 1, 0, 0, np.inf, np.inf], dtype))

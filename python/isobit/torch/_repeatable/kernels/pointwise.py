@@ -69,6 +69,8 @@ def _lerp(start: Value, end: Value, weight: Any) -> Value:
 def _pow(x: Any, y: Any) -> Any:
     if isinstance(y, Value):
         return power(x, y)
+    if abs(y) > 2**24 and y % 2 == 1:  # would round to an even number
+        return where(minimum(x, 1 / x) < 0, -1, 1) * power(abs(x), y)
     special: dict[float, Callable[[], Any]] = {
         0: lambda: 1,
         1: lambda: x,
