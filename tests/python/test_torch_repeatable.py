@@ -449,3 +449,13 @@ def test_a_large_odd_power_keeps_the_sign(torch, strict, dtype):
     same(x.pow(odd), np.array([-1, 1, -0.0, -0.0, -np.inf, -np.inf], dtype))
     same(x.pow(-float(odd)), np.array([-1, 1, -np.inf, -np.inf, -0.0, -0.0], dtype))
     same(x.pow(odd + 1), np.array([1, 1, 0, 0, np.inf, np.inf], dtype))
+
+
+@pytest.mark.parametrize("name", ["std_mean", "var_mean"])
+def test_a_spread_survives_squares_outside_float32(torch, strict, name):
+    sizes = torch.tensor([1e-36, 1e-25, 1e-12, 0, 1, 1e14, 6e18, 1e19, 1e38])
+    x = torch.cat([sizes[:, None] * torch.tensor([1, -1, 3]), torch.full((1, 3), 2.0**127)])
+    function = getattr(torch, name)
+    for rows in x, x.flip(0):
+        expected = [it.float() for it in function(rows.double(), 1)]
+        torch.testing.assert_close(list(function(rows, 1)), expected, rtol=1e-6, atol=0)

@@ -17,6 +17,7 @@ from isobit.torch._repeatable.expression import (
     assign_all,
     equal,
     evaluate,
+    maximum,
     packed,
     power,
     read,
@@ -140,14 +141,25 @@ def _aminmax(outs: list[Tensor], x: Tensor, dim: Axes = None, keepdim: bool = Fa
     reduce("max", x, dim, outs[1])
 
 
+def _scale_for_squares(x: Tensor, dims: Axes) -> Any:
+    """A power of two that keeps squares within float32, since stock has the range of float64."""
+    if x.dtype not in (torch.float32, torch.bfloat16) or not x.numel():
+        return 1
+    high, low = reduce("max", x, dims), reduce("min", x, dims)
+    size = maximum(high, -read(low))
+    scale = where(size > 2**44, 1 / 2**82, where(size < 1 / 2**38, 2**84, 1))
+    return evaluate(scale, high.shape, torch.float32)
+
+
 def _register_spread(name: str) -> None:
     @override(name, f"{name}_mean", replays=True)
     def kernel(outs: Any, x: Tensor, dims: Axes, correction: float | None, keepdim: bool) -> None:
-        count = _count(x, dims)
-        mean = read(reduce("sum", x, dims)) / count
-        squares = read(sum_of(square(read(x) - mean), x, dims, x.dtype))
+        count, scale = _count(x, dims), _scale_for_squares(x, dims)
+        terms = read(x) * scale
+        mean = read(sum_of(terms, x, dims, x.dtype)) / count
+        squares = read(sum_of(square(terms - mean), x, dims, x.dtype))
         variance = squares / max(count - (1 if correction is None else correction), 0)
-        values = [sqrt(variance) if name == "std" else variance, mean]
+        values = [(sqrt(variance) if name == "std" else variance / scale) / scale, mean / scale]
         kept = [
             _with_kept_axes(out, x, dims) for out in (outs if isinstance(outs, list) else [outs])
         ]
