@@ -1,11 +1,14 @@
 """`isobit.torch.repeatable`: its blocks, its lists, and the cases that PyTorch's samples lack."""
 
+import importlib.util
+import sys
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from support import COMMAND, run
 from torch_support import PYTORCHS_WARNINGS, same, tensor
 
 import isobit
@@ -158,8 +161,6 @@ def test_a_plan_serves_new_data_numbers_and_overlaps(torch, strict):
 
 
 def count_python_calls(torch, counts):
-    import sys
-
     for value in 0.1, 0.2, 0.3:
         x, calls = floats(7), []
         sys.setprofile(lambda frame, event, _, calls=calls: calls.append(event == "call"))
@@ -459,3 +460,20 @@ def test_a_spread_survives_squares_outside_float32(torch, strict, name):
     for rows in x, x.flip(0):
         expected = [it.float() for it in function(rows.double(), 1)]
         torch.testing.assert_close(list(function(rows, 1)), expected, rtol=1e-6, atol=0)
+
+
+@pytest.mark.linux
+def test_exec_covers_an_exit_handler_from_before_the_import(need):
+    need(importlib.util.find_spec("torch"), "torch")
+    code = """
+import atexit
+def draw():
+    torch.manual_seed(0)
+    print(torch.randn(2).tolist())
+atexit.register(draw)
+import torch
+draw()
+"""
+    result = run(COMMAND, "exec", "--", sys.executable, "-c", code)
+    during, at_exit = result.stdout.splitlines()
+    assert during == at_exit and "Traceback" not in result.stderr

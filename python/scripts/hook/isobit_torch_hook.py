@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import importlib.util
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 
@@ -22,8 +23,11 @@ def load_own_package() -> None:
         raise
 
 
-def install() -> None:
+def install() -> Callable[[], None]:
     if not importlib.util.find_spec("isobit"):
         load_own_package()
     # Not through `isobit.torch`, which may be what is importing PyTorch.
-    importlib.import_module("isobit.torch._repeatable.takeover").repeatable()
+    takeover = importlib.import_module("isobit.torch._repeatable.takeover")
+    takeover.repeatable()
+    undo: Callable[[], None] = takeover.hand_over_exit()
+    return undo

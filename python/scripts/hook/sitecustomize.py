@@ -2,13 +2,16 @@
 
 It takes itself off the path, and gives way to any other sitecustomize. Once the program has
 imported NAME, it calls `install()` of isobit_NAME_hook.py. These files run in whichever Python the
-program uses, so they cannot count on the isobit package.
+program uses, so they cannot count on the isobit package. If `install()` returns a function,
+that is called at exit, after the program's own handlers.
 """
 
 from __future__ import annotations
 
+import atexit
 import os
 import sys
+from collections.abc import Callable
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import ModuleType
 
@@ -22,6 +25,12 @@ class HookFinder:
         self.awaited = {it.split("_")[1] for it in os.listdir(FOLDER) if it.endswith("_hook.py")}
         if only := os.environ.get("ISOBIT_LAYERS"):
             self.awaited &= set(only.split(","))
+        self.undoers: list[Callable[[], None]] = []
+        atexit.register(self.unhook)
+
+    def unhook(self) -> None:
+        for undo in self.undoers:
+            undo()
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name not in self.awaited:
@@ -49,7 +58,8 @@ class HookFinder:
             module = ModuleType(f"isobit_{name}_hook")
             module.__file__ = f"{FOLDER}/{module.__name__}.py"
             SourceFileLoader(module.__name__, module.__file__).exec_module(module)
-            module.install()
+            if undo := module.install():
+                self.undoers.append(undo)
             ctypes.CDLL(None).isobit_hook_installed(name.encode())
         except Exception as error:  # the program can still run, and the report names the escape
             print(f"isobit: the hook for {name} could not load: {error!r}", file=sys.stderr)

@@ -65,6 +65,12 @@ _undo = ExitStack()
 atexit.register(_undo.close)  # no kernel may outlive the interpreter
 
 
+def hand_over_exit() -> Callable[[], None]:
+    """For a caller whose own handler runs later at exit, and must then call the result."""
+    atexit.unregister(_undo.close)
+    return _undo.close
+
+
 class repeatable:
     """Takes over PyTorch's CPU kernels, on every thread, so that results have the same bits on
     every machine. That starts with the call, and lasts, unless a `with` block ends it.
