@@ -5,6 +5,7 @@ import shutil
 import signal
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -30,6 +31,13 @@ def pytest_runtest_setup(item):
 def _no_records(tmp_path_factory):
     """The user's records would open gates. The cache stays: pip and the model hub share it."""
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _own_variables():
+    """A Dask cluster sets OMP_NUM_THREADS here, which later tests' programs would inherit."""
+    with mock.patch.dict(os.environ):
+        yield
 
 
 @pytest.fixture(scope="session")
