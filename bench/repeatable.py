@@ -1,6 +1,7 @@
 """Whole PyTorch jobs under `isobit.torch.repeatable`, against stock eager PyTorch.
 
 Speeds are stock's time by ours. Both sides run in this process, in turn, on the same model.
+A case that ends in `-last` has its channels last.
 """
 
 import argparse
@@ -31,6 +32,7 @@ Call = Callable[[], object]
 PRETRAINED = "minilm", "smollm2-prompt", "smollm2-decode", "whisper"
 CASES = [f"{kind}:{name}" for kind in ("train", "infer") for name in JOBS]
 CASES += [f"infer:{name}" for name in PRETRAINED]
+CASES += [f"{kind}:{name}-last" for kind in ("train", "infer") for name in ("resnet18", "unet")]
 
 
 def pretrained_call(name: str) -> Call:
@@ -55,8 +57,10 @@ def case_call(case: str) -> Call:
     kind, name = case.split(":")
     if name in PRETRAINED:
         return torch.inference_mode()(pretrained_call(name))  # type: ignore[no-any-return]
-    model, batch, make_optimizer = JOBS[name](False)
+    model, batch, make_optimizer = JOBS[name.removesuffix("-last")](False)
     inputs, classes = batch()
+    if name.endswith("-last"):
+        model, inputs = (it.to(memory_format=torch.channels_last) for it in (model, inputs))
     if kind == "infer":
         model.eval()
         return torch.inference_mode()(lambda: model(inputs))  # type: ignore[no-any-return]
@@ -102,6 +106,9 @@ def time_jobs(cases: list[str], threads: list[int], pairs: int) -> None:
 def time_tiny_operators() -> None:
     x, row, image = torch.rand(8, 8), torch.rand(8), torch.rand(1, 2, 4, 4)
     y, filters, labels = x + torch.eye(8), torch.rand(2, 2, 3, 3), torch.arange(8)
+    definite, grid, lstm = y @ y.T, torch.rand(1, 4, 4, 2), torch.nn.LSTM(8, 8)
+    lstm(x)[0].sum().backward()
+    adam = torch.optim.Adam(lstm.parameters(), fused=True)
     calls: dict[str, Call] = {
         "mm": lambda: torch.mm(x, y),
         "linear": lambda: functional.linear(x, y, row),
@@ -124,6 +131,30 @@ def time_tiny_operators() -> None:
         "arange": lambda: torch.arange(8.0),
         "interpolate": lambda: functional.interpolate(image, 8, mode="bilinear"),
         "solve": lambda: torch.linalg.solve(y, x),
+        "inv": lambda: torch.linalg.inv(y),
+        "det": lambda: torch.linalg.det(y),
+        "slogdet": lambda: torch.linalg.slogdet(y),
+        "cholesky": lambda: torch.linalg.cholesky(definite),
+        "solve_triangular": lambda: torch.linalg.solve_triangular(y, x, upper=True),
+        "qr": lambda: torch.linalg.qr(y),
+        "eigh": lambda: torch.linalg.eigh(definite),
+        "svd": lambda: torch.linalg.svd(y),
+        "eig": lambda: torch.linalg.eig(y),
+        "lstsq": lambda: torch.linalg.lstsq(y, x),
+        "cdist": lambda: torch.cdist(x, y),
+        "batch_norm": lambda: functional.batch_norm(x, None, None, row, row, training=True),
+        "group_norm": lambda: functional.group_norm(image, 2),
+        "max_pool": lambda: functional.max_pool2d(image, 2),
+        "cumsum": lambda: x.cumsum(0),
+        "var": lambda: x.var(0),
+        "index_add": lambda: x.index_add(0, labels, y),
+        "embedding": lambda: functional.embedding(labels, x),
+        "embedding_bag": lambda: functional.embedding_bag(labels.view(2, 4), x),
+        "grid_sample": lambda: functional.grid_sample(image, grid, align_corners=False),
+        "multinomial": lambda: torch.multinomial(row, 1),
+        "lstm": lambda: lstm(x.unsqueeze(1)),
+        "fused_adam": adam.step,
+        "fft": lambda: torch.fft.rfft(x),
     }
     times: dict[tuple[str, bool], list[float]] = {}
     for ours in [True, False] * 5:

@@ -103,7 +103,8 @@ typedef enum isobit_formula {
     ISOBIT_FORMULA_WASSERSTEIN = 53,
     ISOBIT_FORMULA_EXPRESSION = 54,
     ISOBIT_FORMULA_MASKED_ATTENTION = 55,
-    ISOBIT_FORMULA_WINDOW_ARGMAX = 56
+    ISOBIT_FORMULA_WINDOW_ARGMAX = 56,
+    ISOBIT_FORMULA_RESAMPLE = 57
 } isobit_formula;
 
 /* How a formula is called. */

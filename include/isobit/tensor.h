@@ -1,6 +1,6 @@
 /* What a framework's operators are built from, on strided arrays in host memory: expressions, which
- * fuse elementwise steps with sums along lines; attention with masks and gradients; and pooling
- * with indices. */
+ * fuse elementwise steps with sums along lines; attention with masks and gradients; pooling
+ * with indices; and resampling. */
 #ifndef ISOBIT_TENSOR_H
 #define ISOBIT_TENSOR_H
 
@@ -105,5 +105,19 @@ ISOBIT_API isobit_status isobit_masked_attention(const isobit_masked_attention_a
  * nothing else has the index -1. `pooling` is not read. A padded plane has fewer than 2^31
  * elements. */
 ISOBIT_API isobit_status isobit_window_argmax(const isobit_window_args *args, int64_t *indices);
+
+/* y[o, i, j] = the sum over t of weights[t, i] x[o, indices[t, i], j], as one chain of fused
+ * multiply-adds from -0. Arrays are contiguous, and y overlaps no other. */
+typedef struct isobit_resample_args {
+    size_t struct_size;
+    isobit_precision precision;
+    int64_t outer, inputs, outputs, inner, taps;
+    const int64_t *indices; /* taps x outputs */
+    const double *weights;  /* the same; each is rounded to `precision` */
+    const void *x;          /* outer x inputs x inner */
+    void *y;                /* outer x outputs x inner */
+} isobit_resample_args;
+
+ISOBIT_API isobit_status isobit_resample(const isobit_resample_args *args);
 
 #endif

@@ -39,6 +39,9 @@ typedef struct isobit_window_args {
     int64_t outputs, groups; /* 0 groups stands for 1 */
     const void *weights;     /* outputs x (channels / groups) x the window's size */
     const void *bias;        /* one for each output, or NULL */
+    /* If set, the second axis of x, y, the weights and their gradients is stored last. Each element
+     * has the same bits. Pooling refuses it. */
+    int64_t channels_last;
 } isobit_window_args;
 
 /* Convolution as neural networks mean it, without a flip: the bits of GEMM on the unfolded image,

@@ -106,6 +106,19 @@ static int64_t start_of_run(const isobit_checked_array *arrays, int64_t count,
     return 0;
 }
 
+/* Lines may be taken in any order. They follow that of the array with the most elements of its own.
+ */
+static void order_lines(const isobit_checked_array *arrays, int64_t count, int64_t axes,
+                        int32_t *order) {
+    const isobit_checked_array *largest = arrays;
+    for (int64_t i = 1; i < count; i++)
+        if (arrays[i].extent.bytes > largest->extent.bytes) largest = &arrays[i];
+    int32_t all[ISOBIT_ARRAY_MAX_RANK];
+    isobit_order_axes(largest, all);
+    for (int32_t j = 0; j < largest->rank; j++)
+        if (all[j] < axes) *order++ = all[j];
+}
+
 static void lay_out(isobit_expression_call *call, const isobit_checked_array *arrays) {
     const isobit_expression_args *args = call->args;
     int64_t count = args->input_count + args->output_count;
@@ -115,6 +128,8 @@ static void lay_out(isobit_expression_call *call, const isobit_checked_array *ar
     for (int32_t j = 0; j < args->rank; j++) order[j] = j;
     if (!call->whole_lines && !args->key_count)
         isobit_order_axes(&arrays[args->input_count], order);
+    if (call->whole_lines && !args->key_count)
+        order_lines(arrays, count, args->rank - args->line_rank, order);
     int64_t start =
         call->whole_lines ? args->rank - args->line_rank : start_of_run(arrays, count, order);
 

@@ -5,6 +5,10 @@
 #include "tensor/expression.h"
 #include "tensor/formulas.h"
 
+#if !ISOBIT_IS_SCALAR
+#include "numerics/vector/transpose.h"
+#endif
+
 #define HAS_HALF_VECTORS (!ISOBIT_IS_SCALAR && ISOBIT_REAL_BITS == 32)
 #if HAS_HALF_VECTORS
 #include "numerics/vector/half.h"
@@ -16,17 +20,22 @@ static isobit_transfer_fn *const load_elements = VARIANT_FOR(isobit_load_element
 static isobit_transfer_fn *const store_elements = VARIANT_FOR(isobit_store_elements, scalar);
 
 enum { CHAINS = 32, GROUP = 4 * LANES, BLOCK = 2048 / sizeof(real), TASK_WORK = 1 << 16 };
+enum { LONGEST_TURNED_LINE = 1 << 17 };
 
 typedef struct job {
     const isobit_expression_call *call;
     int64_t block, blocks_per_line, blocks, blocks_per_task;
     int64_t register_length; /* a multiple of CHAINS */
+    int64_t scratch_length;  /* without the tiles */
+    int64_t tile_axis; /* the lines that lie side by side in each array that is turned, or 0 */
+    bool is_turned[ISOBIT_EXPRESSION_MAX_ARRAYS];
     bool stores_directly;
     bool is_fixed[ISOBIT_EXPRESSION_MAX_STEPS]; /* whether a step is one number throughout */
 } job;
 
 typedef struct block {
     int64_t line, first, count;
+    const isobit_lines *arrays;
 } block;
 
 /* Element i is at p[i & reach], so one that is uniform has a reach of 0, and a GROUP
@@ -251,7 +260,7 @@ INLINE void spread(real *to, vec v) {
 static void run_block(const job *own, block at, bool is_first, value *values, real *scratch) {
     const isobit_expression_call *call = own->call;
     const isobit_expression_args *args = call->args;
-    const isobit_lines *outputs = call->arrays + args->input_count;
+    const isobit_lines *outputs = at.arrays + args->input_count;
     real *registers = scratch + isobit_round_up(args->step_count * GROUP, CHAINS);
     real *direct = NULL; /* where the last step goes, if that is straight to the only output */
     if (own->stores_directly && at.count % LANES == 0)
@@ -268,7 +277,7 @@ static void run_block(const job *own, block at, bool is_first, value *values, re
         if (direct && i == args->step_count - 1) to = direct;
         values[i] = (value){to, uniform ? 0 : -1};
         if (step.term == ISOBIT_TERM_INPUT) {
-            const isobit_lines *array = &call->arrays[step.a];
+            const isobit_lines *array = &at.arrays[step.a];
             if (uniform)
                 spread(to, NUMBER(load_real(array->type, line_of(array, at), 0)));
             else if ((values[i].p = load(array, at, may_stay(args, i), to)) != to)
@@ -314,14 +323,82 @@ static void find_shortcuts(job *own) {
     const isobit_lines *output = &call->arrays[args->input_count];
     own->stores_directly = args->output_count == 1 && args->results[0] == last && output->data &&
                            isobit_arity(args->steps[last].term) && !call->is_uniform[last] &&
-                           is_dense(output, REAL_TYPE);
+                           (is_dense(output, REAL_TYPE) || own->is_turned[args->input_count]);
 }
+
+#if !ISOBIT_IS_SCALAR
+/* An array whose neighbouring lines are adjacent, such as a transposed one, is turned to and from a
+ * tile of LINE lines. Gives how many there are. */
+static int64_t find_turned(job *own) {
+    const isobit_expression_call *call = own->call;
+    int64_t count = 0;
+    if (call->length < CHUNK || own->block > LONGEST_TURNED_LINE) return 0;
+    for (int64_t i = 0; i < call->args->input_count + call->args->output_count; i++) {
+        const isobit_lines *it = &call->arrays[i];
+        if (!it->data || it->type != REAL_TYPE || !it->across.rank || it->along.rank != 1) continue;
+        const isobit_axis side = it->across.axes[it->across.rank - 1];
+        if (side.step != sizeof(real) || side.length < LANES ||
+            it->along.axes[0].step <= side.step ||
+            (own->tile_axis && own->tile_axis != side.length))
+            continue;
+        own->is_turned[i] = true, own->tile_axis = side.length, count++;
+    }
+    return count;
+}
+
+/* Here a unit of work is one block of each line of a tile. */
+static void run_tiles(const void *given, int64_t task, isobit_worker *worker) {
+    const job *own = given;
+    const isobit_expression_call *call = own->call;
+    const int64_t inputs = call->args->input_count, count = inputs + call->args->output_count;
+    const int64_t size = sizeof(real), pitch = own->register_length + LINE,
+                  abreast = isobit_divide_up(own->tile_axis, LINE);
+    isobit_lines arrays[ISOBIT_EXPRESSION_MAX_ARRAYS];
+    for (int64_t i = 0; i < count; i++)
+        arrays[i] = !own->is_turned[i] ? call->arrays[i]
+                                       : (isobit_lines){REAL_TYPE,
+                                                        NULL,
+                                                        {1, {{call->lines, pitch * size}}},
+                                                        {1, {{call->length, size}}}};
+    value values[ISOBIT_EXPRESSION_MAX_STEPS];
+    const int64_t first = task * own->blocks_per_task,
+                  end = isobit_min(first + own->blocks_per_task, own->blocks);
+    for (int64_t unit = first; unit < end; unit++) {
+        const int64_t beside = unit % abreast * LINE,
+                      lines = isobit_min(LINE, own->tile_axis - beside);
+        block at = {unit / abreast / own->blocks_per_line * own->tile_axis + beside,
+                    unit / abreast % own->blocks_per_line * own->block, 0, arrays};
+        at.count = isobit_min(own->block, call->length - at.first);
+        real *tiles[ISOBIT_EXPRESSION_MAX_ARRAYS] = {0},
+             *next = (real *)worker->scratch + own->scratch_length;
+        for (int64_t i = 0; i < count; i++) {
+            if (!own->is_turned[i]) continue;
+            const int64_t step = call->arrays[i].along.axes[0].step / size;
+            tiles[i] = next, next += LINE * pitch;
+            arrays[i].data = (char *)tiles[i] - (at.line * pitch + at.first) * size;
+            if (i < inputs)
+                transpose_matrix((real *)line_of(&call->arrays[i], at) + at.first * step, step,
+                                 at.count, lines, tiles[i], pitch);
+        }
+        for (block each = at; each.line < at.line + lines; each.line++)
+            run_block(own, each, unit == first && each.line == at.line, values, worker->scratch);
+        for (int64_t i = inputs; i < count; i++) {
+            if (!own->is_turned[i]) continue;
+            const int64_t step = call->arrays[i].along.axes[0].step / size;
+            transpose_matrix(tiles[i], pitch, lines, at.count,
+                             (real *)line_of(&call->arrays[i], at) + at.first * step, step);
+        }
+    }
+    isobit_advance(worker, (end - first) * own->block);
+}
+#endif
 
 static void run_task(const void *given, int64_t task, isobit_worker *worker) {
     const job *own = given;
     int64_t first = task * own->blocks_per_task;
     int64_t count = isobit_min(own->blocks_per_task, own->blocks - first);
-    block at = {first / own->blocks_per_line, first % own->blocks_per_line * own->block, 0};
+    block at = {first / own->blocks_per_line, first % own->blocks_per_line * own->block, 0,
+                own->call->arrays};
     value values[ISOBIT_EXPRESSION_MAX_STEPS];
     for (int64_t i = 0; i < count; i++) {
         at.count = isobit_min(own->block, own->call->length - at.first);
@@ -337,10 +414,22 @@ isobit_status VARIANT(isobit_run_expression)(const void *checked, isobit_context
     job own = {.call = call, .block = isobit_max(call->length, 1), .blocks_per_line = 1};
     if (!call->whole_lines && call->length > BLOCK)
         own.block = BLOCK, own.blocks_per_line = isobit_divide_up(call->length, BLOCK);
-    find_shortcuts(&own);
     own.blocks = call->lines * own.blocks_per_line;
-    own.blocks_per_task = isobit_divide_up(TASK_WORK, own.block * (steps + 1));
     own.register_length = isobit_round_up(own.block + 1, CHAINS);
+    int64_t scratch = own.scratch_length =
+        isobit_round_up(steps * GROUP, CHAINS) + (call->registers + 1) * own.register_length;
+    int64_t block_work = own.block * (steps + 1);
+    isobit_task_fn run = run_task;
+#if !ISOBIT_IS_SCALAR
+    const int64_t turned = find_turned(&own);
+    if (turned) {
+        own.blocks = own.blocks / own.tile_axis * isobit_divide_up(own.tile_axis, LINE);
+        scratch += turned * LINE * (own.register_length + LINE);
+        run = run_tiles, block_work *= LINE;
+    }
+#endif
+    find_shortcuts(&own);
+    own.blocks_per_task = isobit_divide_up(TASK_WORK, block_work);
     int64_t tasks = isobit_divide_up(own.blocks, own.blocks_per_task);
     int64_t threads = isobit_useful_threads(context, (double)tasks, 1);
     if (tasks > 8 * threads) { /* a thread then streams through long stretches of memory */
@@ -348,7 +437,5 @@ isobit_status VARIANT(isobit_run_expression)(const void *checked, isobit_context
         tasks = isobit_divide_up(own.blocks, own.blocks_per_task);
     }
     context->total_work = (double)own.blocks * (double)own.block;
-    int64_t scratch = steps * GROUP + CHAINS + (call->registers + 1) * own.register_length;
-    return isobit_run_tasks(context, run_task, &own, tasks, threads,
-                            scratch * (int64_t)sizeof(real));
+    return isobit_run_tasks(context, run, &own, tasks, threads, scratch * (int64_t)sizeof(real));
 }

@@ -10,6 +10,7 @@ isobit_status isobit_window_argmax(const isobit_window_args *args, int64_t *indi
     const isobit_window_args *it = &call.args;
     isobit_status status = isobit_import_struct(&call.args, sizeof call.args, args);
     if (!status) status = isobit_check_precision(it->precision);
+    if (!status) status = isobit_require_planes(it);
     if (!status)
         status = isobit_check_window(&call.args.window, it->height, it->width, call.places);
     if (status) return status;

@@ -13,15 +13,18 @@
 enum { MOST_ARGUMENTS = 24, MOST_TENSORS = 32, MOST_RESULTS = 8, CPU = 0 };
 
 typedef struct front {
-    torch_object
-        base; /* PyTorch takes it for the kernel's functor, and never holds the last of it */
+    /* PyTorch takes it for the kernel's functor, and never holds the last of it. */
+    torch_object base;
     const torch_kernel *stock, *override;
     int64_t argument_count;
     /* A bit for each argument that is a number which a plan takes as it comes, if not 0 or 1. */
     int64_t variables;
     /* A bit for each type in which stock is exact, if the variables are 1. */
     int64_t exact_types;
-    int64_t alone; /* if set, stock is exact only on one thread */
+    int64_t alone;         /* if set, stock is exact only on one thread */
+    int64_t exact_without; /* a bit for each optional argument without which stock is exact */
+    /* If set, it runs above autograd, on tensors of any kind, and has no plans. */
+    int64_t is_composite;
     const char *name;
     bool (*count)(const char *layer, const char *name, bool served, int64_t calls); /* or NULL */
 } front;
@@ -61,6 +64,8 @@ static bool is_one(const torch_value *value) {
 }
 
 static bool stock_is_exact(const front *it, const torch_value *arguments) {
+    for (int64_t i = 0; it->exact_without >> i; i++)
+        if (it->exact_without >> i & 1 && arguments[i].tag == TAG_NONE) return true;
     for (int64_t i = 0; i < it->argument_count; i++) {
         int32_t type = 0;
         if (it->variables >> i & 1 && !is_one(&arguments[i])) return false;
@@ -80,7 +85,8 @@ static bool sign_tensor(call *it, int64_t index) {
     char *data = NULL;
     if (torch.get_dtype(tensor, &type) || torch.get_dim(tensor, &rank) ||
         torch.get_sizes(tensor, &sizes) || torch.get_strides(tensor, &strides) ||
-        torch.get_storage_offset(tensor, &offset) || torch.get_data_ptr(tensor, &data))
+        torch.get_storage_offset(tensor, &offset) || torch.get_data_ptr(tensor, &data) ||
+        torch.is_negated(tensor))
         return false;
     append(&it->key, (rank + 1) << 16 | type << 8 | TAG_TENSOR);
     for (int64_t i = 0; i < rank; i++) append(&it->key, sizes[i]), append(&it->key, strides[i]);
@@ -158,13 +164,24 @@ static torch_value take(int64_t source, torch_value *arguments, int64_t argument
     return result;
 }
 
+/* As std::vector's reserve. */
+static void grow(torch_values *stack, int64_t more) {
+    const int64_t count = stack->end - stack->begin;
+    torch_value *moved = torch.operator_new((size_t)(count + more) * sizeof *moved);
+    if (count) memcpy(moved, stack->begin, (size_t)count * sizeof *moved);
+    torch.operator_delete(stack->begin);
+    *stack = (torch_values){moved, moved + count, moved + count + more};
+}
+
 /* False if memory ran out or a step was refused, which the override then reports. */
 static bool replay(const plan *it, call *own, torch_values *stack) {
     const int64_t argument_count = stack->end - own->arguments,
                   *next = it->words + it->result_count;
-    if (it->tensor_count > MOST_TENSORS || it->result_count > MOST_RESULTS ||
-        it->result_count > stack->limit - own->arguments)
-        return false;
+    if (it->tensor_count > MOST_TENSORS || it->result_count > MOST_RESULTS) return false;
+    if (it->result_count > stack->limit - own->arguments) {
+        grow(stack, it->result_count);
+        own->arguments = stack->end - argument_count;
+    }
     void **tensors[MOST_TENSORS];
     int64_t made = 0;
     for (; made < it->tensor_count; next += 2 + 2 * next[1], made++) {
@@ -211,7 +228,7 @@ static void serve(void *functor, const void *handle, uint64_t keys, torch_values
     call own;
     own.arguments = stack->end - it->argument_count;
     bool is_stock = it->exact_types && stock_is_exact(it, own.arguments);
-    bool is_signed = !is_stock && sign(it, &own);
+    bool is_signed = !is_stock && !it->is_composite && sign(it, &own);
     const plan *found = is_signed ? (const plan *)find_plan(&own.key) : NULL;
     if (is_stock || (found && found->is_stock)) {
         call_stock(it, handle, keys, stack);
@@ -224,7 +241,7 @@ static void serve(void *functor, const void *handle, uint64_t keys, torch_values
     }
 }
 
-/* `library` is a torch::Library of the operator's namespace and the CPU key. */
+/* `library` is a torch::Library of the operator's namespace and dispatch key. */
 ISOBIT_API void isobit_torch_register(void *library, front *it);
 void isobit_torch_register(void *library, front *it) {
     struct {

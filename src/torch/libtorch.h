@@ -81,6 +81,8 @@ typedef struct libtorch {
 
     void *(*operator_new)(size_t bytes);
     void (*operator_delete)(void *memory);
+    _Bool (*is_negated)(
+        const void *tensor); /* lazily, which a few operators leave to their kernels */
     /* torch::CppFunction's constructor, with no signature or schema, and its destructor. */
     void (*make_function)(void *function, void *kernel, void *type, uint64_t has_type,
                           void *schema);

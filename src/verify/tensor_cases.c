@@ -110,6 +110,26 @@ static isobit_status run_argmax(void *state, case_output *output) {
     return isobit_window_argmax(&args, (int64_t *)(y + own->slot));
 }
 
+/* Lines of `columns` elements, `width` apart, become twice as long, each result from three taps. */
+static isobit_status run_resample(void *state, case_output *output) {
+    enum { TAPS = 3, MOST_COLUMNS = 64 };
+    operands *own = state;
+    const parameters *p = &own->of;
+    int64_t indices[TAPS * 2 * MOST_COLUMNS];
+    double weights[TAPS * 2 * MOST_COLUMNS];
+    for (int64_t i = 0; i < TAPS * 2 * p->columns; i++)
+        indices[i] = (i / 2 + i / 7) % p->columns, weights[i] = (double)(i % 11 - 4) / 7;
+    *output = (case_output){own->storage + 5 * own->slot, 2 * own->slot};
+    return isobit_resample(&(isobit_resample_args){
+        sizeof(isobit_resample_args), own->precision, p->rows, p->columns, 2 * p->columns, p->width,
+        TAPS, indices, weights, own->storage, own->storage + 5 * own->slot});
+}
+
+static const seeded_case resample_cases[] = {
+    CASE("last axis", 35, 11, 1, false),
+    CASE("rows", 2, 5, 37, false),
+};
+
 static const seeded_case argmax_cases[] = {
     CASE("stride 1", 6, 21, 1, false),
     CASE("stride 2", 10, 67, 2, false),
@@ -138,5 +158,8 @@ const case_suite tensor_suites[] = {
     {ISOBIT_FORMULA_WINDOW_ARGMAX, CASES(argmax_cases),
      .timed = CASE("256 x 256", 256, 256, 2, false), .rate_unit = "G/s", .work = 128 * 128,
      .create = create, .run = run_argmax},
+    {ISOBIT_FORMULA_RESAMPLE, CASES(resample_cases),
+     .timed = CASE("8 x 64 x 128", 8, 64, 128, false), .rate_unit = "G/s", .work = 8 * 128 * 128,
+     .create = create, .run = run_resample},
     {0},
 };

@@ -11,6 +11,7 @@ typedef struct parameters {
     int64_t mode; /* the outputs, the pooling, or whether it trains */
     int64_t groups;
     isobit_window window;
+    bool channels_last;
 } parameters;
 
 typedef struct operands {
@@ -61,7 +62,7 @@ static isobit_status run(void *state, case_output *output) {
                                p->images,    p->channels,    p->height,
                                p->width,     p->window,      own->x,
                                own->y,       p->mode,        p->groups,
-                               own->weights, vectors};
+                               own->weights, vectors,        p->channels_last};
     int64_t x_bytes = (own->weights - own->x) * isobit_element_size(own->precision);
     if (own->formula == ISOBIT_FORMULA_WINDOW_GRADIENT)
         return isobit_window_gradient(&args, own->output, (char *)own->output + x_bytes);
@@ -79,56 +80,60 @@ static isobit_status run(void *state, case_output *output) {
     }
 
 static const seeded_case product_cases[] = {
-    CASE("two runs", 1, 30, 3, 3, 5, 1, SQUARE(3, 1, 1)),
-    CASE("uneven", 2, 2, 5, 6, 36, 2, UNEVEN),
-    CASE("depthwise", 1, 3, 7, 19, 3, 3, SQUARE(3, 2, 1)),
+    CASE("two runs", 1, 30, 3, 3, 5, 1, SQUARE(3, 1, 1), false),
+    CASE("uneven", 2, 2, 5, 6, 36, 2, UNEVEN, false),
+    CASE("depthwise", 1, 3, 7, 19, 3, 3, SQUARE(3, 2, 1), false),
+    CASE("channels last", 1, 30, 3, 3, 19, 1, SQUARE(3, 1, 1), true),
+    CASE("depthwise, channels last", 2, 19, 4, 5, 19, 19, UNEVEN, true),
 };
 
 static const seeded_case gradient_cases[] = {
-    CASE("two runs of pixels", 2, 2, 17, 16, 9, 1, SQUARE(2, 1, 1)),
-    CASE("two runs of outputs", 1, 2, 3, 3, 260, 1, SQUARE(2, 1, 0)),
-    CASE("uneven", 2, 2, 5, 6, 6, 2, UNEVEN),
-    CASE("depthwise", 3, 6, 7, 19, 6, 6, SQUARE(3, 2, 1)),
+    CASE("two runs of pixels", 2, 2, 17, 16, 9, 1, SQUARE(2, 1, 1), false),
+    CASE("two runs of outputs", 1, 2, 3, 3, 260, 1, SQUARE(2, 1, 0), false),
+    CASE("uneven", 2, 2, 5, 6, 6, 2, UNEVEN, false),
+    CASE("depthwise", 3, 6, 7, 19, 6, 6, SQUARE(3, 2, 1), false),
+    CASE("channels last", 2, 18, 5, 6, 6, 2, UNEVEN, true),
+    CASE("depthwise, channels last", 2, 19, 4, 5, 19, 19, UNEVEN, true),
 };
 
 static const seeded_case reduce_cases[] = {
-    CASE("max", 2, 2, 7, 19, ISOBIT_POOLING_MAX, 2, SQUARE(3, 2, 1)),
-    CASE("mean", 1, 3, 5, 6, ISOBIT_POOLING_MEAN, 3, UNEVEN),
-    CASE("two runs", 1, 1, 17, 18, ISOBIT_POOLING_SUM, 1, SQUARE(17, 1, 0)),
+    CASE("max", 2, 2, 7, 19, ISOBIT_POOLING_MAX, 2, SQUARE(3, 2, 1), false),
+    CASE("mean", 1, 3, 5, 6, ISOBIT_POOLING_MEAN, 3, UNEVEN, false),
+    CASE("two runs", 1, 1, 17, 18, ISOBIT_POOLING_SUM, 1, SQUARE(17, 1, 0), false),
 };
 
 static const seeded_case norm_cases[] = {
-    CASE("inference", 2, 3, 3, 7, 0, 1, SQUARE(0, 0, 0)),
-    CASE("training", 2, 2, 17, 17, 1, 1, SQUARE(0, 0, 0)),
-    CASE("features", 9, 19, 1, 1, 1, 1, SQUARE(0, 0, 0)),
+    CASE("inference", 2, 3, 3, 7, 0, 1, SQUARE(0, 0, 0), false),
+    CASE("training", 2, 2, 17, 17, 1, 1, SQUARE(0, 0, 0), false),
+    CASE("features", 9, 19, 1, 1, 1, 1, SQUARE(0, 0, 0), false),
 };
 
 const case_suite window_suites[] = {
     {.formula = ISOBIT_FORMULA_WINDOW_PRODUCT,
      CASES(product_cases),
-     .timed = CASE("64x28x28 to 64, 3x3", 1, 64, 28, 28, 64, 1, SQUARE(3, 1, 1)),
+     .timed = CASE("64x28x28 to 64, 3x3", 1, 64, 28, 28, 64, 1, SQUARE(3, 1, 1), false),
      .rate_unit = "GFLOP/s",
      .work = 2.0 * 64 * 28 * 28 * 64 * 9,
      .create = create,
      .run = run},
     {.formula = ISOBIT_FORMULA_WINDOW_GRADIENT,
      CASES(gradient_cases),
-     .timed = CASE("32x14x14 to 64, 3x3", 1, 32, 14, 14, 64, 1, SQUARE(3, 1, 1)),
+     .timed = CASE("32x14x14 to 64, 3x3", 1, 32, 14, 14, 64, 1, SQUARE(3, 1, 1), false),
      .rate_unit = "GFLOP/s",
      .work = 4.0 * 32 * 14 * 14 * 64 * 9,
      .create = create,
      .run = run},
     {.formula = ISOBIT_FORMULA_WINDOW_REDUCE,
      CASES(reduce_cases),
-     .timed =
-         CASE("max of 64x56x56, 3x3 by 2", 1, 64, 56, 56, ISOBIT_POOLING_MAX, 64, SQUARE(3, 2, 1)),
+     .timed = CASE("max of 64x56x56, 3x3 by 2", 1, 64, 56, 56, ISOBIT_POOLING_MAX, 64,
+                   SQUARE(3, 2, 1), false),
      .rate_unit = "G/s",
      .work = 64 * 56 * 56,
      .create = create,
      .run = run},
     {.formula = ISOBIT_FORMULA_BATCH_NORM,
      CASES(norm_cases),
-     .timed = CASE("training 8x32x28x28", 8, 32, 28, 28, 1, 1, SQUARE(0, 0, 0)),
+     .timed = CASE("training 8x32x28x28", 8, 32, 28, 28, 1, 1, SQUARE(0, 0, 0), false),
      .rate_unit = "G/s",
      .work = 8 * 32 * 28 * 28,
      .create = create,

@@ -22,15 +22,6 @@ static real end_strongly(const strong_sum *sum) {
     return isnan(plain) ? end_sum(&sum->strong) : plain;
 }
 
-/* The place along an axis at which a tap meets a pixel, or -1. */
-static int64_t place_of(const isobit_window_call *call, int axis, int64_t tap, int64_t pixel) {
-    const isobit_window *window = &call->window;
-    int64_t corner = pixel + window->padding[axis] - tap * window->dilation[axis];
-    int64_t place = corner / window->stride[axis];
-    bool meets = corner >= 0 && corner % window->stride[axis] == 0;
-    return meets && place < (axis ? call->columns : call->rows) ? place : -1;
-}
-
 /* From +0, each tap in order adds its sum over the group's outputs. */
 static real gradient_by_x(const isobit_window_call *call, int64_t element, isobit_worker *worker) {
     const int64_t *size = call->window.size, pixels = call->rows * call->columns;
@@ -39,17 +30,19 @@ static real gradient_by_x(const isobit_window_call *call, int64_t element, isobi
     const real *weights = call->weights, *y = call->y;
     real total = 0;
     for (int64_t down = 0; down < size[0] && !isnan(total); down++) {
-        int64_t row = place_of(call, 0, down, element / call->width % call->height);
+        int64_t row = isobit_window_place(call, 0, down, element / call->width % call->height);
         for (int64_t across = 0; row >= 0 && across < size[1]; across++) {
-            int64_t column = place_of(call, 1, across, element % call->width);
+            int64_t column = isobit_window_place(call, 1, across, element % call->width);
             if (column < 0) continue;
-            int64_t term = (plane % channels * size[0] + down) * size[1] + across;
+            int64_t weight = isobit_window_address(call, channels, size[0] * size[1],
+                                                   plane % channels, down * size[1] + across);
+            int64_t place = isobit_window_address(call, call->outputs, pixels, member * outputs,
+                                                  row * call->columns + column);
             strong_sum sum = {start_sum(), start_sum()};
             for (int64_t o = 0; o < outputs; o++) {
                 int64_t output = member % call->groups * outputs + o;
-                if (!add_strongly(
-                        &sum, weights[output * isobit_window_terms(call) + term],
-                        y[(member * outputs + o) * pixels + row * call->columns + column]))
+                if (!add_strongly(&sum, weights[output * isobit_window_terms(call) + weight],
+                                  y[place + o * (call->channels_last ? 1 : pixels)]))
                     break;
             }
             total += end_strongly(&sum);
@@ -69,19 +62,23 @@ static real gradient_by_weight(const isobit_window_call *call, int64_t element,
         output / (call->outputs / call->groups) * (terms / taps) + element % terms / taps;
     const int64_t top = tap / window->size[1] * window->dilation[0] - window->padding[0],
                   left = tap % window->size[1] * window->dilation[1] - window->padding[1];
-    const real *x = call->x;
+    const real *x = call->x, *y = call->y;
+    const int64_t x_step = call->channels_last ? call->channels : 1,
+                  y_step = call->channels_last ? call->outputs : 1;
     ordered_sum images = start_sum();
     for (int64_t image = 0; image < call->images && !isnan(images.run); image++) {
-        const real *y =
-            (const real *)call->y + (image * call->outputs + output) * call->rows * call->columns;
+        int64_t start = isobit_window_address(call, call->channels, call->height * call->width,
+                                              image * call->channels + channel, 0);
+        int64_t place = isobit_window_address(call, call->outputs, call->rows * call->columns,
+                                              image * call->outputs + output, 0);
         strong_sum sum = {start_sum(), start_sum()};
         bool going = true;
         for (int64_t row = 0; row < call->rows && going; row++) {
-            for (int64_t column = 0; column < call->columns && going; column++) {
+            for (int64_t column = 0; column < call->columns && going; column++, place += y_step) {
                 int64_t i = top + row * window->stride[0], j = left + column * window->stride[1];
                 bool inside = i >= 0 && i < call->height && j >= 0 && j < call->width;
-                int64_t at = ((image * call->channels + channel) * call->height + i) * call->width;
-                going = add_strongly(&sum, *y++, inside ? x[at + j] : 0);
+                going = add_strongly(&sum, y[place],
+                                     inside ? x[start + (i * call->width + j) * x_step] : 0);
             }
             if (!isobit_advance(worker, call->columns)) return 0;
         }
@@ -91,9 +88,27 @@ static real gradient_by_weight(const isobit_window_call *call, int64_t element,
     return end_sum(&images);
 }
 
+/* The inverse of isobit_window_address, as plane * pixels + pixel. */
+static int64_t element_at(const isobit_window_call *call, int64_t planes, int64_t pixels,
+                          int64_t address) {
+    if (!call->channels_last) return address;
+    return (address / planes / pixels * planes + address % planes) * pixels +
+           address / planes % pixels;
+}
+
+static real gradient_at(const isobit_window_call *call, bool by_x, int64_t address,
+                        isobit_worker *worker) {
+    if (by_x)
+        return gradient_by_x(
+            call, element_at(call, call->channels, call->height * call->width, address), worker);
+    const int64_t taps = call->window.size[0] * call->window.size[1];
+    return gradient_by_weight(call, element_at(call, call->channels / call->groups, taps, address),
+                              worker);
+}
+
 double VARIANT(isobit_define_window_gradient)(const isobit_window_call *call, bool by_x,
-                                              int64_t element, isobit_worker *worker) {
-    return (by_x ? gradient_by_x : gradient_by_weight)(call, element, worker);
+                                              int64_t address, isobit_worker *worker) {
+    return gradient_at(call, by_x, address, worker);
 }
 
 isobit_status VARIANT(isobit_reference_window_gradient)(const void *given,
@@ -103,9 +118,9 @@ isobit_status VARIANT(isobit_reference_window_gradient)(const void *given,
     context->total_work = isobit_window_gradient_work(call);
     const int64_t pixels = call->images * call->channels * call->height * call->width;
     for (int64_t i = 0; call->by_x && i < pixels && isobit_advance(&worker, 1); i++)
-        ((real *)call->by_x)[i] = real_canonical(gradient_by_x(call, i, &worker));
+        ((real *)call->by_x)[i] = real_canonical(gradient_at(call, true, i, &worker));
     const int64_t weights = call->outputs * isobit_window_terms(call);
     for (int64_t i = 0; call->by_weights && i < weights && isobit_advance(&worker, 1); i++)
-        ((real *)call->by_weights)[i] = real_canonical(gradient_by_weight(call, i, &worker));
+        ((real *)call->by_weights)[i] = real_canonical(gradient_at(call, false, i, &worker));
     return isobit_stopped(context);
 }

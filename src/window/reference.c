@@ -13,19 +13,24 @@ static real window_sum(const isobit_window_call *call, int64_t plane, int64_t pi
         plane / call->outputs * call->channels + output / (call->outputs / call->groups) * channels;
     const real *x = call->x, *weights = call->weights;
     bool is_max = !weights && call->pooling == ISOBIT_POOLING_MAX;
-    int64_t term = output * isobit_window_terms(call);
+    const int64_t taps = window->size[0] * window->size[1], pixels = call->height * call->width;
+    const int64_t x_step = call->channels_last ? call->channels : 1,
+                  tap_step = call->channels_last ? channels : 1;
     ordered_sum sum = start_sum();
     real peak = -INFINITY;
     for (int64_t channel = first; channel < first + channels; channel++) {
+        const int64_t start = isobit_window_address(call, call->channels, pixels, channel, 0);
+        int64_t term =
+            isobit_window_address(call, channels, taps, output * channels + channel - first, 0);
         for (int64_t down = 0; down < window->size[0] && isobit_advance(worker, window->size[1]);
              down++) {
-            for (int64_t across = 0; across < window->size[1]; across++, term++) {
+            for (int64_t across = 0; across < window->size[1]; across++, term += tap_step) {
                 int64_t i = pixel / call->columns * window->stride[0] + down * window->dilation[0] -
                             window->padding[0];
                 int64_t j = pixel % call->columns * window->stride[1] +
                             across * window->dilation[1] - window->padding[1];
                 bool inside = i >= 0 && i < call->height && j >= 0 && j < call->width;
-                real value = inside ? x[(channel * call->height + i) * call->width + j] : 0;
+                real value = inside ? x[start + (i * call->width + j) * x_step] : 0;
                 if (is_max && inside) peak = maximum(peak, value);
                 if (!is_max) add_product(&sum, weights ? weights[term] : 1, value);
             }
@@ -44,7 +49,8 @@ static isobit_status run_window(const isobit_window_call *call, bool product,
             real result = terms ? window_sum(call, plane, pixel, &worker) : 0;
             if (call->bias) result += ((const real *)call->bias)[plane % call->outputs];
             if (!product && call->pooling == ISOBIT_POOLING_MEAN) result /= (real)terms;
-            ((real *)call->y)[plane * pixels + pixel] = real_canonical(result);
+            ((real *)call->y)[isobit_window_address(call, call->outputs, pixels, plane, pixel)] =
+                real_canonical(result);
             if (!isobit_advance(&worker, 1)) return ISOBIT_CANCELLED;
         }
         if (call->epilogue.run)

@@ -38,6 +38,11 @@ isobit_status isobit_check_window(isobit_window *window, int64_t height, int64_t
     return ISOBIT_OK;
 }
 
+isobit_status isobit_require_planes(const isobit_window_args *pooling) {
+    if (!pooling->channels_last) return ISOBIT_OK;
+    return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "pooling does not take channels_last");
+}
+
 isobit_status isobit_window_places(const isobit_window *window, int64_t height, int64_t width,
                                    int64_t *rows, int64_t *columns) {
     if (!window || !rows || !columns)
@@ -99,6 +104,7 @@ static isobit_status run_window(isobit_formula formula, const isobit_window_args
     if (status) return status;
     if (!product && (it.pooling < ISOBIT_POOLING_MAX || it.pooling > ISOBIT_POOLING_SUM))
         return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT, "pooling %d is unknown", (int)it.pooling);
+    if (!product && (status = isobit_require_planes(&it))) return status;
     if (!product) it.groups = it.outputs = it.channels, it.weights = it.bias = NULL;
     if (it.groups == 0) it.groups = 1;
 
@@ -123,7 +129,7 @@ static isobit_status run_window(isobit_formula formula, const isobit_window_args
     isobit_window_call call = {it.precision, it.pooling, it.images,  it.channels, it.height,
                                it.width,     it.window,  places[0],  places[1],   it.outputs,
                                it.groups,    it.x,       it.weights, it.bias,     .y = it.y};
-    call.by_x = by_x, call.by_weights = by_weights;
+    call.by_x = by_x, call.by_weights = by_weights, call.channels_last = it.channels_last != 0;
     int64_t shape[4];
     isobit_request request = isobit_window_request(formula, &call, shape);
     return isobit_dispatch_checked(formula, it.precision, request.shape, request.place, &call);

@@ -29,7 +29,16 @@ typedef struct isobit_window_call {
     void *y;
     isobit_epilogue epilogue; /* optional */
     void *by_x, *by_weights;  /* a gradient's results, each optional; y is then what it is given */
+    bool channels_last;       /* never with `packed`, an epilogue or a reduction */
 } isobit_window_call;
+
+/* x, y and the weights are each a stack of `planes` planes for every image or output. Gives where a
+ * pixel lies, with the planes counted through the whole stack. */
+static inline int64_t isobit_window_address(const isobit_window_call *call, int64_t planes,
+                                            int64_t pixels, int64_t plane, int64_t pixel) {
+    if (!call->channels_last) return plane * pixels + pixel;
+    return (plane / planes * pixels + pixel) * planes + plane % planes;
+}
 
 /* The terms of one sum. */
 static inline int64_t isobit_window_terms(const isobit_window_call *call) {
@@ -51,9 +60,19 @@ static inline bool isobit_window_is_compact(const isobit_window_call *call) {
     return compact;
 }
 
+/* The place along an axis at which a tap meets a pixel, or -1. */
+static inline int64_t isobit_window_place(const isobit_window_call *call, int axis, int64_t tap,
+                                          int64_t pixel) {
+    const isobit_window *window = &call->window;
+    int64_t corner = pixel + window->padding[axis] - tap * window->dilation[axis];
+    int64_t place = corner / window->stride[axis];
+    bool meets = corner >= 0 && corner % window->stride[axis] == 0;
+    return meets && place < (axis ? call->columns : call->rows) ? place : -1;
+}
+
 /* One element of a gradient, by its definition: of that by x, or else by the weights. */
-typedef double isobit_window_gradient_fn(const isobit_window_call *call, bool by_x,
-                                         int64_t position, isobit_worker *worker);
+typedef double isobit_window_gradient_fn(const isobit_window_call *call, bool by_x, int64_t address,
+                                         isobit_worker *worker);
 ISOBIT_DECLARE_VARIANTS(isobit_window_gradient_fn, isobit_define_window_gradient, scalar,
                         ISOBIT_REAL_TYPES)
 
@@ -65,6 +84,8 @@ static inline double isobit_window_gradient_work(const isobit_window_call *call)
 /* Fills in the defaults, and gives the places along each axis. */
 isobit_status isobit_check_window(isobit_window *window, int64_t height, int64_t width,
                                   int64_t places[2]);
+
+isobit_status isobit_require_planes(const isobit_window_args *pooling);
 
 /* For the product, its gradient or the reduction. The request points to `shape`. */
 isobit_request isobit_window_request(isobit_formula formula, const isobit_window_call *call,

@@ -151,7 +151,7 @@ static void check_gradients(isobit_window_args args, int64_t pixels, int64_t wei
     free_matrix(&y);
 }
 
-static void check_window(isobit_window_args args) {
+static void check_layout(isobit_window_args args, bool last) {
     int64_t rows = 0, columns = 0;
     if (isobit_window_places(&args.window, args.height, args.width, &rows, &columns)) return;
     args.struct_size = sizeof args, args.precision = random_precision();
@@ -167,11 +167,17 @@ static void check_window(isobit_window_args args) {
         args.images * (args.pooling ? args.channels : args.outputs) * rows * columns, 1, false);
     args.x = x.data, args.weights = weights.data, args.bias = random_bits() % 2 ? bias.data : NULL,
     args.y = y.data;
-    note("pooling %d, %" PRId64 "x%" PRId64 "x%" PRId64 "x%" PRId64 " to %" PRId64, args.pooling,
-         args.images, args.channels, args.height, args.width, args.outputs);
+    note("pooling %d, last %d, %" PRId64 "x%" PRId64 "x%" PRId64 "x%" PRId64 " to %" PRId64,
+         args.pooling, last, args.images, args.channels, args.height, args.width, args.outputs);
+    args.channels_last = !args.pooling && last;
     if (!args.pooling) check_gradients(args, x.columns, weights.columns, y.columns);
     check_call(call_window, &args, &y);
     free_matrix(&x), free_matrix(&weights), free_matrix(&bias);
+}
+
+static void check_window(isobit_window_args args) {
+    check_layout(args, false);
+    if (!args.pooling) check_layout(args, true);
 }
 
 static void windows(void) {
@@ -222,6 +228,20 @@ static void square_windows_of_many_groups(void) {
  */
 static void large_windows(void) {
     static const isobit_window_args cases[] = {
+        {.images = 2,
+         .channels = 150,
+         .height = 19,
+         .width = 17,
+         .outputs = 150,
+         .groups = 150,
+         .window = {{3, 3}, {1, 1}, {1, 1}, {1, 1}}},
+        {.images = 1,
+         .channels = 141,
+         .height = 4,
+         .width = 5,
+         .outputs = 21,
+         .groups = 1,
+         .window = {{3, 2}, {1, 2}, {1, 1}, {1, 1}}},
         {.images = 2,
          .channels = 40,
          .height = 5,
@@ -354,12 +374,14 @@ static void refusals(void) {
                 "y overlaps exponent");
     CHECK_FAILS(isobit_reduce(ISOBIT_FORMULA_SUM, ISOBIT_F32, INT64_MAX, 0, 4, x, y),
                 ISOBIT_ERROR_LIMIT, "2^48");
-    isobit_window_args args = {sizeof args,      ISOBIT_F32, 0, 1, 3, 2, 2,
-                               {.size = {3, 1}}, x,          y, 2, 2, x, NULL};
+    isobit_window_args args = {sizeof args, ISOBIT_F32, 0, 1, 3, 2,    2, {.size = {3, 1}},
+                               x,           y,          2, 2, x, NULL, 0};
     CHECK_FAILS(isobit_window_product(&args), ISOBIT_ERROR_ARGUMENT, "spans 3 rows");
     args.window.size[0] = 1;
     CHECK_FAILS(isobit_window_product(&args), ISOBIT_ERROR_ARGUMENT, "2 groups do not divide 3");
     CHECK_FAILS(isobit_window_reduce(&args), ISOBIT_ERROR_ARGUMENT, "pooling 0");
+    args.pooling = ISOBIT_POOLING_MAX, args.channels_last = 1;
+    CHECK_FAILS(isobit_window_reduce(&args), ISOBIT_ERROR_ARGUMENT, "channels_last");
     CHECK(x[0] == 0 && y[0] == 0);
 }
 

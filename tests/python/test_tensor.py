@@ -1,4 +1,4 @@
-"""Expressions, masked attention and pooling with indices, against NumPy, through the C API."""
+"""Expressions, masked attention, pooling with indices and resampling, against NumPy, through C."""
 
 import ctypes
 from ctypes import c_double, c_int64, c_uint64
@@ -11,7 +11,7 @@ import isobit
 from isobit import native
 from isobit._abi.array import Array
 from isobit._abi.graph import Window, WindowArgs
-from isobit._abi.tensor import ExpressionArgs, MaskedAttentionArgs, Step, Term
+from isobit._abi.tensor import ExpressionArgs, MaskedAttentionArgs, ResampleArgs, Step, Term
 
 PRECISIONS = {np.float32: 1, np.float64: 2, np.float16: 3}
 X, Y = (Term.INPUT, 0), (Term.INPUT, 1)
@@ -233,6 +233,43 @@ def test_pooling_finds_the_first_maximum_or_the_last_nan(dtype, size, stride, pa
     assert_same_bits(
         y.reshape(3, -1), np.take_along_axis(x.reshape(3, -1), indices.reshape(3, -1), 1)
     )
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("shape", [(37, 9, 1), (2, 9, 3), (3, 1, 41), (0, 2, 2)])
+def test_resampling_blends_the_taps_of_each_result(dtype, shape):
+    rng = np.random.default_rng(0)
+    x, y = rng.integers(-99, 99, shape).astype(dtype), np.empty((shape[0], 21, shape[2]), dtype)
+    indices, weights = rng.integers(shape[1], size=(3, 21)), rng.integers(1, 9, (3, 21)) / 8
+    args = ResampleArgs(
+        **dict(zip(["outer", "inputs", "inner"], shape, strict=True)),
+        **{"x": x.ctypes.data, "y": y.ctypes.data, "weights": weights.ctypes.data},
+        precision=PRECISIONS[dtype],
+        outputs=21,
+        taps=3,
+        indices=indices.ctypes.data_as(ctypes.POINTER(c_int64)),
+    )
+    native.get_function("isobit_resample")(args)
+    assert_same_bits(y, (x[:, indices] * weights[..., None]).sum(1).astype(dtype))
+    indices[2, 20] = shape[1]
+    with pytest.raises(ValueError, match="outside"):
+        native.get_function("isobit_resample")(args)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("shape", [(2, 16, 4), (3, 37, 1101), (1, 50, 33)])
+def test_transposed_arrays_give_the_bits_of_plain_ones(dtype, shape):
+    def turned(x):
+        return x.swapaxes(1, 2).copy().swapaxes(1, 2)
+
+    x, y = uniform(shape, dtype, 1), uniform(shape, dtype, 2)
+    centred = [X, Y, (Term.LINE_SUM, 1), (Term.SUBTRACT, 0, 2)]
+    for steps, line_rank in (centred, 1), ([X, Y, (Term.MULTIPLY, 0, 1)], 0), ([X], 0):
+        expected = run(steps, [x, y], np.empty_like(x), line_rank=line_rank)
+        for a, b, out in [(x, turned(y), x * 0), (turned(x), y, turned(x)), (x, y, turned(x))]:
+            assert_same_bits(run(steps, [a, b], out, line_rank=line_rank), expected)
+        both = turned(x)
+        assert_same_bits(run(steps, [both, y], both, line_rank=line_rank), expected)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -58,7 +58,7 @@ def test_every_operator_is_in_one_list_and_every_rule_has_an_operator(torch):
     lists = isobit.torch.operators()
     assert sum(map(len, lists)) == len(set().union(*lists)) == len(catalog.stock_keys()) > 2900
     assert {"aten::mm", "aten::mm.out", "aten::gelu_"} <= lists.ours
-    assert {"aten::cat", "aten::linear"} <= lists.exact
+    assert {"aten::cat", "aten::matmul"} <= lists.exact
     assert {"aten::i0", "aten::mkldnn_convolution"} <= lists.not_covered
     unused = override.RULES.keys() - set(map(catalog.family_of, lists.ours))
     # Only some releases have these.
@@ -167,6 +167,74 @@ def count_python_calls(torch, counts):
         x.lerp_(x, value).softmax(0).sum().normal_()
         sys.setprofile(None)
         counts.append(sum(calls))
+
+
+PLANNED = {
+    "solve": lambda torch, a: torch.linalg.solve(a, a[0]),
+    "inv": lambda torch, a: torch.linalg.inv(a.mT),
+    "det": lambda torch, a: (torch.linalg.det(a), *torch.linalg.slogdet(a)),
+    "cholesky": lambda torch, a: torch.cholesky_solve(a, torch.linalg.cholesky(a @ a.mT)),
+    "triangular": lambda torch, a: torch.linalg.solve_triangular(a, a[0], upper=True),
+    "lu": lambda torch, a: torch.linalg.lu_solve(*torch.linalg.lu_factor(a), a),
+    "ldl": lambda torch, a: torch.linalg.ldl_solve(*torch.linalg.ldl_factor(a + a.mT), a),
+    "qr": lambda torch, a: (*torch.linalg.qr(a[:, :3]), *torch.linalg.qr(a[..., :3], "complete")),
+    "spectra": lambda torch, a: (*torch.linalg.eigh(a), *torch.linalg.svd(a)),
+    "interpolate": lambda torch, a: torch.nn.functional.interpolate(a[None], 9, mode="bicubic"),
+    "cdist": lambda torch, a: torch.cdist(a, a[0]),
+}
+
+
+@pytest.mark.parametrize("name", PLANNED)
+def test_a_plan_on_new_data_gives_what_its_kernel_does(torch, strict, name):
+    first, second = (floats(2, 5, 5, seed=seed) + torch.eye(5).flip(0) for seed in (1, 2))
+    with ThreadPoolExecutor(1) as without_plans:
+        expected = without_plans.submit(PLANNED[name], torch, second).result()
+    PLANNED[name](torch, first)
+    callers = set()
+    sys.setprofile(lambda frame, *_: callers.add(frame.f_code.co_name))
+    got = PLANNED[name](torch, second)
+    sys.setprofile(None)
+    assert "_serve" not in callers or not isobit.torch._repeatable.native.HAS_FRONT
+    pairs = zip(*(it if isinstance(it, tuple) else [it] for it in (got, expected)), strict=True)
+    assert all(torch.equal(*pair) for pair in pairs)
+
+
+def test_a_plan_hides_no_failure_or_lazy_negation(torch, strict):
+    good, bad = torch.eye(3) * 4, torch.ones(3, 3).fill_diagonal_(float("nan"))
+    for function in torch.linalg.svd, torch.linalg.cholesky:
+        function(good)
+        with pytest.raises(torch.linalg.LinAlgError):
+            function(bad)
+    b = floats(3, 2)
+    same(torch.linalg.solve_triangular(good, b, upper=True), b / 4)
+    same(torch.linalg.solve_triangular(good, torch._neg_view(b), upper=True), -b / 4)
+
+
+def test_a_determinant_is_exact_in_its_exponent(torch, strict):
+    for dtype, reach in (torch.float32, 63), (torch.float64, 511):
+        values = torch.from_numpy(np.ldexp(1.0, np.arange(-reach, reach))).to(dtype)
+        a = torch.stack([values * 3, values], -1).diag_embed().flip(-1)
+        same(torch.linalg.det(a), -3 * values * values)
+
+
+def test_layers_and_distances_do_not_choose_their_steps_by_the_batch(torch, strict):
+    h = floats(4, 3, 40).bfloat16()
+    layer, gru = (
+        torch.nn.Linear(40, 50).bfloat16(),
+        torch.nn.GRU(40, 9, batch_first=True).bfloat16(),
+    )
+    for function, batch in [
+        (lambda h: layer(h[:, -1:]), h),
+        (lambda h: gru(h)[0], h),
+        (lambda x: torch.cdist(x, floats(5, 7)), floats(30, 7, seed=1)),
+        (lambda x: torch.cdist(x, floats(5, 7)), floats(30, 7, seed=1).requires_grad_()),
+    ]:
+        assert torch.equal(function(batch), torch.cat([function(it) for it in batch.split(1)]))
+
+
+def test_distances_of_many_rows_keep_their_second_derivatives(torch, strict):
+    x, y = tensor(27, 2).requires_grad_(), tensor(3, 2, seed=1).requires_grad_()
+    assert torch.autograd.gradgradcheck(torch.cdist, (x, y), fast_mode=True)
 
 
 def test_compiled_functions_run_eagerly(torch):
@@ -303,7 +371,8 @@ def test_channels_last_gives_stocks_layouts_and_the_same_bits(torch):
     nn = torch.nn
 
     def results(layout):
-        layers = nn.Conv2d(4, 8, 3), nn.BatchNorm2d(8), nn.SiLU(), nn.GroupNorm(2, 8)
+        layers = nn.Conv2d(4, 36, 3), nn.BatchNorm2d(36), nn.SiLU(), nn.GroupNorm(2, 36)
+        layers += nn.Conv2d(36, 36, 3, 2, 1, groups=36), nn.Conv2d(36, 8, 2, 1, 2, 2, groups=2)
         model = nn.Sequential(
             *layers, nn.Upsample(scale_factor=2, mode="bicubic"), nn.ConvTranspose2d(8, 3, 2)
         )
@@ -320,6 +389,18 @@ def test_channels_last_gives_stocks_layouts_and_the_same_bits(torch):
             for it in (torch.channels_last, torch.contiguous_format)
         ]
     same(*both)
+
+
+def test_a_convolution_makes_no_copy_with_the_channels_last(torch, strict, monkeypatch):
+    from isobit.torch._repeatable import native
+
+    layer = torch.nn.Conv2d(6, 10, 3).to(memory_format=torch.channels_last)
+    x = floats(2, 6, 7, 11).contiguous(memory_format=torch.channels_last).requires_grad_()
+    made, allocate = [], native.allocate
+    monkeypatch.setattr(native, "allocate", lambda it: made.append(it.shape) or allocate(it))
+    y = layer(x)
+    y.backward(y.detach())
+    assert [it for it in made if np.prod(it) > 100] == [y.shape, x.shape, layer.weight.shape]
 
 
 @pytest.mark.parametrize("form", [{}, {"foreach": True}, {"fused": True}])

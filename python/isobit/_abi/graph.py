@@ -35,6 +35,7 @@ class WindowArgs(Growable):
         groups=c_int64,
         weights=c_void_p,
         bias=c_void_p,
+        channels_last=c_int64,
     )
 
 

@@ -75,8 +75,20 @@ class MaskedAttentionArgs(Growable):
     )
 
 
+class ResampleArgs(Growable):
+    _fields_ = fields(
+        precision=c_enum,
+        **dict.fromkeys(["outer", "inputs", "outputs", "inner", "taps"], c_int64),
+        indices=POINTER(c_int64),
+        weights=c_void_p,
+        x=c_void_p,
+        y=c_void_p,
+    )
+
+
 SIGNATURES: dict[str, tuple[Any, ...]] = {
     "isobit_expression": (Status, POINTER(ExpressionArgs)),
     "isobit_masked_attention": (Status, POINTER(MaskedAttentionArgs)),
+    "isobit_resample": (Status, POINTER(ResampleArgs)),
     "isobit_window_argmax": (Status, POINTER(WindowArgs), POINTER(c_int64)),
 }

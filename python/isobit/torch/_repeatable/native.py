@@ -43,6 +43,7 @@ _STABLE_FUNCTIONS = [
 _MANGLED_FUNCTIONS = [
     "_Znwm",
     "_ZdlPv",
+    "_ZN2at6native6is_negERKNS_6TensorE",
     "_ZN5torch11CppFunctionC1EN3c1014KernelFunctionESt8optionalINS1_4impl12CppSignatureEESt10"
     "unique_ptrINS1_14FunctionSchemaESt14default_deleteIS8_EE",
     "_ZN5torch11CppFunctionD1Ev",
@@ -50,7 +51,7 @@ _MANGLED_FUNCTIONS = [
 ]
 _OWN_FUNCTIONS = ["get_settings", "get_overrides", "set_overrides", "borrow_team"]
 _NO_SOURCES = ctypes.c_int64 * 1
-_MOST_PLANNED_WORDS = 1 << 18
+_MOST_PLANNED_WORDS, _LARGEST_PLANNED_TABLE = 1 << 18, 512
 
 
 def address_of(function: Any) -> int | None:
@@ -173,6 +174,23 @@ class Recording:
             words += type_code(tensor.dtype), tensor.dim(), *tensor.shape, *tensor.stride()
         return None if self.is_spoiled else words + self.steps
 
+    def replayer(self) -> Callable[[Sequence[Any]], None]:
+        """Runs the steps on other arguments, if no tensor was made and none shared a storage."""
+        steps, count = array("q", self.steps), self.step_count
+        places = [(i, type(x) is float) for i, x in enumerate(self.sources[1:])]
+        places = [(i, is_number) for i, is_number in places if is_number or 1 + i in self.reached]
+        codes = "".join("d" if type(x) is float else "q" for x in self.sources)
+        pack, run = struct.Struct(codes).pack, library().isobit_torch_run
+
+        def replay(args: Sequence[Any]) -> None:
+            sources = [0] * len(codes)
+            for i, is_number in places:
+                sources[1 + i] = args[i] if is_number else args[i].data_ptr()
+            words = array("q", pack(*sources))
+            check(run(steps.buffer_info()[0], count, words.buffer_info()[0]))
+
+        return replay
+
 
 class _Thread(threading.local):
     recording: Recording | None = None
@@ -219,7 +237,19 @@ def as_array(tensor: Tensor) -> list[Any]:
     return sized(tensor, kind, list(tensor.shape), list(tensor.stride()))
 
 
-_function = functools.cache(function_address)
+def table(numbers: Tensor) -> Any:
+    """Constants of eight bytes each. A plan can hold them only if they are few."""
+    if numbers.numel() > _LARGEST_PLANNED_TABLE:
+        return numbers
+    return numbers.view(torch.int64).flatten().tolist()
+
+
+@functools.cache
+def _function(name: str) -> int | None:
+    is_own = name.startswith("isobit_torch_")
+    return address_of(library()[name]) if is_own else function_address(name)
+
+
 _DOUBLE, _WORD = struct.Struct("d"), struct.Struct("q")
 
 
@@ -258,7 +288,7 @@ def draw_keys(generator: Any) -> Tensor:
     torch.randint(high, keys.shape, generator=generator, out=keys)
     if recording := this_thread.recording:  # a call with a generator of its own has no signature
         words = [keys.data_ptr(), len(keys), high, type_code(keys.dtype), 0]
-        recording.add_step(address_of(library().isobit_torch_draw) or 0, words, [], [(0, keys)])
+        recording.add_step(_function("isobit_torch_draw") or 0, words, [], [(0, keys)])
     return keys
 
 
@@ -273,6 +303,8 @@ class Front(ctypes.Structure):
         ("variables", ctypes.c_int64),
         ("exact_types", ctypes.c_int64),
         ("alone", ctypes.c_int64),
+        ("exact_without", ctypes.c_int64),
+        ("is_composite", ctypes.c_int64),
         ("name", ctypes.c_char_p),
         ("count", ctypes.c_void_p),
     )
@@ -283,11 +315,13 @@ class Front(ctypes.Structure):
 
 
 @contextmanager
-def fronts() -> Iterator[Callable[[Front, Any, Any], None]]:
+def fronts(key: str) -> Iterator[Callable[[Front, Any, Any], None]]:
     """Gives a function that registers a front before its stock kernel and its override, which come
     from `torch.library.get_kernel`. They stay registered until the block ends."""
     handle = ctypes.c_void_p()
-    libtorch().aoti_torch_library_init_impl(b"aten", b"CPU", b"isobit", 0, ctypes.byref(handle))
+    libtorch().aoti_torch_library_init_impl(
+        b"aten", key.encode(), b"isobit", 0, ctypes.byref(handle)
+    )
     kept = []
 
     def register(front: Front, stock: Any, override: Any) -> None:

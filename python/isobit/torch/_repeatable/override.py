@@ -100,6 +100,28 @@ def _signature(value: Any) -> Any:
     return type(value), value
 
 
+def planned(function: Callable[..., None]) -> Callable[..., None]:
+    """For the work on each item of an operator's lists, which the front cannot plan. The function
+    allocates nothing, and gets its floats as `Variable`."""
+    known: dict[Any, Callable[[Sequence[Any]], None]] = {}
+
+    def run(*args: Any) -> None:
+        key = tuple(float if type(x) is float else _signature(x) for x in args)
+        if replay := known.get(key):
+            return replay(args)
+        this_thread.recording = recording = Recording(args)
+        try:
+            function(*(Variable(x, i) if type(x) is float else x for i, x in enumerate(args)))
+        finally:
+            this_thread.recording = None
+        if len(known) >= _MOST_LAYOUTS:
+            known.clear()
+        if not recording.is_spoiled and len(recording.by_storage) == len([*tensors_in(args)]):
+            known[key] = recording.replayer()
+
+    return run
+
+
 def _is_same_view(a: Tensor, b: Tensor) -> bool:
     return a.data_ptr() == b.data_ptr() and native.layout_of(a) == native.layout_of(b)
 
@@ -244,7 +266,7 @@ class Override:
         assert rule.kernel
         targets = [values[index] for index in self.targets]
         plans = rule.replays and native.HAS_FRONT and not is_complex and self._may_plan(values)
-        if is_complex or not rule.replays:
+        if not plans:
             inputs = [
                 x.resolve_conj().resolve_neg() if isinstance(x, Tensor) else x for x in inputs
             ]
@@ -267,6 +289,8 @@ class Override:
 
     def _may_plan(self, values: list[Any]) -> bool:
         """A signature cannot tell a number that stands for a tensor from a tensor of its type."""
+        if any(x.is_neg() for x in tensors_in(values)):
+            return False
         return not self.rule.exact_types or all(
             isinstance(x, Tensor) and (x.dim() or x.dtype == torch.float32) for x in values[:2]
         )

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from isobit.torch._repeatable import bypasses, catalog, gaps, kernels, native
-from isobit.torch._repeatable.override import Override, guard
+from isobit.torch._repeatable.override import WIDE_REALS, Override, guard
 from isobit.torch._repeatable.stock import Stock, kernel_of, schema_of
 
 
@@ -22,6 +22,19 @@ def _overrides() -> list[Override]:
         for name, key in catalog.stock_keys().items()
         if (rule := catalog.rule_for(name, key))
     ]
+
+
+@functools.cache
+def _linear_front() -> native.Front:
+    """Keeps Python out of the layers that have wide types or no bias."""
+    wide = sum(1 << native.type_code(dtype) for dtype in WIDE_REALS)
+    return native.Front(
+        argument_count=3,
+        exact_types=wide,
+        exact_without=1 << 2,
+        is_composite=True,
+        name=b"aten::linear",
+    )
 
 
 def _take_over(undo: ExitStack) -> None:
@@ -38,6 +51,7 @@ def _take_over(undo: ExitStack) -> None:
         libraries[place].impl(name, torch._C._parse_dispatch_key(key), kernel, True)
 
     keys, lists = catalog.stock_keys(), catalog.operators()
+    stock_linear = kernel_of("aten::linear", "CPU")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
         bypasses.guard_other_tensors(register)
@@ -50,9 +64,11 @@ def _take_over(undo: ExitStack) -> None:
             it.stock = Stock(it.name)
             register(it.name, it, "CPU")
     if native.HAS_FRONT:
-        register_front = undo.enter_context(native.fronts())
+        register_front = undo.enter_context(native.fronts("CPU"))
         for it in _overrides():
             register_front(it.front, it.stock.kernel, kernel_of(it.name, "CPU"))
+        linear = kernel_of("aten::linear", "CPU")
+        undo.enter_context(native.fronts(catalog.IMPLICIT))(_linear_front(), stock_linear, linear)
     bypasses.guard_other_libraries(register, undo)
     bypasses.close_compilers(undo)
     bypasses.close_fast_paths(undo)

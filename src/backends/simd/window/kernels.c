@@ -28,9 +28,12 @@ static bool prefers_pixels(const isobit_window_call *call) {
 isobit_status VARIANT(isobit_simd_window_product)(const void *given, isobit_context *context) {
     const isobit_window_call *call = given;
     const int64_t terms = isobit_window_terms(call);
-    if (!isobit_window_results(call) || !terms || is_mostly_padding(call))
+    if (!isobit_window_results(call) || !terms || is_mostly_padding(call) ||
+        (call->channels_last && terms > ISOBIT_GROUP))
         return VARIANT_FOR(isobit_reference_window_product, scalar)(call, context);
     context->total_work = (double)isobit_window_results(call) * (double)terms;
+    if (suits_depthwise_by_channels(call)) return depthwise_by_channels(call, context);
+    if (call->channels_last) return product_by_outputs(call, context);
     if (suits_depthwise(call)) return run_depthwise(call, context);
     if (isobit_window_is_compact(call) && prefers_pixels(call))
         return product_by_pixels(call, context);
@@ -64,18 +67,41 @@ void restore_strong_zeros(const isobit_window_call *call, bool by_x, int64_t beg
                 (real)VARIANT_FOR(isobit_define_window_gradient, scalar)(call, by_x, i, worker));
 }
 
-static void restore_weights(const void *job, int64_t task, isobit_worker *worker) {
-    const isobit_window_call *call = job;
-    int64_t end = isobit_min((task + 1) * PIECE, call->outputs * isobit_window_terms(call));
-    restore_strong_zeros(call, false, task * PIECE, end, worker);
+typedef struct whole_gradient {
+    const isobit_window_call *call;
+    bool by_x;
+    int64_t count;
+} whole_gradient;
+
+static void restore_piece(const void *given, int64_t task, isobit_worker *worker) {
+    const whole_gradient *it = given;
+    restore_strong_zeros(it->call, it->by_x, task * PIECE,
+                         isobit_min((task + 1) * PIECE, it->count), worker);
+}
+
+static isobit_status restore_whole(whole_gradient it, isobit_context *context) {
+    return isobit_run_tasks(context, restore_piece, &it, isobit_divide_up(it.count, PIECE),
+                            threads_for_pass(context, it.count), 0);
+}
+
+static isobit_status x_gradient(const isobit_window_call *call, isobit_context *context) {
+    if (!call->channels_last)
+        return (suits_depthwise(call) ? run_depthwise : x_gradient_by_pixels)(call, context);
+    const int64_t count = call->images * call->channels * call->height * call->width;
+    isobit_status status =
+        (suits_depthwise_by_channels(call) ? depthwise_by_channels
+                                           : x_gradient_by_channels)(call, context);
+    return status ? status : restore_whole((whole_gradient){call, true, count}, context);
 }
 
 /* Tasks add up the images themselves if the weights alone give enough of them. */
 static isobit_status weight_gradient(const isobit_window_call *call, isobit_context *context) {
     const int64_t outputs = call->outputs / call->groups, terms = isobit_window_terms(call);
     const int64_t count = call->outputs * terms, threads = threads_for_product(call, context);
-    bool by_groups =
-        outputs * terms <= 4096 && filling(outputs) < 0.75 * filling(call->images * call->groups);
+    bool by_groups = call->channels_last
+                         ? suits_depthwise_by_channels(call)
+                         : outputs * terms <= 4096 &&
+                               filling(outputs) < 0.75 * filling(call->images * call->groups);
     bool sums_images = !by_groups && call->images > 1 && call->images <= ISOBIT_RUN &&
                        call->rows * call->columns <= ISOBIT_GROUP &&
                        (threads == 1 || count >= 16384 * threads);
@@ -88,13 +114,12 @@ static isobit_status weight_gradient(const isobit_window_call *call, isobit_cont
         images.x = each, images.runs = each + elements;
     }
     real *to = each ? each : call->by_weights;
-    isobit_status status = by_groups ? weight_gradient_by_groups(call, to, context)
-                                     : weight_gradient_by_outputs(call, sums_images, to, context);
+    isobit_status status = !by_groups ? weight_gradient_by_outputs(call, sums_images, to, context)
+                           : call->channels_last ? depthwise_weight_gradient(call, to, context)
+                                                 : weight_gradient_by_groups(call, to, context);
     if (!status && each) status = reduce_lines(&images, LINE_SUM, NULL, call->by_weights, context);
     if (each) isobit_scratch_give(each);
-    return status ? status
-                  : isobit_run_tasks(context, restore_weights, call, isobit_divide_up(count, PIECE),
-                                     threads_for_pass(context, count), 0);
+    return status ? status : restore_whole((whole_gradient){call, false, count}, context);
 }
 
 /* A later backend would write every element again, so one gradient may precede a refusal. */
@@ -104,8 +129,6 @@ isobit_status VARIANT(isobit_simd_window_gradient)(const void *given, isobit_con
         !call->width || !isobit_window_is_compact(call))
         return VARIANT_FOR(isobit_reference_window_gradient, scalar)(call, context);
     context->total_work = isobit_window_gradient_work(call);
-    isobit_status status = ISOBIT_OK;
-    if (call->by_x)
-        status = (suits_depthwise(call) ? run_depthwise : x_gradient_by_pixels)(call, context);
+    isobit_status status = call->by_x ? x_gradient(call, context) : ISOBIT_OK;
     return status || !call->by_weights ? status : weight_gradient(call, context);
 }

@@ -3,6 +3,7 @@
 #include "backends/simd/window/output_tiles.h"
 #include "backends/simd/window/routes.h"
 #include "backends/simd/window/stage.h"
+#include "numerics/vector/transpose.h"
 
 #define TASK_PIXELS 224
 
@@ -11,6 +12,7 @@ typedef struct job {
     staging layout;
     int64_t terms, group_outputs, block_outputs, blocks;
     int64_t task_rows, row_tasks; /* rows of y, counted through all images */
+    int64_t staged_rows;
 } job;
 
 typedef struct workspace {
@@ -30,7 +32,7 @@ static int64_t lay_out(const job *it, int64_t ends[AREAS]) {
         it->call->packed ? 0 : ISOBIT_RUN * it->block_outputs * size,
         pixels * it->block_outputs * size, ISOBIT_RUN * (int64_t)sizeof(int64_t),
         pixels * (int64_t)sizeof(char *),
-        it->call->channels / it->call->groups * it->layout.channel_length * size};
+        staged_length(&it->layout, it->call->channels / it->call->groups, it->staged_rows) * size};
     for (int i = 0; i < AREAS; i++)
         ends[i] = (i ? ends[i - 1] : 0) + isobit_round_up(bytes[i], ISOBIT_CACHE_LINE);
     return ends[AREAS - 1];
@@ -62,7 +64,7 @@ static void stage_pixels(const job *it, const workspace *space, int64_t group, i
             for (int64_t j = 0; j < call->columns; j++)
                 *corner++ =
                     (const char *)(staged + i * call->window.stride[0] * it->layout.row_length +
-                                   j * call->window.stride[1]);
+                                   j * call->window.stride[1] * it->layout.pixel_length);
         staged += rows_under(&call->window, count) * it->layout.row_length;
     }
     for (int i = 0; i < TILE_ROWS; i++) corner[i] = corner[-1];
@@ -95,6 +97,37 @@ static void deliver(const job *it, const real *totals, int64_t pixels, int64_t o
         call->epilogue.run(call->epilogue.user, at, at + outputs * plane);
 }
 
+static void deliver_channels_last(const job *it, const real *totals, int64_t pixels,
+                                  int64_t outputs, const real *bias, real *y) {
+    for (int64_t i = 0; i < pixels; i++, totals += it->block_outputs, y += it->call->outputs)
+        for (int64_t o = 0; o < outputs; o += LANES) {
+            vec sums = vload(totals + o);
+            if (bias) sums += load_some(bias + o, outputs - o);
+            store_some(y + o, vcanonical(sums), outputs - o);
+        }
+}
+
+/* Terms go by channel and then by tap, however the weights lie. */
+static void pack_run(const job *it, int64_t output, int64_t start, const output_run *at, real *to) {
+    const isobit_window_call *call = it->call;
+    const real *weights = (const real *)call->weights + output * it->terms;
+    const int64_t channels = call->channels / call->groups, taps = it->terms / channels;
+    if (!call->channels_last || taps == 1 || channels == 1) {
+        pack_panels(to, weights + start, 1, it->terms, at->length, at->outputs);
+        return;
+    }
+    for (int64_t o = 0; o < at->outputs; o += PANEL, to += PANEL * at->length) {
+        const int64_t count = isobit_min(PANEL, at->outputs - o);
+        for (int64_t i = 0; count < PANEL && i < PANEL * at->length; i += LANES)
+            vstore(to + i, vzero());
+        for (int64_t l = 0; l < taps && l < at->length; l++)
+            transpose_matrix(weights + o * it->terms + (start + l) % taps * channels +
+                                 (start + l) / taps,
+                             it->terms, count, isobit_divide_up(at->length - l, taps),
+                             to + l * PANEL, taps * PANEL);
+    }
+}
+
 static const real *packed_run(const job *it, int64_t group, int64_t output, int64_t start) {
     int64_t columns = isobit_round_up(it->group_outputs, PANEL),
             length = isobit_min(ISOBIT_RUN, it->terms - start);
@@ -123,18 +156,23 @@ static void run_task(const void *given, int64_t task, isobit_worker *worker) {
         if (call->packed)
             at.weights = packed_run(it, group, own, start);
         else
-            pack_panels(space.weights, (const real *)call->weights + output * it->terms + start, 1,
-                        it->terms, at.length, at.outputs);
+            pack_run(it, output, start, &at, space.weights);
         at.ahead = (const char *)(call->packed && start + at.length < it->terms
                                       ? packed_run(it, group, own, start + at.length)
                                       : at.weights);
         add_output_run(at, space.corners, pixels, space.totals);
         if (!isobit_advance(worker, pixels * at.outputs * at.length)) return;
     }
+    const real *bias = call->bias ? (const real *)call->bias + output : NULL;
+    if (call->channels_last) {
+        deliver_channels_last(it, space.totals, pixels, at.outputs, bias,
+                              (real *)call->y + first * call->columns * call->outputs + output);
+        return;
+    }
     for (int64_t row = first, count = 0; row < end; row += count) {
         count = rows_in_image(call, row, end);
         deliver(it, space.totals + (row - first) * call->columns * at.pitch, count * call->columns,
-                at.outputs, call->bias ? (const real *)call->bias + output : NULL,
+                at.outputs, bias,
                 ((row / call->rows * call->outputs + output) * call->rows + row % call->rows) *
                     call->columns);
     }
@@ -161,11 +199,9 @@ static void cut_tasks(job *it, int64_t threads) {
     int64_t pieces = it->task_rows % call->rows ? 2 : it->task_rows / call->rows; /* of images */
     int64_t staged_rows =
         (it->task_rows - pieces) * call->window.stride[0] + pieces * rows_under(&call->window, 1);
-    it->layout = plan_staging(
-        call, 1,
-        isobit_max(staged_rows, rows_under(&call->window, isobit_min(it->task_rows, call->rows))),
-        0);
-    it->layout.channel_length |= LINE; /* so that channels spread over the cache's sets */
+    it->staged_rows =
+        isobit_max(staged_rows, rows_under(&call->window, isobit_min(it->task_rows, call->rows)));
+    it->layout = plan_broadcast_staging(call, call->channels / call->groups, it->staged_rows);
 }
 
 isobit_status product_by_outputs(const isobit_window_call *call, isobit_context *context) {

@@ -11,6 +11,8 @@
 typedef struct staging {
     int64_t phases, phase_length, row_length, channel_length;
     real fill;
+    /* From one column to the next, here and in x. Both are 1 unless the channels are last. */
+    int64_t pixel_length, x_pixel_length;
 } staging;
 
 INLINE int64_t rows_under(const isobit_window *window, int64_t result_rows) {
@@ -24,8 +26,24 @@ INLINE staging plan_staging(const isobit_window_call *call, int64_t phases, int6
     int64_t columns =
         (call->columns - 1) * window->stride[1] + (window->size[1] - 1) * window->dilation[1] + 1;
     int64_t phase_length = isobit_divide_up(columns, phases);
-    return (staging){phases, phase_length, phases * phase_length, phases * phase_length * rows,
-                     fill};
+    return (staging){
+        phases, phase_length, phases * phase_length, phases * phase_length * rows, fill, 1, 1};
+}
+
+/* For tiles that broadcast each term, in the order of x. Lengths of an odd number of lines spread
+ * the channels, or the pixels, over the cache's sets. */
+INLINE staging plan_broadcast_staging(const isobit_window_call *call, int64_t channels,
+                                      int64_t rows) {
+    staging it = plan_staging(call, 1, rows, 0);
+    it.channel_length = call->channels_last ? 1 : it.channel_length | LINE;
+    if (!call->channels_last) return it;
+    it.pixel_length = channels < 4 * LINE ? channels : isobit_round_up(channels, LINE) | LINE;
+    it.row_length *= it.pixel_length, it.x_pixel_length = call->channels;
+    return it;
+}
+
+INLINE int64_t staged_length(const staging *it, int64_t channels, int64_t rows) {
+    return isobit_max(channels * it->channel_length, rows * it->row_length);
 }
 
 #define stage_rows VARIANT(isobit_window_stage_rows)

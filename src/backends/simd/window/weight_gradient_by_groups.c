@@ -90,11 +90,6 @@ static void extend_chains(const workspace *space, const int64_t *term_offsets, c
     UNROLL(t, CHAINS) stored[t] = chains[t];
 }
 
-/* Adds sums to those of the next level, and starts them anew. */
-static void carry(vec *from, vec *to, int64_t count, real start) {
-    for (int64_t i = 0; i < count; i++) to[i] += from[i], from[i] = vsplat(start);
-}
-
 /* The last vector of members moves back to fill its lanes, and delivers only its own. */
 static void sum_members(const job *it, workspace space, int64_t unit, isobit_worker *worker) {
     const isobit_window_call *call = it->call;
@@ -155,7 +150,8 @@ isobit_status weight_gradient_by_groups(const isobit_window_call *call, real *to
     it.band_rows =
         isobit_min(isobit_max(BAND_VECTORS / call->columns, 4 * call->window.size[0]), call->rows);
     const int64_t width = call->width + 2 * call->window.padding[1];
-    it.layout = (staging){1, width, width, width * rows_under(&call->window, it.band_rows), 0};
+    it.layout =
+        (staging){1, width, width, width * rows_under(&call->window, it.band_rows), 0, 1, 1};
     const int64_t threads = threads_for_product(call, context),
                   units = isobit_divide_up(it.members, LANES);
     it.task_units = isobit_divide_up(units, threads == 1 ? 1 : 4 * threads);

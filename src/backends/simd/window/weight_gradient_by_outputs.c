@@ -12,7 +12,7 @@ typedef struct job {
     const isobit_window_call *call;
     real *to;
     staging layout;
-    bool in_place; /* with no padding, x needs no staging */
+    int64_t staged_rows; /* planes with no padding need none */
     int64_t taps, block_outputs, output_blocks, block_channels, channel_blocks, task_images;
 } job;
 
@@ -38,7 +38,9 @@ static int64_t lay_out(const job *it, char *scratch, workspace *space) {
                              (int64_t *)(scratch + term_offsets),
                              (const char **)(scratch + corners),
                              (real *)(scratch + staged)};
-    return staged + (it->in_place ? 0 : it->block_channels * it->layout.channel_length * size);
+    return staged + (it->staged_rows
+                         ? staged_length(&it->layout, it->block_channels, it->staged_rows) * size
+                         : 0);
 }
 
 /* Points the corners and offsets at a run of pixels. `part` is the call for this block's channels.
@@ -48,7 +50,7 @@ static void find_pixels(const job *it, const isobit_window_call *part, const wor
     const int64_t columns = part->columns, *stride = part->window.stride, row = start / columns;
     const int64_t row_step = stride[0] * it->layout.row_length, terms = part->channels * it->taps;
     const real *first = space->staged;
-    if (it->in_place)
+    if (!it->staged_rows)
         first = (const real *)part->x + plane * it->layout.channel_length + row * row_step;
     else
         stage_rows(part, &it->layout, plane, row, (start + length - 1) / columns - row + 1,
@@ -57,7 +59,8 @@ static void find_pixels(const job *it, const isobit_window_call *part, const wor
         space->corners[l] = (const char *)first + space->term_offsets[isobit_min(l, terms - 1)];
     for (int64_t l = 0, j = start % columns, top = 0; l < length; j = 0, top += row_step)
         for (int64_t end = isobit_min(length, l + columns - j); l < end; l++, j++)
-            space->offsets[l] = (top + j * stride[1]) * (int64_t)sizeof(real);
+            space->offsets[l] =
+                (top + j * stride[1] * it->layout.pixel_length) * (int64_t)sizeof(real);
 }
 
 /* The totals start from -0, or for a sum of images from +0. */
@@ -82,14 +85,20 @@ static void run_task(const void *given, int64_t task, isobit_worker *worker) {
                      .outputs = isobit_min(it->block_outputs, outputs - own),
                      .pitch = it->block_outputs, .ahead = (const char *)space.packed};
     for (int64_t image = first; image < first + it->task_images; image++) {
-        const real *y = (const real *)call->y + (image * call->outputs + output) * pixels;
+        const real *y =
+            (const real *)call->y +
+            isobit_window_address(call, call->outputs, pixels, image * call->outputs + output, 0);
         for (int64_t start = 0; start < pixels; start += ISOBIT_RUN) {
             const bool is_alone = pixels <= ISOBIT_RUN;
             at.length = isobit_min(ISOBIT_RUN, pixels - start);
             at.is_first = !is_alone && start % ISOBIT_GROUP == 0;
             find_pixels(it, &part, &space, image * call->channels + group * channels + channel,
                         start, at.length);
-            pack_panels(space.packed, y + start, 1, pixels, at.length, at.outputs);
+            if (call->channels_last)
+                pack_panels(space.packed, y + start * call->outputs, call->outputs, 1, at.length,
+                            at.outputs);
+            else
+                pack_panels(space.packed, y + start, 1, pixels, at.length, at.outputs);
             add_output_run(at, space.corners, terms, is_alone ? space.totals : space.runs);
             const int64_t end = start + at.length;
             if (!is_alone && (end == pixels || end % ISOBIT_GROUP == 0))
@@ -97,9 +106,13 @@ static void run_task(const void *given, int64_t task, isobit_worker *worker) {
             if (!isobit_advance(worker, terms * at.outputs * at.length)) return;
         }
     }
-    transpose_matrix(space.totals, at.pitch, terms, at.outputs,
-                     it->to + ((first * call->outputs + output) * channels + channel) * it->taps,
-                     channels * it->taps);
+    real *to = it->to + (first * call->outputs + output) * channels * it->taps;
+    if (!call->channels_last)
+        transpose_matrix(space.totals, at.pitch, terms, at.outputs, to + channel * it->taps,
+                         channels * it->taps);
+    for (int64_t tap = 0; call->channels_last && tap < it->taps; tap++)
+        transpose_matrix(space.totals + tap * at.pitch, it->taps * at.pitch, part.channels,
+                         at.outputs, to + tap * channels + channel, channels * it->taps);
 }
 
 isobit_status weight_gradient_by_outputs(const isobit_window_call *call, bool sums_images, real *to,
@@ -108,8 +121,8 @@ isobit_status weight_gradient_by_outputs(const isobit_window_call *call, bool su
     const int64_t channels = call->channels / call->groups, outputs = call->outputs / call->groups;
     const int64_t threads = threads_for_product(call, context);
     const int64_t members = sums_images ? call->groups : call->images * call->groups;
-    job it = {call, to, .in_place = !window->padding[0] && !window->padding[1],
-              window->size[0] * window->size[1], .task_images = sums_images ? call->images : 1};
+    job it = {call, to, .taps = window->size[0] * window->size[1],
+              .task_images = sums_images ? call->images : 1};
     it.block_outputs = isobit_round_up(
         isobit_divide_up(outputs, isobit_divide_up(outputs, BLOCK_OUTPUTS)), TILE_COLUMNS);
     it.output_blocks = isobit_divide_up(outputs, it.block_outputs);
@@ -118,11 +131,11 @@ isobit_status weight_gradient_by_outputs(const isobit_window_call *call, bool su
     blocks = isobit_max(blocks, isobit_divide_up(channels * it.taps, BLOCK_TERMS));
     it.block_channels = isobit_divide_up(channels, blocks);
     it.channel_blocks = isobit_divide_up(channels, it.block_channels);
-    it.layout = (staging){1, call->width, call->width, call->height * call->width, 0};
-    if (!it.in_place) {
+    it.layout = (staging){1, call->width, call->width, call->height * call->width, 0, 1, 1};
+    if (window->padding[0] || window->padding[1] || call->channels_last) {
         int64_t rows = isobit_min((ISOBIT_RUN - 2) / call->columns + 2, call->rows);
-        it.layout = plan_staging(call, 1, rows_under(window, rows), 0);
-        it.layout.channel_length |= LINE; /* so that channels spread over the cache's sets */
+        it.staged_rows = rows_under(window, rows);
+        it.layout = plan_broadcast_staging(call, it.block_channels, it.staged_rows);
     }
     return isobit_run_tasks(context, run_task, &it, members * it.output_blocks * it.channel_blocks,
                             threads, lay_out(&it, NULL, NULL));

@@ -1,5 +1,8 @@
 """Our kernels. Importing a module registers its rules."""
 
+from collections.abc import Callable
+from typing import Any
+
 from isobit.torch._repeatable.kernels import (  # noqa: F401
     attention,
     convolution,
@@ -21,5 +24,9 @@ from isobit.torch._repeatable.kernels import (  # noqa: F401
     variates,
 )
 
-# Operators that choose their parts by the machine. Ours run above autograd, as theirs do.
-COMPOSITES = {"aten::lstm.input": recurrent.lstm}
+# Operators that choose their parts by the machine or the batch. Ours too run above autograd.
+COMPOSITES: dict[str, Callable[..., Any]] = {
+    "aten::lstm.input": recurrent.lstm,
+    "aten::linear": products.linear,
+    "aten::cdist": distances.cdist,
+}

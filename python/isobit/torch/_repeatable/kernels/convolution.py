@@ -45,13 +45,37 @@ def window_of(size: Sequence[int], *fields: Sequence[int]) -> Window:
     return Window(size, *(list(it) * len(size) if len(it) == 1 else it for it in fields))
 
 
-def _planar(
-    window: Window, groups: int, x: Tensor, weight: Tensor, y: Tensor, bias: Tensor | None = None
-) -> list[Any]:
-    sizes = *x.shape[:2], *[1, *x.shape[2:]][-2:]
-    return sized(
-        PRECISIONS[x.dtype], *sizes, *window.words(), x, y, len(weight), groups, weight, bias
-    )
+class Form(NamedTuple):
+    """What a convolution and its gradients have in common."""
+
+    window: Window
+    groups: int
+    channels_last: bool
+
+    def arguments(
+        self, x: Tensor, weight: Tensor, y: Tensor, bias: Tensor | None = None
+    ) -> list[Any]:
+        sizes = PRECISIONS[x.dtype], *x.shape[:2], *[1, *x.shape[2:]][-2:], *self.window.words()
+        return sized(*sizes, x, y, len(weight), self.groups, weight, bias, self.channels_last)
+
+    def packed(self, x: Tensor) -> Tensor:
+        return packed(x.movedim(1, -1)).movedim(-1, 1) if self.channels_last else packed(x)
+
+    def staged(self, out: Tensor) -> Tensor:
+        view = out.movedim(1, -1) if self.channels_last else out
+        stage = staged(view, contiguous=True)
+        return out if stage is view else stage.movedim(-1, 1) if self.channels_last else stage
+
+    def images(self, y: Tensor) -> Tensor:
+        return packed(y.transpose(1, 2)).flatten(0, 1) if y.dim() == 5 else self.packed(y)
+
+    def weight(self, weight: Tensor) -> Tensor:
+        return packed(weight).flatten(1, 2) if weight.dim() == 5 else self.packed(weight)
+
+
+def _form_of(x: Tensor, weight: Tensor, groups: int, *fields: Sequence[int]) -> Form:
+    is_last = x.dim() == 4 and (_is_channels_last(x) or _is_channels_last(weight))
+    return Form(window_of(weight.shape[2:], *fields), groups, is_last)
 
 
 def _depth_taps(x: Tensor, window: Window) -> list[tuple[int, slice, slice]]:
@@ -77,38 +101,29 @@ def _unfolded(x: Tensor, window: Window) -> Tensor:
     return images.flatten(2, 3).flatten(0, 1)
 
 
-def _as_images(y: Tensor) -> Tensor:
-    return packed(y.transpose(1, 2)).flatten(0, 1) if y.dim() == 5 else packed(y)
-
-
-def _flat_weight(weight: Tensor) -> Tensor:
-    return packed(weight).flatten(1, 2) if weight.dim() == 5 else packed(weight)
-
-
-def _convolve(
-    y: Tensor, x: Tensor, weight: Tensor, bias: Tensor | None, window: Window, groups: int
-) -> None:
+def _convolve(y: Tensor, x: Tensor, weight: Tensor, bias: Tensor | None, form: Form) -> None:
     is_volume = x.dim() == 5
     y = y.transpose(1, 2) if is_volume else y
-    images, stage = _unfolded(x, window) if is_volume else packed(x), staged(y, contiguous=True)
-    weight, bias = _flat_weight(weight), None if bias is None else packed(bias)
-    call("isobit_window_product", _planar(window, groups, images, weight, stage, bias))
+    images, stage = _unfolded(x, form.window) if is_volume else form.packed(x), form.staged(y)
+    weight, bias = form.weight(weight), None if bias is None else packed(bias)
+    call("isobit_window_product", form.arguments(images, weight, stage, bias))
     finish(y, stage)
 
 
-def _spread(x: Tensor, y: Tensor, weight: Tensor, window: Window, groups: int) -> None:
+def _spread(x: Tensor, y: Tensor, weight: Tensor, form: Form) -> None:
     """x = the gradient of a convolution by its input, where y is that of its result."""
+    window = form.window
     places = window.places(x.shape[2:])
     if list(y.shape[2:]) != places:  # with more output padding than stride
         whole = empty((*y.shape[:2], *places), y.dtype)
         assign(whole, 0)
         assign(whole[(..., *map(slice, y.shape[2:]))], y)
         y = whole
-    stage = images = staged(x, contiguous=True)
+    stage = images = form.staged(x)
     if x.dim() == 5:
         taps = empty((len(x), places[0], x.shape[1], window.size[0], *x.shape[3:]), stage.dtype)
         images = taps.flatten(2, 3).flatten(0, 1)
-    arguments = _planar(window, groups, images, _flat_weight(weight), _as_images(y))
+    arguments = form.arguments(images, form.weight(weight), form.images(y))
     call("isobit_window_gradient", [None if it is images else it for it in arguments], images, None)
     if x.dim() == 5:
         assign(stage, 0)
@@ -118,11 +133,11 @@ def _spread(x: Tensor, y: Tensor, weight: Tensor, window: Window, groups: int) -
     finish(x, stage)
 
 
-def _correlate(weight: Tensor, x: Tensor, y: Tensor, window: Window, groups: int) -> None:
+def _correlate(weight: Tensor, x: Tensor, y: Tensor, form: Form) -> None:
     """weight = the gradient of a convolution by its weights."""
-    stage = staged(weight, contiguous=True)
-    images = _unfolded(x, window) if x.dim() == 5 else packed(x)
-    arguments = _planar(window, groups, images, stage, _as_images(y))
+    stage = form.staged(weight)
+    images = _unfolded(x, form.window) if x.dim() == 5 else form.packed(x)
+    arguments = form.arguments(images, stage, form.images(y))
     call("isobit_window_gradient", [None if it is stage else it for it in arguments], None, stage)
     finish(weight, stage)
 
@@ -199,16 +214,16 @@ def _forward(
     groups: int,
     *cudnn_flags: bool,
 ) -> None:
-    window = window_of(weight.shape[2:], stride, padding, dilation)
+    form = _form_of(x, weight, groups, stride, padding, dilation)
     if not y.numel():
         return
     if not transposed:
-        _convolve(y, x, weight, bias, window, groups)
+        _convolve(y, x, weight, bias, form)
         return
-    stage = y if bias is None else staged(y, contiguous=True)
-    _spread(stage, x, weight, window, groups)
+    stage = y if bias is None else form.staged(y)
+    _spread(stage, x, weight, form)
     if bias is not None:
-        assign(y, read(stage) + bias.view(-1, *[1] * len(window.size)))
+        assign(y, read(stage) + bias.view(-1, *[1] * (y.dim() - 2)))
 
 
 @override("convolution_backward", replays=True, composite=True, layouts=_backward_layouts)
@@ -227,34 +242,34 @@ def _backward(
     wanted: list[bool],
 ) -> None:
     by_x, by_weight, by_bias = outs
-    window = window_of(weight.shape[2:], stride, padding, dilation)
+    form = _form_of(x, weight, groups, stride, padding, dilation)
     if not grad.numel() or not x.numel():
         for out in outs:
             assign(out, 0)
         return
     if grad.dim() < 5:
-        grad = packed(grad)
+        grad = form.packed(grad)
     if by_bias is not None:
         reduce("sum", grad, [0, *range(2, grad.dim())], by_bias)
     if not transposed:
         if by_x is not None:
-            _spread(by_x, grad, weight, window, groups)
+            _spread(by_x, grad, weight, form)
         if by_weight is not None:
-            _correlate(by_weight, x, grad, window, groups)
+            _correlate(by_weight, x, grad, form)
         return
     # With more output padding than stride, the window has places that x lacks.
-    places, inside = window.places(grad.shape[2:]), (..., *map(slice, x.shape[2:]))
+    places, inside = form.window.places(grad.shape[2:]), (..., *map(slice, x.shape[2:]))
     is_short = list(x.shape[2:]) != places
     whole = empty((*x.shape[:2], *places), x.dtype) if is_short else None
     if by_x is not None:
-        _convolve(by_x if whole is None else whole, grad, weight, None, window, groups)
+        _convolve(by_x if whole is None else whole, grad, weight, None, form)
         if whole is not None:
             assign(by_x, whole[inside])
     if by_weight is not None:
         if whole is not None:
             assign(whole, 0)
             assign(whole[inside], x)
-        _correlate(by_weight, grad, x if whole is None else whole, window, groups)
+        _correlate(by_weight, grad, x if whole is None else whole, form)
 
 
 def _needs_stock(x: Tensor, *args: Any) -> bool:
@@ -270,7 +285,7 @@ def _max_pool(outs: list[Tensor], x: Tensor, size: Any, stride: Any, *args: Any)
     sizes = 1, x.shape[:-2].numel(), *x.shape[-2:]
     call(
         "isobit_window_argmax",
-        sized(PRECISIONS[x.dtype], *sizes, *window.words(), x, y, *[0] * 4),
+        sized(PRECISIONS[x.dtype], *sizes, *window.words(), x, y, *[0] * 5),
         indices,
     )
     for out, stage in zip(outs, (y, indices), strict=True):

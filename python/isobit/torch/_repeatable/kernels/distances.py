@@ -1,14 +1,21 @@
-"""`cdist` and `pdist` in any norm, from the differences of a few rows at a time."""
+"""`cdist` and `pdist` in any norm, always from the differences."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
+from isobit.torch._repeatable.expression import INFINITY, assign, finish, staged, widened
+from isobit.torch._repeatable.native import PRECISIONS, call, pair, sized
 from isobit.torch._repeatable.override import override
+from isobit.torch._repeatable.stock import Stock
 
 _MOST_DIFFERENCES = 1 << 20
+_MOST_PLAIN_ROWS, _BY_DIFFERENCES = 25, 2  # of stock's cdist
+_METRICS, _ACROSS = {2: 1, 1: 3, INFINITY: 5}, 1  # of isobit/topology.h
 
 
 def _differences(x: Tensor, y: Tensor) -> Iterator[tuple[slice, Tensor]]:
@@ -18,10 +25,37 @@ def _differences(x: Tensor, y: Tensor) -> Iterator[tuple[slice, Tensor]]:
         yield rows, x[..., rows, None, :] - y.unsqueeze(-3)
 
 
-@override("_cdist_forward")
+def cdist(
+    stock: Stock, keys: Any, x: Tensor, y: Tensor, order: float = 2, mode: int | None = None
+) -> Any:
+    """With many rows, stock takes a matrix product instead of differences. Here that gives only
+    the derivatives, since those of differences cannot be taken twice."""
+    is_plain = x.dtype in (torch.float32, torch.float64) and min(x.dim(), y.dim()) >= 2
+    if mode or order != 2 or not is_plain or max(x.shape[-2], y.shape[-2]) <= _MOST_PLAIN_ROWS:
+        return stock(keys, (x, y, order, mode), {})
+    lengths = torch.ops.aten.cdist(x.detach(), y.detach(), order, _BY_DIFFERENCES)
+    if not any(it.requires_grad or forward_ad.unpack_dual(it).tangent is not None for it in (x, y)):
+        return lengths
+    by_product = stock(keys, (x, y, order, mode), {})
+    return lengths + (by_product - by_product.detach())
+
+
+@override("_cdist_forward", replays=True)
 def _cdist(out: Tensor, x: Tensor, y: Tensor, order: float, mode: Any = None) -> None:
-    if not x.shape[-1]:
-        out.zero_()
+    if not x.shape[-1] or not out.numel():
+        assign(out, 0)
+        return
+    if order in _METRICS:
+        stack, stage = out.shape[:-2], staged(out, contiguous=True)
+        x, y = (widened(it).expand(*stack, -1, -1) for it in (x, y))
+        kind = pair(PRECISIONS[stage.dtype], _METRICS[order])
+        for index in itertools.product(*map(range, stack)):
+            points = [word for it in (x[index], y[index]) for word in (it, len(it), *it.stride())]
+            call(
+                "isobit_distances",
+                sized(kind, x.shape[-1], *points, _ACROSS, stage[index], y.shape[-2]),
+            )
+        finish(out, stage)
         return
     for rows, differences in _differences(x, y):
         out[..., rows, :] = torch.linalg.vector_norm(differences, order, -1)

@@ -9,11 +9,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from isobit.torch._repeatable.expression import accumulator, assign, fma, read
+from isobit.torch._repeatable.expression import finish, packed, staged
+from isobit.torch._repeatable.native import PRECISIONS, call, empty, sized, table
 from isobit.torch._repeatable.override import override
 
 Array = NDArray[Any]
-_TAPS_AT_ONCE = 6
 
 
 class Axis(NamedTuple):
@@ -89,30 +89,10 @@ def _transposed(taps: Taps, inputs: int) -> Taps:
 
 
 @functools.lru_cache(256)
-def _taps(find: Callable[[Axis], Taps], axis: Axis, backward: bool, dtype: Any) -> list[Any]:
-    indices, weights = _transposed(find(axis), axis.inputs) if backward else find(axis)
-    rows = torch.from_numpy(indices.T.copy()), torch.from_numpy(weights.T.copy()).to(dtype)
-    return list(zip(*rows, strict=True))
-
-
-def _gathered(x: Tensor, dim: int, indices: Tensor) -> Tensor:
-    if dim < x.dim() - 1:
-        return x.index_select(dim, indices)
-    return x.gather(dim, indices.expand(*x.shape[:-1], -1))  # index_select is slow on this axis
-
-
-def _resample(out: Tensor, x: Tensor, dim: int, taps: list[Any]) -> None:
-    total = None
-    for first in range(0, len(taps), _TAPS_AT_ONCE):
-        value = None if total is None else read(total)
-        for indices, weights in taps[first : first + _TAPS_AT_ONCE]:
-            term, share = _gathered(x, dim, indices), weights.view(-1, *[1] * (x.dim() - 1 - dim))
-            value = read(term) * share if value is None else fma(term, share, value)
-        if first + _TAPS_AT_ONCE >= len(taps):
-            total = out
-        elif total is None:
-            total = torch.empty_like(out, dtype=accumulator(out.dtype))
-        assign(total, value)
+def _taps(find: Callable[[Axis], Taps], axis: Axis, backward: bool) -> list[Any]:
+    """Their number, indices and weights, for `isobit_resample`."""
+    taps = _transposed(find(axis), axis.inputs) if backward else find(axis)
+    return [taps[0].shape[1], *(table(torch.from_numpy(it.T.copy())) for it in taps)]
 
 
 def _interpolate(
@@ -121,15 +101,23 @@ def _interpolate(
     """The last axis is the slowest to gather along, so it is taken where the image is smallest."""
     if not out.numel():
         return
-    computed = accumulator(out.dtype) if out.is_floating_point() else torch.float32
+    order = list(range(x.dim()))
+    if not x.is_contiguous() and x.movedim(1, -1).is_contiguous():
+        order.append(order.pop(1))
     dims = list(range(2, x.dim()))[:: -1 if out.numel() >= x.numel() else 1]
+    x, out = packed((x if x.is_floating_point() else x.float()).permute(order)), out.permute(order)
     for dim in dims:
-        shape = (*x.shape[:dim], out.shape[dim], *x.shape[dim + 1 :])
-        is_last = dim == dims[-1] and out.is_floating_point()
-        y = out if is_last else x.new_empty(shape, dtype=computed)
-        _resample(y, x, dim, _taps(find, axes[dim - 2], backward, computed))
+        at = order.index(dim)
+        before, length, after = x.shape[:at], out.shape[at], x.shape[at + 1 :]
+        is_result = dim == dims[-1] and out.is_floating_point()
+        y = staged(out, contiguous=True) if is_result else empty((*before, length, *after), x.dtype)
+        sizes = before.numel(), x.shape[at], length, after.numel()
+        taps = _taps(find, axes[dim - 2], backward)
+        call("isobit_resample", sized(PRECISIONS[x.dtype], *sizes, *taps, x, y))
         x = y
-    if x is not out:
+    if out.is_floating_point():
+        finish(out, x)
+    else:
         out.copy_(x.round_().clamp_(0, 255))
 
 
@@ -138,11 +126,11 @@ def _register(names: list[str], find: Callable[[Axis], Taps]) -> None:
         sizes = zip(small.shape[2:], large.shape[2:], scales, strict=True)
         return [Axis(inputs, outputs, aligns, scale) for inputs, outputs, scale in sizes]
 
-    @override(*names, takes_integers=True)
+    @override(*names, replays=True, takes_integers=True)
     def forward(out: Tensor, x: Tensor, size: Any, aligns: bool, *scales: float | None) -> None:
         _interpolate(out, x, find, axes_of(x, out, aligns, scales), backward=False)
 
-    @override(*(f"{name}_backward" for name in names))
+    @override(*(f"{name}_backward" for name in names), replays=True)
     def backward(
         out: Tensor, grad: Tensor, size: Any, shape: Any, aligns: bool, *scales: Any
     ) -> None:

@@ -16,6 +16,7 @@ from isobit.torch._repeatable.expression import (
 )
 from isobit.torch._repeatable.native import PRECISIONS, Layout, call, dense, pair, sized
 from isobit.torch._repeatable.override import override
+from isobit.torch._repeatable.stock import Stock
 
 _KINDS = {torch.float16: 1, torch.bfloat16: 30}  # of isobit/quant.h
 _EXACT_ACTIVATIONS = 2
@@ -88,6 +89,20 @@ override("mm", layouts=_plain_layouts, **_TRAITS)(_product)
 override("bmm", **_TRAITS)(_product)
 override("addmm", layouts=_plain_layouts, **_TRAITS)(_added)
 override("baddbmm", **_TRAITS)(_added)
+
+
+def linear(stock: Stock, keys: Any, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Any:
+    """Stock rounds a product before it adds the bias, unless the input is contiguous, which may
+    depend on the size of the batch."""
+    if (
+        bias is not None
+        and x.dtype in HALVES
+        and x.layout == torch.strided
+        and x.dim() != 2
+        and not x.is_nested
+    ):
+        x = x.contiguous()
+    return stock(keys, (x, weight, bias), {})
 
 
 @override("addbmm", takes_complex=True)
