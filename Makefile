@@ -4,7 +4,7 @@ PYTHON ?= python3
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
-DEMO ?= gemm linear exp rips maxwell_tm
+DEMO ?=
 BENCH ?= gemm cliffs dropin linalg rounded ufuncs census linear llm topology analysis graph maxwell gpr repeatable executor cores
 BENCH_FLAGS ?=
 GPU_FLAGS ?=
@@ -23,7 +23,7 @@ C_FILES = $(shell git ls-files '*.c' '*.h' '*.cu' '*.cuh' '*.cpp' '*.hpp' '*.met
 # GNU make before 4.4 looks programs up before it applies the PATH above, unless a shell runs them.
 RUN := env
 
-.PHONY: all library demo install test test-long bench gpu lint format clean compiler cmake package
+.PHONY: all library quick-library demo install test test-long bench gpu lint format clean compiler cmake package
 
 # `library` is what gets installed; `all` adds the tests, examples and benchmarks.
 all: TESTS := ON
@@ -33,9 +33,15 @@ all library: compiler cmake
 	    --log-level=WARNING
 	$(RUN) cmake --build $(BUILD) $(if $(TARGETS),--target $(TARGETS))
 
-demo: library
-	@echo && $(BUILD)/bin/isobit info && echo && $(BUILD)/bin/isobit bench $(DEMO)
-	@echo "'$(BUILD)/bin/isobit bench' times the other formulas too."
+# For the demo: the same kernels and bits, in half the time to compile. They run slower.
+quick-library: override BUILD := build/demo
+quick-library: override CMAKE_FLAGS += -DCMAKE_C_FLAGS_RELEASE="-O1 -DNDEBUG -DISOBIT_KEEP_LOOPS" \
+    $(foreach backend,BLAS FUSED STABLEHLO CUDA ACCELERATE METAL,-DISOBIT_WITH_$(backend)=OFF)
+quick-library: library
+
+# With DEMO="gemm exp" it times those formulas instead.
+demo: compiler $(VENV)/bin/pip
+	@MAKE="$(MAKE)" $(RUN) python tools/demo.py $(DEMO)
 
 # Linux finds a new library in /usr/local/lib only once the loader's cache is rebuilt.
 # The list of an earlier `sudo make install` can be removed, but not overwritten.
@@ -107,4 +113,4 @@ package: all $(VENV)/bin/pip
 	    --config-settings=cmake.define.ISOBIT_PREBUILT="$(CURDIR)/$(BUILD)" '.[$(EXTRAS)]'
 
 $(VENV)/bin/pip:
-	tools/make-venv.sh $(PYTHON) $(VENV)
+	@tools/make-venv.sh $(PYTHON) $(VENV)
