@@ -1,4 +1,4 @@
-# The wheel: the extensions, with the libraries and the command inside the package.
+# The wheel: the extensions, with the libraries, their headers and the command inside the package.
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 
 add_library(_calls MODULE isobit/_calls.c)
@@ -12,6 +12,7 @@ endif()
 
 install(TARGETS _calls LIBRARY DESTINATION isobit)
 install(TARGETS _dlpack LIBRARY DESTINATION isobit/cuda)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/isobit DESTINATION isobit/include)
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   install(DIRECTORY scripts/ DESTINATION isobit/lib/${ISOBIT_SCRIPTS} PATTERN __pycache__ EXCLUDE)
 endif()

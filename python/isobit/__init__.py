@@ -4,6 +4,7 @@ Importing this package loads no native library: the first call that needs one do
 """
 
 import builtins as _builtins
+import os as _os
 import sys as _sys
 from typing import Any
 
@@ -67,6 +68,7 @@ __all__ = [
     "conv2d_gradients",
     "cuda",
     "explain",
+    "get_include",
     "gguf",
     "graph",
     "hardware",
@@ -87,6 +89,14 @@ __all__ = [
 # `from isobit import *` hides no more of Python's own names than the three that it always has.
 __all__ += [name for name in _maps.__all__ if not hasattr(_builtins, name)]
 __all__ += ["max", "pow", "sum"]
+
+
+def get_include() -> str:
+    """The folder to give a C compiler with `-I`, so that it finds `<isobit/isobit.h>`.
+
+    The library to link with is the file that `isobit.native.get_library_path()` names.
+    """
+    return _os.path.join(_os.path.dirname(__file__), "include")
 
 
 def __getattr__(name: str) -> Any:

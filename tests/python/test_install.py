@@ -102,10 +102,11 @@ def test_auditwheel_gives_a_manylinux_tag_and_changes_no_file(wheel, published_w
 
 
 @pytest.mark.packaging
-def test_the_wheel_has_its_types_and_licences_and_needs_only_numpy(wheel):
+def test_the_wheel_has_its_types_headers_and_licences_and_needs_only_numpy(wheel):
     names = package_files(wheel)
     assert "isobit/py.typed" in names
-    assert [it for it in names if it.endswith((".c", ".h", ".a"))] == []
+    headers = {f"isobit/{it.relative_to(ROOT)}" for it in (ROOT / "include").rglob("*.h")}
+    assert {it for it in names if it.endswith((".c", ".h", ".a"))} == headers
     assert {it.split("/")[0] for it in names} == {"isobit", "_isobit_command"}
     record = zipfile.Path(wheel, f"isobit-{isobit.__version__}.dist-info/")
     metadata = email.message_from_string((record / "METADATA").read_text())
@@ -138,7 +139,8 @@ def test_pip_install(distributions, published_wheel, tmp_path, source):
     run(scripts / "pip", "install", requirement, cwd=tmp_path)
     code = "import isobit; print(isobit.matmul([1., 2], [3., 4]), isobit.native.get_library_path())"
     assert run(scripts / "python", "-c", code, cwd=tmp_path).stdout.startswith(f"11.0 {tmp_path}")
-    assert " 0 failed" in run(scripts / "isobit", "verify", cwd=tmp_path).stdout
+    path = {"PATH": f"{scripts}:{os.environ['PATH']}"}
+    assert " 0 failed" in run(ROOT / "tests" / "installed.sh", env=path, cwd=tmp_path).stdout
     if sys.platform != "linux":  # which alone has the drop-in
         return
     env = {"ISOBIT_TRACE": "1", "PATH": str(scripts)}
