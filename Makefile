@@ -23,7 +23,7 @@ C_FILES = $(shell git ls-files '*.c' '*.h' '*.cu' '*.cuh' '*.cpp' '*.hpp' '*.met
 # GNU make before 4.4 looks programs up before it applies the PATH above, unless a shell runs them.
 RUN := env
 
-.PHONY: all library quick-library demo install test test-long bench gpu lint format clean compiler cmake package
+.PHONY: all library quick-library demo install test test-long bench gpu docs lint format clean compiler cmake package
 
 # `library` is what gets installed; `all` adds the tests, examples and benchmarks.
 all: TESTS := ON
@@ -78,6 +78,13 @@ bench: package
 # Installs nothing: PYTHON is the user's own, with PyTorch, CMake and scikit-build-core.
 gpu: compiler
 	@PATH="$(USER_PATH)" $(PYTHON) bench/gpu.py --build $(GPU_FLAGS)
+
+# The API reference is read from the sources, so this installs the extra's packages and not isobit.
+docs: $(VENV)/bin/pip
+	@$(RUN) python -c "import tomllib; project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
+	    print(*project['optional-dependencies']['docs'], sep='\n')" >build/docs-requirements.txt
+	$(RUN) pip install -q -r build/docs-requirements.txt
+	$(RUN) mkdocs build --strict --site-dir "$(CURDIR)/build/site"
 
 lint: EXTRAS := test,lint
 lint: package

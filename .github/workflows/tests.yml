@@ -1,9 +1,11 @@
-# The same digests and tests on other machines. Linters, sanitizers and emulators are in .ci/run.
+# The same digests and tests on other machines, the wheels and the docs. Linters, sanitizers and
+# emulators are in .ci/run.
 name: tests
 
 on:
   push:
     branches: [main]
+    tags: ["v*"]
   pull_request:
   workflow_dispatch:
 
@@ -46,6 +48,48 @@ jobs:
           ctest --test-dir build/release --output-on-failure
           python -m pip install .
           python -c "import isobit; assert isobit.matmul([1.0, 2], [3.0, 4]) == 11"
+
+  # pyproject.toml says which wheels are built, and how each is tested.
+  wheels:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - name: Build and test the wheel
+        run: |
+          python -m pip install build 'cibuildwheel==4.4.*'
+          python -m build --sdist
+          python -m cibuildwheel --output-dir dist dist/isobit-*.tar.gz
+      - uses: actions/upload-artifact@v4
+        with:
+          name: wheel-${{ matrix.os }}
+          path: dist/*.whl
+      - if: matrix.os == 'ubuntu-24.04'
+        uses: actions/upload-artifact@v4
+        with:
+          name: sdist
+          path: dist/*.tar.gz
+
+  docs:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - run: make docs
+      - uses: actions/upload-artifact@v4
+        with:
+          name: site
+          path: build/site
 
   # These runners' GPUs are virtual, so `verify` skips metal. Its compiler needs no GPU.
   shaders:
