@@ -1,9 +1,9 @@
 #!/bin/bash
 # Follows the README as a new user would: an ordinary user, a clone of HEAD, and a bare Debian 12
 # with only the packages that the README names. It needs root and debootstrap, and takes the Debian
-# mirror, the trusted certificates, and apt's and pip's settings from this machine.
+# mirror, the trusted certificates, and the settings of apt, pip and the model hub from this machine.
 #
-#     tests/newcomer.sh [--keep FOLDER] [demo|pip|install|test]...
+#     [EXTRAS="llm gpr"] tests/newcomer.sh [--keep FOLDER] [demo|pip|extras|docs|test|install]...
 #
 # --keep makes the root in FOLDER and leaves it there, or goes on with the one that it finds there.
 set -euo pipefail
@@ -21,12 +21,14 @@ else
     trap 'rm -rf --one-file-system "$root"' EXIT
 fi
 
-mapfile -t proxies < <(env | grep -iE '^(https?|no)_proxy=')
+mapfile -t network < <(env | grep -iE '^((https?|no)_proxy|HF_ENDPOINT|HF_HUB_\w+_(TIMEOUT|XET))=')
+network+=({SSL_CERT_FILE,REQUESTS_CA_BUNDLE}=/etc/host-certificates.pem)
+extras=${EXTRAS:-topology wave gpr llm dask torch triton tensorflow cuda12 cuda13}
 
 # enter USER FOLDER SCRIPT. The mounts are in a namespace of their own, and end with the script.
 enter() {
     unshare --mount sh -ec 'mount -t proc proc "$0/proc"; mount --rbind /dev "$0/dev"; exec "$@"' \
-        "$root" chroot --userspec="$1:$1" "$root" env -i -C "/home/user/$2" "${proxies[@]}" \
+        "$root" chroot --userspec="$1:$1" "$root" env -i -C "/home/user/$2" "${network[@]}" \
         HOME="$([[ $1 == root ]] && echo /root || echo /home/user)" LANG=C.UTF-8 \
         PATH=/usr/local/bin:/usr/bin:/usr/sbin DEBIAN_FRONTEND=noninteractive \
         bash -euo pipefail -c "$3"
@@ -76,20 +78,50 @@ add_prerequisites() {
 }
 
 step_demo() {
-    as_user "make demo"
-    as_user '[ "$(ls build/release/bin)" = isobit ]'
+    as_user "make demo 2>&1 | tee ~/screen"
+    as_user 'grep -q ^DIFFERS ~/screen && grep -q ^SAME ~/screen && [ $(wc -l <~/screen) -le 30 ]'
+    as_user '[ "$(ls build/demo/bin)" = isobit ]'
+}
+
+# pip keeps the wheel that it builds from a git URL with a commit, so each source is compiled once.
+commit=$(git -C "$source" rev-parse HEAD)
+git_url=git+file:///home/user/isobit@$commit
+wheels=/home/user/dist/$commit
+
+new_environment() { enter user . "python3 -m venv --clear env && rm -rf work && mkdir work"; }
+outside() { echo "\$ $1" && enter user work ". ~/env/bin/activate && $1"; }
+
+build_wheel() {
+    new_environment
+    compgen -G "$root$wheels/*.whl" >/dev/null || outside "pip wheel -q --no-deps -w $wheels ~/isobit"
+    wheel=$wheels/$(ls "$root$wheels")
 }
 
 step_pip() {
-    as_user 'sed -n "/^\`\`\`python/,/^\`\`\`$/{/^\`\`\`/!p}" README.md >~/readme.py'
-    as_user 'python3 -m venv --clear ~/env && ~/env/bin/pip wheel -q --no-deps -w ~/dist .'
-    for requirement in '~/dist/isobit-*.whl' 'git+file://$PWD'; do
-        as_user "python3 -m venv --clear ~/env && . ~/env/bin/activate && pip install -q $requirement"
-        as_user '. ~/env/bin/activate && cd && python readme.py | grep ^Run && isobit verify | tail -n 1'
-        as_user '. ~/env/bin/activate && cd && ISOBIT_TRACE=1 isobit exec -- \
-            python -c "import numpy as np; np.eye(9) @ np.ones((9, 9))" 2>&1 | grep serving'
+    as_user 'sed -n "/^\`\`\`python/,/^\`\`\`$/{/^\`\`\`$/q;/^\`\`\`/!p}" README.md >~/readme.py'
+    build_wheel
+    for requirement in "$wheel" "$git_url"; do
+        new_environment
+        outside "pip install -q $requirement"
+        outside '[ -s ~/readme.py ] && python ~/readme.py'
+        outside '~/isobit/tests/installed.sh >log 2>&1 || { cat log; false; }'
     done
 }
+
+# Each extra is alone in its environment, so that no other supplies what it forgets to ask for.
+step_extras() {
+    build_wheel
+    for extra in $extras; do
+        new_environment
+        for url in "file://$wheel" "$git_url"; do
+            outside "pip install -q --no-compile 'isobit[$extra] @ $url'"
+            outside "python ~/isobit/tests/extra_jobs.py $extra"
+            outside "pip uninstall -qy isobit && rm -rf ~/work/*"
+        done
+    done
+}
+
+step_docs() { as_user "make docs && [ -s build/site/index.html ]"; }
 
 step_test() { as_user "make test"; }
 
@@ -130,7 +162,7 @@ else
     add_prerequisites
 fi
 
-[[ $# -gt 0 ]] || set -- demo pip test install
+[[ $# -gt 0 ]] || set -- demo pip extras docs test install
 for step; do
     echo "== $step"
     "step_$step"

@@ -6,6 +6,7 @@ import re
 import sys
 import sysconfig
 import tarfile
+import tomllib
 import zipfile
 
 import pytest
@@ -58,6 +59,13 @@ def test_the_static_library_keeps_to_its_own_names(prefix, need_program):
     (library,) = prefix.rglob("libisobit.a")
     names = re.findall(r"^\w+ [A-Z] (\S+)", run(need_program("nm"), library).stdout, flags=re.M)
     assert names and [name for name in names if not name.startswith("isobit_")] == []
+
+
+def test_a_newcomer_tries_each_extra_that_is_for_users():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = set(project["optional-dependencies"]) - {"test", "test-all", "bench", "docs", "lint"}
+    (tried,) = re.findall(r"EXTRAS:-(.*)}", (ROOT / "tests" / "newcomer.sh").read_text())
+    assert set(tried.split()) == extras
 
 
 @pytest.fixture(scope="module")
