@@ -33,7 +33,7 @@ all library: compiler cmake
 	    --log-level=WARNING
 	$(RUN) cmake --build $(BUILD) $(if $(TARGETS),--target $(TARGETS))
 
-# For the demo: the same kernels and bits, in half the time to compile. They run slower.
+# For the demo: the same kernels and bits, in about half the time to compile. They run slower.
 quick-library: override BUILD := build/demo
 quick-library: override CMAKE_FLAGS += -DCMAKE_C_FLAGS_RELEASE="-O1 -DNDEBUG -DISOBIT_KEEP_LOOPS" \
     $(foreach backend,BLAS FUSED STABLEHLO CUDA ACCELERATE METAL,-DISOBIT_WITH_$(backend)=OFF)

@@ -93,7 +93,7 @@ def show_after(isobit: Path) -> int:
     if audit.returncode:
         print(audit.stdout.strip() or audit.stderr.strip())
         return 1
-    show_answer("every machine", run_script(isobit, "exec").stdout)
+    show_answer("this machine, and each simulated one", run_script(isobit, "exec").stdout)
     print(audit.stdout.strip().splitlines()[0])
     return 0
 
