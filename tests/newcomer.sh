@@ -85,7 +85,7 @@ step_demo() {
 
 # pip keeps the wheel that it builds from a git URL with a commit, so each source is compiled once.
 commit=$(git -C "$source" rev-parse HEAD)
-git_url=git+file:///home/user/isobit@$commit
+git_url=git+file://localhost/home/user/isobit@$commit # pip 23 takes no extra without a host
 wheels=/home/user/dist/$commit
 
 new_environment() { enter user . "python3 -m venv --clear env && rm -rf work && mkdir work"; }
