@@ -86,12 +86,13 @@ docs: $(VENV)/bin/pip
 	$(RUN) pip install -q -r build/docs-requirements.txt
 	$(RUN) mkdocs build --strict --site-dir "$(CURDIR)/build/site"
 
-lint: EXTRAS := test,lint
+lint: EXTRAS := test,lint,docs
 lint: package
 	@clang-format --dry-run --Werror $(C_FILES)
 	$(RUN) ruff format --check
 	$(RUN) ruff check
 	$(RUN) mypy
+	$(RUN) mypy examples/analysis.py
 	$(RUN) python tools/tidy.py $(BUILD) build/package
 
 format: EXTRAS := test,lint
