@@ -18,6 +18,7 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 unexport PYTHONDONTWRITEBYTECODE
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export MAKEFLAGS += --no-print-directory
+export MAKE
 
 C_FILES = $(shell git ls-files '*.c' '*.h' '*.cu' '*.cuh' '*.cpp' '*.hpp' '*.metal')
 # GNU make before 4.4 looks programs up before it applies the PATH above, unless a shell runs them.
@@ -41,7 +42,7 @@ quick-library: library
 
 # With DEMO="gemm exp" it times those formulas instead.
 demo: compiler $(VENV)/bin/pip
-	@MAKE="$(MAKE)" $(RUN) python tools/demo.py $(DEMO)
+	@$(RUN) python tools/demo.py $(DEMO)
 
 # Linux finds a new library in /usr/local/lib only once the loader's cache is rebuilt.
 # The list of an earlier `sudo make install` can be removed, but not overwritten.
