@@ -4,7 +4,7 @@ PYTHON ?= python3
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
-DEMO ?= gemm linear exp rips maxwell_tm
+DEMO ?=
 BENCH ?= gemm cliffs dropin linalg rounded ufuncs census linear llm topology analysis graph maxwell gpr repeatable executor cores
 BENCH_FLAGS ?=
 GPU_FLAGS ?=
@@ -18,12 +18,13 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 unexport PYTHONDONTWRITEBYTECODE
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export MAKEFLAGS += --no-print-directory
+export MAKE
 
 C_FILES = $(shell git ls-files '*.c' '*.h' '*.cu' '*.cuh' '*.cpp' '*.hpp' '*.metal')
 # GNU make before 4.4 looks programs up before it applies the PATH above, unless a shell runs them.
 RUN := env
 
-.PHONY: all library demo install test test-long bench gpu lint format clean compiler cmake package
+.PHONY: all library quick-library demo install test test-long bench gpu docs lint format clean compiler cmake package
 
 # `library` is what gets installed; `all` adds the tests, examples and benchmarks.
 all: TESTS := ON
@@ -33,9 +34,15 @@ all library: compiler cmake
 	    --log-level=WARNING
 	$(RUN) cmake --build $(BUILD) $(if $(TARGETS),--target $(TARGETS))
 
-demo: library
-	@echo && $(BUILD)/bin/isobit info && echo && $(BUILD)/bin/isobit bench $(DEMO)
-	@echo "'$(BUILD)/bin/isobit bench' times the other formulas too."
+# For the demo: the same kernels and bits, in about half the time to compile. They run slower.
+quick-library: override BUILD := build/demo
+quick-library: override CMAKE_FLAGS += -DCMAKE_C_FLAGS_RELEASE="-O1 -DNDEBUG -DISOBIT_KEEP_LOOPS" \
+    $(foreach backend,BLAS FUSED STABLEHLO CUDA ACCELERATE METAL,-DISOBIT_WITH_$(backend)=OFF)
+quick-library: library
+
+# With DEMO="gemm exp" it times those formulas instead.
+demo: compiler $(VENV)/bin/pip
+	@$(RUN) python tools/demo.py $(DEMO)
 
 # Linux finds a new library in /usr/local/lib only once the loader's cache is rebuilt.
 # The list of an earlier `sudo make install` can be removed, but not overwritten.
@@ -73,12 +80,20 @@ bench: package
 gpu: compiler
 	@PATH="$(USER_PATH)" $(PYTHON) bench/gpu.py --build $(GPU_FLAGS)
 
-lint: EXTRAS := test,lint
+# The API reference is read from the sources, so this installs the extra's packages and not isobit.
+docs: $(VENV)/bin/pip
+	@$(RUN) python -c "import tomllib; project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
+	    print(*project['optional-dependencies']['docs'], sep='\n')" >build/docs-requirements.txt
+	$(RUN) pip install -q -r build/docs-requirements.txt
+	$(RUN) mkdocs build --strict --site-dir "$(CURDIR)/build/site"
+
+lint: EXTRAS := test,lint,docs
 lint: package
 	@clang-format --dry-run --Werror $(C_FILES)
 	$(RUN) ruff format --check
 	$(RUN) ruff check
 	$(RUN) mypy
+	$(RUN) mypy examples/analysis.py
 	$(RUN) python tools/tidy.py $(BUILD) build/package
 
 format: EXTRAS := test,lint
@@ -107,4 +122,4 @@ package: all $(VENV)/bin/pip
 	    --config-settings=cmake.define.ISOBIT_PREBUILT="$(CURDIR)/$(BUILD)" '.[$(EXTRAS)]'
 
 $(VENV)/bin/pip:
-	tools/make-venv.sh $(PYTHON) $(VENV)
+	@tools/make-venv.sh $(PYTHON) $(VENV)

@@ -6,6 +6,7 @@ import re
 import sys
 import sysconfig
 import tarfile
+import tomllib
 import zipfile
 
 import pytest
@@ -60,6 +61,13 @@ def test_the_static_library_keeps_to_its_own_names(prefix, need_program):
     assert names and [name for name in names if not name.startswith("isobit_")] == []
 
 
+def test_a_newcomer_tries_each_extra_that_is_for_users():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = set(project["optional-dependencies"]) - {"test", "test-all", "bench", "docs", "lint"}
+    (tried,) = re.findall(r"EXTRAS:-(.*)}", (ROOT / "tests" / "newcomer.sh").read_text())
+    assert set(tried.split()) == extras
+
+
 @pytest.fixture(scope="module")
 def distributions(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
@@ -102,10 +110,11 @@ def test_auditwheel_gives_a_manylinux_tag_and_changes_no_file(wheel, published_w
 
 
 @pytest.mark.packaging
-def test_the_wheel_has_its_types_and_licences_and_needs_only_numpy(wheel):
+def test_the_wheel_has_its_types_headers_and_licences_and_needs_only_numpy(wheel):
     names = package_files(wheel)
     assert "isobit/py.typed" in names
-    assert [it for it in names if it.endswith((".c", ".h", ".a"))] == []
+    headers = {f"isobit/{it.relative_to(ROOT)}" for it in (ROOT / "include").rglob("*.h")}
+    assert {it for it in names if it.endswith((".c", ".h", ".a"))} == headers
     assert {it.split("/")[0] for it in names} == {"isobit", "_isobit_command"}
     record = zipfile.Path(wheel, f"isobit-{isobit.__version__}.dist-info/")
     metadata = email.message_from_string((record / "METADATA").read_text())
@@ -138,7 +147,8 @@ def test_pip_install(distributions, published_wheel, tmp_path, source):
     run(scripts / "pip", "install", requirement, cwd=tmp_path)
     code = "import isobit; print(isobit.matmul([1., 2], [3., 4]), isobit.native.get_library_path())"
     assert run(scripts / "python", "-c", code, cwd=tmp_path).stdout.startswith(f"11.0 {tmp_path}")
-    assert " 0 failed" in run(scripts / "isobit", "verify", cwd=tmp_path).stdout
+    path = {"PATH": f"{scripts}:{os.environ['PATH']}"}
+    assert " 0 failed" in run(ROOT / "tests" / "installed.sh", env=path, cwd=tmp_path).stdout
     if sys.platform != "linux":  # which alone has the drop-in
         return
     env = {"ISOBIT_TRACE": "1", "PATH": str(scripts)}
