@@ -38,7 +38,7 @@ class Activations(Mapping[str, HostArray]):
         self._tensor_type, self._to_numpy = tensor_type, to_numpy
 
     def record(self, name: str, output: Any) -> None:
-        """Adds a copy, since the next layer may work in place."""
+        """Adds a copy of a layer's output, since the next layer may work in place."""
         if not self._room[name]:
             return
         tensor = next(self._tensors_in(output), None)

@@ -92,7 +92,7 @@ def conv2d(
     dilation: Pair = 1,
     groups: int = 1,
 ) -> Reals:
-    """As PyTorch's. `weights` is outputs x (channels / groups) x the window's size."""
+    """A 2-D convolution, as PyTorch's. `weights` is [outputs, channels / groups, height, width]."""
     optional = {} if bias is None else {"bias": bias}
     arrays, groups = (
         _images("window_product", x=x, weights=weights, **optional),
@@ -115,8 +115,8 @@ def conv2d_gradients(
     dilation: Pair = 1,
     groups: int = 1,
 ) -> tuple[Reals, Reals]:
-    """The gradients of `conv2d` by `x` and by `weights`, given that of its result. They have the
-    bits of a graph's."""
+    """The gradients of `conv2d` with respect to `x` and to `weights`, given that of its result.
+    They have the bits of a graph's."""
     arrays = _images("window_gradient", x=x, weights=weights, gradient=gradient)
     groups, (outputs, _, height, width) = group_count(groups), arrays["weights"].shape
     window = window_of((height, width), stride, padding, dilation)
@@ -184,7 +184,7 @@ def batch_norm(
     variance: ArrayLike,
     epsilon: float = 1e-5,
 ) -> Reals:
-    """(x - mean) * (scale / sqrt(variance + epsilon)) + bias, along axis 1."""
+    """`(x - mean) * (scale / sqrt(variance + epsilon)) + bias`, along axis 1."""
     return _normalize(
         _arrays("batch_norm", x=x, scale=scale, bias=bias, mean=mean, variance=variance),
         epsilon,

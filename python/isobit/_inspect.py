@@ -44,8 +44,11 @@ def _device(position: int) -> Device:
 
 @dataclass(frozen=True)
 class Hardware:
-    """The profile. `cores` and `memory_bytes` respect affinity and cgroup limits; a cache size of
-    0 is unknown. Only Linux tells the last four, which count online CPUs."""
+    """This machine's CPU, caches and memory.
+
+    `cores` and `memory_bytes` respect affinity and cgroup limits; a cache size of 0 is unknown.
+    Only Linux tells the last four fields, which count online CPUs.
+    """
 
     architecture: str
     cpu: str
@@ -70,7 +73,7 @@ class Hardware:
 
 
 def hardware() -> Hardware:
-    """This machine's profile, probed once."""
+    """This machine's CPU, caches and memory, probed once."""
     raw = _abi.core.Hardware()
     get_function("isobit_get_hardware")(raw)
     return Hardware(
@@ -121,6 +124,7 @@ class Backend:
 
     @property
     def status(self) -> str:
+        """The failed gates, joined by commas, or "ready"."""
         return ", ".join(self.gates) or "ready"
 
     def coverage(self, formula: str) -> str | None:
@@ -132,6 +136,7 @@ class Backend:
         return members(Names.FIDELITY).get(raw.fidelity)
 
     def serves(self, formula: str, precision: str) -> bool:
+        """Whether it implements the formula in this precision, such as "f32"."""
         return bool(
             get_function("isobit_backend_serves")(
                 member(Names.BACKEND, self.name),
@@ -234,7 +239,8 @@ class Offer:
 
 @dataclass(frozen=True)
 class Explanation:
-    """A call's way down its offer chain. Print it for a table."""
+    """Each backend's answer to a call, in the order in which they are asked. Print it for a
+    table."""
 
     formula: str
     precision: str
@@ -243,7 +249,7 @@ class Explanation:
 
     @property
     def backend(self) -> str | None:
-        """Who takes the call; `None` if a named backend cannot."""
+        """The backend that takes the call; `None` if a named backend cannot."""
         return next((offer.backend for offer in self.offers if offer.verdict == "takes"), None)
 
     def __str__(self) -> str:
@@ -255,7 +261,7 @@ class Explanation:
 
 
 def explain(formula: str, precision: str, shape: Sequence[int]) -> Explanation:
-    """Who would take a call from this thread, and why each other backend would not."""
+    """Which backend would take a call from this thread, and why each other one would not."""
     formula_id, precision_id = member(Names.FORMULA, formula), member(Names.PRECISION, precision)
     sizes = whole_numbers(shape, "a size")
     raw_sizes = (ctypes.c_int64 * len(sizes))(*sizes)

@@ -32,20 +32,20 @@ __all__ = [
 
 exp = unary_map("exp", "e to the power x, within 1 ulp.")
 log = unary_map("log", "The natural logarithm, within 1 ulp.")
-log1p = unary_map("log1p", "log(1 + x), within 2 ulp.")
-expm1 = unary_map("expm1", "exp(x) - 1, within 2 ulp.")
+log1p = unary_map("log1p", "`log(1 + x)`, within 2 ulp.")
+expm1 = unary_map("expm1", "`exp(x) - 1`, within 2 ulp.")
 sqrt = unary_map("sqrt", "The square root, correctly rounded.")
-square = unary_map("square", "x * x, correctly rounded, and far faster than `pow(x, 2)`.")
+square = unary_map("square", "`x * x`, correctly rounded, and far faster than `pow(x, 2)`.")
 tanh = unary_map("tanh", "The hyperbolic tangent, within 2 ulp.")
 sin = unary_map("sin", "The sine, within 2 ulp.")
 cos = unary_map("cos", "The cosine, within 2 ulp.")
 erf = unary_map("erf", "The error function, within 2 ulp.")
 sigmoid = unary_map("sigmoid", "The logistic function 1 / (1 + exp(-x)), within 2 ulp.")
 
-sum = reduction("sum", "The sum, in the order of `matmul`'s.")
+sum = reduction("sum", "The sum, in the order in which `matmul` adds.")
 max = reduction("max", "The maximum. A NaN wins, and +0 is above -0.", extreme="maximum")
 min = reduction("min", "The minimum. A NaN wins, and -0 is below +0.", extreme="minimum")
-logsumexp = reduction("logsumexp", "log(sum(exp(x))), without overflow.")
+logsumexp = reduction("logsumexp", "`log(sum(exp(x)))`, without overflow.")
 
 
 @overload

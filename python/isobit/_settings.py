@@ -77,7 +77,7 @@ def progress(callback: Callable[[float], object]) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Run:
-    """What took a call. `threads` is 0 where a vendor library decides."""
+    """The backend and kernel that ran a call. `threads` is 0 where a vendor library decides."""
 
     formula: str
     precision: str

@@ -136,8 +136,11 @@ def rotary_frequencies(
 def rotary(
     x: ArrayLike, positions: ArrayLike, frequencies: ArrayLike, *, pairing: str = "halves"
 ) -> NDArray[np.float32]:
-    """Turns a pair of each head for each frequency. `x` is [..., position, head, element], and
-    `positions` is broadcast to all but its last two axes. `pairing` is "halves" or "adjacent"."""
+    """Rotary position embedding: rotates a pair of each head's elements for each frequency.
+
+    `x` is [..., position, head, element], and `positions` is broadcast to all but its last two
+    axes. `pairing` is "halves" or "adjacent".
+    """
     x = converted(_with_axes(x, "x", 2), F32, "x")
     where = np.broadcast_to(converted(positions, INDEX, "positions"), x.shape[:-2]).flatten()
     rates = converted(frequencies, F32, "frequencies")

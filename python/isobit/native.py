@@ -70,12 +70,13 @@ def get_backend_function(
 ) -> Callable[..., Any]:
     """One pass of one propagator, as a function of the arguments in `backend_signature`.
 
-    propagator: "maxwell_tm" or "maxwell_3d". accuracy: the stencil's order.
-    device: "cpu", or "cuda" or "cuda:N", whose buffers may be on that GPU or on the host.
-    pass_name: "forward", "forward_with_storage" (returns a linearization), "backward", "born".
-    variant: a backend or an instruction set that must take each call; `None` leaves it open.
+    - `propagator`: "maxwell_tm" or "maxwell_3d".
+    - `pass_name`: "forward", "forward_with_storage" (returns a linearization), "backward", "born".
+    - `accuracy`: the stencil's order.
+    - `device`: "cpu", or "cuda" or "cuda:N", whose buffers may be on that GPU or on the host.
+    - `variant`: a backend or an instruction set that must take each call; `None` leaves it open.
 
-    Raises `ValueError` for a part that is unsupported, and `BackendError` for a variant that
-    cannot run here. A buffer is an array, a tensor, an address or `None`; sizes are not checked.
+    Raises `ValueError` for a part that is unsupported, and `BackendError` for a variant that cannot
+    run here. A buffer is an array, a tensor, an address or `None`; sizes are not checked.
     """
     return bind(propagator, pass_name, accuracy, dtype, device, variant)

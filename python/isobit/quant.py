@@ -84,6 +84,7 @@ class Tensor:
 
     @property
     def kind(self) -> str:
+        """The storage kind, by ggml's name, such as "Q8_0"."""
         return self._kind
 
     @property
@@ -98,6 +99,7 @@ class Tensor:
 
     @property
     def blocks(self) -> NDArray[np.uint8]:
+        """The stored bytes, as the `gguf` package lays them out."""
         if self._on_gpu is not None:
             raise TypeError("the tensor is on a GPU, where it serves only `linear` and `pack`")
         return self._blocks.view()
@@ -180,10 +182,12 @@ class PackedTensor:
 
     @property
     def kind(self) -> str:
+        """The storage kind, by ggml's name, such as "Q8_0"."""
         return self._kind
 
     @property
     def shape(self) -> Shape:
+        """The shape of the tensor that was packed."""
         return self._shape
 
     @property

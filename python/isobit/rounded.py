@@ -146,7 +146,7 @@ erfc = _unary("erfc", Rounded.ERFC, "1 - erf(x).")
 gamma = _unary("gamma", Rounded.TGAMMA, "The gamma function, as C's `tgamma`.")
 gammaln = _unary("gammaln", Rounded.LGAMMA, "log(abs(gamma(x))), as C's `lgamma`.")
 pow = power = _binary("power", Rounded.POW, "x1 to the power x2.", is_complex=True)
-hypot = _binary("hypot", Rounded.HYPOT, "sqrt(x1**2 + x2**2).")
+hypot = _binary("hypot", Rounded.HYPOT, "`sqrt(x1**2 + x2**2)`.")
 atan2 = arctan2 = _binary("arctan2", Rounded.ATAN2, "The angle of the point (x2, x1).")
 
 

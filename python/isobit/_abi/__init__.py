@@ -50,3 +50,4 @@ SUBJECTS = (
     wave,
 )
 SIGNATURES = {name: types for part in SUBJECTS for name, types in part.SIGNATURES.items()}
+"""The types of each C function's result and arguments, by its name."""

@@ -68,10 +68,12 @@ class Array:
 
     @property
     def shape(self) -> Shape:
+        """The size of each axis."""
         return self._shape
 
     @property
     def dtype(self) -> DType:
+        """The elements' NumPy type."""
         return self._dtype
 
     @property
@@ -81,19 +83,22 @@ class Array:
 
     @property
     def address(self) -> int:
-        """Of the first element, for the C API. The host cannot read there."""
+        """The first element's address, for the C API. The host cannot read there."""
         return self._address
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self._shape)
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return math.prod(self._shape)
 
     @property
     def nbytes(self) -> int:
+        """The bytes that the elements take."""
         return self.size * self._dtype.itemsize
 
     def numpy(self) -> HostArray:

@@ -50,16 +50,17 @@ def __getattr__(name: str) -> Callable[..., Value]:
 
 
 def maximum(a: Operand, b: Operand) -> Value:
-    """A NaN wins. At a tie, each gets half of the gradient."""
+    """The elementwise maximum. A NaN wins. At a tie, each gets half of the gradient."""
     return _add("maximum", a, b)
 
 
 def relu(x: Value) -> Value:
+    """`maximum(x, 0)`. Its slope at 0 is 1/2."""
     return maximum(x, 0)
 
 
 def equal(a: Operand, b: Operand) -> Value:
-    """1 or 0."""
+    """1 where the operands are equal, else 0."""
     return _add("equal", a, b)
 
 
@@ -69,19 +70,22 @@ def step(a: Operand, b: Operand) -> Value:
 
 
 def logsumexp(x: Value, axis: Sizes | None = None, *, keepdims: bool = False) -> Value:
+    """`log(sum(exp(x)))` over some axes, or all, without overflow."""
     return _graph_of(x)._own(x)._reduce("logsumexp", axis, keepdims)
 
 
 def softmax(x: Value, axis: int = -1) -> Value:
+    """`exp(x)` over its sum along an axis, without overflow."""
     return _add("softmax", x, axes=axis)
 
 
 def log_softmax(x: Value, axis: int = -1) -> Value:
+    """The logarithm of `softmax` along an axis, without overflow."""
     return _add("log_softmax", x, axes=axis)
 
 
 def pad(x: Value, widths: Sequence[Sequence[int]], value: float = 0) -> Value:
-    """`widths` has a pair for each axis: how many to add before, and after."""
+    """Pads with `value`. `widths` has a pair for each axis: how many to add before, and after."""
     pairs = [whole_numbers(pair, "widths") for pair in widths]
     if len(pairs) != _graph_of(x)._own(x).ndim or any(len(it) != 2 or min(it) < 0 for it in pairs):
         raise ValueError(f"the shape {x.shape} needs a pair of widths from 0 for each axis")
@@ -127,6 +131,7 @@ def conv2d(
     dilation: Pair = 1,
     groups: int = 1,
 ) -> Value:
+    """Records `isobit.conv2d`, whose arguments are PyTorch's."""
     operands = (x, weights) if bias is None else (x, weights, bias)
     return _add(
         "convolution",
@@ -139,6 +144,7 @@ def conv2d(
 def max_pool2d(
     x: Value, size: Pair, stride: Pair | None = None, padding: Pair = 0, dilation: Pair = 1
 ) -> Value:
+    """Each window's maximum. The stride is the size unless it is given."""
     window = window_of(size, size if stride is None else stride, padding, dilation)
     return _add("pool", x, window=window, pooling=Pooling.MAX)
 
@@ -146,6 +152,7 @@ def max_pool2d(
 def mean_pool2d(
     x: Value, size: Pair, stride: Pair | None = None, padding: Pair = 0, dilation: Pair = 1
 ) -> Value:
+    """Each window's mean, in which padding counts as zeros."""
     window = window_of(size, size if stride is None else stride, padding, dilation)
     return _add("pool", x, window=window, pooling=Pooling.MEAN)
 
@@ -153,13 +160,14 @@ def mean_pool2d(
 def batch_norm(
     x: Value, scale: Operand, bias: Operand, mean: Operand, variance: Operand, epsilon: float = 1e-5
 ) -> Value:
+    """Records `isobit.batch_norm`, along axis 1."""
     return _add("batch_norm", x, scale, bias, mean, variance, number=epsilon)
 
 
 def batch_norm_training(
     x: Value, scale: Operand, bias: Operand, epsilon: float = 1e-5
 ) -> tuple[Value, Value, Value]:
-    """The result, then the batch's mean and variance."""
+    """Records `isobit.batch_norm_training`: the result, then the batch's mean and variance."""
     scale, bias = map(_graph_of(x)._own, (scale, bias))  # first, so that the rest is one group
     mean = _add("batch_mean", x)
     variance = _add("batch_variance", x, mean)

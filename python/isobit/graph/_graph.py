@@ -124,27 +124,32 @@ class Value:
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self.shape)
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return math.prod(self.shape)
 
     @property
     def T(self) -> "Value":
+        """The value with its axes reversed."""
         return self.permute(*reversed(range(self.ndim)))
 
     def reshape(self, *shape: Sizes) -> "Value":
-        """As NumPy's: one size may be -1."""
+        """The value in another shape, as NumPy's: one size may be -1."""
         sizes = list(_per_axis(shape[0] if len(shape) == 1 else shape, "shape"))
         if sizes.count(-1) == 1 and (rest := -math.prod(sizes)) > 0:
             sizes[sizes.index(-1)] = self.size // rest
         return self.graph._add("reshape", self, shape=sizes)
 
     def permute(self, *axes: Sizes) -> "Value":
+        """The value with its axes in this order, as `numpy.transpose`."""
         return self.graph._add("permute", self, axes=axes[0] if len(axes) == 1 else axes)
 
     def broadcast_to(self, shape: Sizes) -> "Value":
+        """The value repeated to this shape, as `numpy.broadcast_to`."""
         return self.graph._add("broadcast", self, shape=shape)
 
     def _reduce(self, op: str, axis: Sizes | None, keepdims: bool) -> "Value":
@@ -153,9 +158,11 @@ class Value:
         )
 
     def sum(self, axis: Sizes | None = None, *, keepdims: bool = False) -> "Value":
+        """The sum over some axes, or all, in the order of `isobit.sum`."""
         return self._reduce("sum", axis, keepdims)
 
     def max(self, axis: Sizes | None = None, *, keepdims: bool = False) -> "Value":
+        """The maximum over some axes, or all. Elements that tie share its gradient equally."""
         return self._reduce("max", axis, keepdims)
 
     def mean(self, axis: Sizes | None = None, *, keepdims: bool = False) -> "Value":
@@ -209,6 +216,7 @@ class Parameter(Value):
 
     @property
     def array(self) -> Reals:
+        """The current values, as a writable view. Assigning to it copies into them."""
         return self._array.view()
 
     @array.setter
@@ -349,7 +357,7 @@ class Graph:
 
 
 class Plan(Generic[_Results]):
-    """Compiled outputs. Call it with the inputs by name; print it for what was elected, and why."""
+    """Compiled outputs. Call it with the inputs by name; print it for what was fused, and why."""
 
     def __init__(
         self, graph: Graph, outputs: Value | Sequence[Value], updates: Mapping[Parameter, Value]

@@ -29,11 +29,15 @@ from isobit.linalg._stacks import (
 
 
 class EigResult(NamedTuple):
+    """The result of `eig`. Each column of `eigenvectors` belongs to one eigenvalue."""
+
     eigenvalues: HostArray
     eigenvectors: HostArray
 
 
 class EighResult(NamedTuple):
+    """The result of `eigh`. Each column of `eigenvectors` belongs to one eigenvalue."""
+
     eigenvalues: HostArray
     eigenvectors: HostArray
 
@@ -59,7 +63,8 @@ def _of_general(a: ArrayLike, with_vectors: bool) -> list[HostArray]:
 
 
 def eig(a: ArrayLike) -> EigResult:
-    """Of a general matrix. Those of a real stack are real if all its eigenvalues are."""
+    """The eigenvalues and right eigenvectors of a general matrix. Those of a real stack are real if
+    all its eigenvalues are."""
     return EigResult(*_of_general(a, with_vectors=True))
 
 
@@ -84,7 +89,8 @@ def _of_hermitian(a: ArrayLike, triangle: str, with_vectors: bool) -> list[HostA
 
 
 def eigh(a: ArrayLike, UPLO: str = "L") -> EighResult:
-    """Of a symmetric or Hermitian matrix, of which one triangle is read. The values ascend."""
+    """The eigenvalues, ascending, and the eigenvectors of a symmetric or Hermitian matrix. One
+    triangle is read."""
     return EighResult(*_of_hermitian(a, UPLO, with_vectors=True))
 
 

@@ -90,14 +90,15 @@ def vector_norm(
     keepdims: bool = False,
     ord: float = 2,
 ) -> Any:
-    """Of the vectors along some axes, or along all. The Euclidean one overflows only if it must."""
+    """A norm of the vectors along some axes, or all. The Euclidean one overflows only if it
+    must."""
     array = as_array(x, "x")
     axes = tuple(range(array.ndim)) if axis is None else whole_numbers(axis, "axis")
     return _along(array, ord, axes, keepdims, matrix=False)
 
 
 def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: Order = "fro") -> Any:
-    """Of each matrix of a stack."""
+    """A norm of each matrix of a stack."""
     return norm(x, ord, (-2, -1), keepdims)
 
 
@@ -107,7 +108,7 @@ def norm(
     axis: int | tuple[int, ...] | None = None,
     keepdims: bool = False,
 ) -> Any:
-    """Of the vectors along one axis, or the matrices along two."""
+    """A norm of the vectors along one axis, or of the matrices along two."""
     array = as_array(x, "x")
     axes = tuple(range(array.ndim)) if axis is None else whole_numbers(axis, "axis")
     if len(axes) not in (1, 2) and not (axis is None and ord is None):

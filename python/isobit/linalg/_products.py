@@ -110,7 +110,7 @@ def multi_dot(arrays: Sequence[ArrayLike], *, out: HostArray | None = None) -> A
 
 
 def matrix_power(a: ArrayLike, n: SupportsIndex) -> Any:
-    """By repeated squaring; for a negative `n`, of the inverse."""
+    """A matrix to an integer power, by repeated squaring; for a negative `n`, of the inverse."""
     square = as_stack(a, square=True)
     if not isinstance(n, SupportsIndex):
         raise TypeError("exponent must be an integer")

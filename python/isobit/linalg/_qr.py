@@ -21,6 +21,8 @@ from isobit.linalg._stacks import (
 
 
 class QRResult(NamedTuple):
+    """The result of `qr`: A = Q R."""
+
     Q: HostArray
     R: HostArray
 

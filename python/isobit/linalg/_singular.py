@@ -30,6 +30,8 @@ _NOT_GIVEN: Any = object()
 
 
 class SVDResult(NamedTuple):
+    """The result of `svd`: A = U diag(S) Vh."""
+
     U: HostArray
     S: HostArray
     Vh: HostArray

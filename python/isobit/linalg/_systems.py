@@ -32,6 +32,8 @@ _LOG_2 = float.fromhex("0x1.62e42fefa39efp-1")
 
 
 class SlogdetResult(NamedTuple):
+    """The result of `slogdet`: the determinant is `sign * exp(logabsdet)`."""
+
     sign: Any
     logabsdet: Any
 

@@ -14,12 +14,15 @@ from isobit.llm._tokenizer import Tokenizer
 
 @dataclass(frozen=True)
 class Generation:
-    """`tokens` were generated or scored. They include the one that stopped the text; `text` has no
+    """The result of `generate` or `score`.
+
+    `tokens` were generated or scored. They include the one that stopped the text; `text` has no
     special token and no stop string. `logprobs` are the model's own, before any step of sampling,
     and `top_logprobs` has the likeliest ids at each position.
 
     `finish_reason` is "stop" or "length". Any machine with the same `fingerprint` gets the same
-    `digest` of the logits behind `tokens`."""
+    `digest` of the logits behind `tokens`.
+    """
 
     text: str
     tokens: list[int]

@@ -43,8 +43,9 @@ class Sampling:
 
 @dataclass(frozen=True)
 class Request:
-    """`score_from` is the first position of the prompt to score: 1 for all that can be. Generating
-    ends after `max_tokens`, after one of `stop_tokens`, or when the context is full."""
+    """A prompt to score or continue. `score_from` is the first position of the prompt to score: 1
+    for all that can be. Generating ends after `max_tokens`, after one of `stop_tokens`, or when the
+    context is full."""
 
     tokens: ArrayLike
     max_tokens: int = 0
@@ -82,7 +83,7 @@ class Finish:
 
 @dataclass(frozen=True)
 class EngineInfo:
-    """As `isobit_engine_info`, in tokens but for `requests` and `evictions`."""
+    """An engine's limits and counts, in tokens but for `requests` and `evictions`."""
 
     context: int
     cache_tokens: int
@@ -157,6 +158,7 @@ class Engine:
         raise TypeError("an engine cannot be pickled or copied: make another")
 
     def info(self) -> EngineInfo:
+        """The engine's limits and its counts of requests and tokens, as they are now."""
         raw = abi.EngineInfo()
         get_function("isobit_engine_get_info")(self._handle, raw)
         return EngineInfo(*(getattr(raw, it.name) for it in dataclasses.fields(EngineInfo)))
@@ -232,7 +234,7 @@ class Engine:
         return [(own, ends[added]) for added, own in tokens.items()]
 
     def logits(self, tokens: ArrayLike) -> NDArray[np.float32]:
-        """Row i has the logits that follow token i."""
+        """A float32 array, whose row i has the logits that follow token i."""
         ids = self.weights.checked_tokens(tokens, "the prompt")
         logits = np.empty((min(ids.size, self.context), self.weights.vocabulary), F32)
         self._run([Request(ids)], logits)

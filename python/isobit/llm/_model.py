@@ -56,7 +56,8 @@ class _Recipe:
 
 
 class Model:
-    """What `load` returns. Threads may share it, and their requests then share batches."""
+    """A language model with its tokenizer, from `load`. Threads may share it, and their requests
+    then share batches."""
 
     def __init__(
         self,
@@ -93,6 +94,7 @@ class Model:
 
     @property
     def has_chat_template(self) -> bool:
+        """Whether the model can answer a list of messages."""
         return bool(self._tokenizer.chat_template)
 
     def _generator(self) -> Batcher:
@@ -115,12 +117,12 @@ class Model:
         return ids
 
     def detokenize(self, tokens: ArrayLike) -> str:
-        """With the special tokens spelled out."""
+        """The text of these ids, with the special tokens spelled out."""
         ids = self.weights.checked_tokens(tokens, "tokens").tolist()
         return str(self._tokenizer.backend.decode(ids, skip_special_tokens=False))
 
     def logits(self, tokens: Prompt) -> NDArray[np.float32]:
-        """Row i has the logits that follow token i."""
+        """A float32 array, whose row i has the logits that follow token i."""
         ids, cache_type = self.tokenize(tokens), self._generator().engine.cache_type
         room = min(max(len(ids), 1), self.context)
         return Engine(self.weights, cache_type, room).logits(ids)

@@ -26,9 +26,12 @@ MAX_LENS_AXES = 8
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """`pairs` has a row i < j for each edge, in order. In a neighbourhood graph the nodes are the
+    """The result of `neighbourhood_graph` or `mapper_graph`.
+
+    `pairs` has a row i < j for each edge, in order. In a neighbourhood graph the nodes are the
     points, and `weights` are distances. In a Mapper graph `members` has each node's points, and
-    `weights` count the points that two nodes share."""
+    `weights` count the points that two nodes share.
+    """
 
     node_count: int
     pairs: Integers

@@ -20,8 +20,8 @@ from isobit.topology._tiles import fill_distances
 
 
 class Matching(NamedTuple):
-    """`pairs` has a row (i, j) for each bar i of the first diagram, and then one for each bar j of
-    the second that is left. -1 stands for the diagonal."""
+    """A distance with its matching. `pairs` has a row (i, j) for each bar i of the first diagram,
+    and then one for each bar j of the second that is left. -1 stands for the diagonal."""
 
     distance: float
     pairs: Integers
@@ -114,7 +114,8 @@ def wasserstein(
     matching: bool = False,
     memory_limit: int | None = None,
 ) -> float | Matching:
-    """The least norm, of this `order`, of the lengths in a matching between two diagrams.
+    """The Wasserstein distance between two diagrams: the least norm, of this `order`, of the
+    lengths in a matching.
 
     A bar goes to one of the other diagram, or to the diagonal. `metric` measures that: chebyshev
     (L-infinity), euclidean or manhattan. Bars that never end go to each other, and the distance is
@@ -156,7 +157,7 @@ def bottleneck(
     matching: Any = False,
     memory_limit: int | None = None,
 ) -> float | Matching:
-    """The least longest length in a matching: `wasserstein` of order `inf`."""
+    """The bottleneck distance between two diagrams: `wasserstein` of order `inf`."""
     found: float | Matching = wasserstein(
         a, b, math.inf, metric, matching=matching, memory_limit=memory_limit
     )

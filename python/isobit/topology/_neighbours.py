@@ -21,14 +21,15 @@ from isobit.topology._precomputed import Distances, Space, space_of
 
 
 class Neighbours(NamedTuple):
-    """A row for each point, nearest first."""
+    """The result of `nearest`: a row for each point, nearest first."""
 
     indices: Integers
     lengths: Reals
 
 
 class Subsample(NamedTuple):
-    """Every point is within `radii[k]` of one of `indices[: k + 1]`."""
+    """The result of `greedy_subsample`. Every point is within `radii[k]` of one of `indices[: k +
+    1]`."""
 
     indices: Integers
     radii: Reals

@@ -37,7 +37,7 @@ from isobit.topology._tiles import check_edge_count, collect_edges, fill_distanc
 
 
 class Edges(NamedTuple):
-    """`pairs` has a row (i, j) for each edge."""
+    """The result of `edges` or `h0`. `pairs` has a row (i, j) for each edge."""
 
     pairs: Placed
     lengths: Placed

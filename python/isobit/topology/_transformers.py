@@ -88,9 +88,11 @@ class _DiagramMaker(TransformerMixin, _WithExecutor, auto_wrap_output_keys=None)
         return True  # it learns nothing
 
     def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Learns nothing: it is there for scikit-learn's pipelines."""
         return self
 
     def transform(self, X: Any) -> Sequence[list[Reals]]:
+        """A list of diagrams for each sample, one for each dimension."""
         samples = [barcode.diagrams for barcode in self._barcodes(X)]
         wanted = getattr(self, "_sklearn_output_config", {}).get("transform")
         if wanted == "pandas" and is_instance(X, "pandas", "Series"):
@@ -224,11 +226,13 @@ class _Vectorizer(_DiagramReader):
     def fit(
         self, X: Iterable[BarcodeLike], y: object = None, sample_weight: ArrayLike | None = None
     ) -> Self:
+        """Learns the range of the diagrams. A sample of weight 0 is left out."""
         self._names()
         _repeatably(lambda: self._learn_ranges(list(map(diagrams_of, X)), sample_weight))
         return self
 
     def transform(self, X: Iterable[BarcodeLike]) -> Reals:
+        """A row of features for each sample's diagrams."""
         check_is_fitted(self)
         return _repeatably(lambda: self._table(X))
 
@@ -243,6 +247,7 @@ class _Vectorizer(_DiagramReader):
         return np.array(rows, np.float64).reshape(len(rows), len(self.dims_) * len(self._names()))
 
     def get_feature_names_out(self, input_features: object = None) -> HostArray:
+        """The name of each column that `transform` gives."""
         check_is_fitted(self)
         return np.array([f"H{dim}_{name}" for dim in self.dims_ for name in self._names()], object)
 
@@ -389,12 +394,14 @@ class DiagramDistances(_DiagramReader, _WithExecutor):
     def fit(
         self, X: Iterable[BarcodeLike], y: object = None, sample_weight: ArrayLike | None = None
     ) -> Self:
+        """Keeps the samples to which `transform` measures."""
         samples = list(map(diagrams_of, X))
         _repeatably(lambda: self._learn_ranges(samples, sample_weight))
         self.diagrams_ = _repeatably(lambda: self._closed(samples))
         return self
 
     def transform(self, X: Iterable[BarcodeLike]) -> Reals:
+        """A row for each sample, with its distance to each of those of `fit`."""
         check_is_fitted(self)
         samples = list(map(diagrams_of, X))
         return self._table(_repeatably(lambda: self._closed(samples)), self.diagrams_)
@@ -402,11 +409,12 @@ class DiagramDistances(_DiagramReader, _WithExecutor):
     def fit_transform(
         self, X: Iterable[BarcodeLike], y: object = None, sample_weight: ArrayLike | None = None
     ) -> Reals:
-        """It measures each pair once."""
+        """`fit` and then `transform`, but each pair is measured once."""
         self.fit(X, y, sample_weight)
         return self._table(self.diagrams_, [None] * len(self.dims_))
 
     def get_feature_names_out(self, input_features: object = None) -> HostArray:
+        """The name of each column that `transform` gives."""
         check_is_fitted(self)
         return np.array([f"distance_{k}" for k in range(len(self.diagrams_[0]))], object)
 

@@ -140,9 +140,9 @@ def plot_bscan(
 ) -> Any:
     """Draws [traces, nt] with time downwards, and returns the axes. `options` go to `imshow`.
 
-    clip: the colours span this times the largest value.
-    step, start: the metres between traces and at the first, for an axis of distance.
-    gain: a power of the time over the last one, or [nt] factors, to multiply the traces by.
+    - `clip`: the colours span this times the largest value.
+    - `step`, `start`: the metres between traces and at the first, for an axis of distance.
+    - `gain`: a power of the time over the last one, or [nt] factors, to multiply the traces by.
     """
     array = _picture(traces, "traces", "pass traces[:, receiver] or traces[shot]")
     count, nt = array.shape

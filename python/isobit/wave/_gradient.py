@@ -131,6 +131,7 @@ class Linearization:
         return product
 
     def close(self) -> None:
+        """Frees the stored field, in memory or on disk. The end of a `with` block does so too."""
         self._closed = True
         self._recording = None
 
@@ -175,15 +176,15 @@ def linearize(
 ) -> Linearization:
     """Runs a `Problem` with these arguments, and keeps its field for gradients.
 
-    storage: "memory", "checkpoints" or "disk", which all give the same bits; "auto" takes the first
-        that fits `budget` bytes. With no budget, it stays within half the machine's memory, and
-        prefers checkpoints to more than 256 MiB.
-    bf16: round the kept field to bfloat16, which changes the gradient by about 1e-3.
-    folder: for the disk; by default TMPDIR.
-    on_host: a GPU keeps the field on the host, as it does anyway when it has no room.
-    executor: a Dask client or a `concurrent.futures.Executor`, for the shots of this pass and of
-        `vjp` and `jvp`. The bits are the same. The five above then hold for each shot's task.
-    by: "mu_r", "debye" or both, for those gradients too. For "mu_r", H is kept as well as E.
+    - `storage`: "memory", "checkpoints" or "disk", which all give the same bits; "auto" takes the
+      first that fits `budget` bytes. With no budget, it stays within half the machine's memory, and
+      prefers checkpoints to more than 256 MiB.
+    - `bf16`: round the kept field to bfloat16, which changes the gradient by about 1e-3.
+    - `folder`: for the disk; by default TMPDIR.
+    - `on_host`: a GPU keeps the field on the host, as it does anyway when it has no room.
+    - `executor`: a Dask client or a `concurrent.futures.Executor`, for the shots of this pass and
+      of `vjp` and `jvp`. The bits are the same. The five above then hold for each shot's task.
+    - `by`: "mu_r", "debye" or both, for those gradients too. For "mu_r", H is kept as well as E.
     """
     problem = Problem(eps_r, sigma, **arguments)
     return Linearization(

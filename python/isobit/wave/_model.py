@@ -44,16 +44,17 @@ class Receiver(NamedTuple):
 class Model(Scene):
     """Free space of some `size`, to put materials, sources and receivers in.
 
-    size: two lengths for a 2-D model, or three. With `inf` or one cell along an axis, the model is
-        2-D and uniform along that.
-    spacing: one, or one for each length.
-    time_window: in seconds; or give `iterations`, which counts the sample at time 0.
-    mode: in 2-D, "TM" (the default) or "TE".
-    pml: the cells that the absorbing layer takes, inside the model: one width, or one for low x,
-        high x, low y and so on.
-    stability: the time step `dt`, over the largest that is stable in free space at this `order`.
-    magnetic_mean: "harmonic" or "arithmetic", for smoothing `mu_r` and `sigma_m`.
-    smooth_dispersive: whether materials with Debye poles are smoothed.
+    - `size`: two lengths for a 2-D model, or three. With `inf` or one cell along an axis, the model
+      is 2-D and uniform along that.
+    - `spacing`: one, or one for each length.
+    - `time_window`: in seconds; or give `iterations`, which counts the sample at time 0.
+    - `mode`: in 2-D, "TM" (the default) or "TE".
+    - `pml`: the cells that the absorbing layer takes, inside the model: one width, or one for low
+      x, high x, low y and so on.
+    - `stability`: the time step `dt`, over the largest that is stable in free space at this
+      `order`.
+    - `magnetic_mean`: "harmonic" or "arithmetic", for smoothing `mu_r` and `sigma_m`.
+    - `smooth_dispersive`: whether materials with Debye poles are smoothed.
     """
 
     def __init__(
@@ -130,13 +131,15 @@ class Model(Scene):
         )
 
     def solver_field(self, field: str) -> str:
-        """The solver's 2-D models are uniform along z, so the axes are turned."""
+        """The solver's name for a component. Its 2-D models are uniform along z, so the axes are
+        turned."""
         return field[0] + "xyz"[("xyz".index(field[1]) - self.axes[0]) % 3]
 
     def _field(self, name: str) -> str:
         return choice({it: it for it in self.fields}, name, "the field")
 
     def place_of(self, point: Point) -> Cell:
+        """The node nearest to a point, which must lie in the model, and in 2-D on its plane."""
         cell = self.cell_of(point, inside=True)
         if self.flat_axis is not None and cell[self.flat_axis] != self.plane:
             raise ValueError(
@@ -175,7 +178,7 @@ class Model(Scene):
         start: float = 0.0,
         stop: float = math.inf,
     ) -> None:
-        """A current in amperes, one cell long. The waveform begins at `start`."""
+        """Adds a current in amperes, one cell long. The waveform begins at `start`."""
         self._add_source(point, f"e{axis}", waveform, start, stop)
 
     def magnetic_dipole(
@@ -186,7 +189,7 @@ class Model(Scene):
         start: float = 0.0,
         stop: float = math.inf,
     ) -> None:
-        """The waveform is its moment, in volt metres."""
+        """Adds a magnetic dipole. The waveform is its moment, in volt metres."""
         self._add_source(point, f"h{axis}", waveform, start, stop)
 
     def voltage_source(
@@ -198,8 +201,8 @@ class Model(Scene):
         start: float = 0.0,
         stop: float = math.inf,
     ) -> None:
-        """Volts behind a resistance in ohms, across one edge. As in gprMax, steps do not move
-        it."""
+        """Adds a source of volts behind a resistance in ohms, across one edge. As in gprMax, steps
+        do not move it."""
         if not 0 < resistance < math.inf:
             raise ValueError(
                 f"the resistance is {resistance}, but must be positive: there are no hard sources, "
@@ -220,8 +223,8 @@ class Model(Scene):
             setattr(self, name, cells)
 
     def cells_at(self, shots: Shots = 1) -> tuple[HostArray, HostArray]:
-        """Of the sources, and of the receivers: [shots, points, 3]. `shots` is a count, or a list
-        of shots' numbers from 0."""
+        """The cells of the sources, and of the receivers: [shots, points, 3]. `shots` is a count,
+        or a list of shots' numbers from 0."""
         numbers = np.array(
             shots if isinstance(shots, Iterable) else range(integer(shots, "shots", 0)), np.int64
         )

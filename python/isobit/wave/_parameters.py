@@ -19,8 +19,11 @@ By = str | Iterable[str]
 
 @dataclass(frozen=True)
 class Gradient:
-    """Each in the shape of the argument that it is named after. `debye` is by the poles' strengths,
-    with the poles along its first axis. It and `mu_r` are `None` unless `by=` asked for them."""
+    """The result of `vjp`. Each field has the shape of the argument that it is named after.
+
+    `debye` is with respect to the poles' strengths, with the poles along its first axis. It and
+    `mu_r` are `None` unless `by=` asked for them.
+    """
 
     eps_r: Placed
     sigma: Placed

@@ -61,8 +61,11 @@ _LOUD_ECHO = 3e-3
 
 @dataclass(frozen=True)
 class Result:
-    """`traces` is [shots, receivers, samples], and each of `snapshots` [shots, snapshots, *cells].
-    `state` is an array of bytes, which any machine can resume from."""
+    """The result of `Problem.run`.
+
+    `traces` is [shots, receivers, samples], and each of `snapshots` `[shots, snapshots, *cells]`.
+    `state` is an array of bytes, which any machine can resume from.
+    """
 
     traces: Placed
     snapshots: dict[str, Placed]
@@ -88,25 +91,26 @@ def _components(value: Components, name: str, shape: Shape) -> HostArray:
 class Problem:
     """A model and a survey, checked. It refers to the arrays that needed no conversion.
 
-    eps_r, sigma, mu_r: [nx, ny] or [nx, ny, nz], in SI units; a number stands for a uniform
-        `sigma` or `mu_r`.
-    sources, receivers: integer [shots, points, axes]. currents: [shots, sources, nt], in amperes.
-    spacing: in metres, one or one for each axis.
-    pml: a width, or for low x, high x, low y and so on a width or a `Layer`.
-    conductors: a mask of the perfectly conducting cells.
-    debye: pairs of a strength (a number, or one for each cell) and a relaxation time.
-    average: in 3-D, each E component takes the mean of the nodes at its ends, not the first.
-    source_components, receiver_components: "x", "y" or "z" for E, or "hx", "hy" or "hz"; one,
-        [points] or [shots, points]. A source on H is a magnetic dipole, and its current in volts.
-    substeps: steps to a sample, or "auto" for the fewest that are stable.
-    dtype: by default float32 if `eps_r` is, and float64 otherwise.
-    mode: in 2-D, "TM" (the default) or "TE".
-    per_component: each material has a first axis for the components of E, or of H for `mu_r` and
-        `sigma_m`.
-    layers_inside: the CPML takes the model's outermost cells, as in gprMax.
-    sigma_m: magnetic loss, in ohms a metre.
-    resistances: in ohms, one, [sources] or [shots, sources]. A source with one is a voltage source,
-        and its current is in volts. 0 means none.
+    - `eps_r`, `sigma`, `mu_r`: [nx, ny] or [nx, ny, nz], in SI units; a number stands for a uniform
+      `sigma` or `mu_r`.
+    - `sources`, `receivers`: integer [shots, points, axes].
+    - `currents`: [shots, sources, nt], in amperes.
+    - `spacing`: in metres, one or one for each axis.
+    - `pml`: a width, or for low x, high x, low y and so on a width or a `Layer`.
+    - `conductors`: a mask of the perfectly conducting cells.
+    - `debye`: pairs of a strength (a number, or one for each cell) and a relaxation time.
+    - `average`: in 3-D, each E component takes the mean of the nodes at its ends, not the first.
+    - `source_components`, `receiver_components`: "x", "y" or "z" for E, or "hx", "hy" or "hz"; one,
+      [points] or [shots, points]. A source on H is a magnetic dipole, and its current in volts.
+    - `substeps`: steps to a sample, or "auto" for the fewest that are stable.
+    - `dtype`: by default float32 if `eps_r` is, and float64 otherwise.
+    - `mode`: in 2-D, "TM" (the default) or "TE".
+    - `per_component`: each material has a first axis for the components of E, or of H for `mu_r`
+      and `sigma_m`.
+    - `layers_inside`: the CPML takes the model's outermost cells, as in gprMax.
+    - `sigma_m`: magnetic loss, in ohms a metre.
+    - `resistances`: in ohms, one, [sources] or [shots, sources]. A source with one is a voltage
+      source, and its current is in volts. 0 means none.
 
     If the materials or the currents are CUDA tensors, passes run on their GPU and leave their
     results there. `pml` and `substeps` hold what was derived: pass them on to keep them fixed.

@@ -87,8 +87,9 @@ class Scene:
     ) -> None:
         """Defines a material. "free_space", "pec" and "pmc" are there already.
 
-        sigma, sigma_m: the electric loss in S/m, and the magnetic in ohms a metre.
-        debye: pairs of a strength and a relaxation time. `eps_r` is then that at high frequencies.
+        - `sigma`, `sigma_m`: the electric loss in S/m, and the magnetic in ohms a metre.
+        - `debye`: pairs of a strength and a relaxation time. `eps_r` is then that at high
+          frequencies.
         """
         if name in self._numbers:
             raise ValueError(f"there is a material named {name!r} already")
@@ -97,6 +98,7 @@ class Scene:
         )
 
     def is_smoothed(self, material: Material) -> bool:
+        """Whether a solid of this material may be averaged with its neighbours at its surface."""
         return not material.is_perfect and (self._smooth_dispersive or not material.debye)
 
     def _numbered(self, names: Names, count: int) -> list[int]:
@@ -124,6 +126,7 @@ class Scene:
         return values
 
     def cells_in(self, lengths: Point) -> Cell:
+        """Lengths in metres, as the nearest whole numbers of cells along the three axes."""
         return tuple(map(nearest_cell, self._in_space(lengths, 0), self.spacing))
 
     def cell_of(self, point: Point, end: int | None = None, inside: bool = False) -> Cell:
@@ -145,7 +148,7 @@ class Scene:
         return tuple(cell)
 
     def corners(self, low: Point, high: Point, extents: int, name: str) -> tuple[Cell, Cell]:
-        """Of a box in the model that is flat along all but so many axes."""
+        """The corners, in cells, of a box in the model that extends along `extents` of the axes."""
         first, last = self.cell_of(low, 0, True), self.cell_of(high, 1, True)
         sizes = np.subtract(last, first)
         if sizes.min() < 0 or np.count_nonzero(sizes) != extents:
@@ -174,14 +177,15 @@ class Scene:
             )
 
     def box(self, low: Point, high: Point, material: Names, smooth: bool = True) -> None:
-        """Like every solid, it covers what was there, and takes one material or one for each
-        axis."""
+        """Adds a box. Like every solid, it covers what was there, and takes one material or one for
+        each axis."""
         self._fill(_shapes.box(*self.corners(low, high, 3, "box")), material, smooth)
 
     def cylinder(
         self, start: Point, end: Point, radius: float, material: Names, smooth: bool = True
     ) -> None:
-        """Between the centres of its faces. For a disc in 2-D, give its centre twice."""
+        """Adds a cylinder between the centres of its faces. For a disc in 2-D, give its centre
+        twice."""
         first, last = self.cell_of(start, 0), self.cell_of(end, 1)
         if first == last:
             raise ValueError("the cylinder's two faces are at the same node")
@@ -192,6 +196,7 @@ class Scene:
         )
 
     def sphere(self, centre: Point, radius: float, material: Names, smooth: bool = True) -> None:
+        """Adds a ball around the node nearest to `centre`."""
         self._fill(
             _shapes.sphere(self.cell_of(centre), _radius(radius), self.spacing, self.shape),
             material,
@@ -201,7 +206,8 @@ class Scene:
     def triangle(
         self, a: Point, b: Point, c: Point, thickness: float, material: Names, smooth: bool = True
     ) -> None:
-        """In a plane across an axis, and as thick along that. With no thickness it is a plate."""
+        """Adds a triangle in a plane across an axis, and `thickness` thick along that. With no
+        thickness it is a plate."""
         corners = [self.cell_of(it, 0, True) for it in (a, b, c)]
         normals = np.flatnonzero(
             np.cross(np.subtract(corners[1], corners[0]), np.subtract(corners[2], corners[0]))
@@ -224,7 +230,8 @@ class Scene:
             self.geometry.pin_faces(region, normal, self._numbered(material, 3))
 
     def plate(self, low: Point, high: Point, material: Names) -> None:
-        """A rectangle with no thickness. It takes one material, or one for each of its two axes."""
+        """Adds a rectangle with no thickness. It takes one material, or one for each of its two
+        axes."""
         first, last = self.corners(low, high, 2, "plate")
         normal = int(np.argmin(np.subtract(last, first)))
         if normal == self.flat_axis:
@@ -234,7 +241,7 @@ class Scene:
         self.geometry.pin_faces(_thickened(first, last), normal, numbers)
 
     def edge(self, low: Point, high: Point, material: str) -> None:
-        """A wire along an axis."""
+        """Adds a wire along an axis."""
         if self.mode == "TE":
             low, high = (
                 [

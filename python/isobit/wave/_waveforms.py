@@ -82,8 +82,8 @@ class Waveform:
 class SampledWaveform:
     """`values` at increasing `times`, or with no times at each step from 0, and then zeros.
 
-    kind: how to interpolate: "linear", "cubic", "nearest", "previous" or "next".
-    fill: the value outside the times, or "extrapolate".
+    - `kind`: how to interpolate: "linear", "cubic", "nearest", "previous" or "next".
+    - `fill`: the value outside the times, or "extrapolate".
     """
 
     def __init__(
