@@ -7,24 +7,25 @@ import matplotlib.pyplot as plt
 
 ROOT = Path(__file__).parents[1]
 ROW = re.compile(r"^\| \[(.*?)\]\(.*?\) \| (.*?) \| (([\d.]+)(?: to ([\d.]+))?) \|$", re.M)
-TICKS = [0.5, 1, 2, 5, 10, 20]
+TICKS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 20]
 GAIN, LOSS = ("#9ec5e8", "#2b6ca3"), ("#f0b39a", "#c0461b")  # the range, and its end nearer to 1
 
 
 def main() -> None:
     rows = ROW.findall((ROOT / "README.md").read_text())
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "isobit", "font.size": 10})
-    figure, axes = plt.subplots(figsize=(9, 0.32 * len(rows) + 0.8), layout="constrained")
+    figure, axes = plt.subplots(figsize=(10, 0.32 * len(rows) + 0.8), layout="constrained")
     for line, (_, peer, figures, low, high) in enumerate(rows):
         least, most = float(low), float(high or low)
-        ends, colors = ((most, least), GAIN) if least >= 1 else ((least, most), LOSS)
-        for end, color in zip(ends, colors, strict=True):
-            axes.barh(line, end - 1, left=1, height=0.62, color=color)
+        gain, loss = (max(most, 1), max(least, 1)), (min(least, 1), min(most, 1))
+        for end, color in zip(gain + loss, GAIN + LOSS, strict=True):
+            if end != 1:
+                axes.barh(line, end - 1, left=1, height=0.62, color=color)
         label = f"{figures} \N{MULTIPLICATION SIGN} {peer}"
         axes.text(max(most, 1) * 1.04, line, label, va="center")
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set_xscale("log")
-    axes.set_xlim(0.5, 500)
+    axes.set_xlim(0.08, 700)
     axes.set_xticks(TICKS, map(str, TICKS))
     axes.set_yticks(range(len(rows)), [work for work, *_ in rows])
     axes.minorticks_off()
