@@ -119,6 +119,18 @@ static void order_lines(const isobit_checked_array *arrays, int64_t count, int64
         if (all[j] < axes) *order++ = all[j];
 }
 
+/* The end of an array that overlaps no output, or else 0. */
+static uintptr_t readable_end(const isobit_expression_args *args,
+                              const isobit_checked_array *arrays, int64_t index) {
+    const uintptr_t first = (uintptr_t)arrays[index].extent.first,
+                    end = first + arrays[index].extent.bytes;
+    for (int64_t i = args->input_count; i < args->input_count + args->output_count; i++) {
+        const uintptr_t written = (uintptr_t)arrays[i].extent.first;
+        if (written < end && first < written + arrays[i].extent.bytes) return 0;
+    }
+    return end;
+}
+
 static void lay_out(isobit_expression_call *call, const isobit_checked_array *arrays) {
     const isobit_expression_args *args = call->args;
     int64_t count = args->input_count + args->output_count;
@@ -139,6 +151,7 @@ static void lay_out(isobit_expression_call *call, const isobit_checked_array *ar
     for (int64_t i = 0; i < count; i++) {
         isobit_lines *it = &call->arrays[i];
         it->type = arrays[i].type, it->data = arrays[i].extent.bytes ? arrays[i].data : NULL;
+        it->readable_end = readable_end(args, arrays, i);
         it->across.rank = it->along.rank = 0;
         for (int64_t j = 0; j < args->rank; j++)
             isobit_append_axis(j < start ? &it->across : &it->along, args->shape[order[j]],

@@ -8,7 +8,9 @@
 
 typedef struct isobit_lines {
     isobit_precision type;
-    char *data; /* NULL if it is empty */
+    uintptr_t
+        readable_end; /* a vector may read past a line up to here, since nothing writes there */
+    char *data;       /* NULL if it is empty */
     isobit_layout across, along;
 } isobit_lines;
 

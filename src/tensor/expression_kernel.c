@@ -62,7 +62,9 @@ static const real *load(const isobit_lines *array, block at, bool may_stay, real
     int64_t whole = at.count - at.count % LANES, done = 0;
     if (is_dense(array, REAL_TYPE)) {
         const real *from = (const real *)line + at.first;
-        if (may_stay && whole == at.count) return from;
+        if (may_stay &&
+            (whole == at.count || (uintptr_t)(from + whole) + sizeof(vec) <= array->readable_end))
+            return from;
         for (; done < whole; done += LANES) vstore(to + done, vload(from + done));
         if (done < at.count) vstore(to + done, vload_part(from + done, at.count - done));
         return to;
@@ -156,15 +158,13 @@ INLINE vec fold_line(bool adds, value x, int64_t count) {
     }
     for (int64_t half = CHAINS / LANES / 2; half; half /= 2)
         for (int64_t c = 0; c < half; c++) chains[c] = fold(adds, chains[c], chains[c + half]);
-    /* Turning the lanes by half a period pairs the same chains, and leaves the result in all. */
     vec all = chains[0];
+#if !ISOBIT_IS_SCALAR
+    /* Each level folds the second half into the first, and doubles the lanes of each result. */
     UNROLL(level, __builtin_ctz(LANES)) {
-        vec turned = all;
-        UNROLL(lane, LANES) {
-            LANE(turned, lane) = LANE(all, lane ^ (LANES >> (level + 1)));
-        }
-        all = fold(adds, all, turned);
+        all = fold(adds, vzip_low(all, all), vzip_high(all, all));
     }
+#endif
     return all;
 }
 
@@ -357,6 +357,7 @@ static void run_tiles(const void *given, int64_t task, isobit_worker *worker) {
     for (int64_t i = 0; i < count; i++)
         arrays[i] = !own->is_turned[i] ? call->arrays[i]
                                        : (isobit_lines){REAL_TYPE,
+                                                        UINTPTR_MAX,
                                                         NULL,
                                                         {1, {{call->lines, pitch * size}}},
                                                         {1, {{call->length, size}}}};

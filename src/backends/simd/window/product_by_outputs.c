@@ -4,8 +4,10 @@
 #include "backends/simd/window/routes.h"
 #include "backends/simd/window/stage.h"
 #include "numerics/vector/transpose.h"
+#include "runtime/scratch.h"
 
 #define TASK_PIXELS 224
+#define FEWEST_SHARERS 3 /* tasks with the same weights, for those to be packed once */
 
 typedef struct job {
     const isobit_window_call *call;
@@ -120,11 +122,18 @@ static void pack_run(const job *it, int64_t output, int64_t start, const output_
         const int64_t count = isobit_min(PANEL, at->outputs - o);
         for (int64_t i = 0; count < PANEL && i < PANEL * at->length; i += LANES)
             vstore(to + i, vzero());
-        for (int64_t l = 0; l < taps && l < at->length; l++)
-            transpose_matrix(weights + o * it->terms + (start + l) % taps * channels +
-                                 (start + l) / taps,
-                             it->terms, count, isobit_divide_up(at->length - l, taps),
-                             to + l * PANEL, taps * PANEL);
+        for (int64_t l = 0; l < taps && l < at->length; l++) {
+            const real *from =
+                weights + o * it->terms + (start + l) % taps * channels + (start + l) / taps;
+            const int64_t length = isobit_divide_up(at->length - l, taps);
+            /* The same place in the next panel, or in the next run's first. */
+            const real *ahead =
+                o + PANEL < at->outputs ? from + PANEL * it->terms : from - o * it->terms + length;
+            for (int64_t i = 0; i < PANEL; i++)
+                for (int64_t c = 0; c < length + LINE; c += LINE)
+                    __builtin_prefetch(ahead + i * it->terms + c, 0, 2);
+            transpose_matrix(from, it->terms, count, length, to + l * PANEL, taps * PANEL);
+        }
     }
 }
 
@@ -178,6 +187,20 @@ static void run_task(const void *given, int64_t task, isobit_worker *worker) {
     }
 }
 
+/* A task is one panel of a group's outputs. */
+static void pack_panel(const void *given, int64_t task, isobit_worker *worker) {
+    const job *it = given;
+    const int64_t panels = isobit_divide_up(it->group_outputs, PANEL), group = task / panels,
+                  own = task % panels * PANEL;
+    output_run at = {.outputs = isobit_min(PANEL, it->group_outputs - own)};
+    for (int64_t start = 0; start < it->terms; start += ISOBIT_RUN) {
+        at.length = isobit_min(ISOBIT_RUN, it->terms - start);
+        pack_run(it, group * it->group_outputs + own, start, &at,
+                 (real *)packed_run(it, group, own, start));
+    }
+    isobit_advance(worker, 0);
+}
+
 /* Tasks take whole images, or even parts of one. With few of them, the outputs are cut finer. */
 static void cut_tasks(job *it, int64_t threads) {
     const isobit_window_call *call = it->call;
@@ -210,6 +233,19 @@ isobit_status product_by_outputs(const isobit_window_call *call, isobit_context 
               .group_outputs = call->outputs / call->groups};
     int64_t threads = threads_for_product(call, context);
     cut_tasks(&it, threads);
-    return isobit_run_tasks(context, run_task, &it, call->groups * it.blocks * it.row_tasks,
-                            threads, lay_out(&it, (int64_t[AREAS]){0}));
+    isobit_window_call shared = *call;
+    real *packed = NULL;
+    if (!call->packed && it.row_tasks >= FEWEST_SHARERS) {
+        const int64_t panels = call->groups * isobit_divide_up(it.group_outputs, PANEL);
+        shared.packed = packed =
+            isobit_scratch_take(panels * PANEL * it.terms * (int64_t)sizeof(real));
+        if (!packed) return ISOBIT_ERROR_MEMORY;
+        it.call = &shared;
+        isobit_run_tasks(context, pack_panel, &it, panels, threads, 0);
+    }
+    isobit_status status =
+        isobit_run_tasks(context, run_task, &it, call->groups * it.blocks * it.row_tasks, threads,
+                         lay_out(&it, (int64_t[AREAS]){0}));
+    if (packed) isobit_scratch_give(packed);
+    return status;
 }

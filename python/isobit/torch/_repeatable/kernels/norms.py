@@ -1,7 +1,7 @@
 """Softmax, and the norms of layers, batches, groups and weights."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from torch import Tensor
@@ -13,6 +13,7 @@ from isobit.torch._repeatable.expression import (
     assign,
     assign_all,
     equal,
+    evaluate,
     exp,
     fma,
     line_max,
@@ -24,11 +25,11 @@ from isobit.torch._repeatable.expression import (
     where,
 )
 from isobit.torch._repeatable.kernels.reductions import reduce, sum_of
-from isobit.torch._repeatable.native import empty
+from isobit.torch._repeatable.native import allocate, dense, empty
 from isobit.torch._repeatable.override import override
 
 Maybe: TypeAlias = Tensor | None
-_SHORTEST_PLANE = 32
+_SHORTEST_PLANE, _PIECE, _LONGEST_ROW = 32, 448, 1 << 16
 
 
 def _along(x: Tensor, dim: int) -> Tensor:
@@ -124,20 +125,50 @@ def _line_results(like: Tensor, line_rank: int, *values: Value) -> list[Tensor]:
     return outs
 
 
-def _plane_rank(x: Tensor) -> int:
-    """Of the lines that a sum over all but the first axis is first taken along."""
-    return int(x.dim()) - (2 if math.prod(x.shape[2:]) >= _SHORTEST_PLANE else 1)
+def _in_pieces(x: Tensor, kept: int) -> tuple[Tensor, int]:
+    """For sums over all but the first `kept` axes, of which those after the next are a plane's.
+    They are first taken along lines of a few rows. Gives a view, and the rank of its lines."""
+    plane = x.shape[kept + 1 :]
+    if plane.numel() < _SHORTEST_PLANE:
+        return x, x.dim() - kept
+    least = min(-(-_PIECE // plane[1:].numel()), plane[0])
+    rows = next((it for it in range(least, 4 * least) if plane[0] % it == 0), plane[0])
+    return x.unflatten(kept + 1, (plane[0] // rows, rows)), len(plane)
 
 
-def _moments(x: Tensor) -> list[Tensor]:
-    """The mean and the sum of squared deviations, over all but the first axis, in one pass."""
-    rank, value = _plane_rank(x), read(x)
-    count = math.prod(x.shape[x.dim() - rank :])
+def _piece_sums(
+    x: Tensor, kept: int, terms: Callable[..., list[Value]], *others: Tensor
+) -> list[Tensor]:
+    """The sums of each piece. `terms` takes x and the others, which have its shape."""
+    (x, rank), others = _in_pieces(x, kept), tuple(_in_pieces(it, kept)[0] for it in others)
+    return _line_results(x, rank, *map(line_sum, terms(*map(read, (x, *others)))))
+
+
+def _moments(x: Tensor, kept: int = 1) -> list[Tensor]:
+    """The mean and the sum of squared deviations, over all but the first axes, in one pass."""
+    x, rank = _in_pieces(x, kept)
+    value, count = read(x), math.prod(x.shape[x.dim() - rank :])
     mean = line_sum(value) / count
     means, squares = _line_results(x, rank, mean, line_sum(square(value - mean)))
-    mean = line_sum(means) / means.shape[1]
+    mean = line_sum(means) / math.prod(means.shape[kept:])
     total = line_sum(fma(square(read(means) - mean), count, squares))
-    return _line_results(means, x.dim() - 1, mean, total)
+    return _line_results(means, x.dim() - kept, mean, total)
+
+
+def _along_rows(factor: Tensor, x: Tensor) -> Tensor:
+    """A factor of each channel, repeated along a row if the channels are last in x. An expression
+    then has long runs."""
+    if x.is_contiguous() or x.stride(-1) <= 1 or x.shape[-1] * x.stride(-1) > _LONGEST_ROW:
+        return factor
+    shape = [1] * (x.dim() - factor.dim()) + list(factor.shape)
+    shape = [
+        size if step < x.stride(-1) else own
+        for own, size, step in zip(shape, x.shape, x.stride(), strict=True)
+    ]
+    order = sorted(range(x.dim()), key=lambda axis: -x.stride(axis))
+    rows = allocate(dense(accumulator(factor.dtype), (*shape[:-1], x.shape[-1]), order))
+    assign(rows, factor)
+    return rows
 
 
 def _flat(*tensors: Tensor) -> list[Value]:
@@ -148,6 +179,10 @@ def _by_channel(x: Tensor, like: Tensor) -> Tensor:
     return (
         x.view(-1, *[1] * (like.dim() - 2)) if x.is_contiguous() else _by_channel(x.clone(), like)
     )
+
+
+def _for_each_channel(x: Tensor, *factors: Maybe) -> list[Maybe]:
+    return [None if it is None else _along_rows(_by_channel(it, x), x) for it in factors]
 
 
 def _update_running(
@@ -185,9 +220,8 @@ def _normalize_batch(
         means, inverse, others = running_mean, 1 / sqrt(read(running_variance) + eps), []
     scale = empty(x.shape[1:2], accumulator(x.dtype))
     assign_all([(scale, _affine(inverse, weight, None)), *others])
-    centred = read(x) - _by_channel(means, x)
-    shift = None if bias is None else _by_channel(bias, x)
-    assign(outs[0], _affine(centred, _by_channel(scale, x), shift))
+    centre, scale, shift = _for_each_channel(x, means, scale, bias)
+    assign(outs[0], _affine(read(x) - centre, scale, shift))
 
 
 override("native_batch_norm", "_native_batch_norm_legit", replays=True, updates=(3, 4))(
@@ -239,12 +273,11 @@ def _batch_norm_backward(
 ) -> None:
     by_x, by_weight, by_bias = outs
     count, computed = x.numel() // max(x.shape[1], 1), accumulator(x.dtype)
-    mean = _by_channel(saved_mean if training else running_mean, x)
+    mean = saved_mean if training else running_mean
     inverse = read(saved_inverse) if training else 1 / sqrt(read(running_variance) + eps)
-    planes, g = x.transpose(0, 1), read(grad.transpose(0, 1))
-    products = g * (read(planes) - mean.unsqueeze(1))
-    parts = _line_results(planes, _plane_rank(planes), line_sum(g), line_sum(products))
-    total, moment = _flat(*_line_results(parts[0], x.dim() - 1, *map(line_sum, parts)))
+    planes = (it.transpose(0, 1) for it in (grad, _by_channel(mean, x).expand(x.shape)))
+    parts = _piece_sums(x.transpose(0, 1), 1, lambda x, g, mean: [g, g * (x - mean)], *planes)
+    total, moment = _flat(*_line_results(parts[0], parts[0].dim() - 1, *map(line_sum, parts)))
 
     scale, offset, slope = (empty(x.shape[1:2], computed) for _ in range(3))
     results = [(scale, _affine(inverse, weight, None)), (offset, total / count)]
@@ -252,8 +285,9 @@ def _batch_norm_backward(
     assign_all([*results, (by_bias, total)])
     g = read(grad)
     if training:
-        g = fma(read(x) - mean, _by_channel(slope, x), g - _by_channel(offset, x))
-    assign(by_x, g * _by_channel(scale, x))
+        mean, slope, offset = _for_each_channel(x, mean, slope, offset)
+        g = fma(read(x) - mean, slope, g - offset)
+    assign(by_x, g * _for_each_channel(x, scale)[0])
 
 
 def _grouped(x: Tensor, groups: int) -> Tensor:
@@ -265,19 +299,24 @@ def _group_parameter(it: Maybe, x: Tensor, groups: int) -> Maybe:
     return None if it is None else _grouped(_by_channel(it, x).unsqueeze(0), groups)
 
 
+def _each_plane(value: Value, planes: Tensor) -> Tensor:
+    shape = *planes.shape[:3], *[1] * (planes.dim() - 3)
+    return _along_rows(evaluate(value, shape, accumulator(planes.dtype)), planes)
+
+
 @override("native_group_norm", replays=True)
 def _group_norm(outs: list[Tensor], x: Tensor, weight: Maybe, bias: Maybe, *args: Any) -> None:
     *_, groups, eps = args
     planes = _grouped(x, groups)
-    kept, rank = (len(x), groups, *[1] * (x.dim() - 1)), x.dim() - 1
-    value, count = read(planes), math.prod(planes.shape[2:])
-    mean = line_sum(value) / count
-    inverse = 1 / sqrt(line_sum(square(value - mean)) / count + eps)
-    means, inverses = _line_results(planes, rank, mean, inverse)
-    assign_all([(outs[1].view(kept), means), (outs[2].view(kept), inverses)])
-    scale = _affine(read(inverses), _group_parameter(weight, x, groups), None)
-    shift = _group_parameter(bias, x, groups)
-    assign(_grouped(outs[0], groups), _affine(value - means, scale, shift))
+    kept, count = (len(x), groups, *[1] * (x.dim() - 1)), math.prod(planes.shape[2:])
+    means, squares = (it.view(kept) for it in _moments(planes, 2))
+    inverse = 1 / sqrt(read(squares) / count + eps)
+    assign_all([(outs[1].view(kept), means), (outs[2].view(kept), inverse)])
+    scale = _each_plane(_affine(inverse, _group_parameter(weight, x, groups), None), planes)
+    shift = None if bias is None else _along_rows(_group_parameter(bias, x, groups), planes)
+    assign(
+        _grouped(outs[0], groups), _affine(read(planes) - _along_rows(means, planes), scale, shift)
+    )
 
 
 @override("native_group_norm_backward", replays=True)
@@ -293,17 +332,35 @@ def _group_norm_backward(
     by_x, by_weight, by_bias = outs
     groups, planes = args[3], _grouped(x, args[3])
     kept, count = (len(x), groups, *[1] * (x.dim() - 1)), math.prod(planes.shape[2:])
-    g, inverse = read(_grouped(grad, groups)), inverse.view(kept)
-    normal = (read(planes) - mean.view(kept)) * inverse
-    parts = _line_results(planes, x.dim() - 2, line_sum(g), line_sum(g * normal))
-    for out, part in zip((by_bias, by_weight), parts, strict=True):
+    grad, mean, inverse = _grouped(grad, groups), mean.view(kept), inverse.view(kept)
+    others = grad, mean.expand(planes.shape)
+    pieces = _piece_sums(
+        planes.unsqueeze(3),
+        3,
+        lambda x, g, mean: [g, g * (x - mean)],
+        *(it.unsqueeze(3) for it in others),
+    )
+    totals, moments = (
+        it.view(*planes.shape[:3], *kept[3:])
+        for it in _line_results(pieces[0], pieces[0].dim() - 3, *map(line_sum, pieces))
+    )
+    assign(moments, read(moments) * inverse)
+    for out, part in (by_bias, totals), (by_weight, moments):
         if out is not None:
             reduce("sum", part.view(x.shape[:2]), 0, out)
     if by_x is not None:
         scale = _group_parameter(weight, x, groups)
-        means = [line_sum(_affine(read(part), scale, None)) / -count for part in parts]
-        offset, slope = _line_results(parts[0], x.dim() - 1, *means)
-        assign(_grouped(by_x, groups), fma(normal, slope, _affine(g, scale, offset)) * inverse)
+        offset, slope = (
+            line_sum(_affine(read(part), scale, None)) / -count * inverse
+            for part in (totals, moments)
+        )
+        offset, slope = (
+            _along_rows(it, planes)
+            for it in _line_results(totals, x.dim() - 1, offset, slope * inverse)
+        )
+        scale = _each_plane(_affine(read(inverse), scale, None), planes)
+        centred = read(planes) - _along_rows(mean, planes)
+        assign(_grouped(by_x, groups), fma(centred, slope, fma(grad, scale, offset)))
 
 
 def _but(dim: int, x: Tensor) -> list[int]:

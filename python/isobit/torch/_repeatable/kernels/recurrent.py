@@ -28,7 +28,7 @@ from isobit.torch._repeatable.native import Layout, dense, empty
 from isobit.torch._repeatable.override import override
 from isobit.torch._repeatable.stock import Stock
 
-_LSTM_MODE = 2
+_LSTM_MODE, _ROWS_AT_ONCE = 2, 800
 
 
 def _is_fused(x: Tensor, states: list[Tensor], weights: list[Tensor]) -> bool:
@@ -50,7 +50,8 @@ def lstm(stock: Stock, keys: Any, x: Tensor, states: Any, weights: Any, *args: A
     has_biases, layers, dropout, train, bidirectional, batch_first = args
     size, directions = states[0].shape[2], 1 + bidirectional
     count = len(weights) // (layers * directions)
-    options: Any = [], _LSTM_MODE, size, layers, has_biases, bidirectional, batch_first, train
+    keeps = torch.is_grad_enabled()
+    options: Any = [], _LSTM_MODE, size, layers, has_biases, bidirectional, batch_first, keeps
     x, ends = x.transpose(0, 1) if batch_first else x, []
     for layer in range(layers):
         if layer and dropout and train:
@@ -76,8 +77,8 @@ def _forward_layouts(x: Tensor, *args: Any) -> list[Layout | None]:
         x.dtype
     }:
         raise RuntimeError("the shapes or types of an LSTM's input, weights and states do not fit")
-    # For each step and sample, the last result keeps the four gates and the cell.
-    kept = dense(accumulator(x.dtype), (*x.shape[:2], 5 * size))
+    # For gradients, the last result keeps the four gates and the cell of each step and sample.
+    kept = dense(accumulator(x.dtype), (len(x) if args[-1] else 0, x.shape[1], 5 * size))
     return [dense(x.dtype, (*x.shape[:2], size)), *[dense(x.dtype, h.shape)] * 2, kept]
 
 
@@ -88,28 +89,31 @@ def _steps(x: Tensor, reverse: bool) -> list[int]:
 @override("mkldnn_rnn_layer", replays=True, layouts=_forward_layouts)
 def _forward(outs: list[Tensor], x: Tensor, *args: Any) -> None:
     w_x, w_h, b_x, b_h, h, c, reverse, _, _, size, _, has_biases = args[:12]
-    y, kept = staged(outs[0]), outs[3]
-    gemm(kept[..., : 4 * size].flatten(0, 1), packed(x).flatten(0, 1), packed(w_x).T)
+    y, kept, keeps = staged(outs[0]), outs[3], args[-1]
+    x, w_x, w_h, h = map(packed, (x, w_x, w_h, h))
     # With the weights on the left, GEMM does not pack them anew at each step.
-    w_h, h, from_h = packed(w_h), packed(h), empty((4 * size, len(h)), y.dtype).T
-    for step in _steps(x, reverse):
-        gemm(from_h.T, w_h, h.T)
-        gates = kept[step, :, : 4 * size]
-        if has_biases:
-            assign(gates, (read(from_h) + b_h) + (read(gates) + b_x))
-        else:
-            assign(gates, read(from_h) + gates)
-        parts = kept[step].split(size, -1)
-        enter, keep, news, leave = (
-            sigmoid(parts[0]),
-            sigmoid(parts[1]),
-            tanh(parts[2]),
-            sigmoid(parts[3]),
-        )
-        cell = keep * c + enter * news
-        h, c = y[step], parts[4]
-        values = enter, keep, news, leave, cell
-        assign_all([(h, leave * tanh(cell)), *zip(parts, values, strict=True)])
+    from_h = empty((4 * size, len(h)), y.dtype).T
+    span = len(x) if keeps else min(len(x), -(-_ROWS_AT_ONCE // len(h)))
+    work = kept if keeps else empty((span, *kept.shape[1:]), y.dtype)
+    spare = empty(kept.shape[1:], y.dtype)
+    for first in range(0, len(x), span)[:: -1 if reverse else 1]:
+        inputs = x[first : first + span]
+        gemm(work[: len(inputs), :, : 4 * size].flatten(0, 1), inputs.flatten(0, 1), w_x.T)
+        for step in _steps(inputs, reverse):
+            gemm(from_h.T, w_h, h.T)
+            own = work[step] if keeps else spare
+            total = work[step, :, : 4 * size]
+            assign(
+                own[:, : 4 * size],
+                (read(from_h) + b_h) + (read(total) + b_x) if has_biases else read(from_h) + total,
+            )
+            parts = own.split(size, -1)
+            gates = sigmoid(parts[0]), sigmoid(parts[1]), tanh(parts[2]), sigmoid(parts[3])
+            enter, keep, news, leave = gates
+            cell = keep * c + enter * news
+            h, c = y[first + step], parts[4]
+            results = [(h, leave * tanh(cell)), (c, cell)]
+            assign_all(results + list(zip(parts, gates, strict=False)) * keeps)
     assign_all([(outs[1], h), (outs[2], c)])
     finish(outs[0], y)
 
@@ -122,6 +126,8 @@ def _backward_layouts(*args: Any) -> list[Layout | None]:
 def _backward(outs: list[Tensor], x: Tensor, *args: Any) -> None:
     w_x, w_h, _, _, first_h, first_c, y, _, _, by_y, by_last_h, by_last_c, reverse = args[:13]
     kept, size, computed = args[-1], first_h.shape[-1], accumulator(x.dtype)
+    if len(kept) != len(x):
+        raise RuntimeError("this LSTM layer ran with train=False, and so has no gradients")
     by_h, by_c = (
         evaluate(0 if it is None else it, first_h.shape, computed) for it in (by_last_h, by_last_c)
     )
