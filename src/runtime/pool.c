@@ -254,18 +254,31 @@ isobit_status isobit_borrow_team(isobit_team_fn team) {
     return locals || !team ? ISOBIT_OK : ISOBIT_FAIL(ISOBIT_ERROR_MEMORY, "out of memory");
 }
 
+enum { MOST_SHARES = 32 };
+
 typedef struct lent_tasks {
     task_list tasks;
     isobit_worker *caller;
-    _Atomic int64_t tickets;
+    int64_t share_count;
     atomic_uint exceptions;
+    struct {
+        _Alignas(ISOBIT_CACHE_LINE) _Atomic int64_t taken;
+    } shares[MOST_SHARES];
 } lent_tasks;
 
+/* A member starts on a stretch of its own, as in the team's other loops, whose data its cache may
+ * still hold. Then it helps with the others. */
 static void take_lent_tasks(lent_tasks *lent, isobit_worker *worker) {
-    while (!isobit_stopped(lent->tasks.context)) {
-        int64_t task = atomic_fetch_add_explicit(&lent->tickets, 1, memory_order_relaxed);
-        if (task >= lent->tasks.count) return;
-        lent->tasks.function(lent->tasks.job, task, worker);
+    const int64_t count = lent->tasks.count, shares = lent->share_count;
+    for (int64_t turn = 0; turn < shares; turn++) {
+        const int64_t share = (worker->index + turn) % shares, end = count * (share + 1) / shares;
+        while (!isobit_stopped(lent->tasks.context)) {
+            int64_t task =
+                count * share / shares +
+                atomic_fetch_add_explicit(&lent->shares[share].taken, 1, memory_order_relaxed);
+            if (task >= end) break;
+            lent->tasks.function(lent->tasks.job, task, worker);
+        }
     }
 }
 
@@ -288,7 +301,8 @@ static void serve_as_member(int64_t index, void *work) {
 
 static void lend_tasks(isobit_team_fn team, task_list tasks, int64_t threads,
                        isobit_worker *caller) {
-    lent_tasks lent = {.tasks = tasks, .caller = caller};
+    lent_tasks lent = {
+        .tasks = tasks, .caller = caller, .share_count = isobit_min(threads, MOST_SHARES)};
     caller->in_team = true;
     team(threads, serve_as_member, &lent);
     isobit_raise_exceptions(lent.exceptions);
