@@ -5,7 +5,7 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 DEMO ?=
-BENCH ?= gemm cliffs dropin linalg rounded ufuncs census linear llm topology analysis graph maxwell gpr repeatable executor cores
+BENCH ?= gemm cliffs dropin linalg rounded ufuncs census linear llm topology diagrams graph maxwell gpr repeatable executor cores
 BENCH_FLAGS ?=
 GPU_FLAGS ?=
 
@@ -55,7 +55,7 @@ test: package
 	$(RUN) ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
 	$(RUN) pytest -n $(JOBS) --dist worksteal
 
-test-long: EXTRAS := test,test-all,lint
+test-long: EXTRAS := test,test-all,lint,docs
 test-long: test
 	$(BUILD)/bin/test_identity 1000
 	$(BUILD)/bin/test_linear 1000
@@ -93,7 +93,6 @@ lint: package
 	$(RUN) ruff format --check
 	$(RUN) ruff check
 	$(RUN) mypy
-	$(RUN) mypy examples/analysis.py
 	$(RUN) python tools/tidy.py $(BUILD) build/package
 
 format: EXTRAS := test,lint
