@@ -1,6 +1,7 @@
 """`isobit.torch.repeatable`: its blocks, its lists, and the cases that PyTorch's samples lack."""
 
 import importlib.util
+import operator
 import sys
 import threading
 import warnings
@@ -14,12 +15,6 @@ from torch_support import PYTORCHS_WARNINGS, same, tensor
 import isobit
 
 pytestmark = PYTORCHS_WARNINGS
-
-
-@pytest.fixture(scope="module")
-def torch(need_module):
-    need_module("isobit.torch")
-    return need_module("torch")
 
 
 @pytest.fixture
@@ -558,3 +553,50 @@ draw()
     result = run(COMMAND, "exec", "--", sys.executable, "-c", code)
     during, at_exit = result.stdout.splitlines()
     assert during == at_exit and "Traceback" not in result.stderr
+
+
+@pytest.mark.filterwarnings("ignore:An output with one or more elements was resized")
+@pytest.mark.parametrize("size", [0, 2, 16, 40])
+@pytest.mark.parametrize("name", ["exp", "mm", "mean", "linalg.cholesky_ex", "linalg.inv_ex"])
+def test_an_out_of_another_shape_is_resized_on_every_call(torch, strict, name, size):
+    a = torch.eye(4) * 9 + floats(4, 4)
+    function = operator.attrgetter(name)(torch)
+    arguments = {"mm": (a, a), "mean": (a, 0)}.get(name, (a,))
+    expected = function(*arguments)
+    for _ in range(3):
+        if isinstance(expected, tuple):
+            out = tuple(it.new_zeros(size) for it in expected)
+        else:
+            out = expected.new_zeros(size)
+        function(*arguments, out=out)
+        torch.testing.assert_close(out, expected, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("name", ["fmod", "remainder"])
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32", "float64"])
+def test_remainders_are_stocks_and_exact_where_the_quotient_overflows(torch, name, dtype):
+    function, dtype = getattr(torch, name), getattr(torch, dtype)
+    x, limits = (floats(67) * 99).to(dtype), torch.finfo(dtype)
+    cases = [(x, x.flip(0)), (x, 0.37), (x, -2), (torch.arange(-9, 9), x[:1]), (x.int(), 7)]
+    cases += [(5.3, x)] * (name == "remainder")
+    expected = [function(*it) for it in cases]
+    with isobit.torch.repeatable(strict=True):
+        for _ in range(2):
+            torch.testing.assert_close([function(*it) for it in cases], expected, rtol=0, atol=0)
+        rests = function(torch.full((67,), limits.max, dtype=dtype), 7 * limits.tiny)
+    assert rests.tolist() == [limits.max % (7 * limits.tiny)] * 67
+
+
+def test_negation_turns_both_zeros_of_a_complex_number(torch, strict):
+    assert torch.view_as_real(-torch.zeros(67, dtype=torch.complex64)).signbit().all()
+
+
+@pytest.mark.parametrize("name", ["xlogy", "special.xlog1py", "pow", "remainder"])
+@pytest.mark.parametrize("dtype", ["int64", "float32", "float64"])
+def test_a_plan_keeps_no_number_that_stood_for_a_tensor(torch, name, dtype):
+    function, x = operator.attrgetter(name)(torch), torch.arange(1, 5).to(getattr(torch, dtype))
+    numbers = [torch.tensor(1.5, dtype=torch.float64), 2.5, 3.5, torch.tensor(2), 3, 4]
+    cases = [pair for it in numbers for pair in ((x, it), (it, x), (x[1], it))]
+    expected = [function(*it) for it in cases]
+    with isobit.torch.repeatable(strict=True):
+        torch.testing.assert_close([function(*it) for it in cases], expected)

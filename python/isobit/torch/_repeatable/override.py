@@ -138,6 +138,11 @@ class Override:
         self.defaults = [it.default_value for it in arguments]
         self.positional = sum(not it.kwarg_only for it in arguments)
         self.input_count = sum(not it.is_out for it in arguments)
+        self.tensor_places = [
+            index
+            for index, it in enumerate(arguments[: self.input_count])
+            if str(it.type) == "Tensor"
+        ]
         self.result_count = len(schema.returns)
         self.generator = self.names.index("generator") if "generator" in self.names else None
         in_place = name.partition(".")[0].endswith("_") and self.result_count == 1
@@ -186,6 +191,7 @@ class Override:
         try:
             if rule.kernel is None:
                 raise NotCovered(f"of {next(tensors_in(values)).dtype}")
+            given = [native.layout_of(values[index]) for index in self.targets]
             layouts = self._find_layouts(keys, inputs, values)
             types = {it.dtype for it in layouts if it} | {it.dtype for it in tensors_in(values)}
             if not rule.takes_integers and not any(
@@ -200,7 +206,11 @@ class Override:
                     raise NotCovered("of complex numbers")
                 if (dtype.is_floating_point or dtype.is_complex) and dtype not in native.PRECISIONS:
                     raise NotCovered(f"of {dtype}")
-            results = self._compute(inputs, values, layouts, any(it.is_complex for it in types))
+            is_complex = any(it.is_complex for it in types)
+            # A plan cannot resize a result, and the probe may have done so already.
+            resizes = any(new and old != new for old, new in zip(given, layouts, strict=False))
+            plans = not (is_complex or resizes) and self._may_plan(values)
+            results = self._compute(inputs, values, layouts, plans)
         except NotCovered as case:
             this_thread.recording = None
             gaps.report(f"{self.name} {case}")
@@ -260,12 +270,11 @@ class Override:
         return layouts
 
     def _compute(
-        self, inputs: list[Any], values: list[Any], layouts: list[Layout | None], is_complex: bool
+        self, inputs: list[Any], values: list[Any], layouts: list[Layout | None], plans: bool
     ) -> list[Any]:
         rule = self.rule
         assert rule.kernel
         targets = [values[index] for index in self.targets]
-        plans = rule.replays and native.HAS_FRONT and not is_complex and self._may_plan(values)
         if not plans:
             inputs = [
                 x.resolve_conj().resolve_neg() if isinstance(x, Tensor) else x for x in inputs
@@ -275,12 +284,11 @@ class Override:
         for target, layout in zip(targets, layouts, strict=False):
             if layout and target.shape != layout.shape:
                 target.resize_(layout.shape).as_strided_(layout.shape, layout.strides)
-                plans = False
 
         this_thread.recording = recording = Recording(values) if plans else None
         results = targets or [layout and native.allocate(layout) for layout in layouts]
         rule.kernel(results[0] if self.result_count == 1 else results, *inputs)
-        for target in targets if is_complex else ():
+        for target in targets:
             if target.is_conj():  # its memory is what the kernel wrote
                 target.copy_(target.conj().clone())
         if recording and (plan := recording.plan(results)):
@@ -289,11 +297,15 @@ class Override:
 
     def _may_plan(self, values: list[Any]) -> bool:
         """A signature cannot tell a number that stands for a tensor from a tensor of its type."""
+        if not self.rule.replays or not native.HAS_FRONT:
+            return False
         if any(x.is_neg() for x in tensors_in(values)):
             return False
-        return not self.rule.exact_types or all(
-            isinstance(x, Tensor) and (x.dim() or x.dtype == torch.float32) for x in values[:2]
-        )
+        operands = [values[index] for index in self.tensor_places]
+        if not all(isinstance(x, Tensor) for x in operands):
+            return False
+        promotes = self.rule.exact_types or (self.rule.elementwise and len(operands) > 1)
+        return not promotes or all(x.dim() or x.dtype == torch.float32 for x in operands[:2])
 
     def _apart(self, x: Any, targets: Sequence[Tensor], storages: set[int]) -> Any:
         if not isinstance(x, Tensor) or storage_of(x) not in storages:
