@@ -47,8 +47,10 @@ typedef enum isobit_term {
     ISOBIT_TERM_LESS = 25, /* 1 or 0 */
     ISOBIT_TERM_EQUAL = 26,
     /* Three: */
-    ISOBIT_TERM_FMA = 27,   /* a b + c */
-    ISOBIT_TERM_SELECT = 28 /* c where a is zero, and otherwise b */
+    ISOBIT_TERM_FMA = 27,    /* a b + c */
+    ISOBIT_TERM_SELECT = 28, /* c where a is zero, and otherwise b */
+    /* Two again: */
+    ISOBIT_TERM_FMOD = 29 /* as in C, so exact */
 } isobit_term;
 
 typedef struct isobit_step {

@@ -40,8 +40,8 @@ static bool is_valid(const isobit_expression_args *args, int64_t index) {
     if (step.term == ISOBIT_TERM_CONSTANT) return is_below(step.a, args->constant_count);
     if (step.term == ISOBIT_TERM_UNIFORM) return is_below(step.a, args->key_count);
     int arity = isobit_arity(step.term);
-    return arity && step.term <= ISOBIT_TERM_SELECT && is_below(step.a, index) &&
-           (arity < 2 || is_below(step.b, index)) && (arity < 3 || is_below(step.c, index));
+    return arity && is_below(step.a, index) && (arity < 2 || is_below(step.b, index)) &&
+           (arity < 3 || is_below(step.c, index));
 }
 
 static isobit_status check_steps(const isobit_expression_args *args) {

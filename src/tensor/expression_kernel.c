@@ -170,6 +170,24 @@ INLINE vec fold_line(bool adds, value x, int64_t count) {
 
 INLINE vec truth(vmask where) { return vselect(where, NUMBER(1), vzero()); }
 
+/* Long division, in digits small enough that each product and difference is exact. */
+INLINE vec exact_fmod(vec x, vec y) {
+    const real base = BY_PRECISION(0x1p20F, 0x1p49);
+    const vmask is_defined = (vabs(x) < NUMBER(INFINITY)) & (vabs(y) > vzero()),
+                divides = is_defined & (vabs(y) < NUMBER(INFINITY));
+    const vec unit = vselect(divides, vabs(y), NUMBER(1));
+    vec rest = vselect(divides, vabs(x), vzero());
+    while (!vall(rest < unit)) {
+        const vec least = rest * NUMBER(1 / base);
+        vec place = unit;
+        while (!vall(least <= place)) place = vselect(least <= place, place, place * NUMBER(base));
+        const vec digit = (rest / place + NUMBER(ROUNDER)) - NUMBER(ROUNDER);
+        rest = vfma(-digit, place, rest);
+        rest = vselect(rest < vzero(), rest + place, rest);
+    }
+    return vselect(divides, copy_sign(rest, x), vselect(is_defined, x, NUMBER(NAN)));
+}
+
 /* What a step reads, and the memory that it fetches on the way for the next block. */
 typedef struct operands {
     value a, b, c;
@@ -214,6 +232,7 @@ INLINE void compute(isobit_term term, operands in, int64_t count, real *to) {
         LONG(COS, map_cos(A));
         LONG(DIVIDE, A / B);
         LONG(POW, map_pow(A, B));
+        LONG(FMOD, exact_fmod(A, B));
         SHORT(NEGATE, -A);
         SHORT(ABS, vabs(A));
         SHORT(ADD, A + B);

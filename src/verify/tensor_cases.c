@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "tensor/expression.h"
 #include "verify/cases.h"
 #include "verify/seeded.h"
 
@@ -57,7 +58,7 @@ static isobit_status run_expression(void *state, case_output *output) {
                                                       {ISOBIT_TERM_CONSTANT, 0, 0, 0},
                                                       {ISOBIT_TERM_UNIFORM, 0, 0, 0}};
     int32_t last = UNIFORM;
-    for (isobit_term term = ISOBIT_TERM_NEGATE; term <= ISOBIT_TERM_SELECT; term++) {
+    for (isobit_term term = ISOBIT_TERM_NEGATE; isobit_arity(term); term++) {
         if (!p->lines_or_causal && (term == ISOBIT_TERM_LINE_SUM || term == ISOBIT_TERM_LINE_MAX))
             continue;
         steps[last + 1] = (isobit_step){term, MAGNITUDE, WEIGHTS, X};

@@ -74,6 +74,7 @@ def test_each_term_has_the_bits_of_its_name(dtype, shape):
     expected |= {Term.MULTIPLY: x * y, Term.DIVIDE: x / y, Term.POW: isobit.pow(x, y)}
     expected |= {Term.MAX: np.maximum(x, y), Term.MIN: np.minimum(x, y), Term.LESS: x < y}
     expected |= {Term.EQUAL: x == y, Term.SELECT: np.where(x, y, dtype(0.1))}
+    expected[Term.FMOD] = np.fmod(x, y)
     if dtype == np.float32:
         expected[Term.FMA] = x.astype(float) * y + np.float32(0.1)
     for term, values in expected.items():
@@ -279,3 +280,16 @@ def test_a_nan_is_stored_as_the_canonical_one(dtype):
     with np.errstate(invalid="ignore"):
         expected = np.where(x - x == 0, dtype(0), dtype(np.nan))
     assert_same_bits(run([X, (Term.SUBTRACT, 0, 0)], [x], x), expected)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_fmod_is_exact_whatever_the_quotient(dtype):
+    limits, rng = np.finfo(dtype), np.random.default_rng(0)
+    special = [0, 1, 3, 0.1, limits.max, limits.tiny, limits.smallest_subnormal, np.inf, np.nan]
+    any_bits = np.frombuffer(rng.bytes(60 * limits.bits // 8), dtype)
+    near = rng.integers(1, 2**26, 60) / 8
+    x = np.concatenate([special, np.negative(special), any_bits, near], dtype=dtype)[:, None]
+    with np.errstate(invalid="ignore"):
+        expected = np.fmod(x, x.T)
+    out = run([X, Y, (Term.FMOD, 0, 1)], [x, x.T], np.empty_like(expected))
+    assert_same_bits(out, np.where(np.isnan(expected), dtype(np.nan), expected))

@@ -30,6 +30,8 @@ RANDOM = re.compile(
 UP_TO_PHASE = re.compile(r"(linalg\.)?(svd|eigh|eig|eigvals)$")
 # In 16 bits, stock rounds coordinates and bounds, gives NaN, or misses a pole.
 POOR_IN_HALVES = re.compile(r"grid_sample|logit|matrix_exp|digamma|polygamma")
+# Stock's gradient has 1/6 in float32, also for float64.
+NARROW_CONSTANTS = {"nn.functional.hardsigmoid"}
 TOLERANCES = {torch.float32: 2e-4, torch.float64: 1e-9, torch.bfloat16: 0.06, torch.float16: 0.01}
 
 
@@ -107,7 +109,7 @@ def check(op, got, expected, dtype, drops):
             if a.dim() > min(y.dim() for y in got):
                 continue
             a, b = (x.abs().sort().values for x in (a, b))
-        tolerance = TOLERANCES[dtype.to_real()]
+        tolerance = max(TOLERANCES[dtype.to_real()], 1e-7 if op.name in NARROW_CONSTANTS else 0)
         scale = float(b.to_dense().to(torch.cdouble).abs().nan_to_num(0, 0, 0).max())
         torch.testing.assert_close(
             a, b, rtol=tolerance, atol=tolerance * max(scale, 1), equal_nan=True

@@ -38,6 +38,7 @@ class Term(IntEnum):
     EQUAL = 26
     FMA = 27
     SELECT = 28
+    FMOD = 29
 
 
 class Step(Structure):

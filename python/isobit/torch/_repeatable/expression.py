@@ -85,7 +85,7 @@ sigmoid, erf, power = _function(Term.SIGMOID), _function(Term.ERF), _function(Te
 sin, cos, fma = _function(Term.SIN), _function(Term.COS), _function(Term.FMA)
 maximum, minimum, equal = _function(Term.MAX), _function(Term.MIN), _function(Term.EQUAL)
 line_sum, line_max = _function(Term.LINE_SUM), _function(Term.LINE_MAX)
-where = _function(Term.SELECT)
+where, fmod = _function(Term.SELECT), _function(Term.FMOD)
 
 
 def uniform(keys: Tensor) -> Value:

@@ -107,6 +107,7 @@ FORMULAS: dict[str, Callable[..., Parts | Value]] = {
     "add": lambda a, b, alpha: _sum(a, _product(b, alpha)),
     "sub": lambda a, b, alpha: _difference(a, _product(b, alpha)),
     "rsub": lambda a, b, alpha: _difference(b, _product(a, alpha)),
+    "neg": lambda z: Parts(-z.real, -z.imag),
     "mul": _product,
     "div": _quotient,
     "addcmul": lambda x, a, b, value: _sum(x, _product(_product(a, value), b)),

@@ -18,9 +18,11 @@ from isobit.torch._repeatable.expression import (
     cos,
     equal,
     erf,
+    evaluate,
     exp,
     expm1,
     fma,
+    fmod,
     log,
     log1p,
     maximum,
@@ -161,7 +163,7 @@ pointwise("addcmul", lambda x, a, b, value: fma(a * value, b, x), variables=(3,)
 pointwise("addcdiv", lambda x, a, b, value: x + a * value / b, variables=(3,))
 pointwise("lerp", _lerp, variables=(2,))
 pointwise("_add_relu", lambda x, y, alpha: maximum(_add(x, y, alpha), 0))
-for _name in ("mul", "div", "abs", "sgn"):
+for _name in ("mul", "div", "neg", "abs", "sgn"):
     pointwise(
         _name,
         _only_complex,
@@ -169,6 +171,26 @@ for _name in ("mul", "div", "abs", "sgn"):
         exact_if=lambda *args: not any(map(complex_numbers.is_complex, args)),
     )
 restrict("cumprod", exact_types=REALS, exact_if=lambda x, *_: not x.is_complex())
+
+
+def _as_result_type(x: Any, out: Tensor) -> Value:
+    """A remainder magnifies the rounding of its operands, so that must be stock's."""
+    is_so = torch.is_tensor(x) and x.dtype == out.dtype
+    return read(x if is_so else evaluate(x, getattr(x, "shape", ()), out.dtype))
+
+
+# Stock's vector loops give NaN where the quotient overflows, and its scalar ones do not.
+@override("fmod", replays=True, elementwise=True)
+def _fmod(out: Tensor, x: Any, y: Any) -> None:
+    assign(out, fmod(_as_result_type(x, out), _as_result_type(y, out)))
+
+
+@override("remainder", replays=True, elementwise=True)
+def _remainder(out: Tensor, x: Any, y: Any) -> None:
+    divisor = _as_result_type(y, out)
+    rest = fmod(_as_result_type(x, out), divisor)
+    assign(out, where(where(divisor < 0, rest > 0, rest < 0), rest + divisor, rest))
+
 
 _FORMULAS: dict[str, Callable[..., Any]] = {
     **{"exp": exp, "expm1": expm1, "log": log, "log1p": log1p, "sqrt": sqrt, "sin": sin},
