@@ -80,15 +80,11 @@ static lengths least_lengths(const blas_caller *caller, const eigh_call *call) {
                      : (lengths){(2 * n + 6) * n + 1, 0, 5 * n + 3};
 }
 
-static double bound_of(const blas_caller *caller, const void *bound) {
-    return load_real(isobit_part_type(caller->precision), bound, 0);
-}
-
 /* The first bad one of vl to ldz, counted from vl as 1. The range says which are read. */
 static int check_subset(const blas_caller *caller, const eigh_call *call) {
     const int64_t n = call->n;
     if (is_letter(call->range, 'V') && n > 0 &&
-        !(bound_of(caller, call->vl) < bound_of(caller, call->vu)))
+        !(load_part(caller, call->vl) < load_part(caller, call->vu)))
         return 2;
     if (is_letter(call->range, 'I')) {
         int64_t il = load_integer(caller, call->il, 0), iu = load_integer(caller, call->iu, 0);
@@ -138,7 +134,7 @@ static isobit_status solve_in_interval(const blas_caller *caller, const eigh_cal
                                        isobit_eigh_args *args, int64_t *found) {
     const int64_t column = call->n * isobit_element_size(caller->precision);
     args->found = blas_matrix(found, 1, 1, 1);
-    args->above = bound_of(caller, call->vl), args->up_to = bound_of(caller, call->vu);
+    args->above = load_part(caller, call->vl), args->up_to = load_part(caller, call->vu);
     if (!args->vectors.rows) return isobit_eigh(args);
     char *vectors = calloc(call->n, column); /* the library refuses NULL */
     args->vectors = blas_matrix(vectors, call->n, call->n, call->n);

@@ -39,6 +39,12 @@ static inline real_matrix parts_of(matrix a) {
     return (real_matrix){(real *)a.data, a.rows * PARTS, a.columns, a.leading * PARTS};
 }
 
+/* A matrix that was left out stays so. */
+static inline void fill_with_nan(real_matrix a) {
+    for (int64_t j = 0; a.data && j < a.columns; j++)
+        for (int64_t i = 0; i < a.rows; i++) AT(a, i, j) = REAL_NAN;
+}
+
 /* Long columns start on cache lines, and do not fall in the same few sets of a cache. */
 static inline int64_t padded_length(int64_t length, int64_t size) {
     int64_t per_line = ISOBIT_CACHE_LINE / size, lines = (length + per_line - 1) / per_line;

@@ -27,6 +27,10 @@ typedef struct isobit_strided {
     isobit_layout layout;
 } isobit_strided;
 
+static inline isobit_elements elements_of(const isobit_strided *x, int64_t first, int64_t count) {
+    return (isobit_elements){x->type, x->data, &x->layout, first, count};
+}
+
 enum { MAP_Y, MAP_X, MAP_SECOND, MAP_ARRAYS };
 
 /* Arrays are contiguous and of the call's precision, unless `strided` is set. Only a backend that

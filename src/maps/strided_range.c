@@ -12,10 +12,6 @@ static int64_t left_in_row(const isobit_strided *array, int64_t first) {
     return row.length - first % row.length;
 }
 
-static isobit_elements block_of(const isobit_strided *array, int64_t first, int64_t count) {
-    return (isobit_elements){array->type, array->data, &array->layout, first, count};
-}
-
 void VARIANT(isobit_map_strided_range)(isobit_map_range_fn *range, const isobit_map_call *call,
                                        int64_t begin, int64_t end) {
     _Alignas(ISOBIT_CACHE_LINE) real blocks[MAP_ARRAYS][BLOCK];
@@ -34,10 +30,10 @@ void VARIANT(isobit_map_strided_range)(isobit_map_range_fn *range, const isobit_
         }
         for (int i = MAP_X; i < used; i++)
             if (at[i] == blocks[i])
-                VARIANT(isobit_load_elements)(block_of(&arrays[i], begin, flat.count), at[i], 1);
+                VARIANT(isobit_load_elements)(elements_of(&arrays[i], begin, flat.count), at[i], 1);
         flat.x = at[MAP_X], flat.exponent = at[MAP_SECOND], flat.y = at[MAP_Y];
         range(&flat, 0, flat.count);
-        if (flat.y == blocks[MAP_Y])
-            VARIANT(isobit_store_elements)(block_of(&arrays[MAP_Y], begin, flat.count), flat.y, 1);
+        if (flat.y == blocks[MAP_Y]) VARIANT(isobit_store_elements)
+        (elements_of(&arrays[MAP_Y], begin, flat.count), flat.y, 1);
     }
 }

@@ -48,10 +48,6 @@ static char *contiguous(const isobit_strided *operand, int64_t first, int64_t co
     return fits ? element_at(operand, first) : NULL;
 }
 
-static isobit_elements elements_of(const isobit_strided *operand, int64_t first, int64_t count) {
-    return (isobit_elements){operand->type, operand->data, &operand->layout, first, count};
-}
-
 /* Fills a grain with the last element, which so raises nothing new. */
 static void pad(isobit_precision type, void *elements, int64_t count, int64_t padded) {
     double last = load_real(type, elements, count - 1);

@@ -71,7 +71,7 @@ static isobit_status (*failing_call)(void);
 static int64_t failing_position;
 static bool *reached; /* shared with the children */
 
-static uint64_t cuda_gates(void) {
+uint64_t cuda_gates(void) {
     isobit_readiness readiness = {.struct_size = sizeof readiness};
     CHECK_OK(isobit_backend_status(ISOBIT_BACKEND_CUDA, &readiness));
     return readiness.gates;

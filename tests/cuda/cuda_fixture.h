@@ -11,6 +11,9 @@ void use_cuda(void);
 /* use_cuda twice, so with both orders. */
 #define EACH_ORDER() for (int order = 0; order < 2 && (use_cuda(), true); order++)
 
+/* Those that keep the backend off. */
+uint64_t cuda_gates(void);
+
 /* A buffer that holds a copy of `data`. */
 isobit_buffer *resident_copy(const void *data, size_t bytes);
 

@@ -11,12 +11,6 @@
 
 static const float squares[] = {1, 4, 9, 16}, roots[] = {1, 2, 3, 4};
 
-static uint64_t gates(void) {
-    isobit_readiness readiness = {.struct_size = sizeof readiness};
-    CHECK_OK(isobit_backend_status(ISOBIT_BACKEND_CUDA, &readiness));
-    return readiness.gates;
-}
-
 static isobit_status take_roots(const void *x, void *y) {
     return isobit_map(ISOBIT_FORMULA_SQRT, ISOBIT_F32, 4, x, y);
 }
@@ -56,11 +50,11 @@ static void host_data_goes_only_where_the_copies_pay(void) {
 
 static void out_of_memory_declines_the_call(void) {
     fixture it = large_product();
-    CHECK(!gates());
+    CHECK(!cuda_gates());
     stand_in.memory_bytes = 20 << 20;
     check_product(&it);
     CHECK(stand_in.peak_bytes > 8 << 20 && last_run().backend != ISOBIT_BACKEND_CUDA);
-    CHECK(!gates() && stand_in.allocations == 0);
+    CHECK(!cuda_gates() && stand_in.allocations == 0);
     isobit_buffer *buffer = NULL;
     CHECK_FAILS(isobit_buffer_create(0, 21 << 20, &buffer), ISOBIT_ERROR_MEMORY, "out of memory");
 }
@@ -71,7 +65,7 @@ static void a_fault_poisons_the_backend_and_the_chain_goes_on(void) {
     stand_in.calls_to_error = 9, stand_in.error = ISOBIT_CUDA_ERROR_ILLEGAL_ADDRESS;
     check_product(&it);
     CHECK(!stand_in.calls_to_error && last_run().backend != ISOBIT_BACKEND_CUDA);
-    CHECK(gates() == ISOBIT_BIT(ISOBIT_GATE_POISONED));
+    CHECK(cuda_gates() == ISOBIT_BIT(ISOBIT_GATE_POISONED));
 
     float y[4] = {0};
     CHECK_FAILS(take_roots(isobit_buffer_address(buffer), y), ISOBIT_ERROR_BACKEND, "poisoned");
@@ -89,10 +83,10 @@ static void a_fault_in_queued_work_shows_later(void) {
 static int lasting_error;
 
 static void is_poisoned_by_the_error(void) {
-    CHECK(!gates());
+    CHECK(!cuda_gates());
     stand_in.calls_to_error = 2, stand_in.error = lasting_error;
     CHECK(isobit_cuda_wait(0) == ISOBIT_ERROR_DEVICE);
-    CHECK(gates() == ISOBIT_BIT(ISOBIT_GATE_POISONED));
+    CHECK(cuda_gates() == ISOBIT_BIT(ISOBIT_GATE_POISONED));
 }
 
 static void each_error_that_ends_a_context_is_a_fault(void) {
@@ -131,7 +125,7 @@ static void workspace_goes_back_to_the_device(void) {
 
 static void a_gpu_unknown_to_nvrtc_gets_code_that_it_can_run(void) {
     setenv("STAND_IN_ARCH", "103", true);
-    CHECK(!gates());
+    CHECK(!cuda_gates());
 }
 
 static void small_products_stay_on_the_cpu_beside_buffers(void) {
@@ -150,7 +144,7 @@ static void small_products_stay_on_the_cpu_beside_buffers(void) {
 static isobit_buffer *inherited;
 
 static void finds_the_gpu_gated(void) {
-    CHECK(gates() == ISOBIT_BIT(ISOBIT_GATE_FORKED));
+    CHECK(cuda_gates() == ISOBIT_BIT(ISOBIT_GATE_FORKED));
     fixture it = large_product();
     check_product(&it);
     float y[4];
@@ -158,14 +152,14 @@ static void finds_the_gpu_gated(void) {
     isobit_buffer_free(inherited);
 }
 
-static void opens_the_gpu(void) { CHECK(!gates()); }
+static void opens_the_gpu(void) { CHECK(!cuda_gates()); }
 
 static void only_a_child_forked_after_opening_is_gated(void) {
     CHECK_OK(take_roots(squares, (float[4]){0}));
     check_in_child(opens_the_gpu);
     inherited = resident_copy(squares, sizeof squares);
     check_in_child(finds_the_gpu_gated);
-    CHECK(!gates() && holds(inherited, squares, sizeof squares));
+    CHECK(!cuda_gates() && holds(inherited, squares, sizeof squares));
 }
 
 static void work_is_queued_on_the_threads_stream(void) {
@@ -182,7 +176,7 @@ static void work_is_queued_on_the_threads_stream(void) {
 
     isobit_cuda_set_stream(&stream);
     CHECK_FAILS(take_roots(there, there), ISOBIT_ERROR_BACKEND, "INVALID_HANDLE");
-    CHECK(!gates());
+    CHECK(!cuda_gates());
 }
 
 static void buffers_check_their_arguments(void) {
@@ -314,7 +308,7 @@ static int failing_call;
 
 static void meets_an_error_while_it_opens(void) {
     stand_in.calls_to_error = failing_call, stand_in.error = ISOBIT_CUDA_ERROR_OUT_OF_MEMORY;
-    uint64_t failed = gates();
+    uint64_t failed = cuda_gates();
     CHECK(failed == ISOBIT_BIT(ISOBIT_GATE_DEVICE) || (!failed && failing_call > 20));
     use(ISOBIT_BACKEND_CUDA, ISOBIT_ISA_AUTO, 1);
     stand_in.calls_to_error = 0;

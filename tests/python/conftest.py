@@ -67,6 +67,13 @@ def need_module(need):
 
 
 @pytest.fixture(scope="session")
+def torch(need_module):
+    torch = need_module("torch")
+    need_module("isobit.torch")
+    return torch
+
+
+@pytest.fixture(scope="session")
 def shared(need):
     default = Path(__file__).parents[3] / "shared" / "data"
     folder = Path(os.environ.get("ISOBIT_TEST_DATA", default))

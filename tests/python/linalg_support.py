@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import isobit
+from isobit._abi.matrix import Matrix
 from isobit._library import get_dll, get_library_path
 
 TYPES = [np.float32, np.float64, np.complex64, np.complex128]
@@ -24,6 +25,16 @@ def real_type(dtype):
 
 def epsilon(dtype):
     return float(np.finfo(dtype).eps)
+
+
+def in_triangle(n, uplo):
+    return np.tri(n, dtype=bool) if uplo == "L" else np.tri(n, dtype=bool).T
+
+
+def stack_of(array):
+    """Of members that are stored by columns, in an array whose last two axes are swapped."""
+    _, columns, rows = array.shape
+    return Matrix(array.ctypes.data, rows, columns, rows, rows * columns)
 
 
 def wide(a):

@@ -12,6 +12,7 @@ from linalg_support import (
     check_same_bits_everywhere,
     epsilon,
     hard_matrix,
+    in_triangle,
     leading,
     norm,
     openblas,
@@ -37,16 +38,12 @@ def indefinite(n, dtype, kind, seed=0):
     return a + mirrored(a, kind)
 
 
-def is_stored(n, uplo):
-    return np.tri(n, dtype=bool) if uplo == "L" else np.tri(n, dtype=bool).T
-
-
 class Factors:
     """What it must not read holds NaN."""
 
     def __init__(self, a, kind, uplo, lapack=ours, extra=0, lwork=None):
         self.kind, self.uplo, self.n = kind, uplo, len(a)
-        self.a = padded(np.where(is_stored(self.n, uplo), a, a.dtype.type(np.nan)), extra)
+        self.a = padded(np.where(in_triangle(self.n, uplo), a, a.dtype.type(np.nan)), extra)
         if kind == "he" and lapack is ours:
             self.a.imag[np.diag_indices(self.n)] = np.nan
         self.pivots, self.work = np.zeros(self.n, np.int32), np.zeros(64 * self.n + 1, a.dtype)
@@ -64,8 +61,8 @@ class Factors:
     def invert(self, lapack=ours):
         x = padded(self.a, leading(self.a) - self.n)
         info = self.call(lapack, "tri", x, self.work)
-        assert np.isnan(x[~is_stored(self.n, self.uplo)]).all()
-        return np.where(is_stored(self.n, self.uplo), x, mirrored(x, self.kind)), info
+        assert np.isnan(x[~in_triangle(self.n, self.uplo)]).all()
+        return np.where(in_triangle(self.n, self.uplo), x, mirrored(x, self.kind)), info
 
     def estimate(self, size):
         result, iwork = np.zeros(1, real_type(self.a.dtype)), np.zeros(self.n, np.int32)
@@ -102,7 +99,7 @@ def solution_error(a, x, b):
 def test_factors_solutions_inverses_and_conditions(dtype, kind, uplo, n):
     a, unit = indefinite(n, dtype, kind, n), epsilon(dtype)
     f = Factors(a, kind, uplo)
-    assert f.info == 0 and np.isnan(f.a[~is_stored(n, uplo)]).all()
+    assert f.info == 0 and np.isnan(f.a[~in_triangle(n, uplo)]).all()
     assert norm(f.product() - a) <= (2 + n / 4) * unit * norm(a)
     for sides in 1, 4, 7:
         b = random_matrix((n, sides), dtype, 1)
@@ -204,7 +201,7 @@ def test_what_is_not_finite_shows_in_the_results(dtype, kind, value):
         a = indefinite(70, dtype, kind)
         a[place] = a[place[::-1]] = value
         factors, pivots, *_, estimate = all_results(a, kind, uplo)
-        assert not np.isfinite(factors[is_stored(70, uplo)]).all()
+        assert not np.isfinite(factors[in_triangle(70, uplo)]).all()
         assert abs(pivots).min() >= 1 and abs(pivots).max() <= 70
         assert np.isnan(estimate) or value == np.inf
 

@@ -23,11 +23,11 @@ from linalg_support import (
     padded,
     random_matrix,
     real_type,
+    stack_of,
     wide,
 )
 
 import isobit
-from isobit._abi.matrix import Matrix
 from isobit._abi.solve import DeterminantArgs, InvertArgs, LuArgs
 from isobit._library import check, get_function, precisions
 
@@ -327,14 +327,8 @@ def test_empty_sizes_queries_and_bad_pivots(dtype):
     assert bits(a) == before
 
 
-def stack(array):
-    """Its last axis runs down the columns."""
-    _, columns, rows = array.shape
-    return Matrix(array.ctypes.data, rows, columns, rows, rows * columns)
-
-
 def call(name, args_type, dtype, count, **operands):
-    given = {key: stack(it) if np.ndim(it) == 3 else it for key, it in operands.items()}
+    given = {key: stack_of(it) if np.ndim(it) == 3 else it for key, it in operands.items()}
     args = args_type(precision=precisions()[np.dtype(dtype)], count=count, **given)
     check(get_function(name)(ctypes.byref(args)))
 

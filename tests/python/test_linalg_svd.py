@@ -23,11 +23,11 @@ from linalg_support import (
     padded,
     random_matrix,
     real_type,
+    stack_of,
     wide,
 )
 
 import isobit
-from isobit._abi.matrix import Matrix
 from isobit._abi.svd import SVD_HAS_INFINITY, SVD_HAS_NAN, LeastSquaresArgs, SvdArgs
 from isobit._library import get_function, precisions
 
@@ -296,12 +296,6 @@ def test_queries_and_bad_arguments(dtype, capfd):
             )
         assert ours(name, dtype, *given, work, least, *rest) == 0
     capfd.readouterr()
-
-
-def stack_of(array):
-    """Of members that are stored by columns, in an array whose last two axes are swapped."""
-    _, columns, rows = array.shape
-    return Matrix(array.ctypes.data, rows, columns, rows, rows * columns)
 
 
 def call(function, struct, dtype, count, **operands):

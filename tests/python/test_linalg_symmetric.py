@@ -12,6 +12,7 @@ from linalg_support import (
     adjoint,
     check_same_bits_everywhere,
     dropin_path,
+    in_triangle,
     is_complex,
     leading,
     openblas,
@@ -31,10 +32,6 @@ from isobit._library import get_function
 pytestmark = pytest.mark.linux
 KINDS = [(dtype, "sy") for dtype in TYPES] + [(dtype, "he") for dtype in TYPES[2:]]
 READINGS = {"N": lambda a: a, "T": np.transpose, "C": adjoint}
-
-
-def in_triangle(n, uplo):
-    return np.tri(n, dtype=bool) if uplo == "L" else np.tri(n, dtype=bool).T
 
 
 def factors(dtype):

@@ -11,13 +11,6 @@ from isobit import topology
 pytestmark = PYTORCHS_WARNINGS
 
 
-@pytest.fixture(scope="module")
-def torch(need_module):
-    need_module("torch")
-    need_module("isobit.torch")
-    return need_module("torch")
-
-
 def check_gradients(torch, function, *inputs):
     def finite(*given):
         found = function(*given)

@@ -19,17 +19,12 @@ static real scale_to_safe_range(linalg_run *run, matrix a) {
     return scale;
 }
 
-static void fill_with_nans(real_matrix a) {
-    for (int64_t j = 0; j < a.columns; j++)
-        for (int64_t i = 0; i < a.rows; i++) AT(a, i, j) = REAL_NAN;
-}
-
 static eigenvalue *values_of(isobit_matrix operand, int64_t member) {
     return (eigenvalue *)operand.data + member * operand.step;
 }
 
 static void mark_as_unknown(eigenvalue *values, int64_t count) {
-    fill_with_nans((real_matrix){(real *)values, 2, count, 2});
+    fill_with_nan((real_matrix){(real *)values, 2, count, 2});
 }
 
 /* With no rows if it was left out. A real matrix that holds complex elements is given as the first
@@ -99,7 +94,7 @@ void COMPOSITE(isobit_eig_member)(linalg_run *run, const void *given, int64_t me
         copy_matrix(run, z, ISOBIT_AS_IS, vectors[ISOBIT_LEFT]);
     for (int side = ISOBIT_RIGHT; side >= ISOBIT_LEFT; side--) {
         const matrix v = vectors[side];
-        if (unknown) fill_with_nans(parts_of(BLOCK(v, 0, 0, v.rows * (1 + unpack), n)));
+        if (unknown) fill_with_nan(parts_of(BLOCK(v, 0, 0, v.rows * (1 + unpack), n)));
         if (unknown || !v.rows) continue;
         find_eigenvectors(run, (isobit_side)side, a, v);
         undo_balancing(&balance, (isobit_side)side, v);
@@ -119,7 +114,7 @@ static void finish_schur_form(linalg_run *run, const schur_problem *p, real scal
             if (AT(p->h, i, i + 1) == 0) standardize_block(by_columns(p->h), n, i, p->z);
 #endif
     }
-    if (unknown) fill_with_nans(parts_of(p->z));
+    if (unknown) fill_with_nan(parts_of(p->z));
     mark_as_unknown(values, unknown);
     read_eigenvalues(p->h, (span){unknown, n}, values);
 }

@@ -70,11 +70,6 @@ static int64_t solve_generalized(linalg_run *run, isobit_eigenproblem problem, m
     return 0;
 }
 
-static void fill_with_nan(real_matrix a) {
-    for (int64_t j = 0; j < a.columns; j++)
-        for (int64_t i = 0; i < a.rows; i++) AT(a, i, j) = REAL_NAN;
-}
-
 void COMPOSITE(isobit_eigh_member)(linalg_run *run, const void *given, int64_t member) {
     const isobit_eigh_args *args = given;
     const int64_t wanted = args->values.rows;

@@ -30,9 +30,4 @@ static inline void unscale_values(real_matrix s, real scale) {
     for (int64_t i = 0; scale != 1 && i < s.rows; i++) s.data[i] /= scale;
 }
 
-static inline void fill_with_nan(real_matrix a) {
-    for (int64_t j = 0; a.data && j < a.columns; j++)
-        for (int64_t i = 0; i < a.rows; i++) AT(a, i, j) = REAL_NAN;
-}
-
 #endif
