@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import runpy
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -16,12 +17,6 @@ HERE = Path(__file__).parent
 TRAINED = ["mlp", "resnet18", "unet", "lstm", "vit", "gpt"]
 INFERRED = ["minilm", "smollm2", "whisper"]
 PATH = {"PYTHONPATH": os.pathsep.join([str(ROOT / "bench"), os.environ.get("PYTHONPATH", "")])}
-
-
-@pytest.fixture(scope="module")
-def torch(need_module):
-    need_module("isobit.torch")
-    return need_module("torch")
 
 
 def machines():
@@ -48,11 +43,18 @@ def check_machines(words, others, folder):
     for machine in others:
         words_there = *words, "--strict", "--resume", folder
         assert report_of("torch_digests.py", *words_there, env=machine) == expected, machine
+    return first
 
 
-def test_models_and_resumed_runs_have_one_digest(torch, need_module, tmp_path):
+def test_models_and_resumed_runs_have_one_digest_which_is_pinned(torch, need_module, tmp_path):
     need_module("transformers")
-    check_machines(TRAINED + INFERRED, [unlike_this_one()], tmp_path)
+    digests = check_machines(TRAINED + INFERRED, [unlike_this_one()], tmp_path)
+    version = f"torch={torch.__version__.partition('+')[0]}"
+    lines = map(str.split, (HERE / "torch_digests.txt").read_text().splitlines()[1:])
+    pins = {name: digest for name, digest, pinned_for in lines if pinned_for == version}
+    if not pins or platform.machine() != "x86_64":
+        pytest.skip(f"no digests are pinned for {version} on {platform.machine()}")
+    assert {name: digests[name] for name in TRAINED} == pins
 
 
 @pytest.mark.long
@@ -107,7 +109,7 @@ def test_every_sample_that_strict_mode_admits_has_one_digest(torch, dtype):
     words = "torch_samples.py", "digest", "--most", "8", "--dtype", dtype
     here, there = (report_of(*words, env=it)["digests"] for it in ({}, unlike_this_one()))
     assert len(here) > 200
-    assert here == there
+    assert [name for name in here | there if here.get(name) != there.get(name)] == []
 
 
 @pytest.mark.parametrize(
