@@ -6,6 +6,7 @@ import dataclasses
 import importlib
 import inspect
 import json
+import pkgutil
 import re
 import subprocess
 import tempfile
@@ -14,8 +15,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-SUBPACKAGES = "cuda gguf gpr graph native quant tensorflow topology torch triton wave"
-MODULES = ["isobit", *(f"isobit.{name}" for name in SUBPACKAGES.split())]
+import isobit
+
+MODULES = [
+    "isobit",
+    *(f"isobit.{it.name}" for it in pkgutil.iter_modules(isobit.__path__) if it.name.isalpha()),
+]
+# Each is append-only. A release's record has a copy, under the key.
+PINS = {
+    "digests.txt": "src/verify/digests.txt",
+    "census.txt": "tests/census/digests.txt",
+    "torch.txt": "tests/python/torch_digests.txt",
+}
 # Public, but out of `__all__` since they import scikit-learn.
 TRANSFORMERS = (
     "BettiCurve CubicalDiagrams DiagramDistances DiagramSummary PersistenceImage "
@@ -33,7 +44,7 @@ def output_of(*words: str | Path) -> str:
 
 
 def symbols(build: Path) -> Iterator[str]:
-    for library in ("libisobit.so.0", "libisobit_blas.so.0"):
+    for library in ("libisobit.so.0", "libisobit_blas.so.0", "libisobit_libm.so.0"):
         for line in output_of("nm", "-D", "--defined-only", build / "lib" / library).splitlines():
             yield f"{library} {line.split()[-1]}"
 
@@ -133,12 +144,23 @@ def _class_lines(name: str, cls: type) -> Iterator[str]:
         yield f"{name}.{member}{_signature(value) if by_name else ''}"
 
 
-def python_names(module_name: str) -> Iterator[str]:
-    """A module's public names with their signatures, and its classes' members."""
+def _public(module_name: str) -> Iterator[tuple[str, Any]]:
     module = importlib.import_module(module_name)
     unlisted = TRANSFORMERS.split() if module_name == "isobit.topology" else []
     for member in sorted({*module.__all__, *unlisted}):
-        name, value = f"{module_name}.{member}", getattr(module, member)
+        yield f"{module_name}.{member}", getattr(module, member)
+
+
+def pickled_names(module_name: str) -> Iterator[str]:
+    """The module and name by which a pickle finds each public class and function."""
+    for _, value in _public(module_name):
+        if _is_ours(value) and hasattr(value, "__qualname__"):
+            yield f"{value.__module__} {value.__qualname__}"
+
+
+def python_names(module_name: str) -> Iterator[str]:
+    """A module's public names with their signatures, and its classes' members."""
+    for name, value in _public(module_name):
         if inspect.isclass(value):
             yield name
             yield from _class_lines(name, value) if _is_ours(value) else ()

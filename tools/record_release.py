@@ -3,7 +3,7 @@ of file that it stores, with what that file holds.
 
     python tools/record_release.py CHECKOUT FOLDER
 
-CHECKOUT is the release's, after `make all`, and its package must be the one that Python imports.
+CHECKOUT is the release's, after `make all`, and its package must be the one that `python` imports.
 """
 
 import json
@@ -22,18 +22,36 @@ from sklearn.pipeline import make_pipeline, make_union
 
 import isobit
 import isobit.torch
-from isobit import quant, topology, wave
+from isobit import gpr, quant, topology, wave
+
+RADAR_MODEL = """\
+#domain: 0.2 0.16 inf
+#dx_dy_dz: 0.01 0.01 0.01
+#time_window: 1.5e-9
+#pml_cells: 4 4 0 4 4 0
+#material: 3 0.01 1 0 soil
+#add_dispersion_debye: 1 0.5 1e-10 soil
+#box: 0 0 0 0.2 0.09 inf soil
+#cylinder: 0.1 0.06 0 0.1 0.06 inf 0.015 pec
+#waveform: ricker 1 1e9 pulse
+#hertzian_dipole: z 0.07 0.1 inf pulse
+#rx: 0.11 0.1 inf
+#src_steps: 0.01 0 0
+#rx_steps: 0.01 0 0
+"""
 
 
 def write_interfaces(root: Path, build: Path, folder: Path) -> None:
     python = [line for module in interfaces.MODULES for line in interfaces.python_names(module)]
+    pickled = {line for module in interfaces.MODULES for line in interfaces.pickled_names(module)}
     for name, lines in {
         "symbols.txt": interfaces.symbols(build),
         "c.txt": interfaces.c_declarations(root),
         "commands.txt": interfaces.commands(build),
         "variables.txt": interfaces.variables(root),
         "python.txt": python,
-        "digests.txt": (root / "src" / "verify" / "digests.txt").read_text().splitlines(),
+        "pickled_names.txt": sorted(pickled),
+        **{name: (root / path).read_text().splitlines() for name, path in interfaces.PINS.items()},
     }.items():
         (folder / name).write_text("".join(f"{line}\n" for line in lines))
 
@@ -49,6 +67,35 @@ def store_from_the_command(build: Path, folder: Path, cloud: Any) -> None:
         places = {"XDG_STATE_HOME": home, "XDG_CACHE_HOME": home}
         subprocess.run([command, "verify", "--record"], env=os.environ | gpu | places, check=True)
         (folder / "records").write_bytes(Path(home, "isobit", "records").read_bytes())
+
+
+def store_from_whole_jobs(build: Path, folder: Path, image: Any) -> None:
+    """Each runs in the folder, so that no result holds a path."""
+
+    def isobit(*words: str) -> None:
+        subprocess.run([build / "bin" / "isobit", *words], cwd=folder, check=True)
+
+    np.save(folder / "image.npy", image)
+    isobit("cubical", "image.npy", "--pixels", "-o", "image_bars.csv")
+    (folder / "radar.in").write_text(RADAR_MODEL)
+    isobit("gpr", "radar.in", "-n", "2", "--quiet")
+    isobit("exec", "--report", "exec.json", "--", "python", "-c", "import numpy; numpy.exp([.5])")
+
+
+def store_radar_model(folder: Path) -> dict[str, Any]:
+    """Its state has format 2, since the layers lie inside the model."""
+    model = gpr.read(folder / "radar.in").model
+    (folder / "radar_model.pickle").write_bytes(pickle.dumps(model))
+    problem = wave.Problem(**model.arguments())
+    state: Any = problem.run(stop=30, keep_state=True).state
+    np.save(folder / "radar_state.npy", state)
+    return {"radar traces": problem.run().traces[..., 30:]}
+
+
+def store_image_pipeline(folder: Path, images: Any) -> dict[str, Any]:
+    pipeline = make_pipeline(topology.CubicalDiagrams(), topology.DiagramDistances()).fit(images)
+    (folder / "image_pipeline.pickle").write_bytes(pickle.dumps(pipeline))
+    return {"images": images, "image distances": pipeline.transform(images[:2])}
 
 
 def store_wave(folder: Path, rng: np.random.Generator) -> dict[str, Any]:
@@ -107,6 +154,9 @@ def main() -> None:
     contents = (
         store_wave(folder, rng) | store_quantized(folder, rng) | store_topology(folder, clouds)
     )
+    images = rng.integers(0, 9, (3, 5, 6)).astype(np.float32)
+    store_from_whole_jobs(build, folder, images[0])
+    contents |= store_radar_model(folder) | store_image_pipeline(folder, images)
     (folder / "contents.json").write_text(json.dumps(contents, default=as_json) + "\n")
 
 

@@ -14,7 +14,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define ISOBIT_VERSION "0.1.0"
+#define ISOBIT_VERSION "0.2.0"
 
 #ifdef __cplusplus
 #define ISOBIT_API extern "C" __attribute__((visibility("default")))

@@ -1,12 +1,11 @@
 import html
 import importlib.util
-import pkgutil
 import platform
 import re
 import sys
 
 import pytest
-from interfaces import python_names
+from interfaces import MODULES, python_names
 from support import COMMAND, ROOT, python, run
 from torch_support import PYTORCHS_WARNINGS
 
@@ -15,10 +14,6 @@ from isobit._adapters import ADAPTERS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 README = PAGES[0].read_text()
-MODULES = [
-    "isobit",
-    *(f"isobit.{it.name}" for it in pkgutil.iter_modules(isobit.__path__) if it.name.isalpha()),
-]
 EXAMPLES = [
     pytest.param(code, id=page.name)
     for page in PAGES

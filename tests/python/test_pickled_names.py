@@ -3,6 +3,7 @@
 import pickle
 
 import pytest
+from support import ROOT
 
 # The public ones of 0.1.0, and the classes of what they return. Graphs were never picklable.
 HOMES = {
@@ -48,6 +49,9 @@ HOMES = {
     "isobit.wave._storage": "Needs estimate_memory",
     "isobit.wave._structs": "Layer SamplingWarning",
 }
+for path in ROOT.glob("tests/released/*/pickled_names.txt"):  # later releases record theirs
+    for module, name in map(str.split, path.read_text().splitlines()):
+        HOMES[module] = f"{HOMES.get(module, '')} {name}"
 NEEDS = {"torch": "torch", "tensorflow": "tensorflow", "_transformers": "sklearn"}
 
 

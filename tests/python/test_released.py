@@ -6,6 +6,7 @@ import json
 import pickle
 import re
 import shutil
+import sys
 
 import interfaces
 import numpy as np
@@ -21,6 +22,10 @@ RELEASES = sorted(path for path in (ROOT / "tests" / "released").iterdir() if pa
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)
 def release(request):
     return request.param
+
+
+def since_0_2(test):
+    return pytest.mark.parametrize("release", RELEASES[1:], ids=lambda path: path.name)(test)
 
 
 @pytest.fixture
@@ -65,8 +70,8 @@ def test_commands_options_and_variables(release):
 
 
 def test_pinned_digests(release):
-    pinned = (ROOT / "src" / "verify" / "digests.txt").read_text().splitlines()
-    assert lost(release, "digests.txt", pinned) == []
+    for name in ["digests.txt"] if release == RELEASES[0] else interfaces.PINS:
+        assert lost(release, name, (ROOT / interfaces.PINS[name]).read_text().splitlines()) == []
 
 
 def takes_the_same_calls(old, new):
@@ -113,7 +118,7 @@ def test_the_rule_for_signatures(new, same):
 @pytest.mark.parametrize("module", interfaces.MODULES)
 def test_python_names_and_signatures(release, module, need_module):
     needs = {"torch": "torch", "tensorflow": "tensorflow", "topology": "sklearn"}
-    need_module(needs.get(module.removeprefix("isobit."), "isobit"))
+    need_module(needs.get(module.removeprefix("isobit."), module))
     current = list(interfaces.python_names(module))
     signatures = dict(line[:-1].split("(", 1) for line in current if line.endswith(")"))
 
@@ -211,7 +216,55 @@ def test_a_pickled_barcode(release, contents):
 
 @pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")
 def test_pickled_transformers(release, contents, need_module):
-    """The release computed them in NumPy, whose last bits vary."""
+    """0.1.0 computed them in NumPy, whose last bits vary."""
     need_module("sklearn")
     features = unpickled(release / "pipeline.pickle").transform(contents["clouds"][:2])
     np.testing.assert_allclose(features, contents["features"], rtol=1e-12, atol=1e-15)
+    if release != RELEASES[0]:
+        assert_same_bits(features, contents["features"])
+        distances = unpickled(release / "image_pipeline.pickle").transform(contents["images"][:2])
+        assert_same_bits(distances, contents["image distances"])
+
+
+@since_0_2
+def test_the_cubical_csv(release):
+    bars = command("cubical", release / "image.npy", "--pixels").stdout
+    assert bars == (release / "image_bars.csv").read_text()
+
+
+@since_0_2
+@pytest.mark.linux
+def test_the_report_of_exec_keeps_its_members(release, tmp_path):
+    old = json.loads((release / "exec.json").read_text())
+    command("exec", "--report", tmp_path / "exec.json", "--", sys.executable, *old["command"][1:])
+    new = json.loads((tmp_path / "exec.json").read_text())
+    assert new["format_version"] == old["format_version"] and new["served"]["numpy"]["exp"]
+    lacking = {path for path, _ in members(old) - members(new)}
+    assert {it for it in lacking if not re.match(r"\.(served|escaped)\.\w+\.", it)} == set()
+
+
+@since_0_2
+def test_radar_files_keep_their_members_and_bits(release, tmp_path, need_module):
+    h5py = need_module("h5py")
+
+    def content(path):
+        with h5py.File(path) as file:
+            items = {"": file}
+            file.visititems(items.__setitem__)
+            found = {f"{at}@{key}": it.attrs[key] for at, it in items.items() for key in it.attrs}
+            found |= {at: it[()] for at, it in items.items() if isinstance(it, h5py.Dataset)}
+        return {(key, repr(np.asarray(it).tolist())) for key, it in found.items()}
+
+    command("gpr", shutil.copy(release / "radar.in", tmp_path), "-n", "2", "--quiet")
+    for name in ("radar1.h5", "radar2.h5", "radar_merged.h5"):
+        old = content(release / name)
+        assert ("@isobit_format", "1") in old and "rxs/rx1/Ez" in dict(old)
+        assert dict(old - content(tmp_path / name)).keys() <= {"@gprMax"}  # which has the version
+
+
+@since_0_2
+def test_a_pickled_radar_model_and_its_state(release, contents):
+    problem = wave.Problem(**unpickled(release / "radar_model.pickle").arguments())
+    resumed = problem.run(start=30, state=np.load(release / "radar_state.npy"))
+    assert resumed.traces.any()
+    assert_same_bits(resumed.traces, contents["radar traces"])
