@@ -25,7 +25,7 @@ def main() -> None:
         axes.text(max(most, 1) * 1.04, line, label, va="center")
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set_xscale("log")
-    axes.set_xlim(0.08, 700)
+    axes.set_xlim(0.06, 700)
     axes.set_xticks(TICKS, map(str, TICKS))
     axes.set_yticks(range(len(rows)), [work for work, *_ in rows])
     axes.minorticks_off()

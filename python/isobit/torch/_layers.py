@@ -62,9 +62,11 @@ class QuantizedLinear(nn.Module):
 
     @property
     def weight(self) -> Weights:
+        """The kind and the buffer of stored bytes, which is not copied."""
         return Weights(self.kind, getattr(self, self.kind.lower()))
 
     def forward(self, x: Tensor) -> Tensor:
+        """From `(..., in_features)` to `(..., out_features)`."""
         check_type(Tensor, x=x)
         pack = self._is_coded and x.is_cuda if self.pack is None else self.pack
         if self.bias is None or not x.is_floating_point():  # which `linear` refuses
