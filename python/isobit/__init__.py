@@ -100,7 +100,7 @@ def get_include() -> str:
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("torch", "tensorflow", "triton", "llm"):  # the first two import their framework
+    if name in ("torch", "tensorflow", "triton", "llm", "gpr"):  # the first two import a framework
         return _imports.load(f"{__name__}.{name}")
     if name != "__version__":
         raise AttributeError(f"module 'isobit' has no attribute {name!r}")

@@ -136,3 +136,7 @@ if not os.fork():
     os._exit(0)
 assert os.wait()[1] == 0
 """)
+
+
+def test_gpr_is_imported_on_first_use():
+    python("import isobit; isobit.gpr.read")
