@@ -140,3 +140,15 @@ def test_the_matrix_has_each_pairs_bits(order):
 def test_refusals(a, options, error, words):
     with pytest.raises(error, match=words):
         topology.wasserstein(a, [[0, 1]], **options)
+
+
+def test_a_wrong_level_of_nesting_is_named():
+    barcode = topology.rips([[0, 0], [0, 1], [1, 0], [1, 1]])
+    with pytest.raises(ValueError, match="a is a list of diagrams"):
+        topology.wasserstein(barcode.diagrams, barcode.diagrams)
+    with pytest.raises(ValueError, match=r"pass one diagram as \[diagram\]"):
+        topology.betti_numbers(barcode.diagrams[1], 1)
+    with pytest.raises(TypeError, match="a list of barcodes"):
+        topology.betti_numbers([barcode], 1)
+    with pytest.raises(TypeError, match="load the file first"):
+        topology.rips("points.csv")

@@ -95,7 +95,15 @@ def rounded_scales(scales: ArrayLike, dtype: DType) -> Reals:
 
 def diagrams_of(barcode: BarcodeLike) -> Diagrams:
     given = barcode.diagrams if isinstance(barcode, Barcode) else barcode
+    given = given if isinstance(given, list) else list(given)
+    if any(isinstance(it, Barcode) for it in given):
+        raise TypeError("this is a list of barcodes: pass one of them")
     diagrams = [reals(bars, "a diagram") for bars in given]
+    if diagrams and all(bars.ndim == 1 and bars.size for bars in diagrams):
+        raise ValueError(
+            "this is a single table, but a barcode is a list with an (n, 2) array for each "
+            "dimension: pass one diagram as [diagram], and a cloud through rips or RipsDiagrams"
+        )
     sign = -1 if any((bars == -np.inf).any() for bars in diagrams) else 1
     diagrams = diagrams if sign > 0 else [-bars for bars in diagrams]
     for bars in diagrams:

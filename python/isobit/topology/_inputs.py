@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import os
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -53,6 +54,8 @@ def reals(value: ArrayLike | Sparse, name: str) -> Reals:
         raise TypeError(
             f"{name} is sparse, which is taken only as distances, with metric='precomputed'"
         )
+    if isinstance(value, str | os.PathLike):
+        raise TypeError(f"{name} is text or a path, but must be an array: load the file first")
     array = as_array(value, name)
     if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
         raise TypeError(f"{name} is {array.dtype}, but isobit computes in float32 or float64")

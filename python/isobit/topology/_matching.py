@@ -31,6 +31,8 @@ def as_diagram(value: ArrayLike, name: str) -> Reals:
     """In float64."""
     if isinstance(value, Barcode):
         raise TypeError(f"{name} is a barcode: pass one dimension's bars, such as its diagrams[1]")
+    if isinstance(value, list) and value and getattr(value[0], "ndim", 0) == 2:
+        raise ValueError(f"{name} is a list of diagrams: pass one of them, such as diagrams[1]")
     bars = reals(value, name)
     if bars.size and (bars.ndim != 2 or bars.shape[1] != 2):
         raise ValueError(f"{name} has the shape {bars.shape}, not (bars, 2)")
