@@ -180,3 +180,12 @@ def test_the_worked_example_finds_one_loop(need_module, tmp_path):
     longest, second = map(float, re.search(r"loops live for (\S+) and (\S+)", output).groups())
     assert longest > 4 * second
     assert {path.name for path in tmp_path.iterdir()} == {"patches.png", "patches.html"}
+
+
+def test_the_barcodes_legend_covers_no_bar(axes):
+    bars = [[0, np.inf]] + [[0, 1]] * 9 + [[8, 9]] * 30
+    topology.plot_barcode([bars], axes)
+    axes.figure.draw_without_rendering()
+    legend = axes.get_legend().get_window_extent()
+    for bar in axes.collections[0].get_paths():
+        assert not axes.transData.transform_path(bar).intersects_bbox(legend, filled=False)

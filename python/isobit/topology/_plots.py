@@ -94,6 +94,9 @@ def plot_barcode(barcode: BarcodeLike, ax: "Axes | None" = None, max_bars: int =
         label = f"H{dim}" + (f": {max_bars} longest of {len(bars)}" if len(bars) > max_bars else "")
         births, deaths = np.minimum(shown, frame.bars_end).T
         ax.hlines(rows, births, deaths, color=colour_of(dim), label=label)
+        # The legend keeps clear of plotted lines, but does not see those of `hlines`.
+        outline = np.c_[births, deaths, np.full(len(shown), np.nan)]
+        ax.plot(outline.ravel(), rows.repeat(3), linestyle="none", color=colour_of(dim))
         endless = rows[np.isinf(shown[:, 1])]
         ax.plot(
             np.full(len(endless), frame.bars_end), endless, ">", color=colour_of(dim), markersize=4
