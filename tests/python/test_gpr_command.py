@@ -286,7 +286,7 @@ def test_the_commands_failures_are_one_line(tmp_path):
     path = save(tmp_path, SCAN)
     assert (
         isobit_gpr(path, "-n", 40, status=1).stderr
-        == "isobit: source 1 is outside the model in shot 40\n"
+        == "isobit: receiver 1 is outside the model in shot 27: the most traces that fit is 26\n"
     )
     assert "--traces" in isobit_gpr(path, "-n", "many", status=2).stderr
     assert "an argument is missing" in isobit_gpr(status=2).stderr

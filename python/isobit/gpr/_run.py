@@ -1,5 +1,6 @@
 """Runs a job's shots, and writes their files as they finish."""
 
+import bisect
 import math
 from collections.abc import Callable
 from pathlib import Path
@@ -33,7 +34,17 @@ _SNAPSHOT_BYTES = 1 << 28  # that are held at once
 
 def check_scan(job: Job, shots: int) -> None:
     integer(shots, "the number of traces", 1, MAX_SHOTS)
-    job.model.cells_at([shots - 1])
+
+    def fault(shot: int) -> str:
+        try:
+            job.model.cells_at([shot])
+        except ValueError as error:
+            return str(error)
+        return ""
+
+    if fault(shots - 1):
+        fitting = bisect.bisect_left(range(shots), True, key=lambda shot: bool(fault(shot)))
+        raise ValueError(f"{fault(fitting)}: the most traces that fit is {fitting}")
 
 
 def memory_needed(job: Job, shots: int, dtype: DTypeLike = np.float32) -> int:
