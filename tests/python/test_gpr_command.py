@@ -188,6 +188,7 @@ def test_a_geometry_of_version_3_is_read_with_its_list_of_materials(tmp_path):
     ("line", "message"),
     [
         ("#transmission_line: z 0.1 0.1 0 50 pulse", "is not supported, and might change"),
+        ("#cylindre: 0 0 0 0 0 0.002 0.01 pec", "nearest supported command is #cylinder"),
         ("#pml_cfs: constant forward 0 0", "is not supported"),
         ("#add_dispersion_lorentz: 1 2 3 4 soil", "is not supported"),
         ("#fractal_box: 0 0 0 1 1 1", "geometry_objects_write"),

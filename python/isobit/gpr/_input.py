@@ -1,5 +1,6 @@
 """Builds the model that an input file describes."""
 
+import difflib
 import itertools
 import math
 import os
@@ -133,7 +134,9 @@ def _check_name(command: Command) -> None:
             "#geometry_objects_write and --geometry-only, and use #geometry_objects_read"
         )
     elif command.name not in _KNOWN:
-        raise InputError(f"{command} is not supported, and might change the fields")
+        nearest = difflib.get_close_matches(command.name, _KNOWN, n=1, cutoff=0.8)
+        hint = f": the nearest supported command is #{nearest[0]}" if nearest else ""
+        raise InputError(f"{command} is not supported, and might change the fields{hint}")
 
 
 def _duration(command: Command) -> dict[str, Any]:
