@@ -284,3 +284,10 @@ def test_ids_are_truncated_as_their_text_is(path, tmp_path):
         with pytest.raises(ValueError, match="adds 2 tokens"):
             model.embed(given, truncate=2)
     assert_same_bits(model.embed([3, 4, 4, 3], truncate=3), model.embed([3, 4, 4]))
+
+
+def test_a_wrong_option_or_a_list_for_one_prompt_is_named(model):
+    with pytest.raises(TypeError, match="no option 'max_new_tokens': choose from max_tokens"):
+        model.generate("a", max_new_tokens=2)
+    with pytest.raises(TypeError, match="one prompt"):
+        list(model.stream(["a", "b"]))

@@ -6,7 +6,7 @@ import threading
 import weakref
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, TypeVar
 
 import numpy as np
@@ -25,6 +25,14 @@ from isobit.llm._weights import Weights
 
 Prompt = str | Sequence[int] | NDArray[np.integer[Any]] | Sequence[Message]
 _Result = TypeVar("_Result")
+_OPTIONS = (
+    "max_tokens",
+    *(it.name for it in fields(Sampling)),
+    "stop",
+    "stop_tokens",
+    "top_logprobs",
+    "template_options",
+)
 
 
 def _is_chat(prompt: Any) -> bool:
@@ -113,6 +121,8 @@ class Model:
         if _is_chat(given):
             self._chat = self._chat or ChatTemplate(self._tokenizer)
             return self._chat.encode(given, template_options or {})
+        if isinstance(given, list | tuple) and any(isinstance(it, str) for it in given):
+            raise TypeError("this takes one prompt, and not a list of texts")
         ids: list[int] = self.weights.checked_tokens(given, "the prompt").tolist()
         return ids
 
@@ -139,6 +149,8 @@ class Model:
         template_options: Mapping[str, Any] | None = None,
         **sampling: Any,
     ) -> Task:
+        if unknown := [name for name in sampling if name not in _OPTIONS]:
+            raise TypeError(f"there is no option {unknown[0]!r}: choose from {', '.join(_OPTIONS)}")
         stop = (stop,) if isinstance(stop, str) else tuple(stop)
         # A special token adds no text, so only its id can match a stop string.
         ends = [token for token, text in self._tokenizer.specials.items() if text in stop]
