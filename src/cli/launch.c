@@ -43,7 +43,11 @@ isobit_status add_to_list(const char *variable, const char *entry, bool behind) 
 
 int become(char **words) {
     execvp(words[0], words);
-    isobit_set_error("cannot run %s: %s", words[0], strerror(errno));
+    const int error = errno;
+    const bool is_off_path = error == ENOENT && access(words[0], F_OK) == 0 && !strchr(*words, '/');
+    isobit_set_error("cannot run %s: %s", words[0],
+                     is_off_path ? "it is here, but not on PATH: name its interpreter, or add ./"
+                                 : strerror(error));
     return library_failure();
 }
 

@@ -42,6 +42,8 @@ static int run_command(const command *it, int count, char **words) {
             return EXIT_DONE;
         }
         if (code == ':') return usage_error(it, "%s needs a value", words[optind - 1]);
+        if (it->ends_options_at_operand && optarg == words[optind - 1] && strcmp(optarg, "--") == 0)
+            return usage_error(it, "%s needs a value", words[optind - 2]);
         if (code == '?' && optopt > 0 && optopt < FIRST_CODE)
             return usage_error(it, "unknown option -%c", optopt);
         if (code == '?') return usage_error(it, "unknown option %s", words[optind - 1]);

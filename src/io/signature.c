@@ -20,6 +20,7 @@ static const struct {
     SIGNATURE("\3757zXZ\0", 0, "an xz file (.xz): unxz it first"),
     SIGNATURE("\x28\xB5\x2F\xFD", 0, "a Zstandard file (.zst): unzstd it first"),
     SIGNATURE("\x93NUMPY", 0, "a .npy file"),
+    SIGNATURE("\x89PNG\r\n\x1A\n", 0, "a PNG image: save its pixels as .npy for `isobit cubical`"),
     SIGNATURE("GGUF\x03\0\0\0", 0, "a GGUF file, which `isobit gguf` lists"),
     SIGNATURE("\0\x46\xD7\xE0\x01\0\0\0", 0,
               "a DIPHA file, which `isobit rips` reads with --format dipha"),

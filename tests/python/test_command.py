@@ -15,6 +15,8 @@ import isobit
         ("info -x", "unknown option -x"),
         ("info now", "unexpected argument 'now'"),
         ("verify --report", "--report needs a value"),
+        ("exec --report -- true", "--report needs a value"),
+        ("audit --output -- true", "--output needs a value"),
         ("explain gemm", "missing"),
         ("explain gemm f8 1 1 1", "choose from f32, f64"),
         ("explain gemm f16 1 1 1", "takes (f32, f64)"),

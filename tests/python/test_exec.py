@@ -159,3 +159,10 @@ def test_it_interposes_or_refuses(tmp_path, folder, status, message):
     code = "import numpy as np; np.ones(9) @ np.ones(9)"
     words = shutil.copy(COMMAND, prefix / "bin"), "exec", sys.executable, "-c", code
     assert message in run(*words, status=status, env={"ISOBIT_TRACE": "1"}).stderr
+
+
+@pytest.mark.parametrize("name", ["exec", "audit"])
+def test_a_script_without_its_interpreter_is_named(name, tmp_path):
+    (tmp_path / "job.py").touch()
+    result = subprocess.run([COMMAND, name, "job.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode and "name its interpreter" in result.stdout + result.stderr

@@ -289,6 +289,7 @@ def test_the_commands_failures_are_one_line(tmp_path):
         isobit_gpr(path, "-n", 40, status=1).stderr
         == "isobit: receiver 1 is outside the model in shot 27: the most traces that fit is 26\n"
     )
+    assert "needs --plot" in isobit_gpr(path, "--gain", 1, status=2).stderr
     assert "--traces" in isobit_gpr(path, "-n", "many", status=2).stderr
     assert "an argument is missing" in isobit_gpr(status=2).stderr
     assert [*tmp_path.iterdir()] == [path]

@@ -369,3 +369,8 @@ def test_lm_eval_scores_a_task_as_the_library_does(tmp_path, need_program):
             sum(it.logprobs) for it in scored
         ]
         assert sample["acc"] == 1
+
+
+def test_a_base_url_without_its_version_is_named(server):
+    status, body = server.ask("/models")
+    assert status == 404 and "ends in /v1" in body["error"]["message"]

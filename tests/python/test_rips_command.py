@@ -356,3 +356,9 @@ def test_no_points_a_pipe_and_an_output_file(rips, tmp_path):
 def test_bad_options(rips, option):
     name, value = option.split()
     assert f"isobit: --{name}" in rips(table(), f"--{name}", value, status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["rips", "cubical"])
+def test_a_png_image_is_named(name, tmp_path):
+    (tmp_path / "image").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
+    assert "a PNG image" in command(name, tmp_path / "image", status=1).stderr

@@ -26,7 +26,10 @@ def _parse(words: list[str]) -> argparse.Namespace:
     parser.add_argument("--dask", metavar="ADDRESS")
     for flag in ("--plot", "--geometry-only", "--double", "--quiet"):
         parser.add_argument(flag, action="store_true")
-    return parser.parse_args(words)
+    options = parser.parse_args(words)
+    if options.gain and not options.plot:
+        parser.error("--gain changes only the picture, so it needs --plot")
+    return options
 
 
 @contextlib.contextmanager

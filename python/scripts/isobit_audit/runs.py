@@ -142,7 +142,10 @@ class Runner:
                     preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_SETMASK, mask),
                 )
             except OSError as error:
-                errors.write(os.fsencode(f"cannot run {words[0]}: {error.strerror}"))
+                reason = error.strerror
+                if "/" not in words[0] and os.path.exists(words[0]) and not shutil.which(words[0]):
+                    reason = "it is here, but not on PATH: name its interpreter, or add ./"
+                errors.write(os.fsencode(f"cannot run {words[0]}: {reason}"))
                 return 1
             finally:
                 signal.pthread_sigmask(signal.SIG_SETMASK, mask)

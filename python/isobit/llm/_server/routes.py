@@ -53,7 +53,9 @@ def _check_length(length: int, context: int, param: str) -> None:
 
 async def _explain(request: Request, error: Exception) -> Any:
     if isinstance(error, HTTPException):
-        error = ApiError(error.status_code, f"{request.method} {request.url.path}: {error.detail}")
+        path = request.url.path
+        hint = "" if path.startswith("/v1/") else ": the base URL ends in /v1"
+        error = ApiError(error.status_code, f"{request.method} {path}: {error.detail}{hint}")
     elif not isinstance(error, ApiError):
         error = ApiError(400 if isinstance(error, ValueError) else 500, str(error))
     return error.response()
