@@ -1,16 +1,14 @@
 """`isobit.torch.repeatable`: its blocks, its lists, and the cases that PyTorch's samples lack."""
 
 import importlib.util
-import operator
 import sys
-import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from support import COMMAND, run
-from torch_support import PYTORCHS_WARNINGS, same, tensor
+from torch_support import PYTORCHS_WARNINGS, floats, same, tensor
 
 import isobit
 
@@ -21,10 +19,6 @@ pytestmark = PYTORCHS_WARNINGS
 def strict(torch):
     with isobit.torch.repeatable(strict=True):
         yield
-
-
-def floats(*shape, seed=0):
-    return tensor(*shape, dtype=np.float32, seed=seed)
 
 
 def test_a_block_takes_the_kernels_on_every_thread_and_gives_them_back(torch):
@@ -124,85 +118,6 @@ def test_what_is_unknown_is_not_assumed_safe(torch, monkeypatch):
     with pytest.raises(isobit.torch.NotRepeatableError, match="PyTorch 2"):
         isobit.torch.repeatable(strict=True)
     torch.ones(2).i0()
-
-
-def test_the_bits_are_the_same_without_plans(torch, monkeypatch):
-    from torch_digests import train
-
-    from isobit.torch._repeatable import native
-
-    def digests():
-        with isobit.torch.repeatable(strict=True):
-            halves = floats(9).bfloat16()
-            numbers = halves * 1.1, halves[0] * 1.1, torch.arange(3) / 7, 2.5 - torch.arange(3)
-            return [(x.dtype, x.tolist()) for x in numbers], train("gpt", True, None, None)
-
-    planned = digests()
-    monkeypatch.setattr(native, "HAS_FRONT", False)
-    assert digests() == planned
-
-
-def test_a_plan_serves_new_data_numbers_and_overlaps(torch, strict):
-    if not isobit.torch._repeatable.native.HAS_FRONT:
-        pytest.skip("there are no plans here")
-    x, served = floats(64), []
-    for first, second, value in [(0, 0, 0.3), (0, 0, 0.7), (0, 8, 0.7), (16, 8, 1.0), (8, 16, 2.0)]:
-        a, b = x[first : first + 32], x[second : second + 32]
-        same(torch.addcdiv(a, a, b, value=value), a + a * value / b)
-    thread = threading.Thread(target=count_python_calls, args=(torch, served))
-    thread.start()
-    thread.join()
-    assert served[0] > 0 and served[1:] == [0, 0]
-
-
-def count_python_calls(torch, counts):
-    for value in 0.1, 0.2, 0.3:
-        x, calls = floats(7), []
-        sys.setprofile(lambda frame, event, _, calls=calls: calls.append(event == "call"))
-        x.lerp_(x, value).softmax(0).sum().normal_()
-        sys.setprofile(None)
-        counts.append(sum(calls))
-
-
-PLANNED = {
-    "solve": lambda torch, a: torch.linalg.solve(a, a[0]),
-    "inv": lambda torch, a: torch.linalg.inv(a.mT),
-    "det": lambda torch, a: (torch.linalg.det(a), *torch.linalg.slogdet(a)),
-    "cholesky": lambda torch, a: torch.cholesky_solve(a, torch.linalg.cholesky(a @ a.mT)),
-    "triangular": lambda torch, a: torch.linalg.solve_triangular(a, a[0], upper=True),
-    "lu": lambda torch, a: torch.linalg.lu_solve(*torch.linalg.lu_factor(a), a),
-    "ldl": lambda torch, a: torch.linalg.ldl_solve(*torch.linalg.ldl_factor(a + a.mT), a),
-    "qr": lambda torch, a: (*torch.linalg.qr(a[:, :3]), *torch.linalg.qr(a[..., :3], "complete")),
-    "spectra": lambda torch, a: (*torch.linalg.eigh(a), *torch.linalg.svd(a)),
-    "interpolate": lambda torch, a: torch.nn.functional.interpolate(a[None], 9, mode="bicubic"),
-    "cdist": lambda torch, a: torch.cdist(a, a[0]),
-}
-
-
-@pytest.mark.parametrize("name", PLANNED)
-def test_a_plan_on_new_data_gives_what_its_kernel_does(torch, strict, name):
-    first, second = (floats(2, 5, 5, seed=seed) + torch.eye(5).flip(0) for seed in (1, 2))
-    with ThreadPoolExecutor(1) as without_plans:
-        expected = without_plans.submit(PLANNED[name], torch, second).result()
-    PLANNED[name](torch, first)
-    callers = set()
-    sys.setprofile(lambda frame, *_: callers.add(frame.f_code.co_name))
-    got = PLANNED[name](torch, second)
-    sys.setprofile(None)
-    assert "_serve" not in callers or not isobit.torch._repeatable.native.HAS_FRONT
-    pairs = zip(*(it if isinstance(it, tuple) else [it] for it in (got, expected)), strict=True)
-    assert all(torch.equal(*pair) for pair in pairs)
-
-
-def test_a_plan_hides_no_failure_or_lazy_negation(torch, strict):
-    good, bad = torch.eye(3) * 4, torch.ones(3, 3).fill_diagonal_(float("nan"))
-    for function in torch.linalg.svd, torch.linalg.cholesky:
-        function(good)
-        with pytest.raises(torch.linalg.LinAlgError):
-            function(bad)
-    b = floats(3, 2)
-    same(torch.linalg.solve_triangular(good, b, upper=True), b / 4)
-    same(torch.linalg.solve_triangular(good, torch._neg_view(b), upper=True), -b / 4)
 
 
 def test_a_determinant_is_exact_in_its_exponent(torch, strict):
@@ -555,23 +470,6 @@ draw()
     assert during == at_exit and "Traceback" not in result.stderr
 
 
-@pytest.mark.filterwarnings("ignore:An output with one or more elements was resized")
-@pytest.mark.parametrize("size", [0, 2, 16, 40])
-@pytest.mark.parametrize("name", ["exp", "mm", "mean", "linalg.cholesky_ex", "linalg.inv_ex"])
-def test_an_out_of_another_shape_is_resized_on_every_call(torch, strict, name, size):
-    a = torch.eye(4) * 9 + floats(4, 4)
-    function = operator.attrgetter(name)(torch)
-    arguments = {"mm": (a, a), "mean": (a, 0)}.get(name, (a,))
-    expected = function(*arguments)
-    for _ in range(3):
-        if isinstance(expected, tuple):
-            out = tuple(it.new_zeros(size) for it in expected)
-        else:
-            out = expected.new_zeros(size)
-        function(*arguments, out=out)
-        torch.testing.assert_close(out, expected, rtol=0, atol=0)
-
-
 @pytest.mark.parametrize("name", ["fmod", "remainder"])
 @pytest.mark.parametrize("dtype", ["bfloat16", "float32", "float64"])
 def test_remainders_are_stocks_and_exact_where_the_quotient_overflows(torch, name, dtype):
@@ -589,14 +487,3 @@ def test_remainders_are_stocks_and_exact_where_the_quotient_overflows(torch, nam
 
 def test_negation_turns_both_zeros_of_a_complex_number(torch, strict):
     assert torch.view_as_real(-torch.zeros(67, dtype=torch.complex64)).signbit().all()
-
-
-@pytest.mark.parametrize("name", ["xlogy", "special.xlog1py", "pow", "remainder"])
-@pytest.mark.parametrize("dtype", ["int64", "float32", "float64"])
-def test_a_plan_keeps_no_number_that_stood_for_a_tensor(torch, name, dtype):
-    function, x = operator.attrgetter(name)(torch), torch.arange(1, 5).to(getattr(torch, dtype))
-    numbers = [torch.tensor(1.5, dtype=torch.float64), 2.5, 3.5, torch.tensor(2), 3, 4]
-    cases = [pair for it in numbers for pair in ((x, it), (it, x), (x[1], it))]
-    expected = [function(*it) for it in cases]
-    with isobit.torch.repeatable(strict=True):
-        torch.testing.assert_close([function(*it) for it in cases], expected)

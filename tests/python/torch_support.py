@@ -22,6 +22,10 @@ def tensor(*shape, dtype=np.float64, seed=0):
     return torch.from_numpy(np.asarray(uniform(shape, dtype, seed)))
 
 
+def floats(*shape, seed=0):
+    return tensor(*shape, dtype=np.float32, seed=seed)
+
+
 def same(got, expected):
     import torch
 
