@@ -124,3 +124,13 @@ def test_a_plan_keeps_no_number_that_stood_for_a_tensor(torch, name, dtype):
     expected = [function(*it) for it in cases]
     with isobit.torch.repeatable(strict=True):
         torch.testing.assert_close([function(*it) for it in cases], expected)
+
+
+def test_a_plan_keeps_no_default_type(torch, strict):
+    x = torch.arange(3)
+    try:
+        for dtype in torch.float64, torch.float32:
+            torch.set_default_dtype(dtype)
+            assert {it.dtype for it in (x.pow(0.0), x[:0].exp(), x.exp(), x % 2.5)} == {dtype}
+    finally:
+        torch.set_default_dtype(torch.float32)

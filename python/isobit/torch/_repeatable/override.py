@@ -301,6 +301,8 @@ class Override:
             return False
         if any(x.is_neg() for x in tensors_in(values)):
             return False
+        if not has_inexact(values[: self.input_count]):  # the default type is in no signature
+            return False
         operands = [values[index] for index in self.tensor_places]
         if not all(isinstance(x, Tensor) for x in operands):
             return False
