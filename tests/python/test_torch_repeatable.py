@@ -487,3 +487,18 @@ def test_remainders_are_stocks_and_exact_where_the_quotient_overflows(torch, nam
 
 def test_negation_turns_both_zeros_of_a_complex_number(torch, strict):
     assert torch.view_as_real(-torch.zeros(67, dtype=torch.complex64)).signbit().all()
+
+
+def test_a_narrow_result_does_not_round_wide_operands(torch):
+    x = tensor(67) + 1e10
+
+    def results():
+        functions = torch.sin, torch.tan, lambda x, out: torch.lerp(x, 1 - x, 0.5, out=out)
+        return (
+            *(function(x, out=torch.empty(67)) for function in functions),
+            torch.exp(x * 1j, out=torch.empty(67, dtype=torch.complex64)),
+            x.float().sub_(x / 2, alpha=2),
+            x.float().addcmul_(x, -x.sign()),
+        )
+
+    against_stock(torch, results)

@@ -126,6 +126,16 @@ def _is_same_view(a: Tensor, b: Tensor) -> bool:
     return a.data_ptr() == b.data_ptr() and native.layout_of(a) == native.layout_of(b)
 
 
+def _is_narrower(target: Tensor, inputs: Sequence[Any]) -> bool:
+    """Whether the operands promote to 64 bits and the target has fewer. A kernel computes in its
+    result's type, but stock rounds only at the end."""
+    inexact = [x for x in tensors_in(inputs) if has_inexact([x])]
+    deciding = [x for x in inexact if x.dim()] or inexact
+    return target.dtype.to_real() != torch.float64 and any(
+        x.dtype.to_real() == torch.float64 for x in deciding
+    )
+
+
 class Override:
     """The kernel of one overload."""
 
@@ -284,6 +294,12 @@ class Override:
         for target, layout in zip(targets, layouts, strict=False):
             if layout and target.shape != layout.shape:
                 target.resize_(layout.shape).as_strided_(layout.shape, layout.strides)
+
+        if rule.elementwise and targets and _is_narrower(targets[0], inputs):
+            wide = torch.complex128 if targets[0].is_complex() else torch.float64
+            stage = native.empty(targets[0].shape, wide)
+            rule.kernel(stage, *inputs)
+            return [targets[0].copy_(stage)]
 
         this_thread.recording = recording = Recording(values) if plans else None
         results = targets or [layout and native.allocate(layout) for layout in layouts]
