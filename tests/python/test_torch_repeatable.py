@@ -485,6 +485,21 @@ def test_remainders_are_stocks_and_exact_where_the_quotient_overflows(torch, nam
     assert rests.tolist() == [limits.max % (7 * limits.tiny)] * 67
 
 
+@pytest.mark.parametrize("name", ["fmod", "remainder"])
+def test_a_remainder_does_not_take_its_operands_type_from_its_result(torch, name):
+    function, x, y = getattr(torch, name), floats(67) * 99, floats(67, seed=1) + 3
+
+    def results():
+        cases = [(x, y), (x.double(), y), (x.half(), 0.37), (x.long() + 2**40, 7)]
+        types = torch.bfloat16, torch.float32, torch.float64
+        return (
+            *(function(*it, out=torch.empty(67, dtype=dtype)) for it in cases for dtype in types),
+            getattr(x.bfloat16(), f"{name}_")(y),
+        )
+
+    against_stock(torch, results, 0)
+
+
 def test_negation_turns_both_zeros_of_a_complex_number(torch, strict):
     assert torch.view_as_real(-torch.zeros(67, dtype=torch.complex64)).signbit().all()
 

@@ -173,23 +173,33 @@ for _name in ("mul", "div", "neg", "abs", "sgn"):
 restrict("cumprod", exact_types=REALS, exact_if=lambda x, *_: not x.is_complex())
 
 
-def _as_result_type(x: Any, out: Tensor) -> Value:
-    """A remainder magnifies the rounding of its operands, so that must be stock's."""
-    is_so = torch.is_tensor(x) and x.dtype == out.dtype
-    return read(x if is_so else evaluate(x, getattr(x, "shape", ()), out.dtype))
+def _as_type(x: Any, dtype: Any) -> Value:
+    is_so = torch.is_tensor(x) and x.dtype == dtype
+    return read(x if is_so else evaluate(x, getattr(x, "shape", ()), dtype))
+
+
+def _register_remainder(name: str, formula: Callable[[Value, Value], Value]) -> None:
+    """A remainder magnifies the rounding of its operands, so they get the type that stock gives
+    them, whatever that of the result."""
+
+    @override(name, replays=True, elementwise=True)
+    def kernel(out: Tensor, x: Any, y: Any) -> None:
+        dtype = torch.result_type(x, y)
+        if not dtype.is_floating_point:
+            out.copy_(getattr(torch, name)(x, y))
+            return
+        rest = formula(_as_type(x, dtype), _as_type(y, dtype))
+        assign(out, rest if dtype == out.dtype else evaluate(rest, out.shape, dtype))
+
+
+def _remainder(x: Value, divisor: Value) -> Value:
+    rest = fmod(x, divisor)
+    return where(where(divisor < 0, rest > 0, rest < 0), rest + divisor, rest)
 
 
 # Stock's vector loops give NaN where the quotient overflows, and its scalar ones do not.
-@override("fmod", replays=True, elementwise=True)
-def _fmod(out: Tensor, x: Any, y: Any) -> None:
-    assign(out, fmod(_as_result_type(x, out), _as_result_type(y, out)))
-
-
-@override("remainder", replays=True, elementwise=True)
-def _remainder(out: Tensor, x: Any, y: Any) -> None:
-    divisor = _as_result_type(y, out)
-    rest = fmod(_as_result_type(x, out), divisor)
-    assign(out, where(where(divisor < 0, rest > 0, rest < 0), rest + divisor, rest))
+_register_remainder("fmod", fmod)
+_register_remainder("remainder", _remainder)
 
 
 _FORMULAS: dict[str, Callable[..., Any]] = {
