@@ -517,3 +517,13 @@ def test_a_narrow_result_does_not_round_wide_operands(torch):
         )
 
     against_stock(torch, results)
+
+
+@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
+def test_antialiasing_spreads_a_nan_only_as_far_as_its_kernel(torch, mode):
+    x = tensor(23, 1, 2, 23)
+    x.diagonal(0, 0, 3).fill_(np.nan)
+    resize = torch.nn.functional.interpolate
+    against_stock(
+        torch, lambda: [resize(x, (2, n), mode=mode, antialias=True).isnan() for n in (7, 40)]
+    )

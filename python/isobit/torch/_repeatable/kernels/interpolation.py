@@ -71,7 +71,9 @@ def _antialiased_taps(radius: int, axis: Axis) -> Taps:
     weights = 1 - distance if radius == 1 else cubic(distance, -0.5, np.where)
     weights = np.where((distance < radius) & (indices < axis.inputs), weights, 0)
     totals = weights.cumsum(1)[:, -1:]
-    return np.minimum(indices, axis.inputs - 1), weights / np.where(totals, totals, 1)
+    # A tap beyond the kernel stays on its last input, since a weight of 0 would still pass a NaN.
+    ends = np.minimum((centres + radius * stretch + 0.5).astype(np.int64), axis.inputs)
+    return np.minimum(indices, ends - 1), weights / np.where(totals, totals, 1)
 
 
 def _transposed(taps: Taps, inputs: int) -> Taps:
