@@ -134,3 +134,9 @@ def test_a_plan_keeps_no_default_type(torch, strict):
             assert {it.dtype for it in (x.pow(0.0), x[:0].exp(), x.exp(), x % 2.5)} == {dtype}
     finally:
         torch.set_default_dtype(torch.float32)
+
+
+def test_a_plan_returns_the_out_and_not_an_input_with_its_memory(torch, strict):
+    x = floats(11)
+    for out in x, x.view(11):
+        assert torch.ops.aten.exp.out(x, out=out) is out

@@ -162,14 +162,14 @@ class Recording:
         self.step_count += 1
         self.is_spoiled |= len(self.steps) > _MOST_PLANNED_WORDS
 
-    def plan(self, results: Sequence[Tensor | None]) -> list[int] | None:
+    def plan(self, results: Sequence[Tensor | None], targets: Sequence[int]) -> list[int] | None:
+        """`targets` are the places of the results among the arguments, if they are there."""
         made = self.sources[self.first_made :]
         words = [0, len(made), len(results), self.step_count]
-        for result in results:
-            words.append(next(i for i, it in enumerate(self.sources) if it is result))
-            self.is_spoiled |= (
-                result is not None and result.numel() and words[-1] not in self.reached
-            )
+        for place, result in enumerate(results):
+            first = next(i for i, it in enumerate(self.sources) if it is result)
+            words.append(1 + targets[place] if targets else first)
+            self.is_spoiled |= result is not None and result.numel() and first not in self.reached
         for tensor in made:
             words += type_code(tensor.dtype), tensor.dim(), *tensor.shape, *tensor.stride()
         return None if self.is_spoiled else words + self.steps

@@ -307,7 +307,7 @@ class Override:
         for target in targets:
             if target.is_conj():  # its memory is what the kernel wrote
                 target.copy_(target.conj().clone())
-        if recording and (plan := recording.plan(results)):
+        if recording and (plan := recording.plan(results, self.targets)):
             self.front.offer(plan)
         return results
 
