@@ -140,3 +140,19 @@ def test_a_plan_returns_the_out_and_not_an_input_with_its_memory(torch, strict):
     x = floats(11)
     for out in x, x.view(11):
         assert torch.ops.aten.exp.out(x, out=out) is out
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+def test_a_narrow_scalar_does_not_round_its_factor_without_plans(torch, monkeypatch, dtype):
+    from isobit.torch._repeatable import native
+
+    def results():
+        return [
+            (x * 1.37, x / 1.37, x.clone().mul_(1.37), torch.div(x, 1.37, out=x.new_empty(0)))
+            for x in floats(20).to(getattr(torch, dtype))
+        ]
+
+    expected = results()
+    monkeypatch.setattr(native, "HAS_FRONT", False)
+    with isobit.torch.repeatable(strict=True):
+        torch.testing.assert_close(results(), expected, rtol=0, atol=0)

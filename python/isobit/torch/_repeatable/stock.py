@@ -7,6 +7,11 @@ import torch
 from torch import Tensor
 
 _NUMBER_TYPES = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.cdouble}
+_SCALINGS = {
+    *("aten::mul.Tensor", "aten::mul_.Tensor", "aten::mul.out"),
+    *("aten::div.Tensor", "aten::div_.Tensor", "aten::div.out"),
+    *("aten::div.Tensor_mode", "aten::div_.Tensor_mode", "aten::div.out_mode"),
+}
 
 
 def schema_of(name: str) -> Any:
@@ -37,15 +42,35 @@ def has_inexact(values: Sequence[Any]) -> bool:
     )
 
 
+def _is_narrow_scalar(x: Any) -> bool:
+    is_scalar = isinstance(x, Tensor) and x.layout == torch.strided and x.dim() == 0
+    return is_scalar and x.dtype in (torch.float16, torch.bfloat16)
+
+
 class Stock:
     def __init__(self, name: str, key: str = "CPU") -> None:
         self.name = name
+        self._is_in_place = name.partition(".")[0].endswith("_")
         self.kernel = kernel_of(name, key)
 
     def __call__(self, keys: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         if any(type(value) in _NUMBER_TYPES for value in args[:2]):
+            if self.name in _SCALINGS and _is_narrow_scalar(args[0]):
+                return self._with_an_axis(keys, args, kwargs)
             args = self._with_tensors(list(args))
         return self.kernel.call_boxed(keys, *args, **kwargs)
+
+    def _with_an_axis(self, keys: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Tensor:
+        """A factor or divisor is not rounded to 16 bits, but its stand-in would have to be if the
+        other operand had no axes either."""
+        x: Tensor = args[0]
+        out: Tensor | None = kwargs.get("out")
+        if out is not None:
+            kwargs = kwargs | {"out": out.resize_(()).unsqueeze(0)}
+        result: Tensor = self(keys, (x.unsqueeze(0), *args[1:]), kwargs)
+        if out is not None:
+            return out
+        return x if self._is_in_place else result.squeeze_(0)
 
     def _with_tensors(self, args: list[Any]) -> list[Any]:
         """The 2.5 of `x * 2.5` reaches Python as a number, and cannot go back as one. A tensor with
@@ -57,8 +82,7 @@ class Stock:
             dtype = _NUMBER_TYPES[type(number)]
             if isinstance(other, Tensor):
                 common = torch.result_type(other, number)
-                in_place = index == 1 and self.name.partition(".")[0].endswith("_")
-                if common != other.dtype and not in_place:
+                if common != other.dtype and not (index == 1 and self._is_in_place):
                     args[1 - index] = other.to(common)
                 if other.dim() == 0:
                     dtype = common
