@@ -98,6 +98,17 @@ def test_pytorchs_samples_agree_with_stock(torch, dtype):
     compare_samples("compare", "--most", "20", "--dtype", dtype)
 
 
+def test_a_few_plans_keep_nothing_of_the_samples_that_made_them(torch, need_module):
+    need_module("expecttest")
+    compare_samples("plans", "--most", "2", "--only", f"{COMMON}|xlog|remainder")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("dtype", ["float32", "float64", "bfloat16", "int64"])
+def test_no_plan_keeps_anything_of_the_sample_that_made_it(torch, dtype):
+    compare_samples("plans", "--most", "10", "--dtype", dtype)
+
+
 @pytest.mark.long
 def test_pytorchs_samples_pass_gradcheck(torch):
     compare_samples("gradcheck", "--most", "5", "--dtype", "float64")

@@ -14,9 +14,11 @@ import warnings
 import numpy as np
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
-from torch.utils._pytree import tree_flatten, tree_map_only
+from torch.testing._internal.opinfo.core import BinaryUfuncInfo
+from torch.utils._pytree import tree_flatten, tree_map, tree_map_only
 
 import isobit.torch
+from isobit.torch._repeatable import native
 
 # Their values are not set, or not by the samples alone.
 UNSET = re.compile(
@@ -159,9 +161,59 @@ def passes_gradcheck(op, args, kwargs):
     ]
 
 
+def varied(case, factor):
+    """With other data, and floats times the factor. Reversing every axis keeps indices in range and
+    matrices definite, and moves pivots and maxima."""
+
+    def vary(x):
+        if type(x) is float and x not in (0, 1):
+            return x * factor
+        if isinstance(x, torch.Tensor) and x.layout == torch.strided:
+            once = x.detach()[tuple(slice(None if step else 1) for step in x.stride())]
+            turned = once.reshape(-1).flip(0).view(once.shape)
+            once.copy_(turned * 0.75 if x.is_floating_point() or x.is_complex() else turned)
+        return x
+
+    return tree_map(vary, copied(case, requires_grad=True))
+
+
+def with_numbers(args, kwargs):
+    """Calls in which a number, or a tensor that looks like one, is either of two operands."""
+    for number in torch.tensor(1.5, dtype=torch.float64), 2.5, 3.5, torch.tensor(2), 3, 4:
+        yield (args[0], number), kwargs
+        yield (number, args[1]), kwargs
+
+
+def check_plans(all_cases):
+    """Each call comes after others whose plans may serve it, and is compared with one that has no
+    plans. Data change first, since most numbers are part of a signature."""
+    calls = []
+    for name, op, label, form, *case in all_cases:
+        series = [case, varied(case, 1), varied(case, 0.75)]
+        if isinstance(op, BinaryUfuncInfo) and len(case[0]) == 2:
+            series += with_numbers(*case)
+        calls += [(name, f"{label}, call {i}", form, op, *it) for i, it in enumerate(series)]
+
+    def outcomes():
+        with isobit.torch.repeatable(strict=True):
+            return [outcome(*it[2:]) for it in calls]
+
+    def bits(results):
+        is_error = isinstance(results, Exception)
+        return as_bytes(results), is_error or [(y.dtype, y.shape) for y in results]
+
+    planned = outcomes()
+    native.HAS_FRONT = False
+    failures = {}
+    for (name, label, *_), got, expected in zip(calls, planned, outcomes(), strict=True):
+        if bits(got) != bits(expected):
+            failures.setdefault(name, label)
+    return {"failures": failures, "cases": sum(not isinstance(it, Exception) for it in planned)}
+
+
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("task", choices=["compare", "digest", "gradcheck"])
+    parser.add_argument("task", choices=["compare", "digest", "gradcheck", "plans"])
     parser.add_argument("--dtype", default="float32")
     parser.add_argument("--most", type=int, default=1000, help="samples of an operator")
     parser.add_argument("--only", default="")
@@ -180,6 +232,9 @@ def main():
             and not UNSET.search(op.name)
             for case in cases(op, dtype, options.most)
         ]
+    if options.task == "plans":
+        print(json.dumps(check_plans(all_cases)))
+        return
     if options.task == "gradcheck":
         all_cases = [
             (*it[:3], passes_gradcheck, *it[4:])
