@@ -54,7 +54,7 @@ def operator_calls(function, inputs):
 @pytest.mark.parametrize("name", QUICK_AND_LONG)
 def test_opcheck(name):
     calls = operator_calls(*case(name))
-    assert len(calls) == {"matmul": 1, "linear": 2, "cosine": 4}.get(name, 3)
+    assert len(calls) == {"matmul": 1, "linear": 2, "cosine": 4, "correlation": 4}.get(name, 3)
     for operator, arguments in calls.items():
         differentiable = {"simulate": 3, "simulate_backward": 0, "simulate_born": 0}
         count = differentiable.get(operator._opname, len(arguments))
