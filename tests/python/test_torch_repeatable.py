@@ -407,6 +407,8 @@ def test_narrow_types_are_computed_wide_and_rounded_once(torch, strict):
 
 
 def test_a_traced_module_computes_on_new_input(torch, strict):
+    if not hasattr(torch.jit, "trace"):
+        pytest.skip("this PyTorch has no TorchScript")
     nn, functional = torch.nn, torch.nn.functional
 
     class Layers(nn.Module):
