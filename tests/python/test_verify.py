@@ -95,11 +95,12 @@ def test_each_pinned_digest_has_one_line_and_a_case(tmp_path):
 )
 def test_bench_shows_one_digest_for_each_formula_and_precision(formulas):
     output = command("bench", *formulas).stdout
-    rows = re.findall(r"(\w+) +\w+ +\d+ +[\d.]+ +(\w{16})  the pinned", output)
+    row = re.compile(r"(\w+) +\w+ +\d+ +[\d.]+ +(\w{16})  the pinned")
+    tables = [rows for text in output.split("\n\n") if (rows := row.findall(text))]
     paths = isobit.backends()["reference"].paths
     served = sum(len(it.precisions) for it in paths if it.formula in formulas or not formulas)
-    assert len({digest for _, digest in rows}) == served
-    assert {backend for backend, _ in rows} == {"reference", "simd", "fused"}
+    assert [len({digest for _, digest in rows}) for rows in tables] == [1] * served
+    assert {backend for rows in tables for backend, _ in rows} == {"reference", "simd", "fused"}
 
 
 def test_verify_checks_a_named_backend_alone_and_fails_if_it_cannot_run():
