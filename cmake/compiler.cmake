@@ -22,6 +22,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wv
                     $<$<BOOL:${ISOBIT_WERROR}>:-Werror>)
 # In C a constant of an enum is an int, and serves as a number.
 add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang,AppleClang>:-Wno-enum-float-conversion>)
+# UNROLL is a hint, which Clang declines in a few kernels of linalg. No bit depends on it.
+add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang,AppleClang>:-Wno-pass-failed>)
 add_compile_definitions(_GNU_SOURCE _DARWIN_C_SOURCE
                         $<$<BOOL:${ISOBIT_IDLE_AVX512}>:ISOBIT_IDLE_AVX512>)
 include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
