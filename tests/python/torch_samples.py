@@ -111,6 +111,8 @@ def check(op, got, expected, dtype, drops):
             if a.dim() > min(y.dim() for y in got):
                 continue
             a, b = (x.abs().sort().values for x in (a, b))
+        if op.name in ("fmod", "remainder"):  # stock gives NaN where the quotient overflows
+            a = a.where(~b.isnan(), b)
         tolerance = max(TOLERANCES[dtype.to_real()], 1e-7 if op.name in NARROW_CONSTANTS else 0)
         scale = float(b.to_dense().to(torch.cdouble).abs().nan_to_num(0, 0, 0).max())
         torch.testing.assert_close(
