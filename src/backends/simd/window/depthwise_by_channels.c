@@ -25,19 +25,22 @@ INLINE vec load_part_of(const real *p, int64_t v, int64_t width) {
     return v * LANES < width ? load_some(p + v * LANES, width - v * LANES) : vzero();
 }
 
-/* Gives each tap the block's channels of the pixel under it, or zeros for padding. */
-INLINE void find_pixels(const isobit_window_call *call, const real *image, int64_t row,
-                        int64_t column, const real **pixels) {
+/* Gives each tap the block's channels of the pixel under it, or zeros for padding.
+ * Returns how many taps there are. */
+INLINE int64_t find_pixels(const isobit_window_call *call, const real *image, int64_t row,
+                           int64_t column, const real **pixels) {
     static const real zeros[BLOCK];
     const isobit_window *it = &call->window;
+    int64_t taps = 0;
     for (int64_t down = 0; down < it->size[0]; down++)
         for (int64_t across = 0; across < it->size[1]; across++) {
             int64_t i = row * it->stride[0] + down * it->dilation[0] - it->padding[0];
             int64_t j = column * it->stride[1] + across * it->dilation[1] - it->padding[1];
             bool inside =
                 (uint64_t)i < (uint64_t)call->height && (uint64_t)j < (uint64_t)call->width;
-            *pixels++ = inside ? image + (i * call->width + j) * call->channels : zeros;
+            pixels[taps++] = inside ? image + (i * call->width + j) * call->channels : zeros;
         }
+    return taps;
 }
 
 INLINE const real *image_of(const isobit_window_call *call, int64_t row, int64_t channel) {
@@ -148,10 +151,10 @@ static void sum_image(const void *given, int64_t task, isobit_worker *worker) {
     for (int64_t i = 0; i < count; i++) runs[i] = vzero(), groups[i] = totals[i] = NUMBER(-0.0);
     for (int64_t i = 0, done = 0; i < call->rows; i++) {
         for (int64_t j = 0; j < call->columns; j++) {
-            find_pixels(call, image, i, j, pixels);
+            const int64_t taps = find_pixels(call, image, i, j, pixels);
             for (int64_t v = 0; v * LANES < own.width; v++) {
                 const vec factor = load_part_of(y + done * call->channels, v, own.width);
-                for (int64_t t = 0; t < it->taps; t++)
+                for (int64_t t = 0; t < taps; t++)
                     runs[t * VECTORS + v] =
                         vfma(factor, load_part_of(pixels[t], v, own.width), runs[t * VECTORS + v]);
             }
