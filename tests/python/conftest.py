@@ -11,8 +11,9 @@ import pytest
 from hypothesis import settings
 from support import STAND_INS, stand_in_gpu
 
-# A background job starts with SIGINT ignored, and would pass that on to the tests of Ctrl-C.
+# A background job ignores SIGINT, and one under nohup SIGHUP. Tests of signals would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
