@@ -33,7 +33,9 @@ void VARIANT(isobit_map_strided_range)(isobit_map_range_fn *range, const isobit_
                 VARIANT(isobit_load_elements)(elements_of(&arrays[i], begin, flat.count), at[i], 1);
         flat.x = at[MAP_X], flat.exponent = at[MAP_SECOND], flat.y = at[MAP_Y];
         range(&flat, 0, flat.count);
-        if (flat.y == blocks[MAP_Y]) VARIANT(isobit_store_elements)
-        (elements_of(&arrays[MAP_Y], begin, flat.count), flat.y, 1);
+        if (flat.y == blocks[MAP_Y]) {
+            const isobit_elements results = elements_of(&arrays[MAP_Y], begin, flat.count);
+            VARIANT(isobit_store_elements)(results, flat.y, 1);
+        }
     }
 }

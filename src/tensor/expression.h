@@ -8,9 +8,9 @@
 
 typedef struct isobit_lines {
     isobit_precision type;
-    uintptr_t
-        readable_end; /* a vector may read past a line up to here, since nothing writes there */
-    char *data;       /* NULL if it is empty */
+    /* A vector may read past a line up to here, since nothing writes there. */
+    uintptr_t readable_end;
+    char *data; /* NULL if it is empty */
     isobit_layout across, along;
 } isobit_lines;
 

@@ -312,13 +312,13 @@ class Override:
         return results
 
     def _may_plan(self, values: list[Any]) -> bool:
-        """A signature cannot tell a number that stands for a tensor from a tensor of its type."""
         if not self.rule.replays or not native.HAS_FRONT:
             return False
         if any(x.is_neg() for x in tensors_in(values)):
             return False
         if not has_inexact(values[: self.input_count]):  # the default type is in no signature
             return False
+        # A signature cannot tell a number that stands for a tensor from a tensor of its type.
         operands = [values[index] for index in self.tensor_places]
         if not all(isinstance(x, Tensor) for x in operands):
             return False
