@@ -109,7 +109,8 @@ ISOBIT_API isobit_status isobit_masked_attention(const isobit_masked_attention_a
 ISOBIT_API isobit_status isobit_window_argmax(const isobit_window_args *args, int64_t *indices);
 
 /* y[o, i, j] = the sum over t of weights[t, i] x[o, indices[t, i], j], as one chain of fused
- * multiply-adds from -0. Arrays are contiguous, and y overlaps no other. */
+ * multiply-adds from -0. An index of -1 leaves its term out. Arrays are contiguous, and y overlaps
+ * no other. */
 typedef struct isobit_resample_args {
     size_t struct_size;
     isobit_precision precision;

@@ -6,7 +6,7 @@
 
 static isobit_status check_indices(const isobit_resample_args *it, int64_t count) {
     for (int64_t i = 0; i < count; i++)
-        if (it->indices[i] < 0 || it->indices[i] >= it->inputs)
+        if (it->indices[i] < -1 || it->indices[i] >= it->inputs)
             return ISOBIT_FAIL(ISOBIT_ERROR_ARGUMENT,
                                "index %" PRId64 " is outside the %" PRId64 " inputs",
                                it->indices[i], it->inputs);

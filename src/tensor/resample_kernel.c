@@ -26,8 +26,9 @@ static void blend_rows(const isobit_resample_args *it, int64_t outer, int64_t ou
     for (int64_t i = 0; i < inner; i += LANES) {
         vec sum = NUMBER(-0.0);
         for (int64_t tap = 0; tap < end; tap += outputs)
-            sum =
-                vfma(load_some(x + indices[tap] * inner + i, inner - i), NUMBER(weights[tap]), sum);
+            if (indices[tap] >= 0)
+                sum = vfma(load_some(x + indices[tap] * inner + i, inner - i), NUMBER(weights[tap]),
+                           sum);
         store_some(y + i, vcanonical(sum), inner - i);
     }
 }
@@ -37,12 +38,13 @@ static void blend_lines(const isobit_resample_args *it, int64_t first, int64_t o
                   count = isobit_min(LANES, it->outputs - output);
     vec sums[LINES_AT_ONCE];
     for (int64_t line = 0; line < lines; line++) sums[line] = NUMBER(-0.0);
-    for (int64_t tap = 0; tap < it->taps; tap++) {
+    for (int64_t tap = 0; tap < it->taps && it->inputs; tap++) {
         int64_t indices[LANES];
-        real weights[LANES];
+        real weights[LANES], counted[LANES];
         for (int64_t lane = 0; lane < LANES; lane++) {
             const int64_t entry = tap * it->outputs + output + isobit_min(lane, count - 1);
-            indices[lane] = it->indices[entry], weights[lane] = (real)it->weights[entry];
+            indices[lane] = isobit_max(it->indices[entry], 0);
+            weights[lane] = (real)it->weights[entry], counted[lane] = it->indices[entry] >= 0;
         }
         const real *x = (const real *)it->x + first * it->inputs;
         for (int64_t line = 0; line < lines; line++, x += it->inputs) {
@@ -50,7 +52,8 @@ static void blend_lines(const isobit_resample_args *it, int64_t first, int64_t o
             UNROLL(lane, LANES) {
                 LANE(terms, lane) = x[indices[lane]];
             }
-            sums[line] = vfma(terms, vload(weights), sums[line]);
+            sums[line] = vselect(vload(counted) > vzero(), vfma(terms, vload(weights), sums[line]),
+                                 sums[line]);
         }
     }
     for (int64_t line = 0; line < lines; line++)

@@ -252,6 +252,10 @@ def test_resampling_blends_the_taps_of_each_result(dtype, shape):
     )
     native.get_function("isobit_resample")(args)
     assert_same_bits(y, (x[:, indices] * weights[..., None]).sum(1).astype(dtype))
+    x[:, 0], indices[indices == 0] = np.nan, -1
+    native.get_function("isobit_resample")(args)
+    terms = np.where(indices[..., None] < 0, 0, x[:, indices] * weights[..., None])
+    assert np.array_equal(y, terms.sum(1))
     indices[2, 20] = shape[1]
     with pytest.raises(ValueError, match="outside"):
         native.get_function("isobit_resample")(args)

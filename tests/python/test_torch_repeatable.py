@@ -529,3 +529,48 @@ def test_antialiasing_spreads_a_nan_only_as_far_as_its_kernel(torch, mode):
     against_stock(
         torch, lambda: [resize(x, (2, n), mode=mode, antialias=True).isnan() for n in (7, 40)]
     )
+
+
+def gaps_and_gradient_gaps(torch, function, x):
+    """Where a NaN in the first place reaches: from x, and back from the result."""
+
+    def with_nan(x):
+        return x.detach().flatten().index_fill(0, torch.tensor(0), np.nan).view_as(x)
+
+    y = function(x.requires_grad_())
+    return function(with_nan(x)).isnan(), torch.autograd.grad(y, x, with_nan(y))[0].isnan()
+
+
+@pytest.mark.parametrize("mode", ["bilinear", "nearest", "bicubic"])
+def test_points_outside_an_image_touch_none_of_its_pixels(torch, mode):
+    grid = tensor(1, 9, 9, 2) * 2
+    grid[0, 0, 0] = 3
+
+    def sample(x):
+        return torch.nn.functional.grid_sample(x, grid, mode, align_corners=False)
+
+    against_stock(torch, lambda: gaps_and_gradient_gaps(torch, sample, tensor(1, 1, 7, 8)))
+
+
+def test_a_pixel_that_shrinking_skips_gets_no_gradient(torch):
+    def shrink(x):
+        return torch.nn.functional.interpolate(x, (4, 3), mode="bilinear")
+
+    against_stock(torch, lambda: gaps_and_gradient_gaps(torch, shrink, tensor(1, 2, 24, 26)))
+
+
+def test_integers_are_combined_before_a_float_result_rounds_them(torch):
+    x, small = torch.arange(67) + 2**40, torch.arange(67, dtype=torch.int8)
+
+    def results():
+        calls = [
+            lambda out: torch.add(x, 1 - x, alpha=1, out=out),
+            lambda out: torch.sub(2 * x + 1, x, alpha=2, out=out),
+            lambda out: torch.addcmul(-x, x, torch.ones_like(x), out=out),
+            lambda out: torch.pow(small, 3, out=out),
+            lambda out: torch.div(x, 3, rounding_mode="floor", out=out),
+            lambda out: torch.div(small, 4, out=out),
+        ]
+        return [call(torch.empty(67)) for call in calls]
+
+    against_stock(torch, results, 0)

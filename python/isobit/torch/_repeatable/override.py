@@ -195,6 +195,8 @@ class Override:
         for index in rule.variables:
             if type(inputs[index]) is float and inputs[index] not in (0, 1):
                 inputs[index] = Variable(inputs[index], index)
+        if self._is_whole(keys, values):
+            return self._leave_to_stock(keys, values)
         if self._is_exact(inputs, values):
             self.front.offer(native.STOCK_PLAN)
             return self._leave_to_stock(keys, values)
@@ -240,6 +242,21 @@ class Override:
             and not any(isinstance(value, complex) for value in inputs)
             and all(inputs[index] == 1 for index in rule.variables)
         )
+
+    def _is_whole(self, keys: Any, values: list[Any]) -> bool:
+        """Whether stock computes in integers, and only then converts to an inexact `out`. It
+        refuses an integer `out` otherwise."""
+        inputs, outs = values[: self.input_count], values[self.input_count :]
+        if not self.rule.elementwise or len(outs) != 1 or has_inexact(inputs):
+            return False
+        if not has_inexact(outs) or not any(isinstance(x, Tensor) for x in inputs):
+            return False
+        try:
+            with native.probing():
+                self._call_stock(keys, [*inputs, outs[0].new_empty(0, dtype=torch.int64)])
+        except RuntimeError:
+            return False
+        return True
 
     def _find_layouts(self, keys: Any, inputs: list[Any], values: list[Any]) -> list[Layout | None]:
         if not self.result_count:

@@ -21,6 +21,7 @@ class Tap(NamedTuple):
     """Along one axis, for each sample and point."""
 
     index: Tensor
+    is_inside: Tensor
     weight: Tensor
     slope: Tensor  # of the weight, by the point's coordinate
 
@@ -71,6 +72,7 @@ def _taps(coordinate: Tensor, size: int, mode: int, padding: int, aligns: bool) 
         is_inside = (index >= 0) & (index < size)
         yield Tap(
             index.where(is_inside, 0).long(),
+            is_inside,
             weight.where(is_inside, 0),
             (slope * reach * change).where(is_inside, 0),
         )
@@ -83,12 +85,19 @@ def _corners(x: Tensor, grid: Tensor, options: Any) -> Iterator[tuple[Tensor, tu
     axes = [list(_taps(it, size, *options)) for it, size in zip(coordinates, sizes, strict=True)]
     for taps in itertools.product(*axes):
         pixels: Any = sum(tap.index * math.prod(sizes[:i]) for i, tap in enumerate(taps))
+        for tap in taps:
+            pixels = pixels.where(tap.is_inside, math.prod(sizes))
         yield pixels.expand(-1, x.shape[1], -1), taps
+
+
+def _planes(x: Tensor) -> Tensor:
+    """Each ends in a 0 that stands for the outside, since a weight of 0 would still pass a NaN."""
+    return torch.constant_pad_nd(widened(x).flatten(2), (0, 1))
 
 
 @override("grid_sampler_2d", "grid_sampler_3d")
 def _forward(out: Tensor, x: Tensor, grid: Tensor, *options: Any) -> None:
-    planes = widened(x).flatten(2)
+    planes = _planes(x)
     total: Any = sum(
         planes.gather(2, pixels) * math.prod(tap.weight for tap in taps)
         for pixels, taps in _corners(x, grid, options)
@@ -98,7 +107,7 @@ def _forward(out: Tensor, x: Tensor, grid: Tensor, *options: Any) -> None:
 
 @override("grid_sampler_2d_backward", "grid_sampler_3d_backward")
 def _backward(outs: list[Any], grad: Tensor, x: Tensor, grid: Tensor, *options: Any) -> None:
-    planes, grad = widened(x).flatten(2), widened(grad).flatten(2)
+    planes, grad = _planes(x), widened(grad).flatten(2)
     by_x, by_grid = (
         torch.zeros_like(planes),
         grad.new_zeros(grid.shape[-1], len(x), 1, grad.shape[2]),
@@ -109,5 +118,5 @@ def _backward(outs: list[Any], grad: Tensor, x: Tensor, grid: Tensor, *options: 
         for total, moved in zip(by_grid, taps, strict=True):
             total += moment * math.prod(tap.slope if tap is moved else tap.weight for tap in taps)
     if outs[0] is not None:
-        outs[0].copy_(by_x.view(x.shape))
+        outs[0].copy_(by_x[..., :-1].view(x.shape))
     outs[1].copy_(by_grid.movedim(0, -1).reshape(grid.shape))

@@ -14,6 +14,7 @@ from isobit.torch._repeatable.native import PRECISIONS, call, empty, sized, tabl
 from isobit.torch._repeatable.override import override
 
 Array = NDArray[Any]
+_LEFT_OUT = -1  # an index, since a weight of 0 would still pass a NaN
 
 
 class Axis(NamedTuple):
@@ -71,21 +72,19 @@ def _antialiased_taps(radius: int, axis: Axis) -> Taps:
     weights = 1 - distance if radius == 1 else cubic(distance, -0.5, np.where)
     weights = np.where((distance < radius) & (indices < axis.inputs), weights, 0)
     totals = weights.cumsum(1)[:, -1:]
-    # A tap beyond the kernel stays on its last input, since a weight of 0 would still pass a NaN.
     ends = np.minimum((centres + radius * stretch + 0.5).astype(np.int64), axis.inputs)
-    return np.minimum(indices, ends - 1), weights / np.where(totals, totals, 1)
+    return np.where(indices < ends, indices, _LEFT_OUT), weights / np.where(totals, totals, 1)
 
 
 def _transposed(taps: Taps, inputs: int) -> Taps:
-    """Each input's outputs, in order. Short rows are filled with weights of 0."""
-    outputs, columns = np.nonzero(taps[1])
+    """Each input's outputs, in order."""
+    outputs, columns = np.nonzero(taps[1] * (taps[0] != _LEFT_OUT))
     order = np.argsort(taps[0][outputs, columns], kind="stable")
     outputs, columns = outputs[order], columns[order]
     rows = taps[0][outputs, columns]
     places = np.arange(len(rows)) - np.searchsorted(rows, rows)
-    indices = np.zeros((inputs, places.max(initial=0) + 1), np.int64)
+    indices = np.full((inputs, places.max(initial=0) + 1), _LEFT_OUT, np.int64)
     weights = np.zeros(indices.shape)
-    indices[rows[places == 0]] = outputs[places == 0, None]
     indices[rows, places], weights[rows, places] = outputs, taps[1][outputs, columns]
     return indices, weights
 
