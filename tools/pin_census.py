@@ -1,4 +1,5 @@
-"""Pins the census anew, from a run under `isobit exec`. tests/python/test_census.py checks it."""
+"""Adds pins to the census, for new programs and versions, from a run under `isobit exec`. Old
+ones stay, since releases promise them. tests/python/test_census.py checks them."""
 
 import os
 import subprocess
@@ -26,8 +27,10 @@ def parse(lines: Iterable[str]) -> dict[str, Result]:
     return {words[-3]: Result(*words[-2:]) for words in map(str.split, lines)}
 
 
-def pinned() -> dict[str, Result]:
-    return parse(PINS.read_text().splitlines()[1:])
+def pinned() -> dict[tuple[str, str], str]:
+    """The digests, by program and versions."""
+    rows = map(str.split, PINS.read_text().splitlines()[1:])
+    return {(name, versions): digest for name, digest, versions in rows}
 
 
 def run(words: Sequence[str | Path], variables: dict[str, str]) -> dict[str, Result]:
@@ -49,10 +52,14 @@ def under_exec(
 def main() -> None:
     isobit = Path(os.environ.get("ISOBIT_BUILD", ROOT / "build" / "release"), "bin", "isobit")
     results = under_exec(isobit, "python", {}) | under_exec(isobit, "R", {})
-    old = pinned() if PINS.exists() else {}
-    lines = [f"{name:24} {it.digest} {it.versions}\n" for name, it in results.items()]
-    PINS.write_text("# Written by tools/pin_census.py, on x86-64.\n" + "".join(lines))
-    print("changed:", *[name for name, it in results.items() if old.get(name) != it] or ["nothing"])
+    old = pinned()
+    with PINS.open("a") as file:
+        for name, (digest, versions) in results.items():
+            if (name, versions) not in old:
+                file.write(f"{name:24} {digest} {versions}\n")
+                print("pinned", name)
+            elif old[name, versions] != digest:
+                print(f"{name} gives {digest}, and not its pin {old[name, versions]}")
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ def differing(first, second):
 
 def other_versions(results):
     pins = pinned()
-    return {name: it.versions for name, it in results.items() if it.versions != pins[name].versions}
+    return {name: it.versions for name, it in results.items() if (name, it.versions) not in pins}
 
 
 def test_the_pinned_digests(here):
@@ -56,7 +56,9 @@ def test_the_pinned_digests(here):
     assert len(pins) >= 40
     if platform.machine() != "x86_64":
         pytest.skip("the census is pinned for x86-64")
-    assert [name for name in here if name not in others and here[name] != pins[name]] == []
+    assert set(here) <= {name for name, _ in pins}
+    known = {name: it for name, it in here.items() if name not in others}
+    assert [name for name, it in known.items() if it.digest != pins[name, it.versions]] == []
     if others:
         pytest.skip(f"{len(others)} programs are not pinned for {sorted(set(others.values()))}")
 
