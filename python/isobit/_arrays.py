@@ -82,6 +82,8 @@ def as_array(value: ArrayLike, name: str) -> HostArray:
         array = np.asanyarray(value)
         if isinstance(array, MaskedArray) and np.ma.is_masked(array):  # as a netCDF variable gives
             raise TypeError(f"{name} has masked values: convert it, and pass the .filled() ones")
+        if array.dtype == object and hasattr(value, "toarray"):
+            raise TypeError(f"{name} is sparse, but this takes dense arrays: pass its .toarray()")
         return np.asarray(array)
     if gpu_of(value) is not None:
         raise TypeError(

@@ -125,6 +125,7 @@ def test_embeddings_are_those_of_the_tokens(model):
         (["a"], {"seed": [1, 2]}, ValueError, "2 seeds for 1 prompts"),
         ([384], {}, ValueError, "outside the vocabulary"),
         ([{"role": "user"}], {}, ValueError, "'content'"),
+        ([{"role": "User", "content": "a"}], {}, ValueError, "role 'User' is not one of"),
         (user([{"type": "image_url"}]), {}, ValueError, "must be text"),
         (b"a", {}, TypeError, "not bytes"),
     ],

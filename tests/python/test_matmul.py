@@ -102,6 +102,12 @@ def test_bad_arguments_are_named(a, b, out, error, words):
         isobit.matmul(a, b, out=out)
 
 
+@pytest.mark.parametrize("call", [isobit.exp, isobit.linalg.inv, lambda x: isobit.matmul(x, x)])
+def test_a_sparse_matrix_is_named(call, need_module):
+    with pytest.raises(TypeError, match="is sparse"):
+        call(need_module("scipy.sparse").csr_array(np.eye(2)))
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize(
     "shapes", [((700,), (700,)), ((5, 300), (300,)), ((2, 1, 9, 30), (3, 30, 21)), ((4, 0), (0, 3))]

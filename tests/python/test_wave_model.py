@@ -191,3 +191,9 @@ def test_tensors_that_require_gradients_reach_the_helpers_and_the_builders_array
     assert np.array_equal(ax.images[1].get_array(), op.traces[:, 0].T)
     frequency = torch.tensor(2.0**30, requires_grad=True)
     assert np.array_equal(wave.ricker(frequency, 9, 1e-10), wave.ricker(2.0**30, 9, 1e-10))
+
+
+@pytest.mark.parametrize("call", [wave.simulate, wave.linearize])
+def test_a_model_in_place_of_its_arguments_is_named(call):
+    with pytest.raises(TypeError, match=r"model\.arguments"):
+        call(wave.Model((0.1, 0.1), 0.01, time_window=1e-9, pml=2))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from isobit import BackendError, LibraryError, gpr, progress, wave
+from isobit._errors import in_words
 from isobit._imports import require
 from isobit.gpr._names import check_inputs_are_spared, output_names, picture_name
 from isobit.gpr._plots import draw_model, draw_traces
@@ -118,7 +119,7 @@ def main(words: list[str]) -> int:
     try:
         _run(options)
     except (ValueError, OSError, MemoryError, ImportError, BackendError, LibraryError) as error:
-        print(f"isobit: {error}", file=sys.stderr)
+        print(f"isobit: {in_words(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -7,6 +7,7 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from isobit._errors import in_words
 from isobit._warnings import warn_caller
 
 MAX_BYTES = 1 << 26
@@ -59,7 +60,7 @@ class Command(NamedTuple):
         except InputError:
             raise
         except (ValueError, OSError, MemoryError) as error:
-            raise InputError(f"{self}: {error}") from error
+            raise InputError(f"{self}: {in_words(error)}") from error
 
     def file(self, name: str) -> Path:
         """A name is looked for beside this command's file, and then in the current folder."""

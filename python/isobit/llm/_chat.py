@@ -5,7 +5,7 @@ import datetime
 import json
 import re
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NoReturn
 
 from isobit._imports import require
@@ -15,6 +15,8 @@ Message = Mapping[str, Any]
 
 # A prompt must not change with the clock. This is the day that Llama 3's templates default to.
 _TODAY = "2024-07-26"
+# Templates drop a message of an unknown role, or pass the role on, in silence.
+_ROLES = "system", "developer", "user", "assistant", "tool"
 # It only marks the assistant's text for training.
 _GENERATION_TAG = re.compile(r"(\{%[-+]?\s*)(end)?generation(\s*[-+]?%\})")
 
@@ -64,10 +66,15 @@ def _compile(source: str) -> Any:
         raise ValueError(f"the chat template is not valid: {error}") from None
 
 
-def _checked(message: Message) -> Message:
+def _checked(message: Message, roles: Collection[str]) -> Message:
     """With content that is given in parts joined."""
     if not isinstance(message, Mapping) or not {"role", "content"} <= message.keys():
         raise ValueError("each message must have a 'role' and a 'content'")
+    if not isinstance(message["role"], str) or message["role"] not in roles:
+        raise ValueError(
+            f"the role {message['role']!r} is not one of {', '.join(_ROLES)}, and the chat "
+            "template does not name it"
+        )
     content = message["content"]
     if isinstance(content, list) and all(
         isinstance(it, Mapping) and it.get("type") == "text" for it in content
@@ -83,6 +90,7 @@ class ChatTemplate:
         if not tokenizer.chat_template:
             raise ValueError("the model has no chat template, so it takes plain prompts only")
         self._tokenizer, self._template = tokenizer, _compile(tokenizer.chat_template)
+        self._roles = {*_ROLES, *re.findall(r"""['"](\w+)['"]""", tokenizer.chat_template)}
         specials = sorted(tokenizer.specials.values(), key=len, reverse=True)
         any_special = "|".join(map(re.escape, specials)) or "(?!)"
         any_initial = "|".join(sorted({re.escape(it[0]) for it in specials})) or "(?!)"
@@ -116,7 +124,7 @@ class ChatTemplate:
 
     def encode(self, messages: Sequence[Message], options: Mapping[str, Any]) -> list[int]:
         """The prompt for the assistant's next turn. `options` are variables for the template."""
-        variables = {**options, "messages": [_checked(it) for it in messages]}
+        variables = {**options, "messages": [_checked(it, self._roles) for it in messages]}
         text = self._render(_hidden(variables, self._start))
         # A template that joins or edits messages can build a special token from parts. Hiding
         # every character that starts one stops that, but also hides tags that templates look for.

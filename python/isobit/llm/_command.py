@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from isobit import BackendError
+from isobit._errors import in_words
 from isobit._imports import require
 from isobit.llm._model import Model, load
 from isobit.wave import progress_bar
@@ -47,7 +48,7 @@ def exit_status(run: Callable[[], None]) -> int:
         ImportError,
         BackendError,
     ) as error:
-        say(error)
+        say(in_words(error))
         return 1
     except KeyboardInterrupt:
         return 130

@@ -12,7 +12,7 @@ from isobit._places import place_of
 from isobit._settings import long_call, using
 from isobit._types import ArrayLike, HostArray, Placed
 from isobit.wave._parameters import By, Gradient, add_to, new_gradient, parts_of, requested
-from isobit.wave._problem import Problem
+from isobit.wave._problem import Problem, problem_of
 from isobit.wave._shots import by_shot, sum_over_shots
 from isobit.wave._storage import Folder, Needs, estimate, keeping_of, needs_of
 from isobit.wave._structs import dense
@@ -186,7 +186,7 @@ def linearize(
       of `vjp` and `jvp`. The bits are the same. The five above then hold for each shot's task.
     - `by`: "mu_r", "debye" or both, for those gradients too. For "mu_r", H is kept as well as E.
     """
-    problem = Problem(eps_r, sigma, **arguments)
+    problem = problem_of(eps_r, sigma, arguments)
     return Linearization(
         problem,
         storage=storage,

@@ -466,6 +466,12 @@ def _state_bytes(state: ArrayLike | bytes) -> Dense:
     return dense(state, "state", layout.shape, layout.dtype)
 
 
+def problem_of(eps_r: ArrayLike, sigma: ArrayLike | None, arguments: dict[str, Any]) -> Problem:
+    if hasattr(eps_r, "arguments"):
+        raise TypeError("eps_r must be an array: for a Model, pass **model.arguments()")
+    return Problem(eps_r, sigma, **arguments)
+
+
 def simulate(
     eps_r: ArrayLike,
     sigma: ArrayLike | None = None,
@@ -479,4 +485,4 @@ def simulate(
     `executor`, a Dask client or a `concurrent.futures.Executor`, runs the shots as its tasks. The
     bits are the same.
     """
-    return Problem(eps_r, sigma, **arguments).run(executor=executor).traces
+    return problem_of(eps_r, sigma, arguments).run(executor=executor).traces
