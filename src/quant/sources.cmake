@@ -12,6 +12,6 @@ if(ISOBIT_WITH_SIMD)
                       SOURCES ${kind_families} ${linear}/floats.c ${linear}/gather.c
                               ${linear}/panels.c ${linear}/quantize.c ${linear}/task.c ${linear}/tiles.c)
   if(avx2 IN_LIST ISOBIT_FMA_ISAS)
-    isobit_add_variants(objects linear_in_place TYPES f32 ISAS avx2 SOURCES ${linear}/in_place.c)
+    isobit_add_variants(objects linear_in_place TYPES f32 ISAS ${ISOBIT_FMA_ISAS} SOURCES ${linear}/in_place.c)
   endif()
 endif()

@@ -97,7 +97,8 @@ static void large_shapes(void) {
                   {ISOBIT_KIND_BF16, 530, 420, 9},   {ISOBIT_KIND_F16, 1, 17, 66600},
                   {ISOBIT_KIND_Q6_K, 3, 17, 65792},  {ISOBIT_KIND_F32, 26, 3, 65539},
                   {ISOBIT_KIND_Q8_0, 125, 1, 66560}, {ISOBIT_KIND_Q4_1, 0, 5, 32},
-                  {ISOBIT_KIND_Q4_1, 3, 20, 0}};
+                  {ISOBIT_KIND_Q4_1, 3, 20, 0},      {ISOBIT_KIND_F32, 37, 150, 4100},
+                  {ISOBIT_KIND_F16, 13, 130, 8452},  {ISOBIT_KIND_Q8_0, 5, 40, 15648}};
     for (int i = 0; i < ISOBIT_COUNT(shapes) && !is_reduced_run(); i++) {
         layer it = random_layer(shapes[i].kind, shapes[i].m, shapes[i].n, shapes[i].k);
         check_layer(&it, 3);

@@ -265,9 +265,9 @@ static void multiply_block(const linear_round *round, int64_t row, int64_t rows,
 static void multiply(const linear_round *round, int64_t row, int64_t rows, int64_t column,
                      int64_t end, isobit_worker *worker) {
     int64_t first_stored = isobit_clamp(round->call->rows_in_panels, column, end);
-#if defined(__AVX2__) && !defined(__AVX512F__)
+#ifdef __AVX2__
     if (column < first_stored)
-        column = isobit_multiply_in_place_avx2_f32(round, row, rows, column, first_stored, worker);
+        column = MULTIPLY_IN_PLACE(round, row, rows, column, first_stored, worker);
 #endif
     if (column < first_stored) multiply_block(round, row, rows, column, first_stored, worker);
     if (first_stored < end) multiply_block(round, row, rows, first_stored, end, worker);
