@@ -9,7 +9,7 @@ INLINE void load_sums(tile one, const element *sums, int64_t sums_row) {
 /* Only a C has columns apart, so this is the last step. */
 INLINE void emit_apart(tile one, int64_t count, const destination *to, int64_t row,
                        int64_t column) {
-    element *out = to->out + row * to->out_row + column * to->out_column, values[PER_VECTOR];
+    element *out = to->out + row * to->out_row + column * to->out_column, values[PER_VECTOR] = {0};
     const lane_offsets columns = spread_lanes(to->out_column, count);
     if (to->earlier)
         add_to_sums(1, 1, PARTS * count, one, to->earlier + row * to->earlier_row + column,

@@ -43,10 +43,7 @@ span read_panel(const panel_reader *reader, int64_t column, int64_t start, int64
     const isobit_kind_entry *kind = call->kind;
     const uint8_t *first = call->weights + column * call->row_bytes;
     int64_t offset = isobit_kind_bytes(kind, start);
-    if (column < call->rows_in_panels) {
-        const uint8_t *bytes = first + PANEL_ROWS * offset;
-        return (span){bytes, bytes + reader->bytes_ahead, terms};
-    }
+    if (column < call->rows_in_panels) return packed_panel(reader, column, start, terms);
     int64_t rows = isobit_min(PANEL_ROWS, call->end - column);
     int64_t blocks = terms >> __builtin_ctzll((uint64_t)kind->block_values);
     if (kind->words_end && rows == PANEL_ROWS) {

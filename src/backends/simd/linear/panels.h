@@ -28,6 +28,14 @@ panel_reader start_reader(const isobit_linear_call *call, uint8_t *scratch);
 span read_panel(const panel_reader *reader, int64_t column, int64_t start, int64_t terms,
                 uint8_t *panel);
 
+/* As `read_panel`, for a panel that is packed. */
+INLINE span packed_panel(const panel_reader *reader, int64_t column, int64_t start, int64_t terms) {
+    const isobit_linear_call *call = reader->call;
+    const uint8_t *bytes = call->weights + column * call->row_bytes +
+                           PANEL_ROWS * isobit_kind_bytes(call->kind, start);
+    return (span){bytes, bytes + reader->bytes_ahead, terms};
+}
+
 /* What to fetch while the run at `start` of stored rows is read. They are read side by side, too
  * briefly each for the CPU's own prefetcher; so the panel that comes next is fetched in STREAMS
  * stretches of memory, one for each run in turn. */

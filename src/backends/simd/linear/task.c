@@ -68,7 +68,7 @@ static void multiply_bundle(const pass *at, const bundle *w, int64_t start) {
 static int64_t one_row_packed(const pass *at, int64_t start, int64_t terms) {
     bundle w = {.count = at->strips};
     for (int64_t i = 0; i < w.count; i++)
-        w.spans[i] = read_panel(&at->reader, at->column + i * at->stride, start, terms, NULL);
+        w.spans[i] = packed_panel(&at->reader, at->column + i * at->stride, start, terms);
     multiply_bundle(at, &w, start);
     return terms;
 }
