@@ -56,7 +56,7 @@ def test_random_images_agree_with_gudhi_on_every_path(construction, need_module)
             assert_same_bits(np.where(deaths[:, 0] < 0, INF, image[tuple(deaths.T)]), bars[:, 1])
 
 
-@pytest.mark.parametrize("shape", [(9000,), (90, 101), (19, 20, 21)])
+@pytest.mark.parametrize("shape", [(9000,), (90, 101), (260, 301), (19, 20, 21)])
 @pytest.mark.parametrize("construction", ["cells", "vertices"])
 def test_images_that_threads_share(shape, construction):
     noise = uniform(shape)

@@ -182,7 +182,7 @@ static const tile_set *choose_tiles(const isobit_linear_call *call, int64_t rows
     if (call->k > ISOBIT_GROUP || call->k % STEP_TERMS || call->begin % PANEL_ROWS) return NULL;
     if (kind == ISOBIT_KIND_Q8_0)
         return TAKES_CODES && call->int8 && rows > 1 && rows <= MOST_CODE_ROWS ? &q8_0 : NULL;
-    if (rows <= (TILE_PANELS == 1 ? FLOAT_ROWS : 8)) return NULL;
+    if (rows <= FLOAT_ROWS) return NULL;
     return kind == ISOBIT_KIND_F32    ? &f32
            : kind == ISOBIT_KIND_F16  ? &f16
            : kind == ISOBIT_KIND_BF16 ? &bf16

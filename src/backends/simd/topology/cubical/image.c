@@ -8,6 +8,7 @@
 #include "runtime/error.h"
 
 enum { TASK_POSITIONS = 4096, SPARE_STEP = 32, BATCH = 64, UNPAIRED = 0 };
+enum { CACHED_POSITIONS = 1 << 16, BAND_ROWS = 24 };
 
 #define PIXEL_OPERATIONS 8.0
 #define FOUND_BYTES (2 * MOST_CRITICAL * TASK_POSITIONS * (int64_t)sizeof(isobit_edge))
@@ -207,6 +208,48 @@ static bool needs_tree(const grid *it, bool of_tops) {
     return is_wanted(it, of_tops ? it->rank - 1 : 0) || has_loops(it);
 }
 
+/* Links nodes straight to their roots. They climb in turn, so that their loads overlap. */
+static void link_to_roots(int32_t *forest, const int32_t *starts, int32_t count) {
+    int32_t nodes[2 * BATCH], climbing[2 * BATCH];
+    for (int32_t k = 0; k < count; k++) nodes[k] = starts[k], climbing[k] = k;
+    for (int32_t left = count, kept = 0; left; left = kept, kept = 0)
+        for (int32_t k = 0; k < left; k++) {
+            const int32_t place = climbing[kept] = climbing[k];
+            const int32_t node = nodes[place], old = forest[node];
+            nodes[place] = step_up(forest, step_up(forest, node));
+            forest[node] = choose(old >> 31, old, nodes[place]);
+            kept += forest[nodes[place]] >= 0;
+        }
+    for (int32_t k = 0; k < count; k++)
+        forest[starts[k]] = choose(forest[starts[k]] >> 31, forest[starts[k]], nodes[k]);
+}
+
+/* A large, smooth image has long paths. Before the cells are sorted, those can be walked in a band
+ * of rows that is in cache. */
+static void shorten_paths(const void *erased, int64_t of_tops, isobit_worker *worker) {
+    const grid *it = ((const image_job *)erased)->grid;
+    const isobit_edge *cells = it->critical[0].items;
+    const int64_t total = it->critical[0].count;
+    int32_t *forest = of_tops ? it->tops : it->vertices, ends[27][2], starts[2 * BATCH];
+    (void)worker;
+    if (!needs_tree(it, of_tops)) return;
+    find_ends(it, of_tops, ends);
+    for (int64_t done = 0, fetched = 0; done < total; done += BATCH) {
+        const int64_t band_end = owner_of(cells[done]) + BAND_ROWS * (int64_t)it->row;
+        for (; fetched < isobit_min(band_end, it->size);
+             fetched += ISOBIT_CACHE_LINE / sizeof *forest)
+            __builtin_prefetch(forest + fetched, 0, 2);
+        const int32_t count = 2 * (int32_t)isobit_min(BATCH, total - done);
+        for (int32_t k = 0; k < count; k++)
+            starts[k] = owner_of(cells[done + k / 2]) + ends[bit_of(cells[done + k / 2])][k % 2];
+        link_to_roots(forest, starts, count);
+    }
+}
+
+static bool has_long_paths(const grid *it) {
+    return it->rank == 2 && it->size > CACHED_POSITIONS && it->critical[0].count < it->size / 8;
+}
+
 /* In an image, each edge joins trees of just one kind. So one thread spares the second the first's.
  */
 static void grow_merge_trees(const void *erased, int64_t task, isobit_worker *worker) {
@@ -267,6 +310,9 @@ static bool pair_cells(image_job *job, int64_t threads, isobit_worker *worker,
         return false;
     if (it->critical[0].count > INT32_MAX || it->critical[1].count > INT32_MAX)
         isobit_exhaust_budget(budget);
+    if (has_long_paths(it) &&
+        isobit_run_tasks(context, shorten_paths, job, 2, isobit_min(threads, 2), 0))
+        return false;
     for (int kind = 0; kind < 2; kind++) {
         isobit_sort_edges(it->critical[kind].items, it->critical[kind].count, BY_LENGTH, context);
         it->partners[kind] = isobit_take_unset(budget, cells_of(it, kind)->count, sizeof(int32_t));
