@@ -115,6 +115,7 @@ def time_tiny_operators() -> None:
         "add": lambda: x + y,
         "mul": lambda: x * 2.5,
         "addcmul": lambda: torch.addcmul(x, x, y, value=0.3),
+        "remainder": lambda: x % 2.5,
         "exp": x.exp,
         "relu": x.relu,
         "gelu": lambda: functional.gelu(x),

@@ -41,4 +41,10 @@ int64_t blas_thread_limit(const blas_caller *caller, int64_t overridden);
 /* How many calls the drop-in has served on this thread. Its presence marks the drop-in. */
 ISOBIT_API int64_t isobit_blas_served(void);
 
+/* For the numpy layer, which has a whole stack of matrices where LAPACK's names see one. It calls
+ * `run` with the settings and the limit on threads that a routine would have under the wheels'
+ * names, or the system's, and returns whether that succeeded. */
+ISOBIT_API bool isobit_blas_serve_stack(bool by_wheels_names, isobit_status (*run)(const void *),
+                                        const void *job);
+
 #endif

@@ -81,6 +81,16 @@ bool blas_end(const blas_caller *caller, const blas_service *service, isobit_sta
     return !status;
 }
 
+bool isobit_blas_serve_stack(bool by_wheels_names, isobit_status (*run)(const void *),
+                             const void *job) {
+    static const blas_caller callers[] = {
+        {.integer_bytes = sizeof(int32_t), .symbol = "numpy.linalg"},
+        {.integer_bytes = sizeof(int64_t), .symbol = "scipy_openblas's numpy.linalg"}};
+    blas_service service;
+    blas_begin(&callers[by_wheels_names], ALWAYS_ONE_THREAD, &service);
+    return blas_end(&callers[by_wheels_names], &service, run(job));
+}
+
 void blas_multiply(const blas_caller *caller, isobit_gemm_args *args) {
     if (is_gate_open() && blas_direct[caller->precision].multiply(args)) {
         blas_served++;

@@ -137,9 +137,9 @@ for n in 3, 100:
 """)
 
 
-def threads_used(code, *options, **variables):
+def threads_used(code, *options, call="gemm f64 300x300x300", **variables):
     trace = under_exec(code, *options, ISOBIT_TRACE="1", **variables).stderr
-    return [int(count) for count in re.findall(r"gemm f64 300x300x300: .* threads=(\d+)", trace)]
+    return [int(count) for count in re.findall(rf"{call}: .* threads=(\d+)", trace)]
 
 
 @pytest.fixture
@@ -174,6 +174,19 @@ with threadpool_limits(2):
     *counts, raised = threads_used(code, **variables)
     assert counts == [1, usual, 1, 1, usual]
     assert raised == 2 or (usual, isobit.hardware().cores) == (3, 2)  # which is then no limit
+
+
+@pytest.mark.usefixtures("_two_cores")
+def test_threadpoolctls_limits_are_obeyed_for_a_stack():
+    code = """
+import numpy as np
+from threadpoolctl import threadpool_limits
+a = np.tile(np.eye(16), (100, 1, 1))
+with threadpool_limits(1):
+    np.linalg.inv(a)
+np.linalg.inv(a)
+"""
+    assert threads_used(code, call="lu f64 16x16", OMP_NUM_THREADS="2") == [1, 2]
 
 
 @pytest.mark.usefixtures("_two_cores")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from exec_support import python_under_exec, whole_machines
+from exec_support import python_under_exec, report_of, whole_machines
 from support import BUILD, COMMAND, command, run
 
 import isobit
@@ -17,6 +17,7 @@ import isobit
 pytestmark = pytest.mark.linux
 HERE = Path(__file__).parent
 SWEEP, CHECKS = HERE / "numpy_sweep.py", HERE / "numpy_layer_checks.py"
+STACKS = HERE / "numpy_stacks.py"
 # These round once or not at all.
 EXACT = {"add", "subtract", "conjugate", "negative"}
 EXACT_IF_REAL = {
@@ -92,6 +93,14 @@ def test_without_isobit_they_do(need):
 def test_what_the_layer_promises(interpreter, isa):
     result = command("exec", interpreter, "-W", "error", CHECKS, env={"ISOBIT_ISA": isa})
     assert "passed" in result.stdout and not result.stderr
+
+
+def test_stacks_have_the_bits_and_errors_of_one_matrix_at_a_time(interpreter, tmp_path):
+    alone = command("exec", "--only", "blas", "--", interpreter, STACKS).stdout.splitlines()
+    assert len(alone) > 500 and {"raises", "quiet"} == {it.split()[-1] for it in alone}
+    assert command("exec", "--", interpreter, STACKS).stdout.splitlines() == alone
+    served = report_of(tmp_path, interpreter, STACKS)["served"]["numpy"]
+    assert {"cholesky_lo", "solve", "solve1", "inv"} <= served.keys()
 
 
 def test_a_named_backend_cannot_refuse_a_loop():

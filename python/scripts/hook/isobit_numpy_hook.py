@@ -155,12 +155,15 @@ def replace_methods() -> None:
     native("PyType_Modified", None, py_object, holds_gil=True)(np.ndarray)
 
 
-def replace_loops(major: int) -> None:
+def loop_replacer(major: int) -> Any:
     core = sys.modules[f"numpy.{'core' if major == 1 else '_core'}._multiarray_umath"]
     table = native(
         "PyCapsule_GetPointer", ctypes.POINTER(c_void_p), py_object, c_char_p, holds_gil=True
     )
-    numpy_replace = table(core._UFUNC_API, None)[REPLACE_LOOP_SLOT]
+    return table(core._UFUNC_API, None)[REPLACE_LOOP_SLOT]
+
+
+def replace_loops(numpy_replace: int) -> None:
     describe_loop = native("isobit_numpy_describe", c_char_p, c_int)
     replace = native("isobit_numpy_replace", c_bool, c_int, c_void_p, py_object, holds_gil=True)
     with np.errstate(all="ignore"):
@@ -177,9 +180,23 @@ def replace_loops(major: int) -> None:
         raise RuntimeError(f"NumPy {np.__version__} keeps its own loop for {missed.decode()}")
 
 
+def replace_stacks(numpy_replace: int) -> None:
+    server = getattr(ctypes.CDLL(None), "isobit_blas_serve_stack", None)
+    if server is None:  # the blas layer is off
+        return
+    parameters = c_char_p, c_void_p, py_object, c_void_p, c_bool
+    replace = native("isobit_numpy_replace_stacks", None, *parameters, holds_gil=True)
+    lapack = np.show_config("dicts").get("Build Dependencies", {}).get("lapack", {})
+    is_wheels = lapack.get("name") == "scipy-openblas"
+    for name, gufunc in vars(sys.modules["numpy.linalg._umath_linalg"]).items():
+        if isinstance(gufunc, np.ufunc):
+            replace(name.encode(), numpy_replace, gufunc, server, is_wheels)
+
+
 def install() -> None:
     major, minor = map(int, np.__version__.split(".")[:2])
     if not (1, 26) <= (major, minor) < (3, 0):
         raise RuntimeError(f"it is for NumPy 1.26 and 2, and this is {np.__version__}")
     replace_methods()
-    replace_loops(major)
+    replace_loops(numpy_replace := loop_replacer(major))
+    replace_stacks(numpy_replace)

@@ -7,6 +7,9 @@
 #include <isobit/core.h>
 #include <stdbool.h>
 
+/* NumPy's numbers for its types. */
+enum { NUMBER_f = 11, NUMBER_d = 12, NUMBER_F = 14, NUMBER_D = 15, NUMBER_e = 23 };
+
 /* NumPy's PyUFuncGenericFunction, and its PyUFunc_ReplaceLoopBySignature. */
 typedef void numpy_loop(char **operands, const intptr_t *count, const intptr_t *steps, void *data);
 typedef int numpy_replace(void *ufunc, numpy_loop *loop, const int *types, numpy_loop **old);
@@ -19,6 +22,13 @@ ISOBIT_API bool isobit_numpy_replace(int index, numpy_replace *replace, void *uf
 /* Once each loop has been tried: the description of one that NumPy did not call, or else NULL.
  * `power_takes_roots` says whether this NumPy's power is sqrt for a scalar exponent of 0.5. */
 ISOBIT_API const char *isobit_numpy_finish(bool power_takes_roots);
+
+/* The drop-in's isobit_blas_serve_stack. */
+typedef bool stack_server(bool by_wheels_names, isobit_status (*run)(const void *), const void *job);
+
+/* For speed alone, replaces the loops of numpy.linalg's gufunc of this name, if it has others. */
+ISOBIT_API void isobit_numpy_replace_stacks(const char *name, numpy_replace *replace, void *gufunc,
+                                            stack_server *server, bool has_wheels_lapack);
 
 /* The start of an ndarray, after Python's header. Its elements are in the machine's byte order. */
 typedef struct numpy_array {

@@ -11,8 +11,7 @@
 #include "numerics/half.h"
 #include "runtime/sizes.h"
 
-/* NumPy's numbers for its types, and the real type that each is computed in. */
-enum { NUMBER_f = 11, NUMBER_d = 12, NUMBER_F = 14, NUMBER_D = 15, NUMBER_e = 23 };
+/* The real type that each of NumPy's is computed in. */
 #define REAL_e ISOBIT_F32
 #define REAL_f ISOBIT_F32
 #define REAL_d ISOBIT_F64
