@@ -5,11 +5,15 @@
 #include "backends/simd/gemm/routes.h"
 
 #define PAIR 2
+#define SHORT_COLUMN_BYTES 8192 /* up to which the next bundles fit in L2 beside these */
+
+/* What is fetched ahead: the next bundles as one stretch, or a few lines along each column. */
+typedef enum fetching { NOTHING, BUNDLES_TO_L1, BUNDLES_TO_L2, ALONG_COLUMNS } fetching;
 
 typedef struct operands {
     const real *a, *b;
     int64_t k, a_row, b_column;
-    bool far;
+    fetching fetches;
 } operands;
 
 typedef vec bundle_sums[PAIR][ACROSS_MAX_ROWS];
@@ -58,6 +62,20 @@ INLINE void add_two_chunks(int rows, int bundles, bundle_sums chains, const oper
 }
 #endif
 
+/* For a step of two chunks, which is half a line of each column: so the bundles take turns. */
+INLINE void fetch_ahead(int bundles, const operands *at, const real *const b[PAIR],
+                        const real *ahead, bool is_odd) {
+    if (at->fetches == BUNDLES_TO_L1) {
+        UNROLL_BY(i, bundles * LANES * 2 * CHUNK, LINE) __builtin_prefetch(ahead + i);
+    } else if (at->fetches == BUNDLES_TO_L2) {
+        UNROLL_BY(i, bundles * LANES * 2 * CHUNK, LINE) __builtin_prefetch(ahead + i, 0, 2);
+    } else if (bundles == PAIR || is_odd) {
+        const real *column = (is_odd ? b[0] : b[bundles - 1]) + 5 * LINE;
+        KEEP_ROLLED
+        for (int i = 0; i < LANES; i++, column += at->b_column) __builtin_prefetch(column, 0, 2);
+    }
+}
+
 INLINE void add_run(int rows, int bundles, bundle_sums sums, const operands *at, int64_t column,
                     int64_t start) {
     enum { STEP = 2 * CHUNK };
@@ -73,8 +91,7 @@ INLINE void add_run(int rows, int bundles, bundle_sums sums, const operands *at,
     const real *ahead = b[0] - start + bundles * LANES * (at->b_column + start);
     KEEP_ROLLED
     for (; left >= STEP; left -= STEP, a += STEP, ahead += bundles * LANES * STEP) {
-        if (at->far)
-            UNROLL_BY(i, bundles * LANES * STEP, LINE) __builtin_prefetch(ahead + i);
+        if (at->fetches) fetch_ahead(bundles, at, b, ahead, left / STEP % 2);
         add_two_chunks(rows, bundles, chains, at, a, b);
         UNROLL(u, bundles) {
             ADVANCE(b[u], STEP);
@@ -103,6 +120,7 @@ static void add_staggered_runs(bundle_sums sums, const operands *at, int64_t col
                                real *waiting) {
     const int64_t b_column = at->b_column;
     const bool far = CHUNK == 4 && runs >= 8; /* prefetching paid only for long f32 columns */
+    const real *ahead = at->b + (column + PAIR * LANES) * b_column;
     int64_t run[PAIR][CHUNKS];
     UNROLL(u, PAIR)
         UNROLL(h, CHUNKS) {
@@ -131,7 +149,9 @@ static void add_staggered_runs(bundle_sums sums, const operands *at, int64_t col
                         chains[u] = vfma(factors[c], terms[c], chains[u]);
                     }
                 }
-            if (far)
+            if (at->fetches == BUNDLES_TO_L2)
+                UNROLL(i, PAIR * LANES) __builtin_prefetch(ahead + i * LINE, 0, 2);
+            else if (far)
                 UNROLL(u, PAIR)
                     UNROLL(h, CHUNKS)
                         UNROLL(c, CHUNK) {
@@ -141,6 +161,7 @@ static void add_staggered_runs(bundle_sums sums, const operands *at, int64_t col
                 UNROLL(h, CHUNKS) {
                     ADVANCE(b[u][h], LINE);
                 }
+            ahead += PAIR * LANES * LINE;
         }
         UNROLL(u, PAIR) {
             real lanes[LANES];
@@ -206,13 +227,21 @@ INLINE void sum_rows(int rows, const isobit_product *p, const gemm_blocking *blo
     }
 }
 
+static fetching choose_fetching(const isobit_product *p, const gemm_blocking *blocking) {
+    if (blocking->far) return BUNDLES_TO_L1;
+    if (!blocking->cold) return NOTHING;
+    const bool is_short = p->k * (int64_t)sizeof(real) <= SHORT_COLUMN_BYTES;
+    if (is_short && p->b_strides.column == p->k) return BUNDLES_TO_L2;
+    return PAIR * LANES > 16 ? ALONG_COLUMNS : NOTHING; /* the CPU itself follows 16 streams */
+}
+
 void route_across(const isobit_product *p, const gemm_blocking *blocking, isobit_worker *worker) {
     if (p->n < LANES) {
         route_dot(p, blocking, worker);
         return;
     }
     operands at = {(const real *)p->a, (const real *)p->b,  p->k,
-                   p->a_strides.row,   p->b_strides.column, blocking->far};
+                   p->a_strides.row,   p->b_strides.column, choose_fetching(p, blocking)};
     if (blocking->pack_a) {
         real *copy = (real *)((char *)worker->scratch + blocking->a_offset);
         for (int64_t i = 0; i < p->m; i++)

@@ -33,6 +33,7 @@ typedef struct gemm_blocking {
     bool pack_a, pack_b;
     bool crowded;    /* B's columns fall in the same L1 sets */
     bool far;        /* B's columns are short, and come from beyond L2 */
+    bool cold;       /* B probably comes from memory */
     bool a_stays;    /* A stays in L2 across passes, so it is B that must be fetched ahead */
     bool b_is_near;  /* B fits in L2, where fetching it ahead costs more than it saves */
     bool sums_apart; /* C cannot hold the sums between runs */

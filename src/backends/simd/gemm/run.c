@@ -163,10 +163,35 @@ static isobit_status run_split(const gemm_plan *plan, isobit_context *context) {
     return status;
 }
 
+/* Fetching ahead pays for a matrix in memory, as a model's weights are, and costs for one in L3, as
+ * an iterative solver's is. So each thread remembers how much it has read since it last met one. */
+static bool seems_cold(const isobit_product *p, const isobit_hardware *profile) {
+    enum { REMEMBERED = 8, LEAST_BYTES = 128 * ISOBIT_KIB };
+    static _Thread_local struct {
+        const void *matrix;
+        double read_before;
+    } met[REMEMBERED];
+    static _Thread_local double read;
+    const double bytes =
+        (double)p->batch * (double)p->n * (double)p->k * (double)isobit_element_size(p->precision);
+    if (bytes < LEAST_BYTES) return false;
+    int place = 0; /* its own, or else the oldest */
+    for (int i = 1; i < REMEMBERED && met[place].matrix != p->b; i++)
+        if (met[i].matrix == p->b || met[i].read_before < met[place].read_before) place = i;
+    read += bytes;
+    const bool is_near = met[place].matrix == p->b &&
+                         read - bytes - met[place].read_before <=
+                             (double)isobit_max(profile->l3_bytes / 2, profile->l2_bytes);
+    met[place].matrix = p->b, met[place].read_before = read - bytes;
+    return !is_near;
+}
+
 static isobit_status plan_and_run(const isobit_product *p, const gemm_variant *variant,
                                   isobit_context *context) {
     gemm_plan plan;
     isobit_plan_gemm(p, variant, context->conditions, &plan);
+    if (plan.blocking.route == ROUTE_ACROSS && p->precision == ISOBIT_F32)
+        plan.blocking.cold = seems_cold(&plan.product, context->conditions->profile);
     if (plan.piece) return run_split(&plan, context);
     int64_t tasks = plan.row_blocks * plan.column_blocks;
     if (tasks == 1 && plan.product.batch == 1)

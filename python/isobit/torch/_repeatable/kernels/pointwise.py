@@ -182,7 +182,7 @@ def _register_remainder(name: str, formula: Callable[[Value, Value], Value]) -> 
     """A remainder magnifies the rounding of its operands, so they get the type that stock gives
     them, whatever that of the result."""
 
-    @override(name, replays=True, elementwise=True)
+    @override(name, replays=True, elementwise=True, composite=True)
     def kernel(out: Tensor, x: Any, y: Any) -> None:
         dtype = torch.result_type(x, y)
         if not dtype.is_floating_point:
