@@ -80,7 +80,7 @@ def compare_samples(ours: Callable[[], float], peer: Callable[[], float], pairs:
     times = []
     for pair in range(pairs):
         times.append((ours(), peer()) if pair % 2 else (peer(), ours())[::-1])
-    low, ratio, high = statistics.quantiles([p / o for o, p in times], n=4, method="inclusive")
+    low, ratio, high = np.quantile([p / o for o, p in times], [0.25, 0.5, 0.75]).tolist()
     return Comparison(
         ratio, low, high, *(statistics.median(side) for side in zip(*times, strict=True))
     )
