@@ -14,6 +14,7 @@
 #define FUNCTION(name, ...) HOLDS(HAS_TYPE(name, __VA_ARGS__), name)
 
 #include "../released/0.1.0/c.txt"
+#include "../released/0.2.0/c.txt"
 
 static void the_bits_keep_their_version(void) { CHECK(isobit_numerics_version() == 1); }
 
