@@ -33,6 +33,7 @@ static void split_values(const blas_caller *caller, isobit_matrix values, char *
     const int64_t size = isobit_element_size(caller->precision);
     for (int64_t i = 0; !is_complex(caller) && i < values.rows; i++) {
         memcpy(wr + i * size, (char *)values.data + 2 * i * size, size);
+        /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a real routine has `wi` */
         memcpy(wi + i * size, (char *)values.data + (2 * i + 1) * size, size);
     }
 }

@@ -115,6 +115,7 @@ static void order_lines(const isobit_checked_array *arrays, int64_t count, int64
         if (arrays[i].extent.bytes > largest->extent.bytes) largest = &arrays[i];
     int32_t all[ISOBIT_ARRAY_MAX_RANK];
     isobit_order_axes(largest, all);
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): there is an output */
     for (int32_t j = 0; j < largest->rank; j++)
         if (all[j] < axes) *order++ = all[j];
 }
@@ -198,6 +199,7 @@ static void assign_registers(isobit_expression_call *call) {
         const isobit_step step = args->steps[i];
         const int32_t read[] = {step.a, step.b, step.c};
         last_use[i] = -1;
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.*): no arity is over 3 */
         for (int j = 0; j < isobit_arity(step.term); j++) last_use[read[j]] = i;
     }
     for (int64_t i = 0; i < args->output_count; i++) last_use[args->results[i]] = -1;
@@ -208,6 +210,7 @@ static void assign_registers(isobit_expression_call *call) {
         const isobit_step step = args->steps[i];
         const int32_t read[] = {step.a, step.b, step.c};
         for (int j = 0; j < isobit_arity(step.term); j++) {
+            /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.*): no arity is over 3 */
             if (last_use[read[j]] != i || call->is_uniform[read[j]]) continue;
             freed[free_count++] = call->register_of[read[j]];
             last_use[read[j]] = -1;

@@ -336,6 +336,7 @@ static void find_shortcuts(job *own) {
         if (step.term == ISOBIT_TERM_INPUT)
             own->is_fixed[i] &= isobit_layout_has_step(&call->arrays[step.a].across, 0);
         for (int j = 0; j < isobit_arity(step.term); j++)
+            /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.*): no arity is over 3 */
             own->is_fixed[i] &= own->is_fixed[read[j]];
     }
     const int64_t last = args->step_count - 1;

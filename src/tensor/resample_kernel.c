@@ -44,7 +44,8 @@ static void blend_lines(const isobit_resample_args *it, int64_t first, int64_t o
         for (int64_t lane = 0; lane < LANES; lane++) {
             const int64_t entry = tap * it->outputs + output + isobit_min(lane, count - 1);
             indices[lane] = isobit_max(it->indices[entry], 0);
-            weights[lane] = (real)it->weights[entry], counted[lane] = it->indices[entry] >= 0;
+            weights[lane] = (real)it->weights[entry],
+            counted[lane] = (real)(it->indices[entry] >= 0);
         }
         const real *x = (const real *)it->x + first * it->inputs;
         for (int64_t line = 0; line < lines; line++, x += it->inputs) {

@@ -67,6 +67,6 @@ isobit_status isobit_cuda_maxwell(const void *erased, isobit_context *context) {
     }
     if (!can_index(&call->model.grid))
         isobit_cuda_fail(&job, ISOBIT_ERROR_BACKEND, "size: more than 2^30 cells along an axis");
-    if (!job.status) passes[call->pass](&job, call);
+    if (!missing && !job.status) passes[call->pass](&job, call);
     return isobit_cuda_end(&job);
 }

@@ -24,7 +24,8 @@ ISOBIT_API bool isobit_numpy_replace(int index, numpy_replace *replace, void *uf
 ISOBIT_API const char *isobit_numpy_finish(bool power_takes_roots);
 
 /* The drop-in's isobit_blas_serve_stack. */
-typedef bool stack_server(bool by_wheels_names, isobit_status (*run)(const void *), const void *job);
+typedef bool stack_server(bool by_wheels_names, isobit_status (*run)(const void *),
+                          const void *job);
 
 /* For speed alone, replaces the loops of numpy.linalg's gufunc of this name, if it has others. */
 ISOBIT_API void isobit_numpy_replace_stacks(const char *name, numpy_replace *replace, void *gufunc,

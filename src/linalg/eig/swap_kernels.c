@@ -26,6 +26,7 @@ static void solve_equations(real equations[MOST_ROWS][MOST_ROWS + 1], int64_t n,
     for (int64_t k = 0; k < n; k++) {
         int64_t best = k;
         for (int64_t i = k + 1; i < n; i++)
+            /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): n is at most MOST_ROWS */
             best = real_abs(rows[i][k]) > real_abs(rows[best][k]) ? i : best;
         real *pivot = rows[best];
         rows[best] = rows[k], rows[k] = pivot;

@@ -38,6 +38,7 @@ static int64_t factor_and_solve(linalg_run *run, matrix a, isobit_reading readin
     element *tau = TAKE(run, element, k);
     (is_wide ? factor_lq : factor_qr)(run, a, tau);
     for (int64_t i = 0; i < k; i++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only an empty operand has no data */
         if (AT(a, i, i) == 0) return i + 1;
     if (!shortest) apply_q(run, true, a, tau, b);
     solve_triangular(run, ISOBIT_LEFT,

@@ -56,6 +56,7 @@ static int64_t factor_columns(matrix l, real *diagonal) {
         element *column = COLUMN(l, j);
         const element next = over_real(column[j + 1], root);
         square = real_part(AT(l, j + 1, j + 1)) -
+                 /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): set by vectors */
                  real_part(add_element_product(squares[j + 1], conjugate(next), next));
         const vmask below = vlane_numbers() >= vsplat((real)((j + 1 - top) * PARTS));
         divide_vector(vselect(below, vload((real *)(column + top)), vzero()), root, column + top,

@@ -14,6 +14,7 @@ static void substitute(linalg_run *run, bidiagonal b, matrix c) {
         for (int64_t i = b.n - 1; i >= 0; i--) {
             for (int64_t j = first; j < end; j++) {
                 const element known = i + 1 < b.n ? times_real(AT(c, i + 1, j), b.e[i]) : 0;
+                /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): C is not empty */
                 AT(c, i, j) = over_real(AT(c, i, j) - known, b.d[i]);
             }
         }

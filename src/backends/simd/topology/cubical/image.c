@@ -214,6 +214,7 @@ static void link_to_roots(int32_t *forest, const int32_t *starts, int32_t count)
     for (int32_t k = 0; k < count; k++) nodes[k] = starts[k], climbing[k] = k;
     for (int32_t left = count, kept = 0; left; left = kept, kept = 0)
         for (int32_t k = 0; k < left; k++) {
+            /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): `left` only falls */
             const int32_t place = climbing[kept] = climbing[k];
             const int32_t node = nodes[place], old = forest[node];
             nodes[place] = step_up(forest, step_up(forest, node));
