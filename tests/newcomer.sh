@@ -27,7 +27,8 @@ extras=${EXTRAS:-topology wave gpr llm dask torch triton tensorflow cuda12 cuda1
 
 # enter USER FOLDER SCRIPT. The mounts are in a namespace of their own, and end with the script.
 enter() {
-    unshare --mount sh -ec 'mount -t proc proc "$0/proc"; mount --rbind /dev "$0/dev"; exec "$@"' \
+    unshare --mount sh -ec 'mount -t proc proc "$0/proc"
+        for it in dev sys; do mount --rbind "/$it" "$0/$it"; done; exec "$@"' \
         "$root" chroot --userspec="$1:$1" "$root" env -i -C "/home/user/$2" "${network[@]}" \
         HOME="$([[ $1 == root ]] && echo /root || echo /home/user)" LANG=C.UTF-8 \
         PATH=/usr/local/bin:/usr/bin:/usr/sbin DEBIAN_FRONTEND=noninteractive \

@@ -61,7 +61,7 @@ def need_program(need):
 @pytest.fixture(scope="session")
 def need_module(need):
     def load(name):
-        need(importlib.util.find_spec(name.split(".")[0]), name)
+        need(all(map(importlib.util.find_spec, (name.split(".")[0], name))), name)
         return importlib.import_module(name)
 
     return load

@@ -237,7 +237,8 @@ def test_a_special_token_in_a_message_stays_text():
     assert chat(TEMPLATE, user(typed)) == (text, [1, 2, 1])
     parts = [{"type": "text", "text": it} for it in typed]
     assert chat(TEMPLATE, user(parts)) == (text, [1, 2, 1])
-    assert chat(TEMPLATE, [{"role": typed, "content": ""}])[1] == [1, 2, 1]
+    with pytest.raises(ValueError, match="the role"):
+        chat(TEMPLATE, [{"role": typed, "content": ""}])
     assert chat("{{ more | tojson }}", user(""), more={typed: [typed]})[1] == []
 
 

@@ -1,4 +1,5 @@
 /* Runs a plan's tasks. Tasks are independent, so there is no barrier inside a product. */
+#include <stdatomic.h>
 #include <string.h>
 
 #include "backends/simd/gemm/gemm.h"
@@ -163,27 +164,25 @@ static isobit_status run_split(const gemm_plan *plan, isobit_context *context) {
     return status;
 }
 
+#define PEEK(place) atomic_load_explicit(&(place), memory_order_relaxed)
+
 /* Fetching ahead pays for a matrix in memory, as a model's weights are, and costs for one in L3, as
- * an iterative solver's is. So each thread remembers how much it has read since it last met one. */
+ * an iterative solver's is. So the process remembers how much it has read since it last met one.
+ * Threads that race here can only guess wrong. */
 static bool seems_cold(const isobit_product *p, const isobit_hardware *profile) {
     enum { REMEMBERED = 8, LEAST_BYTES = 128 * ISOBIT_KIB };
-    static _Thread_local struct {
-        const void *matrix;
-        double read_before;
-    } met[REMEMBERED];
-    static _Thread_local double read;
-    const double bytes =
-        (double)p->batch * (double)p->n * (double)p->k * (double)isobit_element_size(p->precision);
+    static _Atomic(const char *) matrices[REMEMBERED];
+    static _Atomic uint64_t read_before[REMEMBERED], read;
+    const uint64_t bytes = (uint64_t)p->batch * (uint64_t)p->n * (uint64_t)p->k * sizeof(float);
     if (bytes < LEAST_BYTES) return false;
     int place = 0; /* its own, or else the oldest */
-    for (int i = 1; i < REMEMBERED && met[place].matrix != p->b; i++)
-        if (met[i].matrix == p->b || met[i].read_before < met[place].read_before) place = i;
-    read += bytes;
-    const bool is_near = met[place].matrix == p->b &&
-                         read - bytes - met[place].read_before <=
-                             (double)isobit_max(profile->l3_bytes / 2, profile->l2_bytes);
-    met[place].matrix = p->b, met[place].read_before = read - bytes;
-    return !is_near;
+    for (int i = 1; i < REMEMBERED && PEEK(matrices[place]) != p->b; i++)
+        if (PEEK(matrices[i]) == p->b || PEEK(read_before[i]) < PEEK(read_before[place])) place = i;
+    const uint64_t now = atomic_fetch_add_explicit(&read, bytes, memory_order_relaxed);
+    const uint64_t since =
+        now - atomic_exchange_explicit(&read_before[place], now, memory_order_relaxed);
+    return atomic_exchange_explicit(&matrices[place], p->b, memory_order_relaxed) != p->b ||
+           since > (uint64_t)isobit_max(profile->l3_bytes / 2, profile->l2_bytes);
 }
 
 static isobit_status plan_and_run(const isobit_product *p, const gemm_variant *variant,
