@@ -1,5 +1,7 @@
 /* Chooses how to run a product. No choice here changes a bit: all routes follow the reference's
  * order. The constants come from `make bench` on the hardware in docs/benchmarks.md. */
+#include <string.h>
+
 #include "backends/simd/gemm/gemm.h"
 #include "runtime/check.h"
 #include "runtime/profile.h"
@@ -289,6 +291,14 @@ static void lay_out_scratch(gemm_plan *plan, const machine *on, int64_t k) {
         plan->groups_offset = reserve(plan, on->parts * rows * columns, on);
 }
 
+/* For the stream route. More give longer stretches of B, but AMD's cores with AVX-512 run up to
+ * half again as fast if the chains stay in L1. */
+static int64_t chain_bytes(const isobit_hardware *profile, const machine *on) {
+    const bool needs_l1 =
+        on->lanes * on->size == ISOBIT_CACHE_LINE && strncmp(profile->cpu, "AMD", 3) == 0;
+    return needs_l1 ? on->l1 / 2 : 2 * on->l1;
+}
+
 void isobit_plan_gemm(const isobit_product *product, const gemm_variant *variant,
                       const isobit_conditions *conditions, gemm_plan *plan) {
     const isobit_hardware *profile = conditions->profile;
@@ -315,7 +325,8 @@ void isobit_plan_gemm(const isobit_product *product, const gemm_variant *variant
 
     int64_t k = isobit_min(p->k, plan->piece ? plan->piece : ISOBIT_GROUP); /* as a route sees it */
     if (blocking->route == ROUTE_TILED) choose_tiled_passes(p, &on, k, blocking);
-    if (blocking->route == ROUTE_STREAM) blocking->width = 2 * on.l1 / (on.parts * p->m * on.size);
+    if (blocking->route == ROUTE_STREAM)
+        blocking->width = chain_bytes(profile, &on) / (on.parts * p->m * on.size);
     if (blocking->route == ROUTE_ACROSS) blocking->pack_a = p->a_strides.column != 1;
     blocking->crowded = shares_cache_sets(isobit_abs(p->b_strides.column) * on.size);
     blocking->far = p->b_strides.column == p->k && p->k * on.size <= 1024 &&
