@@ -44,7 +44,8 @@ def test_it_exports_all_of_blas_under_every_name_and_nothing_private(routines):
     ours = exports(DROPIN)
     for pattern, _ in SCHEMES:
         assert set(map(pattern.format, cblas if "cblas" in pattern else fortran)) <= ours
-    assert {name for name in ours if re.match("isobit|blas|lapack", name)} == {"isobit_blas_served"}
+    own = {name for name in ours if re.match("isobit|blas|lapack", name)}
+    assert own == {"isobit_blas_served", "isobit_blas_serve_stack"}
 
 
 def libraries_of(program):
