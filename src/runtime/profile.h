@@ -4,6 +4,7 @@
 
 #include <isobit/hardware.h>
 #include <stdbool.h>
+#include <string.h>
 
 typedef enum isobit_architecture {
     ISOBIT_OTHER_ARCHITECTURE,
@@ -55,5 +56,10 @@ bool isobit_threads_are_uneven(const isobit_hardware *profile, int64_t threads);
 
 /* The members of the set `isas` that the cap admits. */
 uint32_t isobit_capped_isas(uint32_t isas, isobit_isa cap);
+
+/* For tuning alone. */
+static inline bool isobit_is_amd(const isobit_hardware *profile) {
+    return strncmp(profile->cpu, "AMD", 3) == 0;
+}
 
 #endif

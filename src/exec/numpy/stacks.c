@@ -8,7 +8,7 @@
 
 #include "exec/numpy/layer.h"
 #include "exec/tally.h"
-#include "numerics/types.h"
+#include "numerics/elements.h"
 #include "numerics/unroll.h"
 #include "runtime/sizes.h"
 
@@ -60,24 +60,17 @@ static void copy_stack(const chunk *it, stack to, stack from, int64_t columns) {
         copy_sized(2 * sizeof(double), to, from, it->count, it->order, columns);
 }
 
-static void store_part(const chunk *it, char *to, double value) {
-    if (it->loop->type == ISOBIT_F32 || it->loop->type == ISOBIT_C64)
-        memcpy(to, &(float){(float)value}, sizeof(float));
-    else
-        memcpy(to, &value, sizeof value);
-}
-
 /* As NumPy's loops do: the result is all NaN, and the flag becomes a LinAlgError. */
 static void mark_failures(const chunk *it, const int64_t *info) {
-    const bool is_complex = it->loop->type == ISOBIT_C64 || it->loop->type == ISOBIT_C128;
+    const isobit_precision part = isobit_part_type(it->loop->type);
     for (int64_t m = 0; m < it->count; m++) {
         if (!info[m]) continue;
         feraiseexcept(FE_INVALID);
         for (int64_t i = 0; i < it->order; i++)
             for (int64_t j = 0; j < it->columns; j++) {
                 char *to = it->y.data + m * it->y.member + i * it->y.row + j * it->y.column;
-                store_part(it, to, NAN);
-                if (is_complex) store_part(it, to + it->size / 2, NAN);
+                store_real(part, to, 0, NAN);
+                if (isobit_type_of(it->loop->type)->is_complex) store_real(part, to, 1, NAN);
             }
     }
 }
@@ -123,7 +116,8 @@ static isobit_status solve(const void *job) {
         memset(b.data, 0, (size_t)(it->count * b.member));
         for (int64_t m = 0; m < it->count; m++)
             for (int64_t i = 0; i < n; i++)
-                store_part(it, b.data + m * b.member + i * (n + 1) * size, 1);
+                store_real(isobit_part_type(it->loop->type),
+                           b.data + m * b.member + i * (n + 1) * size, 0, 1);
     }
     const isobit_status status = isobit_lu(&(isobit_lu_args){sizeof(isobit_lu_args),
                                                              it->loop->type,
@@ -225,8 +219,9 @@ LOOPS(DEFINE_LOOP)
 void isobit_numpy_replace_stacks(const char *name, numpy_replace *replace, void *gufunc,
                                  stack_server *server, bool has_wheels_lapack) {
     static stack_loop *const loops[] = {LOOPS(LIST_LOOP) NULL};
+    static tally *counts;
+    if (!serve) counts = tally_open(); /* once, for all the names */
     serve = server, by_wheels_names = has_wheels_lapack;
-    tally *counts = tally_open();
     for (stack_loop *const *it = loops; *it; it++) {
         stack_loop *loop = *it;
         if (strcmp(loop->name, name) != 0 || loop->original) continue;

@@ -195,10 +195,10 @@ class Override:
         for index in rule.variables:
             if type(inputs[index]) is float and inputs[index] not in (0, 1):
                 inputs[index] = Variable(inputs[index], index)
-        if self._is_whole(keys, values):
-            return self._leave_to_stock(keys, values)
         if self._is_exact(inputs, values):
             self.front.offer(native.STOCK_PLAN)
+            return self._leave_to_stock(keys, values)
+        if self._is_whole(keys, values):
             return self._leave_to_stock(keys, values)
         try:
             if rule.kernel is None:

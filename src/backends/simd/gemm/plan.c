@@ -1,7 +1,5 @@
 /* Chooses how to run a product. No choice here changes a bit: all routes follow the reference's
  * order. The constants come from `make bench` on the hardware in docs/benchmarks.md. */
-#include <string.h>
-
 #include "backends/simd/gemm/gemm.h"
 #include "runtime/check.h"
 #include "runtime/profile.h"
@@ -294,8 +292,7 @@ static void lay_out_scratch(gemm_plan *plan, const machine *on, int64_t k) {
 /* For the stream route. More give longer stretches of B, but AMD's cores with AVX-512 run up to
  * half again as fast if the chains stay in L1. */
 static int64_t chain_bytes(const isobit_hardware *profile, const machine *on) {
-    const bool needs_l1 =
-        on->lanes * on->size == ISOBIT_CACHE_LINE && strncmp(profile->cpu, "AMD", 3) == 0;
+    const bool needs_l1 = on->lanes * on->size == ISOBIT_CACHE_LINE && isobit_is_amd(profile);
     return needs_l1 ? on->l1 / 2 : 2 * on->l1;
 }
 

@@ -1,7 +1,6 @@
 /* Quantizes the activations, a round of rows at a time, and shares y among the threads. */
-#include <string.h>
-
 #include "backends/simd/linear/linear.h"
+#include "runtime/profile.h"
 #include "runtime/scratch.h"
 
 #define VALUES_PER_THREAD 32768 /* to quantize; fewer do not pay for handing them over */
@@ -36,7 +35,7 @@ static void multiply_block(const void *job, int64_t task, isobit_worker *worker)
 
 /* From beyond L2, AMD's cores with VNNI draw half as much again with two streams as with four. */
 static int64_t count_streams(const isobit_hardware *profile, int64_t bytes) {
-    bool prefers_two = profile->byte_dot && strncmp(profile->cpu, "AMD", 3) == 0;
+    bool prefers_two = profile->byte_dot && isobit_is_amd(profile);
     return prefers_two && bytes > profile->l2_bytes ? 2 : STREAMS;
 }
 
