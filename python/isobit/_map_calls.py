@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any, Protocol, TypeAlias, TypeVar, overload
 
 import numpy as np
@@ -35,13 +36,18 @@ class Reduction(Protocol):
 
 def unary_map(name: str, doc: str) -> Map:
     """The public function of a formula of the form MAP."""
+    plain_calls: dict[DType, Callable[..., Reals | None]] = {}  # bound at the first call
 
     def function(x: ArrayLike, out: DLPackTensor | None = None) -> Placed:
-        formula, dtypes = _row(name)
-        if type(x) is ndarray and out is None and (dtype := x.dtype) in dtypes:
-            y = calls().plain_map(formula, dtype, watcher.callback, x)
+        if type(x) is ndarray and out is None and (plain := plain_calls.get(x.dtype)):
+            y = plain(watcher.callback, x)
             if y is not None:
                 return y
+        if not plain_calls:
+            formula, dtypes = _row(name)
+            plain_calls.update(
+                {it: functools.partial(calls().plain_map, formula, it) for it in dtypes}
+            )
         return apply_map(name, ("x",), out, x)
 
     return _published(function, name, doc)

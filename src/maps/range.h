@@ -36,6 +36,13 @@ INLINE vec load_operand(const void *p, int64_t step, int64_t i, int64_t left) {
     return step ? load_some((const real *)p + i, left) : vsplat(*(const real *)p);
 }
 
+/* Vectors that go through a function together, so that each fills the waits of the others. */
+#if !ISOBIT_IS_SCALAR && REGISTERS == 32
+#define ABREAST 4
+#else
+#define ABREAST 1
+#endif
+
 /* The whole chain of a power is longer than a CPU looks ahead, so a batch of whole vectors takes
  * all its logarithms first. Returns where it stopped, which is at once if the first is not plain.
  */
@@ -45,11 +52,18 @@ INLINE int64_t map_plain_powers(isobit_map_call call, int64_t begin, int64_t end
     int64_t count = 0, i = begin;
     vec half = vabs(load_operand(call.exponent, 0, 0, LANES)) * NUMBER(0.5);
     bool is_even = !call.exponent_step && vall(is_whole(half)); /* then the sign plays no part */
-    for (; count < BATCH && i + LANES <= end; count++, i += LANES) {
-        vec x = load_operand(call.x, call.x_step, i, LANES);
-        if (is_even) x = vabs(x);
-        if (!is_plain_power(x, load_operand(call.exponent, call.exponent_step, i, LANES))) break;
-        high[count] = long_log(x, true, &low[count]);
+    for (; count < BATCH && i + ABREAST * LANES <= end; count += ABREAST, i += ABREAST * LANES) {
+        vec x[ABREAST];
+        bool is_plain = true;
+        UNROLL(v, ABREAST) {
+            const int64_t at = i + v * LANES;
+            x[v] = load_operand(call.x, call.x_step, at, LANES);
+            if (is_even) x[v] = vabs(x[v]);
+            is_plain &=
+                is_plain_power(x[v], load_operand(call.exponent, call.exponent_step, at, LANES));
+        }
+        if (!is_plain) break;
+        UNROLL(v, ABREAST) high[count + v] = long_log(x[v], true, &low[count + v]);
     }
     for (int64_t v = 0; v < count; v++, begin += LANES) {
         vec y = load_operand(call.exponent, call.exponent_step, begin, LANES);
@@ -71,13 +85,6 @@ INLINE int64_t map_plain_powers(isobit_map_call call, int64_t begin, int64_t end
             next += LANES;                                                                         \
         }                                                                                          \
         break;
-
-/* Vectors that go through a function together, so that each fills the waits of the others. */
-#if !ISOBIT_IS_SCALAR && REGISTERS == 32
-#define ABREAST 4
-#else
-#define ABREAST 1
-#endif
 
 INLINE void map_range(isobit_map_call call, int64_t begin, int64_t end) {
     const real *x = call.x;

@@ -11,7 +11,7 @@ typedef void tile_fn(const isobit_product *p, const real *a, const real *b, int6
 INLINE void multiply_tile(int rows, int vectors, const isobit_product *p, const real *a,
                           const real *b, int64_t b_step, int64_t b_panel, real *c, int64_t last) {
     vec sums[TALL_CHAINS][TILE_VECTORS];
-    int64_t a_row = rows > TILE_ROWS ? 1 : p->a_strides.row;
+    int64_t a_row = rows * vectors == TALL_CHAINS && rows > TILE_ROWS ? 1 : p->a_strides.row;
     term_cursor at =
         start_tile(rows, vectors, sums, a, a_row, p->a_strides.column, b, b_step, b_panel);
     int64_t left = p->k;
@@ -40,6 +40,7 @@ INLINE void multiply_tile(int rows, int vectors, const isobit_product *p, const 
 EACH_TILE_SHAPE(DEFINE_TILE)
 DEFINE_TILE(16, 1)
 DEFINE_TILE(8, 2)
+DEFINE_TILE(8, 1)
 
 static tile_fn *const tiles[TILE_VECTORS * TILE_ROWS] = {EACH_TILE_SHAPE(NAME_TILE)};
 
@@ -60,6 +61,9 @@ void multiply_small(const isobit_product *p) {
                 (whole_vectors ? tile_8x2
                                : tile_16x1)(p, (const real *)p->a + i, b, b_step, b_panel,
                                             (real *)p->c + i * p->c_strides.row + j, last);
+        for (; VECTOR_IS_LINE && !whole_vectors && i + 8 <= p->m; i += 8)
+            tile_8x1(p, (const real *)p->a + i * p->a_strides.row, b, b_step, b_panel,
+                     (real *)p->c + i * p->c_strides.row + j, last);
         for (int64_t rows = 0; i < p->m; i += rows) {
             rows = strip_height(p->m - i);
             tiles[whole_vectors * TILE_ROWS + rows - 1](
