@@ -17,6 +17,15 @@ INLINE void transfer_one(isobit_precision type, bool stores, char *element, real
         *number = type == ISOBIT_F16 ? f16_to_float(*half) : bf16_to_float(*half);
 }
 
+/* That of one part of complex numbers, for which the compiler then uses vectors. */
+enum { PART_STEP = 2 * sizeof(real) };
+
+INLINE void transfer_row(isobit_precision type, bool stores, char *elements, int64_t element_step,
+                         int64_t count, real *numbers, int64_t step) {
+    for (int64_t i = 0; i < count; i++)
+        transfer_one(type, stores, elements + i * element_step, numbers + i * step);
+}
+
 /* Goes along the fastest axis, and counts the others as an odometer does. */
 INLINE void transfer_as(isobit_precision type, bool stores, isobit_elements all, real *numbers,
                         int64_t step) {
@@ -36,9 +45,11 @@ INLINE void transfer_as(isobit_precision type, bool stores, isobit_elements all,
     for (int64_t done = 0, column = indices[fastest];; column = 0) {
         int64_t left = all.count - done;
         int64_t count = row.length - column < left ? row.length - column : left;
-        for (int64_t i = 0; i < count; i++)
-            transfer_one(type, stores, all.data + offset + i * row.step,
-                         numbers + (done + i) * step);
+        if (type == REAL_TYPE && row.step == PART_STEP && step == 1)
+            transfer_row(type, stores, all.data + offset, PART_STEP, count, numbers + done, 1);
+        else
+            transfer_row(type, stores, all.data + offset, row.step, count, numbers + done * step,
+                         step);
         if ((done += count) == all.count) return;
         offset -= column * row.step;
         for (int32_t i = fastest - 1; i >= 0; indices[i--] = 0) {

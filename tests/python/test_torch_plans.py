@@ -1,9 +1,11 @@
 """The plans of `isobit.torch.repeatable`: a later call keeps nothing of the one that made them."""
 
+import math
 import operator
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from torch_support import PYTORCHS_WARNINGS, floats, same
@@ -69,6 +71,18 @@ PLANNED = {
     "spectra": lambda torch, a: (*torch.linalg.eigh(a), *torch.linalg.svd(a)),
     "interpolate": lambda torch, a: torch.nn.functional.interpolate(a[None], 9, mode="bicubic"),
     "cdist": lambda torch, a: torch.cdist(a, a[0]),
+    "grid_sample": lambda torch, a: torch.grid_sampler(a[None], a[None, ..., :2], 2, 2, False),
+    "embedding_bag": lambda torch, a: torch.embedding_bag(
+        a[0].T,
+        a[1].argsort().flatten(),
+        (a[1, 0] > a[1, 0, 0]).cumsum(0),
+        mode=1,
+        padding_idx=2,
+        scale_grad_by_freq=False,
+        sparse=False,
+        per_sample_weights=None,
+        include_last_offset=False,
+    ),
 }
 
 
@@ -96,6 +110,30 @@ def test_a_plan_hides_no_failure_or_lazy_negation(torch, strict):
     b = floats(3, 2)
     same(torch.linalg.solve_triangular(good, b, upper=True), b / 4)
     same(torch.linalg.solve_triangular(good, torch._neg_view(b), upper=True), -b / 4)
+
+
+def test_a_known_signature_hides_no_bad_data(torch, strict):
+    table, tensor = floats(5, 3), torch.tensor
+    bags = partial(torch.nn.functional.embedding_bag, weight=table, mode="sum")
+    same(bags(tensor([4, 0, 2]), offsets=tensor([0, 1, 1]))[2], table[0] + table[2])
+    for indices, offsets in [
+        *(([4, it, 2], [0, 1, 1]) for it in (-1, 5)),
+        *(([4, 0, 2], it) for it in ([1, 1, 1], [0, 2, 1], [0, 1, 4])),
+    ]:
+        with pytest.raises((RuntimeError, IndexError)):
+            bags(tensor(indices), offsets=tensor(offsets))
+
+    for _ in range(2):
+        assert torch.multinomial(tensor([[0.0, 2], [1, 0]]), 1).tolist() == [[1], [0]]
+    for row in [0.0, 0], [-1.0, 2], [math.nan, 1], [math.inf, 1]:
+        with pytest.raises(RuntimeError, match="probability|distribution"):
+            torch.multinomial(tensor([row, [1, 0]]), 1)
+
+
+def test_a_known_layout_may_have_gaps(torch, strict):
+    a, x = floats(9, 4).double(), floats(4, 2, seed=1).double()
+    for _ in range(2):
+        torch.testing.assert_close(torch.linalg.lstsq(a, a @ x).solution, x)
 
 
 @pytest.mark.filterwarnings("ignore:An output with one or more elements was resized")

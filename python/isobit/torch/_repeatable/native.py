@@ -107,6 +107,11 @@ class Layout(NamedTuple):
     shape: tuple[int, ...]
     strides: tuple[int, ...]
 
+    def span(self) -> int:
+        """Of its storage, in elements. That of `lstsq`'s solution has gaps."""
+        reaches = ((size - 1) * step for size, step in zip(self.shape, self.strides, strict=True))
+        return 0 if 0 in self.shape else 1 + sum(reaches)
+
 
 def layout_of(tensor: Tensor) -> Layout:
     return Layout(tensor.dtype, tuple(tensor.shape), tensor.stride())
@@ -209,6 +214,12 @@ def probing() -> Iterator[None]:
         yield
     finally:
         this_thread.is_probing = False
+
+
+def spoil_plan() -> None:
+    """For a kernel that does something which a plan cannot repeat."""
+    if recording := this_thread.recording:
+        recording.is_spoiled = True
 
 
 def allocate(layout: Layout) -> Tensor:

@@ -21,6 +21,7 @@ INTEGERS = torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.
 WIDE_REALS = (*INTEGERS, torch.float32, torch.float64)
 REALS = (*WIDE_REALS, torch.float16, torch.bfloat16)
 _MOST_LAYOUTS, _MOST_AXES = 1024, 60
+_SIGNED_BY_TYPE = Variable, torch.Generator
 _Key = torch._C.DispatchKey
 _ABOVE_KERNELS = (
     torch._C.DispatchKeySet(_Key.AutocastCPU)
@@ -53,6 +54,8 @@ class Rule:
     """Those of the results of a call that is plainly valid, which then needs no probe."""
     checks_data: bool = False
     """Every call needs a probe."""
+    is_valid: Callable[..., bool] | None = None
+    """But for a later one with the same signature, if this holds of its arguments."""
     updates: tuple[int, ...] = ()
     """Arguments that are written, though the schema does not say so."""
     takes_complex: bool = False
@@ -95,7 +98,7 @@ def _signature(value: Any) -> Any:
         return value.dtype, value.shape, value.stride()
     if isinstance(value, list):
         return tuple(map(_signature, value))
-    if isinstance(value, Variable | torch.Generator):
+    if isinstance(value, _SIGNED_BY_TYPE):
         return type(value)
     return type(value), value
 
@@ -106,7 +109,7 @@ def planned(function: Callable[..., None]) -> Callable[..., None]:
     known: dict[Any, Callable[[Sequence[Any]], None]] = {}
 
     def run(*args: Any) -> None:
-        key = tuple(float if type(x) is float else _signature(x) for x in args)
+        key = tuple([float if type(x) is float else _signature(x) for x in args])
         if replay := known.get(key):
             return replay(args)
         this_thread.recording = recording = Recording(args)
@@ -205,13 +208,14 @@ class Override:
                 raise NotCovered(f"of {next(tensors_in(values)).dtype}")
             given = [native.layout_of(values[index]) for index in self.targets]
             layouts = self._find_layouts(keys, inputs, values)
-            types = {it.dtype for it in layouts if it} | {it.dtype for it in tensors_in(values)}
+            tensors = list(tensors_in(values))
+            types = {it.dtype for it in layouts if it} | {it.dtype for it in tensors}
             if not rule.takes_integers and not any(
                 it.is_floating_point or it.is_complex for it in types
             ):
                 self.front.offer(native.STOCK_PLAN)
                 return self._leave_to_stock(keys, values)
-            if any(x.dim() > _MOST_AXES for x in tensors_in(values)):
+            if any(x.dim() > _MOST_AXES for x in tensors):
                 raise NotCovered(f"of more than {_MOST_AXES} axes")
             for dtype in types:
                 if dtype.is_complex and not rule.takes_complex:
@@ -233,9 +237,10 @@ class Override:
 
     def _is_exact(self, inputs: list[Any], values: list[Any]) -> bool:
         rule = self.rule
-        is_factory = not any(isinstance(value, Tensor) for value in inputs)
-        if rule.exact_if and rule.exact_if(*(values if is_factory else inputs)):
-            return True
+        if rule.exact_if:
+            is_factory = not any(isinstance(value, Tensor) for value in inputs)
+            if rule.exact_if(*(values if is_factory else inputs)):
+                return True
         return (
             bool(rule.exact_types)
             and all(x.dtype in rule.exact_types for x in tensors_in(values))
@@ -264,7 +269,8 @@ class Override:
         if self.rule.layouts and not self.targets and (plain := self.rule.layouts(*inputs)):
             return plain
         key = torch.get_default_dtype(), _signature(inputs + values[self.input_count :])
-        if not self.rule.checks_data and (known := self.known_layouts.get(key)):
+        known, is_valid = self.known_layouts.get(key), self.rule.is_valid
+        if known and (not self.rule.checks_data or (is_valid and is_valid(*inputs))):
             return known
         before = [(values[i].numel(), values[i].shape) for i in self.targets]
         layouts = self._probe(keys, values)
@@ -310,7 +316,7 @@ class Override:
             inputs = [self._apart(x, targets, storages) for x in inputs]
         for target, layout in zip(targets, layouts, strict=False):
             if layout and target.shape != layout.shape:
-                target.resize_(layout.shape).as_strided_(layout.shape, layout.strides)
+                target.resize_(layout.span()).as_strided_(layout.shape, layout.strides)
 
         if rule.elementwise and targets and _is_narrower(targets[0], inputs):
             wide = torch.complex128 if targets[0].is_complex() else torch.float64

@@ -60,7 +60,7 @@ def _along(x: Tensor, dims: list[int], forward: bool) -> Tensor:
 
 def _store(out: Tensor, y: Tensor, sizes: Tensor, dims: list[int], normalization: int) -> None:
     count = math.prod(sizes.shape[dim] for dim in dims)
-    out.copy_(y / [1, math.sqrt(count), count][normalization])
+    out.copy_(y / [math.sqrt(count), count][normalization - 1] if normalization else y)
 
 
 @override("_fft_c2c", takes_complex=True)

@@ -1,4 +1,4 @@
-"""Sampling images and volumes at given points, from PyTorch's exact operators."""
+"""Sampling images and volumes at given points. The other side is src/torch/grid_sample.c."""
 
 import itertools
 import math
@@ -8,85 +8,38 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from isobit.torch._repeatable.expression import widened
-from isobit.torch._repeatable.kernels.interpolation import cubic
+from isobit.torch._repeatable.expression import finish, packed, staged, widened
+from isobit.torch._repeatable.native import call, empty
 from isobit.torch._repeatable.override import override
 
-_LINEAR, _NEAREST, _CUBIC = range(3)
-_ZEROS, _BORDER, _REFLECTION = range(3)
-_SHARPNESS = -0.75
+_TAP_COUNTS = 2, 1, 4  # by PyTorch's modes: linear, nearest and cubic
 
 
 class Tap(NamedTuple):
     """Along one axis, for each sample and point."""
 
-    index: Tensor
-    is_inside: Tensor
+    index: Tensor  # -1 is outside
     weight: Tensor
     slope: Tensor  # of the weight, by the point's coordinate
 
 
-def _bounded(place: Tensor, size: int, padding: int, aligns: bool) -> tuple[Tensor, Tensor]:
-    """Where padding takes a place, and its derivative."""
-    slope = torch.ones_like(place)
-    if padding == _REFLECTION:
-        low, span = (0, size - 1) if aligns else (-0.5, size)
-        distance = (place - low).abs()
-        is_back = (distance / max(span, 1)).floor() % 2 == 1
-        slope = slope.where(is_back == (place < low), -1)
-        rest = distance.fmod(max(span, 1))
-        place = (span - rest).where(is_back, rest) + low
-    if padding != _ZEROS:
-        slope = slope * ((place > 0) & (place < size - 1))
-        place = place.clamp(0, size - 1)
-    return place, slope
-
-
-def _cubic_slope(offset: Tensor) -> Tensor:
-    a, distance = _SHARPNESS, offset.abs()
-    near = (3 * (a + 2) * distance - 2 * (a + 3)) * distance
-    return near.where(distance < 1, ((3 * distance - 10) * distance + 8) * a) * offset.sign()
-
-
-def _taps(coordinate: Tensor, size: int, mode: int, padding: int, aligns: bool) -> Iterator[Tap]:
-    reach = (size - 1) / 2 if aligns else size / 2
-    place, slope = (coordinate + 1) * reach - (0 if aligns else 0.5), torch.ones_like(coordinate)
-    if mode != _CUBIC:
-        place, slope = _bounded(place, size, padding, aligns)
-    first = place.round() if mode == _NEAREST else place.floor()
-    share = place - first
-    if mode == _NEAREST:
-        found = [(first, torch.ones_like(place), 0)]
-    elif mode == _LINEAR:
-        found = [(first, 1 - share, -1), (first + 1, share, 1)]
-    else:
-        found = [
-            (
-                _bounded(first + i, size, padding, aligns)[0],
-                cubic((share - i).abs(), _SHARPNESS, torch.where),
-                _cubic_slope(share - i),
-            )
-            for i in range(-1, 3)
-        ]
-    for index, weight, change in found:
-        is_inside = (index >= 0) & (index < size)
-        yield Tap(
-            index.where(is_inside, 0).long(),
-            is_inside,
-            weight.where(is_inside, 0),
-            (slope * reach * change).where(is_inside, 0),
-        )
+def _run(step: str, x: Tensor, grid: Tensor, options: Any, *arguments: Any) -> None:
+    grid, sizes = packed(grid), list(x.shape[:1:-1])
+    sampling = [*options, len(x), math.prod(grid.shape[1:-1]), len(sizes), sizes, grid]
+    call(f"isobit_torch_grid_{step}_f{8 * grid.element_size()}", sampling, *arguments)
 
 
 def _corners(x: Tensor, grid: Tensor, options: Any) -> Iterator[tuple[Tensor, tuple[Tap, ...]]]:
     """Each with its pixels' numbers, as samples x channels x points. Its taps go x first."""
-    coordinates = widened(grid).flatten(1, -2).unsqueeze(1).unbind(-1)
-    sizes = x.shape[:1:-1]
-    axes = [list(_taps(it, size, *options)) for it, size in zip(coordinates, sizes, strict=True)]
+    sizes, grid = x.shape[:1:-1], packed(grid)
+    shape = len(sizes), _TAP_COUNTS[options[0]], len(x), 1, math.prod(grid.shape[1:-1])
+    tables = [empty(shape, dtype) for dtype in (torch.int64, grid.dtype, grid.dtype)]
+    _run("taps", x, grid, options, *tables)
+    axes = [list(map(Tap, *axis)) for axis in zip(*tables, strict=True)]
     for taps in itertools.product(*axes):
         pixels: Any = sum(tap.index * math.prod(sizes[:i]) for i, tap in enumerate(taps))
         for tap in taps:
-            pixels = pixels.where(tap.is_inside, math.prod(sizes))
+            pixels = pixels.where(tap.index >= 0, math.prod(sizes))
         yield pixels.expand(-1, x.shape[1], -1), taps
 
 
@@ -95,14 +48,11 @@ def _planes(x: Tensor) -> Tensor:
     return torch.constant_pad_nd(widened(x).flatten(2), (0, 1))
 
 
-@override("grid_sampler_2d", "grid_sampler_3d")
+@override("grid_sampler_2d", "grid_sampler_3d", replays=True)
 def _forward(out: Tensor, x: Tensor, grid: Tensor, *options: Any) -> None:
-    planes = _planes(x)
-    total: Any = sum(
-        planes.gather(2, pixels) * math.prod(tap.weight for tap in taps)
-        for pixels, taps in _corners(x, grid, options)
-    )
-    out.copy_(total.view(out.shape))
+    total = staged(out, contiguous=True)
+    _run("sample", x, grid, options, x.shape[1], packed(x), total)
+    finish(out, total)
 
 
 @override("grid_sampler_2d_backward", "grid_sampler_3d_backward")

@@ -34,10 +34,10 @@ class Axis(NamedTuple):
         return places * self.step() if self.aligns_corners else (places + 0.5) * self.step() - 0.5
 
 
-def cubic(distance: Any, a: float, where: Callable[..., Any]) -> Any:
+def _cubic(distance: Array, a: float) -> Array:
     """Keys's kernel, within its support."""
     near = ((a + 2) * distance - (a + 3)) * distance * distance + 1
-    return where(distance < 1, near, (((distance - 5) * distance + 8) * distance - 4) * a)
+    return np.where(distance < 1, near, (((distance - 5) * distance + 8) * distance - 4) * a)
 
 
 Taps = tuple[Array, Array]  # indices and weights, with a row for each output
@@ -56,7 +56,7 @@ def _cubic_taps(axis: Axis) -> Taps:
     sources = axis.sources()[:, None]
     first = np.minimum(np.floor(sources), axis.inputs - 1)
     offsets = np.arange(-1, 3)
-    weights = cubic(abs(offsets - np.minimum(sources - first, 1)), -0.75, np.where)
+    weights = _cubic(abs(offsets - np.minimum(sources - first, 1)), -0.75)
     return np.clip(first + offsets, 0, axis.inputs - 1).astype(np.int64), weights
 
 
@@ -69,7 +69,7 @@ def _antialiased_taps(radius: int, axis: Axis) -> Taps:
     first = np.maximum((centres - radius * stretch + 0.5).astype(np.int64), 0)
     indices = first + np.arange(2 * int(np.ceil(radius * stretch)) + 1)
     distance = abs(indices + 0.5 - centres) / stretch
-    weights = 1 - distance if radius == 1 else cubic(distance, -0.5, np.where)
+    weights = 1 - distance if radius == 1 else _cubic(distance, -0.5)
     weights = np.where((distance < radius) & (indices < axis.inputs), weights, 0)
     totals = weights.cumsum(1)[:, -1:]
     ends = np.minimum((centres + radius * stretch + 0.5).astype(np.int64), axis.inputs)

@@ -293,7 +293,12 @@ def _square_root(out: Tensor, a: Tensor) -> None:
     out.copy_((root + root.mH) / 2)
 
 
-@serves("linalg_lstsq", replays=False, checks_data=True)
+def _has_fixed_results(a: Tensor, b: Tensor, cutoff: Any, driver: Any) -> bool:
+    """With the other drivers, the rank decides their shapes or an error."""
+    return driver in (None, "gelsy") and bool(a.isfinite().all())
+
+
+@serves("linalg_lstsq", replays=False, checks_data=True, is_valid=_has_fixed_results)
 def _least_squares(outs: list[Tensor], a: Tensor, b: Tensor, cutoff: Any, driver: Any) -> None:
     """Every driver gets the shortest solution, by the SVD."""
     rows, columns = a.shape[-2:]

@@ -6,7 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from isobit.torch._repeatable.expression import HALVES, widened
+from isobit.torch._repeatable.expression import HALVES, finish, packed, staged, widened
+from isobit.torch._repeatable.native import PRECISIONS, call, spoil_plan
 from isobit.torch._repeatable.override import REALS, WIDE_REALS, override, restrict
 
 aten = torch.ops.aten
@@ -80,30 +81,53 @@ def _bags_of(indices: Tensor, offsets: Tensor) -> Tensor:
     return torch.searchsorted(offsets.contiguous(), positions, right=True) - 1
 
 
-@override("_embedding_bag", "_embedding_bag_forward_only", checks_data=True)
+def _integers(x: Tensor) -> list[Any]:
+    return [x, x.numel(), x.stride(0) if x.dim() == 1 else 1, x.element_size()]
+
+
+def _add_bags(outs: list[Tensor], weight: Tensor, indices: Tensor, *args: Any) -> None:
+    """The other side is src/torch/embedding_bag.c."""
+    offsets, _, mode, _, shares, _, padding = args
+    total, row_bytes = staged(outs[0], contiguous=True), weight.stride(0) * weight.element_size()
+    bags = [
+        *(weight, PRECISIONS[weight.dtype], *weight.shape, row_bytes, weight.stride(1)),
+        *_integers(indices),
+        *_integers(offsets),
+        *(None if shares is None else packed(shares), padding, mode == _MEAN, len(total), total),
+        *(word for it in outs[1:] for word in _integers(it)),
+    ]
+    try:
+        call(f"isobit_torch_add_bags_f{8 * total.element_size()}", bags)
+    except ValueError:
+        raise RuntimeError(
+            "an embedding bag needs offsets that rise from 0, and indices within its table"
+        ) from None
+    finish(outs[0], total)
+
+
+@override("_embedding_bag", "_embedding_bag_forward_only", checks_data=True, replays=True)
 def _embedding_bag(outs: list[Tensor], weight: Tensor, indices: Tensor, *args: Any) -> None:
     """The other results count and index. They are sized as for the backward pass."""
-    offsets, _, mode, _, shares, _, padding = args
+    offsets, _, mode, _, _, _, padding = args
+    if mode != _MAX:
+        return _add_bags(outs, weight, indices, *args)
+    spoil_plan()
     out, bag_of, sizes, peaks = outs
     bags = _bags_of(indices, offsets)
     used = ((indices != padding) & (bags < len(out))).nonzero().view(-1)
     rows, places = widened(weight.index_select(0, indices[used])), bags[used]
     counts = places.bincount(minlength=len(out))
-    total = torch.zeros_like(out, dtype=rows.dtype)
-    if mode == _MAX:
-        spread = places.unsqueeze(1).expand(rows.shape)
-        total.scatter_reduce_(0, spread, rows, "amax", include_self=False)
-        order = torch.arange(len(used), device="cpu").unsqueeze(1)
-        order = order.where((rows == total[places]) | rows.isnan(), len(used))
-        first = torch.full_like(total, len(used), dtype=torch.int64)
-        first.scatter_reduce_(0, spread, order, "amin")
-        peaks.copy_(torch.cat([indices[used], indices.new_zeros(1)])[first])
-    else:
-        total.index_add_(0, places, rows if shares is None else rows * shares[used].unsqueeze(1))
-        peaks.zero_()
-    out.copy_(total / counts.clamp_min(1).unsqueeze(1) if mode == _MEAN else total)
+    total, spread = torch.zeros_like(out, dtype=rows.dtype), places.unsqueeze(1).expand(rows.shape)
+    total.scatter_reduce_(0, spread, rows, "amax", include_self=False)
+    order = torch.arange(len(used), device="cpu").unsqueeze(1)
+    order = order.where((rows == total[places]) | rows.isnan(), len(used))
+    first = torch.full_like(total, len(used), dtype=torch.int64)
+    first.scatter_reduce_(0, spread, order, "amin")
+    peaks.copy_(torch.cat([indices[used], indices.new_zeros(1)])[first])
+    out.copy_(total)
     bag_of.copy_(bags[: len(bag_of)])
     sizes.zero_()[: len(counts)] = counts[: len(sizes)]
+    return None
 
 
 @override("_embedding_bag_dense_backward")

@@ -11,14 +11,22 @@ import torch
 from torch import Tensor
 
 from isobit.torch._repeatable.expression import assign
-from isobit.torch._repeatable.native import PRECISIONS, call, empty, pair, sized, this_thread
+from isobit.torch._repeatable.native import (
+    PRECISIONS,
+    call,
+    empty,
+    pair,
+    sized,
+    spoil_plan,
+    this_thread,
+)
 
 _KINDS = {torch.int32: 1, torch.int64: 2, torch.float32: 3, torch.float64: 4}  # of bookkeeping.c
 _LEFT_OUT = [0] * 5
 
 
 def copy(out: Tensor, x: Tensor) -> Tensor:
-    if not (recording := this_thread.recording):
+    if not this_thread.recording:
         return out.copy_(x)
     if x.dtype == out.dtype and x.is_floating_point():
         assign(out, x)
@@ -31,7 +39,7 @@ def copy(out: Tensor, x: Tensor) -> Tensor:
     ):
         call("isobit_torch_convert", out, _KINDS[out.dtype], x, _KINDS[x.dtype], x.numel())
     else:
-        recording.is_spoiled = True
+        spoil_plan()
         out.copy_(x)
     return out
 
@@ -93,8 +101,7 @@ def run(name: str, a: Tensor, modes: Sequence[int], *fields: Any, has_info: bool
 def has_failed(info: Tensor) -> bool:
     """If not, a plan is kept for the calls that do not fail either."""
     if info.any():
-        if recording := this_thread.recording:
-            recording.is_spoiled = True
+        spoil_plan()
         return True
     call("isobit_torch_require_zeros", info, info.numel())
     return False

@@ -122,7 +122,15 @@ def _rrelu(
     assign(out, value * noise if training else where(value > 0, value, value * slope))
 
 
-@override("multinomial", checks_data=True)
+def _are_weights(weights: Tensor, *_: Any) -> bool:
+    if not weights.numel():
+        return False
+    least, greatest = weights.aminmax()
+    is_bounded = least.item() >= 0 and greatest.item() < math.inf
+    return is_bounded and (least.item() > 0 or bool(weights.amax(-1).all()))
+
+
+@override("multinomial", checks_data=True, is_valid=_are_weights)
 def _multinomial(out: Tensor, weights: Tensor, count: int, replaces: bool, generator: Any) -> None:
     if count == 1 or not replaces:
         # The first to ring of exponential clocks that run at the weights' rates.
