@@ -126,7 +126,7 @@ def test_a_known_signature_hides_no_bad_data(torch, strict):
     for _ in range(2):
         assert torch.multinomial(tensor([[0.0, 2], [1, 0]]), 1).tolist() == [[1], [0]]
     for row in [0.0, 0], [-1.0, 2], [math.nan, 1], [math.inf, 1]:
-        with pytest.raises(RuntimeError, match="probability|distribution"):
+        with pytest.raises(RuntimeError, match=r"probability|distribution"):
             torch.multinomial(tensor([row, [1, 0]]), 1)
 
 
