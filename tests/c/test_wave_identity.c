@@ -88,6 +88,13 @@ static void compare_on(const sample *it, wave_arena expected, isobit_isa isa, in
     arena.used = used;
 }
 
+static void compare_paths(const sample *it) {
+    use(ISOBIT_BACKEND_REFERENCE, ISOBIT_ISA_AUTO, 1);
+    wave_arena expected = run_all(it, ISOBIT_WAVE_STORAGE_MEMORY, it->problem.nt);
+    compare_on(it, expected, ISOBIT_ISA_AUTO, random_between(2, 9));
+    compare_on(it, expected, ISOBIT_ISA_AVX2, random_between(1, 3));
+}
+
 static void every_path_has_the_references_bits(void) {
     arena.block = aligned_alloc(ISOBIT_CACHE_LINE, ARENA_BYTES);
     CHECK(arena.block);
@@ -97,12 +104,27 @@ static void every_path_has_the_references_bits(void) {
         (index % 3 ? choose_rich_sample : choose_sample)(&it, &arena,
                                                          is_reduced_run() ? 400 : 2500);
         note("problem %d", index);
-        use(ISOBIT_BACKEND_REFERENCE, ISOBIT_ISA_AUTO, 1);
-        wave_arena expected = run_all(&it, ISOBIT_WAVE_STORAGE_MEMORY, it.problem.nt);
-        compare_on(&it, expected, ISOBIT_ISA_AUTO, random_between(2, 9));
-        compare_on(&it, expected, ISOBIT_ISA_AVX2, random_between(1, 3));
+        compare_paths(&it);
     }
     free(arena.block);
 }
 
-TEST_MAIN(TEST(every_path_has_the_references_bits))
+/* It has a kernel of its own, which few random problems reach. */
+static void tm_with_one_pole_has_them_too(void) {
+    arena.block = aligned_alloc(ISOBIT_CACHE_LINE, ARENA_BYTES);
+    CHECK(arena.block);
+    for (int index = 0; index < 4; index++) {
+        sample it;
+        const isobit_wave_problem *p = &it.problem;
+        do {
+            arena.used = 0;
+            choose_rich_sample(&it, &arena, 400);
+        } while (p->axes != 2 || p->te || p->order != 2 || p->poles != 1 || p->mu_r || p->sigma_m ||
+                 p->per_component != index % 2 || p->shape[0] < 8);
+        note("problem %d", index);
+        compare_paths(&it);
+    }
+    free(arena.block);
+}
+
+TEST_MAIN(TEST(every_path_has_the_references_bits), TEST(tm_with_one_pole_has_them_too))

@@ -31,7 +31,8 @@ typedef struct form {
     /* Whether the rows may lie in a layer, or have a permeability, a set for each component, poles,
      * or old values to keep. */
     bool general;
-    bool mirrored; /* whether they may have a code */
+    bool mirrored;   /* whether they may have a code */
+    bool dispersive; /* whether rows that are not general have just one pole */
 } form;
 
 /* What stays the same for a run of rows, in locals, so that no store can alias it. */
@@ -241,10 +242,11 @@ INLINE void advance_e(form f, const operands *in, const cursor *here, vec d[3][3
         if (b >= f.first_axis) curl = vfms(in->courant[b], d[c][b], curl);
         e[c] = vflush(vfma(respond[c], curl, retain * old[c]));
     }
-    if (f.general && in->has_extras) {
-        if (in->poles) {
+    if (f.dispersive || (f.general && in->has_extras)) {
+        if (f.dispersive || in->poles) {
             relax(f, here, 0, in->first_rate, in->to_first_strength, old, released);
-            KEEP_ROLLED for (int64_t pole = 1; pole < in->poles; pole++) {
+            const int64_t poles = f.dispersive ? 1 : in->poles;
+            KEEP_ROLLED for (int64_t pole = 1; pole < poles; pole++) {
                 int64_t to_strength[3];
                 UNROLL(c, 3)
                     to_strength[c] =
@@ -256,7 +258,7 @@ INLINE void advance_e(form f, const operands *in, const cursor *here, vec d[3][3
             EACH_COMPONENT(f, WAVE_E, c) e[c] = vflush(vfma(respond[c], released[c], e[c]));
         }
         EACH_COMPONENT(f, WAVE_E, c) {
-            if (in->old)
+            if (f.general && in->old)
                 vstore((real *)((char *)(in->old + column_of(here)) + c * here->stride_bytes[1]),
                        old[c]);
         }
@@ -385,7 +387,7 @@ SPECIALIZED void update_rows(form f, const grid_row *plane, wave_span run, real 
     find_operands(sweep, old, &in);
     find_coefficients(f, sweep, row.i, row.j, &in);
     in.has_codes = f.mirrored && has_mirrors(plane, run);
-    bool shares_rows = f.general && sweep->medium->row_offsets;
+    bool shares_rows = (f.general || f.dispersive) && sweep->medium->row_offsets;
     half_layers layers[2] = {0};
     UNROLL(half, 2) find_layers(f, &row, (int)half, &layers[half]);
     wave_span inner = inner_columns(grid);
@@ -424,7 +426,7 @@ typedef void rows_fn(const grid_row *plane, wave_span rows, real *old);
 
 #define DEFINE_ROWS(name, ...)                                                                     \
     static void name(const grid_row *plane, wave_span rows, real *old) {                           \
-        update_rows((form){__VA_ARGS__}, plane, rows, old);                                        \
+        update_rows((form){.mode = __VA_ARGS__}, plane, rows, old);                                \
     }
 
 #define DEFINE_FORMS(name, ...)                                                                    \
@@ -444,6 +446,7 @@ DEFINE_FORMS(rows_tm, WAVE_TM, 1)
 DEFINE_FORMS(rows_te, WAVE_TE, 1)
 DEFINE_MORE_FORMS(rows_3d, WAVE_3D, 0)
 DEFINE_MORE_FORMS(rows_tm, WAVE_TM, 1)
+DEFINE_ROWS(rows_tm_order_2_pole, WAVE_TM, 1, 1, FUSED, .dispersive = true)
 
 /* NULL if both halves are asked for, and no form fuses them. */
 static rows_fn *kernel_for(const wave_sweep *sweep, int halves, bool in_layer) {
@@ -457,9 +460,10 @@ static rows_fn *kernel_for(const wave_sweep *sweep, int halves, bool in_layer) {
         {{rows_te_order_2, rows_te_order_2}}};
     const wave_grid *grid = sweep->grid;
     if (halves != FUSED) return alone[grid->mode][grid->mirrored][halves];
-    bool general =
-        in_layer || grid->sets > 1 || sweep->medium->inverse_mu[2] || grid->poles || sweep->sums;
-    return fused[grid->mode][grid->radius - 1][general];
+    bool general = in_layer || grid->sets > 1 || sweep->medium->inverse_mu[2] || sweep->sums;
+    if (!general && grid->poles == 1 && grid->mode == WAVE_TM && grid->radius == 1)
+        return rows_tm_order_2_pole;
+    return fused[grid->mode][grid->radius - 1][general || grid->poles];
 }
 
 /* The first row after j that is on the other side of a layer's edge. */
