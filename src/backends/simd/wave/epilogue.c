@@ -136,7 +136,10 @@ INLINE void correlate(const grid_row *row, const real *old, int first, int count
         olds[c] = old + (first + c) * row->sweep->grid->pitch;
         frames[c] = frame_row(row, &row->sweep->forward, 0, WAVE_E, first + c);
     }
+    /* Frames come from memory, in stretches too short for the CPU to fetch them ahead. */
+    const int64_t size = bf16 ? 2 : (int64_t)sizeof(real), ahead = 2 * row->sweep->grid->pitch;
     EACH_VECTOR(k, row) {
+        UNROLL(c, count) __builtin_prefetch(frames[c] + (k + ahead) * size, 0, 2);
         vec change = vload(changes + k), sum = vload(sums + k);
         UNROLL(c, count) {
             vec kept = load_frame(frames[c], k, bf16);
