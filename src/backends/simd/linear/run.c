@@ -33,16 +33,19 @@ static void multiply_block(const void *job, int64_t task, isobit_worker *worker)
                              worker);
 }
 
-/* From beyond L2, AMD's cores with VNNI draw half as much again with two streams as with four. */
-static int64_t count_streams(const isobit_hardware *profile, int64_t bytes) {
-    bool prefers_two = profile->byte_dot && isobit_is_amd(profile);
-    return prefers_two && bytes > profile->l2_bytes ? 2 : STREAMS;
+/* From beyond L2, AMD's cores with VNNI draw half as much again with two streams as with four. With
+ * one they draw up to a fifth more still, if the kind is quick to unpack. */
+static int64_t count_streams(const isobit_hardware *profile, const isobit_kind_entry *kind,
+                             int64_t bytes) {
+    if (!profile->byte_dot || !isobit_is_amd(profile) || bytes <= profile->l2_bytes) return STREAMS;
+    return kind->block_values == 32 || kind->id == ISOBIT_KIND_Q8_K ? 1 : 2;
 }
 
 static isobit_status multiply_round(linear_round *round, isobit_context *context) {
     const isobit_linear_call *call = round->call;
     int64_t columns = call->end - call->begin / PANEL_ROWS * PANEL_ROWS;
-    round->streams = count_streams(context->conditions->profile, columns * call->row_bytes);
+    round->streams =
+        count_streams(context->conditions->profile, call->kind, columns * call->row_bytes);
     round->cut = isobit_cut_linear(context, call->int8, round->rows, columns, call->k,
                                    round->variant->tile_columns);
     return isobit_run_tasks(context, multiply_block, round,
