@@ -220,7 +220,8 @@ def run_growth(_: argparse.Namespace) -> None:
     """Inputs on which a search can turn quadratic, as the power of the size that time grows by."""
     for name, make in GROWTH.items():
         with isobit.using(threads=1):
-            small, large = (cpu_seconds(make(count)) for count in (20_000, 80_000))
+            calls = [make(count) for count in (20_000, 80_000)]
+            small, large = (np.median([cpu_seconds(it) for _ in range(3)]) for it in calls)
         label = f"{name}: {large * 1e3:.0f} ms at 80,000, exponent"
         report_target(label, np.log(large / small) / np.log(4), 1.5, at_most=True)
 

@@ -117,7 +117,8 @@ static void random_graphs(void) {
     CHECK(bars > 0);
 }
 
-/* A few hubs among vertices of low degree, joined to most of those and to each other. */
+/* A few hubs among vertices of low degree, joined to each other. Those with odd numbers are joined
+ * to a fifth of the rest, and so are hashed; the others to most. */
 static isobit_rips_args with_hubs(isobit_rips_args args, int64_t count) {
     int64_t hubs = random_between(1, 4), first_hub = random_between(0, count - hubs), reach = 3;
     int64_t room = count * (hubs + reach), levels = random_bits() % 2 ? 5 : 10000;
@@ -128,8 +129,9 @@ static isobit_rips_args with_hubs(isobit_rips_args args, int64_t count) {
         for (int64_t j = 0; j < i; j++) {
             int at_hubs =
                 (i >= first_hub && i < first_hub + hubs) + (j >= first_hub && j < first_hub + hubs);
-            if (at_hubs < 2 && random_bits() % 100 >= (at_hubs ? 95 : i - j <= reach ? 60 : 0))
-                continue;
+            const int64_t hub = j >= first_hub && j < first_hub + hubs ? j : i;
+            const uint64_t percent = at_hubs ? (hub % 2 ? 20 : 95) : i - j <= reach ? 60 : 0;
+            if (at_hubs < 2 && random_bits() % 100 >= percent) continue;
             ends[2 * args.entries] = i, ends[2 * args.entries + 1] = j;
             double length = (double)random_between(at_hubs == 2 ? levels * 3 / 4 : 0, levels);
             store_real(args.precision, lengths, args.entries++, length);

@@ -52,22 +52,45 @@ static int32_t *hub_slot(const graph *it, uint64_t ends) {
             return &it->hub_edges[slot];
 }
 
+static int32_t *row_slot(const graph *it, int64_t hub, int64_t vertex) {
+    return &it->hub_rows[(it->row_numbers[hub] - 1) * it->vertices + vertex];
+}
+
 int32_t isobit_hub_rank(const graph *it, int32_t hub, int32_t vertex) {
-    int32_t found = *hub_slot(it, make_ascending_edge(hub, vertex, 0).word[BY_ENDS]);
+    int32_t found = it->row_numbers[hub]
+                        ? *row_slot(it, hub, vertex)
+                        : *hub_slot(it, make_ascending_edge(hub, vertex, 0).word[BY_ENDS]);
     return found ? found - 1 : NO_EDGE;
 }
 
 static bool index_hubs(isobit_budget *budget, graph *it) {
     it->hub_degree = LEAST_HUB_DEGREE + LOOKUP_COST * 2 * it->edge_count / it->vertices;
     if (it->max_degree < it->hub_degree) return true;
-    int64_t count = 0;
-    for (int64_t v = 0; v < it->vertices; v++) count += is_hub(it, v) ? degree(it, v) : 0;
-    it->hub_shift = __builtin_clzll((uint64_t)(2 * count));
+    it->row_numbers = isobit_take(budget, it->vertices, sizeof(int32_t));
+    if (!it->row_numbers) return false;
+    int64_t hashed = 1;
+    int32_t rows = 0;
+    for (int64_t v = 0; v < it->vertices; v++) {
+        if (!is_hub(it, v)) continue;
+        if (4 * degree(it, v) >= it->vertices)
+            it->row_numbers[v] = ++rows;
+        else
+            hashed += degree(it, v);
+    }
+    it->hub_shift = __builtin_clzll((uint64_t)(2 * hashed));
     it->hub_edges = isobit_take(budget, INT64_C(1) << (64 - it->hub_shift), sizeof(int32_t));
-    for (int32_t rank = 0; it->hub_edges && rank < it->edge_count; rank++)
-        if (is_hub(it, edge_i(it->edges[rank])) || is_hub(it, edge_j(it->edges[rank])))
-            *hub_slot(it, it->edges[rank].word[BY_ENDS]) = rank + 1;
-    return it->hub_edges != NULL;
+    it->hub_rows = isobit_take(budget, rows * it->vertices + 1, sizeof(int32_t));
+    if (!it->hub_edges || !it->hub_rows) return false;
+    for (int32_t rank = 0; rank < it->edge_count; rank++) {
+        const int32_t ends[] = {edge_i(it->edges[rank]), edge_j(it->edges[rank])};
+        for (int end = 0; end < 2; end++) {
+            if (it->row_numbers[ends[end]])
+                *row_slot(it, ends[end], ends[!end]) = rank + 1;
+            else if (is_hub(it, ends[end]))
+                *hub_slot(it, it->edges[rank].word[BY_ENDS]) = rank + 1;
+        }
+    }
+    return true;
 }
 
 /* A counting sort. Each part of the edges fills its own stretch of every list. */
@@ -150,6 +173,8 @@ void isobit_release_graph(isobit_budget *budget, graph *it) {
     isobit_give(budget, it->starts);
     isobit_give(budget, it->neighbours);
     isobit_give(budget, it->hub_edges);
+    isobit_give(budget, it->hub_rows);
+    isobit_give(budget, it->row_numbers);
 }
 
 bool isobit_equip_finder(isobit_budget *budget, const graph *g, finder *it) {

@@ -37,6 +37,8 @@ typedef struct graph {
     int64_t hub_degree; /* the least */
     int32_t *hub_edges; /* ranks, counted from 1 */
     int hub_shift;
+    /* A hub that is joined to much of the graph has a row of ranks instead, which is faster. */
+    int32_t *hub_rows, *row_numbers; /* both count from 1 */
 } graph;
 
 static inline int64_t degree(const graph *it, int64_t vertex) {
@@ -55,7 +57,7 @@ static inline bool prefers_lookups(const graph *it, int64_t vertex, int64_t edge
     return is_hub(it, vertex) && degree(it, vertex) > LOOKUP_COST * edges;
 }
 
-/* The rank of a hub's edge to a vertex, or NO_EDGE. */
+/* The rank of a hub's edge to a vertex, or NO_EDGE. The hub comes first. */
 int32_t isobit_hub_rank(const graph *it, int32_t hub, int32_t vertex);
 
 /* The edges are sorted. Without `scans` it has lists, however dense it is. Release the graph also
