@@ -7,6 +7,7 @@ import os
 import pickle
 import sys
 import tempfile
+import time
 import uuid
 from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -18,6 +19,7 @@ from isobit._imports import delaying_forks, is_instance, require
 _ASSUMED_SLOTS = 32
 _SMALL_BYTES = 2**16  # cheaper to send again than to ask for
 _ALIGNMENT = 64
+_RECOUNT_SECONDS = 1  # Dask's workers come and go, but asking costs a round trip
 
 Task = Callable[["CommonInputs"], Any]
 
@@ -147,6 +149,7 @@ class _DaskSubmitter(Submitter):
     def __init__(self, executor: Any, inputs: Any) -> None:
         self.executor = executor
         self.threads: dict[str, int] = {}
+        self.counted_at = 0.0
         self.places: dict[Any, str | None] = {}
         self.load: collections.Counter[str | None] = collections.Counter()
         self.source = self._submit("inputs", functools.partial(CommonInputs, inputs))
@@ -158,7 +161,8 @@ class _DaskSubmitter(Submitter):
             return self.executor.submit(*call, key=f"isobit-{name}-{uuid.uuid4().hex}", **options)
 
     def slots(self) -> int:
-        self.threads = self.executor.nthreads()
+        if not self.threads or time.monotonic() - self.counted_at > _RECOUNT_SECONDS:
+            self.threads, self.counted_at = self.executor.nthreads(), time.monotonic()
         return sum(self.threads.values()) or 1
 
     def submit(self, task: Task) -> Any:
