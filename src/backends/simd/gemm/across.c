@@ -14,6 +14,7 @@ typedef struct operands {
     const real *a, *b;
     int64_t k, a_row, b_column;
     fetching fetches;
+    bool fetches_staggered;
 } operands;
 
 typedef vec bundle_sums[PAIR][ACROSS_MAX_ROWS];
@@ -119,7 +120,7 @@ INLINE void add_run(int rows, int bundles, bundle_sums sums, const operands *at,
 static void add_staggered_runs(bundle_sums sums, const operands *at, int64_t column, int64_t runs,
                                real *waiting) {
     const int64_t b_column = at->b_column;
-    const bool far = CHUNK == 4 && runs >= 8; /* prefetching paid only for long f32 columns */
+    const bool far = at->fetches_staggered && runs >= 8;
     const real *ahead = at->b + (column + PAIR * LANES) * b_column;
     int64_t run[PAIR][CHUNKS];
     UNROLL(u, PAIR)
@@ -240,8 +241,9 @@ void route_across(const isobit_product *p, const gemm_blocking *blocking, isobit
         route_dot(p, blocking, worker);
         return;
     }
-    operands at = {(const real *)p->a, (const real *)p->b,  p->k,
-                   p->a_strides.row,   p->b_strides.column, choose_fetching(p, blocking)};
+    operands at = {(const real *)p->a,         (const real *)p->b,  p->k,
+                   p->a_strides.row,           p->b_strides.column, choose_fetching(p, blocking),
+                   blocking->fetches_staggered};
     if (blocking->pack_a) {
         real *copy = (real *)((char *)worker->scratch + blocking->a_offset);
         for (int64_t i = 0; i < p->m; i++)

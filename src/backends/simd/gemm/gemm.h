@@ -31,12 +31,13 @@ typedef struct gemm_blocking {
     int64_t width; /* columns of B in one pass */
     int64_t depth; /* terms in one pass: whole runs */
     bool pack_a, pack_b;
-    bool crowded;    /* B's columns fall in the same L1 sets */
-    bool far;        /* B's columns are short, and come from beyond L2 */
-    bool cold;       /* B probably comes from memory */
-    bool a_stays;    /* A stays in L2 across passes, so it is B that must be fetched ahead */
-    bool b_is_near;  /* B fits in L2, where fetching it ahead costs more than it saves */
-    bool sums_apart; /* C cannot hold the sums between runs */
+    bool crowded;           /* B's columns fall in the same L1 sets */
+    bool fetches_staggered; /* and long ones gain by being fetched ahead */
+    bool far;               /* B's columns are short, and come from beyond L2 */
+    bool cold;              /* B probably comes from memory */
+    bool a_stays;           /* A stays in L2 across passes, so it is B that must be fetched ahead */
+    bool b_is_near;         /* B fits in L2, where fetching it ahead costs more than it saves */
+    bool sums_apart;        /* C cannot hold the sums between runs */
     int64_t a_offset, b_offset, sums_offset;
 } gemm_blocking;
 

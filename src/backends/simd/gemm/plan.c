@@ -289,11 +289,14 @@ static void lay_out_scratch(gemm_plan *plan, const machine *on, int64_t k) {
         plan->groups_offset = reserve(plan, on->parts * rows * columns, on);
 }
 
+static bool is_amd_with_avx512(const isobit_hardware *profile, const machine *on) {
+    return on->lanes * on->size == ISOBIT_CACHE_LINE && isobit_is_amd(profile);
+}
+
 /* For the stream route. More give longer stretches of B, but AMD's cores with AVX-512 run up to
  * half again as fast if the chains stay in L1. */
 static int64_t chain_bytes(const isobit_hardware *profile, const machine *on) {
-    const bool needs_l1 = on->lanes * on->size == ISOBIT_CACHE_LINE && isobit_is_amd(profile);
-    return needs_l1 ? on->l1 / 2 : 2 * on->l1;
+    return is_amd_with_avx512(profile, on) ? on->l1 / 2 : 2 * on->l1;
 }
 
 void isobit_plan_gemm(const isobit_product *product, const gemm_variant *variant,
@@ -326,6 +329,8 @@ void isobit_plan_gemm(const isobit_product *product, const gemm_variant *variant
         blocking->width = chain_bytes(profile, &on) / (on.parts * p->m * on.size);
     if (blocking->route == ROUTE_ACROSS) blocking->pack_a = p->a_strides.column != 1;
     blocking->crowded = shares_cache_sets(isobit_abs(p->b_strides.column) * on.size);
+    blocking->fetches_staggered = blocking->route == ROUTE_ACROSS &&
+                                  (p->precision == ISOBIT_F32 || is_amd_with_avx512(profile, &on));
     blocking->far = p->b_strides.column == p->k && p->k * on.size <= 1024 &&
                     (double)p->batch * (double)p->n * (double)(p->k * on.size) > (double)on.l2;
     choose_blocks(plan, &on);
