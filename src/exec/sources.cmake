@@ -1,6 +1,7 @@
 # What `isobit exec` and `isobit audit` need beside the drop-in's libraries. Adds to `shared_targets`.
-add_library(isobit_numpy SHARED exec/numpy/choose.c exec/numpy/loops.c exec/numpy/sorts.c
-            exec/numpy/stacks.c exec/tally.c numerics/elements.c)
+add_library(isobit_numpy SHARED exec/numpy/choose.c exec/numpy/factorizations.c exec/numpy/loops.c
+            exec/numpy/products.c exec/numpy/sorts.c exec/numpy/stacks.c
+            exec/tally.c numerics/elements.c)
 if(ISOBIT_WITH_SIMD)
   set(numpy_isas ${ISOBIT_FMA_ISAS})
 endif()

@@ -1,4 +1,4 @@
-"""Prints a digest of each result of numpy.linalg on stacks, and whether it flags an error."""
+"""Prints a digest of each result of NumPy's gufuncs on stacks, and whether it flags an error."""
 
 import hashlib
 import itertools
@@ -49,3 +49,36 @@ for dtype, (count, n) in itertools.product("fdFD", SHAPES):
                 show((name, "in place", *case), loop, same, out=same)
         show(("solve", *case), loops.solve, a, b[..., ::2])
         show(("solve1", *case), loops.solve1, a, b[0, :, 1])
+
+
+def factors(dtype, count, rows, columns):
+    a = draw(dtype, count, rows, columns)
+    yield a
+    yield np.ascontiguousarray(a.swapaxes(1, 2)).swapaxes(1, 2)
+    yield np.pad(a, ((0, 0), (0, 1), (0, 3)))[::-1, :rows, :columns]
+    yield a[:, ::-1].repeat(2, 2)[..., ::2]
+    yield a[0]
+    yield a * np.finfo(dtype).tiny  # whose products with each other vanish, with either sign
+    spoiled = a.copy()
+    spoiled[count // 2, -1] = np.inf
+    yield spoiled
+
+
+PRODUCTS = (
+    (40, 3, 3, 3),
+    (33, 2, 5, 17),
+    (70, 9, 300, 4),
+    (40, 1, 6, 3),
+    (40, 4, 6, 1),
+    (32, 4, 1, 3),
+)
+for dtype, (count, m, k, n) in itertools.product("fdFD", PRODUCTS):
+    lefts, rights, rows = (list(factors(dtype, count, *it)) for it in ((m, k), (k, n), (m, k)))
+    for i, j in itertools.product(range(len(lefts)), repeat=2):
+        case = dtype, count, m, k, n, i, j
+        show(("matmul", *case), np.matmul, lefts[i], rights[j])
+        if hasattr(np, "vecdot"):
+            show(("vecdot", *case), np.vecdot, lefts[i][..., 0, :], rows[j][..., -1, :])
+    turned = np.empty((count, n, m), dtype).swapaxes(1, 2)
+    show(("matmul", "by columns", dtype, m), np.matmul, lefts[0], rights[0], out=turned)
+    show(("matmul", "transpose", dtype, m), np.matmul, lefts[0], lefts[0].swapaxes(1, 2))

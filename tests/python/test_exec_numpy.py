@@ -100,7 +100,7 @@ def test_stacks_have_the_bits_and_errors_of_one_matrix_at_a_time(interpreter, tm
     assert len(alone) > 500 and {"raises", "quiet"} == {it.split()[-1] for it in alone}
     assert command("exec", "--", interpreter, STACKS).stdout.splitlines() == alone
     served = report_of(tmp_path, interpreter, STACKS)["served"]["numpy"]
-    assert {"cholesky_lo", "solve", "solve1", "inv"} <= served.keys()
+    assert {"cholesky_lo", "solve", "solve1", "inv", "matmul"} <= served.keys()
 
 
 def test_a_named_backend_cannot_refuse_a_loop():

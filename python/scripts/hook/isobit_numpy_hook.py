@@ -188,7 +188,8 @@ def replace_stacks(numpy_replace: int) -> None:
     replace = native("isobit_numpy_replace_stacks", None, *parameters, holds_gil=True)
     lapack = np.show_config("dicts").get("Build Dependencies", {}).get("lapack", {})
     is_wheels = lapack.get("name") == "scipy-openblas"
-    for name, gufunc in vars(sys.modules["numpy.linalg._umath_linalg"]).items():
+    products = {name: getattr(np, name, None) for name in ("matmul", "vecdot")}
+    for name, gufunc in (vars(sys.modules["numpy.linalg._umath_linalg"]) | products).items():
         if isinstance(gufunc, np.ufunc):
             replace(name.encode(), numpy_replace, gufunc, server, is_wheels)
 

@@ -27,7 +27,7 @@ ISOBIT_API const char *isobit_numpy_finish(bool power_takes_roots);
 typedef bool stack_server(bool by_wheels_names, isobit_status (*run)(const void *),
                           const void *job);
 
-/* For speed alone, replaces the loops of numpy.linalg's gufunc of this name, if it has others. */
+/* For speed alone, replaces the loops of NumPy's gufunc of this name, if it has others. */
 ISOBIT_API void isobit_numpy_replace_stacks(const char *name, numpy_replace *replace, void *gufunc,
                                             stack_server *server, bool has_wheels_lapack);
 
