@@ -23,14 +23,16 @@ static int64_t bytes_per_cell(const wave_sweep *sweep) {
     return arrays * grid->element_bytes;
 }
 
+static int64_t l3_share(const isobit_hardware *profile) {
+    return known(isobit_l3_share(profile), 16 * ISOBIT_MIB / isobit_max(profile->cores, 1));
+}
+
 /* Sets the size of a tile, and returns how far it may shift over its steps. */
 static int64_t fit_cache(const wave_sweep *sweep, int64_t lanes, const isobit_hardware *profile,
                          int64_t threads, wave_tile_axis axes[2]) {
     const wave_grid *grid = sweep->grid;
-    int64_t share =
-        known(isobit_l3_share(profile), 16 * ISOBIT_MIB / isobit_max(profile->cores, 1));
-    int64_t room =
-        isobit_max(isobit_min(share / 2, 6 * ISOBIT_MIB), 2 * isobit_l2_share(profile, threads));
+    int64_t room = isobit_max(isobit_min(l3_share(profile) / 2, 6 * ISOBIT_MIB),
+                              2 * isobit_l2_share(profile, threads));
     int64_t cells = room / bytes_per_cell(sweep);
     if (grid->first_axis == 0) { /* `shift` planes of 2 shift rows, and `shift` rows left behind */
         int64_t rows = cells / grid->pitch, shift = (int64_t)sqrt((double)rows / 3);
@@ -85,12 +87,14 @@ typedef struct team {
     int64_t threads;
     double lateness;   /* of the last thread, in tasks: more and smaller ones make up for it */
     double round_cost; /* in the axes' units */
+    double fetch_cost;
 } team;
 
 static double phase_cost(const team *it, int64_t tasks, double task_cost, int64_t steps) {
     if (!tasks) return 0;
     double turns = (double)isobit_divide_up(tasks, it->threads) + (tasks > 1 ? it->lateness : 0);
-    return turns * task_cost * (1 + FETCH_COST / (double)steps) + it->round_cost / (double)steps;
+    return turns * task_cost * (1 + it->fetch_cost / (double)steps) +
+           it->round_cost / (double)steps;
 }
 
 /* Cuts the axes, and returns the time of a step. */
@@ -152,6 +156,9 @@ int64_t isobit_wave_plan_tiles(const wave_sweep *sweep, int64_t lanes,
         (double)known(profile->l2_bytes, ISOBIT_MIB / 2) / (double)bytes_per_cell(sweep);
     double l2_units = l2_cells * (double)(axes[0].extent * axes[1].extent) / (double)grid->cells;
     team it = {(int64_t)fmin((double)(grid->cells * steps) / l2_cells, (double)threads),
-               isobit_threads_are_uneven(profile, threads) ? 1 : 0.15, l2_units / 16};
+               isobit_threads_are_uneven(profile, threads) ? 1 : 0.15, l2_units / 16, FETCH_COST};
+    /* A small volume stays in L3, where more steps at once only add edges. */
+    const int64_t held = isobit_min(it.threads * l3_share(profile) / 2, 16 * ISOBIT_MIB);
+    if (grid->first_axis == 0 && grid->cells * bytes_per_cell(sweep) <= held) it.fetch_cost = 0;
     return it.threads > 1 ? choose_cuts(grid, &it, steps, axes) : steps;
 }
