@@ -157,16 +157,40 @@ def time_tiny_operators() -> None:
         "fused_adam": adam.step,
         "fft": lambda: torch.fft.rfft(x),
     }
+    for name, (ours_time, stock_time) in time_on_both_sides(calls, 100).items():
+        label = f"the cost of {name}, {1e6 * ours_time:.1f} us"
+        report_target(label, ours_time / stock_time, 3, at_most=True)
+
+
+def time_large_operators() -> None:
+    """Those that no job above has, and that are known to lose."""
+    images, grid = torch.rand(8, 32, 64, 64), torch.rand(8, 64, 64, 2) * 2 - 1
+    leaves = [it.clone().requires_grad_() for it in (images, grid)]
+    table, bags = torch.rand(100_000, 64), torch.randint(100_000, (2048, 20))
+    signals, planes = torch.rand(256, 1024), torch.rand(16, 128, 128)
+    calls: dict[str, Call] = {
+        "grid_sample": lambda: functional.grid_sample(images, grid, align_corners=False),
+        "its gradients too": lambda: torch.autograd.grad(
+            functional.grid_sample(leaves[0], leaves[1], align_corners=False), leaves, images
+        ),
+        "embedding_bag": lambda: functional.embedding_bag(bags, table),
+        "rfft": lambda: torch.fft.rfft(signals),
+        "fft2": lambda: torch.fft.fft2(planes),
+    }
+    torch.set_num_threads(1)
+    for name, (ours_time, stock_time) in time_on_both_sides(calls, 5).items():
+        print(f"{name:22} 1 thread   {stock_time / ours_time:4.2f} {1e3 * ours_time:8.1f} ms")
+
+
+def time_on_both_sides(calls: dict[str, Call], count: int) -> dict[str, list[float]]:
+    """Our seconds for each call, and stock's."""
     times: dict[tuple[str, bool], list[float]] = {}
     for ours in [True, False] * 5:
         with side(ours):
             for name, call in calls.items():
                 call()
-                times.setdefault((name, ours), []).append(seconds_per_call(repeating(call), 100))
-    for name in calls:
-        ours_time, stock_time = (statistics.median(times[name, it]) for it in (True, False))
-        label = f"the cost of {name}, {1e6 * ours_time:.1f} us"
-        report_target(label, ours_time / stock_time, 3, at_most=True)
+                times.setdefault((name, ours), []).append(seconds_per_call(repeating(call), count))
+    return {name: [statistics.median(times[name, it]) for it in (True, False)] for name in calls}
 
 
 def peak_memory(case: str, ours: bool) -> int:
@@ -176,13 +200,13 @@ def peak_memory(case: str, ours: bool) -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", help="such as train:gpt or tiny; by default all")
+    parser.add_argument("cases", nargs="*", help="such as train:gpt, tiny or large; by default all")
     parser.add_argument("--threads", type=int, nargs="+", default=thread_counts())
     parser.add_argument("--pairs", type=int, default=7)
     parser.add_argument("--memory", action="store_true", help="compare peak memory instead")
     parser.add_argument("--peak-of", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    cases = [it for it in options.cases or CASES if it != "tiny"]
+    cases = [it for it in options.cases or CASES if it not in ("tiny", "large")]
     if options.peak_of:
         with side(options.peak_of == "ours"):
             repeating(case_call(cases[0]))(3)
@@ -194,6 +218,8 @@ def main() -> None:
     else:
         if not options.cases or "tiny" in options.cases:
             time_tiny_operators()
+        if not options.cases or "large" in options.cases:
+            time_large_operators()
         time_jobs(cases, options.threads, options.pairs)
 
 

@@ -82,6 +82,7 @@ def _bags_of(indices: Tensor, offsets: Tensor) -> Tensor:
 
 
 def _integers(x: Tensor) -> list[Any]:
+    """A vector, or a contiguous result."""
     return [x, x.numel(), x.stride(0) if x.dim() == 1 else 1, x.element_size()]
 
 
@@ -91,7 +92,7 @@ def _add_bags(outs: list[Tensor], weight: Tensor, indices: Tensor, *args: Any) -
     total, row_bytes = staged(outs[0], contiguous=True), weight.stride(0) * weight.element_size()
     bags = [
         *(weight, PRECISIONS[weight.dtype], *weight.shape, row_bytes, weight.stride(1)),
-        *_integers(indices),
+        *_integers(indices.reshape(-1)),
         *_integers(offsets),
         *(None if shares is None else packed(shares), padding, mode == _MEAN, len(total), total),
         *(word for it in outs[1:] for word in _integers(it)),
