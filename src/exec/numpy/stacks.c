@@ -26,12 +26,13 @@ static void run(const stack_loop *loop, char **operands, const intptr_t *sizes,
 #define IN_EACH_TYPE(X, name, routine)                                                             \
     X(name, routine, F32, NUMBER_f)                                                                \
     X(name, routine, F64, NUMBER_d) X(name, routine, C64, NUMBER_F) X(name, routine, C128, NUMBER_D)
+/* clang-format off */
 #define LOOPS(X)                                                                                   \
-    IN_EACH_TYPE(X, cholesky_lo, CHOLESKY_LO)                                                      \
-    IN_EACH_TYPE(X, cholesky_up, CHOLESKY_UP)                                                      \
-    IN_EACH_TYPE(X, solve, SOLVE)                                                                  \
-    IN_EACH_TYPE(X, solve1, SOLVE1) IN_EACH_TYPE(X, inv, INV) IN_EACH_TYPE(X, matmul, MATMUL)      \
-        X(vecdot, VECDOT, F32, NUMBER_f) X(vecdot, VECDOT, F64, NUMBER_d)
+    IN_EACH_TYPE(X, cholesky_lo, CHOLESKY_LO) IN_EACH_TYPE(X, cholesky_up, CHOLESKY_UP)            \
+    IN_EACH_TYPE(X, solve, SOLVE) IN_EACH_TYPE(X, solve1, SOLVE1) IN_EACH_TYPE(X, inv, INV)        \
+    IN_EACH_TYPE(X, matmul, MATMUL)                                                                \
+    X(vecdot, VECDOT, F32, NUMBER_f) X(vecdot, VECDOT, F64, NUMBER_d)
+/* clang-format on */
 
 #define DEFINE_LOOP(gufunc, what, TYPE, code)                                                      \
     static numpy_loop enter_##gufunc##_##TYPE;                                                     \

@@ -2,7 +2,8 @@
 #include "backends/simd/gemm/small.h"
 
 /* A narrow tile of six rows has too few chains to keep AVX-512 busy. If A's rows are adjacent, more
- * of them need no more address registers, so such a tile is then as tall as gives it this many. */
+ * of them need no more address registers, so such a tile is then as tall as gives it this many.
+ * Otherwise one of a single vector has 8 rows. */
 #define TALL_CHAINS 16
 
 typedef void tile_fn(const isobit_product *p, const real *a, const real *b, int64_t b_step,
@@ -11,7 +12,8 @@ typedef void tile_fn(const isobit_product *p, const real *a, const real *b, int6
 INLINE void multiply_tile(int rows, int vectors, const isobit_product *p, const real *a,
                           const real *b, int64_t b_step, int64_t b_panel, real *c, int64_t last) {
     vec sums[TALL_CHAINS][TILE_VECTORS];
-    int64_t a_row = rows * vectors == TALL_CHAINS && rows > TILE_ROWS ? 1 : p->a_strides.row;
+    const bool is_tall = rows * vectors == TALL_CHAINS && rows > TILE_ROWS;
+    int64_t a_row = is_tall ? 1 : p->a_strides.row;
     term_cursor at =
         start_tile(rows, vectors, sums, a, a_row, p->a_strides.column, b, b_step, b_panel);
     int64_t left = p->k;

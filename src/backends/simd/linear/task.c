@@ -239,7 +239,7 @@ static void multiply_block(const linear_round *round, int64_t row, int64_t rows,
         route = one_row_packed, most_strips = round->streams; /* each has a share of the task */
         if (!call->int8) most_strips = STREAMS;               /* it needs their chains */
         at.stride = isobit_divide_up(end - column, most_strips * PANEL_ROWS) * PANEL_ROWS;
-        if (most_strips < STREAMS) at.reader.bytes_ahead *= 5 - most_strips;
+        at.reader.bytes_ahead *= 1 + STREAMS - most_strips; /* fewer streams look further */
         stop = column + at.stride;
     } else if (round->rows == 1 && (call->int8 || !call->kind->split)) {
         route = one_row_stored;

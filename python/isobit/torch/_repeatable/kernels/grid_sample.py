@@ -12,7 +12,7 @@ from isobit.torch._repeatable.expression import finish, packed, staged, widened
 from isobit.torch._repeatable.native import call, empty
 from isobit.torch._repeatable.override import override
 
-_TAP_COUNTS = 2, 1, 4  # by PyTorch's modes: linear, nearest and cubic
+_TAP_COUNTS = {0: 2, 1: 1, 2: 4}  # by PyTorch's modes: linear, nearest and cubic
 
 
 class Tap(NamedTuple):
