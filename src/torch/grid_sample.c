@@ -13,6 +13,7 @@ enum { ZEROS, BORDER, REFLECTION };
 enum { MOST_TAPS = 4, BLOCK_TERMS = 1024, TASK_TERMS = 1 << 15, OUTSIDE = -1 };
 
 #define SHARPNESS ((real)-0.75)
+#define MATH(name) BY_PRECISION(name##f, name)
 
 typedef struct sampling {
     int64_t mode, padding, aligns_corners;
@@ -36,8 +37,8 @@ INLINE real bounded(const sampling *it, int64_t size, real place, real *slope) {
     if (it->padding == REFLECTION) {
         const int64_t span = size - it->aligns_corners;
         const real low = it->aligns_corners ? 0 : (real)-0.5, period = (real)isobit_max(span, 1);
-        const real distance = (real)fabs(place - low), rest = (real)fmod(distance, period);
-        const bool is_back = fmod(floor(distance / period), 2) == 1;
+        const real distance = MATH(fabs)(place - low), rest = MATH(fmod)(distance, period);
+        const bool is_back = MATH(fmod)(MATH(floor)(distance / period), 2) == 1;
         if (is_back != (place < low)) *slope = -1;
         place = (is_back ? (real)span - rest : rest) + low;
     }
@@ -49,7 +50,7 @@ INLINE real bounded(const sampling *it, int64_t size, real place, real *slope) {
 
 /* Keys's kernel within its support, and its derivative. */
 INLINE real cubic(real offset, real *slope) {
-    const real a = SHARPNESS, d = (real)fabs(offset), sign = (real)((offset > 0) - (offset < 0));
+    const real a = SHARPNESS, d = MATH(fabs)(offset), sign = (real)((offset > 0) - (offset < 0));
     *slope = (d < 1 ? (3 * (a + 2) * d - 2 * (a + 3)) * d : ((3 * d - 10) * d + 8) * a) * sign;
     return d < 1 ? ((a + 2) * d - (a + 3)) * d * d + 1 : (((d - 5) * d + 8) * d - 4) * a;
 }
@@ -67,10 +68,10 @@ INLINE void find_taps(const sampling *it, int64_t point, int64_t axis, tap taps[
     if (it->mode != CUBIC) place = bounded(it, size, place, &slope);
     slope *= reach;
     if (it->mode == NEAREST) {
-        taps[0] = tap_at((real)rint(place), size, 1, slope * 0);
+        taps[0] = tap_at(MATH(rint)(place), size, 1, slope * 0);
         return;
     }
-    const real first = (real)floor(place), share = place - first;
+    const real first = MATH(floor)(place), share = place - first;
     if (it->mode == LINEAR) {
         taps[0] = tap_at(first, size, 1 - share, -slope);
         taps[1] = tap_at(first + 1, size, share, slope);
