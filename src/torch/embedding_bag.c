@@ -10,7 +10,7 @@
 #include "runtime/sizes.h"
 #include "torch/libtorch.h"
 
-enum { TASK_TERMS = 1 << 15, ROWS_AHEAD = 8, FETCHED_BYTES = 512, LINE_BYTES = 64 };
+enum { TASK_TERMS = 1 << 15, ROWS_AHEAD = 8, FETCHED_BYTES = 512 };
 
 /* Of int32 or int64. */
 typedef struct integers {
@@ -73,7 +73,7 @@ static int64_t add_bag(const bags *it, int64_t bag, real *total) {
         const char *row = it->table + index * it->row_bytes,
                    *ahead = it->table +
                             get(it->indices, isobit_min(i + ROWS_AHEAD, last)) * it->row_bytes;
-        for (int64_t j = 0; j < isobit_min(it->row_bytes, FETCHED_BYTES); j += LINE_BYTES)
+        for (int64_t j = 0; j < isobit_min(it->row_bytes, FETCHED_BYTES); j += ISOBIT_CACHE_LINE)
             __builtin_prefetch(ahead + j);
         if (index == it->padding) continue;
         const real share = it->shares ? it->shares[i] : 1;

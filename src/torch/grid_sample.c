@@ -2,8 +2,7 @@
 #include <isobit/core.h>
 #include <stdbool.h>
 
-#include "numerics/real.h"
-#include "numerics/unroll.h"
+#include "numerics/vector/scalar.h"
 #include "runtime/float_mode.h"
 #include "runtime/sizes.h"
 #include "torch/libtorch.h"
@@ -37,7 +36,7 @@ INLINE real bounded(const sampling *it, int64_t size, real place, real *slope) {
     if (it->padding == REFLECTION) {
         const int64_t span = size - it->aligns_corners;
         const real low = it->aligns_corners ? 0 : (real)-0.5, period = (real)isobit_max(span, 1);
-        const real distance = MATH(fabs)(place - low), rest = MATH(fmod)(distance, period);
+        const real distance = vabs(place - low), rest = MATH(fmod)(distance, period);
         const bool is_back = MATH(fmod)(MATH(floor)(distance / period), 2) == 1;
         if (is_back != (place < low)) *slope = -1;
         place = (is_back ? (real)span - rest : rest) + low;
@@ -50,7 +49,7 @@ INLINE real bounded(const sampling *it, int64_t size, real place, real *slope) {
 
 /* Keys's kernel within its support, and its derivative. */
 INLINE real cubic(real offset, real *slope) {
-    const real a = SHARPNESS, d = MATH(fabs)(offset), sign = (real)((offset > 0) - (offset < 0));
+    const real a = SHARPNESS, d = vabs(offset), sign = (real)((offset > 0) - (offset < 0));
     *slope = (d < 1 ? (3 * (a + 2) * d - 2 * (a + 3)) * d : ((3 * d - 10) * d + 8) * a) * sign;
     return d < 1 ? ((a + 2) * d - (a + 3)) * d * d + 1 : (((d - 5) * d + 8) * d - 4) * a;
 }
@@ -142,12 +141,8 @@ INLINE void blend(int channels, const job *own, const corner *next, int64_t coun
         real sums[4] = {0};
         for (const corner *end = next + own->corners; next < end; next++)
             UNROLL(c, channels) {
-                union {
-                    real value;
-                    real_bits bits;
-                } pixel = {x[c * own->pixels + next->pixel]};
-                pixel.bits &= next->mask;
-                sums[c] += pixel.value * next->weight;
+                const real pixel = x[c * own->pixels + next->pixel];
+                sums[c] += real_of(raw_of(pixel) & next->mask) * next->weight;
             }
         UNROLL(c, channels) y[c * own->sampling->points + point] = real_canonical(sums[c]);
     }

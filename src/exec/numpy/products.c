@@ -1,7 +1,6 @@
 /* NumPy's loops of matmul and vecdot call BLAS once for each member of a stack. These give the
  * library the whole stack, for the same bits. They take only layouts that NumPy gives to BLAS. */
 #include <isobit/gemm.h>
-#include <string.h>
 
 #include "exec/numpy/stacks.h"
 #include "numerics/elements.h"

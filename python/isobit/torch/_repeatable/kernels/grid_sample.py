@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from isobit.torch._repeatable.expression import finish, packed, staged, widened
+from isobit.torch._repeatable.expression import accumulator, finish, packed, staged, widened
 from isobit.torch._repeatable.native import call, empty
 from isobit.torch._repeatable.override import override
 
@@ -31,9 +31,9 @@ def _run(step: str, x: Tensor, grid: Tensor, options: Any, *arguments: Any) -> N
 
 def _corners(x: Tensor, grid: Tensor, options: Any) -> Iterator[tuple[Tensor, tuple[Tap, ...]]]:
     """Each with its pixels' numbers, as samples x channels x points. Its taps go x first."""
-    sizes, grid = x.shape[:1:-1], packed(grid)
+    sizes, computed = x.shape[:1:-1], accumulator(grid.dtype)
     shape = len(sizes), _TAP_COUNTS[options[0]], len(x), 1, math.prod(grid.shape[1:-1])
-    tables = [empty(shape, dtype) for dtype in (torch.int64, grid.dtype, grid.dtype)]
+    tables = [empty(shape, dtype) for dtype in (torch.int64, computed, computed)]
     _run("taps", x, grid, options, *tables)
     axes = [list(map(Tap, *axis)) for axis in zip(*tables, strict=True)]
     for taps in itertools.product(*axes):
